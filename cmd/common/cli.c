@@ -1,0 +1,207 @@
+#include "common/cli.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <math.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
+
+static const cli_tool *current_tool;
+static const char *output_path;
+static bool wants_help, wants_version;
+
+static const cli_option COMMON_OPTIONS[] = {
+    {"output", "FILE", cli_parse_text, &output_path, "write to FILE, replacing it only on success",
+     'o'},
+    {"help", NULL, cli_parse_flag, &wants_help, "show this help", 'h'},
+    {"version", NULL, cli_parse_flag, &wants_version, "show the version", 0},
+    {0},
+};
+
+const char *cli_parse_flag(const cli_option *option, char *argument)
+{
+    (void)argument;
+    *(bool *)option->target = true;
+    return NULL;
+}
+
+const char *cli_parse_text(const cli_option *option, char *argument)
+{
+    *(const char **)option->target = argument;
+    return *argument ? NULL : "a name";
+}
+
+const char *cli_parse_list(const cli_option *option, char *argument)
+{
+    cli_list *list = option->target;
+    if (list->count == CLI_MAX_REPEATS)
+        return "given fewer times";
+    list->items[list->count++] = argument;
+    return NULL;
+}
+
+const char *cli_parse_count(const cli_option *option, char *argument)
+{
+    char *end;
+    long number = strtol(argument, &end, 10);
+    if (end == argument || *end || number < 1 || number > INT_MAX)
+        return "a whole number, 1 or more";
+    *(int *)option->target = (int)number;
+    return NULL;
+}
+
+const char *cli_parse_real(const cli_option *option, char *argument)
+{
+    char *end;
+    cli_real *real = option->target;
+    *real = (cli_real){strtod(argument, &end), true};
+    return end == argument || *end || !isfinite(real->value) ? "a number" : NULL;
+}
+
+const char *cli_parse_choice(const cli_option *option, char *argument)
+{
+    const char *word = option->argument;
+    for (int place = 0; *word; place++) {
+        size_t length = strcspn(word, "|");
+        if (length == strlen(argument) && strncmp(word, argument, length) == 0) {
+            *(int *)option->target = place;
+            return NULL;
+        }
+        word += length + (word[length] == '|');
+    }
+    return option->argument;
+}
+
+void cli_usage_error(const char *format, ...)
+{
+    fprintf(stderr, "%s: ", current_tool->name);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputs(" (see --help)\n", stderr);
+    exit(CLI_ERROR);
+}
+
+static void print_help(const cli_option *const *options, int count)
+{
+    printf("Usage: %s [OPTION]... %s\n%s\n\n", current_tool->name, current_tool->operands,
+           current_tool->summary);
+    for (int i = 0; i < count; i++) {
+        const cli_option *option = options[i];
+        int used = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+        used += printf("--%s%s%s", option->name, option->argument ? " " : "",
+                       option->argument ? option->argument : "");
+        if (used + 2 > HELP_COLUMN) {
+            putchar('\n');
+            used = 0;
+        }
+        printf("%*s%s\n", HELP_COLUMN - used, "", option->help);
+    }
+    printf("\nExamples:\n%s\nThe manual is %s(1).\n", current_tool->examples, current_tool->name);
+}
+
+static int collect_options(const cli_option **options)
+{
+    int count = 0;
+    for (int group = 0; group <= 4; group++) {
+        const cli_option *option = group < 4 ? current_tool->options[group] : COMMON_OPTIONS;
+        for (; option && option->name && count < MAX_OPTIONS; option++)
+            options[count++] = option;
+    }
+    return count;
+}
+
+static void parse_options(const cli_option *const *options, int count, int argc, char **argv)
+{
+    struct option long_options[MAX_OPTIONS + 1] = {0};
+    char letters[2 * MAX_OPTIONS + 2] = ":";
+    char *end = letters + 1;
+    for (int i = 0; i < count; i++) {
+        int code = options[i]->letter ? options[i]->letter : FIRST_LONG_CODE + i;
+        long_options[i] =
+            (struct option){options[i]->name, options[i]->argument != NULL, NULL, code};
+        if (options[i]->letter)
+            *end++ = options[i]->letter;
+        if (options[i]->letter && options[i]->argument)
+            *end++ = ':';
+    }
+    for (int code; (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
+        int index = 0;
+        while (index < count && long_options[index].val != code)
+            index++;
+        if (code == ':')
+            cli_usage_error("%s needs an argument", argv[optind - 1]);
+        if (index == count && optopt > 0 && optopt < FIRST_LONG_CODE)
+            cli_usage_error("unknown option -%c", optopt);
+        if (index == count)
+            cli_usage_error("unknown option %s", argv[optind - 1]);
+        const char *wanted = options[index]->parse(options[index], optarg);
+        if (wanted)
+            cli_usage_error("--%s must be %s, not '%s'", options[index]->name, wanted, optarg);
+    }
+}
+
+int cli_start(const cli_tool *tool, int argc, char **argv, char ***operands)
+{
+    current_tool = tool;
+    signal(SIGPIPE, SIG_DFL); /* a closed pipe ends a tool quietly, whatever its parent chose */
+    const cli_option *options[MAX_OPTIONS];
+    int count = collect_options(options);
+    parse_options(options, count, argc, argv);
+    if (wants_help)
+        print_help(options, count);
+    else if (wants_version)
+        printf("%s (dnn-tools) %s\n", tool->name, dnn_version());
+    if (wants_help || wants_version)
+        exit(cli_finish(cli_close(dnn_output_open(NULL, cli_error()), true)));
+    *operands = argv + optind;
+    return argc - optind;
+}
+
+static void print_note(void *context, const char *note)
+{
+    (void)context;
+    fprintf(stderr, "%s: %s\n", current_tool->name, note);
+}
+
+dnn_error *cli_error(void)
+{
+    static dnn_error error = {.on_note = print_note};
+    return &error;
+}
+
+const char *cli_output_path(void)
+{
+    return output_path;
+}
+
+void cli_will_read(const char *path)
+{
+    static bool is_taken;
+    if (!path || strcmp(path, "-") != 0)
+        return;
+    if (is_taken)
+        cli_usage_error("standard input can be read only once: name a file");
+    is_taken = true;
+}
+
+bool cli_close(dnn_output *output, bool ok)
+{
+    if (ok && output)
+        return dnn_output_commit(output, cli_error());
+    dnn_output_abandon(output);
+    return ok;
+}
+
+int cli_finish(bool ok)
+{
+    if (!ok)
+        print_note(NULL, cli_error()->message);
+    return ok ? CLI_DONE : CLI_ERROR;
+}

@@ -1,0 +1,140 @@
+#include "common/model.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_SHAPES = 64 };
+
+typedef struct triple {
+    float values[3];
+    bool given;
+} triple;
+
+static dnn_model_options model;
+static dnn_named_shape shapes[MAX_SHAPES];
+static cli_list from, to;
+static triple mean, std;
+static int darknet_rule, resize = -1;
+static bool whole_layers, no_reuse;
+static int scheme, weight_bits, activation_bits;
+
+static const char *parse_shape(const cli_option *option, char *argument)
+{
+    (void)option;
+    if (model.shape_count == MAX_SHAPES)
+        return "given fewer times";
+    char *equals = strrchr(argument, '=');
+    dnn_shape shape = {0};
+    char *at = equals ? equals + 1 : argument;
+    for (bool has_more = true; has_more; at += has_more) {
+        if (!isdigit((unsigned char)*at) || *at == '0' || shape.rank == DNN_MAX_RANK)
+            return "like 1x3x224x224, or NAME=1x3x224x224";
+        shape.dims[shape.rank++] = strtoll(at, &at, 10);
+        has_more = *at == 'x' || *at == ',';
+        if (!has_more && *at)
+            return "like 1x3x224x224, or NAME=1x3x224x224";
+    }
+    if (equals)
+        *equals = '\0';
+    shapes[model.shape_count++] = (dnn_named_shape){equals ? argument : NULL, shape};
+    return NULL;
+}
+
+static const char *parse_triple(const cli_option *option, char *argument)
+{
+    triple *target = option->target;
+    int count = 0;
+    char *end = argument;
+    for (char *at = argument; count < 3 && (count == 0 || *end == ','); at = end + 1) {
+        target->values[count] = strtof(at, &end);
+        if (end == at || !isfinite(target->values[count++]))
+            return "one number, or three as R,G,B";
+    }
+    if (count == 1)
+        target->values[1] = target->values[2] = target->values[0];
+    target->given = true;
+    return *end || count == 2 ? "one number, or three as R,G,B" : NULL;
+}
+
+const cli_option cli_model_options[] = {
+    {"weights", "FILE", cli_parse_text, &model.weights, "Caffe's or Darknet's second file", 'w'},
+    {"random-weights", NULL, cli_parse_flag, &model.random_weights,
+     "seeded weights for a bare topology", 0},
+    {"darknet-bn", "training|cpu", cli_parse_choice, &darknet_rule,
+     "Darknet's batch-norm rule (default: training)", 0},
+    {"shape", "[NAME=]1x3x224x224", parse_shape, NULL, "set an input's shape", 0},
+    {"from", "TENSOR", cli_parse_list, &from, "make TENSOR an input; repeatable", 0},
+    {"to", "TENSOR", cli_parse_list, &to, "make TENSOR an output; repeatable", 0},
+    {"mean", "R,G,B", parse_triple, &mean, "images become (pixel - mean) / std", 0},
+    {"std", "R,G,B", parse_triple, &std, "see --mean; pixels run from 0 to 255", 0},
+    {"bgr", NULL, cli_parse_flag, &model.bgr, "the model takes blue first", 0},
+    {"rgb", NULL, cli_parse_flag, &model.rgb, "the model takes red first", 0},
+    {"resize", "stretch|crop|letterbox", cli_parse_choice, &resize,
+     "how images are fitted to the input", 0},
+    {"labels", "FILE", cli_parse_text, &model.labels, "class names, one a line", 0},
+    {0},
+};
+
+const cli_option cli_plan_options[] = {
+    {"whole-layers", NULL, cli_parse_flag, &whole_layers, "plan one step per layer", 0},
+    {"no-reuse", NULL, cli_parse_flag, &no_reuse, "give every tensor its own place", 0},
+    {0},
+};
+
+const cli_option cli_format_options[] = {
+    {"scheme", "shift|qformat", cli_parse_choice, &scheme, "the kind of formats (default: shift)",
+     0},
+    {"weight-bits", "N", cli_parse_count, &weight_bits, "8 (default) or 16", 0},
+    {"activation-bits", "N", cli_parse_count, &activation_bits, "8 (default) or 16", 0},
+    {0},
+};
+
+dnn_inputs *cli_open_inputs(char **operands, int count)
+{
+    static const char *const standard_input[] = {"-"};
+    const char *const *paths = count > 1 ? (const char *const *)operands + 1 : standard_input;
+    int path_count = count > 1 ? count - 1 : 1;
+    for (int i = 0; i < path_count; i++)
+        cli_will_read(paths[i]);
+    return dnn_inputs_open(paths, path_count, cli_error());
+}
+
+dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool needs_weights)
+{
+    const char *path = count > 0 ? operands[0] : "-";
+    cli_will_read(path);
+    cli_will_read(model.weights);
+    cli_will_read(model.labels);
+    if (model.bgr && model.rgb)
+        cli_usage_error("--bgr and --rgb exclude each other");
+    if (model.weights && model.random_weights)
+        cli_usage_error("--weights and --random-weights exclude each other");
+    dnn_model_options options = model;
+    options.random_weights = model.random_weights || (!needs_weights && !model.weights);
+    options.darknet_cpu_batch_norm = darknet_rule == 1;
+    options.shapes = shapes;
+    options.from = from.items;
+    options.from_count = from.count;
+    options.to = to.items;
+    options.to_count = to.count;
+    options.inputs = inputs;
+    options.mean = mean.given ? mean.values : NULL;
+    options.std = std.given ? std.values : NULL;
+    options.resize = (dnn_resize)(DNN_RESIZE_STRETCH + resize);
+    return dnn_model_open(path, &options, cli_error());
+}
+
+const dnn_plan_options *cli_given_plan(void)
+{
+    static dnn_plan_options options;
+    options.schedule = no_reuse ? DNN_SCHEDULE_NO_REUSE : DNN_SCHEDULE_WHOLE_LAYERS;
+    return whole_layers || no_reuse ? &options : NULL;
+}
+
+dnn_quantize_options cli_given_formats(void)
+{
+    return (dnn_quantize_options){(dnn_scheme)scheme, weight_bits,
+                                  .activation_bits = activation_bits};
+}

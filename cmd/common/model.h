@@ -1,0 +1,21 @@
+/* The options and operands of the tools that take a model. */
+#ifndef DNN_CMD_MODEL_H
+#define DNN_CMD_MODEL_H
+
+#include "common/cli.h"
+
+extern const cli_option cli_model_options[], cli_plan_options[], cli_format_options[];
+
+/* The operands after MODEL; standard input if there are none. */
+dnn_inputs *cli_open_inputs(char **operands, int count);
+
+/* The first operand, or standard input. Open dimensions come from `inputs`, which may be NULL.
+ * Unless `needs_weights`, a Caffe or Darknet model's second file is not opened. */
+dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool needs_weights);
+
+/* NULL if no plan option was given. */
+const dnn_plan_options *cli_given_plan(void);
+
+dnn_quantize_options cli_given_formats(void);
+
+#endif

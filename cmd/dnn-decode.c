@@ -1,0 +1,45 @@
+#include "common/model.h"
+
+static dnn_decode_options options;
+static cli_real threshold;
+
+static const cli_option OPTIONS[] = {
+    {"top", "N", cli_parse_count, &options.top,
+     "the most per sample (default: 5 classes, all boxes)", 0},
+    {"threshold", "P", cli_parse_real, &threshold, "the least score (default: 0.25 for boxes)", 0},
+    {"names", "FILE", cli_parse_text, &options.names, "sample names, from dnn-run --names", 0},
+    {"image", "FILE", cli_parse_text, &options.image, "give boxes in this photo's pixels", 0},
+    {"draw", "FILE.png", cli_parse_text, &options.draw, "write the photo with its boxes", 0},
+    {"truth", "LABELS.npy", cli_parse_text, &options.truth,
+     "report the accuracy against these classes", 0},
+    {"text", NULL, cli_parse_flag, &options.as_text, "print the tensors' numbers", 0},
+    {"json", NULL, cli_parse_flag, &options.as_json, "one line of JSON per sample", 0},
+    {0},
+};
+
+static const cli_tool TOOL = {
+    "dnn-decode",
+    "MODEL [TENSORS]...",
+    "Turn what dnn-run wrote for a model into classes, boxes or text.",
+    "  dnn-run net.onnx cat.png | dnn-decode net.onnx --labels classes.txt\n"
+    "  dnn-run yolo.onnx dog.jpg | dnn-decode yolo.onnx --image dog.jpg --draw boxes.png\n",
+    {OPTIONS, cli_model_options},
+};
+
+int main(int argc, char **argv)
+{
+    char **operands;
+    int count = cli_start(&TOOL, argc, argv, &operands);
+    dnn_error *error = cli_error();
+    options.threshold = threshold.given ? &threshold.value : NULL;
+    cli_will_read(options.names);
+    cli_will_read(options.image);
+    cli_will_read(options.truth);
+    dnn_inputs *tensors = cli_open_inputs(operands, count);
+    dnn_model *model = tensors ? cli_open_model(operands, count, NULL, false) : NULL;
+    dnn_output *output = model ? dnn_output_open(cli_output_path(), error) : NULL;
+    bool ok = cli_close(output, output && dnn_decode(model, tensors, &options, output, error));
+    dnn_model_close(model);
+    dnn_inputs_close(tensors);
+    return cli_finish(ok);
+}

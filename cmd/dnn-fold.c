@@ -1,0 +1,34 @@
+#include "common/model.h"
+
+static bool is_verbose;
+
+static const cli_option OPTIONS[] = {
+    {"verbose", NULL, cli_parse_flag, &is_verbose, "say what was folded, and what was not and why",
+     'v'},
+    {0},
+};
+
+static const cli_tool TOOL = {
+    "dnn-fold",
+    "[MODEL]",
+    "Write a model as plain ONNX, with batch norm, scales, biases, padding and constants folded.",
+    "  dnn-fold yolo.cfg -o yolo.onnx\n"
+    "  dnn-fold deploy.prototxt -w net.caffemodel --bgr --mean 123,117,104 --std 1 > net.onnx\n",
+    {OPTIONS, cli_model_options},
+};
+
+int main(int argc, char **argv)
+{
+    char **operands;
+    int count = cli_start(&TOOL, argc, argv, &operands);
+    if (count > 1)
+        cli_usage_error("takes one model, but '%s' follows it", operands[1]);
+    dnn_error *error = cli_error();
+    dnn_model *model = cli_open_model(operands, count, NULL, true);
+    dnn_output *output = model ? dnn_output_open(cli_output_path(), error) : NULL;
+    bool ok =
+        output && dnn_model_fold(model, is_verbose, error) && dnn_model_write(model, output, error);
+    ok = cli_close(output, ok);
+    dnn_model_close(model);
+    return cli_finish(ok);
+}

@@ -1,0 +1,66 @@
+#include "common/model.h"
+
+static dnn_run_options options;
+static int backend;
+static bool skips_folding;
+static const char *names_path, *stats_path;
+
+static const cli_option OPTIONS[] = {
+    {"backend", "cpu|reference", cli_parse_choice, &backend, "which kernels run (default: cpu)", 0},
+    {"threads", "N", cli_parse_count, &options.threads, "default: the CPUs allowed", 0},
+    {"names", "FILE", cli_parse_text, &names_path, "write each sample's source, one a line", 0},
+    {"repeat", "N", cli_parse_count, &options.repeat, "run each sample N times, for timing", 0},
+    {"stats", "FILE", cli_parse_text, &stats_path, "write memory and times as JSON", 0},
+    {"no-fold", NULL, cli_parse_flag, &skips_folding, "run the model's layers as they are", 0},
+    {0},
+};
+
+static const cli_tool TOOL = {
+    "dnn-run",
+    "[MODEL] [INPUT]...",
+    "Run a model on arrays or images, and write one npy array per input and output.",
+    "  dnn-run net.onnx cat.png > out.npy\n"
+    "  dnn-run net.onnx photos/ | dnn-decode net.onnx --top 1\n"
+    "  dnn-run net.onnx input.npy --repeat 20 --stats stats.json -o /dev/null\n",
+    {OPTIONS, cli_plan_options, cli_model_options},
+};
+
+/* Opens `path`, if there is one. */
+static bool open_optional(const char *path, dnn_output **output, dnn_error *error)
+{
+    *output = path ? dnn_output_open(path, error) : NULL;
+    return !path || *output;
+}
+
+static bool run(dnn_model *model, dnn_inputs *inputs, dnn_error *error)
+{
+    dnn_output *stats_file = NULL;
+    dnn_output *output = dnn_output_open(cli_output_path(), error);
+    bool ok = output && open_optional(names_path, &options.names, error) &&
+              open_optional(stats_path, &stats_file, error) &&
+              (skips_folding || dnn_model_fold(model, false, error));
+    options.plan = cli_given_plan();
+    options.backend = (dnn_backend_kind)backend;
+    dnn_runner *runner = ok ? dnn_runner_create(model, &options, error) : NULL;
+    ok = runner && dnn_runner_run_inputs(runner, inputs, output, error);
+    if (ok && stats_file) {
+        dnn_run_stats stats = dnn_runner_stats(runner);
+        ok = dnn_run_report(&stats, stats_file, error);
+    }
+    dnn_runner_destroy(runner);
+    ok = cli_close(options.names, ok);
+    ok = cli_close(stats_file, ok);
+    return cli_close(output, ok);
+}
+
+int main(int argc, char **argv)
+{
+    char **operands;
+    int count = cli_start(&TOOL, argc, argv, &operands);
+    dnn_inputs *inputs = cli_open_inputs(operands, count);
+    dnn_model *model = inputs ? cli_open_model(operands, count, inputs, true) : NULL;
+    bool ok = model && run(model, inputs, cli_error());
+    dnn_model_close(model);
+    dnn_inputs_close(inputs);
+    return cli_finish(ok);
+}

@@ -1,0 +1,23 @@
+/* From a model's outputs to classes, boxes or text. */
+#ifndef DNN_DECODE_H
+#define DNN_DECODE_H
+
+#include "dnn/model.h"
+
+/* Zero means the default. */
+typedef struct dnn_decode_options {
+    int top;                 /* the most per sample: 5 classes, or any number of boxes */
+    const double *threshold; /* the least score: none for classes, 0.25 for boxes */
+    const char *names;       /* a file with each sample's name, one a line */
+    const char *image;       /* the photo: boxes are given in its pixels */
+    const char *draw;        /* a PNG to write: the photo with its boxes */
+    const char *truth;       /* an npy array of class numbers: report the accuracy instead */
+    bool as_text;            /* print the tensors' numbers instead */
+    bool as_json;
+} dnn_decode_options;
+
+/* `tensors` are what dnn_runner_run_inputs wrote for this model. `options` may be NULL. */
+bool dnn_decode(const dnn_model *model, dnn_inputs *tensors, const dnn_decode_options *options,
+                dnn_output *output, dnn_error *error);
+
+#endif

@@ -1,0 +1,12 @@
+/* All of libdnn. Separate handles may be used on separate threads. */
+#ifndef DNN_DNN_H
+#define DNN_DNN_H
+
+#include "dnn/decode.h"
+#include "dnn/diff.h"
+#include "dnn/quantize.h"
+#include "dnn/run.h"
+
+const char *dnn_version(void);
+
+#endif

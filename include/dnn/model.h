@@ -1,0 +1,69 @@
+/* Reading, folding and writing models. In every options struct, zero means the default. */
+#ifndef DNN_MODEL_H
+#define DNN_MODEL_H
+
+#include <stdbool.h>
+
+#include "dnn/inputs.h"
+#include "dnn/output.h"
+#include "dnn/tensor.h"
+
+typedef struct dnn_model dnn_model;
+
+typedef enum dnn_resize {
+    DNN_RESIZE_DEFAULT,
+    DNN_RESIZE_STRETCH,
+    DNN_RESIZE_CROP,
+    DNN_RESIZE_LETTERBOX,
+} dnn_resize;
+
+typedef struct dnn_named_shape {
+    const char *name; /* NULL for the model's only input */
+    dnn_shape shape;
+} dnn_named_shape;
+
+typedef struct dnn_model_options {
+    const char *weights; /* Caffe's or Darknet's second file; by default the sibling */
+    bool random_weights;
+    bool darknet_cpu_batch_norm;
+
+    const dnn_named_shape *shapes;
+    int shape_count;
+    const char *const *from, *const *to; /* tensors that become the inputs, the outputs */
+    int from_count, to_count;
+    dnn_inputs *inputs; /* open dimensions come from these; nothing is consumed */
+
+    /* Stored in the model. An image becomes (pixel - mean) / std. */
+    const float *mean, *std; /* three each: red, green, blue */
+    bool bgr, rgb;
+    dnn_resize resize;
+    const char *labels; /* a file with one class a line */
+} dnn_model_options;
+
+/* "-" is standard input; the format is recognised by content; `options` may be NULL. Weights
+ * stay in their files, which must not change while the model is open. */
+dnn_model *dnn_model_open(const char *path, const dnn_model_options *options, dnn_error *error);
+
+/* Accepts NULL. */
+void dnn_model_close(dnn_model *model);
+
+/* Folds batch norm, scales, biases, padding and constants, where the result stays the same.
+ * With `explain`, a note says of each what was done, or why not. After a failure of this or any
+ * other function that changes a model, the model can only be closed. */
+bool dnn_model_fold(dnn_model *model, bool explain, dnn_error *error);
+
+/* As ONNX, opset 21. */
+bool dnn_model_write(const dnn_model *model, dnn_output *output, dnn_error *error);
+
+typedef struct dnn_port_info {
+    const char *name;
+    dnn_type type;
+    dnn_shape shape;
+} dnn_port_info;
+
+int dnn_model_input_count(const dnn_model *model);
+int dnn_model_output_count(const dnn_model *model);
+dnn_port_info dnn_model_input(const dnn_model *model, int index);
+dnn_port_info dnn_model_output(const dnn_model *model, int index);
+
+#endif

@@ -1,0 +1,56 @@
+/* Running models. */
+#ifndef DNN_RUN_H
+#define DNN_RUN_H
+
+#include "dnn/plan.h"
+
+typedef struct dnn_runner dnn_runner;
+
+typedef enum dnn_backend_kind {
+    DNN_BACKEND_CPU,
+    DNN_BACKEND_REFERENCE, /* slow kernels that read like the definitions */
+} dnn_backend_kind;
+
+typedef struct dnn_run_options {
+    const dnn_plan_options *plan; /* by default, the model's stored plan or else the default one */
+    dnn_backend_kind backend;
+    int threads; /* by default, the CPUs allowed */
+
+    /* For dnn_runner_run_inputs. */
+    int repeat;        /* passes per sample, for timing */
+    dnn_output *names; /* gets each sample's source, one a line */
+} dnn_run_options;
+
+typedef struct dnn_run_stats {
+    uint64_t arena_bytes, scratch_bytes; /* as allocated; the scratch is per thread */
+    uint64_t peak_rss_bytes;             /* of the whole process */
+    const char *weight_mode, *backend, *isa;
+    int threads, host_fallbacks;
+    uint64_t passes;
+    double load_ms; /* opening and folding the model, and creating the runner */
+    double min_latency_ms, median_latency_ms, max_latency_ms;
+} dnn_run_stats;
+
+/* Runs the model as it is, so fold it first. It must stay open and unchanged while the runner
+ * lives. `options` may be NULL. */
+dnn_runner *dnn_runner_create(const dnn_model *model, const dnn_run_options *options,
+                              dnn_error *error);
+
+/* Accepts NULL. */
+void dnn_runner_destroy(dnn_runner *runner);
+
+/* One pass, on arrays with the types and shapes that dnn_model_input and dnn_model_output give.
+ * Allocates nothing. */
+bool dnn_runner_run(dnn_runner *runner, const void *const *inputs, void *const *outputs,
+                    dnn_error *error);
+
+/* For each array or image, writes one npy array per output, samples along the leading axis. */
+bool dnn_runner_run_inputs(dnn_runner *runner, dnn_inputs *inputs, dnn_output *output,
+                           dnn_error *error);
+
+dnn_run_stats dnn_runner_stats(const dnn_runner *runner);
+
+/* Writes the statistics as JSON. */
+bool dnn_run_report(const dnn_run_stats *stats, dnn_output *output, dnn_error *error);
+
+#endif

@@ -1,0 +1,7 @@
+sources += files(
+  'model.c',
+  'plan.c',
+  'profile_report.c',
+  'quantize.c',
+  'run.c',
+)

@@ -1,0 +1,15 @@
+#ifndef DNN_API_MODEL_H
+#define DNN_API_MODEL_H
+
+#include "dnn/dnn.h"
+#include "graph/graph.h"
+
+struct dnn_model {
+    dnn_graph graph;
+    double load_ms;
+};
+
+/* Puts the model's file name before the message, unless `ok`. Returns `ok`. */
+bool dnn_model_locate(const dnn_model *model, bool ok, dnn_error *error);
+
+#endif

@@ -1,0 +1,91 @@
+#include <stdlib.h>
+
+#include "api/model.h"
+#include "base/threads.h"
+#include "report/table.h"
+#include "run/stream.h"
+
+struct dnn_runner {
+    dnn_engine engine;
+    dnn_run_options options;
+    double load_ms;
+    /* The caller's arrays, as the engine sees them. */
+    dnn_memory_data *inputs;
+    dnn_memory_sink *outputs;
+};
+
+dnn_runner *dnn_runner_create(const dnn_model *model, const dnn_run_options *options,
+                              dnn_error *error)
+{
+    double start = dnn_clock_ms();
+    const dnn_graph *graph = &model->graph;
+    dnn_runner *runner = dnn_alloc(1, sizeof *runner, error);
+    if (!runner)
+        return NULL;
+    runner->options = options ? *options : (dnn_run_options){0};
+    runner->inputs = dnn_alloc(graph->input_count, sizeof *runner->inputs, error);
+    runner->outputs = dnn_alloc(graph->output_count, sizeof *runner->outputs, error);
+    bool ok =
+        runner->inputs && runner->outputs &&
+        dnn_engine_start(&runner->engine, graph, (dnn_lower_options){0}, &runner->options, error);
+    if (!dnn_model_locate(model, ok, error)) {
+        dnn_runner_destroy(runner);
+        return NULL;
+    }
+    runner->options.plan = NULL; /* the caller's, and no longer needed */
+    runner->load_ms = model->load_ms + dnn_clock_ms() - start;
+    return runner;
+}
+
+void dnn_runner_destroy(dnn_runner *runner)
+{
+    if (!runner)
+        return;
+    dnn_engine_release(&runner->engine);
+    free(runner->inputs);
+    free(runner->outputs);
+    free(runner);
+}
+
+bool dnn_runner_run(dnn_runner *runner, const void *const *inputs, void *const *outputs,
+                    dnn_error *error)
+{
+    dnn_engine *engine = &runner->engine;
+    for (int i = 0; i < engine->program.input_count; i++) {
+        const dnn_port *port = engine->program.inputs[i];
+        runner->inputs[i] =
+            dnn_data_borrow(port->type, (size_t)dnn_shape_count(&port->shape), inputs[i]);
+        engine->inputs[i] = (dnn_input_binding){&runner->inputs[i].data, 0};
+    }
+    for (int i = 0; i < engine->program.model_output_count; i++) {
+        runner->outputs[i] = dnn_sink_to_memory(engine->program.outputs[i]->type, outputs[i]);
+        engine->outputs[i] = (dnn_output_binding){&runner->outputs[i].sink, 0};
+    }
+    return dnn_engine_pass(engine, error);
+}
+
+bool dnn_runner_run_inputs(dnn_runner *runner, dnn_inputs *inputs, dnn_output *output,
+                           dnn_error *error)
+{
+    return dnn_run_stream(&runner->engine, inputs, &runner->options, output, error);
+}
+
+dnn_run_stats dnn_runner_stats(const dnn_runner *runner)
+{
+    dnn_run_stats stats = dnn_engine_stats(&runner->engine);
+    stats.load_ms = runner->load_ms;
+    return stats;
+}
+
+bool dnn_run_report(const dnn_run_stats *stats, dnn_output *output, dnn_error *error)
+{
+    json_t *latency = json_pack("{sfsfsf}", "min", stats->min_latency_ms, "median",
+                                stats->median_latency_ms, "max", stats->max_latency_ms);
+    json_t *json = json_pack(
+        "{sIsIsIsssfsosIsssssisi}", "arena_bytes", (json_int_t)stats->arena_bytes, "scratch_bytes",
+        (json_int_t)stats->scratch_bytes, "peak_rss_bytes", (json_int_t)stats->peak_rss_bytes,
+        "weight_mode", stats->weight_mode, "load_ms", stats->load_ms, "latency_ms", latency,
+        "passes", (json_int_t)stats->passes, "backend", stats->backend, "isa", stats->isa,
+        "threads", stats->threads, "host_fallbacks", stats->host_fallbacks);
+    return dnn_json_write(json, output, error);
+}

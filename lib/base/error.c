@@ -1,0 +1,49 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Names come from files, so control characters must not reach a terminal or split the line. */
+static void make_printable(char *text)
+{
+    for (; *text; text++) {
+        if ((unsigned char)*text < ' ' || *text == '\x7f')
+            *text = '?';
+    }
+}
+
+void dnn_error_set(dnn_error *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    make_printable(error->message);
+}
+
+void dnn_error_locate(dnn_error *error, const char *format, ...)
+{
+    char place[sizeof error->message / 2];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(place, sizeof place, format, arguments);
+    va_end(arguments);
+
+    char cause[sizeof error->message];
+    memcpy(cause, error->message, sizeof cause);
+    dnn_error_set(error, "%s: %s", place, cause);
+}
+
+void dnn_note(const dnn_error *error, const char *format, ...)
+{
+    if (!error->on_note)
+        return;
+    char note[sizeof error->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note, sizeof note, format, arguments);
+    va_end(arguments);
+    make_printable(note);
+    error->on_note(error->context, note);
+}

@@ -1,0 +1,9 @@
+sources += files(
+  'error.c',
+  'map.c',
+  'memory.c',
+  'output.c',
+  'source.c',
+  'text.c',
+  'threads.c',
+)

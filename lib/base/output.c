@@ -1,0 +1,190 @@
+#include "base/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+enum { MAX_SYMLINKS = 40, MAX_NAME_TRIES = 100 };
+
+struct dnn_output {
+    FILE *stream;
+    bool is_borrowed;
+    char name[PATH_MAX];   /* for messages */
+    char target[PATH_MAX]; /* the file to replace; empty when written in place */
+    char staged[PATH_MAX]; /* the new file's name until then; empty while it has none */
+};
+
+static bool failed(const dnn_output *output, dnn_error *error)
+{
+    return dnn_fail(error, "%s: cannot write: %s", output->name, strerror(errno ? errno : EIO));
+}
+
+/* The length of the folder part of `path`, its last slash included. */
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+/* Unlike realpath, this also follows a link to a file that does not exist yet. */
+static bool follow_links(char path[PATH_MAX])
+{
+    for (int hops = 0; hops < MAX_SYMLINKS; hops++) {
+        char link[PATH_MAX];
+        ssize_t length = readlink(path, link, sizeof link);
+        if (length <= 0)
+            return true;
+        int kept = link[0] == '/' ? 0 : folder_length(path);
+        if (kept + length >= PATH_MAX)
+            break;
+        memcpy(path + kept, link, (size_t)length);
+        path[kept + length] = '\0';
+    }
+    errno = ELOOP;
+    return false;
+}
+
+/* Gives the unnamed file `descriptor` a name beside the target, or, for -1, makes a file there. */
+static int stage(dnn_output *output, int descriptor)
+{
+    char unnamed[32];
+    snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", descriptor);
+    for (int attempt = 0; attempt < MAX_NAME_TRIES; attempt++) {
+        snprintf(output->staged, sizeof output->staged, "%.*s.dnn-%ld-%d",
+                 folder_length(output->target), output->target, (long)getpid(), attempt);
+        int result = descriptor < 0
+                         ? open(output->staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
+                         : linkat(AT_FDCWD, unnamed, AT_FDCWD, output->staged, AT_SYMLINK_FOLLOW);
+        if (result >= 0)
+            return result;
+        if (errno != EEXIST)
+            break;
+    }
+    output->staged[0] = '\0';
+    return -1;
+}
+
+/* Prefers an unnamed file, which no signal can leave behind. */
+static FILE *open_replacement(dnn_output *output, const struct stat *old)
+{
+    memcpy(output->target, output->name, sizeof output->target);
+    if (!follow_links(output->target) || (old && access(output->target, W_OK) != 0))
+        return NULL;
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(output->target), output->target);
+    int descriptor = -1;
+    if (access("/proc/self/fd", X_OK) == 0)
+        descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        descriptor = stage(output, -1);
+    if (descriptor < 0)
+        return NULL;
+    if (old)
+        fchmod(descriptor, old->st_mode & 0777);
+    FILE *stream = fdopen(descriptor, "wb");
+    if (!stream)
+        close(descriptor);
+    return stream;
+}
+
+static FILE *open_stream(dnn_output *output, const char *path)
+{
+    struct stat old;
+    if (stat(path, &old) != 0)
+        return errno == ENOENT ? open_replacement(output, NULL) : NULL;
+    /* These name an open descriptor, whose file the shell may be appending to. */
+    bool is_descriptor = strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0;
+    if (is_descriptor || !S_ISREG(old.st_mode))
+        return fopen(path, "abe");
+    return open_replacement(output, &old);
+}
+
+dnn_output *dnn_output_wrap(FILE *stream, dnn_error *error)
+{
+    dnn_output *output = dnn_alloc(1, sizeof *output, error);
+    if (!output)
+        return NULL;
+    output->stream = stream;
+    output->is_borrowed = true;
+    snprintf(output->name, sizeof output->name, "%s",
+             stream == stdout ? "standard output" : "the stream");
+    return output;
+}
+
+dnn_output *dnn_output_open(const char *path, dnn_error *error)
+{
+    if (!path || strcmp(path, "-") == 0)
+        return dnn_output_wrap(stdout, error);
+    dnn_output *output = dnn_alloc(1, sizeof *output, error);
+    if (!output)
+        return NULL;
+    snprintf(output->name, sizeof output->name, "%s", path);
+    output->stream = open_stream(output, path);
+    if (!output->stream) {
+        failed(output, error);
+        dnn_output_abandon(output);
+        return NULL;
+    }
+    return output;
+}
+
+FILE *dnn_output_stream(const dnn_output *output)
+{
+    return output->stream;
+}
+
+bool dnn_output_expect_binary(const dnn_output *output, dnn_error *error)
+{
+    if (isatty(fileno(output->stream)))
+        return dnn_fail(error, "%s is a terminal, and the result is binary: use -o FILE or a pipe",
+                        output->name);
+    return true;
+}
+
+bool dnn_output_write(dnn_output *output, const void *bytes, size_t count, dnn_error *error)
+{
+    return fwrite(bytes, 1, count, output->stream) == count || failed(output, error);
+}
+
+bool dnn_output_flush(dnn_output *output, dnn_error *error)
+{
+    return (fflush(output->stream) == 0 && !ferror(output->stream)) || failed(output, error);
+}
+
+static bool replace_target(dnn_output *output)
+{
+    if (!output->staged[0] && stage(output, fileno(output->stream)) < 0)
+        return false;
+    int closed = fclose(output->stream);
+    output->stream = NULL;
+    if (closed != 0 || rename(output->staged, output->target) != 0)
+        return false;
+    output->staged[0] = '\0';
+    return true;
+}
+
+bool dnn_output_commit(dnn_output *output, dnn_error *error)
+{
+    bool ok = dnn_output_flush(output, error);
+    if (ok && output->target[0] && !replace_target(output))
+        ok = failed(output, error);
+    dnn_output_abandon(output);
+    return ok;
+}
+
+void dnn_output_abandon(dnn_output *output)
+{
+    if (!output)
+        return;
+    if (output->stream && !output->is_borrowed)
+        fclose(output->stream);
+    if (output->staged[0])
+        unlink(output->staged);
+    free(output);
+}

@@ -1,0 +1,16 @@
+#ifndef DNN_BASE_OUTPUT_H
+#define DNN_BASE_OUTPUT_H
+
+#include <stddef.h>
+
+#include "dnn/output.h"
+
+/* Fails if the output is a terminal. */
+bool dnn_output_expect_binary(const dnn_output *output, dnn_error *error);
+
+bool dnn_output_write(dnn_output *output, const void *bytes, size_t count, dnn_error *error);
+
+/* Hands what was written so far to the next program in a pipeline. */
+bool dnn_output_flush(dnn_output *output, dnn_error *error);
+
+#endif

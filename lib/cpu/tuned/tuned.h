@@ -1,0 +1,68 @@
+/* The tuned kernels of one instruction set, and what the convolutions among them share. */
+#ifndef DNN_CPU_TUNED_TUNED_H
+#define DNN_CPU_TUNED_TUNED_H
+
+#include "cpu/tuned/epilogue.h"
+#include "ops/conv.h"
+
+extern const dnn_kernel DNN_PER_ISA(dnn_conv_float), DNN_PER_ISA(dnn_conv_integer),
+    DNN_PER_ISA(dnn_depthwise_float), DNN_PER_ISA(dnn_depthwise_integer), DNN_PER_ISA(dnn_pool),
+    DNN_PER_ISA(dnn_arithmetic_float), DNN_PER_ISA(dnn_arithmetic_integer);
+
+/* Weights of this size stay in the second-level cache while pixels stream past them. */
+enum { CACHED_WEIGHT_BYTES = 600 * 1024 };
+
+/* Blocks of `width` output channels. None spans two groups. */
+typedef struct channel_block {
+    int group, first, count;
+} channel_block;
+
+static inline int blocks_per_group(const dnn_op *op, int width)
+{
+    return (int)dnn_divide_up(dnn_conv_group_outputs(op), width);
+}
+
+static inline channel_block block_at(const dnn_op *op, int width, int block)
+{
+    int outputs = dnn_conv_group_outputs(op);
+    int group = block / blocks_per_group(op, width);
+    int first = block % blocks_per_group(op, width) * width;
+    return (channel_block){group, group * outputs + first, dnn_min(width, outputs - first)};
+}
+
+/* The end of the blocks from `block` on that share a group and fit the cache together. */
+static inline int end_of_sweep(const dnn_op *op, const dnn_call *call, const dnn_blocking *blocking,
+                               int block)
+{
+    int per_group = blocks_per_group(op, blocking->channels);
+    int cached = dnn_max((int)(CACHED_WEIGHT_BYTES / blocking->bytes), 1);
+    return dnn_min(dnn_min(block + cached, call->end_block), (block / per_group + 1) * per_group);
+}
+
+/* The vectors per block, up to `most`, that waste least, given that narrow blocks load more. */
+static inline int vectors_per_block(const dnn_op *op, int most)
+{
+    int best = 1;
+    double least_cost = INFINITY;
+    for (int vectors = 1; vectors <= most; vectors++) {
+        double cost = blocks_per_group(op, vectors * LANES) * (vectors == 1 ? 1.3 : vectors + 0.1);
+        if (cost <= least_cost) {
+            least_cost = cost;
+            best = vectors;
+        }
+    }
+    return best;
+}
+
+/* Bounds the magnitude of an integer channel's sums, from its actual weights. */
+static inline int64_t largest_sum(const dnn_op *op, int channel, const int32_t *filter)
+{
+    int64_t weight = 0;
+    for (size_t i = 0; i < dnn_conv_depth(op); i++)
+        weight += filter[i] < 0 ? -filter[i] : filter[i];
+    int64_t bias = op->conv.integer_bias[channel];
+    return weight * dnn_largest_distance(op->inputs[0]->type, op->formats[0].zero_point) +
+           (bias < 0 ? -bias : bias);
+}
+
+#endif

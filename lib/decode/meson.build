@@ -1,0 +1,6 @@
+sources += files(
+  'decode.c',
+  'draw.c',
+  'findings.c',
+  'text.c',
+)

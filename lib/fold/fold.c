@@ -1,0 +1,173 @@
+#include "fold/fold.h"
+
+#include <string.h>
+
+#include "graph/operator.h"
+
+typedef struct folder {
+    dnn_builder builder;
+    bool explain;
+    dnn_value **stand_ins; /* by value index: what readers should read instead */
+    int value_count;
+} folder;
+
+typedef void fold_rule(folder *self, dnn_node *node);
+
+static void report(const folder *self, const dnn_node *node, const char *what)
+{
+    if (self->explain)
+        dnn_note(self->builder.error, "%s (%s): %s", node->name, node->kind, what);
+}
+
+void dnn_fold_into_producer(dnn_node *node, dnn_value *value)
+{
+    dnn_node *producer = value->producer;
+    for (int i = 0; i < producer->output_count; i++) {
+        if (producer->outputs[i] == value)
+            producer->outputs[i] = node->outputs[0];
+    }
+    node->outputs[0]->producer = producer;
+    value->producer = NULL;
+}
+
+/* Quantized weights stay integers: DequantizeLinear, and what follows from it, is kept. */
+static void fold_constant(folder *self, dnn_node *node)
+{
+    if (!node->outputs[0]->constant || dnn_node_is(node, "DequantizeLinear"))
+        return;
+    for (int i = 0; i < node->input_count && !node->op->reads_shape_only; i++) {
+        if (node->inputs[i] && node->inputs[i]->producer)
+            return;
+    }
+    for (int i = 0; i < node->output_count; i++) {
+        node->outputs[i]->producer = NULL;
+        node->outputs[i]->depends_on_shape = false;
+    }
+    report(self, node, "became a constant");
+}
+
+/* Softmax before opset 13 was read as Flatten, Softmax and Reshape. */
+static void fold_flattened_softmax(folder *self, dnn_node *node)
+{
+    dnn_node *softmax = dnn_node_is(node, "Reshape") ? node->inputs[0]->producer : NULL;
+    if ((!dnn_node_is(softmax, "Softmax") && !dnn_node_is(softmax, "LogSoftmax")) ||
+        dnn_value_sole_reader(node->inputs[0]) != node || dnn_node_axis(softmax, -1) != 1)
+        return;
+    const dnn_node *flatten = softmax->inputs[0]->producer;
+    const dnn_node *measure = node->inputs[1]->producer;
+    if (!dnn_node_is(flatten, "Flatten") || !dnn_node_is(measure, "Shape") ||
+        measure->attribute_count > 0 || measure->inputs[0] != flatten->inputs[0])
+        return;
+    const dnn_shape *shape = &flatten->inputs[0]->shape;
+    int axis = dnn_node_axis(flatten, 1);
+    if (axis == shape->rank || dnn_shape_product(shape, axis + 1, shape->rank) != 1)
+        return;
+    softmax->inputs[0] = flatten->inputs[0];
+    dnn_build_int(&self->builder, softmax, "axis", axis);
+    dnn_fold_into_producer(node, node->inputs[0]);
+}
+
+static void fold_identity(folder *self, dnn_node *node)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        const dnn_value *input = node->inputs[i];
+        if (input && input->index < self->value_count && self->stand_ins[input->index])
+            node->inputs[i] = self->stand_ins[input->index];
+    }
+    dnn_value *input = node->inputs[0];
+    dnn_value *output = node->outputs[0];
+    bool may_be_identity = node->op->only_reshapes || dnn_node_is(node, "Cast");
+    bool is_identity = may_be_identity && input->type == output->type &&
+                       !dnn_shape_is_open(&input->shape) &&
+                       dnn_shape_equal(&input->shape, &output->shape);
+    if ((is_identity || dnn_node_is(node, "Identity")) && !output->is_output) {
+        self->stand_ins[output->index] = input;
+        report(self, node, "removed, since it changes nothing");
+    }
+}
+
+/* An output keeps its name, so there the tensor before the Identity goes instead. */
+static void fold_final_identity(folder *self, dnn_node *node)
+{
+    dnn_value *input = node->inputs[0];
+    if (dnn_node_is(node, "Identity") && input->producer && dnn_value_sole_reader(input) == node) {
+        dnn_fold_into_producer(node, input);
+        report(self, node, "removed, since it changes nothing");
+    }
+}
+
+/* Why the padding cannot become the reader's own; NULL if it can, with the new pads. */
+static const char *padding_obstacle(const dnn_node *node, const dnn_padding *padding,
+                                    int64_t pads[4])
+{
+    int count = node->inputs[0]->shape.rank - 2;
+    const dnn_attribute *own = dnn_node_attribute(node, "pads");
+    if (strcmp(padding->mode, "constant") != 0 || padding->fill != 0)
+        return "not folded: it does not pad with zeros";
+    if (dnn_node_is(node, "MaxPool"))
+        return "not folded: a max pool's own padding is not zeros";
+    if (padding->before[0] || padding->after[0] || padding->before[1] || padding->after[1])
+        return "not folded: it pads samples or channels";
+    if (strncmp(dnn_node_string(node, "auto_pad", ""), "SAME", 4) == 0)
+        return "not folded: the next layer's padding depends on its input's size";
+    for (int i = 0; i < 2 * count; i++) {
+        int64_t added = (i < count ? padding->before : padding->after)[2 + i % count];
+        int64_t had = own ? own->ints[i] : 0;
+        pads[i] = had + added;
+        if (added < 0)
+            return "not folded: it crops";
+        if (dnn_node_is(node, "AveragePool") &&
+            (dnn_node_int(node, "ceil_mode", 0) ||
+             (had && !dnn_node_int(node, "count_include_pad", 0)) ||
+             pads[i] >= dnn_node_attribute(node, "kernel_shape")->ints[i % count]))
+            return "not folded: the pool's windows or divisors would change";
+    }
+    return NULL;
+}
+
+static void fold_padding(folder *self, dnn_node *node)
+{
+    dnn_builder *builder = &self->builder;
+    const dnn_node *pad = node->inputs[0]->producer;
+    bool is_average = dnn_node_is(node, "AveragePool");
+    dnn_padding padding;
+    if (!dnn_node_is(pad, "Pad") ||
+        (!is_average && !dnn_node_is(node, "Conv") && !dnn_node_is(node, "MaxPool")) ||
+        !dnn_build_check(builder, dnn_node_padding(pad, &padding, builder->error)))
+        return;
+    int64_t pads[4];
+    const char *obstacle = padding_obstacle(node, &padding, pads);
+    report(self, pad, obstacle ? obstacle : "folded into the next layer's padding");
+    if (obstacle)
+        return;
+    node->inputs[0] = pad->inputs[0];
+    dnn_node_drop_attribute(node, "auto_pad");
+    dnn_build_ints(builder, node, "pads", pads, 2 * (node->inputs[0]->shape.rank - 2));
+    if (is_average)
+        dnn_build_int(builder, node, "count_include_pad", 1);
+}
+
+static void fold_scales(folder *self, dnn_node *node)
+{
+    dnn_fold_affine(&self->builder, node, self->explain);
+}
+
+bool dnn_fold(dnn_graph *graph, bool explain, dnn_error *error)
+{
+    static fold_rule *const rules[] = {
+        fold_flattened_softmax, fold_constant, fold_identity,
+        fold_final_identity,    fold_padding,  fold_scales,
+    };
+    folder self = {{graph, error, false}, explain, NULL, graph->value_count};
+    self.stand_ins = dnn_build_alloc(&self.builder, graph->value_count, sizeof(dnn_value *));
+    /* Each rule sees true reader counts. */
+    for (int rule = 0; rule < DNN_COUNT(rules) && !self.builder.failed; rule++) {
+        for (int i = 0; i < graph->node_count; i++) {
+            rules[rule](&self, graph->nodes[i]);
+            if (self.builder.failed)
+                return dnn_node_failed(graph->nodes[i], error);
+        }
+        dnn_build_check(&self.builder, dnn_graph_tidy(graph, error));
+    }
+    return !self.builder.failed;
+}

@@ -1,0 +1,4 @@
+sources += files(
+  'affine.c',
+  'fold.c',
+)

@@ -1,0 +1,26 @@
+sources += files(
+  'caffe/fields.c',
+  'caffe/layers.c',
+  'caffe/read.c',
+  'caffe/weights.c',
+  'darknet/cfg.c',
+  'darknet/layers.c',
+  'darknet/read.c',
+  'import.c',
+  'onnx/read.c',
+  'onnx/tensor.c',
+  'onnx/upgrade.c',
+  'onnx/write.c',
+  'protobuf/text.c',
+  'protobuf/wire.c',
+  'settle.c',
+)
+
+protoc = find_program('protoc-c')
+foreach format : ['caffe', 'onnx']
+  sources += custom_target(
+    input: format / format + '.proto',
+    output: [format + '.pb-c.c', format + '.pb-c.h'],
+    command: [protoc, '--proto_path', meson.current_source_dir() / format, '--c_out=@OUTDIR@', format + '.proto'],
+  )
+endforeach

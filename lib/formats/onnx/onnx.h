@@ -1,0 +1,33 @@
+#ifndef DNN_FORMATS_ONNX_ONNX_H
+#define DNN_FORMATS_ONNX_ONNX_H
+
+#include "base/output.h"
+#include "graph/builder.h"
+#include "tensor/inputs.h"
+
+enum { DNN_ONNX_OPSET = 21 };
+
+/* AttributeProto's type numbers. */
+enum {
+    DNN_ONNX_FLOAT = 1,
+    DNN_ONNX_INT = 2,
+    DNN_ONNX_STRING = 3,
+    DNN_ONNX_TENSOR = 4,
+    DNN_ONNX_FLOATS = 6,
+    DNN_ONNX_INTS = 7,
+};
+
+/* Rewrites the nodes of a graph that was just read to mean the same in DNN_ONNX_OPSET. */
+bool dnn_onnx_upgrade(dnn_builder *builder, int opset);
+
+/* The same graph gives the same bytes. Weights pass through a small buffer. */
+bool dnn_onnx_write(const dnn_graph *graph, dnn_output *output, dnn_error *error);
+
+/* A TensorProto file as input data. */
+extern const dnn_array_format dnn_onnx_tensor_format;
+
+struct DnnOnnx__Tensor;
+const dnn_data *dnn_onnx_tensor(const struct DnnOnnx__Tensor *tensor, dnn_source *source,
+                                dnn_shape *shape, dnn_pool *pool, dnn_error *error);
+
+#endif

@@ -1,0 +1,154 @@
+#include "formats/settle.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "graph/metadata.h"
+#include "graph/node.h"
+#include "tensor/inputs.h"
+
+const dnn_shape *dnn_given_shape(const dnn_model_options *options, const char *name,
+                                 bool takes_unnamed)
+{
+    for (int i = options->shape_count - 1; i >= 0; i--) {
+        const dnn_named_shape *given = &options->shapes[i];
+        if (given->name ? strcmp(given->name, name) == 0 : takes_unnamed)
+            return &given->shape;
+    }
+    return NULL;
+}
+
+static dnn_value **find_all(dnn_graph *graph, const char *const *names, int count, dnn_error *error)
+{
+    dnn_value **values = dnn_pool_alloc(&graph->pool, count, sizeof(dnn_value *), error);
+    for (int i = 0; values && i < count; i++) {
+        values[i] = dnn_graph_find(graph, names[i], error);
+        if (!values[i])
+            return NULL;
+    }
+    return values;
+}
+
+static bool is_inferred(const dnn_value *value)
+{
+    return !value || (value->type != DNN_NO_TYPE && value->shape.rank != DNN_UNKNOWN_RANK);
+}
+
+/* Infers as much as it can, so that tensors which become inputs know their shapes. */
+static bool infer_before_cut(dnn_graph *graph, dnn_error *error)
+{
+    if (!dnn_graph_tidy(graph, error))
+        return false;
+    for (int i = 0; i < graph->node_count; i++) {
+        dnn_node *node = graph->nodes[i];
+        bool ok = true;
+        for (int j = 0; j < node->input_count; j++)
+            ok = ok && is_inferred(node->inputs[j]);
+        dnn_error ignored = {0};
+        if (ok && dnn_node_infer(graph, node, &ignored))
+            continue;
+        for (int j = 0; j < node->output_count; j++) {
+            node->outputs[j]->type = DNN_FLOAT32;
+            node->outputs[j]->shape.rank = DNN_UNKNOWN_RANK;
+        }
+    }
+    return true;
+}
+
+static bool cut(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
+{
+    dnn_value **from = find_all(graph, options->from, options->from_count, error);
+    dnn_value **to = from ? find_all(graph, options->to, options->to_count, error) : NULL;
+    if (!to || !dnn_graph_cut(graph, NULL, 0, to, options->to_count, error))
+        return false;
+    if (graph->output_count == 0)
+        return dnn_fail(error, "the model has no outputs");
+    return options->from_count == 0 ||
+           (infer_before_cut(graph, error) &&
+            dnn_graph_cut(graph, from, options->from_count, NULL, 0, error));
+}
+
+/* Names every unsupported kind at once, each with the first layer of that kind. */
+static bool check_support(const dnn_graph *graph, dnn_error *error)
+{
+    char kinds[512] = "";
+    char listing[sizeof error->message] = "";
+    for (int i = 0; i < graph->node_count; i++) {
+        const dnn_node *node = graph->nodes[i];
+        if (node->op || dnn_text_lists(kinds, node->kind))
+            continue;
+        size_t used = strlen(kinds);
+        snprintf(kinds + used, sizeof kinds - used, "%s ", node->kind);
+        used = strlen(listing);
+        snprintf(listing + used, sizeof listing - used, "%s%s (layer '%s')", used ? ", " : "",
+                 node->kind, node->name);
+    }
+    return !listing[0] || dnn_fail(error, "unsupported operators: %s", listing);
+}
+
+static bool apply_given_shapes(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
+{
+    for (int i = 0; i < options->shape_count; i++) {
+        const dnn_named_shape *given = &options->shapes[i];
+        if (!given->name && graph->input_count != 1)
+            return dnn_fail(error, "the model has %d inputs: give --shape NAME=SHAPE",
+                            graph->input_count);
+        dnn_value *input =
+            given->name ? dnn_graph_find(graph, given->name, error) : graph->inputs[0];
+        if (!input)
+            return false;
+        if (!input->is_input)
+            return dnn_fail(error, "'%s' is not an input; --from makes it one", input->name);
+        if (!dnn_shape_from(&input->shape, given->shape.dims, given->shape.rank, error))
+            return false;
+    }
+    return true;
+}
+
+/* Fills the open dimensions from `first_axis` on, from the data that this input will get. */
+static void fill_from_item(dnn_value *input, const dnn_item *item, int first_axis)
+{
+    dnn_shape offered = item->shape;
+    dnn_image_shape image;
+    bool is_photo = item->data->type == DNN_UINT8 && offered.rank == 4 && input->type != DNN_UINT8;
+    if (is_photo && dnn_image_shape_of(&input->shape, &image) && image.is_planar)
+        offered =
+            (dnn_shape){4, {offered.dims[0], offered.dims[3], offered.dims[1], offered.dims[2]}};
+    if (input->shape.rank == DNN_UNKNOWN_RANK)
+        input->shape = offered;
+    /* A lone sample may come without its leading axis. */
+    int missing = input->shape.rank - offered.rank;
+    for (int axis = first_axis; axis < input->shape.rank && (missing == 0 || missing == 1);
+         axis++) {
+        if (input->shape.dims[axis] == DNN_OPEN)
+            input->shape.dims[axis] = axis < missing ? 1 : offered.dims[axis - missing];
+    }
+}
+
+static bool fill_open_shapes(dnn_graph *graph, dnn_inputs *inputs, int first_axis, dnn_error *error)
+{
+    for (int i = 0; i < graph->input_count; i++) {
+        dnn_value *input = graph->inputs[i];
+        const dnn_item *item = NULL;
+        bool is_open = input->shape.rank == DNN_UNKNOWN_RANK || dnn_shape_is_open(&input->shape);
+        if (is_open && inputs && !dnn_inputs_peek(inputs, i, &item, error))
+            return false;
+        if (item)
+            fill_from_item(input, item, first_axis);
+        if (input->shape.rank == DNN_UNKNOWN_RANK)
+            return dnn_fail(error, "input '%s' has no shape: give --shape", input->name);
+        if (!dnn_shape_check(&input->shape, error))
+            return dnn_fail_at(error, "input '%s'", input->name);
+    }
+    return true;
+}
+
+bool dnn_settle(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
+{
+    return dnn_metadata_check(graph, error) && cut(graph, options, error) &&
+           check_support(graph, error) && apply_given_shapes(graph, options, error) &&
+           fill_open_shapes(graph, options->inputs, 1, error) &&
+           (options->shape_count > 0 || dnn_graph_single_sample(graph, error)) &&
+           fill_open_shapes(graph, options->inputs, 0, error) && dnn_graph_infer(graph, error);
+}

@@ -1,0 +1,17 @@
+/* What follows every reader: cuts, input shapes, the batch size and inference. */
+#ifndef DNN_FORMATS_SETTLE_H
+#define DNN_FORMATS_SETTLE_H
+
+#include "dnn/model.h"
+#include "graph/graph.h"
+
+/* An input whose shape was not declared has this rank until it is settled. */
+enum { DNN_UNKNOWN_RANK = -1 };
+
+/* The options' shape for an input, or NULL. One without a name counts if `takes_unnamed`. */
+const dnn_shape *dnn_given_shape(const dnn_model_options *options, const char *name,
+                                 bool takes_unnamed);
+
+bool dnn_settle(dnn_graph *graph, const dnn_model_options *options, dnn_error *error);
+
+#endif

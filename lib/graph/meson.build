@@ -1,0 +1,15 @@
+sources += files(
+  'affine.c',
+  'batch.c',
+  'builder.c',
+  'graph.c',
+  'metadata.c',
+  'node.c',
+  'operator.c',
+  'operators/elementwise.c',
+  'operators/index.c',
+  'operators/layer.c',
+  'operators/view.c',
+  'operators/window.c',
+  'tidy.c',
+)

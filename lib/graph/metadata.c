@@ -1,0 +1,166 @@
+#include "graph/metadata.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char KEY_PREPROCESS[] = "dnn.preprocess";
+static const char KEY_HEADS[] = "dnn.heads";
+static const char KEY_ROUNDING[] = "dnn.rounding";
+
+static const char *const ROUNDING_NAMES[] = {
+    [DNN_ROUND_EVEN] = "even",
+    [DNN_ROUND_UP] = "up",
+    [DNN_ROUND_FLOOR] = "floor",
+};
+
+static const char *const RESIZE_NAMES[] = {
+    [DNN_RESIZE_STRETCH] = "stretch",
+    [DNN_RESIZE_CROP] = "crop",
+    [DNN_RESIZE_LETTERBOX] = "letterbox",
+};
+
+bool dnn_metadata_check(const dnn_graph *graph, dnn_error *error)
+{
+    const char *version = dnn_graph_property(graph, DNN_KEY_VERSION);
+    if (version && strcmp(version, DNN_METADATA_VERSION) != 0)
+        return dnn_fail(error, "its dnn.* metadata has version %s, which needs a newer dnn-tools",
+                        version);
+    return true;
+}
+
+static bool malformed(const char *key, dnn_error *error)
+{
+    return dnn_fail(error, "metadata '%s' is malformed", key);
+}
+
+/* Takes over `json`. Nine digits keep every float. */
+static bool store(dnn_graph *graph, const char *key, json_t *json, dnn_error *error)
+{
+    char *text = json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(9));
+    bool ok = text ? dnn_graph_set_property(graph, key, text, error)
+                   : dnn_fail(error, "cannot store metadata '%s'", key);
+    free(text);
+    json_decref(json);
+    return ok;
+}
+
+static bool unpack_preprocess(json_t *json, dnn_preprocess *preprocess)
+{
+    double mean[3], std[3];
+    int bgr, align_corners;
+    const char *resize;
+    if (json_unpack(json, "{s[FFF!]s[FFF!]sbsssb}", "mean", &mean[0], &mean[1], &mean[2], "std",
+                    &std[0], &std[1], &std[2], "bgr", &bgr, "resize", &resize, "align_corners",
+                    &align_corners) != 0)
+        return false;
+    *preprocess = (dnn_preprocess){.bgr = bgr, .align_corners = align_corners};
+    for (int c = 0; c < 3; c++) {
+        preprocess->mean[c] = (float)mean[c];
+        preprocess->std[c] = (float)std[c];
+        if (preprocess->std[c] == 0)
+            return false;
+    }
+    for (int i = DNN_RESIZE_STRETCH; i < DNN_COUNT(RESIZE_NAMES); i++) {
+        if (strcmp(resize, RESIZE_NAMES[i]) == 0)
+            preprocess->resize = (dnn_resize)i;
+    }
+    return preprocess->resize != DNN_RESIZE_DEFAULT;
+}
+
+bool dnn_metadata_preprocess(const dnn_graph *graph, dnn_preprocess *preprocess, bool *is_stored,
+                             dnn_error *error)
+{
+    *preprocess = (dnn_preprocess){.std = {255, 255, 255}, .resize = DNN_RESIZE_STRETCH};
+    const char *text = dnn_graph_property(graph, KEY_PREPROCESS);
+    *is_stored = text != NULL;
+    if (!text)
+        return true;
+    json_t *json = json_loads(text, 0, NULL);
+    bool ok = unpack_preprocess(json, preprocess);
+    json_decref(json);
+    return ok || malformed(KEY_PREPROCESS, error);
+}
+
+bool dnn_metadata_set_preprocess(dnn_graph *graph, const dnn_preprocess *preprocess,
+                                 dnn_error *error)
+{
+    const float *mean = preprocess->mean;
+    const float *std = preprocess->std;
+    json_t *json =
+        json_pack("{s[fff]s[fff]sbsssb}", "mean", mean[0], mean[1], mean[2], "std", std[0], std[1],
+                  std[2], "bgr", preprocess->bgr, "resize", RESIZE_NAMES[preprocess->resize],
+                  "align_corners", preprocess->align_corners);
+    return store(graph, KEY_PREPROCESS, json, error);
+}
+
+bool dnn_metadata_rounding(const dnn_graph *graph, dnn_rounding *rounding, dnn_error *error)
+{
+    const char *name = dnn_graph_property(graph, KEY_ROUNDING);
+    for (int i = 0; i < DNN_COUNT(ROUNDING_NAMES); i++) {
+        *rounding = (dnn_rounding)i;
+        if (!name || strcmp(name, ROUNDING_NAMES[i]) == 0)
+            return true;
+    }
+    return malformed(KEY_ROUNDING, error);
+}
+
+bool dnn_metadata_set_rounding(dnn_graph *graph, dnn_rounding rounding, dnn_error *error)
+{
+    return dnn_graph_set_property(graph, KEY_ROUNDING, ROUNDING_NAMES[rounding], error);
+}
+
+static bool unpack_head(json_t *json, dnn_head *head)
+{
+    const char *kind;
+    int has_softmax;
+    json_t *anchors;
+    if (json_unpack(json, "{sssisbsFso}", "kind", &kind, "classes", &head->classes, "softmax",
+                    &has_softmax, "scale_xy", &head->scale_xy, "anchors", &anchors) != 0 ||
+        json_array_size(anchors) > DNN_MAX_ANCHORS)
+        return false;
+    head->is_region = strcmp(kind, "region") == 0;
+    head->has_softmax = has_softmax;
+    head->anchor_count = (int)json_array_size(anchors);
+    for (int i = 0; i < head->anchor_count; i++) {
+        double *size = head->anchors[i];
+        if (json_unpack(json_array_get(anchors, i), "[FF!]", &size[0], &size[1]) != 0)
+            return false;
+    }
+    return head->classes > 0 && (head->is_region || strcmp(kind, "yolo") == 0);
+}
+
+static json_t *load_heads(const dnn_graph *graph)
+{
+    const char *text = dnn_graph_property(graph, KEY_HEADS);
+    return json_loads(text ? text : "{}", 0, NULL);
+}
+
+bool dnn_metadata_head(const dnn_graph *graph, const char *output, dnn_head *head, dnn_error *error)
+{
+    json_t *heads = load_heads(graph);
+    json_t *entry = json_object_get(heads, output);
+    *head = (dnn_head){.output = entry ? output : NULL};
+    bool ok = json_is_object(heads) && (!entry || unpack_head(entry, head));
+    json_decref(heads);
+    return ok || malformed(KEY_HEADS, error);
+}
+
+bool dnn_metadata_add_head(dnn_graph *graph, const dnn_head *head, dnn_error *error)
+{
+    json_t *anchors = json_array();
+    bool ok = true;
+    for (int i = 0; ok && i < head->anchor_count; i++) {
+        json_t *size = json_pack("[ff]", head->anchors[i][0], head->anchors[i][1]);
+        ok = json_array_append_new(anchors, size) == 0;
+    }
+    json_t *entry = json_pack("{sssisbsfso}", "kind", head->is_region ? "region" : "yolo",
+                              "classes", head->classes, "softmax", head->has_softmax, "scale_xy",
+                              head->scale_xy, "anchors", anchors);
+    json_t *heads = load_heads(graph);
+    if (json_object_set_new(heads, head->output, entry) != 0 || !ok) {
+        json_decref(heads);
+        heads = NULL;
+    }
+    return store(graph, KEY_HEADS, heads, error);
+}

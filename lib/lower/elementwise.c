@@ -1,0 +1,242 @@
+/* Activations, arithmetic, changes of format, and normalizations. */
+#include "lower/lowering.h"
+
+/* Does only what the tail says to `input`: if it can in integers; otherwise nothing. */
+static bool emit_tail(dnn_lowering *self, const dnn_value *input, const dnn_tail *tail,
+                      dnn_arrangement arrangement, bool *is_integer)
+{
+    dnn_op op = dnn_op_start(self, &dnn_convert_family);
+    op.inputs[0] = dnn_fetch(self, input, arrangement);
+    op.formats[0] = dnn_operand_of(self, input)->format;
+    double scale = op.formats[0].scale;
+    if (!op.inputs[0] || !dnn_plan_requant(self, tail, (dnn_sum_format){&scale, 1, DNN_LEVEL_BITS},
+                                           op.inputs[0]->channels, &op))
+        return false;
+    *is_integer = op.requant.scalers != NULL;
+    return !*is_integer || (dnn_finish_op(self, &op, tail, arrangement) && dnn_emit(self, &op));
+}
+
+static bool emit_lookup(dnn_lowering *self, const dnn_value *input, const dnn_unary *function,
+                        const dnn_tail *tail, dnn_arrangement arrangement)
+{
+    const dnn_value *result = tail->quantize_node->outputs[0];
+    dnn_op op = dnn_op_start(self, &dnn_lookup_family);
+    op.inputs[0] = dnn_fetch(self, input, arrangement);
+    op.output = dnn_new_tensor(self, result->name, result->type, &result->shape, arrangement);
+    if (!op.inputs[0] || !op.output)
+        return false;
+    void *table = dnn_lower_alloc(self, dnn_op_weight_bytes(&op), 1);
+    int32_t lowest = (int32_t)dnn_type_min(op.inputs[0]->type);
+    for (int32_t level = lowest; table && level <= dnn_type_max(op.inputs[0]->type); level++) {
+        float x = dnn_dequantize_value(level, dnn_operand_of(self, input)->format);
+        float y = (float)dnn_unary_apply(function, x);
+        dnn_level_set(result->type, table, (size_t)(level - lowest),
+                      dnn_quantize_value(y, tail->format, result->type, self->rounding));
+    }
+    op.table = table;
+    self->is_fused[tail->quantize_node->index] = true;
+    dnn_bind(self, result, op.output, &result->shape, arrangement.order);
+    return table && dnn_emit(self, &op);
+}
+
+/* `function` is NULL where `activation` says it all. */
+static bool emit_function(dnn_lowering *self, const dnn_node *node, const dnn_unary *function,
+                          dnn_activation activation, dnn_arrangement arrangement)
+{
+    const dnn_value *input = node->inputs[0];
+    dnn_tail tail;
+    if (!dnn_match_tail(self, node->outputs[0], DNN_FUSE_NONE, &tail))
+        return false;
+    tail.activation = activation;
+    if (dnn_is_quantized(self, input) && tail.quantize_node) {
+        bool is_integer;
+        if (function)
+            return emit_lookup(self, input, function, &tail, arrangement);
+        if (!emit_tail(self, input, &tail, arrangement, &is_integer))
+            return false;
+        if (is_integer)
+            return true;
+    }
+    dnn_op op = dnn_op_start(self, &dnn_unary_family);
+    op.unary = function ? *function : (dnn_unary){0};
+    op.inputs[0] = dnn_fetch_floats(self, input, arrangement);
+    return op.inputs[0] && dnn_finish_op(self, &op, &tail, arrangement) && dnn_emit(self, &op);
+}
+
+bool dnn_lower_unary(dnn_lowering *self, const dnn_node *node)
+{
+    dnn_unary function;
+    dnn_activation activation;
+    bool is_activation;
+    return dnn_node_unary(node, &function, self->error) &&
+           dnn_read_activation(self, node, DNN_FUSE_UNIFORM, &activation, &is_activation) &&
+           emit_function(self, node, is_activation ? NULL : &function, activation,
+                         dnn_arrange_freely(self, node->inputs[0]));
+}
+
+/* Weights that bring two formats to a common unit: exact for powers of two, else to 30 bits. */
+static dnn_sum_format weigh_terms(dnn_op *op, const dnn_tail *tail, double *unit)
+{
+    enum { WEIGHT_BITS = 30 };
+    double ratios[2] = {(double)op->formats[0].scale / tail->format.scale,
+                        (double)op->formats[1].scale / tail->format.scale};
+    int shift = WEIGHT_BITS - 1 - ilogb(fmax(ratios[0], ratios[1]));
+    int32_t *weights = op->arithmetic.weights;
+    for (int i = 0; i < 2; i++)
+        weights[i] = (int32_t)fmin(rint(ldexp(ratios[i], shift)), INT32_MAX);
+    for (; shift > 1 && weights[0] % 2 == 0 && weights[1] % 2 == 0; shift--) {
+        weights[0] /= 2;
+        weights[1] /= 2;
+    }
+    *unit = ldexp(tail->format.scale, -shift);
+    uint64_t total = (uint64_t)weights[0] + (uint64_t)weights[1];
+    if (op->arithmetic.function == DNN_BINARY_SUB)
+        weights[1] = -weights[1];
+    return (dnn_sum_format){unit, 1, DNN_LEVEL_BITS + dnn_bit_length(total)};
+}
+
+static bool try_integer_arithmetic(dnn_lowering *self, const dnn_node *node, const dnn_tail *tail,
+                                   int channels, dnn_op *op)
+{
+    dnn_binary function = op->arithmetic.function;
+    if (!dnn_is_quantized(self, node->inputs[0]) || !dnn_is_quantized(self, node->inputs[1]) ||
+        !tail->quantize_node)
+        return true;
+    for (int i = 0; i < 2; i++)
+        op->formats[i] = dnn_operand_of(self, node->inputs[i])->format;
+    double unit = (double)op->formats[0].scale * op->formats[1].scale;
+    double largest = fmaxf(op->formats[0].scale, op->formats[1].scale) / tail->format.scale;
+    if (function == DNN_BINARY_MUL)
+        return dnn_plan_requant(self, tail, (dnn_sum_format){&unit, 1, 2 * DNN_LEVEL_BITS},
+                                channels, op);
+    if ((function == DNN_BINARY_ADD || function == DNN_BINARY_SUB) && largest < 0x1p12 &&
+        largest > 0x1p-24)
+        return dnn_plan_requant(self, tail, weigh_terms(op, tail, &unit), channels, op);
+    return true;
+}
+
+static dnn_arrangement arrange_like_largest(const dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *result = node->outputs[0];
+    for (int i = 0; i < 2; i++) {
+        if (!node->inputs[i]->constant && dnn_shape_equal(&node->inputs[i]->shape, &result->shape))
+            return dnn_arrange_freely(self, node->inputs[i]);
+    }
+    return dnn_arrange_freely(self, result);
+}
+
+bool dnn_lower_binary(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *result = node->outputs[0];
+    dnn_arrangement arrangement = arrange_like_largest(self, node);
+    dnn_fusion fusion = dnn_fusion_for(&arrangement, result);
+    dnn_activation activation;
+    bool is_activation;
+    if (!dnn_read_activation(self, node, fusion, &activation, &is_activation))
+        return false;
+    if (is_activation)
+        return emit_function(self, node, NULL, activation, arrangement);
+
+    dnn_op op = dnn_op_start(self, &dnn_arithmetic_family);
+    op.arithmetic.function = node->op->binary;
+    int rank = result->shape.rank;
+    int channels = rank ? (int)result->shape.dims[arrangement.order.axes[rank - 1]] : 1;
+    dnn_tail tail;
+    if (!dnn_match_tail(self, result, fusion, &tail) ||
+        !try_integer_arithmetic(self, node, &tail, channels, &op))
+        return false;
+    for (int i = 0; i < 2; i++) {
+        op.inputs[i] = dnn_fetch_broadcast(self, node->inputs[i], &result->shape, arrangement,
+                                           !op.requant.scalers);
+        if (!op.inputs[i])
+            return false;
+    }
+    return dnn_finish_op(self, &op, &tail, arrangement) && dnn_emit(self, &op);
+}
+
+bool dnn_lower_quantize(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *input = node->inputs[0];
+    const dnn_value *result = node->outputs[0];
+    const dnn_operand *operand = dnn_operand_of(self, input);
+    dnn_tail tail = {.real = input, .activation = DNN_NO_ACTIVATION, .quantize_node = node};
+    if (!dnn_read_format(self, node, &tail.format))
+        return false;
+    dnn_arrangement arrangement = dnn_arrange_freely(self, input);
+    if (dnn_is_quantized(self, input)) {
+        if (operand->tensor->type == result->type && operand->format.scale == tail.format.scale &&
+            operand->format.zero_point == tail.format.zero_point) {
+            *dnn_operand_of(self, result) =
+                (dnn_operand){operand->tensor, .layout = operand->layout};
+            return true;
+        }
+        bool is_integer;
+        if (!emit_tail(self, input, &tail, arrangement, &is_integer))
+            return false;
+        if (is_integer)
+            return true;
+    }
+    dnn_op op = dnn_op_start(self, &dnn_convert_family);
+    op.quantized_format = tail.format;
+    op.inputs[0] = dnn_fetch_floats(self, input, arrangement);
+    op.output = dnn_new_tensor(self, result->name, result->type, &result->shape, arrangement);
+    dnn_bind(self, result, op.output, &result->shape, arrangement.order);
+    return op.inputs[0] && op.output && dnn_emit(self, &op);
+}
+
+static bool reinterpret(dnn_lowering *self, const dnn_node *node, dnn_format format)
+{
+    const dnn_value *input = node->inputs[0];
+    const dnn_operand *levels = dnn_operand_of(self, input);
+    if (!dnn_type_is_quantized(input->type) || !levels->tensor)
+        return dnn_fail(self->error, "from %s to %s is supported on constants only",
+                        dnn_type_name(input->type), dnn_type_name(node->outputs[0]->type));
+    *dnn_operand_of(self, node->outputs[0]) =
+        (dnn_operand){levels->tensor, levels->layout, .format = format};
+    return true;
+}
+
+bool dnn_lower_dequantize(dnn_lowering *self, const dnn_node *node)
+{
+    dnn_format format;
+    return dnn_read_format(self, node, &format) && reinterpret(self, node, format);
+}
+
+bool dnn_lower_cast(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *input = node->inputs[0];
+    const dnn_value *result = node->outputs[0];
+    if (input->type == result->type) {
+        *dnn_operand_of(self, result) = *dnn_operand_of(self, input);
+        return true;
+    }
+    if (result->type != DNN_FLOAT32)
+        return dnn_fail(self->error, "a cast to %s is supported on constants only",
+                        dnn_type_name(result->type));
+    return reinterpret(self, node, (dnn_format){1, 0});
+}
+
+static bool emit_in_floats(dnn_lowering *self, const dnn_node *node, dnn_op *op,
+                           dnn_arrangement arrangement)
+{
+    dnn_tail tail = {.real = node->outputs[0], .activation = DNN_NO_ACTIVATION};
+    op->inputs[0] = dnn_fetch_floats(self, node->inputs[0], arrangement);
+    return op->inputs[0] && dnn_finish_op(self, op, &tail, arrangement) && dnn_emit(self, op);
+}
+
+bool dnn_lower_lrn(dnn_lowering *self, const dnn_node *node)
+{
+    dnn_op op = dnn_op_start(self, &dnn_lrn_family);
+    op.lrn = (dnn_lrn){(int)dnn_node_int(node, "size", 1), dnn_node_float(node, "alpha", 1e-4F),
+                       dnn_node_float(node, "beta", 0.75F), dnn_node_float(node, "bias", 1)};
+    return emit_in_floats(self, node, &op, dnn_arrange_image(node->inputs[0]->shape.rank));
+}
+
+bool dnn_lower_softmax(dnn_lowering *self, const dnn_node *node)
+{
+    int rank = node->inputs[0]->shape.rank;
+    dnn_order order = dnn_order_with_last(dnn_order_plain(), rank, dnn_node_axis(node, -1));
+    dnn_op op = dnn_op_start(self, &dnn_softmax_family);
+    op.is_log_softmax = dnn_node_is(node, "LogSoftmax");
+    return emit_in_floats(self, node, &op, dnn_arrange(rank, order));
+}

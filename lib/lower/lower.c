@@ -1,0 +1,193 @@
+/* The walk over the graph, with the loads before it and the stores after. */
+#include "base/text.h"
+#include "graph/metadata.h"
+#include "lower/lowering.h"
+
+static const struct {
+    const char *kinds;
+    dnn_lower_rule *lower;
+} RULES[] = {
+    {"AveragePool GlobalAveragePool GlobalMaxPool MaxPool", dnn_lower_pool},
+    {"BatchNormalization", dnn_lower_batch_norm},
+    {"Cast", dnn_lower_cast},
+    {"Concat", dnn_lower_concat},
+    {"Conv ConvTranspose", dnn_lower_conv},
+    {"DequantizeLinear", dnn_lower_dequantize},
+    {"Gather", dnn_lower_gather},
+    {"Gemm MatMul", dnn_lower_dense},
+    {"LRN", dnn_lower_lrn},
+    {"LogSoftmax Softmax", dnn_lower_softmax},
+    {"MaxUnpool", dnn_lower_unpool},
+    {"Pad", dnn_lower_pad},
+    {"QuantizeLinear", dnn_lower_quantize},
+    {"ReduceMax ReduceMean ReduceSum", dnn_lower_reduce},
+    {"Resize", dnn_lower_resize},
+};
+
+static bool check_size(const dnn_value *value, dnn_error *error)
+{
+    int64_t count = dnn_shape_count(&value->shape);
+    if (count == DNN_OPEN)
+        return dnn_fail(error, "'%s' has the open shape %s%s", value->name,
+                        dnn_shape_format(&value->shape).text,
+                        value->is_input ? ": give --shape" : ", which depends on computed values");
+    if (count == 0 || count > INT32_MAX)
+        return dnn_fail(error,
+                        "'%s' has the shape %s, and only 1 to 2^31 - 1 elements are supported",
+                        value->name, dnn_shape_format(&value->shape).text);
+    return true;
+}
+
+static bool lower_node(dnn_lowering *self, const dnn_node *node)
+{
+    for (int i = 0; i < node->output_count; i++) {
+        if (!check_size(node->outputs[i], self->error))
+            return false;
+    }
+    if (node->op->select)
+        return dnn_lower_view(self, node);
+    if (node->op->unary.kind != DNN_UNARY_NONE)
+        return dnn_lower_unary(self, node);
+    if (node->op->binary != DNN_BINARY_NONE)
+        return dnn_lower_binary(self, node);
+    for (int i = 0; i < DNN_COUNT(RULES); i++) {
+        if (dnn_text_lists(RULES[i].kinds, node->kind))
+            return RULES[i].lower(self, node);
+    }
+    return dnn_fail(self->error, "is supported on constants only");
+}
+
+static bool emit_port(dnn_lowering *self, dnn_op *op, const dnn_port ***ports, int *count)
+{
+    op->port.index = *count;
+    const dnn_op *emitted = dnn_emit(self, op);
+    const dnn_port **longer =
+        dnn_pool_extend(&self->program->pool, *ports, *count, sizeof(dnn_port *), self->error);
+    if (!emitted || !longer)
+        return false;
+    longer[(*count)++] = &emitted->port;
+    *ports = longer;
+    return true;
+}
+
+/* An input that goes straight to a Transpose is taken to be NHWC already. */
+static bool is_planar_input(const dnn_value *input)
+{
+    const dnn_node *reader = input->last_reader;
+    while (dnn_node_is(reader, "QuantizeLinear") || dnn_node_is(reader, "DequantizeLinear"))
+        reader = reader->outputs[0]->last_reader;
+    return input->shape.rank == 4 && !dnn_node_is(reader, "Transpose");
+}
+
+static bool load(dnn_lowering *self, const dnn_value *input)
+{
+    dnn_tail tail;
+    self->layer = input->name;
+    if (!check_size(input, self->error) || !dnn_match_tail(self, input, DNN_FUSE_NONE, &tail))
+        return false;
+    if (input->type == DNN_FLOAT16)
+        return dnn_fail(self->error, "input '%s' is float16, which is not supported", input->name);
+    dnn_op op = dnn_op_start(self, &dnn_load_family);
+    op.port = (dnn_port){input->name, 0, input->type, input->shape, is_planar_input(input), {0, 0}};
+    const dnn_value *result = input;
+    if (tail.quantize_node && input->type == DNN_FLOAT32) {
+        self->is_fused[tail.quantize_node->index] = true;
+        op.port.format = tail.format;
+        result = tail.quantize_node->outputs[0];
+    }
+    int rank = input->shape.rank;
+    dnn_order order = op.port.is_planar ? dnn_order_image(rank) : dnn_order_plain();
+    op.output =
+        dnn_new_tensor(self, input->name, result->type, &input->shape, dnn_arrange(rank, order));
+    dnn_bind(self, result, op.output, &input->shape, order);
+    return op.output && emit_port(self, &op, &self->program->inputs, &self->program->input_count);
+}
+
+static bool store(dnn_lowering *self, const dnn_value *value)
+{
+    self->layer = value->name;
+    if (!check_size(value, self->error))
+        return false;
+    const dnn_operand *operand = dnn_operand_of(self, value);
+    dnn_tensor *tensor = operand->tensor;
+    dnn_op op = dnn_op_start(self, &dnn_store_family);
+    op.port = (dnn_port){value->name, 0, value->type, value->shape, false, operand->format};
+    bool is_in_sequence =
+        tensor && dnn_layout_is_contiguous(&operand->layout) &&
+        dnn_shape_count(&value->shape) == (int64_t)tensor->rows * tensor->width * tensor->channels;
+    if (!is_in_sequence) {
+        int rank = value->shape.rank;
+        op.port.is_planar = rank == 4;
+        tensor = dnn_fetch(
+            self, value, dnn_arrange(rank, rank == 4 ? dnn_order_image(rank) : dnn_order_plain()));
+    }
+    op.inputs[0] = tensor;
+    return tensor && emit_port(self, &op, &self->program->outputs, &self->program->output_count);
+}
+
+/* Of a QuantizeLinear and DequantizeLinear pair and what enters it, only the end is of interest. */
+static bool observe(dnn_lowering *self, const dnn_value *value)
+{
+    bool is_hidden = !dnn_operand_of(self, value)->tensor || value->type != DNN_FLOAT32 ||
+                     dnn_node_is(dnn_value_sole_reader(value), "QuantizeLinear");
+    return !self->options.observe || is_hidden || store(self, value);
+}
+
+/* The model's outputs are stored last, but numbered first. */
+static bool number_outputs(dnn_program *program, int count, dnn_error *error)
+{
+    const dnn_port **ports =
+        dnn_pool_alloc(&program->pool, program->output_count, sizeof(dnn_port *), error);
+    if (!ports)
+        return false;
+    for (int i = 0; i < program->op_count; i++) {
+        dnn_port *port = &program->ops[i]->port;
+        if (program->ops[i]->family == &dnn_store_family) {
+            port->index = (port->index + count) % program->output_count;
+            ports[port->index] = port;
+        }
+    }
+    program->outputs = ports;
+    program->model_output_count = count;
+    return true;
+}
+
+static bool lower_graph(dnn_lowering *self)
+{
+    const dnn_graph *graph = self->graph;
+    for (int i = 0; i < graph->input_count; i++) {
+        if (!load(self, graph->inputs[i]))
+            return false;
+    }
+    for (int i = 0; i < graph->input_count; i++) {
+        if (!observe(self, graph->inputs[i]))
+            return false;
+    }
+    for (int i = 0; i < graph->node_count; i++) {
+        const dnn_node *node = graph->nodes[i];
+        self->layer = node->name;
+        bool ok = self->is_fused[i] || node->outputs[0]->constant || lower_node(self, node);
+        for (int j = 0; ok && j < node->output_count; j++)
+            ok = observe(self, node->outputs[j]);
+        if (!ok)
+            return dnn_node_failed(node, self->error);
+    }
+    for (int i = 0; i < graph->output_count; i++) {
+        if (!store(self, graph->outputs[i]))
+            return false;
+    }
+    return number_outputs(self->program, graph->output_count, self->error);
+}
+
+bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *program,
+               dnn_error *error)
+{
+    dnn_lowering self = {.graph = graph, .program = program, .options = options, .error = error};
+    self.operands = dnn_pool_alloc(&self.work, graph->value_count, sizeof *self.operands, error);
+    self.is_fused = dnn_pool_alloc(&self.work, graph->node_count, sizeof *self.is_fused, error);
+    bool ok = self.operands && self.is_fused &&
+              dnn_metadata_rounding(graph, &self.rounding, error) && lower_graph(&self) &&
+              dnn_program_finish(program, error);
+    dnn_pool_release(&self.work);
+    return ok;
+}

@@ -1,0 +1,11 @@
+sources += files(
+  'conv.c',
+  'elementwise.c',
+  'lower.c',
+  'move.c',
+  'operand.c',
+  'pool.c',
+  'program.c',
+  'remap.c',
+  'tail.c',
+)

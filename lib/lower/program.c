@@ -1,0 +1,103 @@
+#include "lower/program.h"
+
+#include <stdlib.h>
+
+void dnn_program_release(dnn_program *program)
+{
+    dnn_pool_release(&program->pool);
+    *program = (dnn_program){0};
+}
+
+static dnn_tensor *root_of(dnn_tensor *tensor)
+{
+    while (tensor->parent)
+        tensor = tensor->parent;
+    return tensor;
+}
+
+static void mark_used(bool *is_used, const dnn_tensor *tensor)
+{
+    for (; tensor && !is_used[tensor->index]; tensor = tensor->parent)
+        is_used[tensor->index] = true;
+}
+
+static void drop_unused(dnn_program *program, bool *is_used)
+{
+    for (int i = program->op_count - 1; i >= 0; i--) {
+        dnn_op *op = program->ops[i];
+        if (op->output && op->family != &dnn_load_family && !is_used[root_of(op->output)->index]) {
+            program->ops[i] = NULL;
+            continue;
+        }
+        mark_used(is_used, op->output);
+        for (int j = 0; j < DNN_MAX_OP_INPUTS; j++)
+            mark_used(is_used, op->inputs[j]);
+    }
+    int kept = 0;
+    for (int i = 0; i < program->tensor_count; i++) {
+        if (is_used[i]) {
+            program->tensors[kept] = program->tensors[i];
+            program->tensors[kept]->index = kept;
+            kept++;
+        }
+    }
+    program->tensor_count = kept;
+}
+
+/* A copy is needless if its source can simply be its destination. */
+static bool absorb_copy(const dnn_op *op)
+{
+    dnn_tensor *source = op->inputs[0];
+    if (op->family != &dnn_copy_family || source->parent || source->constant ||
+        source->must_stay_root)
+        return false;
+    source->parent = op->output;
+    return true;
+}
+
+static void resolve(dnn_tensor *tensor)
+{
+    const dnn_tensor *at = tensor;
+    tensor->pixel_stride = 0;
+    for (; at->parent; at = at->parent) {
+        tensor->root_row += at->parent_row;
+        tensor->row_offset += at->parent_channel;
+        if (at->is_regrouped)
+            tensor->pixel_stride = at->channels;
+    }
+    tensor->root = at;
+    if (tensor->pixel_stride == 0)
+        tensor->pixel_stride = at->channels;
+}
+
+bool dnn_program_finish(dnn_program *program, dnn_error *error)
+{
+    bool *is_used = dnn_alloc(program->tensor_count, sizeof *is_used, error);
+    if (!is_used)
+        return false;
+    drop_unused(program, is_used);
+    free(is_used);
+
+    int kept = 0;
+    for (int i = 0; i < program->op_count; i++) {
+        if (program->ops[i] && !absorb_copy(program->ops[i]))
+            program->ops[kept++] = program->ops[i];
+    }
+    program->op_count = kept;
+
+    for (int i = 0; i < program->tensor_count; i++) {
+        dnn_tensor *tensor = program->tensors[i];
+        resolve(tensor);
+        if (tensor->parent || tensor->constant)
+            continue;
+        if (tensor->rows > INT32_MAX - program->slot_count)
+            return dnn_fail(error, "the model's tensors have too many rows");
+        tensor->first_slot = program->slot_count;
+        program->slot_count += tensor->rows;
+    }
+    for (int i = 0; i < program->tensor_count; i++) {
+        dnn_tensor *tensor = program->tensors[i];
+        tensor->first_slot = tensor->root->first_slot + tensor->root_row;
+    }
+    return true;
+}

@@ -1,0 +1,39 @@
+/* What will run: fused operations on NHWC tensors, each after those it reads from. */
+#ifndef DNN_LOWER_PROGRAM_H
+#define DNN_LOWER_PROGRAM_H
+
+#include "graph/graph.h"
+#include "ops/op.h"
+
+/* A zeroed program is empty. It borrows names and weights from its graph. */
+typedef struct dnn_program {
+    dnn_pool pool;
+    dnn_op **ops;
+    dnn_tensor **tensors;
+    int op_count, tensor_count;
+    const dnn_port **inputs;
+    const dnn_port **outputs; /* the model's, then any observed tensors */
+    int input_count, output_count, model_output_count;
+    int slot_count; /* the rows of all the roots in the arena */
+} dnn_program;
+
+typedef struct dnn_lower_options {
+    /* Also store every tensor of the graph, except those between a layer and its activation. */
+    bool observe;
+} dnn_lower_options;
+
+/* Needs a tidy, inferred graph. */
+bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *program,
+               dnn_error *error);
+
+/* Drops unused work, lets producers write straight into concatenations, and resolves views. */
+bool dnn_program_finish(dnn_program *program, dnn_error *error);
+
+void dnn_program_release(dnn_program *program);
+
+static inline bool dnn_tensor_is_in_arena(const dnn_tensor *tensor)
+{
+    return tensor && !tensor->root->constant;
+}
+
+#endif

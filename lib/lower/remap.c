@@ -1,0 +1,210 @@
+/* Padding, gathering and resizing: operations driven by a table of positions per axis. */
+#include <string.h>
+
+#include "lower/lowering.h"
+
+/* For each position along each axis of `shape`, the input's position, or -1 for the fill. */
+typedef struct axis_maps {
+    dnn_shape shape;
+    int *sources[DNN_MAX_RANK];
+} axis_maps;
+
+static bool start_maps(dnn_lowering *self, const dnn_shape *shape, axis_maps *maps)
+{
+    maps->shape = *shape;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        maps->sources[axis] =
+            dnn_pool_alloc(&self->work, shape->dims[axis], sizeof(int), self->error);
+        if (!maps->sources[axis])
+            return false;
+        for (int i = 0; i < shape->dims[axis]; i++)
+            maps->sources[axis][i] = i;
+    }
+    return true;
+}
+
+/* One table for a range of the axes in `order`, taken as one axis of `count`. */
+static const int *joined_table(dnn_lowering *self, const axis_maps *maps, const dnn_shape *input,
+                               const dnn_order *order, dnn_rows axes, int count)
+{
+    int *table = dnn_lower_alloc(self, count, sizeof *table);
+    for (int i = 0; table && i < count; i++) {
+        int64_t rest = i;
+        int64_t stride = 1;
+        for (int position = axes.end - 1; position >= axes.begin && table[i] >= 0; position--) {
+            int axis = order->axes[position];
+            int source = maps->sources[axis][rest % maps->shape.dims[axis]];
+            table[i] = source < 0 ? -1 : table[i] + (int)(source * stride);
+            rest /= maps->shape.dims[axis];
+            stride *= input->dims[axis];
+        }
+    }
+    return table;
+}
+
+static bool emit_remap(dnn_lowering *self, const dnn_node *node, const axis_maps *maps, float fill)
+{
+    const dnn_value *input = node->inputs[0];
+    const dnn_value *result = node->outputs[0];
+    dnn_arrangement arrangement = dnn_arrange_freely(self, input);
+    dnn_op op = dnn_op_start(self, &dnn_remap_family);
+    op.inputs[0] = dnn_fetch(self, input, arrangement);
+    dnn_format format = dnn_operand_of(self, input)->format;
+    if (op.inputs[0] && format.scale != 0) {
+        int32_t level = dnn_quantize_value(fill, format, op.inputs[0]->type, DNN_ROUND_EVEN);
+        if (dnn_dequantize_value(level, format) == fill) {
+            fill = (float)level;
+        } else {
+            op.inputs[0] = dnn_as_floats(self, input, op.inputs[0]);
+            format = (dnn_format){0};
+        }
+    }
+    if (!op.inputs[0])
+        return false;
+    op.output = dnn_new_tensor(self, result->name, op.inputs[0]->type, &maps->shape, arrangement);
+    if (!op.output)
+        return false;
+    dnn_rows row_axes = {0, arrangement.first_width_axis};
+    dnn_rows width_axes = {row_axes.end, arrangement.first_channel_axis};
+    dnn_rows channel_axes = {width_axes.end, input->shape.rank};
+    const dnn_order *order = &arrangement.order;
+    op.remap = (dnn_remap){
+        joined_table(self, maps, &input->shape, order, row_axes, op.output->rows),
+        joined_table(self, maps, &input->shape, order, width_axes, op.output->width),
+        joined_table(self, maps, &input->shape, order, channel_axes, op.output->channels),
+        fill,
+    };
+    dnn_bind(self, result, op.output, &maps->shape, arrangement.order);
+    dnn_operand_of(self, result)->format = format;
+    return op.remap.rows && op.remap.columns && op.remap.channels && dnn_emit(self, &op);
+}
+
+static int padded_source(const char *mode, int64_t position, int64_t size)
+{
+    if (position >= 0 && position < size)
+        return (int)position;
+    if (strcmp(mode, "constant") == 0)
+        return -1;
+    if (strcmp(mode, "edge") == 0 || size == 1)
+        return (int)dnn_clamp(position, 0, size - 1);
+    int64_t period = strcmp(mode, "wrap") == 0 ? size : 2 * (size - 1);
+    position = (position % period + period) % period;
+    return (int)(position < size ? position : period - position);
+}
+
+bool dnn_lower_pad(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_shape *input = &node->inputs[0]->shape;
+    dnn_padding padding;
+    axis_maps maps;
+    if (!dnn_node_padding(node, &padding, self->error) ||
+        !start_maps(self, &node->outputs[0]->shape, &maps))
+        return false;
+    for (int axis = 0; axis < input->rank; axis++) {
+        if (strcmp(padding.mode, "constant") != 0 &&
+            (padding.before[axis] < 0 || padding.after[axis] < 0))
+            return dnn_fail(self->error, "cropping is supported in constant mode only");
+        for (int i = 0; i < maps.shape.dims[axis]; i++)
+            maps.sources[axis][i] =
+                padded_source(padding.mode, i - padding.before[axis], input->dims[axis]);
+    }
+    return emit_remap(self, node, &maps, padding.fill);
+}
+
+bool dnn_lower_gather(dnn_lowering *self, const dnn_node *node)
+{
+    const int64_t *indices = dnn_node_gather_indices(node, &self->work, self->error);
+    int axis = dnn_node_axis(node, 0);
+    dnn_shape shape = node->inputs[0]->shape;
+    shape.dims[axis] = dnn_shape_count(&node->inputs[1]->shape);
+    axis_maps maps;
+    if (!indices || !start_maps(self, &shape, &maps))
+        return false;
+    for (int i = 0; i < shape.dims[axis]; i++)
+        maps.sources[axis][i] = (int)indices[i];
+    return emit_remap(self, node, &maps, 0);
+}
+
+/* Where an output position lies on the input, in float arithmetic as other runtimes do it. */
+static float source_position(const dnn_node *node, int axis, float scale, int position)
+{
+    const char *rule = dnn_node_string(node, "coordinate_transformation_mode", "half_pixel");
+    float input = (float)node->inputs[0]->shape.dims[axis];
+    float output = (float)node->outputs[0]->shape.dims[axis];
+    float place = ((float)position + 0.5F) / scale - 0.5F;
+    if (strcmp(rule, "asymmetric") == 0)
+        place = (float)position / scale;
+    else if (output == 1 && strcmp(rule, "half_pixel") != 0)
+        place = 0;
+    else if (strcmp(rule, "align_corners") == 0)
+        place = (float)position * (input - 1) / (output - 1);
+    return fmaxf(0, fminf(place, input - 1));
+}
+
+static int nearest(const char *rule, float place)
+{
+    if (strcmp(rule, "floor") == 0)
+        return (int)floorf(place);
+    if (strcmp(rule, "ceil") == 0)
+        return (int)ceilf(place);
+    return (int)(strcmp(rule, "round_prefer_ceil") == 0 ? floor(place + 0.5) : ceil(place - 0.5));
+}
+
+static const dnn_blend *blend_table(dnn_lowering *self, const dnn_node *node, int axis, float scale)
+{
+    int last = (int)node->inputs[0]->shape.dims[axis] - 1;
+    int count = (int)node->outputs[0]->shape.dims[axis];
+    dnn_blend *table = dnn_lower_alloc(self, count, sizeof *table);
+    for (int i = 0; table && i < count; i++) {
+        float place = source_position(node, axis, scale, i);
+        int low = dnn_min((int)place, last);
+        table[i] = (dnn_blend){low, dnn_min(low + 1, last), place - (float)low};
+    }
+    return table;
+}
+
+static bool emit_interpolation(dnn_lowering *self, const dnn_node *node, const float *scales)
+{
+    const dnn_value *input = node->inputs[0];
+    if (input->shape.rank != 4 || scales[0] != 1 || scales[1] != 1)
+        return dnn_fail(self->error, "linear resizing is supported on height and width only");
+    dnn_arrangement arrangement = dnn_arrange_image(4);
+    dnn_op op = dnn_op_start(self, &dnn_interpolate_family);
+    op.interpolation = (dnn_interpolation){blend_table(self, node, 2, scales[2]),
+                                           blend_table(self, node, 3, scales[3])};
+    op.formats[0] = dnn_operand_of(self, input)->format;
+    op.inputs[0] = dnn_fetch(self, input, arrangement);
+    dnn_tail tail;
+    if (!op.interpolation.rows || !op.interpolation.columns || !op.inputs[0] ||
+        !dnn_match_tail(self, node->outputs[0], DNN_FUSE_NONE, &tail))
+        return false;
+    double unit = ldexp(op.formats[0].scale, -2 * DNN_SHARE_BITS);
+    int level_bits = 8 * (int)dnn_type_size(op.inputs[0]->type) + 1;
+    dnn_sum_format sums = {&unit, 1, level_bits + 2 * DNN_SHARE_BITS};
+    if (!dnn_plan_requant(self, &tail, sums, op.inputs[0]->channels, &op))
+        return false;
+    if (!op.requant.scalers)
+        op.inputs[0] = dnn_as_floats(self, input, op.inputs[0]);
+    return op.inputs[0] && dnn_finish_op(self, &op, &tail, arrangement) &&
+           dnn_emit_per_image(self, &op, input->shape.dims[0]);
+}
+
+bool dnn_lower_resize(dnn_lowering *self, const dnn_node *node)
+{
+    float scales[DNN_MAX_RANK];
+    if (!dnn_node_resize_scales(node, scales, self->error))
+        return false;
+    if (strcmp(dnn_node_string(node, "mode", "nearest"), "linear") == 0)
+        return emit_interpolation(self, node, scales);
+    axis_maps maps;
+    if (!start_maps(self, &node->outputs[0]->shape, &maps))
+        return false;
+    const char *rule = dnn_node_string(node, "nearest_mode", "round_prefer_floor");
+    for (int axis = 0; axis < maps.shape.rank; axis++) {
+        int last = (int)node->inputs[0]->shape.dims[axis] - 1;
+        for (int i = 0; i < maps.shape.dims[axis] && scales[axis] != 1; i++)
+            maps.sources[axis][i] =
+                dnn_min(nearest(rule, source_position(node, axis, scales[axis], i)), last);
+    }
+    return emit_remap(self, node, &maps, 0);
+}

@@ -1,0 +1,96 @@
+/* Fixed-point arithmetic. dnn-fixed-point(7) states it in words. */
+#ifndef DNN_OPS_FIXED_H
+#define DNN_OPS_FIXED_H
+
+#include "base/numbers.h"
+#include "tensor/type.h"
+
+/* The integer q means (q - zero_point) * scale. A scale of 0 means "not quantized". */
+typedef struct dnn_format {
+    float scale;
+    int32_t zero_point;
+} dnn_format;
+
+/* The factor multiplier / 2^shift, with a shift from 1 to 62. */
+typedef struct dnn_factor {
+    int32_t multiplier, shift;
+} dnn_factor;
+
+/* One channel's factors. They differ by the slope of a leaky activation. */
+typedef struct dnn_scaler {
+    dnn_factor positive, negative;
+} dnn_scaler;
+
+/* From an accumulator to an output: scale, round once, add the zero point, clamp. Lowering
+ * proves that an accumulator times its multiplier stays below 2^62. */
+typedef struct dnn_requant {
+    const dnn_scaler *scalers; /* one per output channel */
+    int32_t zero_point, low, high;
+    dnn_rounding rounding;
+} dnn_requant;
+
+/* The nearest factor whose multiplier has at most `bits` bits, in lowest terms. */
+dnn_factor dnn_factor_near(double real, int bits);
+
+/* What to add before shifting right; rounding to even also adds the quotient's lowest bit. */
+static inline int64_t dnn_rounding_offset(dnn_rounding rounding, int shift)
+{
+    if (rounding == DNN_ROUND_FLOOR)
+        return 0;
+    return (INT64_C(1) << (shift - 1)) - (rounding == DNN_ROUND_EVEN);
+}
+
+static inline int32_t dnn_requantize(const dnn_requant *requant, int channel, int64_t sum)
+{
+    const dnn_scaler *scaler = &requant->scalers[channel];
+    dnn_factor factor = sum < 0 ? scaler->negative : scaler->positive;
+    int64_t product = sum * factor.multiplier;
+    int64_t parity = requant->rounding == DNN_ROUND_EVEN ? product >> factor.shift & 1 : 0;
+    int64_t rounded =
+        (product + dnn_rounding_offset(requant->rounding, factor.shift) + parity) >> factor.shift;
+    return (int32_t)dnn_clamp(rounded + requant->zero_point, requant->low, requant->high);
+}
+
+/* The same for sum / divisor, still with one rounding. */
+int32_t dnn_requantize_mean(const dnn_requant *requant, int channel, int64_t sum, int64_t divisor);
+
+/* As QuantizeLinear. NaN gives the zero point. */
+int32_t dnn_quantize_value(float value, dnn_format format, dnn_type type, dnn_rounding rounding);
+
+static inline float dnn_dequantize_value(int32_t level, dnn_format format)
+{
+    return (float)(level - format.zero_point) * format.scale;
+}
+
+/* The largest magnitude of a level less the zero point. */
+static inline int64_t dnn_largest_distance(dnn_type type, int64_t zero_point)
+{
+    int64_t below = zero_point - dnn_type_min(type);
+    int64_t above = dnn_type_max(type) - zero_point;
+    return below > above ? below : above;
+}
+
+/* Element access for the four quantized types, cheap enough for inner loops. */
+static inline int32_t dnn_level_at(dnn_type type, const void *levels, size_t index)
+{
+    switch (type) {
+    case DNN_INT8:
+        return ((const int8_t *)levels)[index];
+    case DNN_UINT8:
+        return ((const uint8_t *)levels)[index];
+    case DNN_INT16:
+        return ((const int16_t *)levels)[index];
+    default:
+        return ((const uint16_t *)levels)[index];
+    }
+}
+
+static inline void dnn_level_set(dnn_type type, void *levels, size_t index, int32_t level)
+{
+    if (type == DNN_INT8 || type == DNN_UINT8)
+        ((uint8_t *)levels)[index] = (uint8_t)level;
+    else
+        ((uint16_t *)levels)[index] = (uint16_t)level;
+}
+
+#endif

@@ -1,0 +1,114 @@
+/* Operations that move elements and compute nothing. */
+#include <string.h>
+
+#include "ops/kernel.h"
+
+static void run_copy(const dnn_op *op, const dnn_call *call)
+{
+    size_t bytes = (size_t)op->output->channels * dnn_type_size(op->output->type);
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->output->width; x++)
+            memcpy(dnn_pixel(&call->output, y, x), dnn_pixel(&call->inputs[0], y, x), bytes);
+    }
+}
+
+static void gather_row(const dnn_op *op, const dnn_call *call, int y)
+{
+    const dnn_layout *layout = &op->gather;
+    const dnn_tensor *input = op->inputs[0];
+    size_t size = dnn_type_size(input->type);
+    int channels = op->output->channels;
+    int last = layout->shape.rank - 1;
+    dnn_layout_cursor cursor = dnn_layout_seek(layout, (int64_t)y * op->output->width * channels);
+    for (int x = 0; x < op->output->width; x++) {
+        char *out = dnn_pixel(&call->output, y, x);
+        for (int c = 0, run; c < channels; c += run) {
+            int pixel = (int)cursor.element / input->channels;
+            int channel = (int)cursor.element % input->channels;
+            run = 1;
+            if (layout->strides[last] == 1)
+                run = dnn_min(dnn_min(channels - c, input->channels - channel),
+                              (int)(layout->shape.dims[last] - cursor.position[last]));
+            const char *in =
+                dnn_pixel(&call->inputs[0], pixel / input->width, pixel % input->width);
+            memcpy(out + c * size, in + channel * size, run * size);
+            dnn_layout_advance(layout, &cursor, run);
+        }
+    }
+}
+
+static void run_gather(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++)
+        gather_row(op, call, y);
+}
+
+/* From the lowest and highest element in the box around the output's rows. */
+static dnn_rows gather_rows_read(const dnn_op *op, int input, dnn_rows output)
+{
+    const dnn_layout *layout = &op->gather;
+    int64_t row_length = (int64_t)op->output->width * op->output->channels;
+    dnn_layout_cursor first = dnn_layout_seek(layout, output.begin * row_length);
+    dnn_layout_cursor last = dnn_layout_seek(layout, output.end * row_length - 1);
+    int64_t lowest = layout->offset;
+    int64_t highest = layout->offset;
+    bool has_wrapped = false;
+    for (int axis = 0; axis < layout->shape.rank; axis++) {
+        int64_t stride = layout->strides[axis];
+        int64_t from = (has_wrapped ? 0 : first.position[axis]) * stride;
+        int64_t to = (has_wrapped ? layout->shape.dims[axis] - 1 : last.position[axis]) * stride;
+        lowest += from < to ? from : to;
+        highest += from < to ? to : from;
+        has_wrapped = has_wrapped || first.position[axis] != last.position[axis];
+    }
+    int64_t input_length = (int64_t)op->inputs[input]->width * op->inputs[input]->channels;
+    return (dnn_rows){(int)(lowest / input_length), (int)(highest / input_length) + 1};
+}
+
+static void remap_pixel(const dnn_op *op, const char *in, char *out)
+{
+    const dnn_remap *remap = &op->remap;
+    size_t size = dnn_type_size(op->output->type);
+    int channels = op->output->channels;
+    for (int c = 0, run; c < channels; c += run) {
+        int source = in ? remap->channels[c] : -1;
+        run = 1;
+        while (source >= 0 && c + run < channels && remap->channels[c + run] == source + run)
+            run++;
+        if (source < 0)
+            dnn_element_set_real(op->output->type, out, c, remap->fill);
+        else
+            memcpy(out + c * size, in + source * size, run * size);
+    }
+}
+
+static void run_remap(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->output->width; x++) {
+            int row = op->remap.rows[y];
+            int column = op->remap.columns[x];
+            remap_pixel(op, row < 0 || column < 0 ? NULL : dnn_pixel(&call->inputs[0], row, column),
+                        dnn_pixel(&call->output, y, x));
+        }
+    }
+}
+
+static dnn_rows remap_rows_read(const dnn_op *op, int input, dnn_rows output)
+{
+    dnn_rows read = {op->inputs[input]->rows, 0};
+    for (int y = output.begin; y < output.end; y++) {
+        int row = op->remap.rows[y];
+        if (row >= 0)
+            read = (dnn_rows){dnn_min(read.begin, row), dnn_max(read.end, row + 1)};
+    }
+    return read.end > 0 ? read : (dnn_rows){0, 0};
+}
+
+static const dnn_kernel copy_reference = {"copy_reference", .run = run_copy};
+static const dnn_kernel gather_reference = {"gather_reference", .run = run_gather};
+static const dnn_kernel remap_reference = {"remap_reference", .run = run_remap};
+
+const dnn_family dnn_copy_family = {"copy", &copy_reference, .rows_read = dnn_same_rows};
+const dnn_family dnn_gather_family = {"gather", &gather_reference, .rows_read = gather_rows_read};
+const dnn_family dnn_remap_family = {"remap", &remap_reference, .rows_read = remap_rows_read};

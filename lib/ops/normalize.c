@@ -1,0 +1,54 @@
+/* Normalizations across the channels of a pixel. */
+#include "ops/kernel.h"
+
+static void lrn_pixel(const dnn_lrn *lrn, int channels, const float *in, float *out)
+{
+    for (int c = 0; c < channels; c++) {
+        int first = dnn_max(c - (lrn->size - 1) / 2, 0);
+        int last = dnn_min(c + lrn->size / 2, channels - 1);
+        float squares = 0;
+        for (int i = first; i <= last; i++)
+            squares += in[i] * in[i];
+        out[c] = in[c] * powf(lrn->bias + lrn->alpha / (float)lrn->size * squares, -lrn->beta);
+    }
+}
+
+static void run_lrn(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->output->width; x++)
+            lrn_pixel(&op->lrn, op->output->channels, dnn_pixel(&call->inputs[0], y, x),
+                      dnn_pixel(&call->output, y, x));
+    }
+}
+
+static void softmax_pixel(bool is_log, int channels, const float *in, float *out)
+{
+    float largest = -INFINITY;
+    for (int c = 0; c < channels; c++)
+        largest = in[c] > largest ? in[c] : largest;
+    double total = 0;
+    for (int c = 0; c < channels; c++) {
+        float power = expf(in[c] - largest);
+        total += power;
+        out[c] = is_log ? in[c] - largest : power;
+    }
+    double log_total = is_log ? log(total) : 0;
+    for (int c = 0; c < channels; c++)
+        out[c] = (float)(is_log ? out[c] - log_total : out[c] / total);
+}
+
+static void run_softmax(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->output->width; x++)
+            softmax_pixel(op->is_log_softmax, op->output->channels,
+                          dnn_pixel(&call->inputs[0], y, x), dnn_pixel(&call->output, y, x));
+    }
+}
+
+static const dnn_kernel lrn_reference = {"lrn_reference", .run = run_lrn};
+static const dnn_kernel softmax_reference = {"softmax_reference", .run = run_softmax};
+
+const dnn_family dnn_lrn_family = {"lrn", &lrn_reference, .rows_read = dnn_same_rows};
+const dnn_family dnn_softmax_family = {"softmax", &softmax_reference, .rows_read = dnn_same_rows};

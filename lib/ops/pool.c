@@ -1,0 +1,124 @@
+/* Pooling and unpooling. */
+#include "ops/pool.h"
+
+/* The taps of one axis that lie from `low` to `high` - 1. */
+static int taps_within(const dnn_window_axis *axis, int output, int low, int high)
+{
+    int count = 0;
+    for (int tap = 0; tap < axis->size; tap++) {
+        int position = dnn_window_position(axis, output, tap);
+        count += position >= low && position < high;
+    }
+    return count;
+}
+
+static int64_t axis_divisor(const dnn_op *op, const dnn_window_axis *axis, int output, int size)
+{
+    if (op->pooling.counts_padding)
+        return taps_within(axis, output, -axis->pad_before, size + axis->pad_after);
+    return dnn_max(taps_within(axis, output, 0, size), 1);
+}
+
+int64_t dnn_pool_divisor(const dnn_op *op, int y, int x)
+{
+    if (op->pooling.kind != DNN_POOL_MEAN)
+        return 1;
+    return axis_divisor(op, &op->pooling.window.y, y, op->inputs[0]->rows) *
+           axis_divisor(op, &op->pooling.window.x, x, op->inputs[0]->width);
+}
+
+/* Doubles hold every level and every sum of levels exactly. */
+typedef struct summary {
+    double max, sum;
+    int argmax;
+} summary;
+
+static summary summarize(const dnn_op *op, const dnn_call *call, int y, int x, int channel)
+{
+    const dnn_window *window = &op->pooling.window;
+    const dnn_tensor *input = op->inputs[0];
+    bool is_float = input->type == DNN_FLOAT32;
+    summary result = {is_float ? -INFINITY : (double)dnn_type_min(input->type), 0, -1};
+    for (int tap_y = 0; tap_y < window->y.size; tap_y++) {
+        for (int tap_x = 0; tap_x < window->x.size; tap_x++) {
+            int row = dnn_tap_source(&window->y, false, y, tap_y, input->rows);
+            int column = dnn_tap_source(&window->x, false, x, tap_x, input->width);
+            if (row < 0 || column < 0)
+                continue;
+            double value =
+                dnn_element_real(input->type, dnn_pixel(&call->inputs[0], row, column), channel);
+            result.sum += value - op->formats[0].zero_point;
+            if (value > result.max || result.argmax < 0)
+                result.argmax = tap_y * window->x.size + tap_x;
+            if (value > result.max)
+                result.max = value;
+        }
+    }
+    return result;
+}
+
+static void run_pool(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->output->width; x++) {
+            int64_t divisor = dnn_pool_divisor(op, y, x);
+            for (int c = 0; c < op->output->channels; c++) {
+                summary window = summarize(op, call, y, x, c);
+                double result = window.sum / (double)divisor;
+                if (op->pooling.kind == DNN_POOL_MAX)
+                    result = window.max;
+                else if (op->pooling.kind == DNN_POOL_ARGMAX)
+                    result = window.argmax;
+                else if (!dnn_op_is_float(op))
+                    result = dnn_requantize_mean(&op->requant, c, (int64_t)window.sum, divisor);
+                dnn_element_set_real(op->output->type, dnn_pixel(&call->output, y, x), c, result);
+            }
+        }
+    }
+}
+
+static dnn_rows pool_rows_read(const dnn_op *op, int input, dnn_rows output)
+{
+    return dnn_window_rows(&op->pooling.window.y, output, op->inputs[input]->rows);
+}
+
+/* Where windows overlap and chose the same cell, the last in row order wins. */
+static void unpool_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
+{
+    const dnn_window *window = &op->pooling.window;
+    float *out = dnn_pixel(&call->output, y, x);
+    for (int c = 0; c < op->output->channels; c++)
+        out[c] = 0;
+    for (int tap_y = window->y.size - 1; tap_y >= 0; tap_y--) {
+        for (int tap_x = window->x.size - 1; tap_x >= 0; tap_x--) {
+            int row = dnn_tap_source(&window->y, true, y, tap_y, op->inputs[0]->rows);
+            int column = dnn_tap_source(&window->x, true, x, tap_x, op->inputs[0]->width);
+            if (row < 0 || column < 0)
+                continue;
+            const float *values = dnn_pixel(&call->inputs[0], row, column);
+            const uint8_t *taps = dnn_pixel(&call->inputs[1], row, column);
+            int tap = tap_y * window->x.size + tap_x;
+            for (int c = 0; c < op->output->channels; c++)
+                out[c] = taps[c] == tap ? values[c] : out[c];
+        }
+    }
+}
+
+static void run_unpool(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->output->width; x++)
+            unpool_pixel(op, call, y, x);
+    }
+}
+
+static dnn_rows unpool_rows_read(const dnn_op *op, int input, dnn_rows output)
+{
+    return dnn_transposed_window_rows(&op->pooling.window.y, output, op->inputs[input]->rows);
+}
+
+static const dnn_kernel pool_reference = {"pool_reference", .run = run_pool};
+static const dnn_kernel unpool_reference = {"unpool_reference", .run = run_unpool};
+
+const dnn_family dnn_pool_family = {"pool", &pool_reference, .rows_read = pool_rows_read};
+const dnn_family dnn_unpool_family = {"unpool", &unpool_reference, .rows_read = unpool_rows_read};

@@ -1,0 +1,7 @@
+sources += files(
+  'check.c',
+  'lifetime.c',
+  'place.c',
+  'plan.c',
+  'store.c',
+)

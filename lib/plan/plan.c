@@ -1,0 +1,64 @@
+#include "plan/plan.h"
+
+#include <stdlib.h>
+
+static bool schedule_whole_layers(const dnn_program *program, dnn_plan *plan, dnn_error *error)
+{
+    plan->steps = dnn_alloc(program->op_count, sizeof *plan->steps, error);
+    if (!plan->steps)
+        return false;
+    for (int i = 0; i < program->op_count; i++)
+        plan->steps[plan->step_count++] = (dnn_step){i, {0, dnn_op_rows(program->ops[i])}};
+    return true;
+}
+
+bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, dnn_plan *plan,
+                   dnn_error *error)
+{
+    *plan = (dnn_plan){.options = *options};
+    return schedule_whole_layers(program, plan, error) && dnn_plan_place(program, plan, error) &&
+           (dnn_plan_check(program, plan, error) || dnn_fail_at(error, "internal error: bad plan"));
+}
+
+void dnn_plan_release(dnn_plan *plan)
+{
+    free(plan->steps);
+    free(plan->offsets);
+    *plan = (dnn_plan){0};
+}
+
+size_t dnn_program_scratch_bytes(const dnn_program *program)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < program->op_count; i++)
+        bytes = dnn_max_size(bytes, dnn_op_scratch_bytes(program->ops[i]));
+    return dnn_round_up(bytes, DNN_CACHE_LINE);
+}
+
+bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
+                         dnn_plan_figures *figures, dnn_error *error)
+{
+    size_t *live = dnn_plan_live_bytes(program, plan, error);
+    if (!live)
+        return false;
+    *figures = (dnn_plan_figures){.arena_bytes = plan->arena_bytes,
+                                  .scratch_bytes = dnn_program_scratch_bytes(program)};
+    for (int i = 0; i < plan->step_count; i++)
+        figures->lower_bound_bytes = dnn_max_size(figures->lower_bound_bytes, live[i]);
+    free(live);
+    for (int i = 0; i < program->op_count; i++) {
+        figures->macs += dnn_op_macs(program->ops[i]);
+        figures->weight_bytes += dnn_op_weight_bytes(program->ops[i]);
+    }
+    for (int i = 0; i < program->tensor_count; i++) {
+        const dnn_tensor *tensor = program->tensors[i];
+        size_t bytes = (size_t)tensor->rows * dnn_row_bytes(tensor);
+        if (tensor->constant) {
+            figures->weight_bytes += bytes;
+        } else if (!tensor->parent) {
+            figures->unshared_bytes += dnn_round_up(bytes, DNN_CACHE_LINE);
+            figures->tensors++;
+        }
+    }
+    return true;
+}

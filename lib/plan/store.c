@@ -1,0 +1,157 @@
+/* Plans as text, for a model's metadata. dnn-formats(5) has the format. */
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "plan/plan.h"
+
+enum { PLAN_VERSION = 1 };
+
+static const char *const SCHEDULE_NAMES[] = {
+    [DNN_SCHEDULE_DEFAULT] = "default",
+    [DNN_SCHEDULE_WHOLE_LAYERS] = "whole-layers",
+    [DNN_SCHEDULE_NO_REUSE] = "no-reuse",
+};
+
+/* The slots from `first` on whose offsets rise evenly, at least one. */
+static int even_run(const dnn_program *program, const size_t *offsets, int first, size_t *gap)
+{
+    int end = first + 1;
+    *gap = end < program->slot_count && offsets[end] > offsets[first]
+               ? offsets[end] - offsets[first]
+               : 0;
+    while (end < program->slot_count && offsets[end] == offsets[end - 1] + *gap)
+        end++;
+    return end - first;
+}
+
+char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (stream) {
+        fprintf(stream, "dnn-plan %d\nschedule %s\n", PLAN_VERSION,
+                SCHEDULE_NAMES[plan->options.schedule]);
+        fprintf(stream, "arena %zu\nsteps %d\n", plan->arena_bytes, plan->step_count);
+        for (int i = 0; i < plan->step_count; i++) {
+            const dnn_step *step = &plan->steps[i];
+            fprintf(stream, "%d %d %d\n", step->op, step->rows.begin, step->rows.end);
+        }
+        fprintf(stream, "rows %d\n", program->slot_count);
+        for (int slot = 0, count; slot < program->slot_count; slot += count) {
+            size_t gap;
+            count = even_run(program, plan->offsets, slot, &gap);
+            fprintf(stream, "%d %zu %zu\n", count, plan->offsets[slot], gap);
+        }
+        bool has_failed = ferror(stream);
+        if (fclose(stream) == 0 && !has_failed && text)
+            return text;
+    }
+    free(text);
+    dnn_error_set(error, "out of memory");
+    return NULL;
+}
+
+static bool take_word(const char **cursor, const char *word)
+{
+    const char *at = *cursor + strspn(*cursor, " \n");
+    size_t length = strcspn(at, " \n");
+    if (length != strlen(word) || strncmp(at, word, length) != 0)
+        return false;
+    *cursor = at + length;
+    return true;
+}
+
+static bool take_number(const char **cursor, size_t most, size_t *number)
+{
+    const char *at = *cursor + strspn(*cursor, " \n");
+    char *end;
+    errno = 0;
+    *number = strtoull(at, &end, 10);
+    *cursor = end;
+    return isdigit((unsigned char)*at) && errno == 0 && *number <= most;
+}
+
+static bool take_options(const char **cursor, dnn_plan_options *options, dnn_error *error)
+{
+    size_t version;
+    if (!take_word(cursor, "dnn-plan") || !take_number(cursor, INT32_MAX, &version))
+        return dnn_fail(error, "the stored plan is malformed");
+    if (version != PLAN_VERSION)
+        return dnn_fail(error, "the stored plan has version %zu, which needs a newer dnn-tools",
+                        version);
+    bool has_schedule = take_word(cursor, "schedule");
+    for (int i = 0; has_schedule && i < DNN_COUNT(SCHEDULE_NAMES); i++) {
+        options->schedule = (dnn_schedule)i;
+        if (take_word(cursor, SCHEDULE_NAMES[i]))
+            return true;
+    }
+    return dnn_fail(error, "the stored plan's options are malformed");
+}
+
+static bool take_steps(const char **cursor, dnn_plan *plan, dnn_error *error)
+{
+    size_t count;
+    if (!take_word(cursor, "steps") || !take_number(cursor, strlen(*cursor) / 6, &count))
+        return dnn_fail(error, "its steps are malformed");
+    plan->steps = dnn_alloc(count, sizeof *plan->steps, error);
+    for (; plan->steps && (size_t)plan->step_count < count; plan->step_count++) {
+        size_t op, begin, end;
+        if (!take_number(cursor, INT32_MAX, &op) || !take_number(cursor, INT32_MAX, &begin) ||
+            !take_number(cursor, INT32_MAX, &end))
+            return dnn_fail(error, "its steps are malformed");
+        plan->steps[plan->step_count] = (dnn_step){(int)op, {(int)begin, (int)end}};
+    }
+    return plan->steps != NULL;
+}
+
+static bool take_offsets(const char **cursor, size_t slots, dnn_plan *plan, dnn_error *error)
+{
+    size_t count;
+    if (!take_word(cursor, "rows") || !take_number(cursor, slots, &count) || count != slots)
+        return dnn_fail(error, "the tensors have changed");
+    plan->offsets = dnn_alloc(slots, sizeof *plan->offsets, error);
+    for (size_t slot = 0; plan->offsets && slot < slots; slot += count) {
+        size_t offset, gap;
+        if (!take_number(cursor, slots - slot, &count) || count == 0 ||
+            !take_number(cursor, SIZE_MAX, &offset) || !take_number(cursor, SIZE_MAX, &gap))
+            return dnn_fail(error, "its offsets are malformed");
+        for (size_t i = 0; i < count; i++)
+            plan->offsets[slot + i] = offset + i * gap;
+    }
+    return plan->offsets != NULL;
+}
+
+/* No plan needs more than a place of its own for every row. */
+static size_t largest_arena(const dnn_program *program)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < program->tensor_count; i++) {
+        const dnn_tensor *tensor = program->tensors[i];
+        if (!tensor->parent)
+            bytes += (size_t)tensor->rows * dnn_round_up(dnn_row_bytes(tensor), DNN_CACHE_LINE);
+    }
+    return bytes;
+}
+
+bool dnn_plan_restore(const dnn_program *program, const char *text, dnn_plan *plan,
+                      dnn_error *error)
+{
+    *plan = (dnn_plan){0};
+    if (!take_options(&text, &plan->options, error))
+        return false;
+    dnn_error reason = {.message = "its arena is not of a size that this model could need"};
+    if (take_word(&text, "arena") &&
+        take_number(&text, largest_arena(program), &plan->arena_bytes) &&
+        take_steps(&text, plan, &reason) &&
+        take_offsets(&text, program->slot_count, plan, &reason) &&
+        dnn_plan_check(program, plan, &reason))
+        return true;
+    dnn_note(error, "the stored plan no longer fits (%s): planning again", reason.message);
+    dnn_plan_options options = plan->options;
+    dnn_plan_release(plan);
+    return dnn_plan_make(program, &options, plan, error);
+}

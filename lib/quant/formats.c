@@ -1,0 +1,220 @@
+/* Which activations become integers, and in which formats. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "graph/operator.h"
+#include "quant/quantize.h"
+
+typedef struct tensor_facts {
+    const dnn_value *value;
+    bool is_rounded;
+    bool is_never_negative; /* whatever the input */
+    int group;              /* leads, through others, to the one whose format it shares */
+} tensor_facts;
+
+typedef struct chooser {
+    const dnn_graph *graph;
+    const dnn_profile *profile;
+    const dnn_quantize_options *options;
+    tensor_facts *facts; /* by value index */
+    bool *is_backbone;
+} chooser;
+
+static int leader_of(const chooser *self, int index)
+{
+    while (self->facts[index].group != index) {
+        self->facts[index].group = self->facts[self->facts[index].group].group;
+        index = self->facts[index].group;
+    }
+    return index;
+}
+
+static bool is_computed_float(const dnn_value *value)
+{
+    return value && !value->constant && value->type == DNN_FLOAT32;
+}
+
+/* Operators whose results are elements of their inputs, and so keep their format. */
+static bool only_moves(const dnn_node *node)
+{
+    if (dnn_node_is(node, "Resize"))
+        return dnn_text_lists("nearest", dnn_node_string(node, "mode", "nearest"));
+    if (dnn_node_is(node, "Pad"))
+        return true;
+    return node->op->select ||
+           dnn_text_lists("Concat Gather GlobalMaxPool MaxPool ReduceMax", node->kind);
+}
+
+static bool is_averaging(const dnn_node *node)
+{
+    return dnn_text_lists("AveragePool GlobalAveragePool ReduceMean ReduceSum Resize", node->kind);
+}
+
+static bool all_inputs(const chooser *self, const dnn_node *node, bool wants_sign)
+{
+    int count = node->op->binary || dnn_node_is(node, "Concat") ? node->input_count : 1;
+    for (int i = 0; i < count; i++) {
+        const tensor_facts *facts = &self->facts[node->inputs[i]->index];
+        if (!(wants_sign ? facts->is_never_negative : facts->is_rounded))
+            return false;
+    }
+    return true;
+}
+
+static bool is_never_negative(const chooser *self, const dnn_node *node)
+{
+    dnn_error ignored = {0};
+    dnn_unary function;
+    dnn_padding padding;
+    if (dnn_node_is(node, "Clip"))
+        return dnn_node_unary(node, &function, &ignored) && function.alpha >= 0 &&
+               function.beta >= 0;
+    if (dnn_node_is(node, "Pad") &&
+        (!dnn_node_padding(node, &padding, &ignored) || padding.fill < 0))
+        return false;
+    if (dnn_text_lists("Abs Exp HardSigmoid Relu Sigmoid Softmax Softplus", node->kind))
+        return true;
+    return (only_moves(node) || is_averaging(node) ||
+            dnn_text_lists("Add LRN MaxUnpool Mul", node->kind)) &&
+           all_inputs(self, node, true);
+}
+
+/* Everything that a weighted layer depends on is rounded. After the last, integers go on only
+ * through pools, sums and moves, so that scores and box arithmetic stay in floats. */
+static bool rounds_result(const chooser *self, const dnn_node *node)
+{
+    if (self->is_backbone[node->index])
+        return true;
+    /* A tensor that the profile lacks lies between a layer and the activation fused with it. */
+    const dnn_value *input = node->inputs[0];
+    if (!input->constant && !dnn_profile_find(self->profile, input->name) && input->producer)
+        return rounds_result(self, input->producer);
+    return (only_moves(node) || is_averaging(node) || dnn_node_is(node, "Add")) &&
+           all_inputs(self, node, false);
+}
+
+static void study_node(chooser *self, const dnn_node *node)
+{
+    for (int i = 0; i < node->output_count; i++) {
+        const dnn_value *value = node->outputs[i];
+        if (!is_computed_float(value))
+            continue;
+        tensor_facts *facts = &self->facts[value->index];
+        facts->value = value;
+        facts->is_never_negative = is_never_negative(self, node);
+        facts->is_rounded =
+            dnn_profile_find(self->profile, value->name) && rounds_result(self, node);
+        int sources = dnn_node_is(node, "Concat") ? node->input_count : 1;
+        for (int j = 0; j < sources && facts->is_rounded && only_moves(node); j++) {
+            if (self->facts[node->inputs[j]->index].is_rounded)
+                self->facts[leader_of(self, node->inputs[j]->index)].group =
+                    leader_of(self, value->index);
+        }
+    }
+}
+
+static bool is_fused_away(const dnn_value *value)
+{
+    const dnn_node *reader = dnn_value_sole_reader(value);
+    return value->producer && reader && dnn_text_lists("Clip LeakyRelu PRelu Relu", reader->kind);
+}
+
+static bool check_range(const chooser *self, const dnn_value *value, dnn_error *error)
+{
+    const dnn_histogram *histogram = dnn_profile_find(self->profile, value->name);
+    if (!histogram && !is_fused_away(value))
+        return dnn_fail(error, "the profile is of another model: it has no tensor '%s'",
+                        value->name);
+    if (histogram && histogram->not_finite > 0 && self->facts[value->index].is_rounded)
+        return dnn_fail(error, "tensor '%s' is NaN or infinite on the calibration data",
+                        value->name);
+    return true;
+}
+
+static bool study(chooser *self, dnn_error *error)
+{
+    const dnn_graph *graph = self->graph;
+    for (int i = 0; i < graph->value_count; i++)
+        self->facts[i].group = i;
+    for (int i = 0; i < graph->input_count; i++) {
+        const dnn_value *input = graph->inputs[i];
+        const dnn_histogram *histogram = dnn_profile_find(self->profile, input->name);
+        if (input->type != DNN_FLOAT32)
+            continue;
+        /* Nothing but the data can tell an input's sign. */
+        self->facts[input->index] =
+            (tensor_facts){input, true, histogram && histogram->min >= 0, input->index};
+        if (!check_range(self, input, error))
+            return false;
+    }
+    for (int i = 0; i < graph->node_count; i++) {
+        const dnn_node *node = graph->nodes[i];
+        study_node(self, node);
+        if (is_computed_float(node->outputs[0]) && !check_range(self, node->outputs[0], error))
+            return false;
+    }
+    return true;
+}
+
+/* Clipping a score changes the answer, so what leaves the integers keeps its whole range. */
+static bool is_final(const chooser *self, const dnn_value *value)
+{
+    const dnn_node *reader = value->last_reader;
+    return value->is_output || (reader && !self->is_backbone[reader->index]);
+}
+
+static dnn_qformat choose_for_group(const chooser *self, int leader, const int *next_member)
+{
+    dnn_histogram all = {0};
+    dnn_qformat format = {self->options->activation_bits, 0,
+                          self->options->scheme == DNN_SCHEME_SHIFT};
+    bool keeps_range = false;
+    for (int member = leader; member >= 0; member = next_member[member]) {
+        const tensor_facts *facts = &self->facts[member];
+        dnn_histogram_merge(&all, dnn_profile_find(self->profile, facts->value->name));
+        format.is_unsigned = format.is_unsigned && facts->is_never_negative;
+        keeps_range = keeps_range || is_final(self, facts->value);
+    }
+    format.fraction_bits = keeps_range ? dnn_covering_fraction(format, all.min, all.max)
+                                       : dnn_best_fraction(&all, format);
+    return format;
+}
+
+static void choose(const chooser *self, int *next_member, dnn_qformat *formats)
+{
+    int count = self->graph->value_count;
+    for (int i = 0; i < count; i++)
+        next_member[i] = -1;
+    for (int i = 0; i < count; i++) {
+        int leader = leader_of(self, i);
+        if (leader != i) {
+            next_member[i] = next_member[leader];
+            next_member[leader] = i;
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        if (!self->facts[i].is_rounded || leader_of(self, i) != i)
+            continue;
+        dnn_qformat format = choose_for_group(self, i, next_member);
+        for (int member = i; member >= 0; member = next_member[member])
+            formats[member] = format;
+    }
+}
+
+dnn_qformat *dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile,
+                                const dnn_quantize_options *options, dnn_error *error)
+{
+    chooser self = {graph, profile, options,
+                    dnn_alloc(graph->value_count, sizeof *self.facts, error),
+                    dnn_find_backbone(graph, error)};
+    int *next_member = dnn_alloc(graph->value_count, sizeof *next_member, error);
+    dnn_qformat *formats = NULL;
+    if (self.facts && self.is_backbone && next_member && study(&self, error))
+        formats = dnn_alloc(graph->value_count, sizeof *formats, error);
+    if (formats)
+        choose(&self, next_member, formats);
+    free(next_member);
+    free(self.is_backbone);
+    free(self.facts);
+    return formats;
+}

@@ -1,0 +1,107 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "fold/fold.h"
+#include "graph/operator.h"
+#include "quant/quantize.h"
+
+bool dnn_is_weighted(const dnn_node *node)
+{
+    if (!dnn_node_is(node, "Conv") && !dnn_node_is(node, "ConvTranspose") &&
+        !dnn_node_is(node, "Gemm") && !dnn_node_is(node, "MatMul"))
+        return false;
+    const dnn_value *bias = dnn_node_input(node, 2);
+    return !node->inputs[0]->constant && node->inputs[1]->constant && (!bias || bias->constant);
+}
+
+bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error)
+{
+    bool *is_backbone = dnn_alloc(graph->node_count, sizeof *is_backbone, error);
+    for (int i = graph->node_count - 1; is_backbone && i >= 0; i--) {
+        const dnn_node *node = graph->nodes[i];
+        is_backbone[i] = is_backbone[i] || dnn_is_weighted(node);
+        for (int j = 0; is_backbone[i] && j < node->input_count; j++) {
+            if (node->inputs[j] && node->inputs[j]->producer)
+                is_backbone[node->inputs[j]->producer->index] = true;
+        }
+    }
+    return is_backbone;
+}
+
+static dnn_value *floats_from(dnn_builder *builder, const dnn_node *node, const char *role,
+                              dnn_shape shape, const double *numbers)
+{
+    dnn_value *value = dnn_build_array(builder, dnn_build_name(builder, node->name, role),
+                                       DNN_FLOAT64, shape, numbers);
+    if (value) {
+        value->type = DNN_FLOAT32;
+        value->constant =
+            dnn_data_converted(&builder->graph->pool, value->constant, DNN_FLOAT32, builder->error);
+        dnn_build_check(builder, value->constant != NULL);
+    }
+    return value;
+}
+
+static void make_depthwise(dnn_builder *builder, dnn_node *node, dnn_pool *work)
+{
+    dnn_affine affine;
+    if (!dnn_build_check(builder, dnn_node_affine(node, work, &affine, builder->error)) ||
+        !affine.input)
+        return;
+    int rank = affine.input->shape.rank;
+    int64_t channels = (int64_t)affine.channels;
+    if (rank != 3 && rank != 4)
+        return;
+    node->op = dnn_operator_named("Conv");
+    node->kind = node->op->name;
+    node->input_count = node->attribute_count = 0;
+    dnn_build_input(builder, node, affine.input);
+    dnn_build_input(builder, node,
+                    floats_from(builder, node, "weights", (dnn_shape){rank, {channels, 1, 1, 1}},
+                                affine.scales));
+    dnn_build_input(builder, node,
+                    floats_from(builder, node, "bias", (dnn_shape){1, {channels}}, affine.shifts));
+    dnn_build_int(builder, node, "group", channels);
+}
+
+/* A slope gets as many bits as an activation. One that is not zero stays so. */
+static double round_slope(double slope, int bits)
+{
+    double steps = rint(ldexp(slope, bits - 1));
+    return ldexp(steps == 0 && slope != 0 ? copysign(1, slope) : steps, 1 - bits);
+}
+
+static void round_slopes(dnn_builder *builder, dnn_node *node, int bits, dnn_pool *work)
+{
+    if (dnn_node_is(node, "LeakyRelu"))
+        dnn_build_float(
+            builder, node, "alpha",
+            (float)round_slope(dnn_node_float(node, "alpha", node->op->unary.alpha), bits));
+    if (!dnn_node_is(node, "PRelu") || !node->inputs[1]->constant)
+        return;
+    const dnn_value *old = node->inputs[1];
+    double *slopes = dnn_data_load(old->constant, DNN_FLOAT64, work, builder->error);
+    for (size_t i = 0; slopes && i < old->constant->count; i++)
+        slopes[i] = round_slope(slopes[i], bits);
+    dnn_value *rounded = dnn_build_check(builder, slopes != NULL)
+                             ? floats_from(builder, node, "rounded_slopes", old->shape, slopes)
+                             : NULL;
+    if (rounded)
+        node->inputs[1] = rounded;
+}
+
+bool dnn_prepare_for_integers(dnn_graph *graph, const dnn_quantize_options *options,
+                              dnn_error *error)
+{
+    bool *is_backbone = dnn_find_backbone(graph, error);
+    dnn_builder builder = {graph, error, !is_backbone};
+    for (int i = 0; is_backbone && i < graph->node_count && !builder.failed; i++) {
+        dnn_pool work = {0};
+        if (is_backbone[i])
+            make_depthwise(&builder, graph->nodes[i], &work);
+        round_slopes(&builder, graph->nodes[i], options->activation_bits, &work);
+        dnn_pool_release(&work);
+    }
+    free(is_backbone);
+    return !builder.failed && dnn_graph_tidy(graph, error);
+}

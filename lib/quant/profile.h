@@ -1,0 +1,38 @@
+#ifndef DNN_QUANT_PROFILE_H
+#define DNN_QUANT_PROFILE_H
+
+#include "dnn/quantize.h"
+#include "graph/graph.h"
+#include "quant/histogram.h"
+
+typedef struct dnn_profile_entry {
+    dnn_sink sink; /* adds to the histogram */
+    const char *name;
+    dnn_histogram histogram;
+} dnn_profile_entry;
+
+struct dnn_profile {
+    dnn_pool pool;
+    dnn_profile_entry **entries; /* in the order of the model */
+    int entry_count;
+    dnn_map by_name;
+    uint64_t samples;
+};
+
+/* NULL if the tensor was not seen. */
+const dnn_histogram *dnn_profile_find(const dnn_profile *profile, const char *name);
+
+/* Finds or adds an entry. A profile that has samples takes no new tensors. */
+dnn_profile_entry *dnn_profile_entry_for(dnn_profile *profile, const char *name, dnn_error *error);
+
+/* After entries were looked up for `count` tensors: checks that they are all, and counts samples.
+ */
+bool dnn_profile_count_samples(dnn_profile *profile, int count, uint64_t samples, dnn_error *error);
+
+bool dnn_profile_measure(dnn_profile *profile, const dnn_graph *graph, dnn_inputs *inputs,
+                         int threads, dnn_error *error);
+
+/* Adds a constant's elements. */
+bool dnn_histogram_add_data(dnn_histogram *histogram, const dnn_data *data, dnn_error *error);
+
+#endif

@@ -1,0 +1,4 @@
+sources += files(
+  'diff.c',
+  'table.c',
+)

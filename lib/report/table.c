@@ -1,0 +1,119 @@
+#include "report/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+enum { MAX_CELL_BYTES = 1024 };
+
+void dnn_table_add(dnn_table *table, json_t *row)
+{
+    if (!table->rows)
+        table->rows = json_array();
+    table->failed = json_array_append_new(table->rows, row) != 0 || table->failed;
+}
+
+void dnn_table_release(dnn_table *table)
+{
+    json_decref(table->rows);
+    *table = (dnn_table){0};
+}
+
+/* Returns the cell's width in characters. */
+static int format_cell(const json_t *value, bool keeps_spaces, char cell[MAX_CELL_BYTES])
+{
+    if (json_is_integer(value))
+        snprintf(cell, MAX_CELL_BYTES, "%lld", json_integer_value(value));
+    else if (json_is_real(value))
+        snprintf(cell, MAX_CELL_BYTES, "%.5g", json_real_value(value));
+    else
+        snprintf(cell, MAX_CELL_BYTES, "%s",
+                 json_string_length(value) ? json_string_value(value) : "-");
+    int width = 0;
+    for (char *at = cell; *at; at++) {
+        if ((unsigned char)*at < ' ' || *at == '\x7f' || (*at == ' ' && !keeps_spaces))
+            *at = '_';
+        width += (*at & 0xc0) != 0x80;
+    }
+    return width;
+}
+
+/* Measures a row into `widths`, or writes it if there is a stream. Text goes left, numbers right.
+ */
+static void put_row(json_t *row, bool as_header, int *widths, FILE *stream)
+{
+    int count = dnn_min((int)json_object_size(row), DNN_MAX_COLUMNS);
+    void *field = json_object_iter(row);
+    for (int column = 0; column < count; column++, field = json_object_iter_next(row, field)) {
+        const json_t *value = json_object_iter_value(field);
+        bool is_last = column + 1 == count;
+        char cell[MAX_CELL_BYTES];
+        int width = as_header ? snprintf(cell, sizeof cell, "%s", json_object_iter_key(field))
+                              : format_cell(value, is_last, cell);
+        widths[column] = dnn_max(widths[column], width);
+        int gap = widths[column] - width;
+        bool goes_left =
+            json_is_string(value) && !dnn_text_lists("inf -inf", json_string_value(value));
+        if (stream)
+            fprintf(stream, "%*s%s%*s%s", goes_left ? 0 : gap, "", cell,
+                    goes_left && !is_last ? gap : 0, "", is_last ? "\n" : "  ");
+    }
+}
+
+bool dnn_table_write_part(const dnn_table *table, int widths[DNN_MAX_COLUMNS], dnn_output *output,
+                          dnn_error *error)
+{
+    if (table->failed)
+        return dnn_fail(error, "out of memory");
+    size_t count = json_array_size(table->rows);
+    bool is_first_part = widths[0] == 0;
+    for (size_t i = 0; i < count; i++)
+        put_row(json_array_get(table->rows, i), false, widths, NULL);
+    if (count > 0 && is_first_part)
+        put_row(json_array_get(table->rows, 0), true, widths, dnn_output_stream(output));
+    for (size_t i = 0; i < count; i++)
+        put_row(json_array_get(table->rows, i), false, widths, dnn_output_stream(output));
+    return dnn_output_flush(output, error);
+}
+
+bool dnn_table_write(const dnn_table *table, bool as_json, dnn_output *output, dnn_error *error)
+{
+    if (as_json && !table->failed)
+        return dnn_json_write(table->rows ? json_incref(table->rows) : json_array(), output, error);
+    int widths[DNN_MAX_COLUMNS] = {0};
+    return dnn_table_write_part(table, widths, output, error);
+}
+
+bool dnn_json_write(json_t *json, dnn_output *output, dnn_error *error)
+{
+    char *text = json_dumps(json, JSON_REAL_PRECISION(9));
+    json_decref(json);
+    if (!text)
+        return dnn_fail(error, "out of memory");
+    fprintf(dnn_output_stream(output), "%s\n", text);
+    free(text);
+    return dnn_output_flush(output, error);
+}
+
+json_t *dnn_json_number(double number)
+{
+    if (isinf(number))
+        return json_string(number > 0 ? "inf" : "-inf");
+    return isnan(number) ? json_null() : json_real(number);
+}
+
+json_t *dnn_json_text(const char *text)
+{
+    if (dnn_text_is_utf8(text))
+        return json_string(text);
+    char plain[MAX_CELL_BYTES];
+    snprintf(plain, sizeof plain, "%s", text);
+    for (char *at = plain; *at; at++) {
+        if ((unsigned char)*at >= 0x80)
+            *at = '?';
+    }
+    return json_string(plain);
+}

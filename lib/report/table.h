@@ -1,0 +1,41 @@
+/* Reports: aligned columns under one header line, or the same as JSON. */
+#ifndef DNN_REPORT_TABLE_H
+#define DNN_REPORT_TABLE_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "base/output.h"
+
+/* Each row is a JSON object of strings, numbers and nulls, with the same keys in the same order.
+ * A zeroed table is empty. A failure to allocate is remembered and reported by the writers. */
+typedef struct dnn_table {
+    json_t *rows;
+    bool failed;
+} dnn_table;
+
+/* Takes over `row`, which may be NULL after a failure. */
+void dnn_table_add(dnn_table *table, json_t *row);
+
+void dnn_table_release(dnn_table *table);
+
+/* As columns, or as a JSON array. In columns, white space in a cell becomes "_" and null "-", so
+ * that every line has as many fields; only the last column keeps its spaces. */
+bool dnn_table_write(const dnn_table *table, bool as_json, dnn_output *output, dnn_error *error);
+
+/* For long reports that come in parts: columns never get narrower than in `widths`, which starts
+ * out as zeros, and the header is written once. */
+enum { DNN_MAX_COLUMNS = 24 };
+bool dnn_table_write_part(const dnn_table *table, int widths[DNN_MAX_COLUMNS], dnn_output *output,
+                          dnn_error *error);
+
+/* One line. Takes over `json`, which may be NULL after a failure. */
+bool dnn_json_write(json_t *json, dnn_output *output, dnn_error *error);
+
+/* JSON has no NaN or infinity: they become null, and the strings "inf" and "-inf". */
+json_t *dnn_json_number(double number);
+
+/* Bytes that are not UTF-8 become "?". */
+json_t *dnn_json_text(const char *text);
+
+#endif

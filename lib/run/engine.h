@@ -1,0 +1,35 @@
+/* A graph that is lowered, planned and ready to run. */
+#ifndef DNN_RUN_ENGINE_H
+#define DNN_RUN_ENGINE_H
+
+#include "plan/backend.h"
+
+enum { DNN_KEPT_LATENCIES = 1024 };
+
+/* A zeroed engine is empty. It borrows its graph. */
+typedef struct dnn_engine {
+    const dnn_graph *graph;
+    dnn_program program;
+    dnn_plan plan;
+    dnn_backend *backend;
+    /* One per port, for the caller to fill before each pass. */
+    dnn_input_binding *inputs;
+    dnn_output_binding *outputs;
+
+    uint64_t passes;
+    double min_ms, max_ms;
+    float latencies[DNN_KEPT_LATENCIES]; /* a fair sample, so that memory does not grow */
+} dnn_engine;
+
+/* Release the engine also after a failure. */
+bool dnn_engine_start(dnn_engine *engine, const dnn_graph *graph, dnn_lower_options lowering,
+                      const dnn_run_options *options, dnn_error *error);
+
+void dnn_engine_release(dnn_engine *engine);
+
+bool dnn_engine_pass(dnn_engine *engine, dnn_error *error);
+
+/* All but the load time. */
+dnn_run_stats dnn_engine_stats(const dnn_engine *engine);
+
+#endif

@@ -1,0 +1,159 @@
+#include "run/feed.h"
+
+#include <stdlib.h>
+
+#include "graph/metadata.h"
+
+typedef struct dnn_feed_slot {
+    dnn_item *item;
+    bool holds_photos;
+    dnn_image photo; /* one of an array of them */
+    dnn_image_shape image_shape;
+    dnn_image_data resized;
+} slot;
+
+bool dnn_feed_start(dnn_feed *feed, const dnn_graph *graph, dnn_inputs *inputs, dnn_error *error)
+{
+    *feed = (dnn_feed){.graph = graph, .inputs = inputs};
+    if (graph->input_count == 0)
+        return dnn_fail(error, "the model has no inputs");
+    bool is_stored;
+    feed->slots = dnn_alloc(graph->input_count, sizeof *feed->slots, error);
+    if (!feed->slots || !dnn_metadata_preprocess(graph, &feed->preprocess, &is_stored, error))
+        return false;
+    feed->owes_note = !is_stored;
+    return true;
+}
+
+static void clear_slots(dnn_feed *feed)
+{
+    for (int i = 0; feed->slots && i < feed->graph->input_count; i++) {
+        dnn_item_free(feed->slots[i].item);
+        free(feed->slots[i].photo.pixels);
+        feed->slots[i] = (slot){0};
+    }
+}
+
+void dnn_feed_release(dnn_feed *feed)
+{
+    clear_slots(feed);
+    free(feed->slots);
+    *feed = (dnn_feed){0};
+}
+
+static bool has_same_tail(const dnn_shape *given, const dnn_shape *wanted, int count)
+{
+    for (int back = 1; back <= count; back++) {
+        if (given->dims[given->rank - back] != wanted->dims[wanted->rank - back])
+            return false;
+    }
+    return true;
+}
+
+static bool count_array_samples(const dnn_shape *given, const dnn_value *input, int64_t *count,
+                                dnn_error *error)
+{
+    const dnn_shape *wanted = &input->shape;
+    bool takes_one = wanted->rank > 0 && wanted->dims[0] == 1;
+    bool lacks_leading_axis = takes_one && given->rank == wanted->rank - 1;
+    *count = 1;
+    if (dnn_shape_equal(given, wanted) ||
+        (lacks_leading_axis && has_same_tail(given, wanted, given->rank)))
+        return true;
+    if (takes_one && given->rank == wanted->rank && has_same_tail(given, wanted, given->rank - 1)) {
+        *count = given->dims[0];
+        return *count > 0 || dnn_fail(error, "the array holds no samples");
+    }
+    const int64_t *a = given->dims;
+    const int64_t *b = wanted->dims;
+    bool is_nhwc =
+        given->rank == 4 && wanted->rank == 4 && a[3] == b[1] && a[1] == b[2] && a[2] == b[3];
+    return dnn_fail(error, "an array of %s does not fit input '%s' of %s%s",
+                    dnn_shape_format(given).text, input->name, dnn_shape_format(wanted).text,
+                    is_nhwc ? ": it is NHWC, and the model takes NCHW" : "");
+}
+
+static bool count_photos(slot *self, const dnn_value *input, int64_t *count, dnn_error *error)
+{
+    const int64_t *dims = self->item->shape.dims;
+    if (input->type != DNN_FLOAT32 || !dnn_image_shape_of(&input->shape, &self->image_shape) ||
+        input->shape.dims[0] != 1)
+        return dnn_fail(error, "input '%s' (%s, %s) does not take images", input->name,
+                        dnn_type_name(input->type), dnn_shape_format(&input->shape).text);
+    self->holds_photos = true;
+    *count = dims[0];
+    if (*count == 0)
+        return dnn_fail(error, "the array holds no samples");
+    return self->item->image.pixels ||
+           dnn_image_allocate(&self->photo, dims[2], dims[1], (int)dims[3], error);
+}
+
+static bool count_samples(slot *self, const dnn_value *input, int64_t *count, dnn_error *error)
+{
+    const dnn_item *item = self->item;
+    dnn_type type = item->data->type;
+    bool is_like_photos = type == DNN_UINT8 && item->shape.rank == 4 &&
+                          (item->shape.dims[3] == 1 || item->shape.dims[3] == 3);
+    if (item->image.pixels || (is_like_photos && input->type == DNN_FLOAT32))
+        return count_photos(self, input, count, error);
+    if (type != input->type && !(dnn_type_is_float(type) && dnn_type_is_float(input->type)))
+        return dnn_fail(error, "an array of %s does not fit input '%s', which is %s%s",
+                        dnn_type_name(type), input->name, dnn_type_name(input->type),
+                        type == DNN_UINT8 ? " (uint8 images must be shaped N,H,W,C)" : "");
+    return count_array_samples(&item->shape, input, count, error);
+}
+
+bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error)
+{
+    const dnn_graph *graph = feed->graph;
+    clear_slots(feed);
+    feed->sample_count = 0;
+    for (int i = 0; i < graph->input_count; i++) {
+        slot *self = &feed->slots[i];
+        if (!dnn_inputs_next(feed->inputs, &self->item, error))
+            return false;
+        if (!self->item)
+            return (i == 0 && feed->batches > 0) ||
+                   dnn_fail(error, "no data is left for input '%s'", graph->inputs[i]->name);
+        int64_t count;
+        if (!count_samples(self, graph->inputs[i], &count, error))
+            return dnn_fail_at(error, "%s", self->item->name);
+        if (i > 0 && count != feed->sample_count)
+            return dnn_fail(error, "%s: the arrays for one run differ in their number of samples",
+                            self->item->name);
+        if (i + 1 < graph->input_count && !dnn_item_spool(self->item, error))
+            return false;
+        feed->sample_count = count;
+    }
+    feed->name = feed->slots[0].item->name;
+    feed->batches++;
+    return true;
+}
+
+static bool bind_photo(dnn_feed *feed, slot *self, int64_t sample, dnn_error *error)
+{
+    if (feed->owes_note)
+        dnn_note(error, "the model does not say how it takes images: assuming RGB, pixel / 255, "
+                        "stretched (see --mean, --std, --bgr and --resize)");
+    feed->owes_note = false;
+    const dnn_image *photo = self->photo.pixels ? &self->photo : &self->item->image;
+    size_t size = (size_t)dnn_shape_product(&self->item->shape, 1, 4);
+    self->resized = dnn_data_from_image(photo, &feed->preprocess, self->image_shape);
+    return !self->photo.pixels || dnn_data_read(self->item->data, (size_t)sample * size, size,
+                                                DNN_UINT8, photo->pixels, error);
+}
+
+bool dnn_feed_bind(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings, dnn_error *error)
+{
+    for (int i = 0; i < feed->graph->input_count; i++) {
+        slot *self = &feed->slots[i];
+        size_t size = (size_t)dnn_shape_count(&feed->graph->inputs[i]->shape);
+        bindings[i] = (dnn_input_binding){self->item->data, (size_t)sample * size};
+        if (!self->holds_photos)
+            continue;
+        if (!bind_photo(feed, self, sample, error))
+            return false;
+        bindings[i] = (dnn_input_binding){&self->resized.data, 0};
+    }
+    return true;
+}

@@ -1,0 +1,31 @@
+/* Turns arrays and images into the samples that a model's inputs take. */
+#ifndef DNN_RUN_FEED_H
+#define DNN_RUN_FEED_H
+
+#include "plan/backend.h"
+#include "tensor/inputs.h"
+#include "tensor/preprocess.h"
+
+/* A batch is one array or image for each input of the model. */
+typedef struct dnn_feed {
+    const dnn_graph *graph;
+    dnn_inputs *inputs;
+    dnn_preprocess preprocess;
+    bool owes_note; /* that the preprocessing is assumed */
+    struct dnn_feed_slot *slots;
+    int64_t batches;      /* so far */
+    int64_t sample_count; /* in this batch; 0 after the last */
+    const char *name;     /* of this batch's first file */
+} dnn_feed;
+
+/* Release the feed also after a failure. */
+bool dnn_feed_start(dnn_feed *feed, const dnn_graph *graph, dnn_inputs *inputs, dnn_error *error);
+
+void dnn_feed_release(dnn_feed *feed);
+
+bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error);
+
+/* Fills a binding per input. Samples must be taken in order, and each read once. */
+bool dnn_feed_bind(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings, dnn_error *error);
+
+#endif

@@ -1,0 +1,5 @@
+sources += files(
+  'engine.c',
+  'feed.c',
+  'stream.c',
+)

@@ -1,0 +1,179 @@
+#include "run/stream.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "run/feed.h"
+#include "tensor/npy.h"
+
+/* The first output goes straight to the stream; each later one waits in a temporary file. */
+typedef struct result_sink {
+    dnn_sink sink;
+    size_t element_size;
+    dnn_output *output;
+    int spool; /* -1 for the first output */
+} result_sink;
+
+typedef struct stream {
+    dnn_engine *engine;
+    const dnn_run_options *options;
+    dnn_output *output;
+    dnn_feed feed;
+    dnn_pool pool;
+    result_sink *results;
+    int result_count;
+    /* With repeats, each sample is held in memory, so that the passes time no file. */
+    dnn_memory_data *held_inputs;
+    dnn_memory_sink *held_outputs;
+} stream;
+
+static size_t port_count(const dnn_port *port)
+{
+    return (size_t)dnn_shape_count(&port->shape);
+}
+
+static bool write_result(dnn_sink *sink, size_t first, size_t count, const void *elements,
+                         dnn_error *error)
+{
+    const result_sink *self = (const result_sink *)sink;
+    size_t size = self->element_size;
+    if (self->spool < 0)
+        return dnn_output_write(self->output, elements, count * size, error);
+    return dnn_temporary_write(self->spool, first * size, count * size, elements, error);
+}
+
+static bool open_results(stream *self, dnn_error *error)
+{
+    const dnn_program *program = &self->engine->program;
+    self->results =
+        dnn_pool_alloc(&self->pool, program->model_output_count, sizeof *self->results, error);
+    for (int i = 0; self->results && i < program->model_output_count; i++) {
+        int spool = i == 0 ? -1 : dnn_temporary_file(error);
+        if (i > 0 && spool < 0)
+            return false;
+        self->results[self->result_count++] = (result_sink){
+            {i == 0, write_result}, dnn_type_size(program->outputs[i]->type), self->output, spool};
+    }
+    return self->results != NULL;
+}
+
+static bool allocate_held(stream *self, dnn_error *error)
+{
+    const dnn_program *program = &self->engine->program;
+    self->held_inputs =
+        dnn_pool_alloc(&self->pool, program->input_count, sizeof *self->held_inputs, error);
+    self->held_outputs =
+        dnn_pool_alloc(&self->pool, self->result_count, sizeof *self->held_outputs, error);
+    if (!self->held_inputs || !self->held_outputs)
+        return false;
+    for (int i = 0; i < program->input_count + self->result_count; i++) {
+        int output = i - program->input_count;
+        const dnn_port *port = output < 0 ? program->inputs[i] : program->outputs[output];
+        void *elements =
+            dnn_pool_alloc(&self->pool, port_count(port), dnn_type_size(port->type), error);
+        if (!elements)
+            return false;
+        if (output < 0)
+            self->held_inputs[i] = dnn_data_borrow(port->type, port_count(port), elements);
+        else
+            self->held_outputs[output] = dnn_sink_to_memory(port->type, elements);
+    }
+    return true;
+}
+
+static bool run_repeatedly(stream *self, int64_t sample, dnn_error *error)
+{
+    dnn_engine *engine = self->engine;
+    for (int i = 0; i < engine->program.input_count; i++) {
+        const dnn_memory_data *held = &self->held_inputs[i];
+        if (!dnn_data_read(engine->inputs[i].data, engine->inputs[i].first, held->data.count,
+                           held->data.type, (void *)held->elements, error))
+            return false;
+        engine->inputs[i] = (dnn_input_binding){&held->data, 0};
+    }
+    for (int i = 0; i < self->result_count; i++)
+        engine->outputs[i] = (dnn_output_binding){&self->held_outputs[i].sink, 0};
+    for (int pass = 0; pass < self->options->repeat; pass++) {
+        if (!dnn_engine_pass(engine, error))
+            return false;
+    }
+    for (int i = 0; i < self->result_count; i++) {
+        size_t count = port_count(engine->program.outputs[i]);
+        if (!write_result(&self->results[i].sink, (size_t)sample * count, count,
+                          self->held_outputs[i].elements, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run_sample(stream *self, int64_t sample, dnn_error *error)
+{
+    dnn_engine *engine = self->engine;
+    if (!dnn_feed_bind(&self->feed, sample, engine->inputs, error))
+        return false;
+    if (self->options->names) {
+        FILE *names = dnn_output_stream(self->options->names);
+        fputs(self->feed.name, names);
+        if (self->feed.sample_count > 1)
+            fprintf(names, "[%lld]", (long long)sample);
+        fputc('\n', names);
+    }
+    if (self->held_inputs)
+        return run_repeatedly(self, sample, error);
+    for (int i = 0; i < self->result_count; i++)
+        engine->outputs[i] = (dnn_output_binding){
+            &self->results[i].sink, (size_t)sample * port_count(engine->program.outputs[i])};
+    return dnn_engine_pass(engine, error);
+}
+
+static bool write_header(const stream *self, int index, dnn_error *error)
+{
+    const dnn_port *port = self->engine->program.outputs[index];
+    dnn_shape shape = port->shape;
+    if (shape.rank == 0 && self->feed.sample_count > 1)
+        shape = (dnn_shape){1, {1}};
+    shape.dims[0] *= self->feed.sample_count;
+    return dnn_npy_write_header(self->output, port->type, &shape, error);
+}
+
+static bool unspool(const stream *self, int index, dnn_error *error)
+{
+    const result_sink *result = &self->results[index];
+    size_t total = (size_t)self->feed.sample_count *
+                   port_count(self->engine->program.outputs[index]) * result->element_size;
+    dnn_source spool = {.descriptor = result->spool, .size = total};
+    uint8_t bytes[32 * 1024];
+    for (size_t done = 0; done < total; done += sizeof bytes) {
+        size_t count = dnn_min_size(sizeof bytes, total - done);
+        if (!dnn_source_read(&spool, done, count, bytes, error) ||
+            !dnn_output_write(self->output, bytes, count, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run_batch(stream *self, dnn_error *error)
+{
+    bool ok = write_header(self, 0, error);
+    for (int64_t sample = 0; ok && sample < self->feed.sample_count; sample++)
+        ok = run_sample(self, sample, error);
+    for (int i = 1; ok && i < self->result_count; i++)
+        ok = write_header(self, i, error) && unspool(self, i, error);
+    return ok && dnn_output_flush(self->output, error);
+}
+
+bool dnn_run_stream(dnn_engine *engine, dnn_inputs *inputs, const dnn_run_options *options,
+                    dnn_output *output, dnn_error *error)
+{
+    stream self = {.engine = engine, .options = options, .output = output};
+    bool ok = dnn_output_expect_binary(output, error) &&
+              dnn_feed_start(&self.feed, engine->graph, inputs, error) &&
+              open_results(&self, error) && (options->repeat <= 1 || allocate_held(&self, error));
+    while (ok && (ok = dnn_feed_next_batch(&self.feed, error)) && self.feed.sample_count > 0)
+        ok = run_batch(&self, error);
+    for (int i = 1; i < self.result_count; i++)
+        close(self.results[i].spool);
+    dnn_feed_release(&self.feed);
+    dnn_pool_release(&self.pool);
+    return ok;
+}

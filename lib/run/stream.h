@@ -1,0 +1,11 @@
+/* Running a model from files and pipes to a stream of npy arrays. */
+#ifndef DNN_RUN_STREAM_H
+#define DNN_RUN_STREAM_H
+
+#include "run/engine.h"
+
+/* As dnn_runner_run_inputs. */
+bool dnn_run_stream(dnn_engine *engine, dnn_inputs *inputs, const dnn_run_options *options,
+                    dnn_output *output, dnn_error *error);
+
+#endif

@@ -1,0 +1,88 @@
+#include "tensor/function.h"
+
+#include <math.h>
+
+/* Unlike fmin and fmax, this lets NaN through. */
+static double clip(double x, double low, double high)
+{
+    if (x < low)
+        x = low;
+    return x > high ? high : x;
+}
+
+static double softplus(double x)
+{
+    return x > 0 ? x + log1p(exp(-x)) : log1p(exp(x));
+}
+
+double dnn_unary_apply(const dnn_unary *function, double x)
+{
+    switch (function->kind) {
+    case DNN_UNARY_NONE:
+        break;
+    case DNN_UNARY_ABS:
+        return fabs(x);
+    case DNN_UNARY_CEIL:
+        return ceil(x);
+    case DNN_UNARY_CLIP:
+        return clip(x, function->alpha, function->beta);
+    case DNN_UNARY_ELU:
+        return x < 0 ? function->alpha * expm1(x) : x;
+    case DNN_UNARY_ERF:
+        return erf(x);
+    case DNN_UNARY_EXP:
+        return exp(x);
+    case DNN_UNARY_FLOOR:
+        return floor(x);
+    case DNN_UNARY_HARD_SIGMOID:
+        return clip(function->alpha * x + function->beta, 0, 1);
+    case DNN_UNARY_HARD_SWISH:
+        return x * clip(x + 3, 0, 6) / 6;
+    case DNN_UNARY_LEAKY_RELU:
+        return x < 0 ? function->alpha * x : x;
+    case DNN_UNARY_LOG:
+        return log(x);
+    case DNN_UNARY_MISH:
+        return x * tanh(softplus(x));
+    case DNN_UNARY_NEG:
+        return -x;
+    case DNN_UNARY_RECIPROCAL:
+        return 1 / x;
+    case DNN_UNARY_RELU:
+        return x < 0 ? 0 : x;
+    case DNN_UNARY_SIGMOID:
+        return 1 / (1 + exp(-x));
+    case DNN_UNARY_SOFTPLUS:
+        return softplus(x);
+    case DNN_UNARY_SQRT:
+        return sqrt(x);
+    case DNN_UNARY_TANH:
+        return tanh(x);
+    }
+    return x;
+}
+
+double dnn_binary_apply(dnn_binary function, double a, double b)
+{
+    switch (function) {
+    case DNN_BINARY_NONE:
+        break;
+    case DNN_BINARY_ADD:
+        return a + b;
+    case DNN_BINARY_DIV:
+        return a / b;
+    case DNN_BINARY_MAX:
+        return a > b || isnan(a) ? a : b;
+    case DNN_BINARY_MIN:
+        return a < b || isnan(a) ? a : b;
+    case DNN_BINARY_MUL:
+        return a * b;
+    case DNN_BINARY_POW:
+        return pow(a, b);
+    case DNN_BINARY_PRELU:
+        return a < 0 ? a * b : a;
+    case DNN_BINARY_SUB:
+        return a - b;
+    }
+    return a;
+}

@@ -1,0 +1,171 @@
+#include "tensor/type.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read in place");
+
+typedef struct type_facts {
+    const char *name;
+    size_t size;
+    int64_t min, max;
+} type_facts;
+
+static const type_facts TYPES[] = {
+    [DNN_FLOAT32] = {"float32", 4, 0, 0},
+    [DNN_UINT8] = {"uint8", 1, 0, UINT8_MAX},
+    [DNN_INT8] = {"int8", 1, INT8_MIN, INT8_MAX},
+    [DNN_UINT16] = {"uint16", 2, 0, UINT16_MAX},
+    [DNN_INT16] = {"int16", 2, INT16_MIN, INT16_MAX},
+    [DNN_INT32] = {"int32", 4, INT32_MIN, INT32_MAX},
+    [DNN_INT64] = {"int64", 8, INT64_MIN, INT64_MAX},
+    [DNN_BOOL] = {"bool", 1, 0, 1},
+    [DNN_FLOAT16] = {"float16", 2, 0, 0},
+    [DNN_FLOAT64] = {"float64", 8, 0, 0},
+    [DNN_UINT32] = {"uint32", 4, 0, UINT32_MAX},
+    [DNN_UINT64] = {"uint64", 8, 0, INT64_MAX},
+};
+
+static const type_facts *facts(dnn_type type)
+{
+    return &TYPES[(unsigned)type < (unsigned)DNN_COUNT(TYPES) ? type : DNN_NO_TYPE];
+}
+
+size_t dnn_type_size(dnn_type type)
+{
+    return facts(type)->size;
+}
+
+const char *dnn_type_name(dnn_type type)
+{
+    return facts(type)->name ? facts(type)->name : "an unknown type";
+}
+
+bool dnn_type_is_float(dnn_type type)
+{
+    return type == DNN_FLOAT32 || type == DNN_FLOAT16 || type == DNN_FLOAT64;
+}
+
+bool dnn_type_is_quantized(dnn_type type)
+{
+    return type == DNN_UINT8 || type == DNN_INT8 || type == DNN_UINT16 || type == DNN_INT16;
+}
+
+int64_t dnn_type_min(dnn_type type)
+{
+    return facts(type)->min;
+}
+
+int64_t dnn_type_max(dnn_type type)
+{
+    return facts(type)->max;
+}
+
+static double half_value(uint16_t bits)
+{
+    int exponent = bits >> 10 & 31;
+    int fraction = bits & 1023;
+    double magnitude;
+    if (exponent == 31)
+        magnitude = fraction ? NAN : INFINITY;
+    else if (exponent == 0)
+        magnitude = ldexp(fraction, -24);
+    else
+        magnitude = ldexp(fraction + 1024, exponent - 25);
+    return bits >> 15 ? -magnitude : magnitude;
+}
+
+static int64_t truncate_real(double value)
+{
+    if (isnan(value))
+        return 0;
+    if (value >= 0x1p63)
+        return INT64_MAX;
+    return value <= -0x1p63 ? INT64_MIN : (int64_t)value;
+}
+
+double dnn_element_real(dnn_type type, const void *elements, size_t index)
+{
+    switch (type) {
+    case DNN_FLOAT32:
+        return ((const float *)elements)[index];
+    case DNN_FLOAT64:
+        return ((const double *)elements)[index];
+    case DNN_FLOAT16:
+        return half_value(((const uint16_t *)elements)[index]);
+    case DNN_UINT64:
+        return (double)((const uint64_t *)elements)[index];
+    default:
+        return (double)dnn_element_integer(type, elements, index);
+    }
+}
+
+int64_t dnn_element_integer(dnn_type type, const void *elements, size_t index)
+{
+    switch (type) {
+    case DNN_BOOL:
+    case DNN_UINT8:
+        return ((const uint8_t *)elements)[index];
+    case DNN_INT8:
+        return ((const int8_t *)elements)[index];
+    case DNN_UINT16:
+        return ((const uint16_t *)elements)[index];
+    case DNN_INT16:
+        return ((const int16_t *)elements)[index];
+    case DNN_UINT32:
+        return ((const uint32_t *)elements)[index];
+    case DNN_INT32:
+        return ((const int32_t *)elements)[index];
+    case DNN_FLOAT16:
+    case DNN_FLOAT32:
+    case DNN_FLOAT64:
+        return truncate_real(dnn_element_real(type, elements, index));
+    default:
+        return ((const int64_t *)elements)[index];
+    }
+}
+
+void dnn_element_set_integer(dnn_type type, void *elements, size_t index, int64_t value)
+{
+    if (type == DNN_FLOAT32)
+        ((float *)elements)[index] = (float)value;
+    else if (type == DNN_FLOAT64)
+        ((double *)elements)[index] = (double)value;
+    else if (type == DNN_BOOL)
+        ((uint8_t *)elements)[index] = value != 0;
+    else if (dnn_type_size(type) == 1)
+        ((uint8_t *)elements)[index] = (uint8_t)value;
+    else if (dnn_type_size(type) == 2)
+        ((uint16_t *)elements)[index] = (uint16_t)value;
+    else if (dnn_type_size(type) == 4)
+        ((uint32_t *)elements)[index] = (uint32_t)value;
+    else
+        ((int64_t *)elements)[index] = value;
+}
+
+void dnn_element_set_real(dnn_type type, void *elements, size_t index, double value)
+{
+    if (type == DNN_FLOAT32)
+        ((float *)elements)[index] = (float)value;
+    else if (type == DNN_FLOAT64)
+        ((double *)elements)[index] = value;
+    else if (type == DNN_BOOL)
+        ((uint8_t *)elements)[index] = value != 0;
+    else
+        dnn_element_set_integer(type, elements, index, truncate_real(value));
+}
+
+void dnn_convert(dnn_type from, const void *in, dnn_type to, void *out, size_t count)
+{
+    if (from == to) {
+        memcpy(out, in, count * dnn_type_size(from));
+    } else if (dnn_type_is_float(from)) {
+        for (size_t i = 0; i < count; i++)
+            dnn_element_set_real(to, out, i, dnn_element_real(from, in, i));
+    } else {
+        for (size_t i = 0; i < count; i++)
+            dnn_element_set_integer(to, out, i, dnn_element_integer(from, in, i));
+    }
+}

@@ -1,0 +1,31 @@
+project(
+  'dnn-tools',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=3', 'default_library=static'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DDNN_VERSION="@0@"'.format(meson.project_version()),
+  '-ffp-contract=off', # results must not depend on where the compiler fuses
+  '-fno-math-errno',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wvla',
+  '-Wno-missing-field-initializers', # tables and options leave out what is zero
+  cc.get_supported_arguments('-Wno-format-truncation'), # long messages are cut on purpose
+  language: 'c',
+)
+
+public_headers = include_directories('include')
+install_subdir('include/dnn', install_dir: get_option('includedir'))
+
+subdir('lib')
+subdir('cmd')
+subdir('man')
+subdir('tests')

@@ -1,0 +1,22 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+# Each is a program, with its extra sources.
+unit_tests = {
+  'kernels': ['unit/kernel_cases.c', 'unit/kernel_trial.c'],
+  'plan': [],
+  'runner': [],
+}
+foreach name, extra : unit_tests
+  program = executable(
+    'test_' + name,
+    ['unit/test_@0@.c'.format(name)] + extra,
+    c_args: '-DTESTDATA="@0@"'.format(meson.project_source_root() / 'testdata'),
+    link_args: name == 'runner' ? ['-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=posix_memalign'] : [],
+    include_directories: private_headers,
+    dependencies: [dnn, cmocka],
+  )
+  test(name, program, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 600)
+endforeach

@@ -19,7 +19,8 @@ bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error)
     bool *is_backbone = dnn_alloc(graph->node_count, sizeof *is_backbone, error);
     for (int i = graph->node_count - 1; is_backbone && i >= 0; i--) {
         const dnn_node *node = graph->nodes[i];
-        is_backbone[i] = is_backbone[i] || dnn_is_weighted(node);
+        is_backbone[i] =
+            is_backbone[i] || dnn_is_weighted(node) || dnn_node_is(node, "BatchNormalization");
         for (int j = 0; is_backbone[i] && j < node->input_count; j++) {
             if (node->inputs[j] && node->inputs[j]->producer)
                 is_backbone[node->inputs[j]->producer->index] = true;

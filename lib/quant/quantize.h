@@ -22,7 +22,7 @@ bool dnn_is_weighted(const dnn_node *node);
 bool dnn_prepare_for_integers(dnn_graph *graph, const dnn_quantize_options *options,
                               dnn_error *error);
 
-/* Per node, whether a weighted layer depends on it or it is one. Release with free(). */
+/* Per node, whether it is or feeds a weighted layer or a batch norm. Release with free(). */
 bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error);
 
 /* Per value, its format; 0 bits where it stays in floats. Release with free(). */

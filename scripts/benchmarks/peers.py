@@ -1,0 +1,52 @@
+"""The other runtimes. Each loads a model and returns a function that runs one pass."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.common import Array
+
+Pass = Callable[[Array], Array]
+
+
+def load_onnxruntime(model: Path, threads: int) -> Pass:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Between turns its threads would spin on the cores that the next contestant needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(str(model), options)
+    name = session.get_inputs()[0].name
+    return lambda sample: session.run(None, {name: sample})[0]
+
+
+def load_openvino(model: Path, threads: int) -> Pass:
+    # Importing the package would otherwise start its converter's usage reporting.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    import openvino
+
+    options = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+    request = openvino.Core().compile_model(str(model), "CPU", options).create_infer_request()
+    return lambda sample: request.infer([sample], share_inputs=True, share_outputs=True)[0]
+
+
+def load_opencv(model: Path, threads: int) -> Pass:
+    import cv2
+
+    cv2.setNumThreads(threads)
+    net = cv2.dnn.readNetFromONNX(str(model))
+
+    def run(sample: Array) -> Array:
+        net.setInput(sample)
+        return net.forward()
+
+    return run
+
+
+PEERS: dict[str, Callable[[Path, int], Pass]] = {
+    "onnxruntime": load_onnxruntime,
+    "openvino": load_openvino,
+    "opencv": load_opencv,
+}

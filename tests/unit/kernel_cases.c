@@ -1,0 +1,240 @@
+/* The operations that the kernel harness tries. A new kind needs a function and a table row. */
+#include "kernel_trial.h"
+
+#include "ops/conv.h"
+#include "unit.h"
+
+static bool one_in(trial *self, int count)
+{
+    return trial_between(self, 1, count) == 1;
+}
+
+/* At random, or `typical` in a trial that is timed. */
+static int size_between(trial *self, int low, int high, int typical)
+{
+    return self->is_large ? typical : trial_between(self, low, high);
+}
+
+static dnn_window_axis random_axis(trial *self, int size)
+{
+    if (self->is_large)
+        return (dnn_window_axis){size, 1, 1, size / 2, size / 2};
+    dnn_window_axis axis = {size, 1, 1};
+    axis.stride = one_in(self, 2) ? 1 : trial_between(self, 1, 3);
+    axis.dilation = one_in(self, 5) ? 2 : 1;
+    axis.pad_before = trial_between(self, 0, size - 1);
+    axis.pad_after = trial_between(self, 0, size - 1);
+    return axis;
+}
+
+static dnn_window random_window(trial *self)
+{
+    bool is_common = one_in(self, 2);
+    dnn_window_axis y = random_axis(self, is_common ? 3 : size_between(self, 1, 5, 3));
+    return (dnn_window){y, is_common ? y : random_axis(self, size_between(self, 1, 7, 3))};
+}
+
+static int output_size(const dnn_window_axis *axis, int input, bool is_transposed)
+{
+    int spare = axis->pad_before + axis->pad_after - (int)dnn_window_reach(axis);
+    return is_transposed ? (input - 1) * axis->stride - spare : (input + spare) / axis->stride + 1;
+}
+
+static void add_tensors(trial *self, const dnn_window *window, int inputs, int outputs,
+                        bool is_transposed)
+{
+    int rows = (int)dnn_window_reach(&window->y) + size_between(self, 0, 6, 25);
+    int width = (int)dnn_window_reach(&window->x) + size_between(self, 0, 16, 25);
+    self->op.inputs[0] = trial_tensor(self, rows, width, inputs);
+    self->op.output = trial_tensor(self, output_size(&window->y, rows, is_transposed),
+                                   output_size(&window->x, width, is_transposed), outputs);
+}
+
+static void add_activation(trial *self)
+{
+    dnn_activation *activation = &self->op.activation;
+    int channels = self->op.output->channels;
+    *activation = DNN_NO_ACTIVATION;
+    if (one_in(self, 3))
+        activation->slope = 0.1F;
+    if (one_in(self, 3))
+        activation->low = 0;
+    if (one_in(self, 5))
+        activation->high = 0.5F;
+    float *slopes = one_in(self, 5) ? trial_alloc(self, channels, sizeof *slopes) : NULL;
+    for (int c = 0; slopes && c < channels; c++)
+        slopes[c] = trial_real(self);
+    activation->slopes = slopes;
+}
+
+/* Brings sums of about `typical` into the output's range; no sum has more than `sum_bits`. */
+static void add_requant(trial *self, double typical, int sum_bits)
+{
+    dnn_op *op = &self->op;
+    int channels = op->output->channels;
+    int bits = one_in(self, 2) ? 1 : dnn_min(31, 62 - sum_bits);
+    bool is_leaky = one_in(self, 3);
+    dnn_scaler *scalers = trial_alloc(self, channels, sizeof *scalers);
+    for (int c = 0; c < channels; c++) {
+        double factor = (1 + trial_real(self) / 2) * (double)dnn_type_max(self->type) / typical / 2;
+        scalers[c].positive = dnn_factor_near(factor, bits);
+        scalers[c].negative = dnn_factor_near(is_leaky ? factor / 10 : factor, bits);
+    }
+    op->requant = (dnn_requant){scalers, 0, (int32_t)dnn_type_min(self->type),
+                                (int32_t)dnn_type_max(self->type)};
+    op->requant.rounding = trial_between(self, DNN_ROUND_EVEN, DNN_ROUND_FLOOR);
+    op->requant.zero_point = trial_level(self, self->type) / 2;
+    if (one_in(self, 3))
+        op->requant.low = op->requant.zero_point;
+    for (int i = 0; i < DNN_MAX_OP_INPUTS; i++)
+        op->formats[i] = (dnn_format){1, one_in(self, 2) ? 0 : trial_level(self, self->type)};
+}
+
+static void add_float_weights(trial *self, size_t count)
+{
+    dnn_op *op = &self->op;
+    const dnn_tensor *output = op->output;
+    float *bias = trial_alloc(self, output->channels, sizeof *bias);
+    for (int c = 0; c < output->channels; c++)
+        bias[c] = trial_real(self);
+    op->conv.bias = bias;
+    float bound = 1 / sqrtf((float)dnn_conv_depth(op));
+    op->conv.filters =
+        dnn_data_random(&self->pool, self->random_state, count, -bound, bound, &self->error);
+    if (!self->is_large && one_in(self, 3))
+        op->inputs[1] = trial_tensor(self, output->rows, output->width, output->channels);
+    add_activation(self);
+}
+
+static void add_integer_weights(trial *self, size_t count)
+{
+    dnn_op *op = &self->op;
+    int channels = op->output->channels;
+    dnn_type type = self->is_large || one_in(self, 2) ? self->type : DNN_INT8;
+    void *filters = trial_alloc(self, count, dnn_type_size(type));
+    for (size_t i = 0; i < count; i++)
+        dnn_level_set(type, filters, i, trial_level(self, type));
+    op->conv.filters = dnn_data_in_memory(&self->pool, type, count, filters, &self->error);
+    int64_t *bias = trial_alloc(self, channels, sizeof *bias);
+    int32_t *zero_points = trial_alloc(self, channels, sizeof *zero_points);
+    double product = (double)dnn_type_max(type) * (double)dnn_type_max(self->type);
+    for (int c = 0; c < channels; c++) {
+        bias[c] = (int64_t)(trial_real(self) * product);
+        zero_points[c] = type == DNN_UINT8 ? trial_between(self, 100, 150) : 0;
+    }
+    op->conv.integer_bias = bias;
+    op->conv.filter_zero_points = zero_points;
+    double depth = (double)dnn_conv_depth(op);
+    op->conv.sum_bits = (int)ceil(log2(2.1 * product * (depth + 1))) + 1;
+    add_requant(self, product * sqrt(depth), op->conv.sum_bits);
+}
+
+static void build_conv(trial *self, dnn_conv conv, int group_inputs, int group_outputs)
+{
+    self->op.family = &dnn_conv_family;
+    self->op.conv = conv;
+    add_tensors(self, &conv.window, conv.groups * group_inputs, conv.groups * group_outputs,
+                conv.is_transposed);
+    size_t count = dnn_conv_depth(&self->op) * self->op.output->channels;
+    if (self->type == DNN_FLOAT32)
+        add_float_weights(self, count);
+    else
+        add_integer_weights(self, count);
+    require(self->op.conv.filters, &self->error);
+}
+
+static void conv(trial *self)
+{
+    dnn_conv shape = {random_window(self), 1};
+    shape.groups = size_between(self, 1, 2, 1);
+    int inputs = size_between(self, 1, 20, 64);
+    build_conv(self, shape, inputs, size_between(self, 1, 70, 64));
+}
+
+static void pointwise(trial *self)
+{
+    int inputs = size_between(self, 1, 130, 128);
+    build_conv(self, (dnn_conv){dnn_window_of_size(1, 1), 1}, inputs,
+               size_between(self, 1, 130, 128));
+}
+
+static void transposed(trial *self)
+{
+    dnn_conv shape = {random_window(self), 1, true};
+    int inputs = size_between(self, 1, 8, 32);
+    build_conv(self, shape, inputs, size_between(self, 1, 20, 32));
+}
+
+static void depthwise(trial *self)
+{
+    dnn_conv shape = {random_window(self)};
+    shape.groups = size_between(self, 1, 40, 128);
+    build_conv(self, shape, 1, self->is_large || !one_in(self, 3) ? 1 : trial_between(self, 2, 8));
+}
+
+static void build_pool(trial *self, dnn_pool_kind kind)
+{
+    dnn_op *op = &self->op;
+    op->family = &dnn_pool_family;
+    op->pooling = (dnn_pooling){random_window(self), kind};
+    op->pooling.counts_padding = one_in(self, 2);
+    int channels = size_between(self, 1, 40, 128);
+    add_tensors(self, &op->pooling.window, channels, channels, false);
+    op->activation = DNN_NO_ACTIVATION;
+    if (self->type != DNN_FLOAT32)
+        add_requant(self, (double)dnn_type_max(self->type), 24);
+}
+
+static void max_pool(trial *self)
+{
+    build_pool(self, DNN_POOL_MAX);
+}
+
+static void mean_pool(trial *self)
+{
+    build_pool(self, DNN_POOL_MEAN);
+}
+
+static void build_arithmetic(trial *self, dnn_binary function)
+{
+    dnn_op *op = &self->op;
+    dnn_window point = dnn_window_of_size(1, 1);
+    int channels = size_between(self, 1, 40, 128);
+    op->family = &dnn_arithmetic_family;
+    op->arithmetic = (dnn_arithmetic){function, {1, 1}};
+    add_tensors(self, &point, channels, channels, false);
+    bool is_spread = !self->is_large && one_in(self, 3);
+    op->inputs[1] = trial_tensor(self, is_spread ? 1 : op->output->rows,
+                                 is_spread ? 1 : op->output->width, channels);
+    if (self->type == DNN_FLOAT32) {
+        add_activation(self);
+        return;
+    }
+    double largest = (double)dnn_type_max(self->type);
+    if (function == DNN_BINARY_ADD)
+        op->arithmetic.weights[0] = trial_between(self, 1, 100);
+    add_requant(self, largest * (function == DNN_BINARY_ADD ? op->arithmetic.weights[0] : largest),
+                34);
+}
+
+static void add(trial *self)
+{
+    build_arithmetic(self, DNN_BINARY_ADD);
+}
+
+static void multiply(trial *self)
+{
+    build_arithmetic(self, DNN_BINARY_MUL);
+}
+
+const kernel_case kernel_cases[] = {
+    {"conv", conv},
+    {"pointwise", pointwise},
+    {"transposed", transposed},
+    {"depthwise", depthwise},
+    {"max_pool", max_pool},
+    {"mean_pool", mean_pool},
+    {"add", add},
+    {"multiply", multiply},
+    {NULL},
+};

@@ -1,0 +1,157 @@
+#include "kernel_trial.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "unit.h"
+
+enum { GUARD = 0xff, TIMED_PASSES = 5 };
+
+int trial_between(trial *self, int low, int high)
+{
+    self->random_state = self->random_state * 6364136223846793005U + 1442695040888963407U;
+    return low + (int)((self->random_state >> 33) % (uint64_t)(high - low + 1));
+}
+
+float trial_real(trial *self)
+{
+    return (float)trial_between(self, -100000, 100000) / 100000;
+}
+
+int32_t trial_level(trial *self, dnn_type type)
+{
+    int low = (int)dnn_type_min(type);
+    int high = (int)dnn_type_max(type);
+    int choice = trial_between(self, 0, 3);
+    return choice == 0 ? low : choice == 1 ? high : trial_between(self, low, high);
+}
+
+void *trial_alloc(trial *self, size_t count, size_t size)
+{
+    void *block = dnn_pool_alloc(&self->pool, count, size, &self->error);
+    require(block, &self->error);
+    return block;
+}
+
+dnn_tensor *trial_tensor(trial *self, int rows, int width, int channels)
+{
+    dnn_tensor *tensor = trial_alloc(self, 1, sizeof *tensor);
+    int gap = self->is_large || trial_between(self, 0, 2) ? 0 : trial_between(self, 1, 5);
+    *tensor = (dnn_tensor){"tensor", 0, self->type, rows, width, channels};
+    tensor->root = tensor;
+    tensor->pixel_stride = channels + gap;
+    return tensor;
+}
+
+static size_t row_pitch(const dnn_tensor *tensor)
+{
+    return dnn_round_up((size_t)tensor->width * tensor->pixel_stride * dnn_type_size(tensor->type) +
+                            1,
+                        DNN_CACHE_LINE);
+}
+
+/* Rows in reverse order, with guard bytes between them. */
+static dnn_view make_view(trial *self, const dnn_tensor *tensor)
+{
+    size_t *offsets = trial_alloc(self, tensor->rows, sizeof *offsets);
+    for (int row = 0; row < tensor->rows; row++)
+        offsets[row] = (tensor->rows - 1 - row) * row_pitch(tensor);
+    uint8_t *base = trial_alloc(self, tensor->rows, row_pitch(tensor));
+    memset(base, GUARD, tensor->rows * row_pitch(tensor));
+    return (dnn_view){base, offsets, tensor->pixel_stride * dnn_type_size(tensor->type)};
+}
+
+void trial_fill_inputs(trial *self)
+{
+    for (int i = 0; i < DNN_MAX_OP_INPUTS && self->op.inputs[i]; i++) {
+        const dnn_tensor *tensor = self->op.inputs[i];
+        self->inputs[i] = make_view(self, tensor);
+        for (int at = 0; at < tensor->rows * tensor->width; at++) {
+            void *pixel = dnn_pixel(&self->inputs[i], at / tensor->width, at % tensor->width);
+            for (int c = 0; c < tensor->channels; c++) {
+                if (tensor->type == DNN_FLOAT32)
+                    ((float *)pixel)[c] = trial_real(self);
+                else
+                    dnn_level_set(tensor->type, pixel, c, trial_level(self, tensor->type));
+            }
+        }
+    }
+}
+
+static double *take_output(trial *self, const dnn_view *view)
+{
+    const dnn_tensor *tensor = self->op.output;
+    size_t channels = tensor->channels;
+    double *elements = trial_alloc(self, channels * tensor->rows * tensor->width, sizeof *elements);
+    for (int at = 0; at < tensor->rows * tensor->width; at++) {
+        void *pixel = dnn_pixel(view, at / tensor->width, at % tensor->width);
+        dnn_convert(tensor->type, pixel, DNN_FLOAT64, elements + at * channels, channels);
+        memset(pixel, GUARD, channels * dnn_type_size(tensor->type));
+    }
+    for (size_t i = 0; i < tensor->rows * row_pitch(tensor); i++)
+        assert_int_equal(view->base[i], GUARD);
+    return elements;
+}
+
+static void *pack_blocks(trial *self, const dnn_kernel *kernel, const dnn_blocking *blocking)
+{
+    char *packed = dnn_alloc_aligned(blocking->count * blocking->bytes, &self->error);
+    void *staging = dnn_alloc_aligned(blocking->staging_bytes, &self->error);
+    require(packed && staging, &self->error);
+    for (int block = 0; kernel->pack && block < blocking->count; block++)
+        require(
+            kernel->pack(&self->op, block, packed + block * blocking->bytes, staging, &self->error),
+            &self->error);
+    free(staging);
+    return packed;
+}
+
+static void run_in_pieces(trial *self, const dnn_kernel *kernel, const dnn_call *whole,
+                          size_t block_bytes)
+{
+    dnn_call call = *whole;
+    for (int row = 0; row < whole->rows.end; row = call.rows.end) {
+        call.rows = (dnn_rows){row, trial_between(self, row + 1, whole->rows.end)};
+        for (int block = 0; block < whole->end_block; block = call.end_block) {
+            call.first_block = block;
+            call.end_block = trial_between(self, block + 1, whole->end_block);
+            call.packed = (const char *)whole->packed + block * block_bytes;
+            kernel->run(&self->op, &call);
+        }
+    }
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+double *trial_run(trial *self, const dnn_kernel *kernel, bool in_pieces, double *seconds)
+{
+    const dnn_op *op = &self->op;
+    dnn_blocking blocking = kernel->blocking ? kernel->blocking(op) : (dnn_blocking){.count = 1};
+    void *packed = pack_blocks(self, kernel, &blocking);
+    dnn_call call = {
+        .inputs = {self->inputs[0], self->inputs[1]},
+        .output = make_view(self, op->output),
+        .rows = {0, op->output->rows},
+        .end_block = blocking.count,
+        .packed = packed,
+        .scratch = dnn_alloc_aligned(dnn_op_scratch_bytes(op), &self->error),
+    };
+    require(call.scratch, &self->error);
+    *seconds = INFINITY;
+    for (int pass = 0; pass < (self->is_large ? TIMED_PASSES : 1); pass++) {
+        double start = now();
+        if (in_pieces)
+            run_in_pieces(self, kernel, &call, blocking.bytes);
+        else
+            kernel->run(op, &call);
+        *seconds = fmin(*seconds, now() - start);
+    }
+    free(call.scratch);
+    free(packed);
+    return take_output(self, &call.output);
+}

@@ -1,0 +1,42 @@
+/* One random operation, run by any kernel on the same scattered rows. */
+#ifndef DNN_TESTS_KERNEL_TRIAL_H
+#define DNN_TESTS_KERNEL_TRIAL_H
+
+#include "base/memory.h"
+#include "ops/kernel.h"
+
+typedef struct trial {
+    uint64_t random_state;
+    bool is_large; /* sized for timing */
+    dnn_type type;
+    dnn_op op;
+    dnn_pool pool;
+    dnn_error error;
+    dnn_view inputs[DNN_MAX_OP_INPUTS];
+} trial;
+
+/* Fills in the trial's operation. */
+typedef struct kernel_case {
+    const char *name;
+    void (*build)(trial *self);
+    bool is_float_only;
+} kernel_case;
+
+/* The last has no name. */
+extern const kernel_case kernel_cases[];
+
+int trial_between(trial *self, int low, int high);
+float trial_real(trial *self);
+/* Extreme levels are as likely as all the others together. */
+int32_t trial_level(trial *self, dnn_type type);
+void *trial_alloc(trial *self, size_t count, size_t size);
+dnn_tensor *trial_tensor(trial *self, int rows, int width, int channels);
+
+/* Gives the operation's inputs their values. */
+void trial_fill_inputs(trial *self);
+
+/* Returns the output's elements, and the least time of the passes. With `in_pieces`, rows and
+ * blocks are computed in random ranges. Fails the test if a byte outside the output changes. */
+double *trial_run(trial *self, const dnn_kernel *kernel, bool in_pieces, double *seconds);
+
+#endif

@@ -43,5 +43,5 @@ build() {
     need_packages "${BUILD_PACKAGES[@]}"
     echo "Building in $1" >&2
     [[ -f $1/build.ninja ]] || meson setup --buildtype=release "$@" >&2
-    ninja --quiet -C "$1" >&2
+    ninja --quiet -C "$1" | sed '/^ninja: no work/d' >&2
 }

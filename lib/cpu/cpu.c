@@ -203,7 +203,7 @@ dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
     self->ops = dnn_pool_alloc(&self->pool, program->op_count, sizeof *self->ops, error);
     if (self->arena && self->scratch && self->ops && prepare(self, isa, error))
         self->team = dnn_team_create(facts.threads, error);
-    if (!self->team) {
+    if (!self->arena || !self->team) {
         destroy(&self->backend);
         return NULL;
     }

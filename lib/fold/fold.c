@@ -50,7 +50,7 @@ static void fold_constant(folder *self, dnn_node *node)
 static void fold_flattened_softmax(folder *self, dnn_node *node)
 {
     dnn_node *softmax = dnn_node_is(node, "Reshape") ? node->inputs[0]->producer : NULL;
-    if ((!dnn_node_is(softmax, "Softmax") && !dnn_node_is(softmax, "LogSoftmax")) ||
+    if (!softmax || (!dnn_node_is(softmax, "Softmax") && !dnn_node_is(softmax, "LogSoftmax")) ||
         dnn_value_sole_reader(node->inputs[0]) != node || dnn_node_axis(softmax, -1) != 1)
         return;
     const dnn_node *flatten = softmax->inputs[0]->producer;
@@ -77,7 +77,7 @@ static void fold_identity(folder *self, dnn_node *node)
     dnn_value *input = node->inputs[0];
     dnn_value *output = node->outputs[0];
     bool may_be_identity = node->op->only_reshapes || dnn_node_is(node, "Cast");
-    bool is_identity = may_be_identity && input->type == output->type &&
+    bool is_identity = may_be_identity && input && input->type == output->type &&
                        !dnn_shape_is_open(&input->shape) &&
                        dnn_shape_equal(&input->shape, &output->shape);
     if ((is_identity || dnn_node_is(node, "Identity")) && !output->is_output) {

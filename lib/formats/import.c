@@ -102,7 +102,8 @@ static const char *sibling(dnn_import *import, const char *extension)
     int stem = (int)(dot ? (size_t)(dot - import->path) : strlen(import->path));
     const char *path = dnn_pool_printf(&import->work, import->builder.error, "%.*s%s", stem,
                                        import->path, extension);
-    if (dnn_build_check(&import->builder, path != NULL) && access(path, F_OK) != 0)
+    dnn_build_check(&import->builder, path != NULL);
+    if (path && access(path, F_OK) != 0)
         dnn_build_fail(&import->builder,
                        "has no weights: %s does not exist; give --weights FILE or --random-weights",
                        path);

@@ -40,7 +40,9 @@ def benchmark_model(name: str) -> tuple[Path, Path]:
         command = [sys.executable, str(ROOT / "scripts" / "make_models.py"), str(CACHE), name]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     if not sample.exists():
-        shape = [dim.dim_value for dim in onnx.load(model).graph.input[0].type.tensor_type.shape.dim]
+        shape = [
+            dim.dim_value for dim in onnx.load(model).graph.input[0].type.tensor_type.shape.dim
+        ]
         np.save(sample, np.random.default_rng(0).standard_normal(shape, np.float32))
     return model, sample
 

@@ -29,7 +29,9 @@ def our_ms(model: Path, sample: Path, threads: int) -> float:
     return float(stats["latency_ms"]["min"])
 
 
-def agreeing_peers(model: Path, sample: Array, ours: Array, threads: int) -> dict[str, Callable[[], float]]:
+def agreeing_peers(
+    model: Path, sample: Array, ours: Array, threads: int
+) -> dict[str, Callable[[], float]]:
     """Timers for the peers that load the model. Each must give our output."""
     timers: dict[str, Callable[[], float]] = {}
     for name, load in PEERS.items():

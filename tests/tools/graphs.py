@@ -33,7 +33,9 @@ class Graph:
         graph = helper.make_graph(self.nodes, "test", self.inputs, [], self.constants)
         opsets = [helper.make_opsetid("", self.opset)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
-        known = {info.name: info for info in onnx.shape_inference.infer_shapes(model).graph.value_info}
+        known = {
+            info.name: info for info in onnx.shape_inference.infer_shapes(model).graph.value_info
+        }
         for name in outputs:
             unknown = helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
             model.graph.output.append(known.get(name, unknown))
@@ -150,7 +152,9 @@ class RandomGraph:
             name = self.graph.add("MaxPool", image.name, **attributes)
         else:
             counted = self.between(0, 1)
-            name = self.graph.add("AveragePool", image.name, count_include_pad=counted, **attributes)
+            name = self.graph.add(
+                "AveragePool", image.name, count_include_pad=counted, **attributes
+            )
         return Image(name, image.channels, *size)
 
     def partner(self, image):
@@ -187,7 +191,9 @@ class RandomGraph:
     def pad(self, image):
         top, left, bottom, right = (self.between(0, 2) for _ in range(4))
         name = self.graph.add("Pad", image.name, [0, 0, top, left, 0, 0, bottom, right])
-        padded = Image(name, image.channels, image.height + top + bottom, image.width + left + right)
+        padded = Image(
+            name, image.channels, image.height + top + bottom, image.width + left + right
+        )
         return self.pick([self.conv, self.pool])(padded)
 
     def excite(self, image):
@@ -202,7 +208,9 @@ class RandomGraph:
         size = [image.height, image.width]
         name = self.graph.add("Reshape", image.name, [1, groups, image.channels // groups, *size])
         name = self.graph.add("Transpose", name, perm=[0, 2, 1, 3, 4])
-        return Image(self.graph.add("Reshape", name, [1, image.channels, *size]), image.channels, *size)
+        return Image(
+            self.graph.add("Reshape", name, [1, image.channels, *size]), image.channels, *size
+        )
 
     def dense(self, image):
         filters = self.weights(self.between(1, 20), image.channels * image.height * image.width)

@@ -33,7 +33,8 @@ def test_float_case(name):
 
 @pytest.mark.parametrize("scheme", ["shift", "qformat"])
 @pytest.mark.parametrize(
-    "name", ["darknet/yolo-fastest-1.1", "darknet/yolo-lite-voc", "caffe/yoloface-50k", "onnx/mnist-8"]
+    "name",
+    ["darknet/yolo-fastest-1.1", "darknet/yolo-lite-voc", "caffe/yoloface-50k", "onnx/mnist-8"],
 )
 def test_int8_is_bit_for_bit_with_onnxruntime(name, scheme):
     case = load_case(name)

@@ -110,7 +110,8 @@ static void add_integer_weights(trial *self, size_t count)
 {
     dnn_op *op = &self->op;
     int channels = op->output->channels;
-    dnn_type type = self->is_large || one_in(self, 2) ? self->type : DNN_INT8;
+    dnn_type like_data = self->type == DNN_UINT16 ? DNN_INT16 : self->type;
+    dnn_type type = self->is_large || one_in(self, 2) ? like_data : DNN_INT8;
     void *filters = trial_alloc(self, count, dnn_type_size(type));
     for (size_t i = 0; i < count; i++)
         dnn_level_set(type, filters, i, trial_level(self, type));

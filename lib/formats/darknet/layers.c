@@ -77,7 +77,7 @@ static void apply_cpu_rule(dnn_builder *builder, dnn_value *variance)
     size_t count = variance->constant->count;
     float *values = dnn_data_load(variance->constant, DNN_FLOAT32, pool, builder->error);
     for (size_t c = 0; values && c < count; c++)
-        values[c] = (float)pow(sqrt(values[c]) + 1e-6, 2);
+        values[c] = (float)pow(sqrt((double)values[c]) + 1e-6, 2);
     variance->constant = dnn_data_in_memory(pool, DNN_FLOAT32, count, values, builder->error);
     dnn_build_check(builder, variance->constant != NULL);
 }

@@ -45,7 +45,7 @@ static dnn_value *define(dnn_builder *builder, const char *name)
 static void fill_constant(dnn_import *import, const DnnOnnx__Tensor *tensor, dnn_value *value)
 {
     dnn_builder *builder = &import->builder;
-    if (builder->failed)
+    if (!value || builder->failed)
         return;
     value->constant = dnn_onnx_tensor(tensor, import->source, &value->shape, &builder->graph->pool,
                                       builder->error);

@@ -1,0 +1,77 @@
+dnn-architecture(7)
+
+# NAME
+
+dnn-architecture - the source of dnn-tools, and how to extend it
+
+# THE WAY DATA FLOWS
+
+```
+file --read--> Graph --fold, quantize--> Graph --write--> ONNX
+                 |
+               lower --> Program --plan--> Plan --> backend
+```
+
+A *Graph* is what the model means: ONNX semantics, NCHW, with each framework's
+conventions made explicit by its importer. Constants stay in their file until
+something reads a part of them.
+
+A *Program* is what will run: fused operations on NHWC tensors. Bias, residual
+sum, activation and requantization are a convolution's epilogue.
+
+A *Plan* is a list of steps and the arena offset of every row. A kernel computes
+a range of rows and channels, never allocates, and never assumes that rows are
+adjacent.
+
+# FOLDERS
+
+Each may use only those above it.
+
+```
+lib/base      errors, memory, byte sources, atomic output, threads
+lib/tensor    types, shapes, lazy data, npy, images, preprocessing
+lib/graph     the Graph, its metadata, the table of operators
+lib/ops       the Program's operations and their reference kernels
+lib/formats   one folder per model format
+lib/fold      Graph to simpler Graph
+lib/lower     Graph to Program
+lib/plan      Program to Plan; the checker
+lib/cpu       the CPU backend; tuned/ is compiled once per instruction set
+lib/run       a model ready to run; feeding it samples
+lib/report    tables and JSON
+lib/quant     ranges, the choice of formats, rewriting the Graph
+lib/decode    classes and boxes
+lib/api       implements include/dnn/
+cmd           the tools, which use include/dnn/ alone
+```
+
+The library never prints or exits, and has no global mutable state.
+
+# EXTENDING
+
+*An operator*
+	Add its row and shape rule in lib/graph/operators/, and its lowering in
+	lib/lower/. If no operation fits, add a family with a reference kernel in
+	lib/ops/. Test it against an independent runtime.
+
+*A kernel*
+	Add it to lib/cpu/tuned/ and to table.c there. tests/unit/test_kernels.c
+	then compares it with the reference on the operations of kernel_cases.c;
+	*build/tests/test_kernels --time* times it.
+
+*A format*
+	Add a folder in lib/formats/ and a row, with its probe, in import.c.
+
+# TESTS
+
+*scripts/test* runs the cmocka programs of tests/unit/ and the pytest files of
+tests/tools/, which drive the tools through pipes. Its arguments go to pytest.
+Tests on real models read the folder that *DNN_ZOO* names, by default
+../shared/zoo; they are skipped without it, unless *CI* is set.
+
+*scripts/lint* runs the formatters' checks, the linters and mypy. *.ci/run* runs
+both, with warnings as errors, and the tests again under ASan and UBSan.
+
+# SEE ALSO
+
+*dnn-tools*(7), *dnn-formats*(5)

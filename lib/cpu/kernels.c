@@ -23,10 +23,10 @@ static bool has_avx512(void)
 #endif
 
 const dnn_isa dnn_isas[] = {
-    {"scalar", always, dnn_kernels_scalar},
+    {"scalar", always, dnn_float_kernels_scalar, dnn_kernels_scalar},
 #ifdef __x86_64__
-    {"avx2", has_avx2, dnn_kernels_avx2},
-    {"avx512", has_avx512, dnn_kernels_avx512},
+    {"avx2", has_avx2, dnn_float_kernels_avx2, dnn_kernels_avx2},
+    {"avx512", has_avx512, dnn_float_kernels_avx512, dnn_kernels_avx512},
 #endif
     {0},
 };
@@ -50,11 +50,17 @@ const dnn_isa *dnn_choose_isa(dnn_error *error)
     return NULL;
 }
 
+static const dnn_kernel *first_accepting(const dnn_kernel *const *kernels, const dnn_op *op)
+{
+    while (*kernels && !(*kernels)->accepts(op))
+        kernels++;
+    return *kernels;
+}
+
 const dnn_kernel *dnn_choose_kernel(const dnn_isa *isa, const dnn_op *op)
 {
-    for (int i = 0; isa && isa->kernels[i]; i++) {
-        if (isa->kernels[i]->accepts(op))
-            return isa->kernels[i];
-    }
-    return op->family->reference;
+    const dnn_kernel *kernel = isa ? first_accepting(isa->float_kernels, op) : NULL;
+    if (isa && !kernel)
+        kernel = first_accepting(isa->kernels, op);
+    return kernel ? kernel : op->family->reference;
 }

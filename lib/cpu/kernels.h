@@ -7,8 +7,9 @@
 typedef struct dnn_isa {
     const char *name;
     bool (*is_supported)(void);
-    const dnn_kernel *const
-        *kernels; /* ends with NULL; the first that accepts an operation runs it */
+    /* Each list ends with NULL; the first kernel that accepts an operation runs it. */
+    const dnn_kernel *const *float_kernels;
+    const dnn_kernel *const *kernels;
 } dnn_isa;
 
 /* Those built, from the least to the most capable; the last has no name. */
@@ -22,5 +23,9 @@ const dnn_kernel *dnn_choose_kernel(const dnn_isa *isa, const dnn_op *op);
 
 extern const dnn_kernel *const dnn_kernels_scalar[], *const dnn_kernels_avx2[],
                                                          *const dnn_kernels_avx512[];
+
+extern const dnn_kernel *const dnn_float_kernels_scalar[];
+extern const dnn_kernel *const dnn_float_kernels_avx2[];
+extern const dnn_kernel *const dnn_float_kernels_avx512[];
 
 #endif

@@ -1,13 +1,13 @@
 sources += files('cpu.c', 'kernels.c')
 
 tuned_sources = files(
-  'tuned/arithmetic.c',
-  'tuned/conv_float.c',
+  'tuned/arithmetic_integer.c',
   'tuned/conv_integer.c',
-  'tuned/depthwise.c',
-  'tuned/pool.c',
+  'tuned/depthwise_integer.c',
+  'tuned/pool_integer.c',
   'tuned/table.c',
 )
+subdir('floats')
 
 # Each instruction set gets its own build of the tuned kernels; kernels.c picks one at run time.
 instruction_sets = {'scalar': []}
@@ -20,7 +20,7 @@ endif
 foreach name, flags : instruction_sets
   parts += static_library(
     'tuned_' + name,
-    tuned_sources,
+    tuned_sources + float_sources,
     c_args: flags + ['-DDNN_ISA=' + name, '-DDNN_ISA_IS_' + name],
     include_directories: private_headers,
   )

@@ -5,9 +5,8 @@
 #include "cpu/tuned/epilogue.h"
 #include "ops/conv.h"
 
-extern const dnn_kernel DNN_PER_ISA(dnn_conv_float), DNN_PER_ISA(dnn_conv_integer),
-    DNN_PER_ISA(dnn_depthwise_float), DNN_PER_ISA(dnn_depthwise_integer), DNN_PER_ISA(dnn_pool),
-    DNN_PER_ISA(dnn_arithmetic_float), DNN_PER_ISA(dnn_arithmetic_integer);
+extern const dnn_kernel DNN_PER_ISA(dnn_conv_integer), DNN_PER_ISA(dnn_depthwise_integer),
+    DNN_PER_ISA(dnn_pool_integer), DNN_PER_ISA(dnn_arithmetic_integer);
 
 /* Weights of this size stay in the second-level cache while pixels stream past them. */
 enum { CACHED_WEIGHT_BYTES = 600 * 1024 };

@@ -1,16 +1,11 @@
 /* Depthwise convolution, a vector of channels at a time. Away from the left and right edges,
  * several pixels share each load of weights.
  *
- * A block is one vector of channels: its bias and slopes or its lane_scalers, then a vector of
+ * A block is one vector of channels: its lane_scalers, then a vector of
  * weights per tap. */
 #include "cpu/tuned/tuned.h"
 
 enum { TILE = 4 };
-
-static bool accepts_float(const dnn_op *op)
-{
-    return op->family == &dnn_conv_family && dnn_conv_is_depthwise(op) && dnn_op_is_float(op);
-}
 
 static bool accepts_integer(const dnn_op *op)
 {
@@ -20,7 +15,7 @@ static bool accepts_integer(const dnn_op *op)
 static dnn_blocking blocking(const dnn_op *op)
 {
     size_t weight_bytes = dnn_conv_taps(op) * sizeof(vfloat);
-    size_t header_bytes = dnn_op_is_float(op) ? 2 * sizeof(vfloat) : sizeof(lane_scalers);
+    size_t header_bytes = sizeof(lane_scalers);
     return (dnn_blocking){(int)dnn_divide_up(op->output->channels, LANES), LANES,
                           dnn_round_up(header_bytes + weight_bytes, DNN_CACHE_LINE), weight_bytes};
 }
@@ -33,22 +28,16 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
     if (!dnn_conv_read_filters(op, first, count, staging, error))
         return false;
     memset(packed, 0, blocking(op).bytes);
-    vfloat *header = packed;
+
     lane_scalers *lanes = packed;
-    char *weights = dnn_op_is_float(op) ? (char *)(header + 2) : (char *)(lanes + 1);
-    if (dnn_op_is_float(op)) {
-        header[0] = load_floats(op->conv.bias + first, count);
-        header[1] = slopes_of(&op->activation, first, count);
-    } else {
-        *lanes = empty_lanes();
-    }
+    char *weights = (char *)(lanes + 1);
+    *lanes = empty_lanes();
     for (int c = 0; c < count; c++) {
-        const int32_t *filter = (const int32_t *)staging + c * taps; /* or floats, as wide */
+        const int32_t *filter = (const int32_t *)staging + c * taps;
         for (size_t tap = 0; tap < taps; tap++)
             memcpy(weights + (tap * LANES + c) * sizeof *filter, &filter[tap], sizeof *filter);
-        if (!dnn_op_is_float(op))
-            set_lane(lanes, c, &op->requant.scalers[first + c], op->conv.integer_bias[first + c],
-                     largest_sum(op, first + c, filter));
+        set_lane(lanes, c, &op->requant.scalers[first + c], op->conv.integer_bias[first + c],
+                 largest_sum(op, first + c, filter));
     }
     return true;
 }
@@ -79,40 +68,6 @@ DNN_INLINE const char *first_tap(const tile *self, int tap_y, size_t channel_off
     int row = dnn_window_position(&window->y, self->y, tap_y);
     int column = dnn_window_position(&window->x, self->x, self->taps_x.begin);
     return (const char *)dnn_pixel(&self->call->inputs[0], row, column) + channel_offset;
-}
-
-DNN_INLINE void convolve_floats(const tile *self, const vfloat *block, int channel, const int count,
-                                const int pixels)
-{
-    const dnn_op *op = self->op;
-    vfloat sums[TILE];
-    DNN_UNROLL
-    for (int p = 0; p < pixels; p++)
-        sums[p] = block[0];
-    for (int tap_y = self->taps_y.begin; tap_y < self->taps_y.end; tap_y++) {
-        const char *input = first_tap(self, tap_y, channel * sizeof(float));
-        const vfloat *weights = block + 2 + (size_t)tap_y * op->conv.window.x.size;
-        for (int tap_x = self->taps_x.begin; tap_x < self->taps_x.end; tap_x++) {
-            DNN_UNROLL
-            for (int p = 0; p < pixels; p++) {
-                vfloat values = load_floats((const float *)(input + p * self->pixel_bytes), count);
-                sums[p] = multiply_add(values, weights[tap_x], sums[p]);
-            }
-            input += self->tap_bytes;
-        }
-    }
-    vfloat low = splat(op->activation.low);
-    vfloat high = splat(op->activation.high);
-    char *out = (char *)dnn_pixel(&self->call->output, self->y, self->x) + channel * sizeof(float);
-    size_t out_step = self->call->output.pixel_bytes;
-    DNN_UNROLL
-    for (int p = 0; p < pixels; p++) {
-        if (op->inputs[1])
-            sums[p] += load_floats(
-                (const float *)dnn_pixel(&self->call->inputs[1], self->y, self->x + p) + channel,
-                count);
-        store_floats((float *)(out + p * out_step), count, activate(sums[p], block[1], low, high));
-    }
 }
 
 /* Each product fits 32 bits: 65535 * 32768 is the largest. */
@@ -158,18 +113,14 @@ DNN_INLINE void convolve_integers(const tile *self, const lane_scalers *lanes, i
     }
 }
 
-DNN_INLINE void convolve_blocks(const tile *self, const int pixels, const bool is_float)
+DNN_INLINE void convolve_blocks(const tile *self, const int pixels)
 {
     const dnn_op *op = self->op;
     const char *block = self->call->packed;
     for (int index = self->call->first_block; index < self->call->end_block; index++) {
         int channel = index * LANES;
         int count = dnn_min(LANES, op->output->channels - channel);
-        if (is_float && count == LANES)
-            convolve_floats(self, (const vfloat *)block, channel, LANES, pixels);
-        else if (is_float)
-            convolve_floats(self, (const vfloat *)block, channel, count, pixels);
-        else if (op->conv.sum_bits > 32)
+        if (op->conv.sum_bits > 32)
             convolve_integers(self, (const lane_scalers *)block, channel, count, pixels, true);
         else
             convolve_integers(self, (const lane_scalers *)block, channel, count, pixels, false);
@@ -177,7 +128,7 @@ DNN_INLINE void convolve_blocks(const tile *self, const int pixels, const bool i
     }
 }
 
-DNN_INLINE void run(const dnn_op *op, const dnn_call *call, const bool is_float)
+static void run(const dnn_op *op, const dnn_call *call)
 {
     const dnn_window *window = &op->conv.window;
     int width = op->inputs[0]->width;
@@ -196,27 +147,15 @@ DNN_INLINE void run(const dnn_op *op, const dnn_call *call, const bool is_float)
             int last = self.x + TILE - 1;
             if (self.taps_x.begin == 0 && last < op->output->width &&
                 dnn_window_position(&window->x, last, window->x.size - 1) < width) {
-                convolve_blocks(&self, TILE, is_float);
+                convolve_blocks(&self, TILE);
                 self.x += TILE;
             } else {
-                convolve_blocks(&self, 1, is_float);
+                convolve_blocks(&self, 1);
                 self.x++;
             }
         }
     }
 }
 
-static void run_float(const dnn_op *op, const dnn_call *call)
-{
-    run(op, call, true);
-}
-
-static void run_integer(const dnn_op *op, const dnn_call *call)
-{
-    run(op, call, false);
-}
-
-const dnn_kernel DNN_PER_ISA(dnn_depthwise_float) = {"depthwise_float", accepts_float, run_float,
-                                                     blocking, pack};
-const dnn_kernel DNN_PER_ISA(dnn_depthwise_integer) = {"depthwise_integer", accepts_integer,
-                                                       run_integer, blocking, pack};
+const dnn_kernel DNN_PER_ISA(dnn_depthwise_integer) = {"depthwise_integer", accepts_integer, run,
+                                                       blocking, pack};

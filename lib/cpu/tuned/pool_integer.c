@@ -1,17 +1,16 @@
 /* Pooling, a vector of channels at a time. */
-#include "ops/pool.h"
 #include "cpu/tuned/tuned.h"
+#include "ops/pool.h"
 
-/* Integer sums stay within 32 bits. Float sums are kept in double, since windows can be large. */
+/* Integer sums stay within 32 bits.  */
 enum { MAX_INTEGER_TAPS = 1 << 14 };
-typedef double vdouble __attribute__((vector_size(8 * LANES)));
 
 static bool accepts(const dnn_op *op)
 {
     const dnn_window *window = &op->pooling.window;
     return op->family == &dnn_pool_family && op->pooling.kind != DNN_POOL_ARGMAX &&
-           window->y.dilation == 1 && window->x.dilation == 1 &&
-           (dnn_op_is_float(op) || (int64_t)window->y.size * window->x.size <= MAX_INTEGER_TAPS);
+           window->y.dilation == 1 && window->x.dilation == 1 && !dnn_op_is_float(op) &&
+           (int64_t)window->y.size * window->x.size <= MAX_INTEGER_TAPS;
 }
 
 typedef struct region {
@@ -19,23 +18,6 @@ typedef struct region {
     dnn_rows rows, columns;
     int64_t divisor;
 } region;
-
-DNN_INLINE void pool_floats(const region *area, int channel, int count, float *out,
-                            const bool is_max)
-{
-    vfloat largest = splat(-INFINITY);
-    vdouble sum = {0};
-    for (int row = area->rows.begin; row < area->rows.end; row++) {
-        for (int column = area->columns.begin; column < area->columns.end; column++) {
-            vfloat values =
-                load_floats((const float *)dnn_pixel(area->input, row, column) + channel, count);
-            largest = larger(values, largest);
-            sum += __builtin_convertvector(values, vdouble);
-        }
-    }
-    store_floats(out + channel, count,
-                 is_max ? largest : __builtin_convertvector(sum / (double)area->divisor, vfloat));
-}
 
 static void pool_integers(const dnn_op *op, const region *area, int channel, int count, char *out)
 {
@@ -79,15 +61,10 @@ static void run(const dnn_op *op, const dnn_call *call)
             void *out = dnn_pixel(&call->output, y, x);
             for (int c = 0; c < channels; c += LANES) {
                 int count = dnn_min(LANES, channels - c);
-                if (!dnn_op_is_float(op))
-                    pool_integers(op, &area, c, count, out);
-                else if (is_max)
-                    pool_floats(&area, c, count, out, true);
-                else
-                    pool_floats(&area, c, count, out, false);
+                pool_integers(op, &area, c, count, out);
             }
         }
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_pool) = {"pool", accepts, .run = run};
+const dnn_kernel DNN_PER_ISA(dnn_pool_integer) = {"pool_integer", accepts, .run = run};

@@ -2,7 +2,7 @@
  * reached through a table of pointers, one per pixel and run of adjacent values.
  *
  * A block is its bias, its slopes, then its weights by tap and input channel. */
-#include "cpu/tuned/tuned.h"
+#include "cpu/floats/floats.h"
 
 enum { MAX_VECTORS = ACCUMULATORS == 24 ? 4 : 3, TILE = DNN_FLOAT_TILE_PIXELS };
 

@@ -88,7 +88,6 @@ static void combine_floats(const dnn_op *op, const float *a, const float *b, flo
 static void combine_integers(const dnn_op *op, const void *a, const void *b, void *out)
 {
     const dnn_tensor *const *in = (const dnn_tensor *const *)op->inputs;
-    const int32_t *weights = op->arithmetic.weights;
     for (int c = 0; c < op->output->channels; c++) {
         int64_t first = dnn_level_at(in[0]->type, a, in[0]->channels > 1 ? c : 0);
         int64_t second = dnn_level_at(in[1]->type, b, in[1]->channels > 1 ? c : 0);
@@ -96,7 +95,8 @@ static void combine_integers(const dnn_op *op, const void *a, const void *b, voi
         second -= op->formats[1].zero_point;
         int64_t result = op->arithmetic.function == DNN_BINARY_MUL
                              ? first * second
-                             : first * weights[0] + second * weights[1];
+                             : dnn_arithmetic_term(&op->arithmetic, 0, first) +
+                                   dnn_arithmetic_term(&op->arithmetic, 1, second);
         dnn_level_set(op->output->type, out, c, dnn_requantize(&op->requant, c, result));
     }
 }

@@ -18,6 +18,19 @@ dnn_factor dnn_factor_near(double real, int bits)
     return (dnn_factor){multiplier, shift};
 }
 
+dnn_factor dnn_factor_normalized(double real)
+{
+    int exponent;
+    double multiplier = round(ldexp(frexp(real, &exponent), 31));
+    if (fabs(multiplier) == 0x1p31) {
+        multiplier /= 2;
+        exponent++;
+    }
+    if (31 - exponent > MAX_SHIFT)
+        return (dnn_factor){0, 31};
+    return (dnn_factor){(int32_t)multiplier, 31 - exponent};
+}
+
 int32_t dnn_requantize_mean(const dnn_requant *requant, int channel, int64_t sum, int64_t divisor)
 {
     const dnn_scaler *scaler = &requant->scalers[channel];
@@ -27,11 +40,9 @@ int32_t dnn_requantize_mean(const dnn_requant *requant, int channel, int64_t sum
     int64_t quotient = product / divisor - (product % divisor < 0);
     bool is_exact = product % divisor == 0;
     dnn_rounding rounding = requant->rounding;
-    if (rounding == DNN_ROUND_EVEN && !is_exact)
+    if (rounding != DNN_ROUND_FLOOR && !is_exact)
         rounding = DNN_ROUND_UP;
-    int64_t parity = rounding == DNN_ROUND_EVEN ? quotient >> factor.shift & 1 : 0;
-    int64_t rounded =
-        (quotient + dnn_rounding_offset(rounding, factor.shift) + parity) >> factor.shift;
+    int64_t rounded = dnn_shift_rounded(quotient, factor.shift, rounding);
     return (int32_t)dnn_clamp(rounded + requant->zero_point, requant->low, requant->high);
 }
 
@@ -46,6 +57,8 @@ int32_t dnn_quantize_value(float value, dnn_format format, dnn_type type, dnn_ro
     double rounded = rounding == DNN_ROUND_EVEN
                          ? rintf(steps)
                          : floor(steps + (rounding == DNN_ROUND_UP ? 0.5 : 0));
+    if (rounding == DNN_ROUND_AWAY)
+        rounded = roundf(steps);
     return (int32_t)dnn_clamp((int64_t)rounded + format.zero_point, dnn_type_min(type),
                               dnn_type_max(type));
 }

@@ -21,7 +21,7 @@ typedef struct dnn_scaler {
     dnn_factor positive, negative;
 } dnn_scaler;
 
-/* From an accumulator to an output: scale, round once, add the zero point, clamp. Lowering
+/* From an accumulator to an output: scale, round, add the zero point, clamp. Lowering
  * proves that an accumulator times its multiplier stays below 2^62. */
 typedef struct dnn_requant {
     const dnn_scaler *scalers; /* one per output channel */
@@ -32,29 +32,53 @@ typedef struct dnn_requant {
 /* The nearest factor whose multiplier has at most `bits` bits, in lowest terms. */
 dnn_factor dnn_factor_near(double real, int bits);
 
-/* What to add before shifting right; rounding to even also adds the quotient's lowest bit. */
-static inline int64_t dnn_rounding_offset(dnn_rounding rounding, int shift)
+/* The nearest factor for DNN_ROUND_TWICE. Magnitudes below 2^-32 give 0; they must be below 2^29.
+ */
+dnn_factor dnn_factor_normalized(double real);
+
+/* What to add to a product before shifting it right. Rounding to even also adds the quotient's
+ * lowest bit. Rounding twice comes to one shift too, with an offset that is 2^30 further from
+ * zero; its multipliers are 0, or from 2^30 to 2^31 - 1 in magnitude. */
+static inline int64_t dnn_rounding_offset(dnn_rounding rounding, int shift, bool is_negative)
 {
-    if (rounding == DNN_ROUND_FLOOR)
+    int64_t half = INT64_C(1) << (shift - 1);
+    switch (rounding) {
+    case DNN_ROUND_EVEN:
+        return half - 1;
+    case DNN_ROUND_UP:
+        return half;
+    case DNN_ROUND_AWAY:
+        return half - is_negative;
+    case DNN_ROUND_TWICE:
+        return shift <= 31 ? half : half + (is_negative ? -(1 << 30) : 1 << 30);
+    default:
         return 0;
-    return (INT64_C(1) << (shift - 1)) - (rounding == DNN_ROUND_EVEN);
+    }
+}
+
+static inline int64_t dnn_shift_rounded(int64_t product, int shift, dnn_rounding rounding)
+{
+    int64_t parity = rounding == DNN_ROUND_EVEN ? product >> shift & 1 : 0;
+    return (product + dnn_rounding_offset(rounding, shift, product < 0) + parity) >> shift;
+}
+
+static inline int64_t dnn_scale(int64_t value, dnn_factor factor, dnn_rounding rounding)
+{
+    return dnn_shift_rounded(value * factor.multiplier, factor.shift, rounding);
 }
 
 static inline int32_t dnn_requantize(const dnn_requant *requant, int channel, int64_t sum)
 {
     const dnn_scaler *scaler = &requant->scalers[channel];
-    dnn_factor factor = sum < 0 ? scaler->negative : scaler->positive;
-    int64_t product = sum * factor.multiplier;
-    int64_t parity = requant->rounding == DNN_ROUND_EVEN ? product >> factor.shift & 1 : 0;
     int64_t rounded =
-        (product + dnn_rounding_offset(requant->rounding, factor.shift) + parity) >> factor.shift;
+        dnn_scale(sum, sum < 0 ? scaler->negative : scaler->positive, requant->rounding);
     return (int32_t)dnn_clamp(rounded + requant->zero_point, requant->low, requant->high);
 }
 
-/* The same for sum / divisor, still with one rounding. */
+/* The same for sum / divisor, still with one rounding. Rounding twice needs a divisor of 1. */
 int32_t dnn_requantize_mean(const dnn_requant *requant, int channel, int64_t sum, int64_t divisor);
 
-/* As QuantizeLinear. NaN gives the zero point. */
+/* As QuantizeLinear. NaN gives the zero point. Not for DNN_ROUND_TWICE. */
 int32_t dnn_quantize_value(float value, dnn_format format, dnn_type type, dnn_rounding rounding);
 
 static inline float dnn_dequantize_value(int32_t level, dnn_format format)

@@ -2,6 +2,7 @@ sources += files(
   'conv.c',
   'elementwise.c',
   'fixed.c',
+  'integer_softmax.c',
   'interpolate.c',
   'move.c',
   'normalize.c',

@@ -86,7 +86,30 @@ typedef struct dnn_pooling {
 typedef struct dnn_arithmetic {
     dnn_binary function;
     int32_t weights[2]; /* an integer sum multiplies each input by its weight first */
+    /* If `term_shift` is not 0, a sum is TFLite's: it rounds each input on its own, as below.
+     * Its weights are then 1, or -1 for what is subtracted, and all its terms fit 32 bits. */
+    int term_shift;
+    dnn_factor term_factors[2];
 } dnn_arithmetic;
+
+/* What an input's level, less its zero point, adds to an integer sum. */
+static inline int64_t dnn_arithmetic_term(const dnn_arithmetic *sum, int input, int64_t centred)
+{
+    if (sum->term_shift != 0)
+        centred =
+            dnn_scale(centred * (1 << sum->term_shift), sum->term_factors[input], DNN_ROUND_TWICE);
+    return centred * sum->weights[input];
+}
+
+/* TFLite's softmax in integers; ops/integer_softmax.c defines it. A level's distance is how far
+ * it lies below the largest of its pixel. */
+enum { DNN_SOFTMAX_POWERS = 256, DNN_CURVE_POINTS = 513 };
+typedef struct dnn_integer_softmax {
+    const int32_t *powers; /* 8-bit inputs: the exponential of each distance, in units of 2^-31 */
+    /* 16-bit inputs: from a negated distance to the first curve's argument, and two curves. */
+    dnn_factor factor;
+    const int16_t *exponential, *reciprocal;
+} dnn_integer_softmax;
 
 /* For each output row, column and channel, the input's, or -1 for the fill. */
 typedef struct dnn_remap {
@@ -142,6 +165,7 @@ typedef struct dnn_op {
         dnn_interpolation interpolation;
         dnn_lrn lrn;
         bool is_log_softmax;
+        dnn_integer_softmax integer_softmax;
         dnn_port port;
     };
 } dnn_op;
@@ -166,7 +190,7 @@ typedef struct dnn_family {
 extern const dnn_family dnn_conv_family, dnn_pool_family, dnn_unpool_family, dnn_unary_family,
     dnn_arithmetic_family, dnn_convert_family, dnn_lookup_family, dnn_copy_family,
     dnn_gather_family, dnn_remap_family, dnn_interpolate_family, dnn_lrn_family, dnn_softmax_family,
-    dnn_load_family, dnn_store_family;
+    dnn_integer_softmax_family, dnn_load_family, dnn_store_family;
 
 /* The rows that an operation's steps cover: its output's, or a store's input's. */
 int dnn_op_rows(const dnn_op *op);

@@ -14,6 +14,7 @@ sources += files(
   'protobuf/text.c',
   'protobuf/wire.c',
   'settle.c',
+  'unsupported.c',
 )
 
 protoc = find_program('protoc-c')

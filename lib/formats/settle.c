@@ -1,9 +1,8 @@
 #include "formats/settle.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "formats/unsupported.h"
 #include "graph/metadata.h"
 #include "graph/node.h"
 #include "tensor/inputs.h"
@@ -69,24 +68,6 @@ static bool cut(dnn_graph *graph, const dnn_model_options *options, dnn_error *e
             dnn_graph_cut(graph, from, options->from_count, NULL, 0, error));
 }
 
-/* Names every unsupported kind at once, each with the first layer of that kind. */
-static bool check_support(const dnn_graph *graph, dnn_error *error)
-{
-    char kinds[512] = "";
-    char listing[sizeof error->message] = "";
-    for (int i = 0; i < graph->node_count; i++) {
-        const dnn_node *node = graph->nodes[i];
-        if (node->op || dnn_text_lists(kinds, node->kind))
-            continue;
-        size_t used = strlen(kinds);
-        snprintf(kinds + used, sizeof kinds - used, "%s ", node->kind);
-        used = strlen(listing);
-        snprintf(listing + used, sizeof listing - used, "%s%s (layer '%s')", used ? ", " : "",
-                 node->kind, node->name);
-    }
-    return !listing[0] || dnn_fail(error, "unsupported operators: %s", listing);
-}
-
 static bool apply_given_shapes(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
 {
     for (int i = 0; i < options->shape_count; i++) {
@@ -147,7 +128,7 @@ static bool fill_open_shapes(dnn_graph *graph, dnn_inputs *inputs, int first_axi
 bool dnn_settle(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
 {
     return dnn_metadata_check(graph, error) && cut(graph, options, error) &&
-           check_support(graph, error) && apply_given_shapes(graph, options, error) &&
+           dnn_check_support(graph, error) && apply_given_shapes(graph, options, error) &&
            fill_open_shapes(graph, options->inputs, 1, error) &&
            (options->shape_count > 0 || dnn_graph_single_sample(graph, error)) &&
            fill_open_shapes(graph, options->inputs, 0, error) && dnn_graph_infer(graph, error);

@@ -26,7 +26,8 @@ struct dnn_operator {
     int extra_outputs;
     bool only_reshapes; /* its selection is the whole input, in order */
     bool reads_shape_only;
-    dnn_unary unary; /* with ONNX's default parameters */
+    bool needs_constants; /* is worked out on load, and cannot run */
+    dnn_unary unary;      /* with ONNX's default parameters */
     dnn_binary binary;
 };
 

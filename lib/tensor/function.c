@@ -24,8 +24,12 @@ double dnn_unary_apply(const dnn_unary *function, double x)
         return fabs(x);
     case DNN_UNARY_CEIL:
         return ceil(x);
+    case DNN_UNARY_CELU:
+        return x < 0 ? function->alpha * expm1(x / function->alpha) : x;
     case DNN_UNARY_CLIP:
         return clip(x, function->alpha, function->beta);
+    case DNN_UNARY_COS:
+        return cos(x);
     case DNN_UNARY_ELU:
         return x < 0 ? function->alpha * expm1(x) : x;
     case DNN_UNARY_ERF:
@@ -34,6 +38,10 @@ double dnn_unary_apply(const dnn_unary *function, double x)
         return exp(x);
     case DNN_UNARY_FLOOR:
         return floor(x);
+    case DNN_UNARY_GELU:
+        return x * erfc(-x / sqrt(2)) / 2;
+    case DNN_UNARY_GELU_TANH:
+        return x * (1 + tanh(DNN_GELU_SLOPE * (x + DNN_GELU_CUBIC * x * x * x))) / 2;
     case DNN_UNARY_HARD_SIGMOID:
         return clip(function->alpha * x + function->beta, 0, 1);
     case DNN_UNARY_HARD_SWISH:
@@ -50,14 +58,28 @@ double dnn_unary_apply(const dnn_unary *function, double x)
         return 1 / x;
     case DNN_UNARY_RELU:
         return x < 0 ? 0 : x;
+    case DNN_UNARY_ROUND:
+        return rint(x);
+    case DNN_UNARY_SELU:
+        return function->beta * (x < 0 ? function->alpha * expm1(x) : x);
     case DNN_UNARY_SIGMOID:
         return 1 / (1 + exp(-x));
+    case DNN_UNARY_SIGN:
+        return x == 0 || isnan(x) ? x : copysign(1, x);
+    case DNN_UNARY_SIN:
+        return sin(x);
     case DNN_UNARY_SOFTPLUS:
         return softplus(x);
+    case DNN_UNARY_SOFTSIGN:
+        return x / (1 + fabs(x));
     case DNN_UNARY_SQRT:
         return sqrt(x);
+    case DNN_UNARY_SWISH:
+        return x / (1 + exp(-function->alpha * x));
     case DNN_UNARY_TANH:
         return tanh(x);
+    case DNN_UNARY_THRESHOLDED_RELU:
+        return x > function->alpha ? x : 0;
     }
     return x;
 }

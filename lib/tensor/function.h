@@ -6,11 +6,15 @@ typedef enum dnn_unary_kind {
     DNN_UNARY_NONE,
     DNN_UNARY_ABS,
     DNN_UNARY_CEIL,
+    DNN_UNARY_CELU,
     DNN_UNARY_CLIP, /* to alpha..beta */
+    DNN_UNARY_COS,
     DNN_UNARY_ELU,
     DNN_UNARY_ERF,
     DNN_UNARY_EXP,
     DNN_UNARY_FLOOR,
+    DNN_UNARY_GELU,
+    DNN_UNARY_GELU_TANH,
     DNN_UNARY_HARD_SIGMOID,
     DNN_UNARY_HARD_SWISH,
     DNN_UNARY_LEAKY_RELU,
@@ -19,10 +23,17 @@ typedef enum dnn_unary_kind {
     DNN_UNARY_NEG,
     DNN_UNARY_RECIPROCAL,
     DNN_UNARY_RELU,
+    DNN_UNARY_ROUND, /* halves to even */
+    DNN_UNARY_SELU,  /* beta is its gamma */
     DNN_UNARY_SIGMOID,
+    DNN_UNARY_SIGN,
+    DNN_UNARY_SIN,
     DNN_UNARY_SOFTPLUS,
+    DNN_UNARY_SOFTSIGN,
     DNN_UNARY_SQRT,
+    DNN_UNARY_SWISH, /* x * sigmoid(alpha * x) */
     DNN_UNARY_TANH,
+    DNN_UNARY_THRESHOLDED_RELU,
 } dnn_unary_kind;
 
 /* alpha and beta mean what they do in the ONNX operator of the same name. */
@@ -30,6 +41,10 @@ typedef struct dnn_unary {
     dnn_unary_kind kind;
     float alpha, beta;
 } dnn_unary;
+
+/* The constants of GELU's tanh form. The first is the root of 2 / pi. */
+#define DNN_GELU_SLOPE 0.7978845608028654
+#define DNN_GELU_CUBIC 0.044715
 
 typedef enum dnn_binary {
     DNN_BINARY_NONE,

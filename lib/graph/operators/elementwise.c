@@ -1,13 +1,17 @@
 /* Arithmetic, activations and changes of type. */
 #include <math.h>
+#include <string.h>
 
+#include "base/text.h"
 #include "graph/operator.h"
 
 bool dnn_node_unary(const dnn_node *node, dnn_unary *function, dnn_error *error)
 {
     *function = node->op->unary;
     function->alpha = dnn_node_float(node, "alpha", function->alpha);
-    function->beta = dnn_node_float(node, "beta", function->beta);
+    function->beta = dnn_node_float(node, "beta", dnn_node_float(node, "gamma", function->beta));
+    if (strcmp(dnn_node_string(node, "approximate", ""), "tanh") == 0)
+        function->kind = DNN_UNARY_GELU_TANH;
     return dnn_node_scalar(node, 1, &function->alpha, error) &&
            dnn_node_scalar(node, 2, &function->beta, error);
 }
@@ -43,6 +47,13 @@ static const dnn_data *evaluate(const dnn_node *node, int output, dnn_pool *pool
     }
     dnn_pool_release(&work);
     return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
+}
+
+static bool infer_gelu(const dnn_node *node, dnn_error *error)
+{
+    const char *form = dnn_node_string(node, "approximate", "none");
+    return dnn_text_lists("none tanh", form) ||
+           dnn_fail(error, "approximate '%s' is not supported", form);
 }
 
 static bool infer_binary(const dnn_node *node, dnn_error *error)
@@ -198,6 +209,8 @@ static const dnn_data *evaluate_dequantize(const dnn_node *node, int output, dnn
 const dnn_operator dnn_elementwise_operators[] = {
     UNARY("Abs", NULL, DNN_UNARY_ABS),
     UNARY("Ceil", NULL, DNN_UNARY_CEIL),
+    UNARY("Celu", "alpha:f", DNN_UNARY_CELU, .alpha = 1),
+    UNARY("Cos", NULL, DNN_UNARY_COS),
     UNARY("Elu", "alpha:f", DNN_UNARY_ELU, .alpha = 1),
     UNARY("Erf", NULL, DNN_UNARY_ERF),
     UNARY("Exp", NULL, DNN_UNARY_EXP),
@@ -210,10 +223,17 @@ const dnn_operator dnn_elementwise_operators[] = {
     UNARY("Neg", NULL, DNN_UNARY_NEG),
     UNARY("Reciprocal", NULL, DNN_UNARY_RECIPROCAL),
     UNARY("Relu", NULL, DNN_UNARY_RELU),
+    UNARY("Round", NULL, DNN_UNARY_ROUND),
+    UNARY("Selu", "alpha:f gamma:f", DNN_UNARY_SELU, .alpha = 1.67326319F, .beta = 1.05070102F),
     UNARY("Sigmoid", NULL, DNN_UNARY_SIGMOID),
+    UNARY("Sign", NULL, DNN_UNARY_SIGN),
+    UNARY("Sin", NULL, DNN_UNARY_SIN),
     UNARY("Softplus", NULL, DNN_UNARY_SOFTPLUS),
+    UNARY("Softsign", NULL, DNN_UNARY_SOFTSIGN),
     UNARY("Sqrt", NULL, DNN_UNARY_SQRT),
     UNARY("Tanh", NULL, DNN_UNARY_TANH),
+    UNARY("ThresholdedRelu", "alpha:f", DNN_UNARY_THRESHOLDED_RELU, .alpha = 1),
+    {"Gelu", 1, 1, "approximate:s", infer_gelu, evaluate, .unary = {DNN_UNARY_GELU}},
     {"Clip", 1, 3, .evaluate = evaluate, .unary = {DNN_UNARY_CLIP, -INFINITY, INFINITY}},
     BINARY("Add", DNN_BINARY_ADD),
     BINARY("Div", DNN_BINARY_DIV),

@@ -8,6 +8,9 @@ static const char *names_path, *stats_path;
 static const cli_option OPTIONS[] = {
     {"backend", "cpu|reference", cli_parse_choice, &backend, "which kernels run (default: cpu)", 0},
     {"threads", "N", cli_parse_count, &options.threads, "default: the CPUs allowed", 0},
+    {"raw", NULL, cli_parse_flag, &options.raw, "write NHWC integers, before a trailing softmax",
+     0},
+    {"dump", "DIR", cli_parse_text, &options.dump, "write every layer's result to DIR", 0},
     {"names", "FILE", cli_parse_text, &names_path, "write each sample's source, one a line", 0},
     {"repeat", "N", cli_parse_count, &options.repeat, "run each sample N times, for timing", 0},
     {"stats", "FILE", cli_parse_text, &stats_path, "write memory and times as JSON", 0},

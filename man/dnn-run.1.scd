@@ -28,6 +28,16 @@ results are repeatable and do not depend on the thread count.
 *--threads* _N_
 	The default is the CPUs allowed.
 
+*--raw*
+	Write what the C from *dnn-emit*(1) gives: quantized outputs as integers,
+	images as NHWC, and before any trailing float softmax. It applies to *--dump*
+	too.
+
+*--dump* _DIR_
+	Write the input and every layer's result to _DIR_, on any backend: one npy
+	array each, with all the samples along its leading axis. A layer and its
+	activation count as one. See DUMPS.
+
 *--names* _FILE_
 	Write each sample's source, one a line, for *dnn-decode*(1).
 
@@ -45,6 +55,18 @@ results are repeatable and do not depend on the thread count.
 
 The plan options are in *dnn-plan*(1), the common and model options in
 *dnn-tools*(7).
+
+# DUMPS
+
+Files are named like _007-conv2_1.npy_: the layer's place in the model, then its
+name with all but ASCII letters, digits, ".", "-" and "\_" replaced. The folder
+changes only after the last sample has run. Files of an earlier dump there are
+removed, and no others.
+
+The index, _.layers.json_, has a *version* (1) and *layers*, each with its exact
+*name*, its *file*, its *layout* (*model*, or *nhwc* where *--raw* moved the
+channels), and for integers their *scale* and *zero_point* (otherwise 0).
+*dnn-diff*(1) reads it.
 
 # EXAMPLES
 

@@ -15,10 +15,14 @@ typedef struct dnn_run_options {
     const dnn_plan_options *plan; /* by default, the model's stored plan or else the default one */
     dnn_backend_kind backend;
     int threads; /* by default, the CPUs allowed */
+    /* Outputs as a device gives them: before any trailing float softmax, as integers where they are
+     * quantized, and images as NHWC. None is larger than the model's own. */
+    bool raw;
 
     /* For dnn_runner_run_inputs. */
     int repeat;        /* passes per sample, for timing */
     dnn_output *names; /* gets each sample's source, one a line */
+    const char *dump;  /* a folder that gets an array per layer, with all the samples */
 } dnn_run_options;
 
 typedef struct dnn_run_stats {

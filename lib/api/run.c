@@ -25,9 +25,11 @@ dnn_runner *dnn_runner_create(const dnn_model *model, const dnn_run_options *opt
     runner->options = options ? *options : (dnn_run_options){0};
     runner->inputs = dnn_alloc(graph->input_count, sizeof *runner->inputs, error);
     runner->outputs = dnn_alloc(graph->output_count, sizeof *runner->outputs, error);
-    bool ok =
-        runner->inputs && runner->outputs &&
-        dnn_engine_start(&runner->engine, graph, (dnn_lower_options){0}, &runner->options, error);
+    dnn_lower_options lowering = {.observe = runner->options.dump != NULL,
+                                  .raw = runner->options.raw,
+                                  .observes_integer_ports = true};
+    bool ok = runner->inputs && runner->outputs &&
+              dnn_engine_start(&runner->engine, graph, lowering, &runner->options, error);
     if (!dnn_model_locate(model, ok, error)) {
         dnn_runner_destroy(runner);
         return NULL;

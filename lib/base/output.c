@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "base/numbers.h"
 
 enum { MAX_SYMLINKS = 40, MAX_NAME_TRIES = 100 };
 
@@ -150,6 +150,19 @@ bool dnn_output_expect_binary(const dnn_output *output, dnn_error *error)
 bool dnn_output_write(dnn_output *output, const void *bytes, size_t count, dnn_error *error)
 {
     return fwrite(bytes, 1, count, output->stream) == count || failed(output, error);
+}
+
+bool dnn_output_copy(dnn_output *output, dnn_source *source, uint64_t offset, uint64_t count,
+                     dnn_error *error)
+{
+    uint8_t bytes[32 * 1024];
+    for (uint64_t done = 0; done < count; done += sizeof bytes) {
+        size_t length = dnn_min_size(sizeof bytes, count - done);
+        if (!dnn_source_read(source, offset + done, length, bytes, error) ||
+            !dnn_output_write(output, bytes, length, error))
+            return false;
+    }
+    return true;
 }
 
 bool dnn_output_flush(dnn_output *output, dnn_error *error)

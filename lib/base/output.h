@@ -3,12 +3,17 @@
 
 #include <stddef.h>
 
+#include "base/source.h"
 #include "dnn/output.h"
 
 /* Fails if the output is a terminal. */
 bool dnn_output_expect_binary(const dnn_output *output, dnn_error *error);
 
 bool dnn_output_write(dnn_output *output, const void *bytes, size_t count, dnn_error *error);
+
+/* Writes `count` bytes of `source`, from `offset` on. */
+bool dnn_output_copy(dnn_output *output, dnn_source *source, uint64_t offset, uint64_t count,
+                     dnn_error *error);
 
 /* Hands what was written so far to the next program in a pipeline. */
 bool dnn_output_flush(dnn_output *output, dnn_error *error);

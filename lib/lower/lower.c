@@ -44,6 +44,10 @@ static bool lower_node(dnn_lowering *self, const dnn_node *node)
         if (!check_size(node->outputs[i], self->error))
             return false;
     }
+    if (self->options.raw && dnn_is_trailing_softmax(node) && !node->inputs[0]->constant) {
+        *dnn_operand_of(self, node->outputs[0]) = *dnn_operand_of(self, node->inputs[0]);
+        return true;
+    }
     if (node->op->select)
         return dnn_lower_view(self, node);
     if (node->op->unary.kind != DNN_UNARY_NONE)
@@ -88,11 +92,14 @@ static bool load(dnn_lowering *self, const dnn_value *input)
     if (input->type == DNN_FLOAT16)
         return dnn_fail(self->error, "input '%s' is float16, which is not supported", input->name);
     dnn_op op = dnn_op_start(self, &dnn_load_family);
-    op.port = (dnn_port){input->name, 0, input->type, input->shape, is_planar_input(input), {0, 0}};
+    op.port =
+        (dnn_port){input->name, 0, input->type, input->shape, .is_planar = is_planar_input(input)};
+    if (!dnn_read_meaning(self, input, &op.port.meaning))
+        return false;
     const dnn_value *result = input;
     if (tail.quantize_node && input->type == DNN_FLOAT32) {
         self->is_fused[tail.quantize_node->index] = true;
-        op.port.format = tail.format;
+        op.port.format = op.port.meaning = tail.format;
         result = tail.quantize_node->outputs[0];
     }
     int rank = input->shape.rank;
@@ -111,11 +118,20 @@ static bool store(dnn_lowering *self, const dnn_value *value)
     const dnn_operand *operand = dnn_operand_of(self, value);
     dnn_tensor *tensor = operand->tensor;
     dnn_op op = dnn_op_start(self, &dnn_store_family);
-    op.port = (dnn_port){value->name, 0, value->type, value->shape, false, operand->format};
+    op.port = (dnn_port){value->name,
+                         0,
+                         value->type,
+                         value->shape,
+                         .format = operand->format,
+                         .meaning = operand->format};
+    if (value->type != DNN_FLOAT32 && !dnn_read_meaning(self, value, &op.port.meaning))
+        return false;
     bool is_in_sequence =
         tensor && dnn_layout_is_contiguous(&operand->layout) &&
         dnn_shape_count(&value->shape) == (int64_t)tensor->rows * tensor->width * tensor->channels;
-    if (!is_in_sequence) {
+    if (self->options.raw) {
+        tensor = dnn_fetch_raw(self, value, &op.port);
+    } else if (!is_in_sequence) {
         int rank = value->shape.rank;
         op.port.is_planar = rank == 4;
         tensor = dnn_fetch(
@@ -128,9 +144,13 @@ static bool store(dnn_lowering *self, const dnn_value *value)
 /* Of a QuantizeLinear and DequantizeLinear pair and what enters it, only the end is of interest. */
 static bool observe(dnn_lowering *self, const dnn_value *value)
 {
-    bool is_hidden = !dnn_operand_of(self, value)->tensor || value->type != DNN_FLOAT32 ||
-                     dnn_node_is(dnn_value_sole_reader(value), "QuantizeLinear");
-    return !self->options.observe || is_hidden || store(self, value);
+    if (!self->options.observe || !dnn_operand_of(self, value)->tensor)
+        return true;
+    bool is_wanted = value->type == DNN_FLOAT32 || (self->options.observes_integer_ports &&
+                                                    (value->is_input || value->is_output));
+    bool is_hidden = dnn_node_is(dnn_value_sole_reader(value), "QuantizeLinear") ||
+                     (self->options.raw && dnn_follows_trailing_softmax(value));
+    return !is_wanted || is_hidden || store(self, value);
 }
 
 /* The model's outputs are stored last, but numbered first. */

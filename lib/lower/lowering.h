@@ -129,6 +129,16 @@ bool dnn_plan_requant(dnn_lowering *self, const dnn_tail *tail, dnn_sum_format s
 bool dnn_finish_op(dnn_lowering *self, dnn_op *op, const dnn_tail *tail,
                    dnn_arrangement arrangement);
 
+/* Whether the node is a float softmax whose result only leaves the model. */
+bool dnn_is_trailing_softmax(const dnn_node *node);
+bool dnn_follows_trailing_softmax(const dnn_value *value);
+
+/* What the integers of a model's input or output mean; no scale if the model does not say. */
+bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_format *format);
+
+/* The value's stored elements, an image's as NHWC. Makes `port` say so. */
+dnn_tensor *dnn_fetch_raw(dnn_lowering *self, const dnn_value *value, dnn_port *port);
+
 /* The rules. Each binds the node's outputs, or those of the last node fused with it. */
 typedef bool dnn_lower_rule(dnn_lowering *self, const dnn_node *node);
 dnn_lower_rule dnn_lower_conv, dnn_lower_dense, dnn_lower_batch_norm, dnn_lower_pool,

@@ -6,6 +6,7 @@ sources += files(
   'operand.c',
   'pool.c',
   'program.c',
+  'raw.c',
   'remap.c',
   'tail.c',
 )

@@ -20,6 +20,10 @@ typedef struct dnn_program {
 typedef struct dnn_lower_options {
     /* Also store every tensor of the graph, except those between a layer and its activation. */
     bool observe;
+    /* Store what a device gives: no trailing float softmax, integers as they are, and images as
+     * NHWC. Floats that are quantized on entry stay the load's to convert. */
+    bool raw;
+    bool observes_integer_ports; /* with `observe`, which otherwise leaves them out */
 } dnn_lower_options;
 
 /* Needs a tidy, inferred graph. */

@@ -139,8 +139,10 @@ typedef struct dnn_port {
     int index; /* among the inputs, or among the outputs */
     dnn_type type;
     dnn_shape shape;
-    bool is_planar;    /* NCHW outside; otherwise in the tensor's own order */
-    dnn_format format; /* if it has a scale: floats outside, these integers inside */
+    bool is_planar;          /* NCHW outside; otherwise in the tensor's own order */
+    dnn_format format;       /* if it has a scale: floats outside, these integers inside */
+    dnn_format meaning;      /* of the integers inside, converted or not; no scale if unknown */
+    bool has_moved_channels; /* NHWC outside, though the model has it as NCHW */
 } dnn_port;
 
 enum { DNN_MAX_OP_INPUTS = 2 };

@@ -12,8 +12,12 @@ static bool choose_plan(dnn_engine *engine, dnn_lower_options lowering,
                         const dnn_plan_options *options, dnn_error *error)
 {
     const char *stored = dnn_graph_property(engine->graph, DNN_KEY_PLAN);
-    if (stored && !options && !lowering.observe)
-        return dnn_plan_restore(&engine->program, stored, &engine->plan, error);
+    if (stored && !options && !lowering.observe) {
+        dnn_error quiet = {0}; /* a raw program is another one: planning again is no news */
+        bool ok = dnn_plan_restore(&engine->program, stored, &engine->plan,
+                                   lowering.raw ? &quiet : error);
+        return ok || (lowering.raw && dnn_fail(error, "%s", quiet.message));
+    }
     return dnn_plan_make(&engine->program, options ? options : &(dnn_plan_options){0},
                          &engine->plan, error);
 }

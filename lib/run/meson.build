@@ -1,4 +1,5 @@
 sources += files(
+  'dump.c',
   'engine.c',
   'feed.c',
   'stream.c',

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "run/dump.h"
 #include "run/feed.h"
 #include "tensor/npy.h"
 
@@ -19,6 +20,7 @@ typedef struct stream {
     const dnn_run_options *options;
     dnn_output *output;
     dnn_feed feed;
+    dnn_dump dump;
     dnn_pool pool;
     result_sink *results;
     int result_count;
@@ -129,10 +131,7 @@ static bool run_sample(stream *self, int64_t sample, dnn_error *error)
 static bool write_header(const stream *self, int index, dnn_error *error)
 {
     const dnn_port *port = self->engine->program.outputs[index];
-    dnn_shape shape = port->shape;
-    if (shape.rank == 0 && self->feed.sample_count > 1)
-        shape = (dnn_shape){1, {1}};
-    shape.dims[0] *= self->feed.sample_count;
+    dnn_shape shape = dnn_port_stacked_shape(port, self->feed.sample_count);
     return dnn_npy_write_header(self->output, port->type, &shape, error);
 }
 
@@ -142,21 +141,16 @@ static bool unspool(const stream *self, int index, dnn_error *error)
     size_t total = (size_t)self->feed.sample_count *
                    port_count(self->engine->program.outputs[index]) * result->element_size;
     dnn_source spool = {.descriptor = result->spool, .size = total};
-    uint8_t bytes[32 * 1024];
-    for (size_t done = 0; done < total; done += sizeof bytes) {
-        size_t count = dnn_min_size(sizeof bytes, total - done);
-        if (!dnn_source_read(&spool, done, count, bytes, error) ||
-            !dnn_output_write(self->output, bytes, count, error))
-            return false;
-    }
-    return true;
+    return dnn_output_copy(self->output, &spool, 0, total, error);
 }
 
 static bool run_batch(stream *self, dnn_error *error)
 {
     bool ok = write_header(self, 0, error);
-    for (int64_t sample = 0; ok && sample < self->feed.sample_count; sample++)
+    for (int64_t sample = 0; ok && sample < self->feed.sample_count; sample++) {
         ok = run_sample(self, sample, error);
+        dnn_dump_keep_sample(&self->dump);
+    }
     for (int i = 1; ok && i < self->result_count; i++)
         ok = write_header(self, i, error) && unspool(self, i, error);
     return ok && dnn_output_flush(self->output, error);
@@ -168,9 +162,14 @@ bool dnn_run_stream(dnn_engine *engine, dnn_inputs *inputs, const dnn_run_option
     stream self = {.engine = engine, .options = options, .output = output};
     bool ok = dnn_output_expect_binary(output, error) &&
               dnn_feed_start(&self.feed, engine->graph, inputs, error) &&
-              open_results(&self, error) && (options->repeat <= 1 || allocate_held(&self, error));
+              open_results(&self, error) && (options->repeat <= 1 || allocate_held(&self, error)) &&
+              (!options->dump || dnn_dump_start(&self.dump, engine, options->dump, error));
     while (ok && (ok = dnn_feed_next_batch(&self.feed, error)) && self.feed.sample_count > 0)
         ok = run_batch(&self, error);
+    ok = ok && (!options->dump || dnn_dump_finish(&self.dump, error));
+    for (int i = 0; i < engine->program.output_count; i++)
+        engine->outputs[i].sink = NULL;
+    dnn_dump_release(&self.dump);
     for (int i = 1; i < self.result_count; i++)
         close(self.results[i].spool);
     dnn_feed_release(&self.feed);

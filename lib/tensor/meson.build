@@ -1,5 +1,6 @@
 sources += files(
   'data.c',
+  'dump.c',
   'function.c',
   'image.c',
   'inputs.c',

@@ -1,0 +1,130 @@
+#include "run/dump.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "tensor/dump.h"
+#include "tensor/npy.h"
+
+typedef struct dnn_dump_part {
+    dnn_sink sink;
+    const dnn_dump *dump;
+    const dnn_port *port;
+    uint64_t offset, bytes; /* within a sample */
+} part;
+
+dnn_shape dnn_port_stacked_shape(const dnn_port *port, int64_t count)
+{
+    dnn_shape shape = port->shape;
+    if (shape.rank == 0 && count > 1)
+        shape = (dnn_shape){1, {1}};
+    shape.dims[0] *= count;
+    return shape;
+}
+
+static bool spool_part(dnn_sink *sink, size_t first, size_t count, const void *elements,
+                       dnn_error *error)
+{
+    const part *self = (const part *)sink;
+    const dnn_dump *dump = self->dump;
+    size_t size = dnn_type_size(self->port->type);
+    uint64_t offset = (uint64_t)dump->sample_count * dump->sample_bytes + self->offset;
+    return dnn_temporary_write(dump->spool.descriptor, offset + first * size, count * size,
+                               elements, error);
+}
+
+static bool make_folder(const char *folder, dnn_error *error)
+{
+    struct stat status;
+    if (stat(folder, &status) == 0 && !S_ISDIR(status.st_mode))
+        return dnn_fail(error, "%s: is not a folder", folder);
+    if ((mkdir(folder, 0777) != 0 && errno != EEXIST) || access(folder, W_OK | X_OK) != 0)
+        return dnn_fail(error, "%s: cannot write: %s", folder, strerror(errno));
+    return true;
+}
+
+bool dnn_dump_start(dnn_dump *dump, dnn_engine *engine, const char *folder, dnn_error *error)
+{
+    const dnn_program *program = &engine->program;
+    *dump = (dnn_dump){folder, .part_count = program->output_count - program->model_output_count};
+    dump->parts = dnn_pool_alloc(&dump->pool, dump->part_count, sizeof *dump->parts, error);
+    if (!dump->parts || !make_folder(folder, error))
+        return false;
+    for (int i = 0; i < dump->part_count; i++) {
+        const dnn_port *port = program->outputs[program->model_output_count + i];
+        uint64_t bytes = (uint64_t)dnn_shape_count(&port->shape) * dnn_type_size(port->type);
+        dump->parts[i] = (part){{.write = spool_part}, dump, port, dump->sample_bytes, bytes};
+        dump->sample_bytes += bytes;
+        engine->outputs[port->index] = (dnn_output_binding){&dump->parts[i].sink, 0};
+    }
+    dump->spool = (dnn_source){.descriptor = dnn_temporary_file(error), .size = UINT64_MAX};
+    dump->spool.owns_descriptor = dump->spool.descriptor >= 0;
+    return dump->spool.owns_descriptor;
+}
+
+void dnn_dump_release(dnn_dump *dump)
+{
+    if (dump->spool.owns_descriptor)
+        close(dump->spool.descriptor);
+    dnn_pool_release(&dump->pool);
+    *dump = (dnn_dump){0};
+}
+
+static bool write_layer(dnn_dump *dump, const part *layer, const char *file, dnn_error *error)
+{
+    const char *path = dnn_pool_printf(&dump->pool, error, "%s/%s", dump->folder, file);
+    dnn_output *output = path ? dnn_output_open(path, error) : NULL;
+    dnn_shape shape = dnn_port_stacked_shape(layer->port, dump->sample_count);
+    bool ok = output && dnn_npy_write_header(output, layer->port->type, &shape, error);
+    for (int64_t sample = 0; ok && sample < dump->sample_count; sample++)
+        ok = dnn_output_copy(output, &dump->spool,
+                             (uint64_t)sample * dump->sample_bytes + layer->offset, layer->bytes,
+                             error);
+    if (ok)
+        return dnn_output_commit(output, error);
+    dnn_output_abandon(output);
+    return false;
+}
+
+/* Only files that the old index lists are ours to remove. */
+static bool remove_stale(dnn_dump *dump, const dnn_dump_index *old, const dnn_map *written,
+                         dnn_error *error)
+{
+    for (int i = 0; i < old->count; i++) {
+        const char *file = old->layers[i].file;
+        const char *path = dnn_pool_printf(&dump->pool, error, "%s/%s", dump->folder, file);
+        if (!path)
+            return false;
+        if (!dnn_map_get(written, file) && unlink(path) != 0 && errno != ENOENT)
+            return dnn_fail(error, "%s: cannot remove: %s", path, strerror(errno));
+    }
+    return true;
+}
+
+bool dnn_dump_finish(dnn_dump *dump, dnn_error *error)
+{
+    dnn_pool *pool = &dump->pool;
+    dnn_dump_index old = {0};
+    if (dnn_dump_has_index(dump->folder) && !dnn_dump_read_index(dump->folder, pool, &old, error))
+        return false;
+    dnn_dump_index index = {dnn_pool_alloc(pool, dump->part_count, sizeof *index.layers, error),
+                            dump->part_count};
+    dnn_map written = {0};
+    for (int i = 0; index.layers && i < index.count; i++) {
+        const dnn_port *port = dump->parts[i].port;
+        const char *file = dnn_dump_file_name(pool, i, index.count, port->name, error);
+        index.layers[i] = (dnn_dump_layer){port->name, file, port->has_moved_channels, 0, 0};
+        if (port->type != DNN_FLOAT32) {
+            index.layers[i].scale = port->meaning.scale;
+            index.layers[i].zero_point = port->meaning.zero_point;
+        }
+        if (!file || !dnn_map_put(&written, pool, file, &index.layers[i], error) ||
+            !write_layer(dump, &dump->parts[i], file, error))
+            return false;
+    }
+    return index.layers && remove_stale(dump, &old, &written, error) &&
+           dnn_dump_write_index(dump->folder, &index, error);
+}

@@ -8,6 +8,15 @@ libraries = [
   dependency('threads'),
 ]
 
+# Embeds text files: `sources += embed.process('FILE')` makes FILE.inc, the bytes with a comma after
+# each, to be included in the initializer of an array.
+embed = generator(
+  find_program('sh'),
+  arguments: ['-c', 'od -An -v -td1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
+  output: '@PLAINNAME@.inc',
+  capture: true,
+)
+
 # Each folder adds its files to `sources`, and what needs flags of its own to `parts`.
 sources = []
 parts = []

@@ -1,6 +1,7 @@
 #include "common/model.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,9 @@ static dnn_named_shape shapes[MAX_SHAPES];
 static cli_list from, to;
 static triple mean, std;
 static int darknet_rule, resize = -1;
-static bool whole_layers, no_reuse;
+static dnn_plan_options plan;
+static bool whole_layers, no_reuse, smallest;
+static int plan_target = -1, weight_mode = -1;
 static int scheme, weight_bits, activation_bits;
 
 static const char *parse_shape(const cli_option *option, char *argument)
@@ -78,8 +81,18 @@ const cli_option cli_model_options[] = {
 };
 
 const cli_option cli_plan_options[] = {
+    {"budget", "SIZE", cli_parse_size, &plan.budget, "the fastest plan that fits, else status 1", 0},
+    {"smallest", NULL, cli_parse_flag, &smallest, "the smallest plan, at some cost in speed", 0},
     {"whole-layers", NULL, cli_parse_flag, &whole_layers, "plan one step per layer", 0},
     {"no-reuse", NULL, cli_parse_flag, &no_reuse, "give every tensor its own place", 0},
+    {"stream-rows", NULL, cli_parse_flag, &plan.stream_rows,
+     "read inputs and write outputs row by row", 0},
+    {"target", "host|device|generic|cortex-m0|cortex-m3|cortex-m4|cortex-m7|cortex-m55",
+     cli_parse_choice, &plan_target, "the machine to plan for", 0},
+    {"separate-buffers", NULL, cli_parse_flag, &plan.separate_buffers,
+     "on a device, whole buffers in place of offsets", 0},
+    {"weight-mode", "stream|resident", cli_parse_choice, &weight_mode,
+     "read weights as they are needed, or hold them", 0},
     {0},
 };
 
@@ -128,9 +141,37 @@ dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool n
 
 const dnn_plan_options *cli_given_plan(void)
 {
-    static dnn_plan_options options;
-    options.schedule = no_reuse ? DNN_SCHEDULE_NO_REUSE : DNN_SCHEDULE_WHOLE_LAYERS;
-    return whole_layers || no_reuse ? &options : NULL;
+    if (smallest && (whole_layers || no_reuse))
+        cli_usage_error("--smallest and --%s exclude each other",
+                        no_reuse ? "no-reuse" : "whole-layers");
+    if (smallest)
+        plan.schedule = DNN_SCHEDULE_SMALLEST;
+    if (whole_layers)
+        plan.schedule = DNN_SCHEDULE_WHOLE_LAYERS;
+    if (no_reuse)
+        plan.schedule = DNN_SCHEDULE_NO_REUSE;
+    if (plan_target >= 0)
+        plan.target = (dnn_target_kind)plan_target;
+    else if (plan.separate_buffers)
+        plan.target = DNN_TARGET_DEVICE;
+    plan.weight_mode = (dnn_weight_mode)(DNN_WEIGHTS_STREAM + weight_mode);
+    bool is_given = plan.schedule != DNN_SCHEDULE_DEFAULT || plan.budget || plan.stream_rows ||
+                    plan_target >= 0 || plan.separate_buffers || weight_mode >= 0;
+    return is_given ? &plan : NULL;
+}
+
+bool cli_meets_budget(const dnn_plan_figures *figures)
+{
+    if (figures->excess_bytes == 0)
+        return true;
+    uint64_t total = figures->arena_bytes + figures->scratch_bytes;
+    char note[512];
+    snprintf(note, sizeof note,
+             "the plan needs %" PRIu64 " bytes, %" PRIu64 " over the budget of %" PRIu64
+             "; the peak holds %s",
+             total, figures->excess_bytes, total - figures->excess_bytes, figures->peak_layers);
+    cli_error()->on_note(NULL, note);
+    return false;
 }
 
 dnn_quantize_options cli_given_formats(void)

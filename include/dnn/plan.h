@@ -7,13 +7,38 @@
 #include "dnn/model.h"
 
 typedef enum dnn_schedule {
-    DNN_SCHEDULE_DEFAULT,
+    DNN_SCHEDULE_DEFAULT, /* the smallest plan that costs no speed */
     DNN_SCHEDULE_WHOLE_LAYERS,
     DNN_SCHEDULE_NO_REUSE, /* whole layers, and every tensor in a place of its own */
+    DNN_SCHEDULE_SMALLEST,
 } dnn_schedule;
+
+typedef enum dnn_target_kind {
+    DNN_TARGET_HOST,
+    DNN_TARGET_DEVICE,
+    DNN_TARGET_GENERIC, /* emitted C, as are all the rest */
+    DNN_TARGET_CORTEX_M0,
+    DNN_TARGET_CORTEX_M3,
+    DNN_TARGET_CORTEX_M4,
+    DNN_TARGET_CORTEX_M7,
+    DNN_TARGET_CORTEX_M55,
+} dnn_target_kind;
+
+typedef enum dnn_weight_mode {
+    DNN_WEIGHTS_DEFAULT, /* plans are made for streaming; a runner decides for itself */
+    DNN_WEIGHTS_STREAM,
+    DNN_WEIGHTS_RESIDENT,
+} dnn_weight_mode;
 
 typedef struct dnn_plan_options {
     dnn_schedule schedule;
+    /* A limit on arena and scratch together. The default schedule becomes the fastest that fits,
+     * or else the smallest. A miss is no error: see `excess_bytes`. */
+    uint64_t budget;
+    bool stream_rows; /* inputs are read and outputs written a band at a time */
+    dnn_target_kind target;
+    bool separate_buffers; /* for a device: whole tensors in whole buffers */
+    dnn_weight_mode weight_mode;
 } dnn_plan_options;
 
 /* These depend on the model and the options alone, never on the machine. */
@@ -25,6 +50,8 @@ typedef struct dnn_plan_figures {
     uint64_t weight_bytes;
     uint64_t macs;
     uint64_t tensors; /* in the arena, views not counted */
+    uint64_t excess_bytes; /* by how much the budget is missed */
+    char peak_layers[256]; /* the layers whose results fill the arena at its fullest */
 } dnn_plan_figures;
 
 /* Plans the model as it is, so fold it first. The plan is stored in the model, where

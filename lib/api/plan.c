@@ -11,8 +11,9 @@ bool dnn_model_plan(dnn_model *model, const dnn_plan_options *options, dnn_plan_
 {
     dnn_program program = {0};
     dnn_plan plan = {0};
-    bool ok = dnn_lower(&model->graph, (dnn_lower_options){0}, &program, error) &&
-              dnn_plan_make(&program, options ? options : &(dnn_plan_options){0}, &plan, error) &&
+    dnn_lower_options lowering = {.plan = options ? *options : (dnn_plan_options){0}};
+    bool ok = dnn_lower(&model->graph, lowering, &program, error) &&
+              dnn_plan_make(&program, &lowering.plan, &plan, error) &&
               (!figures || dnn_plan_figures_of(&program, &plan, figures, error));
     char *text = ok ? dnn_plan_encode(&program, &plan, error) : NULL;
     ok = text && dnn_graph_set_property(&model->graph, DNN_KEY_PLAN, text, error);

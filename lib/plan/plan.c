@@ -24,15 +24,25 @@ void dnn_plan_release(dnn_plan *plan)
 {
     free(plan->steps);
     free(plan->offsets);
+    free(plan->buffer_starts);
     *plan = (dnn_plan){0};
+}
+
+int dnn_plan_buffer_at(const dnn_plan *plan, size_t offset)
+{
+    int buffer = 0;
+    while (buffer + 1 < plan->buffer_count && plan->buffer_starts[buffer + 1] <= offset)
+        buffer++;
+    return buffer;
 }
 
 size_t dnn_program_scratch_bytes(const dnn_program *program)
 {
+    const dnn_target *target = program->target;
     size_t bytes = 0;
     for (int i = 0; i < program->op_count; i++)
-        bytes = dnn_max_size(bytes, dnn_op_scratch_bytes(program->ops[i]));
-    return dnn_round_up(bytes, DNN_CACHE_LINE);
+        bytes = dnn_max_size(bytes, target->scratch_bytes(target, program->ops[i]));
+    return dnn_round_up(bytes, target->alignment);
 }
 
 bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
@@ -46,6 +56,9 @@ bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
     for (int i = 0; i < plan->step_count; i++)
         figures->lower_bound_bytes = dnn_max_size(figures->lower_bound_bytes, live[i]);
     free(live);
+    uint64_t total = figures->arena_bytes + figures->scratch_bytes;
+    if (plan->options.budget && total > plan->options.budget)
+        figures->excess_bytes = total - plan->options.budget;
     for (int i = 0; i < program->op_count; i++) {
         figures->macs += dnn_op_macs(program->ops[i]);
         figures->weight_bytes += dnn_op_weight_bytes(program->ops[i]);

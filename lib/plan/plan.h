@@ -5,6 +5,7 @@
 #include "dnn/plan.h"
 #include "lower/program.h"
 
+/* The steps of one operation come in the order of their rows. */
 typedef struct dnn_step {
     int op;
     dnn_rows rows;
@@ -17,9 +18,17 @@ typedef struct dnn_plan {
     int step_count;
     size_t *offsets; /* by slot; see dnn_tensor */
     size_t arena_bytes;
+    /* With separate buffers, buffer i is the offsets from buffer_starts[i] up to the next start or
+     * the arena's end, and all rows of a root are in one buffer. Otherwise there are none. */
+    size_t *buffer_starts;
+    int buffer_count;
 } dnn_plan;
 
-/* Makes a plan and checks it. It depends on the program and the options alone. */
+/* The buffer that holds an offset, in a plan with separate buffers. */
+int dnn_plan_buffer_at(const dnn_plan *plan, size_t offset);
+
+/* Makes a plan and checks it. It depends on the program and the options alone. The program must
+ * have been lowered with the same options. */
 bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, dnn_plan *plan,
                    dnn_error *error);
 
@@ -42,6 +51,9 @@ bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
 
 /* The text stored under dnn.plan. Release with free(). */
 char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_error *error);
+
+/* The options that a stored plan was made with: lower the graph with these to restore it. */
+bool dnn_plan_stored_options(const char *text, dnn_plan_options *options, dnn_error *error);
 
 /* Uses a stored plan if it passes the checker. Otherwise plans again from its recorded options,
  * with a note. */

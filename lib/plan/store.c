@@ -1,6 +1,7 @@
 /* Plans as text, for a model's metadata. dnn-formats(5) has the format. */
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,13 @@ static const char *const SCHEDULE_NAMES[] = {
     [DNN_SCHEDULE_DEFAULT] = "default",
     [DNN_SCHEDULE_WHOLE_LAYERS] = "whole-layers",
     [DNN_SCHEDULE_NO_REUSE] = "no-reuse",
+    [DNN_SCHEDULE_SMALLEST] = "smallest",
+};
+
+static const char *const WEIGHT_MODE_NAMES[] = {
+    [DNN_WEIGHTS_DEFAULT] = "default",
+    [DNN_WEIGHTS_STREAM] = "stream",
+    [DNN_WEIGHTS_RESIDENT] = "resident",
 };
 
 /* The slots from `first` on whose offsets rise evenly, at least one. */
@@ -27,14 +35,22 @@ static int even_run(const dnn_program *program, const size_t *offsets, int first
     return end - first;
 }
 
+static void put_options(FILE *stream, const dnn_plan_options *options)
+{
+    fprintf(stream, "dnn-plan %d\nschedule %s\ntarget %s\nweight-mode %s\n", PLAN_VERSION,
+            SCHEDULE_NAMES[options->schedule], dnn_target_for(options)->name,
+            WEIGHT_MODE_NAMES[options->weight_mode]);
+    fprintf(stream, "budget %" PRIu64 "\nstream-rows %d\nseparate-buffers %d\n", options->budget,
+            options->stream_rows, options->separate_buffers);
+}
+
 char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
 {
     char *text = NULL;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
     if (stream) {
-        fprintf(stream, "dnn-plan %d\nschedule %s\n", PLAN_VERSION,
-                SCHEDULE_NAMES[plan->options.schedule]);
+        put_options(stream, &plan->options);
         fprintf(stream, "arena %zu\nsteps %d\n", plan->arena_bytes, plan->step_count);
         for (int i = 0; i < plan->step_count; i++) {
             const dnn_step *step = &plan->steps[i];
@@ -46,6 +62,9 @@ char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_erro
             count = even_run(program, plan->offsets, slot, &gap);
             fprintf(stream, "%d %zu %zu\n", count, plan->offsets[slot], gap);
         }
+        fprintf(stream, "buffers %d\n", plan->buffer_count);
+        for (int i = 0; i < plan->buffer_count; i++)
+            fprintf(stream, "%zu\n", plan->buffer_starts[i]);
         bool has_failed = ferror(stream);
         if (fclose(stream) == 0 && !has_failed && text)
             return text;
@@ -75,6 +94,25 @@ static bool take_number(const char **cursor, size_t most, size_t *number)
     return isdigit((unsigned char)*at) && errno == 0 && *number <= most;
 }
 
+/* The key, then one of `names`. Returns its place, or -1. */
+static int take_choice(const char **cursor, const char *key, const char *const *names, int count)
+{
+    bool has_key = take_word(cursor, key);
+    for (int i = 0; has_key && i < count; i++) {
+        if (take_word(cursor, names[i]))
+            return i;
+    }
+    return -1;
+}
+
+static int take_target(const char **cursor)
+{
+    const char *names[DNN_TARGET_CORTEX_M55 + 1];
+    for (int i = 0; i < DNN_COUNT(names); i++)
+        names[i] = dnn_target_for(&(dnn_plan_options){.target = (dnn_target_kind)i})->name;
+    return take_choice(cursor, "target", names, DNN_COUNT(names));
+}
+
 static bool take_options(const char **cursor, dnn_plan_options *options, dnn_error *error)
 {
     size_t version;
@@ -83,13 +121,27 @@ static bool take_options(const char **cursor, dnn_plan_options *options, dnn_err
     if (version != PLAN_VERSION)
         return dnn_fail(error, "the stored plan has version %zu, which needs a newer dnn-tools",
                         version);
-    bool has_schedule = take_word(cursor, "schedule");
-    for (int i = 0; has_schedule && i < DNN_COUNT(SCHEDULE_NAMES); i++) {
-        options->schedule = (dnn_schedule)i;
-        if (take_word(cursor, SCHEDULE_NAMES[i]))
-            return true;
-    }
-    return dnn_fail(error, "the stored plan's options are malformed");
+    int schedule = take_choice(cursor, "schedule", SCHEDULE_NAMES, DNN_COUNT(SCHEDULE_NAMES));
+    int target = take_target(cursor);
+    int mode = take_choice(cursor, "weight-mode", WEIGHT_MODE_NAMES, DNN_COUNT(WEIGHT_MODE_NAMES));
+    size_t budget, streams, separates;
+    if (schedule < 0 || target < 0 || mode < 0 || !take_word(cursor, "budget") ||
+        !take_number(cursor, SIZE_MAX, &budget) || !take_word(cursor, "stream-rows") ||
+        !take_number(cursor, 1, &streams) || !take_word(cursor, "separate-buffers") ||
+        !take_number(cursor, 1, &separates))
+        return dnn_fail(error, "the stored plan's options are malformed");
+    *options = (dnn_plan_options){.schedule = (dnn_schedule)schedule,
+                                  .budget = budget,
+                                  .stream_rows = streams,
+                                  .target = (dnn_target_kind)target,
+                                  .separate_buffers = separates,
+                                  .weight_mode = (dnn_weight_mode)mode};
+    return dnn_check_plan_options(options, error) || dnn_fail_at(error, "the stored plan");
+}
+
+bool dnn_plan_stored_options(const char *text, dnn_plan_options *options, dnn_error *error)
+{
+    return take_options(&text, options, error);
 }
 
 static bool take_steps(const char **cursor, dnn_plan *plan, dnn_error *error)
@@ -125,6 +177,19 @@ static bool take_offsets(const char **cursor, size_t slots, dnn_plan *plan, dnn_
     return plan->offsets != NULL;
 }
 
+static bool take_buffers(const char **cursor, dnn_plan *plan, dnn_error *error)
+{
+    size_t count;
+    if (!take_word(cursor, "buffers") || !take_number(cursor, strlen(*cursor) / 2, &count))
+        return dnn_fail(error, "its buffers are malformed");
+    plan->buffer_starts = dnn_alloc(count, sizeof *plan->buffer_starts, error);
+    for (; plan->buffer_starts && (size_t)plan->buffer_count < count; plan->buffer_count++) {
+        if (!take_number(cursor, SIZE_MAX, &plan->buffer_starts[plan->buffer_count]))
+            return dnn_fail(error, "its buffers are malformed");
+    }
+    return plan->buffer_starts != NULL;
+}
+
 /* No plan needs more than a place of its own for every row. */
 static size_t largest_arena(const dnn_program *program)
 {
@@ -148,7 +213,7 @@ bool dnn_plan_restore(const dnn_program *program, const char *text, dnn_plan *pl
         take_number(&text, largest_arena(program), &plan->arena_bytes) &&
         take_steps(&text, plan, &reason) &&
         take_offsets(&text, program->slot_count, plan, &reason) &&
-        dnn_plan_check(program, plan, &reason))
+        take_buffers(&text, plan, &reason) && dnn_plan_check(program, plan, &reason))
         return true;
     dnn_note(error, "the stored plan no longer fits (%s): planning again", reason.message);
     dnn_plan_options options = plan->options;

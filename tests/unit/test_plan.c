@@ -16,7 +16,7 @@ static int set_up(void **state)
 {
     fixture *self = *state = test_calloc(1, sizeof *self);
     dnn_error *error = &self->error;
-    dnn_plan_options options = {DNN_SCHEDULE_WHOLE_LAYERS};
+    dnn_plan_options options = {.schedule = DNN_SCHEDULE_WHOLE_LAYERS};
     self->model = dnn_model_open(TESTDATA "/fashion/model.onnx", NULL, error);
     require(self->model && dnn_model_fold(self->model, false, error) &&
                 dnn_lower(&self->model->graph, (dnn_lower_options){0}, &self->program, error) &&

@@ -77,6 +77,27 @@ const char *cli_parse_choice(const cli_option *option, char *argument)
     return option->argument;
 }
 
+const char *cli_parse_size(const cli_option *option, char *argument)
+{
+    static const struct {
+        const char *suffix;
+        double bytes;
+    } units[] = {{"", 1},     {"B", 1},    {"kB", 1e3},    {"MB", 1e6},    {"GB", 1e9},
+                 {"K", 0x1p10}, {"M", 0x1p20}, {"G", 0x1p30}, {"KiB", 0x1p10}, {"MiB", 0x1p20},
+                 {"GiB", 0x1p30}};
+    const char *suffix = argument + strspn(argument, "0123456789.");
+    char *end;
+    double number = strtod(argument, &end);
+    for (size_t i = 0; end == suffix && i < sizeof units / sizeof *units; i++) {
+        double bytes = number * units[i].bytes;
+        if (strcmp(suffix, units[i].suffix) == 0 && bytes >= 1 && bytes < 0x1p62) {
+            *(uint64_t *)option->target = (uint64_t)(bytes + 0.5);
+            return NULL;
+        }
+    }
+    return "a size like 4096, 1.5MB or 10M";
+}
+
 void cli_usage_error(const char *format, ...)
 {
     fprintf(stderr, "%s: ", current_tool->name);

@@ -37,9 +37,10 @@ struct cli_option {
     char letter;
 };
 
-/* By the type of their target. A choice is an int: the place of the word in "one|two|three". */
+/* By the type of their target. A choice is an int: the place of the word in "one|two|three".
+ * A size is a uint64_t. */
 cli_parser cli_parse_flag, cli_parse_text, cli_parse_list, cli_parse_count, cli_parse_real,
-    cli_parse_choice;
+    cli_parse_choice, cli_parse_size;
 
 /* Lists of options end with one that has no name. */
 typedef struct cli_tool {

@@ -82,9 +82,9 @@ const char *cli_parse_size(const cli_option *option, char *argument)
     static const struct {
         const char *suffix;
         double bytes;
-    } units[] = {{"", 1},     {"B", 1},    {"kB", 1e3},    {"MB", 1e6},    {"GB", 1e9},
-                 {"K", 0x1p10}, {"M", 0x1p20}, {"G", 0x1p30}, {"KiB", 0x1p10}, {"MiB", 0x1p20},
-                 {"GiB", 0x1p30}};
+    } units[] = {{"", 1},         {"B", 1},        {"kB", 1e3},    {"MB", 1e6},
+                 {"GB", 1e9},     {"K", 0x1p10},   {"M", 0x1p20},  {"G", 0x1p30},
+                 {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}};
     const char *suffix = argument + strspn(argument, "0123456789.");
     char *end;
     double number = strtod(argument, &end);

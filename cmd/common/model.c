@@ -81,7 +81,8 @@ const cli_option cli_model_options[] = {
 };
 
 const cli_option cli_plan_options[] = {
-    {"budget", "SIZE", cli_parse_size, &plan.budget, "the fastest plan that fits, else status 1", 0},
+    {"budget", "SIZE", cli_parse_size, &plan.budget, "the fastest plan that fits, else status 1",
+     0},
     {"smallest", NULL, cli_parse_flag, &smallest, "the smallest plan, at some cost in speed", 0},
     {"whole-layers", NULL, cli_parse_flag, &whole_layers, "plan one step per layer", 0},
     {"no-reuse", NULL, cli_parse_flag, &no_reuse, "give every tensor its own place", 0},

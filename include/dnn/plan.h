@@ -49,7 +49,7 @@ typedef struct dnn_plan_figures {
     uint64_t unshared_bytes;    /* the arena if nothing were reused */
     uint64_t weight_bytes;
     uint64_t macs;
-    uint64_t tensors; /* in the arena, views not counted */
+    uint64_t tensors;      /* in the arena, views not counted */
     uint64_t excess_bytes; /* by how much the budget is missed */
     char peak_layers[256]; /* the layers whose results fill the arena at its fullest */
 } dnn_plan_figures;

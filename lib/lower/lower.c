@@ -202,6 +202,10 @@ static bool lower_graph(dnn_lowering *self)
 bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *program,
                dnn_error *error)
 {
+    if (!dnn_check_plan_options(&options.plan, error))
+        return false;
+    program->target = dnn_target_for(&options.plan);
+    options.raw |= program->target->has_contiguous_ports;
     dnn_lowering self = {.graph = graph, .program = program, .options = options, .error = error};
     self.operands = dnn_pool_alloc(&self.work, graph->value_count, sizeof *self.operands, error);
     self.is_fused = dnn_pool_alloc(&self.work, graph->node_count, sizeof *self.is_fused, error);

@@ -9,4 +9,5 @@ sources += files(
   'raw.c',
   'remap.c',
   'tail.c',
+  'target.c',
 )

@@ -3,11 +3,12 @@
 #define DNN_LOWER_PROGRAM_H
 
 #include "graph/graph.h"
-#include "ops/op.h"
+#include "lower/target.h"
 
 /* A zeroed program is empty. It borrows names and weights from its graph. */
 typedef struct dnn_program {
     dnn_pool pool;
+    const dnn_target *target;
     dnn_op **ops;
     dnn_tensor **tensors;
     int op_count, tensor_count;
@@ -18,10 +19,12 @@ typedef struct dnn_program {
 } dnn_program;
 
 typedef struct dnn_lower_options {
+    dnn_plan_options plan; /* the target and the schedule may decide an operation's algorithm */
     /* Also store every tensor of the graph, except those between a layer and its activation. */
     bool observe;
     /* Store what a device gives: no trailing float softmax, integers as they are, and images as
-     * NHWC. Floats that are quantized on entry stay the load's to convert. */
+     * NHWC. Floats that are quantized on entry stay the load's to convert. Always so for emitted C.
+     */
     bool raw;
     bool observes_integer_ports; /* with `observe`, which otherwise leaves them out */
 } dnn_lower_options;

@@ -13,7 +13,8 @@ struct dnn_target {
     /* Each input and output is one gapless NHWC block of the arena, which the caller fills or
      * reads: its load or store step only marks a time, and needs no scratch. */
     bool has_contiguous_ports;
-    /* Global pools become an accumulate and a mean operation, so that their input is never whole. */
+    /* Global pools become an accumulate and a mean operation, so that their input is never whole.
+     */
     bool accumulates_pools;
     /* A row starts at a multiple of this power of two, or of the largest one that divides its
      * length if that is less. Nothing is padded. */

@@ -18,8 +18,7 @@ static bool choose_plan(dnn_engine *engine, dnn_lower_options lowering,
                                    lowering.raw ? &quiet : error);
         return ok || (lowering.raw && dnn_fail(error, "%s", quiet.message));
     }
-    return dnn_plan_make(&engine->program, options ? options : &(dnn_plan_options){0},
-                         &engine->plan, error);
+    return dnn_plan_make(&engine->program, &lowering.plan, &engine->plan, error);
 }
 
 bool dnn_engine_start(dnn_engine *engine, const dnn_graph *graph, dnn_lower_options lowering,
@@ -27,6 +26,11 @@ bool dnn_engine_start(dnn_engine *engine, const dnn_graph *graph, dnn_lower_opti
 {
     dnn_program *program = &engine->program;
     engine->graph = graph;
+    const char *stored = dnn_graph_property(graph, DNN_KEY_PLAN);
+    if (options->plan)
+        lowering.plan = *options->plan;
+    else if (stored && !lowering.observe && !dnn_plan_stored_options(stored, &lowering.plan, error))
+        return false;
     if (!dnn_lower(graph, lowering, program, error) ||
         !choose_plan(engine, lowering, options->plan, error))
         return false;

@@ -15,6 +15,7 @@ enum { MAX_SYMLINKS = 40, MAX_NAME_TRIES = 100 };
 struct dnn_output {
     FILE *stream;
     bool is_borrowed;
+    dnn_output *companion;
     char name[PATH_MAX];   /* for messages */
     char target[PATH_MAX]; /* the file to replace; empty when written in place */
     char staged[PATH_MAX]; /* the new file's name until then; empty while it has none */
@@ -134,6 +135,21 @@ dnn_output *dnn_output_open(const char *path, dnn_error *error)
     return output;
 }
 
+dnn_output *dnn_output_companion(dnn_output *output, const char *suffix, const char **name,
+                                 dnn_error *error)
+{
+    char path[PATH_MAX];
+    if (!output->target[0] || output->companion ||
+        snprintf(path, sizeof path, "%s%s", output->name, suffix) >= PATH_MAX) {
+        dnn_error_set(error, "%s cannot have a second file beside it: use -o FILE", output->name);
+        return NULL;
+    }
+    output->companion = dnn_output_open(path, error);
+    if (output->companion)
+        *name = output->companion->name + folder_length(path);
+    return output->companion;
+}
+
 FILE *dnn_output_stream(const dnn_output *output)
 {
     return output->stream;
@@ -182,16 +198,22 @@ static bool replace_target(dnn_output *output)
     return true;
 }
 
+static bool put_in_place(dnn_output *output, dnn_error *error)
+{
+    return dnn_output_flush(output, error) &&
+           (!output->target[0] || replace_target(output) || failed(output, error));
+}
+
 bool dnn_output_commit(dnn_output *output, dnn_error *error)
 {
-    bool ok = dnn_output_flush(output, error);
-    if (ok && output->target[0] && !replace_target(output))
-        ok = failed(output, error);
+    dnn_output *companion = output->companion;
+    bool ok = dnn_output_flush(output, error) && (!companion || put_in_place(companion, error)) &&
+              put_in_place(output, error);
     dnn_output_abandon(output);
     return ok;
 }
 
-void dnn_output_abandon(dnn_output *output)
+static void discard(dnn_output *output)
 {
     if (!output)
         return;
@@ -200,4 +222,11 @@ void dnn_output_abandon(dnn_output *output)
     if (output->staged[0])
         unlink(output->staged);
     free(output);
+}
+
+void dnn_output_abandon(dnn_output *output)
+{
+    if (output)
+        discard(output->companion);
+    discard(output);
 }

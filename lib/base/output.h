@@ -9,6 +9,11 @@
 /* Fails if the output is a terminal. */
 bool dnn_output_expect_binary(const dnn_output *output, dnn_error *error);
 
+/* A second file, named like the output with `suffix`, that is committed or abandoned with it.
+ * `*name` is its name without the folder. Fails unless the output is a regular file. */
+dnn_output *dnn_output_companion(dnn_output *output, const char *suffix, const char **name,
+                                 dnn_error *error);
+
 bool dnn_output_write(dnn_output *output, const void *bytes, size_t count, dnn_error *error);
 
 /* Writes `count` bytes of `source`, from `offset` on. */

@@ -1,5 +1,6 @@
 sources += files(
   'conv.c',
+  'correlate.c',
   'elementwise.c',
   'fixed.c',
   'integer_softmax.c',

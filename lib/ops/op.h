@@ -73,7 +73,7 @@ typedef enum dnn_pool_kind {
     DNN_POOL_MAX,
     DNN_POOL_MEAN,
     DNN_POOL_SUM,
-    DNN_POOL_ARGMAX, /* uint8: the first tap, in row order, that holds the maximum */
+    DNN_POOL_ARGMAX, /* uint8 or uint16: the first tap, in row order, that holds the maximum */
 } dnn_pool_kind;
 
 typedef struct dnn_pooling {
@@ -133,7 +133,15 @@ typedef struct dnn_lrn {
     float alpha, beta, bias;
 } dnn_lrn;
 
-/* An input or output as the outside sees it. */
+/* Floats only. A pixel gets a mean of 0 and a variance of 1, then each channel a scale and shift.
+ */
+typedef struct dnn_layer_norm {
+    float epsilon; /* added to the variance */
+    const float *scales, *shifts;
+} dnn_layer_norm;
+
+/* An input or output as the outside sees it. Without a format, a type other than its tensor's is
+ * converted as by ONNX's Cast. */
 typedef struct dnn_port {
     const char *name;
     int index; /* among the inputs, or among the outputs */
@@ -156,7 +164,7 @@ typedef struct dnn_op {
     dnn_requant requant;                   /* for integer results; holds their activation */
     dnn_format formats[DNN_MAX_OP_INPUTS]; /* of integer inputs */
     union {
-        dnn_conv conv;
+        dnn_conv conv;       /* also for correlating, without the filters */
         dnn_pooling pooling; /* also for unpooling */
         dnn_unary unary;
         dnn_arithmetic arithmetic;
@@ -166,6 +174,7 @@ typedef struct dnn_op {
         dnn_remap remap;
         dnn_interpolation interpolation;
         dnn_lrn lrn;
+        dnn_layer_norm layer_norm;
         bool is_log_softmax;
         dnn_integer_softmax integer_softmax;
         dnn_port port;
@@ -192,7 +201,8 @@ typedef struct dnn_family {
 extern const dnn_family dnn_conv_family, dnn_pool_family, dnn_unpool_family, dnn_unary_family,
     dnn_arithmetic_family, dnn_convert_family, dnn_lookup_family, dnn_copy_family,
     dnn_gather_family, dnn_remap_family, dnn_interpolate_family, dnn_lrn_family, dnn_softmax_family,
-    dnn_integer_softmax_family, dnn_load_family, dnn_store_family;
+    dnn_integer_softmax_family, dnn_layer_norm_family, dnn_correlate_family, dnn_load_family,
+    dnn_store_family;
 
 /* The rows that an operation's steps cover: its output's, or a store's input's. */
 int dnn_op_rows(const dnn_op *op);

@@ -57,13 +57,27 @@ static void copy_spaced(char *to, size_t to_step, const char *from, size_t from_
     }
 }
 
+static void convert_run(const transfer *self, run inside, char *outside)
+{
+    dnn_type inner = self->tensor->type;
+    dnn_type outer = self->port->type;
+    for (size_t i = 0; i < inside.count; i++, outside += dnn_type_size(outer)) {
+        if (self->data)
+            dnn_convert(outer, outside, inner, inside.inside + i * inside.step, 1);
+        else
+            dnn_convert(inner, inside.inside + i * inside.step, outer, outside, 1);
+    }
+}
+
 static void move_run(const transfer *self, run inside, void *outside)
 {
     dnn_format format = self->port->format;
     dnn_type type = self->tensor->type;
     size_t size = dnn_type_size(type);
     float *reals = outside;
-    if (format.scale == 0 && self->data) {
+    if (format.scale == 0 && self->port->type != type) {
+        convert_run(self, inside, outside);
+    } else if (format.scale == 0 && self->data) {
         copy_spaced(inside.inside, inside.step, outside, size, inside.count, size);
     } else if (format.scale == 0) {
         copy_spaced(outside, size, inside.inside, inside.step, inside.count, size);

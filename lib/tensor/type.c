@@ -66,15 +66,23 @@ int64_t dnn_type_max(dnn_type type)
 static double half_value(uint16_t bits)
 {
     int exponent = bits >> 10 & 31;
-    int fraction = bits & 1023;
-    double magnitude;
-    if (exponent == 31)
-        magnitude = fraction ? NAN : INFINITY;
-    else if (exponent == 0)
-        magnitude = ldexp(fraction, -24);
-    else
-        magnitude = ldexp(fraction + 1024, exponent - 25);
+    int64_t fraction = bits & 1023;
+    double magnitude = fraction ? NAN : INFINITY;
+    if (exponent < 31)
+        magnitude = (double)(exponent ? (fraction + 1024) << (exponent - 1) : fraction) * 0x1p-24;
     return bits >> 15 ? -magnitude : magnitude;
+}
+
+/* To the nearest, halves to even. A fraction that rounds up to 2 carries into the exponent. */
+static uint16_t half_bits(double value)
+{
+    int sign = signbit(value) ? 0x8000 : 0;
+    double magnitude = fabs(value);
+    if (!(magnitude < 0x1p16))
+        return (uint16_t)(sign | (isnan(value) ? 0x7e00 : 0x7c00));
+    int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
+    return (uint16_t)(sign |
+                      (((exponent + 14) << 10) + (int)rint(ldexp(magnitude, 10 - exponent))));
 }
 
 static int64_t truncate_real(double value)
@@ -133,6 +141,8 @@ void dnn_element_set_integer(dnn_type type, void *elements, size_t index, int64_
         ((float *)elements)[index] = (float)value;
     else if (type == DNN_FLOAT64)
         ((double *)elements)[index] = (double)value;
+    else if (type == DNN_FLOAT16)
+        ((uint16_t *)elements)[index] = half_bits((double)value);
     else if (type == DNN_BOOL)
         ((uint8_t *)elements)[index] = value != 0;
     else if (dnn_type_size(type) == 1)
@@ -151,6 +161,8 @@ void dnn_element_set_real(dnn_type type, void *elements, size_t index, double va
         ((float *)elements)[index] = (float)value;
     else if (type == DNN_FLOAT64)
         ((double *)elements)[index] = value;
+    else if (type == DNN_FLOAT16)
+        ((uint16_t *)elements)[index] = half_bits(value);
     else if (type == DNN_BOOL)
         ((uint8_t *)elements)[index] = value != 0;
     else

@@ -27,7 +27,7 @@ double dnn_element_real(dnn_type type, const void *elements, size_t index);
 /* Floats are truncated and saturate; NaN gives 0. */
 int64_t dnn_element_integer(dnn_type type, const void *elements, size_t index);
 
-/* Integers wrap; reals are truncated first. Neither can store float16. */
+/* Integers wrap; reals are truncated first. */
 void dnn_element_set_integer(dnn_type type, void *elements, size_t index, int64_t value);
 void dnn_element_set_real(dnn_type type, void *elements, size_t index, double value);
 

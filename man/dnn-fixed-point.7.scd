@@ -28,7 +28,8 @@ result  = clamp(round(product / 2^shift) + zero_point, low, high)
 Each channel has its own multiplier and shift; for powers of two the multiplier
 is 1. ReLU and Clip set the limits. Leaky ReLU and PReLU give negative sums a
 second multiplier and shift, so they cost no extra rounding; *dnn-quantize*(1)
-rounds their slopes to as many bits as an activation has.
+rounds their slopes to as many bits as an activation has, and at least 8: 0.1
+becomes 13/128. The affine scheme keeps them as they are up to 8 bits.
 
 Sums of tensors, means and linear resizing also round once. Other activations
 are tables.

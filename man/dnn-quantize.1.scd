@@ -20,13 +20,15 @@ stay in floats. A tensor that leaves the integers keeps its whole range.
 
 # OPTIONS
 
-*--scheme* shift|qformat
+*--scheme* shift|qformat|affine
 	*shift*, the default, scales by powers of two, per channel for weights, and
 	is unsigned where a tensor cannot be negative. *qformat* is signed, with one
-	power of two per tensor.
+	power of two per tensor. *affine* has any scale and a zero point for
+	activations, and symmetric weights with a scale per channel, as TFLite has.
 
 *--weight-bits* _N_, *--activation-bits* _N_
-	8, the default, or 16.
+	From 4 to 16; the default is 8. Levels are stored in 8 or 16 bits, and a Clip
+	keeps narrower activations within their width.
 
 *--rounding* even|up|floor
 	How activations round: halves to even (the default, and ONNX's rule), halves

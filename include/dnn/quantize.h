@@ -25,11 +25,12 @@ bool dnn_profile_save(const dnn_profile *profile, dnn_output *output, dnn_error 
 typedef enum dnn_scheme {
     DNN_SCHEME_SHIFT,   /* powers of two; per channel for weights; unsigned where possible */
     DNN_SCHEME_QFORMAT, /* signed, with one power of two per tensor */
+    DNN_SCHEME_AFFINE,  /* any scale and a zero point; per channel and symmetric for weights */
 } dnn_scheme;
 
 typedef struct dnn_quantize_options {
     dnn_scheme scheme;
-    int weight_bits, activation_bits; /* 8 or 16; 8 by default */
+    int weight_bits, activation_bits; /* 4 to 16; 8 by default */
     dnn_rounding rounding;
 } dnn_quantize_options;
 

@@ -12,7 +12,7 @@
 typedef struct reporter {
     const dnn_profile *profile;
     dnn_quantize_options options;
-    dnn_qformat *formats; /* by value index */
+    dnn_design design;
     dnn_table table;
     dnn_error *error;
 } reporter;
@@ -34,20 +34,20 @@ static void add_row(reporter *self, row entry)
         has_format && entry.shows_clipping ? dnn_clipped_share(histogram, entry.format) : NAN;
     char type[16];
     snprintf(type, sizeof type, "%sint%d", entry.format.is_unsigned ? "u" : "", entry.format.bits);
-    dnn_table_add(&self->table,
-                  json_pack("{sisosssssfsfsfsfsfsIsssosososo}", "row",
-                            (int)json_array_size(self->table.rows) + 1, "tensor",
-                            dnn_json_text(entry.value->name), "kind", entry.kind, "shape",
-                            dnn_shape_format(&entry.value->shape).text, "min", histogram->min,
-                            "p0.1", dnn_histogram_quantile(histogram, 0.001), "median",
-                            dnn_histogram_quantile(histogram, 0.5), "p99.9",
-                            dnn_histogram_quantile(histogram, 0.999), "max", histogram->max,
-                            "not_finite", (json_int_t)histogram->not_finite, "type",
-                            has_format ? type : "float32", "frac_bits",
-                            has_format ? json_integer(entry.format.fraction_bits) : json_null(),
-                            "clipped", dnn_json_number(clipped), "acc_bits",
-                            entry.sum_bits ? json_integer(entry.sum_bits) : json_null(), "layer",
-                            dnn_json_text(entry.layer)));
+    dnn_table_add(
+        &self->table,
+        json_pack(
+            "{sisosssssfsfsfsfsfsIsssosososo}", "row", (int)json_array_size(self->table.rows) + 1,
+            "tensor", dnn_json_text(entry.value->name), "kind", entry.kind, "shape",
+            dnn_shape_format(&entry.value->shape).text, "min", histogram->min, "p0.1",
+            dnn_histogram_quantile(histogram, 0.001), "median",
+            dnn_histogram_quantile(histogram, 0.5), "p99.9",
+            dnn_histogram_quantile(histogram, 0.999), "max", histogram->max, "not_finite",
+            (json_int_t)histogram->not_finite, "type", has_format ? type : "float32", "frac_bits",
+            has_format ? json_integer(dnn_fraction_bits(entry.format.step)) : json_null(),
+            "clipped", dnn_json_number(clipped), "acc_bits",
+            entry.sum_bits ? json_integer(entry.sum_bits) : json_null(), "layer",
+            dnn_json_text(entry.layer)));
 }
 
 static void add_activation(reporter *self, const dnn_value *value, const dnn_node *layer,
@@ -56,28 +56,27 @@ static void add_activation(reporter *self, const dnn_value *value, const dnn_nod
     const dnn_histogram *histogram = dnn_profile_find(self->profile, value->name);
     if (histogram)
         add_row(self, (row){value, layer ? layer->name : value->name, layer ? layer->kind : "input",
-                            histogram, self->formats[value->index], true, sum_bits});
+                            histogram, self->design.formats[value->index], true, sum_bits});
 }
 
 /* Where channels have formats of their own, the rows give the coarsest. */
 static bool add_parameters(reporter *self, const dnn_node *node, int *sum_bits)
 {
-    dnn_qformat input = self->formats[node->inputs[0]->index];
+    dnn_qformat input = self->design.formats[node->inputs[0]->index];
     dnn_pool work = {0};
     dnn_integer_layer layer = {0};
-    bool ok =
-        !input.bits || dnn_round_layer(node, input, &self->options, &work, &layer, self->error);
-    dnn_qformat format = {input.bits ? self->options.weight_bits : 0, INT16_MAX, false};
-    for (int i = 0; ok && i < layer.fraction_count; i++)
-        format.fraction_bits = dnn_min(format.fraction_bits, layer.fractions[i]);
+    dnn_layer_terms terms = dnn_terms_of(&self->design, node);
+    bool ok = !input.bits || dnn_round_layer(node, &terms, &work, &layer, self->error);
+    dnn_qformat format = {layer.bits};
+    for (int i = 0; ok && i < layer.step_count; i++)
+        format.step = fmaxf(format.step, layer.steps[i]);
     for (int i = 1; ok && i < node->input_count && node->inputs[i]; i++) {
         dnn_histogram histogram = {0};
         ok = dnn_histogram_add_data(&histogram, node->inputs[i]->constant, self->error);
         if (i == 2 && input.bits)
-            format = (dnn_qformat){layer.sum_bits > 32 ? 64 : 32,
-                                   format.fraction_bits + input.fraction_bits, false};
+            format = (dnn_qformat){layer.sum_bits > 32 ? 64 : 32, false, format.step * input.step};
         add_row(self, (row){node->inputs[i], node->name, i == 1 ? "weights" : "bias", &histogram,
-                            format, layer.fraction_count == 1, 0});
+                            format, layer.step_count == 1, 0});
     }
     *sum_bits = layer.sum_bits;
     dnn_pool_release(&work);
@@ -179,13 +178,13 @@ bool dnn_profile_report(const dnn_profile *profile, const dnn_model *model,
     reporter self = {.profile = profile, .error = error};
     if (!dnn_quantize_settings(&settings.formats, &self.options, error))
         return false;
-    self.formats = can_suggest_formats(graph, profile)
-                       ? dnn_choose_formats(graph, profile, &self.options, error)
-                       : dnn_alloc(graph->value_count, sizeof *self.formats, error);
-    bool ok = dnn_model_locate(model, self.formats && add_rows(&self, graph), error) &&
-              (!settings.layers || keep_range(self.table.rows, settings.layers, error)) &&
-              dnn_table_write(&self.table, settings.as_json, output, error);
-    free(self.formats);
+    bool ok = dnn_design_start(&self.design, graph, &self.options, error) &&
+              (!can_suggest_formats(graph, profile) ||
+               dnn_choose_formats(graph, profile, &self.design, error));
+    ok = dnn_model_locate(model, ok && add_rows(&self, graph), error) &&
+         (!settings.layers || keep_range(self.table.rows, settings.layers, error)) &&
+         dnn_table_write(&self.table, settings.as_json, output, error);
+    dnn_design_release(&self.design);
     dnn_table_release(&self.table);
     return ok;
 }

@@ -88,7 +88,7 @@ bool dnn_settle_layout(dnn_lowering *self, const dnn_value *value);
 typedef struct dnn_tail {
     const dnn_value *real; /* the result after the activation */
     dnn_activation activation;
-    const dnn_node *activation_node, *quantize_node; /* either may be NULL */
+    const dnn_node *activation_node, *clip_node, *quantize_node; /* any may be NULL */
     dnn_format format;
 } dnn_tail;
 

@@ -68,6 +68,20 @@ static const dnn_node *next_in_line(const dnn_value *value)
     return reader && reader->inputs[0] == value ? reader : NULL;
 }
 
+/* A Clip after the activation, as narrow formats have, only moves its limits. */
+static bool take_clip(dnn_lowering *self, const dnn_node *node, dnn_tail *tail)
+{
+    dnn_activation clip;
+    bool is_activation;
+    if (!dnn_read_activation(self, node, DNN_FUSE_UNIFORM, &clip, &is_activation))
+        return dnn_node_failed(node, self->error);
+    tail->activation.low = dnn_activate(&clip, 0, tail->activation.low);
+    tail->activation.high = dnn_activate(&clip, 0, tail->activation.high);
+    tail->clip_node = node;
+    tail->real = node->outputs[0];
+    return true;
+}
+
 bool dnn_match_tail(dnn_lowering *self, const dnn_value *value, dnn_fusion fusion, dnn_tail *tail)
 {
     *tail = (dnn_tail){.real = value, .activation = DNN_NO_ACTIVATION};
@@ -79,6 +93,11 @@ bool dnn_match_tail(dnn_lowering *self, const dnn_value *value, dnn_fusion fusio
     if (is_activation) {
         tail->activation_node = next;
         tail->real = next->outputs[0];
+        next = next_in_line(tail->real);
+    }
+    if (is_activation && dnn_node_is(next, "Clip")) {
+        if (!take_clip(self, next, tail))
+            return false;
         next = next_in_line(tail->real);
     }
     if (!dnn_node_is(next, "QuantizeLinear"))
@@ -130,6 +149,8 @@ bool dnn_finish_op(dnn_lowering *self, dnn_op *op, const dnn_tail *tail,
     const dnn_value *result = tail->real;
     if (tail->activation_node)
         self->is_fused[tail->activation_node->index] = true;
+    if (tail->clip_node)
+        self->is_fused[tail->clip_node->index] = true;
     if (op->requant.scalers) {
         self->is_fused[tail->quantize_node->index] = true;
         result = tail->quantize_node->outputs[0];

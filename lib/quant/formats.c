@@ -1,6 +1,7 @@
 /* Which activations become integers, and in which formats. */
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "graph/operator.h"
 #include "quant/quantize.h"
@@ -15,7 +16,7 @@ typedef struct tensor_facts {
 typedef struct chooser {
     const dnn_graph *graph;
     const dnn_profile *profile;
-    const dnn_quantize_options *options;
+    dnn_design *design;
     tensor_facts *facts; /* by value index */
     bool *is_backbone;
 } chooser;
@@ -165,28 +166,37 @@ static bool is_final(const chooser *self, const dnn_value *value)
 
 static dnn_qformat choose_for_group(const chooser *self, int leader, const int *next_member)
 {
+    const dnn_quantize_options *options = self->design->options;
     dnn_histogram all = {0};
-    dnn_qformat format = {self->options->activation_bits, 0,
-                          self->options->scheme == DNN_SCHEME_SHIFT};
-    bool keeps_range = false;
+    dnn_demand demand = {&all, false, 1};
+    dnn_qformat format = {options->activation_bits, options->scheme == DNN_SCHEME_SHIFT};
+    const dnn_pin *fractions = NULL;
     for (int member = leader; member >= 0; member = next_member[member]) {
         const tensor_facts *facts = &self->facts[member];
+        const dnn_pin *pin = &self->design->tensor_pins[member];
         dnn_histogram_merge(&all, dnn_profile_find(self->profile, facts->value->name));
         format.is_unsigned = format.is_unsigned && facts->is_never_negative;
-        keeps_range = keeps_range || is_final(self, facts->value);
+        format.bits = pin->bits ? pin->bits : format.bits;
+        fractions = pin->has_fractions ? pin : fractions;
+        demand.keeps_range = demand.keeps_range || is_final(self, facts->value);
     }
-    format.fraction_bits = keeps_range ? dnn_covering_fraction(format, all.min, all.max)
-                                       : dnn_best_fraction(&all, format);
+    if (options->scheme == DNN_SCHEME_AFFINE)
+        dnn_fit_affine(&demand, &format);
+    else
+        dnn_fit_power_of_two(&demand, &format);
+    if (fractions)
+        format.step = dnn_step_of((int)dnn_clamp(
+            dnn_fraction_bits(format.step), fractions->least_fraction, fractions->most_fraction));
     return format;
 }
 
-static void choose(const chooser *self, int *next_member, dnn_qformat *formats)
+static void choose(const chooser *self, int *next_member)
 {
     int count = self->graph->value_count;
     for (int i = 0; i < count; i++)
         next_member[i] = -1;
     for (int i = 0; i < count; i++) {
-        int leader = leader_of(self, i);
+        int leader = self->design->leaders[i] = leader_of(self, i);
         if (leader != i) {
             next_member[i] = next_member[leader];
             next_member[leader] = i;
@@ -197,24 +207,22 @@ static void choose(const chooser *self, int *next_member, dnn_qformat *formats)
             continue;
         dnn_qformat format = choose_for_group(self, i, next_member);
         for (int member = i; member >= 0; member = next_member[member])
-            formats[member] = format;
+            self->design->formats[member] = format;
     }
 }
 
-dnn_qformat *dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile,
-                                const dnn_quantize_options *options, dnn_error *error)
+bool dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile, dnn_design *design,
+                        dnn_error *error)
 {
-    chooser self = {graph, profile, options,
+    chooser self = {graph, profile, design,
                     dnn_alloc(graph->value_count, sizeof *self.facts, error),
                     dnn_find_backbone(graph, error)};
     int *next_member = dnn_alloc(graph->value_count, sizeof *next_member, error);
-    dnn_qformat *formats = NULL;
-    if (self.facts && self.is_backbone && next_member && study(&self, error))
-        formats = dnn_alloc(graph->value_count, sizeof *formats, error);
-    if (formats)
-        choose(&self, next_member, formats);
+    bool ok = self.facts && self.is_backbone && next_member && study(&self, error);
+    if (ok)
+        choose(&self, next_member);
     free(next_member);
     free(self.is_backbone);
     free(self.facts);
-    return formats;
+    return ok;
 }

@@ -29,21 +29,10 @@ void dnn_histogram_merge(dnn_histogram *histogram, const dnn_histogram *other);
 /* The magnitude at which a bin starts; the next bin's is where it ends. */
 double dnn_bin_edge(int bin);
 
+/* The magnitudes that the values in a bin lie between. */
+void dnn_bin_span(const dnn_histogram *histogram, int sign, int bin, double *low, double *high);
+
 /* The value that `share` of all values lie below, to within a bin. */
 double dnn_histogram_quantile(const dnn_histogram *histogram, double share);
-
-/* A power-of-two fixed-point format: the integer q means q / 2^fraction_bits. */
-typedef struct dnn_qformat {
-    int bits, fraction_bits;
-    bool is_unsigned;
-} dnn_qformat;
-
-/* The most fraction bits with which `low` and `high` still round into the format's range. */
-int dnn_covering_fraction(dnn_qformat format, double low, double high);
-
-/* The fraction bits that give the least squared error of rounding and clipping. */
-int dnn_best_fraction(const dnn_histogram *histogram, dnn_qformat format);
-
-double dnn_clipped_share(const dnn_histogram *histogram, dnn_qformat format);
 
 #endif

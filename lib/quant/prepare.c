@@ -1,18 +1,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "fold/fold.h"
+#include "base/numbers.h"
 #include "graph/operator.h"
 #include "quant/quantize.h"
-
-bool dnn_is_weighted(const dnn_node *node)
-{
-    if (!dnn_node_is(node, "Conv") && !dnn_node_is(node, "ConvTranspose") &&
-        !dnn_node_is(node, "Gemm") && !dnn_node_is(node, "MatMul"))
-        return false;
-    const dnn_value *bias = dnn_node_input(node, 2);
-    return !node->inputs[0]->constant && node->inputs[1]->constant && (!bias || bias->constant);
-}
 
 bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error)
 {
@@ -65,15 +56,20 @@ static void make_depthwise(dnn_builder *builder, dnn_node *node, dnn_pool *work)
     dnn_build_int(builder, node, "group", channels);
 }
 
-/* A slope gets as many bits as an activation. One that is not zero stays so. */
+/* One that is not zero stays so. */
 static double round_slope(double slope, int bits)
 {
     double steps = rint(ldexp(slope, bits - 1));
     return ldexp(steps == 0 && slope != 0 ? copysign(1, slope) : steps, 1 - bits);
 }
 
-static void round_slopes(dnn_builder *builder, dnn_node *node, int bits, dnn_pool *work)
+void dnn_round_slopes(dnn_builder *builder, dnn_node *node, const dnn_quantize_options *options,
+                      dnn_qformat result)
 {
+    /* Beside narrow sums, an affine multiplier has the bits for any slope. */
+    if (!result.bits || (options->scheme == DNN_SCHEME_AFFINE && result.bits <= 8))
+        return;
+    int bits = dnn_max(result.bits, 8);
     if (dnn_node_is(node, "LeakyRelu"))
         dnn_build_float(
             builder, node, "alpha",
@@ -81,7 +77,8 @@ static void round_slopes(dnn_builder *builder, dnn_node *node, int bits, dnn_poo
     if (!dnn_node_is(node, "PRelu") || !node->inputs[1]->constant)
         return;
     const dnn_value *old = node->inputs[1];
-    double *slopes = dnn_data_load(old->constant, DNN_FLOAT64, work, builder->error);
+    double *slopes =
+        dnn_data_load(old->constant, DNN_FLOAT64, &builder->graph->pool, builder->error);
     for (size_t i = 0; slopes && i < old->constant->count; i++)
         slopes[i] = round_slope(slopes[i], bits);
     dnn_value *rounded = dnn_build_check(builder, slopes != NULL)
@@ -91,8 +88,7 @@ static void round_slopes(dnn_builder *builder, dnn_node *node, int bits, dnn_poo
         node->inputs[1] = rounded;
 }
 
-bool dnn_prepare_for_integers(dnn_graph *graph, const dnn_quantize_options *options,
-                              dnn_error *error)
+bool dnn_prepare_for_integers(dnn_graph *graph, dnn_error *error)
 {
     bool *is_backbone = dnn_find_backbone(graph, error);
     dnn_builder builder = {graph, error, !is_backbone};
@@ -100,7 +96,6 @@ bool dnn_prepare_for_integers(dnn_graph *graph, const dnn_quantize_options *opti
         dnn_pool work = {0};
         if (is_backbone[i])
             make_depthwise(&builder, graph->nodes[i], &work);
-        round_slopes(&builder, graph->nodes[i], options->activation_bits, &work);
         dnn_pool_release(&work);
     }
     free(is_backbone);

@@ -3,6 +3,7 @@
 #define DNN_QUANT_QUANTIZE_H
 
 #include "graph/builder.h"
+#include "quant/layer.h"
 #include "quant/profile.h"
 
 bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, const dnn_quantize_options *options,
@@ -14,33 +15,52 @@ bool dnn_quantize_settings(const dnn_quantize_options *given, dnn_quantize_optio
 
 bool dnn_graph_is_quantized(const dnn_graph *graph);
 
-/* A convolution or dense layer with constant weights, on a computed input. */
-bool dnn_is_weighted(const dnn_node *node);
+/* Turns the scales and shifts between layers into depthwise convolutions, which have an exact
+ * integer form. */
+bool dnn_prepare_for_integers(dnn_graph *graph, dnn_error *error);
 
-/* Rewrites a graph so that more of it has an exact integer form: scales and shifts between layers
- * become depthwise convolutions, and slopes become multiples of a power of two. */
-bool dnn_prepare_for_integers(dnn_graph *graph, const dnn_quantize_options *options,
-                              dnn_error *error);
+/* Makes a leaky activation's slopes multiples of a power of two, for a result of that format. */
+void dnn_round_slopes(dnn_builder *builder, dnn_node *node, const dnn_quantize_options *options,
+                      dnn_qformat result);
 
 /* Per node, whether it is or feeds a weighted layer or a batch norm. Release with free(). */
 bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error);
 
-/* Per value, its format; 0 bits where it stays in floats. Release with free(). */
-dnn_qformat *dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile,
-                                const dnn_quantize_options *options, dnn_error *error);
+/* Everything that is decided about a float graph, or a copy of it. A zeroed design is empty. */
+typedef struct dnn_design {
+    dnn_pool pool;
+    const dnn_quantize_options *options;
+    /* By value index. */
+    dnn_pin *tensor_pins; /* each holds for all the tensors that share the format */
+    dnn_qformat *formats;
+    int *leaders; /* tensors that must share a format have the same one */
+    /* By node index. */
+    dnn_pin *weight_pins;
+    dnn_integer_layer *layers; /* without filters where the weights stay floats */
+} dnn_design;
 
-/* A layer's weights and bias as integers. The bias is in units of input times weight. */
-typedef struct dnn_integer_layer {
-    int channels;
-    int axis;           /* of the weights, that the output channels run along */
-    int fraction_count; /* 1, or the size of that axis; output channel c has number c % that */
-    int *fractions;
-    int16_t *weights; /* in their original order */
-    int64_t *bias;    /* NULL without one */
-    int sum_bits;     /* the accumulator that no input can overflow, with its sign */
-} dnn_integer_layer;
+/* Allocates a design with nothing pinned. Release it also after a failure. */
+bool dnn_design_start(dnn_design *design, const dnn_graph *graph,
+                      const dnn_quantize_options *options, dnn_error *error);
 
-bool dnn_round_layer(const dnn_node *node, dnn_qformat input, const dnn_quantize_options *options,
-                     dnn_pool *pool, dnn_integer_layer *layer, dnn_error *error);
+void dnn_design_release(dnn_design *design);
+
+/* Fills in the formats and their leaders. */
+bool dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile, dnn_design *design,
+                        dnn_error *error);
+
+/* The first tensor from `value` on that is rounded, past an activation fused with its layer. */
+const dnn_value *dnn_rounded_result(const dnn_design *design, const dnn_value *value);
+
+/* Whether the node is a layer with weights whose input is rounded. */
+bool dnn_rounds_weights(const dnn_design *design, const dnn_node *node);
+
+dnn_layer_terms dnn_terms_of(const dnn_design *design, const dnn_node *node);
+
+/* Fills in the layers without tuning. */
+bool dnn_round_layers(const dnn_graph *graph, dnn_design *design, dnn_error *error);
+
+/* Writes the design into the graph as QuantizeLinear and DequantizeLinear nodes. */
+bool dnn_apply_design(dnn_graph *graph, const dnn_design *design, dnn_error *error);
 
 #endif

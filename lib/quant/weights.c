@@ -1,176 +1,215 @@
-/* Rounding a layer's weights and bias. */
-#include <math.h>
+/* Choosing the steps of a layer's weights, and rounding to the nearest level. */
 #include <stdlib.h>
 
 #include "base/numbers.h"
-#include "quant/quantize.h"
+#include "quant/layer.h"
 
-/* Formats up to this many bits finer than the one that clips nothing are tried. */
-enum { CANDIDATES = 4 };
+/* Steps are tried from the one that clips nothing down. */
+enum { POWER_OF_TWO_TRIALS = 4, AFFINE_TRIALS = 16 };
 
 /* A bias is held to this many bits. With 8-bit data that keeps sums exact in a float, and costs
  * nothing: such a bias is at least 2^14 times the weights' step in the output. */
 enum { NARROW_BIAS_BITS = 22, WIDE_BIAS_BITS = 46 };
 
-/* Weights that share a format. */
-typedef struct weight_group {
-    double largest, largest_bias;
-    int coarsest;
-    double errors[CANDIDATES];
-} weight_group;
+/* Beside wide sums, 64 bits leave room for only a short multiplier. */
+enum { SHORT_MULTIPLIER_BITS = 4 };
 
-typedef struct float_layer {
-    const dnn_shape *shape;
-    float *weights, *bias;
-    size_t count, run; /* weight i lies at (i / run) % size along the channel axis */
-    double top_level;
-} float_layer;
+enum { LANES = 8 };
 
-static bool load_layer(const dnn_node *node, const dnn_integer_layer *layer, dnn_pool *pool,
-                       float_layer *floats, dnn_error *error)
+/* The filters that share a step: `first`, and every step_count-th after it. */
+typedef struct step_search {
+    const dnn_float_layer *floats;
+    const dnn_layer_terms *terms;
+    const float *importance;
+    const dnn_integer_layer *layer;
+    int first;
+} step_search;
+
+static float squared_miss(float steps, float top)
 {
-    const dnn_value *bias = dnn_node_input(node, 2);
-    floats->weights = dnn_data_load(node->inputs[1]->constant, DNN_FLOAT32, pool, error);
-    floats->bias = dnn_pool_alloc(pool, layer->channels, sizeof(float), error);
-    if (!floats->weights || !floats->bias)
-        return false;
-    float alpha = dnn_node_float(node, "alpha", 1);
-    for (size_t i = 0; i < floats->count; i++) {
-        floats->weights[i] *= alpha;
-        if (!isfinite(floats->weights[i]))
-            return dnn_fail(error, "a weight is NaN or infinite");
-    }
-    if (bias && bias->constant->count != 1 && bias->constant->count != (size_t)layer->channels)
-        return dnn_fail(error, "a bias that differs from row to row is not supported");
-    if (bias &&
-        !dnn_data_read(bias->constant, 0, bias->constant->count, DNN_FLOAT32, floats->bias, error))
-        return false;
-    for (int c = layer->channels - 1; bias && c >= 0; c--) {
-        floats->bias[c] =
-            floats->bias[(size_t)c % bias->constant->count] * dnn_node_float(node, "beta", 1);
-        if (!isfinite(floats->bias[c]))
-            return dnn_fail(error, "a bias is NaN or infinite");
-    }
-    return true;
+    float miss = steps - dnn_nearest_level(steps, -top, top);
+    return miss * miss;
 }
 
-/* Symmetric, so that no product of two 16-bit levels, doubled, overflows 32 bits. */
-static double nearest_level(const float_layer *floats, double steps)
+/* In squared steps. Partial sums in a fixed order let the compiler use vectors. */
+static double filter_error(const float *filter, const float *importance, size_t depth,
+                           float per_step, float top)
 {
-    double level = rint(steps);
-    if (level > floats->top_level)
-        return floats->top_level;
-    return level < -floats->top_level ? -floats->top_level : level;
+    float sums[LANES] = {0};
+    size_t whole = depth / LANES * LANES;
+    for (size_t i = 0; i < whole; i += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++)
+            sums[lane] += squared_miss(filter[i + lane] * per_step, top) * importance[i + lane];
+    }
+    double total = 0;
+    for (size_t i = whole; i < depth; i++)
+        total += squared_miss(filter[i] * per_step, top) * importance[i];
+    for (size_t lane = 0; lane < LANES; lane++)
+        total += sums[lane];
+    return total;
 }
 
-static void measure_groups(const float_layer *floats, int bits, weight_group *groups, size_t count)
+static double error_of(const step_search *self, float step)
 {
-    for (size_t start = 0; start < floats->count; start += floats->run) {
-        weight_group *group = &groups[start / floats->run % count];
-        for (size_t i = start; i < start + floats->run; i++)
-            group->largest = fabsf(floats->weights[i]) > group->largest ? fabsf(floats->weights[i])
-                                                                        : group->largest;
+    const dnn_filter_shape *shape = &self->floats->shape;
+    double total = 0;
+    for (int c = self->first; c < shape->channels; c += self->layer->step_count) {
+        int group = c / (shape->channels / shape->groups);
+        total += filter_error(self->floats->filters + c * shape->depth,
+                              self->importance + group * shape->depth, shape->depth, 1 / step,
+                              dnn_top_weight(self->layer->bits));
     }
-    for (size_t g = 0; g < count; g++)
-        groups[g].coarsest =
-            dnn_covering_fraction((dnn_qformat){.bits = bits}, 0, groups[g].largest);
-    for (size_t start = 0; start < floats->count; start += floats->run) {
-        weight_group *group = &groups[start / floats->run % count];
-        double per_unit = ldexp(1, group->coarsest);
-        for (int k = 0; k < CANDIDATES; k++) {
-            double total = 0;
-            for (size_t i = start; i < start + floats->run; i++) {
-                double steps = floats->weights[i] * per_unit * (1 << k);
-                double miss = steps - nearest_level(floats, steps);
-                total += miss * miss;
-            }
-            group->errors[k] += total / (1 << 2 * k);
+    return total * step * step;
+}
+
+static float largest_magnitude(const step_search *self, const float *numbers, size_t per_channel)
+{
+    float largest = 0;
+    for (int c = self->first; c < self->floats->shape.channels; c += self->layer->step_count) {
+        for (size_t i = c * per_channel; i < (c + 1) * per_channel; i++)
+            largest = fabsf(numbers[i]) > largest ? fabsf(numbers[i]) : largest;
+    }
+    return largest;
+}
+
+/* A dead channel has tiny weights and an ordinary bias, which must still fit. */
+static double finest_step(const step_search *self)
+{
+    const dnn_layer_terms *terms = self->terms;
+    bool is_wide = terms->input.bits > 8 || self->layer->bits > 8;
+    double for_bias = ldexp(largest_magnitude(self, self->floats->bias, 1) / terms->input.step,
+                            is_wide ? -WIDE_BIAS_BITS : -NARROW_BIAS_BITS);
+    /* A sum that is worth less than this of the output's step could never show in it. */
+    double for_output = ldexp((double)terms->output.step / terms->input.step, is_wide ? -40 : -24);
+    return fmax(fmax(for_bias, for_output), dnn_step_of(DNN_MAX_FRACTION_BITS));
+}
+
+static float best_power_of_two(const step_search *self, float largest)
+{
+    const dnn_pin *pin = &self->terms->pin;
+    int first = dnn_covering_fraction((dnn_qformat){self->layer->bits}, 0, largest);
+    int best = first;
+    double least = INFINITY;
+    for (int fraction = first; fraction < first + POWER_OF_TWO_TRIALS; fraction++) {
+        double error = error_of(self, dnn_step_of(fraction));
+        if (!(error < least))
+            break;
+        least = error;
+        best = fraction;
+    }
+    best = dnn_min(best, -ilogb(finest_step(self)) - 1);
+    if (pin->has_fractions)
+        best = (int)dnn_clamp(best, pin->least_fraction, pin->most_fraction);
+    return dnn_step_of(best);
+}
+
+/* Rounds a step up, so that the factor from sums to the output has few bits. */
+static double with_short_multiplier(const dnn_layer_terms *terms, double step)
+{
+    double per_step = (double)terms->input.step / terms->output.step;
+    int shift = SHORT_MULTIPLIER_BITS - 1 - ilogb(step * per_step);
+    return ldexp(ceil(ldexp(step * per_step, shift)), -shift) / per_step;
+}
+
+static float best_affine(const step_search *self, float largest)
+{
+    const dnn_layer_terms *terms = self->terms;
+    float top = dnn_top_weight(self->layer->bits);
+    double finest = finest_step(self);
+    /* Narrow formats gain from clipping more. */
+    double ratio = exp2(-fmax(0.25 / top, 0.004) * (self->floats->shape.depth > 64 ? 3 : 1));
+    float best = 0;
+    double least = INFINITY;
+    for (int trial = 0; trial < AFFINE_TRIALS; trial++) {
+        double step = fmax(largest / top * pow(ratio, trial), finest);
+        if (terms->output.bits > 8)
+            step = with_short_multiplier(terms, step);
+        double error = error_of(self, (float)step);
+        if (error < least || trial == 0) {
+            least = error;
+            best = (float)step;
         }
     }
+    return best;
 }
 
-static int choose_fraction(const weight_group *group, int input_fraction, int bias_bits)
+static bool allocate(const dnn_filter_shape *shape, const dnn_layer_terms *terms, dnn_pool *pool,
+                     dnn_integer_layer *layer, dnn_error *error)
 {
-    int best = 0;
-    for (int k = 1; k < CANDIDATES; k++)
-        best = group->errors[k] < group->errors[best] ? k : best;
-    int fraction = group->coarsest + best;
-    /* A dead channel has tiny weights and an ordinary bias. */
-    if (group->largest_bias > 0)
-        fraction = dnn_min(fraction, bias_bits - 1 - ilogb(group->largest_bias) - input_fraction);
-    return fraction;
-}
-
-static int worst_case_bits(const dnn_integer_layer *layer, dnn_qformat input, const int64_t *totals)
-{
-    int bits = 1;
-    for (int c = 0; c < layer->channels; c++) {
-        uint64_t largest_input = UINT64_C(1) << (input.bits - !input.is_unsigned);
-        uint64_t bias = layer->bias ? (uint64_t)llabs(layer->bias[c]) : 0;
-        bits = dnn_max(
-            bits,
-            1 + dnn_bit_length((uint64_t)totals[c] * (largest_input - input.is_unsigned) + bias));
-    }
-    return bits;
-}
-
-static void round_values(const dnn_node *node, const float_layer *floats, dnn_qformat input,
-                         int64_t *totals, dnn_integer_layer *layer)
-{
-    /* Along a grouped transposed layer's channel axis, each group has channels of its own. */
-    size_t axis_size = (size_t)floats->shape->dims[layer->axis];
-    size_t per_group = dnn_node_is(node, "ConvTranspose")
-                           ? floats->count / ((size_t)layer->channels / axis_size)
-                           : floats->count;
-    for (size_t start = 0; start < floats->count; start += floats->run) {
-        size_t channel = start / per_group * axis_size + start / floats->run % axis_size;
-        double per_unit = ldexp(1, layer->fractions[channel % (size_t)layer->fraction_count]);
-        for (size_t i = start; i < start + floats->run; i++) {
-            layer->weights[i] = (int16_t)nearest_level(floats, floats->weights[i] * per_unit);
-            totals[channel] += abs(layer->weights[i]);
-        }
-    }
-    for (int c = 0; layer->bias && c < layer->channels; c++)
-        layer->bias[c] = llrint(ldexp(
-            floats->bias[c], input.fraction_bits + layer->fractions[c % layer->fraction_count]));
-    layer->sum_bits = worst_case_bits(layer, input, totals);
-}
-
-bool dnn_round_layer(const dnn_node *node, dnn_qformat input, const dnn_quantize_options *options,
-                     dnn_pool *pool, dnn_integer_layer *layer, dnn_error *error)
-{
-    const dnn_shape *shape = &node->inputs[1]->shape;
-    bool is_transposed = dnn_node_is(node, "ConvTranspose");
-    int axis = dnn_node_is(node, "Conv") || dnn_node_int(node, "transB", 0) ? 0 : 1;
+    dnn_scheme scheme = terms->options->scheme;
+    int axis_size = shape->axis == 0 ? shape->channels : shape->channels / shape->groups;
     *layer = (dnn_integer_layer){
-        .channels = (int)(shape->dims[axis] * (is_transposed ? dnn_node_int(node, "group", 1) : 1)),
-        .axis = axis,
-        .fraction_count = options->scheme == DNN_SCHEME_SHIFT ? (int)shape->dims[axis] : 1,
+        .shape = *shape,
+        .bits = terms->pin.bits ? terms->pin.bits : terms->options->weight_bits,
+        .step_count = scheme == DNN_SCHEME_SHIFT || scheme == DNN_SCHEME_AFFINE ? axis_size : 1,
     };
-    float_layer floats = {
-        .shape = shape,
-        .count = (size_t)dnn_shape_count(shape),
-        .run = (size_t)dnn_shape_product(shape, axis + 1, shape->rank),
-        .top_level = ldexp(1, options->weight_bits - 1) - 1,
-    };
-    bool has_bias = dnn_node_input(node, 2) != NULL;
-    weight_group *groups = dnn_pool_alloc(pool, layer->fraction_count, sizeof *groups, error);
-    int64_t *totals = dnn_pool_alloc(pool, layer->channels, sizeof *totals, error);
-    layer->fractions = dnn_pool_alloc(pool, layer->fraction_count, sizeof(int), error);
-    layer->weights = dnn_pool_alloc(pool, floats.count, sizeof(int16_t), error);
-    layer->bias = has_bias ? dnn_pool_alloc(pool, layer->channels, sizeof(int64_t), error) : NULL;
-    if (!groups || !totals || !layer->fractions || !layer->weights || (has_bias && !layer->bias) ||
-        !load_layer(node, layer, pool, &floats, error))
-        return false;
+    layer->steps = dnn_pool_alloc(pool, layer->step_count, sizeof(float), error);
+    layer->filters = dnn_pool_alloc(pool, shape->channels * shape->depth, sizeof(int16_t), error);
+    layer->bias = dnn_pool_alloc(pool, shape->channels, sizeof(int64_t), error);
+    return layer->steps && layer->filters && layer->bias;
+}
 
-    measure_groups(&floats, options->weight_bits, groups, (size_t)layer->fraction_count);
-    for (int c = 0; c < layer->channels; c++) {
-        weight_group *group = &groups[c % layer->fraction_count];
-        group->largest_bias = fmax(group->largest_bias, fabsf(floats.bias[c]));
+bool dnn_choose_steps(const dnn_float_layer *floats, const dnn_layer_terms *terms,
+                      const float *importance, dnn_pool *pool, dnn_integer_layer *layer,
+                      dnn_error *error)
+{
+    const dnn_filter_shape *shape = &floats->shape;
+    size_t equal_count = importance ? 0 : shape->groups * shape->depth;
+    float *equal = dnn_alloc(equal_count, sizeof *equal, error);
+    bool ok = equal && allocate(shape, terms, pool, layer, error);
+    for (size_t i = 0; ok && i < equal_count; i++)
+        equal[i] = 1;
+    step_search search = {floats, terms, importance ? importance : equal, layer, 0};
+    for (; ok && search.first < layer->step_count; search.first++) {
+        float largest = largest_magnitude(&search, floats->filters, shape->depth);
+        layer->steps[search.first] = terms->options->scheme == DNN_SCHEME_AFFINE
+                                         ? best_affine(&search, largest)
+                                         : best_power_of_two(&search, largest);
     }
-    int bias_bits = input.bits > 8 || options->weight_bits > 8 ? WIDE_BIAS_BITS : NARROW_BIAS_BITS;
-    for (int g = 0; g < layer->fraction_count; g++)
-        layer->fractions[g] = choose_fraction(&groups[g], input.fraction_bits, bias_bits);
-    round_values(node, &floats, input, totals, layer);
-    return true;
+    free(equal);
+    return ok;
+}
+
+void dnn_round_filters(const float *filters, dnn_integer_layer *layer)
+{
+    size_t depth = layer->shape.depth;
+    float top = dnn_top_weight(layer->bits);
+    for (int c = 0; c < layer->shape.channels; c++) {
+        float step = layer->steps[c % layer->step_count];
+        for (size_t i = c * depth; i < (c + 1) * depth; i++)
+            layer->filters[i] = (int16_t)dnn_nearest_level(filters[i] / step, -top, top);
+    }
+}
+
+void dnn_round_bias(const float *bias, dnn_qformat input, dnn_integer_layer *layer)
+{
+    const double limit = ldexp(1, WIDE_BIAS_BITS + 1);
+    size_t depth = layer->shape.depth;
+    uint64_t largest_input = (uint64_t)dnn_max(dnn_highest_level(input) - input.zero_point,
+                                               input.zero_point - dnn_lowest_level(input));
+    layer->sum_bits = 1;
+    for (int c = 0; c < layer->shape.channels; c++) {
+        double unit = (double)input.step * layer->steps[c % layer->step_count];
+        layer->bias[c] = llrint(fmax(-limit, fmin(bias[c] / unit, limit)));
+        uint64_t total = 0;
+        for (size_t i = c * depth; i < (c + 1) * depth; i++)
+            total += (uint64_t)abs(layer->filters[i]);
+        uint64_t bound = total * largest_input + (uint64_t)llabs(layer->bias[c]);
+        layer->sum_bits = dnn_max(layer->sum_bits, 1 + dnn_bit_length(bound));
+    }
+}
+
+bool dnn_round_layer(const dnn_node *node, const dnn_layer_terms *terms, dnn_pool *pool,
+                     dnn_integer_layer *layer, dnn_error *error)
+{
+    dnn_pool work = {0};
+    dnn_float_layer floats;
+    bool ok = dnn_load_layer(node, &work, &floats, error) &&
+              dnn_choose_steps(&floats, terms, NULL, pool, layer, error);
+    if (ok) {
+        dnn_round_filters(floats.filters, layer);
+        dnn_round_bias(floats.bias, terms->input, layer);
+    }
+    dnn_pool_release(&work);
+    return ok;
 }

@@ -1,0 +1,280 @@
+/* Writing chosen formats into the graph as QuantizeLinear and DequantizeLinear nodes. */
+#include <stdlib.h>
+
+#include "graph/metadata.h"
+#include "graph/operator.h"
+#include "quant/quantize.h"
+
+/* A bias too wide for int32 is high * 2^24 + low; both parts are then exact in a float. */
+enum { LOW_BIAS_BITS = 24 };
+
+typedef struct rewriter {
+    dnn_builder builder;
+    const dnn_design *design;
+    dnn_value **rounded_inputs; /* by value index: what to read in place of an input */
+} rewriter;
+
+static dnn_type storage_type(int bits, bool is_unsigned)
+{
+    if (bits <= 8)
+        return is_unsigned ? DNN_UINT8 : DNN_INT8;
+    return is_unsigned ? DNN_UINT16 : DNN_INT16;
+}
+
+/* Scalars, or vectors along an axis. */
+typedef struct scale_pair {
+    dnn_value *scale, *zero_point;
+} scale_pair;
+
+/* `count` scales that are `factor` times the steps, which repeat. */
+static scale_pair build_scales(dnn_builder *builder, const char *name, dnn_type type, int count,
+                               const float *steps, int step_count, float factor, int zero_point)
+{
+    float *scales = dnn_build_alloc(builder, count, sizeof *scales);
+    void *zero_points = dnn_build_alloc(builder, count, dnn_type_size(type));
+    if (!scales || !zero_points)
+        return (scale_pair){0};
+    for (int i = 0; i < count; i++) {
+        scales[i] = steps[i % step_count] * factor;
+        dnn_element_set_integer(type, zero_points, (size_t)i, zero_point);
+    }
+    dnn_shape shape = {count > 1, {count}};
+    scale_pair pair;
+    pair.scale = dnn_build_array(builder, dnn_build_name(builder, name, "scale"), DNN_FLOAT32,
+                                 shape, scales);
+    pair.zero_point = dnn_build_array(builder, dnn_build_name(builder, name, "zero_point"), type,
+                                      shape, zero_points);
+    return pair;
+}
+
+static dnn_node *build_conversion(dnn_builder *builder, const char *kind, const char *name,
+                                  dnn_value *input, scale_pair pair)
+{
+    dnn_node *node = dnn_build_node(builder, kind, name, input);
+    dnn_build_input(builder, node, pair.scale);
+    dnn_build_input(builder, node, pair.zero_point);
+    return node;
+}
+
+/* Rounds `real` into `result`, which is made if it is NULL. */
+static dnn_value *build_round_trip(dnn_builder *builder, const char *name, dnn_qformat format,
+                                   dnn_value *real, dnn_value *result)
+{
+    dnn_type type = storage_type(format.bits, format.is_unsigned);
+    scale_pair pair = build_scales(builder, name, type, 1, &format.step, 1, 1, format.zero_point);
+    dnn_value *levels = dnn_build_finish(
+        builder, build_conversion(builder, "QuantizeLinear",
+                                  dnn_build_name(builder, name, "quantized"), real, pair));
+    dnn_node *node = build_conversion(builder, "DequantizeLinear",
+                                      dnn_build_name(builder, name, "dequantized"), levels, pair);
+    if (result)
+        dnn_build_output(builder, node, result);
+    return dnn_build_finish(builder, node);
+}
+
+static dnn_value *build_clip(dnn_builder *builder, const char *name, dnn_qformat format,
+                             dnn_value *real)
+{
+    const char *const roles[] = {"lowest", "highest"};
+    const int levels[] = {dnn_lowest_level(format), dnn_highest_level(format)};
+    dnn_node *node =
+        dnn_build_node(builder, "Clip", dnn_build_name(builder, name, "clipped"), real);
+    for (int i = 0; i < DNN_COUNT(roles); i++)
+        dnn_build_input(builder, node,
+                        dnn_build_scalar(builder, dnn_build_name(builder, name, roles[i]),
+                                         dnn_level_value(format, levels[i])));
+    return dnn_build_finish(builder, node);
+}
+
+/* A format narrower than its storage needs a Clip. Where the operation before cannot take that
+ * on, it comes after a first rounding, so that both stay in integers. */
+static dnn_value *build_rounding(dnn_builder *builder, const char *name, dnn_qformat format,
+                                 bool takes_clip, dnn_value *real, dnn_value *result)
+{
+    if (format.bits % 8 != 0) {
+        if (!takes_clip)
+            real = build_round_trip(builder, dnn_build_name(builder, name, "unclipped"), format,
+                                    real, NULL);
+        real = build_clip(builder, name, format, real);
+    }
+    return build_round_trip(builder, name, format, real, result);
+}
+
+/* The real value of stored integers. */
+static dnn_value *build_dequantized(dnn_builder *builder, const char *name, dnn_value *levels,
+                                    scale_pair pair, int axis)
+{
+    dnn_node *node = build_conversion(builder, "DequantizeLinear", name, levels, pair);
+    if (pair.scale && pair.scale->shape.rank > 0)
+        dnn_build_int(builder, node, "axis", axis);
+    return dnn_build_finish(builder, node);
+}
+
+/* A constant's name goes to its replacement, unless another layer still reads it. */
+static const char *inherit_name(dnn_builder *builder, dnn_value *constant)
+{
+    const char *name = constant->name;
+    if (constant->reader_count == 1 && !constant->is_output)
+        dnn_build_rename(builder, constant, dnn_build_name(builder, name, "float"));
+    return name;
+}
+
+static dnn_value *build_weights(dnn_builder *builder, dnn_value *old,
+                                const dnn_integer_layer *layer)
+{
+    const char *name = inherit_name(builder, old);
+    dnn_type type = storage_type(layer->bits, false);
+    size_t count = old->constant->count;
+    void *stored = dnn_build_alloc(builder, count, dnn_type_size(type));
+    int16_t *ordered = stored ? dnn_alloc(count, sizeof *ordered, builder->error) : NULL;
+    if (dnn_build_check(builder, ordered != NULL)) {
+        dnn_reorder_filters(&layer->shape, true, layer->filters, ordered, sizeof *ordered);
+        dnn_convert(DNN_INT16, ordered, type, stored, count);
+    }
+    free(ordered);
+    dnn_value *levels = dnn_build_constant(
+        builder, dnn_build_name(builder, name, "quantized"), old->shape,
+        dnn_data_in_memory(&builder->graph->pool, type, count, stored, builder->error));
+    scale_pair pair =
+        build_scales(builder, name, type, layer->step_count, layer->steps, layer->step_count, 1, 0);
+    return build_dequantized(builder, name, levels, pair, layer->shape.axis);
+}
+
+/* The bias shifted right by `shift`, less all above `mask`. */
+static dnn_value *build_bias_part(dnn_builder *builder, const char *name,
+                                  const dnn_integer_layer *layer, float input_step, int shift,
+                                  int64_t mask)
+{
+    int32_t *part = dnn_build_alloc(builder, layer->shape.channels, sizeof *part);
+    if (!part)
+        return NULL;
+    for (int c = 0; c < layer->shape.channels; c++)
+        part[c] = (int32_t)(layer->bias[c] >> shift & mask);
+    dnn_value *levels = dnn_build_array(builder, dnn_build_name(builder, name, "quantized"),
+                                        DNN_INT32, (dnn_shape){1, {layer->shape.channels}}, part);
+    scale_pair pair =
+        build_scales(builder, name, DNN_INT32, layer->step_count > 1 ? layer->shape.channels : 1,
+                     layer->steps, layer->step_count, ldexpf(input_step, shift), 0);
+    return build_dequantized(builder, name, levels, pair, 0);
+}
+
+static dnn_value *build_bias(dnn_builder *builder, const char *name, const dnn_integer_layer *layer,
+                             float input_step)
+{
+    bool is_wide = false;
+    for (int c = 0; c < layer->shape.channels; c++)
+        is_wide = is_wide || layer->bias[c] < INT32_MIN || layer->bias[c] > INT32_MAX;
+    if (!is_wide)
+        return build_bias_part(builder, name, layer, input_step, 0, -1);
+    dnn_value *high = build_bias_part(builder, dnn_build_name(builder, name, "high"), layer,
+                                      input_step, LOW_BIAS_BITS, -1);
+    dnn_value *low = build_bias_part(builder, dnn_build_name(builder, name, "low"), layer,
+                                     input_step, 0, (1 << LOW_BIAS_BITS) - 1);
+    return dnn_build_simple(builder, "Add", name, high, low);
+}
+
+static bool has_bias(const dnn_integer_layer *layer)
+{
+    for (int c = 0; c < layer->shape.channels; c++) {
+        if (layer->bias[c] != 0)
+            return true;
+    }
+    return false;
+}
+
+static void round_parameters(dnn_builder *builder, dnn_node *node, const dnn_integer_layer *layer,
+                             float input_step)
+{
+    dnn_value *old_bias = dnn_node_input(node, 2);
+    node->inputs[1] = build_weights(builder, node->inputs[1], layer);
+    node->input_count = 2;
+    if (old_bias || has_bias(layer)) {
+        const char *name = old_bias ? inherit_name(builder, old_bias)
+                                    : dnn_build_name(builder, node->name, "bias");
+        dnn_build_input(builder, node, build_bias(builder, name, layer, input_step));
+    }
+    dnn_node_drop_attribute(node, "alpha");
+    dnn_node_drop_attribute(node, "beta");
+}
+
+/* Whether the operation that the node is part of ends in an activation. */
+static bool takes_clip(const dnn_design *design, const dnn_node *node)
+{
+    bool is_arithmetic = node->op->binary && node->op->binary != DNN_BINARY_PRELU;
+    return is_arithmetic || dnn_is_weighted(node) || !design->formats[node->inputs[0]->index].bits;
+}
+
+static bool keeps_format(const dnn_design *design, const dnn_node *node, const dnn_value *result)
+{
+    return !dnn_node_is(node, "Pad") && !dnn_node_is(node, "Concat") &&
+           design->leaders[node->inputs[0]->index] == design->leaders[result->index];
+}
+
+/* A rounded tensor keeps its name; what the layer computes before rounding gets a new one. */
+static void round_result(rewriter *self, dnn_node *node, int output)
+{
+    dnn_builder *builder = &self->builder;
+    dnn_value *result = node->outputs[output];
+    dnn_qformat format = self->design->formats[result->index];
+    dnn_value *real = dnn_build_value(builder, dnn_build_name(builder, result->name, "unrounded"));
+    if (!real)
+        return;
+    real->type = result->type;
+    real->shape = result->shape;
+    real->producer = node;
+    node->outputs[output] = real;
+    if (keeps_format(self->design, node, result))
+        build_round_trip(builder, result->name, format, real, result);
+    else
+        build_rounding(builder, result->name, format, takes_clip(self->design, node), real, result);
+}
+
+static void rewrite_node(rewriter *self, dnn_node *node)
+{
+    dnn_builder *builder = &self->builder;
+    const dnn_design *design = self->design;
+    const dnn_integer_layer *layer = &design->layers[node->index];
+    dnn_build_append(builder, node);
+    dnn_round_slopes(builder, node, design->options, design->formats[node->outputs[0]->index]);
+    for (int i = 0; i < node->output_count; i++) {
+        if (design->formats[node->outputs[i]->index].bits)
+            round_result(self, node, i);
+    }
+    if (layer->filters)
+        round_parameters(builder, node, layer, design->formats[node->inputs[0]->index].step);
+    for (int i = 0; i < node->input_count; i++) {
+        const dnn_value *input = node->inputs[i];
+        if (input && input->is_input && self->rounded_inputs[input->index])
+            node->inputs[i] = self->rounded_inputs[input->index];
+    }
+}
+
+static bool rewrite(rewriter *self, dnn_graph *graph)
+{
+    dnn_builder *builder = &self->builder;
+    dnn_node **nodes = graph->nodes;
+    int count = graph->node_count;
+    self->rounded_inputs = dnn_build_alloc(builder, graph->value_count, sizeof(dnn_value *));
+    graph->node_count = 0;
+    for (int i = 0; i < graph->input_count && !builder->failed; i++) {
+        dnn_value *input = graph->inputs[i];
+        dnn_qformat format = self->design->formats[input->index];
+        if (format.bits)
+            self->rounded_inputs[input->index] =
+                build_rounding(builder, input->name, format, false, input, NULL);
+    }
+    for (int i = 0; i < count && !builder->failed; i++) {
+        rewrite_node(self, nodes[i]);
+        if (builder->failed)
+            return dnn_node_failed(nodes[i], builder->error);
+    }
+    return !builder->failed;
+}
+
+bool dnn_apply_design(dnn_graph *graph, const dnn_design *design, dnn_error *error)
+{
+    rewriter self = {{graph, error, false}, design, NULL};
+    return rewrite(&self, graph) && dnn_graph_tidy(graph, error) &&
+           dnn_metadata_set_rounding(graph, design->options->rounding, error) &&
+           dnn_graph_set_property(graph, DNN_KEY_PLAN, NULL, error);
+}

@@ -9,6 +9,7 @@
 #include "formats/settle.h"
 
 static const dnn_model_format *const FORMATS[] = {
+    &dnn_torch_format,
     &dnn_darknet_format,
     &dnn_caffe_format,
     &dnn_onnx_format,
@@ -43,16 +44,18 @@ static bool read_graph(dnn_import *import, dnn_error *error)
     import->head_count = dnn_min_size(sizeof import->head, import->source->size);
     if (!dnn_source_read(import->source, 0, import->head_count, import->head, error))
         return false;
-    if (dnn_text_probe(import->head, import->head_count)) {
-        import->text = dnn_text_read(import->source, &import->work, error);
-        if (!import->text)
-            return false;
-    }
+    bool is_text = dnn_text_probe(import->head, import->head_count);
     for (int i = 0; i < DNN_COUNT(FORMATS); i++) {
+        if (is_text && !import->text && !FORMATS[i]->reads_own_text) {
+            import->text = dnn_text_read(import->source, &import->work, error);
+            if (!import->text)
+                return false;
+        }
         if (FORMATS[i]->probe(import))
             return FORMATS[i]->read(import);
     }
-    return dnn_fail(error, "not a model in a supported format (ONNX, Darknet cfg, Caffe prototxt)");
+    return dnn_fail(
+        error, "not a model in a supported format (ONNX, Darknet cfg, Caffe prototxt, Torch7)");
 }
 
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,

@@ -20,9 +20,11 @@ typedef struct dnn_model_format {
     bool (*probe)(const dnn_import *import);
     /* Builds nodes, inputs and outputs. Its messages leave out the model's file name. */
     bool (*read)(dnn_import *import);
+    bool reads_own_text; /* its text may be huge or hold raw bytes; these formats come first */
 } dnn_model_format;
 
-extern const dnn_model_format dnn_onnx_format, dnn_darknet_format, dnn_caffe_format;
+extern const dnn_model_format dnn_onnx_format, dnn_darknet_format, dnn_caffe_format,
+    dnn_torch_format;
 
 /* Reads a model of any format, applies the options' shapes and cuts, and infers it. */
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,

@@ -3,6 +3,7 @@ sources += files(
   'caffe/layers.c',
   'caffe/read.c',
   'caffe/weights.c',
+  'compose.c',
   'darknet/cfg.c',
   'darknet/layers.c',
   'darknet/read.c',
@@ -14,6 +15,15 @@ sources += files(
   'protobuf/text.c',
   'protobuf/wire.c',
   'settle.c',
+  'torch/containers.c',
+  'torch/fields.c',
+  'torch/file.c',
+  'torch/inputs.c',
+  'torch/layers.c',
+  'torch/pointwise.c',
+  'torch/read.c',
+  'torch/shapes.c',
+  'torch/stream.c',
   'unsupported.c',
 )
 

@@ -18,7 +18,9 @@ from zoo import case_names, load_case
 
 pytestmark = needs_zoo
 
-FLOAT_CASES = [name for name in case_names("caffe", "darknet", "onnx") if "qdq" not in name]
+FLOAT_CASES = [
+    name for name in case_names("caffe", "darknet", "onnx", "torch") if "qdq" not in name
+]
 
 
 @pytest.mark.parametrize("name", FLOAT_CASES)

@@ -192,8 +192,18 @@ static bool infer_conv(const dnn_node *node, dnn_error *error)
 
 static bool infer_unpool(const dnn_node *node, dnn_error *error)
 {
+    if (!infer_pool(node, error))
+        return false;
+    /* The size may come from the shape of a tensor that is still open. */
+    const dnn_value *given = dnn_node_input(node, 2);
+    if (given && !given->constant && dnn_node_is(given->producer, "Shape")) {
+        dnn_shape *output = &node->outputs[0]->shape;
+        for (int axis = 2; axis < output->rank; axis++)
+            output->dims[axis] = DNN_OPEN;
+        return true;
+    }
     dnn_int_list size;
-    if (!infer_pool(node, error) || !dnn_node_int_list(node, 2, &size, error))
+    if (!dnn_node_int_list(node, 2, &size, error))
         return false;
     return size.count == 0 ||
            dnn_shape_from(&node->outputs[0]->shape, size.items, size.count, error);

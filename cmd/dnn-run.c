@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "common/model.h"
 
 static dnn_run_options options;
@@ -14,6 +16,8 @@ static const cli_option OPTIONS[] = {
     {"names", "FILE", cli_parse_text, &names_path, "write each sample's source, one a line", 0},
     {"repeat", "N", cli_parse_count, &options.repeat, "run each sample N times, for timing", 0},
     {"stats", "FILE", cli_parse_text, &stats_path, "write memory and times as JSON", 0},
+    {"max-rss", "SIZE", cli_parse_size, &options.max_rss,
+     "keep peak memory within SIZE, else status 1", 0},
     {"no-fold", NULL, cli_parse_flag, &skips_folding, "run the model's layers as they are", 0},
     {0},
 };
@@ -24,7 +28,8 @@ static const cli_tool TOOL = {
     "Run a model on arrays or images, and write one npy array per input and output.",
     "  dnn-run net.onnx cat.png > out.npy\n"
     "  dnn-run net.onnx photos/ | dnn-decode net.onnx --top 1\n"
-    "  dnn-run net.onnx input.npy --repeat 20 --stats stats.json -o /dev/null\n",
+    "  dnn-run net.onnx input.npy --repeat 20 --stats stats.json -o /dev/null\n"
+    "  dnn-run net.onnx cat.png --max-rss 10M -o out.npy\n",
     {OPTIONS, cli_plan_options, cli_model_options},
 };
 
@@ -35,21 +40,46 @@ static bool open_optional(const char *path, dnn_output **output, dnn_error *erro
     return !path || *output;
 }
 
-static bool run(dnn_model *model, dnn_inputs *inputs, dnn_error *error)
+static bool meets_max_rss(const dnn_run_stats *stats, const dnn_plan_figures *figures)
+{
+    if (options.max_rss == 0 || stats->peak_rss_bytes <= options.max_rss)
+        return true;
+    char note[640];
+    snprintf(note, sizeof note,
+             "peak RSS is %" PRIu64 " bytes, %" PRIu64 " over the limit of %" PRIu64
+             " (weight mode: %s); the arena takes %" PRIu64 ", and its peak holds %s",
+             stats->peak_rss_bytes, stats->peak_rss_bytes - options.max_rss, options.max_rss,
+             stats->weight_mode, stats->arena_bytes, figures->peak_layers);
+    cli_error()->on_note(NULL, note);
+    return false;
+}
+
+/* Writes the statistics, if `file` is given, and compares them with the limits. */
+static bool report(const dnn_runner *runner, dnn_output *file, bool *fits, dnn_error *error)
+{
+    dnn_plan_figures figures = {0};
+    dnn_run_stats stats = dnn_runner_stats(runner);
+    bool has_limits = options.max_rss || (options.plan && options.plan->budget);
+    if ((has_limits && !dnn_runner_figures(runner, &figures, error)) ||
+        (file && !dnn_run_report(&stats, file, error)))
+        return false;
+    bool meets_budget = cli_meets_budget(&figures);
+    *fits = meets_max_rss(&stats, &figures) && meets_budget;
+    return true;
+}
+
+static bool run(dnn_model *model, dnn_inputs *inputs, bool *fits, dnn_error *error)
 {
     dnn_output *stats_file = NULL;
     dnn_output *output = dnn_output_open(cli_output_path(), error);
     bool ok = output && open_optional(names_path, &options.names, error) &&
               open_optional(stats_path, &stats_file, error) &&
               (skips_folding || dnn_model_fold(model, false, error));
-    options.plan = cli_given_plan();
+    options.inputs = inputs;
     options.backend = (dnn_backend_kind)backend;
     dnn_runner *runner = ok ? dnn_runner_create(model, &options, error) : NULL;
-    ok = runner && dnn_runner_run_inputs(runner, inputs, output, error);
-    if (ok && stats_file) {
-        dnn_run_stats stats = dnn_runner_stats(runner);
-        ok = dnn_run_report(&stats, stats_file, error);
-    }
+    ok = runner && dnn_runner_run_inputs(runner, inputs, output, error) &&
+         report(runner, stats_file, fits, error);
     dnn_runner_destroy(runner);
     ok = cli_close(options.names, ok);
     ok = cli_close(stats_file, ok);
@@ -60,10 +90,12 @@ int main(int argc, char **argv)
 {
     char **operands;
     int count = cli_start(&TOOL, argc, argv, &operands);
+    options.plan = cli_given_plan();
     dnn_inputs *inputs = cli_open_inputs(operands, count);
     dnn_model *model = inputs ? cli_open_model(operands, count, inputs, true) : NULL;
-    bool ok = model && run(model, inputs, cli_error());
+    bool fits = true;
+    bool ok = model && run(model, inputs, &fits, cli_error());
     dnn_model_close(model);
     dnn_inputs_close(inputs);
-    return cli_finish(ok);
+    return ok && !fits ? CLI_CHECK_FAILED : cli_finish(ok);
 }

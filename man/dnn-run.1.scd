@@ -26,7 +26,8 @@ results are repeatable and do not depend on the thread count.
 	The tuned kernels (the default), or slow ones that read like the definitions.
 
 *--threads* _N_
-	The default is the CPUs allowed.
+	The default is the CPUs that the process's affinity and its cgroup's quota
+	allow. Threads sleep while a pipe is idle.
 
 *--raw*
 	Write what the C from *dnn-emit*(1) gives: quantized outputs as integers,
@@ -44,6 +45,12 @@ results are repeatable and do not depend on the thread count.
 *--repeat* _N_
 	Run each sample _N_ times, for timing.
 
+*--max-rss* _SIZE_
+	Stream the weights if holding them would take the process past _SIZE_. If its
+	peak RSS passes _SIZE_ all the same, the output and the statistics are still
+	written, a message says by how much and which layers make the arena's peak,
+	and the status is 1. A missed *--budget* is treated alike.
+
 *--no-fold*
 	Run the model's layers as they are.
 
@@ -55,6 +62,24 @@ results are repeatable and do not depend on the thread count.
 
 The plan options are in *dnn-plan*(1), the common and model options in
 *dnn-tools*(7).
+
+# WEIGHTS
+
+With *--weight-mode stream*, each pass reads the weights from the model's file,
+a few hundred kB at a time. Layers that run in bands keep theirs from the first
+band to the last, up to 6 MiB in all. The file passes through the page cache,
+which the kernel can reclaim and RSS does not count. A piped model is first
+copied to an unlinked file under *TMPDIR*.
+
+With *--weight-mode resident*, they are packed once, which takes memory and
+makes every later pass faster.
+
+The default is to stream for one sample, and to hold them for several or with
+*--repeat*. A pipe that starts with one sample is streamed until a second comes;
+the plan then stays, so the results do not change.
+
+With *--stream-rows*, NCHW samples that come from or go to a pipe pass through a
+temporary file one at a time, since a band is scattered over their planes.
 
 # DUMPS
 

@@ -8,6 +8,7 @@ unit_tests = {
   'kernels': ['unit/kernel_cases.c', 'unit/kernel_trial.c'],
   'plan': [],
   'runner': [],
+  'threads': [],
 }
 foreach name, extra : unit_tests
   program = executable(

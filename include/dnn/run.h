@@ -15,6 +15,10 @@ typedef struct dnn_run_options {
     const dnn_plan_options *plan; /* by default, the model's stored plan or else the default one */
     dnn_backend_kind backend;
     int threads; /* by default, the CPUs allowed */
+    /* Unless the plan's options say otherwise, weights are resident. They are streamed if `inputs`,
+     * which are only looked at, hold one sample, or if the process would pass `max_rss` bytes. */
+    dnn_inputs *inputs;
+    uint64_t max_rss;
     /* Outputs as a device gives them: before any trailing float softmax, as integers where they are
      * quantized, and images as NHWC. None is larger than the model's own. */
     bool raw;
@@ -51,6 +55,9 @@ bool dnn_runner_run(dnn_runner *runner, const void *const *inputs, void *const *
 /* For each array or image, writes one npy array per output, samples along the leading axis. */
 bool dnn_runner_run_inputs(dnn_runner *runner, dnn_inputs *inputs, dnn_output *output,
                            dnn_error *error);
+
+/* Of the plan that it runs. */
+bool dnn_runner_figures(const dnn_runner *runner, dnn_plan_figures *figures, dnn_error *error);
 
 dnn_run_stats dnn_runner_stats(const dnn_runner *runner);
 

@@ -4,6 +4,7 @@
 #include "base/threads.h"
 #include "report/table.h"
 #include "run/stream.h"
+#include "tensor/inputs.h"
 
 struct dnn_runner {
     dnn_engine engine;
@@ -17,6 +18,9 @@ struct dnn_runner {
 dnn_runner *dnn_runner_create(const dnn_model *model, const dnn_run_options *options,
                               dnn_error *error)
 {
+    const dnn_item *first; /* waiting for it is no part of loading */
+    if (options && options->inputs && !dnn_inputs_peek(options->inputs, 0, &first, error))
+        return NULL;
     double start = dnn_clock_ms();
     const dnn_graph *graph = &model->graph;
     dnn_runner *runner = dnn_alloc(1, sizeof *runner, error);
@@ -70,6 +74,11 @@ bool dnn_runner_run_inputs(dnn_runner *runner, dnn_inputs *inputs, dnn_output *o
                            dnn_error *error)
 {
     return dnn_run_stream(&runner->engine, inputs, &runner->options, output, error);
+}
+
+bool dnn_runner_figures(const dnn_runner *runner, dnn_plan_figures *figures, dnn_error *error)
+{
+    return dnn_plan_figures_of(&runner->engine.program, &runner->engine.plan, figures, error);
 }
 
 dnn_run_stats dnn_runner_stats(const dnn_runner *runner)

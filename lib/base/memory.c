@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/numbers.h"
 
@@ -44,6 +45,14 @@ void *dnn_alloc_aligned(size_t bytes, dnn_error *error)
     if (posix_memalign(&block, DNN_CACHE_LINE, dnn_max_size(bytes, 1)) != 0)
         return out_of_memory(bytes, 1, error);
     return block;
+}
+
+void dnn_prefer_huge_pages(void *block, size_t bytes)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t skipped = dnn_round_up((uintptr_t)block, HUGE_PAGE) - (uintptr_t)block;
+    if (bytes >= skipped + HUGE_PAGE)
+        madvise((char *)block + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
 static chunk *add_chunk(dnn_pool *pool, size_t bytes, dnn_error *error)

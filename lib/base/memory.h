@@ -14,6 +14,9 @@ void *dnn_alloc(size_t count, size_t size, dnn_error *error);
 /* Aligned to a cache line and not zeroed. Release with free(). */
 void *dnn_alloc_aligned(size_t bytes, dnn_error *error);
 
+/* A hint for a block that will be written all over: it then takes fewer faults and TLB entries. */
+void dnn_prefer_huge_pages(void *block, size_t bytes);
+
 /* A zeroed pool is empty. */
 typedef struct dnn_pool {
     struct dnn_pool_chunk *chunks;

@@ -1,4 +1,5 @@
 sources += files(
+  'cpus.c',
   'error.c',
   'map.c',
   'memory.c',

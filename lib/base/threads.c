@@ -12,18 +12,29 @@
 
 /* Layers follow one another within microseconds, so a waiter polls this long before it sleeps. */
 static const double POLL_MS = 0.3;
+enum { POLLS_PER_YIELD = 256 };
+
+/* A member takes its own share of a round first, so that the same rows stay in the same cache from
+ * layer to layer, and then what others have not begun. */
+typedef struct member {
+    _Alignas(DNN_CACHE_LINE) atomic_int unclaimed;
+    int number;
+    dnn_team *team;
+    pthread_t thread;
+} member;
 
 struct dnn_team {
     pthread_mutex_t lock;
-    pthread_cond_t work_posted, work_done;
+    pthread_cond_t changed;
+    int size, started;
+    atomic_int sleepers;
+    atomic_bool stopping;
+    /* The current round. */
+    _Alignas(DNN_CACHE_LINE) atomic_int unfinished;
+    int task_count;
     dnn_task *task;
     void *context;
-    atomic_int unclaimed, unfinished; /* tasks of the current round */
-    int task_count;
-    atomic_int members_named;
-    atomic_bool stopping;
-    int worker_count;
-    pthread_t workers[];
+    member members[];
 };
 
 double dnn_clock_ms(void)
@@ -33,76 +44,115 @@ double dnn_clock_ms(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
-int dnn_allowed_cpus(void)
+static bool has_work(member *self)
 {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return 1;
-    return (int)dnn_clamp(CPU_COUNT(&allowed), 1, DNN_MAX_THREADS);
+    return self->unclaimed > 0 || self->team->stopping;
 }
 
-static bool has_work(dnn_team *team)
+static bool is_done(member *self)
 {
-    return team->unclaimed > 0 || team->stopping;
+    return self->team->unfinished == 0;
 }
 
-static bool is_done(dnn_team *team)
+static void relax(void)
 {
-    return team->unfinished == 0;
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
 }
 
-static void wait_until(dnn_team *team, bool (*condition)(dnn_team *), pthread_cond_t *signal)
+static bool poll_briefly(member *self, bool (*condition)(member *))
 {
-    for (double start = dnn_clock_ms(); dnn_clock_ms() - start < POLL_MS;) {
-        if (condition(team))
-            return;
+    for (double start = 0;; sched_yield()) { /* the thread that is awaited may need this CPU */
+        for (int i = 0; i < POLLS_PER_YIELD; i++) {
+            if (condition(self))
+                return true;
+            relax();
+        }
+        double now = dnn_clock_ms();
+        start = start ? start : now;
+        if (now - start > POLL_MS)
+            return false;
     }
+}
+
+static void wait_until(member *self, bool (*condition)(member *))
+{
+    dnn_team *team = self->team;
+    while (!poll_briefly(self, condition)) {
+        pthread_mutex_lock(&team->lock);
+        team->sleepers++;
+        if (!condition(self))
+            pthread_cond_wait(&team->changed, &team->lock);
+        team->sleepers--;
+        pthread_mutex_unlock(&team->lock);
+    }
+}
+
+/* A sleeper counts itself before it tests its condition, so none can be missed. */
+static void wake_sleepers(dnn_team *team)
+{
+    if (team->sleepers == 0)
+        return;
     pthread_mutex_lock(&team->lock);
-    while (!condition(team))
-        pthread_cond_wait(signal, &team->lock);
+    pthread_cond_broadcast(&team->changed);
     pthread_mutex_unlock(&team->lock);
 }
 
-static void announce(dnn_team *team, pthread_cond_t *signal)
+/* Member i's share starts here. Member 0, which needs no waking, gets the odd tasks. */
+static int share_start(const dnn_team *team, int number)
 {
-    pthread_mutex_lock(&team->lock);
-    pthread_cond_broadcast(signal);
-    pthread_mutex_unlock(&team->lock);
+    return number * (team->task_count / team->size) +
+           dnn_min(number, team->task_count % team->size);
 }
 
 /* A claim keeps its round from ending, so the round's fields are stable once one succeeds. */
-static void run_tasks(dnn_team *team, int member)
+static void run_tasks(const member *self)
 {
-    for (int left = team->unclaimed; left > 0; left = team->unclaimed) {
-        if (!atomic_compare_exchange_weak(&team->unclaimed, &left, left - 1))
-            continue;
-        team->task(team->context, team->task_count - left, member);
-        if (--team->unfinished == 0 && member != 0)
-            announce(team, &team->work_done);
+    dnn_team *team = self->team;
+    for (int i = 0; i < team->size; i++) {
+        member *owner = &team->members[(self->number + i) % team->size];
+        for (int left = owner->unclaimed; left > 0; left = owner->unclaimed) {
+            if (!atomic_compare_exchange_weak(&owner->unclaimed, &left, left - 1))
+                continue;
+            team->task(team->context, share_start(team, owner->number + 1) - left, self->number);
+            if (--team->unfinished == 0) {
+                if (self->number != 0)
+                    wake_sleepers(team);
+                return;
+            }
+        }
     }
 }
 
 static void *work(void *argument)
 {
-    dnn_team *team = argument;
-    int member = ++team->members_named;
-    while (!team->stopping) {
-        wait_until(team, has_work, &team->work_posted);
-        run_tasks(team, member);
+    member *self = argument;
+    while (!self->team->stopping) {
+        wait_until(self, has_work);
+        run_tasks(self);
     }
     return NULL;
 }
 
 dnn_team *dnn_team_create(int size, dnn_error *error)
 {
-    dnn_team *team = dnn_alloc(1, sizeof *team + (size_t)size * sizeof(pthread_t), error);
+    size = dnn_max(size, 1);
+    size_t bytes = sizeof(dnn_team) + (size_t)size * sizeof(member);
+    dnn_team *team = dnn_alloc_aligned(bytes, error);
     if (!team)
         return NULL;
+    memset(team, 0, bytes);
     pthread_mutex_init(&team->lock, NULL);
-    pthread_cond_init(&team->work_posted, NULL);
-    pthread_cond_init(&team->work_done, NULL);
-    for (; team->worker_count < size - 1; team->worker_count++) {
-        int cause = pthread_create(&team->workers[team->worker_count], NULL, work, team);
+    pthread_cond_init(&team->changed, NULL);
+    team->size = size;
+    for (int i = 0; i < size; i++)
+        team->members[i] = (member){.number = i, .team = team};
+    for (team->started = 1; team->started < size; team->started++) {
+        member *worker = &team->members[team->started];
+        int cause = pthread_create(&worker->thread, NULL, work, worker);
         if (cause != 0) {
             dnn_error_set(error, "cannot start %d threads: %s", size, strerror(cause));
             dnn_team_destroy(team);
@@ -114,7 +164,7 @@ dnn_team *dnn_team_create(int size, dnn_error *error)
 
 void dnn_team_run(dnn_team *team, dnn_task *task, void *context, int count)
 {
-    if (count <= 1 || team->worker_count == 0) {
+    if (count <= 1 || team->size == 1) {
         for (int i = 0; i < count; i++)
             task(context, i, 0);
         return;
@@ -123,10 +173,11 @@ void dnn_team_run(dnn_team *team, dnn_task *task, void *context, int count)
     team->context = context;
     team->task_count = count;
     team->unfinished = count;
-    team->unclaimed = count;
-    announce(team, &team->work_posted);
-    run_tasks(team, 0);
-    wait_until(team, is_done, &team->work_done);
+    for (int i = 0; i < dnn_min(team->size, count); i++)
+        team->members[i].unclaimed = share_start(team, i + 1) - share_start(team, i);
+    wake_sleepers(team);
+    run_tasks(&team->members[0]);
+    wait_until(&team->members[0], is_done);
 }
 
 void dnn_team_destroy(dnn_team *team)
@@ -134,11 +185,10 @@ void dnn_team_destroy(dnn_team *team)
     if (!team)
         return;
     team->stopping = true;
-    announce(team, &team->work_posted);
-    for (int i = 0; i < team->worker_count; i++)
-        pthread_join(team->workers[i], NULL);
-    pthread_cond_destroy(&team->work_posted);
-    pthread_cond_destroy(&team->work_done);
+    wake_sleepers(team);
+    for (int i = 1; i < team->started; i++)
+        pthread_join(team->members[i].thread, NULL);
+    pthread_cond_destroy(&team->changed);
     pthread_mutex_destroy(&team->lock);
     free(team);
 }

@@ -11,8 +11,12 @@ typedef struct dnn_team dnn_team;
 /* `member` numbers the thread that runs the task, from 0 (the caller). */
 typedef void dnn_task(void *context, int task, int member);
 
-/* The CPUs that this process may run on. */
+/* The CPUs that this process may run on, and no more than its cgroups' quota pays for. */
 int dnn_allowed_cpus(void);
+
+/* The least quota, in CPUs rounded up, of the cgroups in the file `membership` and of their
+ * parents, under the mount point `root`; DNN_MAX_THREADS if there is none. */
+int dnn_cgroup_cpus(const char *membership, const char *root);
 
 /* `size` counts the calling thread. */
 dnn_team *dnn_team_create(int size, dnn_error *error);

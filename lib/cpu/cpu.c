@@ -3,115 +3,51 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/threads.h"
 #include "cpu/kernels.h"
-
-/* Below this many multiplies, or their worth in moves, a step is not worth sharing out. */
-enum { LEAST_SHARED_WORK = 100000, WORK_PER_ELEMENT = 10 };
-
-typedef struct prepared_op {
-    const dnn_op *op;
-    const dnn_kernel *kernel;
-    dnn_blocking blocking;
-    dnn_call call; /* for all blocks; without rows and scratch */
-    void *packed;
-} prepared_op;
+#include "cpu/step.h"
 
 typedef struct cpu {
     dnn_backend backend;
     const dnn_program *program;
     const dnn_plan *plan;
     dnn_pool pool;
-    uint8_t *arena, *scratch;
-    prepared_op *ops;
-    dnn_team *team;
+    dnn_crew crew;
+    dnn_cpu_op *ops;
+    uint8_t *arena;
+    void *weights;
+    bool streams_weights;
 } cpu;
 
-/* One step, cut into tasks by rows or by blocks of channels. */
-typedef struct shared_step {
-    const cpu *self;
-    const prepared_op *prepared;
-    dnn_rows rows;
-    int task_count;
-    bool splits_blocks;
-} shared_step;
-
-static int share_boundary(int count, int task, int task_count)
+static bool run_port(const cpu *self, const dnn_step *step, const dnn_input_binding *inputs,
+                     const dnn_output_binding *outputs, dnn_error *error)
 {
-    return (int)((int64_t)count * task / task_count);
-}
-
-static void run_task(void *context, int task, int member)
-{
-    const shared_step *step = context;
-    const prepared_op *prepared = step->prepared;
-    dnn_call call = prepared->call;
+    const dnn_op *op = self->ops[step->op].op;
+    dnn_call call = self->ops[step->op].call;
     call.rows = step->rows;
-    call.scratch = step->self->scratch + member * step->self->backend.facts.scratch_bytes;
-    if (step->splits_blocks) {
-        call.first_block = share_boundary(prepared->blocking.count, task, step->task_count);
-        call.end_block = share_boundary(prepared->blocking.count, task + 1, step->task_count);
-        call.packed = (const char *)call.packed + call.first_block * prepared->blocking.bytes;
-    } else {
-        int count = step->rows.end - step->rows.begin;
-        call.rows.begin = step->rows.begin + share_boundary(count, task, step->task_count);
-        call.rows.end = step->rows.begin + share_boundary(count, task + 1, step->task_count);
-    }
-    prepared->kernel->run(prepared->op, &call);
-}
-
-/* The share of the longest task, for `count` equal parts. */
-static double longest_share(int count, int threads)
-{
-    return (double)dnn_divide_up(count, threads) / count;
-}
-
-static void run_kernel(const cpu *self, const prepared_op *prepared, dnn_rows rows)
-{
-    const dnn_op *op = prepared->op;
-    int row_count = rows.end - rows.begin;
-    int threads = self->backend.facts.threads;
-    size_t row_length = (size_t)op->output->width * (size_t)op->output->channels;
-    uint64_t work =
-        (dnn_op_macs(op) / (uint64_t)op->output->rows + WORK_PER_ELEMENT * row_length) * row_count;
-    shared_step step = {self, prepared, rows, 1, false};
-    if (threads > 1 && work >= LEAST_SHARED_WORK) {
-        /* Each thread reads all of what is not split, so the larger of the two is split. */
-        int blocks = prepared->blocking.count;
-        bool weights_are_larger =
-            blocks * prepared->blocking.bytes > row_count * dnn_row_bytes(op->inputs[0]);
-        step.splits_blocks =
-            blocks > 1 && longest_share(blocks, threads) * (weights_are_larger ? 1 : 1.2) <=
-                              longest_share(row_count, threads) * (weights_are_larger ? 1.2 : 1);
-        step.task_count = dnn_min(threads, step.splits_blocks ? blocks : row_count);
-    }
-    dnn_team_run(self->team, run_task, &step, step.task_count);
+    call.scratch = self->crew.scratch;
+    int port = op->port.index;
+    if (op->family == &dnn_load_family)
+        return dnn_load_rows(op, &call, inputs[port].data, inputs[port].first, error);
+    return !outputs[port].sink ||
+           dnn_store_rows(op, &call, outputs[port].sink, outputs[port].first, error);
 }
 
 static bool run(dnn_backend *backend, const dnn_input_binding *inputs,
                 const dnn_output_binding *outputs, dnn_error *error)
 {
     const cpu *self = (const cpu *)backend;
-    for (int i = 0; i < self->plan->step_count; i++) {
+    bool ok = true;
+    for (int i = 0; ok && i < self->plan->step_count; i++) {
         const dnn_step *step = &self->plan->steps[i];
-        const prepared_op *prepared = &self->ops[step->op];
-        const dnn_op *op = prepared->op;
-        if (prepared->kernel) {
-            run_kernel(self, prepared, step->rows);
-            continue;
-        }
-        dnn_call call = prepared->call;
-        call.rows = step->rows;
-        call.scratch = self->scratch;
-        int port = op->port.index;
-        bool ok = op->family == &dnn_load_family
-                      ? dnn_load_rows(op, &call, inputs[port].data, inputs[port].first, error)
-                      : !outputs[port].sink || dnn_store_rows(op, &call, outputs[port].sink,
-                                                              outputs[port].first, error);
-        if (!ok)
-            return false;
+        const dnn_cpu_op *prepared = &self->ops[step->op];
+        if (!prepared->kernel)
+            ok = run_port(self, step, inputs, outputs, error);
+        else if (self->streams_weights)
+            ok = dnn_stream_step(&self->crew, prepared, i, step->rows, error);
+        else
+            dnn_share_step(&self->crew, prepared, step->rows);
     }
-    return true;
+    return ok;
 }
 
 static bool make_view(cpu *self, const dnn_tensor *tensor, dnn_view *view, dnn_error *error)
@@ -135,75 +71,103 @@ static bool make_view(cpu *self, const dnn_tensor *tensor, dnn_view *view, dnn_e
     return true;
 }
 
-static bool pack_weights(prepared_op *prepared, dnn_error *error)
-{
-    const dnn_blocking *blocking = &prepared->blocking;
-    prepared->blocking = prepared->kernel->blocking(prepared->op);
-    prepared->packed = dnn_alloc_aligned(blocking->count * blocking->bytes, error);
-    prepared->call.packed = prepared->packed;
-    prepared->call.end_block = blocking->count;
-    void *staging = dnn_alloc_aligned(blocking->staging_bytes, error);
-    bool ok = prepared->packed && staging;
-    for (int block = 0; ok && block < blocking->count; block++)
-        ok = prepared->kernel->pack(prepared->op, block,
-                                    (char *)prepared->packed + block * blocking->bytes, staging,
-                                    error);
-    free(staging);
-    return ok;
-}
-
 static bool prepare(cpu *self, const dnn_isa *isa, dnn_error *error)
 {
     for (int i = 0; i < self->program->op_count; i++) {
-        prepared_op *prepared = &self->ops[i];
+        dnn_cpu_op *prepared = &self->ops[i];
         const dnn_op *op = self->program->ops[i];
         prepared->op = op;
         prepared->kernel = dnn_choose_kernel(isa, op);
+        prepared->row_multiple = dnn_band_multiple(self->program->target, op);
+        if (prepared->kernel && prepared->kernel->pack)
+            prepared->blocking = prepared->kernel->blocking(op);
+        prepared->call.end_block = prepared->blocking.count;
         if (!make_view(self, op->inputs[0], &prepared->call.inputs[0], error) ||
             !make_view(self, op->inputs[1], &prepared->call.inputs[1], error) ||
-            !make_view(self, op->output, &prepared->call.output, error) ||
-            (prepared->kernel && prepared->kernel->pack && !pack_weights(prepared, error)))
+            !make_view(self, op->output, &prepared->call.output, error))
             return dnn_fail_at(error, "layer '%s'", op->name);
     }
-    return true;
+    int count = self->program->op_count;
+    self->weights = self->streams_weights ? dnn_place_streamed_weights(&self->crew, self->ops,
+                                                                       count, self->plan, error)
+                                          : dnn_hold_weights(&self->crew, self->ops, count, error);
+    return self->weights != NULL;
 }
 
 static void destroy(dnn_backend *backend)
 {
     cpu *self = (cpu *)backend;
-    dnn_team_destroy(self->team);
-    for (int i = 0; self->ops && i < self->program->op_count; i++)
-        free(self->ops[i].packed);
+    dnn_team_destroy(self->crew.team);
+    free(self->crew.scratch);
+    free(self->weights);
     free(self->arena);
-    free(self->scratch);
     dnn_pool_release(&self->pool);
     free(self);
 }
 
-dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
-                            const dnn_run_options *options, dnn_error *error)
+/* A program for another target reports that target's scratch, which may be less. */
+static size_t scratch_bytes(const dnn_program *program)
+{
+    size_t bytes = dnn_program_scratch_bytes(program);
+    for (int i = 0; i < program->op_count; i++)
+        bytes = dnn_max_size(bytes, dnn_op_scratch_bytes(program->ops[i]));
+    return bytes;
+}
+
+static int count_threads(const dnn_run_options *options)
+{
+    return options->threads > 0 ? dnn_min(options->threads, DNN_MAX_THREADS) : dnn_allowed_cpus();
+}
+
+static bool choose_isa(const dnn_run_options *options, const dnn_isa **isa, dnn_error *error)
 {
     bool is_reference = options->backend == DNN_BACKEND_REFERENCE;
-    const dnn_isa *isa = is_reference ? NULL : dnn_choose_isa(error);
-    cpu *self = isa || is_reference ? dnn_alloc(1, sizeof *self, error) : NULL;
+    *isa = is_reference ? NULL : dnn_choose_isa(error);
+    return is_reference || *isa;
+}
+
+uint64_t dnn_cpu_resident_bytes(const dnn_program *program, const dnn_plan *plan,
+                                const dnn_run_options *options)
+{
+    const dnn_isa *isa;
+    choose_isa(options, &isa, &(dnn_error){0}); /* creating the backend reports a failure */
+    uint64_t bytes = plan->arena_bytes;
+    size_t staging_bytes = 0;
+    for (int i = 0; i < program->op_count; i++) {
+        const dnn_op *op = program->ops[i];
+        const dnn_kernel *kernel = dnn_choose_kernel(isa, op);
+        dnn_blocking blocking = kernel && kernel->pack ? kernel->blocking(op) : (dnn_blocking){0};
+        bytes += blocking.count * blocking.bytes;
+        staging_bytes = dnn_max_size(staging_bytes, blocking.staging_bytes);
+    }
+    return bytes + count_threads(options) * (staging_bytes + scratch_bytes(program));
+}
+
+dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
+                            const dnn_run_options *options, bool streams_weights, dnn_error *error)
+{
+    const dnn_isa *isa;
+    cpu *self = choose_isa(options, &isa, error) ? dnn_alloc(1, sizeof *self, error) : NULL;
     if (!self)
         return NULL;
     dnn_run_stats facts = {
         .arena_bytes = plan->arena_bytes,
-        .scratch_bytes = dnn_program_scratch_bytes(program),
-        .weight_mode = "resident",
-        .backend = is_reference ? "reference" : "cpu",
+        .scratch_bytes = scratch_bytes(program),
+        .weight_mode = streams_weights ? "stream" : "resident",
+        .backend = isa ? "cpu" : "reference",
         .isa = isa ? isa->name : "scalar",
-        .threads =
-            options->threads > 0 ? dnn_min(options->threads, DNN_MAX_THREADS) : dnn_allowed_cpus(),
+        .threads = count_threads(options),
     };
-    *self = (cpu){{run, destroy, facts}, program, .plan = plan};
+    *self = (cpu){{run, destroy, facts}, program, plan, .streams_weights = streams_weights};
+    dnn_crew *crew = &self->crew;
+    crew->threads = facts.threads;
+    crew->scratch_stride = dnn_round_up(facts.scratch_bytes, DNN_CACHE_LINE);
+    crew->scratch =
+        dnn_alloc_aligned(crew->scratch_stride * (facts.threads - 1) + facts.scratch_bytes, error);
     self->arena = dnn_alloc_aligned(facts.arena_bytes, error);
-    self->scratch = dnn_alloc_aligned(facts.scratch_bytes * facts.threads, error);
     self->ops = dnn_pool_alloc(&self->pool, program->op_count, sizeof *self->ops, error);
-    if (self->arena && self->scratch && self->ops && prepare(self, isa, error))
-        self->team = dnn_team_create(facts.threads, error);
-    if (!self->arena || !self->team) {
+    crew->team = dnn_team_create(facts.threads, error);
+    if (!crew->scratch || !self->arena || !self->ops || !crew->team || !prepare(self, isa, error)) {
         destroy(&self->backend);
         return NULL;
     }

@@ -4,7 +4,12 @@
 
 #include "plan/backend.h"
 
+/* Streamed weights are read from the model's file on every pass. The results are the same. */
 dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
-                            const dnn_run_options *options, dnn_error *error);
+                            const dnn_run_options *options, bool streams_weights, dnn_error *error);
+
+/* About what a backend with resident weights would allocate. */
+uint64_t dnn_cpu_resident_bytes(const dnn_program *program, const dnn_plan *plan,
+                                const dnn_run_options *options);
 
 #endif

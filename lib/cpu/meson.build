@@ -1,4 +1,4 @@
-sources += files('cpu.c', 'kernels.c')
+sources += files('cpu.c', 'kernels.c', 'share.c', 'weights.c')
 
 tuned_sources = files(
   'tuned/arithmetic_integer.c',

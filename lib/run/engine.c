@@ -1,24 +1,75 @@
 #include "run/engine.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/threads.h"
 #include "cpu/cpu.h"
 #include "graph/metadata.h"
+#include "run/footprint.h"
 
-static bool choose_plan(dnn_engine *engine, dnn_lower_options lowering,
-                        const dnn_plan_options *options, dnn_error *error)
+/* What a run touches beside the backend's memory: code, stacks, buffers, a decoded photo. */
+enum { RUNNING_BYTES = 3 << 20 };
+
+/* `stored` is the text of the plan to restore, if any. */
+static bool lower_and_plan(dnn_engine *engine, dnn_lower_options lowering, const char *stored,
+                           dnn_error *error)
 {
-    const char *stored = dnn_graph_property(engine->graph, DNN_KEY_PLAN);
-    if (stored && !options && !lowering.observe) {
-        dnn_error quiet = {0}; /* a raw program is another one: planning again is no news */
-        bool ok = dnn_plan_restore(&engine->program, stored, &engine->plan,
-                                   lowering.raw ? &quiet : error);
-        return ok || (lowering.raw && dnn_fail(error, "%s", quiet.message));
-    }
-    return dnn_plan_make(&engine->program, &lowering.plan, &engine->plan, error);
+    dnn_plan_release(&engine->plan);
+    dnn_program_release(&engine->program);
+    if (!dnn_lower(engine->graph, lowering, &engine->program, error))
+        return false;
+    if (!stored)
+        return dnn_plan_make(&engine->program, &lowering.plan, &engine->plan, error);
+    dnn_error quiet = {0}; /* a raw program is another one: planning again is no news */
+    bool ok =
+        dnn_plan_restore(&engine->program, stored, &engine->plan, lowering.raw ? &quiet : error);
+    return ok || (lowering.raw && dnn_fail(error, "%s", quiet.message));
+}
+
+static bool can_hold_weights(const dnn_engine *engine)
+{
+    const dnn_run_options *options = &engine->options;
+    if (options->max_rss == 0)
+        return true;
+    uint64_t needed = dnn_cpu_resident_bytes(&engine->program, &engine->plan, options);
+    return dnn_rss_bytes() + RUNNING_BYTES + needed <= options->max_rss;
+}
+
+/* Makes the program and the plan, and decides on the weights. A stored plan serves either mode. */
+static bool choose_plan(dnn_engine *engine, dnn_lower_options lowering,
+                        const dnn_run_options *options, dnn_error *error)
+{
+    const char *stored =
+        options->plan || lowering.observe ? NULL : dnn_graph_property(engine->graph, DNN_KEY_PLAN);
+    if (options->plan)
+        lowering.plan = *options->plan;
+    if (stored && !dnn_plan_stored_options(stored, &lowering.plan, error))
+        return false;
+    dnn_weight_mode given = lowering.plan.weight_mode;
+    bool is_cpu = options->backend == DNN_BACKEND_CPU || options->backend == DNN_BACKEND_REFERENCE;
+    bool is_free = is_cpu && given == DNN_WEIGHTS_DEFAULT;
+    if (is_free && options->inputs && options->repeat <= 1 &&
+        !dnn_expects_one_sample(engine->graph, options->inputs, &engine->may_hold_later, error))
+        return false;
+    engine->streams_weights = given == DNN_WEIGHTS_STREAM || engine->may_hold_later;
+    bool plans_for_mode = is_free && !stored && lowering.plan.target == DNN_TARGET_HOST;
+    if (plans_for_mode && !engine->streams_weights)
+        lowering.plan.weight_mode = DNN_WEIGHTS_RESIDENT;
+    if (!lower_and_plan(engine, lowering, stored, error))
+        return false;
+    if (!is_cpu || engine->streams_weights || !(is_free || stored) || can_hold_weights(engine))
+        return true;
+    engine->streams_weights = true;
+    lowering.plan.weight_mode = given;
+    return !plans_for_mode || lower_and_plan(engine, lowering, stored, error);
+}
+
+static bool create_backend(dnn_engine *engine, dnn_error *error)
+{
+    engine->backend = dnn_cpu_create(&engine->program, &engine->plan, &engine->options,
+                                     engine->streams_weights, error);
+    return engine->backend != NULL;
 }
 
 bool dnn_engine_start(dnn_engine *engine, const dnn_graph *graph, dnn_lower_options lowering,
@@ -26,27 +77,40 @@ bool dnn_engine_start(dnn_engine *engine, const dnn_graph *graph, dnn_lower_opti
 {
     dnn_program *program = &engine->program;
     engine->graph = graph;
-    const char *stored = dnn_graph_property(graph, DNN_KEY_PLAN);
-    if (options->plan)
-        lowering.plan = *options->plan;
-    else if (stored && !lowering.observe && !dnn_plan_stored_options(stored, &lowering.plan, error))
-        return false;
-    if (!dnn_lower(graph, lowering, program, error) ||
-        !choose_plan(engine, lowering, options->plan, error))
+    engine->options = *options;
+    engine->options.plan = NULL; /* the caller's, and needed only here */
+    if (!choose_plan(engine, lowering, options, error))
         return false;
     engine->inputs =
         dnn_pool_alloc(&program->pool, program->input_count, sizeof *engine->inputs, error);
     engine->outputs =
         dnn_pool_alloc(&program->pool, program->output_count, sizeof *engine->outputs, error);
-    if (engine->inputs && engine->outputs)
-        engine->backend = dnn_cpu_create(program, &engine->plan, options, error);
-    return engine->backend != NULL;
+    engine->relays = dnn_relays_create(program, &engine->plan, error);
+    return engine->inputs && engine->outputs && engine->relays && create_backend(engine, error);
+}
+
+bool dnn_engine_expect_more(dnn_engine *engine, dnn_error *error)
+{
+    bool switches = engine->may_hold_later && can_hold_weights(engine);
+    engine->may_hold_later = false;
+    if (!switches)
+        return true;
+    dnn_backend *streaming = engine->backend;
+    engine->streams_weights = false;
+    if (!create_backend(engine, error)) {
+        engine->backend = streaming;
+        engine->streams_weights = true;
+        return false;
+    }
+    streaming->destroy(streaming);
+    return true;
 }
 
 void dnn_engine_release(dnn_engine *engine)
 {
     if (engine->backend)
         engine->backend->destroy(engine->backend);
+    dnn_relays_close(engine->relays, &engine->program);
     dnn_plan_release(&engine->plan);
     dnn_program_release(&engine->program);
     *engine = (dnn_engine){0};
@@ -54,8 +118,11 @@ void dnn_engine_release(dnn_engine *engine)
 
 bool dnn_engine_pass(dnn_engine *engine, dnn_error *error)
 {
+    const dnn_program *program = &engine->program;
     double start = dnn_clock_ms();
-    if (!engine->backend->run(engine->backend, engine->inputs, engine->outputs, error))
+    bool ok = dnn_relays_enter(engine->relays, program, engine->inputs, engine->outputs, error) &&
+              engine->backend->run(engine->backend, engine->inputs, engine->outputs, error);
+    if (!dnn_relays_leave(engine->relays, program, engine->outputs, ok, error))
         return false;
     double elapsed = dnn_clock_ms() - start;
     uint64_t pass = engine->passes++;
@@ -74,22 +141,6 @@ static int compare_floats(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* VmHWM, since ru_maxrss inherits the peak of a large parent. 0 where there is no /proc. */
-static uint64_t peak_rss_bytes(void)
-{
-    static const char key[] = "VmHWM:";
-    FILE *status = fopen("/proc/self/status", "re");
-    uint64_t kibibytes = 0;
-    char line[256];
-    while (status && fgets(line, sizeof line, status)) {
-        if (strncmp(line, key, sizeof key - 1) == 0)
-            kibibytes = strtoull(line + sizeof key - 1, NULL, 10);
-    }
-    if (status)
-        fclose(status);
-    return kibibytes * 1024;
-}
-
 dnn_run_stats dnn_engine_stats(const dnn_engine *engine)
 {
     float sorted[DNN_KEPT_LATENCIES];
@@ -104,6 +155,6 @@ dnn_run_stats dnn_engine_stats(const dnn_engine *engine)
         double median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2.0;
         stats.median_latency_ms = fmax(engine->min_ms, fmin(median, engine->max_ms));
     }
-    stats.peak_rss_bytes = peak_rss_bytes();
+    stats.peak_rss_bytes = dnn_peak_rss_bytes();
     return stats;
 }

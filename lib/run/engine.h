@@ -2,7 +2,7 @@
 #ifndef DNN_RUN_ENGINE_H
 #define DNN_RUN_ENGINE_H
 
-#include "plan/backend.h"
+#include "run/relay.h"
 
 enum { DNN_KEPT_LATENCIES = 1024 };
 
@@ -11,7 +11,11 @@ typedef struct dnn_engine {
     const dnn_graph *graph;
     dnn_program program;
     dnn_plan plan;
+    dnn_run_options options; /* without the plan's */
     dnn_backend *backend;
+    dnn_relay *relays;
+    bool streams_weights;
+    bool may_hold_later; /* they are streamed only because one sample is expected */
     /* One per port, for the caller to fill before each pass. */
     dnn_input_binding *inputs;
     dnn_output_binding *outputs;
@@ -26,6 +30,10 @@ bool dnn_engine_start(dnn_engine *engine, const dnn_graph *graph, dnn_lower_opti
                       const dnn_run_options *options, dnn_error *error);
 
 void dnn_engine_release(dnn_engine *engine);
+
+/* For when a pipe brings more than the one sample that was expected: holds the weights from now on,
+ * if they fit. The program stays, and so do the results. */
+bool dnn_engine_expect_more(dnn_engine *engine, dnn_error *error);
 
 bool dnn_engine_pass(dnn_engine *engine, dnn_error *error);
 

@@ -165,7 +165,8 @@ bool dnn_run_stream(dnn_engine *engine, dnn_inputs *inputs, const dnn_run_option
               open_results(&self, error) && (options->repeat <= 1 || allocate_held(&self, error)) &&
               (!options->dump || dnn_dump_start(&self.dump, engine, options->dump, error));
     while (ok && (ok = dnn_feed_next_batch(&self.feed, error)) && self.feed.sample_count > 0)
-        ok = run_batch(&self, error);
+        ok = (self.feed.batches == 1 || dnn_engine_expect_more(engine, error)) &&
+             run_batch(&self, error);
     ok = ok && (!options->dump || dnn_dump_finish(&self.dump, error));
     for (int i = 0; i < engine->program.output_count; i++)
         engine->outputs[i].sink = NULL;

@@ -276,3 +276,10 @@ bool dnn_inputs_next(dnn_inputs *inputs, dnn_item **item, dnn_error *error)
     }
     return true;
 }
+
+size_t dnn_inputs_known_count(const dnn_inputs *inputs)
+{
+    const dnn_source *source = inputs->source;
+    bool holds_more = source && !source->is_pipe && inputs->offset < source->size;
+    return (size_t)inputs->waiting_count + holds_more + inputs->file_count - inputs->next_file;
+}

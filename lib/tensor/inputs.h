@@ -34,6 +34,9 @@ bool dnn_inputs_next(dnn_inputs *inputs, dnn_item **item, dnn_error *error);
 /* Looks `ahead` items past the next without taking any. */
 bool dnn_inputs_peek(dnn_inputs *inputs, int ahead, const dnn_item **item, dnn_error *error);
 
+/* How many items are certainly left, found without reading on. */
+size_t dnn_inputs_known_count(const dnn_inputs *inputs);
+
 /* Makes a sequential item, of which nothing was read yet, readable in any order and for good. */
 bool dnn_item_spool(dnn_item *item, dnn_error *error);
 

@@ -1,0 +1,101 @@
+/* The team of threads, and the quota of CPUs. */
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/threads.h"
+#include "unit.h"
+
+enum { MEMBERS = 4, MOST_TASKS = 11 };
+
+typedef struct tally {
+    int runs[MOST_TASKS];
+    atomic_int busy[MEMBERS], clashes;
+} tally;
+
+static void count_task(void *context, int task, int member)
+{
+    tally *self = context;
+    self->clashes += self->busy[member]++;
+    self->runs[task]++;
+    self->busy[member]--;
+}
+
+static void every_task_runs_once_and_no_member_twice_at_a_time(void **state)
+{
+    (void)state;
+    dnn_error error = {0};
+    dnn_team *team = dnn_team_create(MEMBERS, &error);
+    require(team, &error);
+    for (int round = 0; round < 20000; round++) {
+        tally counts = {0};
+        int count = round % (MOST_TASKS + 1);
+        if (round % 2000 == 0)
+            usleep(2000); /* the workers fall asleep */
+        dnn_team_run(team, count_task, &counts, count);
+        for (int task = 0; task < MOST_TASKS; task++)
+            assert_int_equal(counts.runs[task], task < count);
+        assert_int_equal(counts.clashes, 0);
+    }
+    dnn_team_destroy(team);
+}
+
+/* A NULL text makes a folder. */
+static const char *const CGROUP_FILES[][2] = {
+    {"jobs", NULL},
+    {"jobs/cpu.max", "250000 100000\n"},
+    {"jobs/free", NULL},
+    {"jobs/free/cpu.max", "max 100000\n"},
+    {"jobs/tight", NULL},
+    {"jobs/tight/cpu.max", "5000 100000\n"},
+    {"cpu", NULL},
+    {"cpu/cpu.cfs_quota_us", "400000\n"},
+    {"cpu/cpu.cfs_period_us", "50000\n"},
+    {"cpu/free", NULL},
+    {"cpu/free/cpu.cfs_quota_us", "-1\n"},
+    {"self", ""},
+};
+
+static void write_file(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "w");
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static int cpus_in(const char *membership)
+{
+    write_file("self", membership);
+    return dnn_cgroup_cpus("self", ".");
+}
+
+static void the_least_quota_on_the_way_up_counts(void **state)
+{
+    (void)state;
+    char root[] = "cgroups-XXXXXX";
+    assert_true(mkdtemp(root) && chdir(root) == 0);
+    for (int i = 0; i < DNN_COUNT(CGROUP_FILES); i++) {
+        if (CGROUP_FILES[i][1])
+            write_file(CGROUP_FILES[i][0], CGROUP_FILES[i][1]);
+        else
+            assert_int_equal(mkdir(CGROUP_FILES[i][0], 0700), 0);
+    }
+    assert_int_equal(cpus_in("0::/\n"), DNN_MAX_THREADS);
+    assert_int_equal(cpus_in("0::/jobs/free\n"), 3);
+    assert_int_equal(cpus_in("0::/jobs/tight\n"), 1);
+    assert_int_equal(cpus_in("3:cpuset:/jobs\n2:cpu,cpuacct:/free\n0::/\n"), 8);
+    assert_int_equal(cpus_in("2:cpu:/seen/only/outside\n"), 8);
+    assert_int_equal(cpus_in("3:cpuset:/\nnonsense\n"), DNN_MAX_THREADS);
+    for (int i = DNN_COUNT(CGROUP_FILES) - 1; i >= 0; i--)
+        assert_int_equal(remove(CGROUP_FILES[i][0]), 0);
+    assert_true(chdir("..") == 0 && rmdir(root) == 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_task_runs_once_and_no_member_twice_at_a_time),
+        cmocka_unit_test(the_least_quota_on_the_way_up_counts),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

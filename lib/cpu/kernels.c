@@ -23,10 +23,10 @@ static bool has_avx512(void)
 #endif
 
 const dnn_isa dnn_isas[] = {
-    {"scalar", always, dnn_float_kernels_scalar, dnn_kernels_scalar},
+    {"scalar", always, dnn_float_kernels_scalar, dnn_kernels_scalar, dnn_multiply_scalar},
 #ifdef __x86_64__
-    {"avx2", has_avx2, dnn_float_kernels_avx2, dnn_kernels_avx2},
-    {"avx512", has_avx512, dnn_float_kernels_avx512, dnn_kernels_avx512},
+    {"avx2", has_avx2, dnn_float_kernels_avx2, dnn_kernels_avx2, dnn_multiply_avx2},
+    {"avx512", has_avx512, dnn_float_kernels_avx512, dnn_kernels_avx512, dnn_multiply_avx512},
 #endif
     {0},
 };

@@ -2,6 +2,7 @@
 #ifndef DNN_CPU_KERNELS_H
 #define DNN_CPU_KERNELS_H
 
+#include "cpu/product.h"
 #include "ops/kernel.h"
 
 typedef struct dnn_isa {
@@ -10,6 +11,7 @@ typedef struct dnn_isa {
     /* Each list ends with NULL; the first kernel that accepts an operation runs it. */
     const dnn_kernel *const *float_kernels;
     const dnn_kernel *const *kernels;
+    dnn_multiplier *multiply;
 } dnn_isa;
 
 /* Those built, from the least to the most capable; the last has no name. */

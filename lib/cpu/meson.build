@@ -5,6 +5,7 @@ tuned_sources = files(
   'tuned/conv_integer.c',
   'tuned/depthwise_integer.c',
   'tuned/pool_integer.c',
+  'tuned/product.c',
   'tuned/table.c',
 )
 subdir('floats')

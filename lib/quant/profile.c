@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "run/engine.h"
 #include "run/feed.h"
 
 dnn_profile *dnn_profile_create(dnn_error *error)
@@ -78,23 +77,35 @@ static bool run_all(dnn_engine *engine, dnn_inputs *inputs, dnn_error *error)
     return ok;
 }
 
+bool dnn_profile_attach(dnn_profile *profile, dnn_engine *engine, const dnn_graph *graph,
+                        int threads, dnn_error *error)
+{
+    const dnn_program *program = &engine->program;
+    dnn_run_options options = {.plan = &(dnn_plan_options){DNN_SCHEDULE_WHOLE_LAYERS},
+                               .threads = threads};
+    bool ok =
+        dnn_engine_start(engine, graph, (dnn_lower_options){.observe = true}, &options, error);
+    for (int i = program->model_output_count; ok && i < program->output_count; i++) {
+        dnn_profile_entry *entry = dnn_profile_entry_for(profile, program->outputs[i]->name, error);
+        engine->outputs[i].sink = entry ? &entry->sink : NULL;
+        ok = entry != NULL;
+    }
+    return ok;
+}
+
+bool dnn_profile_count_passes(dnn_profile *profile, const dnn_engine *engine, dnn_error *error)
+{
+    const dnn_program *program = &engine->program;
+    return dnn_profile_count_samples(profile, program->output_count - program->model_output_count,
+                                     engine->passes, error);
+}
+
 bool dnn_profile_measure(dnn_profile *profile, const dnn_graph *graph, dnn_inputs *inputs,
                          int threads, dnn_error *error)
 {
     dnn_engine engine = {0};
-    const dnn_program *program = &engine.program;
-    dnn_run_options options = {.plan = &(dnn_plan_options){DNN_SCHEDULE_WHOLE_LAYERS},
-                               .threads = threads};
-    bool ok =
-        dnn_engine_start(&engine, graph, (dnn_lower_options){.observe = true}, &options, error);
-    for (int i = program->model_output_count; ok && i < program->output_count; i++) {
-        dnn_profile_entry *entry = dnn_profile_entry_for(profile, program->outputs[i]->name, error);
-        engine.outputs[i].sink = entry ? &entry->sink : NULL;
-        ok = entry != NULL;
-    }
-    ok = ok && run_all(&engine, inputs, error) &&
-         dnn_profile_count_samples(profile, program->output_count - program->model_output_count,
-                                   engine.passes, error);
+    bool ok = dnn_profile_attach(profile, &engine, graph, threads, error) &&
+              run_all(&engine, inputs, error) && dnn_profile_count_passes(profile, &engine, error);
     dnn_engine_release(&engine);
     return ok;
 }

@@ -4,6 +4,7 @@
 #include "dnn/quantize.h"
 #include "graph/graph.h"
 #include "quant/histogram.h"
+#include "run/engine.h"
 
 typedef struct dnn_profile_entry {
     dnn_sink sink; /* adds to the histogram */
@@ -28,6 +29,12 @@ dnn_profile_entry *dnn_profile_entry_for(dnn_profile *profile, const char *name,
 /* After entries were looked up for `count` tensors: checks that they are all, and counts samples.
  */
 bool dnn_profile_count_samples(dnn_profile *profile, int count, uint64_t samples, dnn_error *error);
+
+/* Starts an engine whose passes add to the profile. Count them when all are done, and release
+ * the engine also after a failure. */
+bool dnn_profile_attach(dnn_profile *profile, dnn_engine *engine, const dnn_graph *graph,
+                        int threads, dnn_error *error);
+bool dnn_profile_count_passes(dnn_profile *profile, const dnn_engine *engine, dnn_error *error);
 
 bool dnn_profile_measure(dnn_profile *profile, const dnn_graph *graph, dnn_inputs *inputs,
                          int threads, dnn_error *error);

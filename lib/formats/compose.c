@@ -1,5 +1,6 @@
 #include "formats/compose.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -139,18 +140,16 @@ dnn_value *dnn_compose_resize(dnn_builder *builder, const char *name, dnn_value 
     return dnn_build_finish(builder, node);
 }
 
-/* How far rounding up carries the last window past the padding. */
-static int overhang(dnn_builder *builder, const dnn_window_axis *axis, int64_t size, bool is_padded)
+/* How far rounding up carries the last window past the padding. A window that would start outside
+ * the input is left out, and `*is_outside` set. */
+static int overhang(const dnn_window_axis *axis, int64_t size, bool *is_outside)
 {
     if (axis->stride < 1) /* refused by inference */
         return 0;
     int64_t room = size + 2 * (int64_t)axis->pad_before - dnn_window_reach(axis);
     int64_t last_start = dnn_divide_up(room > 0 ? room : 0, axis->stride) * axis->stride;
-    if (last_start >= size + axis->pad_before) {
-        if (!is_padded)
-            dnn_build_fail(builder, "its last window lies wholly outside the input");
-        last_start -= axis->stride;
-    }
+    *is_outside = last_start >= size + axis->pad_before;
+    last_start -= *is_outside ? axis->stride : 0;
     return (int)dnn_clamp(last_start - room, 0, INT16_MAX);
 }
 
@@ -163,10 +162,12 @@ dnn_value *dnn_compose_pool(dnn_builder *builder, const char *name, dnn_value *i
     const int64_t *size = input->shape.dims;
     bool is_padded = window->y.pad_before > 0 || window->x.pad_before > 0;
     bool counts_padding = !rule.is_max && rule.counts_padding && is_padded;
+    bool is_below = false;
+    bool is_beside = false;
     /* Runtimes disagree on ceil_mode's last window, so padding stands in for it where it can. */
     if (rule.rounds_up && size[2] != DNN_OPEN && size[3] != DNN_OPEN) {
-        int below = overhang(builder, &window->y, size[2], is_padded);
-        int right = overhang(builder, &window->x, size[3], is_padded);
+        int below = overhang(&window->y, size[2], &is_below);
+        int right = overhang(&window->x, size[3], &is_beside);
         rule.rounds_up = counts_padding && below + right > 0;
         window->y.pad_after += counts_padding ? 0 : below;
         window->x.pad_after += counts_padding ? 0 : right;
@@ -177,11 +178,20 @@ dnn_value *dnn_compose_pool(dnn_builder *builder, const char *name, dnn_value *i
     if (rule.rounds_up)
         dnn_build_int(builder, node, "ceil_mode", 1);
     dnn_build_window(builder, node, window);
-    return dnn_build_finish(builder, node);
+    dnn_value *result = dnn_build_finish(builder, node);
+    if (is_padded || (!is_below && !is_beside))
+        return result;
+    /* Without padding, a window outside the input is kept, and finds nothing. */
+    if (!rule.is_max)
+        dnn_build_fail(builder, "its last window lies wholly outside the input");
+    dnn_margins empty = {.after = {0, 0, is_below, is_beside}, .fill = -FLT_MAX};
+    return dnn_compose_pad(builder, dnn_build_name(builder, name, "empty"), result, &empty);
 }
 
 dnn_value *dnn_compose_pool_indices(dnn_builder *builder, dnn_node *pool)
 {
+    if (!dnn_node_is(pool, "MaxPool"))
+        dnn_build_fail(builder, "only a maximum over windows inside the input has indices");
     if (!builder->failed && pool->output_count == 1) {
         const char *name = dnn_build_name(builder, pool->name, "indices");
         dnn_build_output(builder, pool, dnn_build_value(builder, name));
@@ -196,6 +206,10 @@ dnn_value *dnn_compose_unpool(dnn_builder *builder, const char *name, dnn_value 
     if (builder->failed)
         return NULL;
     const dnn_node *pool = indices->producer;
+    if (!dnn_node_is(pool, "MaxPool") || indices == pool->outputs[0]) {
+        dnn_build_fail(builder, "'%s' holds no indices of a max pool", indices->name);
+        return NULL;
+    }
     dnn_value *shape = dnn_build_simple(builder, "Shape", dnn_build_name(builder, name, "shape"),
                                         pool->inputs[0], NULL);
     dnn_node *node = dnn_build_node(builder, "MaxUnpool", name, input);

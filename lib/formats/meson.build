@@ -1,8 +1,10 @@
 sources += files(
   'caffe/fields.c',
-  'caffe/layers.c',
+  'caffe/pointwise.c',
   'caffe/read.c',
+  'caffe/shapes.c',
   'caffe/weights.c',
+  'caffe/windows.c',
   'compose.c',
   'darknet/cfg.c',
   'darknet/layers.c',

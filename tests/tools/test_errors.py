@@ -54,7 +54,7 @@ def test_truncated_onnx(share):
     ("case", "topology", "weights", "place"),
     [
         ("darknet/yolo-fastest-1.1", "*.cfg", "*.weights", "convolutional"),
-        ("caffe/lenet-mnist", "*.prototxt", "*.caffemodel", "layer"),
+        ("caffe/lenet-mnist", "*.prototxt", "*.caffemodel", "layer 'ip1'"),
     ],
 )
 def test_truncated_weights(case, topology, weights, place):

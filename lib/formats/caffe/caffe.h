@@ -10,12 +10,14 @@ enum { DNN_CAFFE_MAX_BLOBS = 256 };
 typedef struct dnn_caffe {
     dnn_import *import;
     dnn_builder *builder;
-    dnn_source *weights; /* opened when a layer first needs it */
-    dnn_map stored;      /* the caffemodel's layers, by name */
-    dnn_map blobs;       /* the newest value of each blob, by name */
+    dnn_source *weights;   /* opened when a layer first needs it */
+    dnn_map stored;        /* the caffemodel's layers, by name */
+    dnn_map blobs;         /* the newest value of each blob, by name */
+    bool is_weights_fault; /* the failure is the caffemodel's, and no layer's */
 
     /* The layer being read. */
     const char *name;
+    const char *kind;                 /* from its type's row */
     const dnn_text_field *parameters; /* may be NULL */
     dnn_value *bottoms[DNN_CAFFE_MAX_BLOBS], *tops[DNN_CAFFE_MAX_BLOBS];
     int bottom_count, top_count;
@@ -23,14 +25,16 @@ typedef struct dnn_caffe {
 } dnn_caffe;
 
 typedef struct dnn_caffe_layer {
-    const char *type;
+    const char *types;      /* with the V1 spelling */
     const char *parameters; /* the name of its message */
     int max_bottoms;
-    void (*read)(dnn_caffe *net); /* sets the tops */
+    void (*read)(dnn_caffe *net); /* sets the tops, which may be bottoms */
+    const char *kind;             /* tells apart types that share a function */
 } dnn_caffe_layer;
 
-/* NULL if there is none. */
-const dnn_caffe_layer *dnn_caffe_layer_named(const char *type);
+/* One list per file; each ends with a row that has no types. */
+extern const dnn_caffe_layer dnn_caffe_window_layers[], dnn_caffe_pointwise_layers[],
+    dnn_caffe_shape_layers[];
 
 /* The layer's next blob in the caffemodel, which must have this shape. */
 dnn_value *dnn_caffe_weights(dnn_caffe *net, const char *part, dnn_shape shape,

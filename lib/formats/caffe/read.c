@@ -1,9 +1,9 @@
 /* The prototxt: inputs, the wiring of blobs, and outputs. */
-#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "formats/caffe/caffe.h"
+#include "formats/unsupported.h"
 
 /* The first word that is no comment is a field of NetParameter. */
 static bool probe(const dnn_import *import)
@@ -19,6 +19,19 @@ static bool probe(const dnn_import *import)
         memcpy(word, at, length);
     return dnn_text_lists("name input input_dim input_shape layer layers force_backward state",
                           word);
+}
+
+static const dnn_caffe_layer *layer_named(const char *type)
+{
+    const dnn_caffe_layer *const lists[] = {dnn_caffe_window_layers, dnn_caffe_pointwise_layers,
+                                            dnn_caffe_shape_layers};
+    for (int i = 0; i < DNN_COUNT(lists); i++) {
+        for (const dnn_caffe_layer *row = lists[i]; row->types; row++) {
+            if (dnn_text_lists(row->types, type))
+                return row;
+        }
+    }
+    return NULL;
 }
 
 /* A blob, and whether anything has read its newest value. */
@@ -99,6 +112,34 @@ static void read_input_layer(reader *self, const dnn_text_field *layer)
     }
 }
 
+/* A training file's source of samples. Its first top is an input; the labels are unknown. */
+static void read_data_layer(reader *self, const dnn_text_field *layer, const char *type)
+{
+    dnn_caffe *net = &self->net;
+    const dnn_text_field *memory = dnn_text_find(layer, "memory_data_param");
+    dnn_shape shape = {.rank = memory ? 4 : 0, .dims = {1}};
+    const char *const sizes[] = {"channels", "height", "width"};
+    for (int i = 0; i < DNN_COUNT(sizes); i++)
+        shape.dims[1 + i] = dnn_caffe_int(net, dnn_text_find(memory, sizes[i]), 0);
+    const dnn_text_field *top = dnn_text_find(layer, "top");
+    if (!top)
+        return;
+    add_input(self, top, shape);
+    if (dnn_text_find(layer, "transform_param"))
+        dnn_note(net->builder->error,
+                 "layer '%s': its transform_param is not applied: give --mean "
+                 "and --std",
+                 net->name);
+    while ((top = dnn_text_find_next(top))) {
+        const char *name = dnn_caffe_word(net, top, "");
+        dnn_node *node = dnn_build_stand_in(net->builder, type, net->name);
+        write_blob(self, name, dnn_build_unknown(net->builder, node, name));
+        blob *labels = dnn_map_get(&net->blobs, name);
+        if (labels)
+            labels->is_read = true;
+    }
+}
+
 static bool matches_test_phase(dnn_caffe *net, const dnn_text_field *rule)
 {
     for (; rule; rule = dnn_text_find_next(rule)) {
@@ -136,58 +177,88 @@ static void connect(dnn_caffe *net, const dnn_text_field *layer, int max_bottoms
     for (const dnn_text_field *top = dnn_text_find(layer, "top"); top;
          top = dnn_text_find_next(top))
         net->top_count++;
-    if (net->bottom_count == 0 || net->top_count > DNN_CAFFE_MAX_BLOBS)
-        dnn_build_fail(net->builder, "needs a bottom, and at most %d tops", DNN_CAFFE_MAX_BLOBS);
+    if (net->top_count > DNN_CAFFE_MAX_BLOBS)
+        dnn_build_fail(net->builder, "more than %d tops are not supported", DNN_CAFFE_MAX_BLOBS);
     memset(net->tops, 0, sizeof net->tops);
 }
 
-static void read_computing_layer(reader *self, const dnn_text_field *layer,
-                                 const dnn_caffe_layer *kind)
+static void build_stand_in(dnn_caffe *net, const char *type)
 {
-    dnn_caffe *net = &self->net;
-    net->parameters = dnn_text_find(layer, kind->parameters);
-    connect(net, layer, kind->max_bottoms);
+    dnn_node *node = dnn_build_stand_in(net->builder, type, net->name);
+    for (int i = 0; i < net->bottom_count; i++)
+        dnn_build_input(net->builder, node, net->bottoms[i]);
+    for (int i = 0; i < net->top_count && !net->builder->failed; i++)
+        net->tops[i] = dnn_build_unknown(net->builder, node, net->name);
+}
+
+static void build_layer(dnn_caffe *net, const dnn_text_field *layer, const dnn_caffe_layer *row)
+{
+    if (net->bottom_count == 0)
+        dnn_build_fail(net->builder, "needs a bottom");
     if (net->builder->failed)
         return;
-    kind->read(net);
+    net->parameters = dnn_text_find(layer, row->parameters);
+    net->kind = row->kind;
+    row->read(net);
     dnn_caffe_check_blobs_taken(net);
+    dnn_caffe_refuse_unknown(net, net->parameters,
+                             "engine filler weight_filler bias_filler scale_filler shift_filler "
+                             "force_nd_im2col moving_average_fraction stable_prod_grad");
     dnn_caffe_refuse_unknown(
-        net, net->parameters,
-        "engine filler weight_filler bias_filler dropout_ratio force_nd_im2col "
-        "moving_average_fraction stable_prod_grad");
-    dnn_caffe_refuse_unknown(net, layer, "param phase loss_weight propagate_down");
-    int index = 0;
-    for (const dnn_text_field *top = dnn_text_find(layer, "top"); top;
-         top = dnn_text_find_next(top)) {
-        if (!net->tops[index])
+        net, layer, "param phase loss_weight propagate_down blobs_lr weight_decay blob_share_mode");
+    for (int i = 0; i < net->top_count && !net->builder->failed; i++) {
+        if (!net->tops[i])
             dnn_build_fail(net->builder, "%d tops are not supported", net->top_count);
-        write_blob(self, dnn_caffe_word(net, top, ""), net->tops[index++]);
+        /* Each top is a tensor of its own, even where the layer changes nothing. */
+        if (net->tops[i] == net->bottoms[0])
+            net->tops[i] =
+                dnn_build_simple(net->builder, "Identity", net->name, net->tops[i], NULL);
     }
 }
 
-static bool read_layers(reader *self, const dnn_text_field *root)
+static void read_computing_layer(reader *self, const dnn_text_field *layer, const char *type)
 {
     dnn_caffe *net = &self->net;
-    for (const dnn_text_field *layer = dnn_text_find(root, "layer"); layer;
-         layer = dnn_text_find_next(layer)) {
+    const dnn_caffe_layer *row = layer_named(type);
+    connect(net, layer, row ? row->max_bottoms : DNN_CAFFE_MAX_BLOBS);
+    bool is_reached = true;
+    for (int i = 0; i < net->bottom_count; i++)
+        is_reached = is_reached && !dnn_value_is_unknown(net->bottoms[i]);
+    if (row && is_reached)
+        build_layer(net, layer, row);
+    else
+        build_stand_in(net, row ? NULL : type);
+    int index = 0;
+    for (const dnn_text_field *top = dnn_text_find(layer, "top"); top && !net->builder->failed;
+         top = dnn_text_find_next(top))
+        write_blob(self, dnn_caffe_word(net, top, ""), net->tops[index++]);
+}
+
+static bool read_layers(reader *self, const dnn_text_field *first)
+{
+    dnn_caffe *net = &self->net;
+    for (const dnn_text_field *layer = first; layer; layer = dnn_text_find_next(layer)) {
         const char *type = dnn_caffe_word(net, dnn_text_find(layer, "type"), "");
-        const dnn_caffe_layer *kind = dnn_caffe_layer_named(type);
         net->name = dnn_caffe_word(net, dnn_text_find(layer, "name"), type);
+        if (dnn_text_find(layer, "layer"))
+            return dnn_fail(net->builder->error, "line %d: V0 layers are not supported",
+                            layer->line);
         if (!runs_at_test_time(net, layer) && !net->builder->failed)
             continue;
         if (strcmp(type, "Input") == 0)
             read_input_layer(self, layer);
-        else if (kind)
-            read_computing_layer(self, layer, kind);
-        else if (dnn_import_has_outputs(net->import))
-            break;
+        else if (dnn_text_lists("Data DATA ImageData IMAGE_DATA MemoryData MEMORY_DATA HDF5Data "
+                                "HDF5_DATA",
+                                type))
+            read_data_layer(self, layer, type);
         else
-            dnn_build_fail(net->builder, "the layer type is not supported");
+            read_computing_layer(self, layer, type);
         if (net->builder->failed)
-            return dnn_fail_at(net->builder->error, "line %d: layer '%s' (%s)", layer->line,
+            return !net->is_weights_fault &&
+                   dnn_fail_at(net->builder->error, "line %d: layer '%s' (%s)", layer->line,
                                net->name, type);
     }
-    return !net->builder->failed;
+    return true;
 }
 
 static bool read_model(dnn_import *import)
@@ -196,15 +267,17 @@ static bool read_model(dnn_import *import)
     const dnn_text_field *root = dnn_text_parse(import->text, &import->work, builder->error);
     if (!root)
         return false;
-    const dnn_text_field *old_layer = dnn_text_find(root, "layers");
-    if (old_layer)
-        return dnn_fail(builder->error, "line %d: V1 'layers' are not supported", old_layer->line);
+    const dnn_text_field *layers = dnn_text_find(root, "layer");
+    const dnn_text_field *old_layers = dnn_text_find(root, "layers");
+    if (layers && old_layers)
+        return dnn_fail(builder->error, "line %d: 'layers' and 'layer' cannot be mixed",
+                        old_layers->line);
     reader self = {.net = {.import = import, .builder = builder, .name = "input"}};
     self.blob_link = &self.first_blob;
     read_declared_inputs(&self, root);
-    if (builder->failed || !read_layers(&self, root))
+    if (builder->failed || !read_layers(&self, layers ? layers : old_layers))
         return false;
-    dnn_caffe_refuse_unknown(&self.net, root, "name layer force_backward state debug_info");
+    dnn_caffe_refuse_unknown(&self.net, root, "name force_backward state debug_info");
     for (const blob *entry = self.first_blob; entry; entry = entry->next) {
         if (!entry->is_read && !entry->value->is_input)
             dnn_build_mark_output(builder, entry->value);

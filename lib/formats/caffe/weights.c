@@ -1,4 +1,6 @@
 /* The caffemodel. Its layers are matched to the prototxt's by name. */
+#include "base/numbers.h"
+#include "base/text.h"
 #include "formats/caffe.pb-c.h"
 #include "formats/caffe/caffe.h"
 #include "formats/protobuf/wire.h"
@@ -18,6 +20,55 @@ static bool enter(dnn_caffe *net, const char *name, stored_layer layer)
     return copy && dnn_map_put(&net->stored, work, name, copy, error);
 }
 
+/* A length-delimited field, or another one, whose `start` and `end` are then the same. */
+typedef struct wire_field {
+    uint64_t number, start, end;
+} wire_field;
+
+static bool next_field(dnn_source *source, uint64_t offset, wire_field *field)
+{
+    uint8_t bytes[DNN_SOURCE_PEEK_BYTES];
+    size_t count = sizeof bytes;
+    dnn_error ignored = {0};
+    if (offset >= source->size || !dnn_source_peek(source, offset, bytes, &count, &ignored))
+        return false;
+    uint64_t numbers[2] = {0}; /* the tag; then a length or a value */
+    size_t used = 0;
+    for (int i = 0, shift = 0; i < 2; used++) {
+        if (used == count || shift > 49)
+            return false;
+        numbers[i] |= (uint64_t)(bytes[used] & 0x7f) << shift;
+        i += bytes[used] < 0x80;
+        shift = bytes[used] < 0x80 ? 0 : shift + 7;
+    }
+    bool is_delimited = (numbers[0] & 7) == 2;
+    *field =
+        (wire_field){numbers[0] >> 3, offset + used, offset + used + is_delimited * numbers[1]};
+    return is_delimited || (numbers[0] & 7) == 0;
+}
+
+/* Names the layer in which a truncated file ends. A layer's name comes before its blobs. */
+static void locate_end(dnn_source *source, dnn_error *error)
+{
+    enum { LAYER = 100, NAME = 1, V1_NAME = 4 };
+    wire_field layer = {0};
+    while (layer.end <= source->size) {
+        if (!next_field(source, layer.end, &layer))
+            return;
+    }
+    wire_field inner = {.end = layer.start};
+    while (inner.number != (layer.number == LAYER ? NAME : V1_NAME)) {
+        if (!next_field(source, inner.end, &inner))
+            return;
+    }
+    char name[128] = "";
+    dnn_error ignored = {0};
+    if (dnn_source_read(source, inner.start, dnn_min_size(inner.end - inner.start, sizeof name - 1),
+                        name, &ignored) &&
+        dnn_text_is_utf8(name))
+        dnn_error_locate(error, "layer '%s'", name);
+}
+
 static bool open_caffemodel(dnn_caffe *net)
 {
     dnn_error *error = net->builder->error;
@@ -26,8 +77,10 @@ static bool open_caffemodel(dnn_caffe *net)
         return false;
     const DnnCaffe__Net *model =
         dnn_protobuf_read(net->weights, &dnn_caffe__net__descriptor, &net->import->work, error);
-    if (!model)
+    if (!model) {
+        locate_end(net->weights, error);
         return dnn_fail_at(error, "%s", net->weights->name);
+    }
     bool ok = true;
     for (size_t i = 0; ok && i < model->n_layer; i++) {
         const DnnCaffe__Layer *layer = model->layer[i];
@@ -35,7 +88,9 @@ static bool open_caffemodel(dnn_caffe *net)
     }
     for (size_t i = 0; ok && i < model->n_layers; i++) {
         const DnnCaffe__V1Layer *layer = model->layers[i];
-        ok = enter(net, layer->name, (stored_layer){layer->blobs, layer->n_blobs});
+        const DnnCaffe__V0Layer *oldest = layer->layer;
+        ok = oldest ? enter(net, oldest->name, (stored_layer){oldest->blobs, oldest->n_blobs})
+                    : enter(net, layer->name, (stored_layer){layer->blobs, layer->n_blobs});
     }
     return ok;
 }
@@ -92,11 +147,13 @@ dnn_value *dnn_caffe_weights(dnn_caffe *net, const char *part, dnn_shape shape,
     if (net->import->options->random_weights)
         return dnn_build_constant(builder, name, shape,
                                   dnn_import_random(net->import, name, &shape, role));
-    if (!net->weights && !dnn_build_check(builder, open_caffemodel(net)))
+    net->is_weights_fault = !net->weights && !open_caffemodel(net);
+    if (!dnn_build_check(builder, !net->is_weights_fault))
         return NULL;
     const stored_layer *layer = dnn_map_get(&net->stored, net->name);
     if (!layer || (size_t)net->blobs_taken >= layer->blob_count) {
-        dnn_build_fail(builder, "%s has no %s for it", net->weights->name, part);
+        dnn_build_fail(builder, "%s does not fit: it has no %s for this layer", net->weights->name,
+                       part);
         return NULL;
     }
     return dnn_build_constant(builder, name, shape,

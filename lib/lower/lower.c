@@ -211,7 +211,7 @@ bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *p
     self.is_fused = dnn_pool_alloc(&self.work, graph->node_count, sizeof *self.is_fused, error);
     bool ok = self.operands && self.is_fused &&
               dnn_metadata_rounding(graph, &self.rounding, error) && lower_graph(&self) &&
-              dnn_program_finish(program, error);
+              dnn_adapt_to_target(&self) && dnn_program_finish(program, error);
     dnn_pool_release(&self.work);
     return ok;
 }

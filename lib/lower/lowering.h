@@ -139,6 +139,10 @@ bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_format *fo
 /* The value's stored elements, an image's as NHWC. Makes `port` say so. */
 dnn_tensor *dnn_fetch_raw(dnn_lowering *self, const dnn_value *value, dnn_port *port);
 
+/* Splits global pools and makes ports contiguous where the target asks for that, and moves the
+ * stores of the model's outputs to the end. */
+bool dnn_adapt_to_target(dnn_lowering *self);
+
 /* The rules. Each binds the node's outputs, or those of the last node fused with it. */
 typedef bool dnn_lower_rule(dnn_lowering *self, const dnn_node *node);
 dnn_lower_rule dnn_lower_conv, dnn_lower_dense, dnn_lower_batch_norm, dnn_lower_pool,

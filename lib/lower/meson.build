@@ -1,4 +1,5 @@
 sources += files(
+  'adapt.c',
   'conv.c',
   'elementwise.c',
   'lower.c',

@@ -19,11 +19,11 @@ static size_t emitted_scratch(const dnn_target *target, const dnn_op *op)
     return dnn_op_is_port(op) ? 0 : dnn_op_scratch_bytes(op);
 }
 
-#define HOST                                                                         \
-    "host", DNN_TARGET_HOST, .accumulates_pools = true, .alignment = DNN_CACHE_LINE, \
+#define HOST                                                                                    \
+    "host", DNN_TARGET_HOST, .step_cost = 60000, .step_pixels = 4, .alignment = DNN_CACHE_LINE, \
                              .scratch_bytes = host_scratch
-#define EMITTED                                                              \
-    .has_contiguous_ports = true, .accumulates_pools = true, .alignment = 4, \
+#define EMITTED                                                                               \
+    .has_contiguous_ports = true, .accumulates_pools = true, .alignment = 4, .step_cost = 20, \
     .scratch_bytes = emitted_scratch
 
 static const dnn_target RESIDENT_HOST = {HOST};
@@ -31,6 +31,7 @@ static const dnn_target RESIDENT_HOST = {HOST};
 static const dnn_target TARGETS[] = {
     [DNN_TARGET_HOST] = {HOST, .streams_weights = true},
     [DNN_TARGET_DEVICE] = {"device", DNN_TARGET_DEVICE, .alignment = DNN_CACHE_LINE,
+                           .step_cost = 20000000, .step_limit = 250,
                            .scratch_bytes = device_scratch},
     [DNN_TARGET_GENERIC] = {"generic", DNN_TARGET_GENERIC, EMITTED},
     [DNN_TARGET_CORTEX_M0] = {"cortex-m0", DNN_TARGET_CORTEX_M0, EMITTED},

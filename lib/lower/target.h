@@ -19,6 +19,10 @@ struct dnn_target {
     /* A row starts at a multiple of this power of two, or of the largest one that divides its
      * length if that is less. Nothing is padded. */
     size_t alignment;
+    /* What one more step of an operation costs, in float multiply-adds: a fixed part, and as much
+     * as computing this many pixels, for fetching the weights again. */
+    uint64_t step_cost, step_pixels;
+    int step_limit; /* if not 0, no plan has more steps, unless its layers alone come near that */
     /* The working memory of one thread for an operation. */
     size_t (*scratch_bytes)(const dnn_target *target, const dnn_op *op);
     /* Every step of an operation begins at a multiple of this many rows. NULL means 1. */
@@ -28,6 +32,11 @@ struct dnn_target {
 static inline bool dnn_op_is_port(const dnn_op *op)
 {
     return op->family == &dnn_load_family || op->family == &dnn_store_family;
+}
+
+static inline dnn_tensor *dnn_port_tensor(const dnn_op *op)
+{
+    return op->output ? op->output : op->inputs[0];
 }
 
 /* The options must have passed dnn_check_plan_options. */

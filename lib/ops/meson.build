@@ -1,4 +1,5 @@
 sources += files(
+  'accumulate.c',
   'conv.c',
   'correlate.c',
   'elementwise.c',

@@ -2,7 +2,12 @@
 
 int dnn_op_rows(const dnn_op *op)
 {
-    return (op->output ? op->output : op->inputs[0])->rows;
+    return (op->output && !op->family->accumulates ? op->output : op->inputs[0])->rows;
+}
+
+dnn_rows dnn_op_rows_written(const dnn_op *op, dnn_rows step)
+{
+    return op->family->accumulates ? (dnn_rows){0, 1} : step;
 }
 
 dnn_rows dnn_op_rows_read(const dnn_op *op, int input, dnn_rows output)

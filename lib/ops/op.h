@@ -165,7 +165,8 @@ typedef struct dnn_op {
     dnn_format formats[DNN_MAX_OP_INPUTS]; /* of integer inputs */
     union {
         dnn_conv conv;       /* also for correlating, without the filters */
-        dnn_pooling pooling; /* also for unpooling */
+        dnn_pooling pooling; /* also for unpooling and accumulating */
+        int64_t mean_count;  /* what a mean divides its sums by */
         dnn_unary unary;
         dnn_arithmetic arithmetic;
         dnn_format quantized_format; /* of the result of quantizing */
@@ -196,17 +197,22 @@ typedef struct dnn_family {
     size_t (*weight_bytes)(const dnn_op *op);
     /* Bit i: each output element needs only the same element of input i. */
     unsigned pointwise_inputs;
+    /* Steps cover the rows of the input, in order and on one thread. The first sets the one row of
+     * the output, and the others add to it. */
+    bool accumulates;
 } dnn_family;
 
 extern const dnn_family dnn_conv_family, dnn_pool_family, dnn_unpool_family, dnn_unary_family,
     dnn_arithmetic_family, dnn_convert_family, dnn_lookup_family, dnn_copy_family,
     dnn_gather_family, dnn_remap_family, dnn_interpolate_family, dnn_lrn_family, dnn_softmax_family,
-    dnn_integer_softmax_family, dnn_layer_norm_family, dnn_correlate_family, dnn_load_family,
-    dnn_store_family;
+    dnn_integer_softmax_family, dnn_layer_norm_family, dnn_correlate_family, dnn_accumulate_family,
+    dnn_mean_family, dnn_load_family, dnn_store_family;
 
-/* The rows that an operation's steps cover: its output's, or a store's input's. */
+/* The rows that an operation's steps cover: its output's, or else its input's if it stores or
+ * accumulates. */
 int dnn_op_rows(const dnn_op *op);
 
+dnn_rows dnn_op_rows_written(const dnn_op *op, dnn_rows step);
 dnn_rows dnn_op_rows_read(const dnn_op *op, int input, dnn_rows output);
 size_t dnn_op_scratch_bytes(const dnn_op *op);
 uint64_t dnn_op_macs(const dnn_op *op);

@@ -21,7 +21,7 @@ typedef struct checker {
     row_state *rows; /* by slot */
     extent *owners;  /* the present rows, by offset */
     int owner_count;
-    bool **is_done; /* by operation and row */
+    int *rows_done; /* by operation */
     /* The operations that write to each root, as lists: heads by tensor, links by operation. */
     int *first_writer, *next_writer;
     int step;
@@ -42,10 +42,12 @@ static bool is_complete(const checker *self, const dnn_tensor *tensor, int row)
     if (self->rows[slot].writer_count == 0)
         return true;
     for (int i = self->first_writer[tensor->root->index]; i >= 0; i = self->next_writer[i]) {
-        const dnn_tensor *part = self->program->ops[i]->output;
+        const dnn_op *op = self->program->ops[i];
+        const dnn_tensor *part = op->output;
         int part_row = slot - part->first_slot;
+        int last_share = op->family->accumulates ? dnn_op_rows(op) - 1 : part_row;
         if (part_row >= 0 && part_row < part->rows && shares_channels(part, tensor) &&
-            !self->is_done[i][part_row])
+            self->rows_done[i] <= last_share)
             return false;
     }
     return true;
@@ -104,7 +106,8 @@ static bool claim(checker *self, const dnn_op *op, int row)
     extent mine = {self->plan->offsets[slot], self->plan->offsets[slot] + bytes, slot};
     if (mine.begin > self->plan->arena_bytes || bytes > self->plan->arena_bytes - mine.begin)
         return dnn_fail(self->error, "row %d of '%s' lies outside the arena", row, tensor->name);
-    if (mine.begin % dnn_type_size(tensor->type) != 0)
+    if (mine.begin % dnn_type_size(tensor->type) != 0 ||
+        mine.begin % dnn_row_alignment(self->program->target, bytes) != 0)
         return dnn_fail(self->error, "row %d of '%s' is not aligned", row, tensor->name);
     int first = first_owner_after(self, mine.begin);
     int end = first;
@@ -124,13 +127,14 @@ static bool claim(checker *self, const dnn_op *op, int row)
     return true;
 }
 
-static bool write_rows(checker *self, const dnn_op *op, dnn_rows rows)
+static bool write_rows(checker *self, const dnn_op *op, dnn_rows step)
 {
+    dnn_rows rows = dnn_op_rows_written(op, step);
     for (int row = rows.begin; row < rows.end; row++) {
         row_state *state = &self->rows[op->output->first_slot + row];
         if (state->presence == UNWRITTEN && !claim(self, op, row))
             return false;
-        state->writer_count--;
+        state->writer_count -= !op->family->accumulates || step.end == dnn_op_rows(op);
     }
     for (int row = rows.begin; row < rows.end; row++) {
         if (self->rows[op->output->first_slot + row].presence == LOST)
@@ -146,16 +150,19 @@ static bool replay(checker *self, const dnn_step *step)
     dnn_rows rows = step->rows;
     if (rows.begin < 0 || rows.begin >= rows.end || rows.end > dnn_op_rows(op))
         return dnn_fail(self->error, "there are no rows %d to %d", rows.begin, rows.end);
+    int next_row = self->rows_done[step->op];
+    if (rows.begin < next_row)
+        return dnn_fail(self->error, "row %d is computed twice", rows.begin);
+    if (rows.begin > next_row)
+        return dnn_fail(self->error, "row %d is skipped", next_row);
+    if (rows.begin % dnn_band_multiple(self->program->target, op) != 0)
+        return dnn_fail(self->error, "no band may begin at row %d", rows.begin);
     for (int i = 0; i < DNN_MAX_OP_INPUTS; i++) {
         if (dnn_tensor_is_in_arena(op->inputs[i]) &&
             !read_rows(self, op->inputs[i], dnn_op_rows_read(op, i, rows)))
             return false;
     }
-    for (int row = rows.begin; row < rows.end; row++) {
-        if (self->is_done[step->op][row])
-            return dnn_fail(self->error, "row %d is computed twice", row);
-        self->is_done[step->op][row] = true;
-    }
+    self->rows_done[step->op] = rows.end;
     return !op->output || write_rows(self, op, rows);
 }
 
@@ -166,18 +173,16 @@ static bool prepare(checker *self, dnn_pool *pool)
     self->rows = dnn_pool_alloc(pool, program->slot_count, sizeof *self->rows, error);
     self->owners =
         dnn_pool_alloc(pool, (size_t)program->slot_count + 1, sizeof *self->owners, error);
-    self->is_done = dnn_pool_alloc(pool, program->op_count, sizeof *self->is_done, error);
+    self->rows_done = dnn_pool_alloc(pool, program->op_count, sizeof *self->rows_done, error);
     self->first_writer = dnn_pool_alloc(pool, program->tensor_count, sizeof(int), error);
     self->next_writer = dnn_pool_alloc(pool, program->op_count, sizeof(int), error);
-    if (!self->rows || !self->owners || !self->is_done || !self->first_writer || !self->next_writer)
+    if (!self->rows || !self->owners || !self->rows_done || !self->first_writer ||
+        !self->next_writer)
         return false;
     for (int i = 0; i < program->tensor_count; i++)
         self->first_writer[i] = -1;
     for (int i = 0; i < program->op_count; i++) {
         const dnn_tensor *output = program->ops[i]->output;
-        self->is_done[i] = dnn_pool_alloc(pool, dnn_op_rows(program->ops[i]), sizeof(bool), error);
-        if (!self->is_done[i])
-            return false;
         if (!output)
             continue;
         self->next_writer[i] = self->first_writer[output->root->index];
@@ -201,11 +206,70 @@ static bool replay_all(checker *self)
     }
     for (int i = 0; i < program->op_count; i++) {
         const dnn_op *op = program->ops[i];
-        for (int row = 0; row < dnn_op_rows(op) && !op->output; row++) {
-            if (!self->is_done[i][row])
-                return dnn_fail(self->error, "row %d of output '%s' is never stored", row,
-                                op->name);
-        }
+        if (self->rows_done[i] < dnn_op_rows(op))
+            return dnn_fail(self->error, "row %d of '%s' is never %s", self->rows_done[i], op->name,
+                            op->output ? "computed" : "stored");
+    }
+    return true;
+}
+
+static bool is_gapless(const dnn_plan *plan, const dnn_tensor *tensor)
+{
+    const size_t *offsets = plan->offsets + tensor->first_slot;
+    for (int row = 1; row < tensor->rows; row++) {
+        if (offsets[row] != offsets[row - 1] + dnn_row_bytes(tensor))
+            return false;
+    }
+    return true;
+}
+
+/* Unless rows are streamed, all inputs are there at the start and all outputs at the end. */
+static bool check_ports(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
+{
+    for (int s = 0; s < plan->step_count && !plan->options.stream_rows; s++) {
+        const dnn_op *op = program->ops[plan->steps[s].op];
+        if (!dnn_op_is_port(op))
+            continue;
+        dnn_rows rows = plan->steps[s].rows;
+        if (rows.end - rows.begin != dnn_op_rows(op))
+            return dnn_fail(error, "'%s' is moved in parts, though rows are not streamed",
+                            op->name);
+        int index = op->port.index;
+        int place = op->output ? index : plan->step_count - program->model_output_count + index;
+        if (s != place && (op->output || index < program->model_output_count))
+            return dnn_fail(error, "'%s' is moved out of turn", op->name);
+        if (program->target->has_contiguous_ports && !is_gapless(plan, dnn_port_tensor(op)))
+            return dnn_fail(error, "'%s' is not contiguous", op->name);
+    }
+    return true;
+}
+
+static bool lies_in_one_buffer(const dnn_plan *plan, const dnn_tensor *root)
+{
+    const size_t *offsets = plan->offsets + root->first_slot;
+    int buffer = dnn_plan_buffer_at(plan, offsets[0]);
+    for (int row = 0; row < root->rows; row++) {
+        if (dnn_plan_buffer_at(plan, offsets[row]) != buffer ||
+            dnn_plan_buffer_at(plan, offsets[row] + dnn_row_bytes(root) - 1) != buffer)
+            return false;
+    }
+    return true;
+}
+
+static bool check_buffers(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
+{
+    if ((plan->buffer_count > 0) != (plan->options.separate_buffers && plan->arena_bytes > 0))
+        return dnn_fail(error, "the buffers do not match the options");
+    for (int i = 0; i < plan->buffer_count; i++) {
+        size_t start = plan->buffer_starts[i];
+        if ((i == 0 ? start != 0 : start <= plan->buffer_starts[i - 1]) ||
+            start >= plan->arena_bytes || start % program->target->alignment != 0)
+            return dnn_fail(error, "buffer %d starts in the wrong place", i);
+    }
+    for (int i = 0; i < program->tensor_count && plan->buffer_count > 0; i++) {
+        const dnn_tensor *root = program->tensors[i];
+        if (!root->parent && !root->constant && !lies_in_one_buffer(plan, root))
+            return dnn_fail(error, "'%s' lies in more than one buffer", root->name);
     }
     return true;
 }
@@ -214,7 +278,8 @@ bool dnn_plan_check(const dnn_program *program, const dnn_plan *plan, dnn_error 
 {
     checker self = {.program = program, .plan = plan, .error = error};
     dnn_pool pool = {0};
-    bool ok = prepare(&self, &pool) && replay_all(&self);
+    bool ok = prepare(&self, &pool) && replay_all(&self) && check_ports(program, plan, error) &&
+              check_buffers(program, plan, error);
     dnn_pool_release(&pool);
     return ok;
 }

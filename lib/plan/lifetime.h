@@ -10,10 +10,21 @@ typedef struct dnn_lifetime {
     int home;
     int tensor; /* the index of its root */
     size_t bytes;
+    bool is_port; /* its root must be one gapless block */
 } dnn_lifetime;
 
 /* One per slot. Release with free(). */
 dnn_lifetime *dnn_plan_lifetimes(const dnn_program *program, const dnn_plan *plan,
                                  dnn_error *error);
+
+/* The bytes alive at each step, whose maximum no placement can beat. Release with free(). */
+size_t *dnn_live_bytes(const dnn_program *program, const dnn_plan *plan, const dnn_lifetime *lives,
+                       dnn_error *error);
+
+/* The first step at which the most bytes are alive. */
+int dnn_fullest_step(const dnn_plan *plan, const size_t *live_bytes);
+
+/* Whether the rows of the output may take the place of those of an input, where these die. */
+bool dnn_can_run_in_place(const dnn_op *op, int input);
 
 #endif

@@ -16,7 +16,10 @@ bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, 
                    dnn_error *error)
 {
     *plan = (dnn_plan){.options = *options};
-    return schedule_whole_layers(program, plan, error) && dnn_plan_place(program, plan, error) &&
+    return schedule_whole_layers(program, plan, error) &&
+           (options->separate_buffers
+                ? dnn_plan_place_in_buffers(program, plan, error)
+                : dnn_plan_place(program, plan, (dnn_placement_effort){20, 10000, 0}, error)) &&
            (dnn_plan_check(program, plan, error) || dnn_fail_at(error, "internal error: bad plan"));
 }
 
@@ -30,10 +33,15 @@ void dnn_plan_release(dnn_plan *plan)
 
 int dnn_plan_buffer_at(const dnn_plan *plan, size_t offset)
 {
-    int buffer = 0;
-    while (buffer + 1 < plan->buffer_count && plan->buffer_starts[buffer + 1] <= offset)
-        buffer++;
-    return buffer;
+    int low = 0;
+    for (int high = plan->buffer_count - 1; low < high;) {
+        int middle = (low + high + 1) / 2;
+        if (plan->buffer_starts[middle] <= offset)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
 }
 
 size_t dnn_program_scratch_bytes(const dnn_program *program)

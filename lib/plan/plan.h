@@ -34,8 +34,16 @@ bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, 
 
 void dnn_plan_release(dnn_plan *plan);
 
-/* Fills in the offsets and the arena's size for a plan that has its steps. */
-bool dnn_plan_place(const dnn_program *program, dnn_plan *plan, dnn_error *error);
+typedef struct dnn_placement_effort {
+    int attempts;        /* the most orders of turns to try */
+    int64_t turns;       /* the most in all attempts but the first */
+    size_t enough_bytes; /* an arena this small ends the search */
+} dnn_placement_effort;
+
+/* These fill in the offsets and the arena's size for a plan that has its steps. */
+bool dnn_plan_place(const dnn_program *program, dnn_plan *plan, dnn_placement_effort effort,
+                    dnn_error *error);
+bool dnn_plan_place_in_buffers(const dnn_program *program, dnn_plan *plan, dnn_error *error);
 
 /* Proves that every read finds its row and that no step writes what it reads, apart from an
  * allowed alias. Shares no logic with the planner. */

@@ -1,0 +1,104 @@
+/* Rewrites that a target asks for, once every node has been lowered. */
+#include "lower/lowering.h"
+#include "ops/pool.h"
+
+/* The operation keeps its address, since the program's ports point into theirs. */
+static bool keep(dnn_lowering *self, dnn_op *op)
+{
+    dnn_program *program = self->program;
+    dnn_op **ops = dnn_pool_extend(&program->pool, program->ops, program->op_count,
+                                   sizeof(dnn_op *), self->error);
+    if (!ops)
+        return false;
+    ops[program->op_count++] = op;
+    program->ops = ops;
+    return true;
+}
+
+static dnn_tensor *new_tensor_like(dnn_lowering *self, const dnn_tensor *model, dnn_type type)
+{
+    dnn_shape shape = {3, {model->rows, model->width, model->channels}};
+    return dnn_new_tensor(self, model->name, type, &shape,
+                          (dnn_arrangement){dnn_order_plain(), 1, 2});
+}
+
+static bool spans(const dnn_window_axis *axis, int size)
+{
+    return axis->size == size && axis->dilation == 1 && axis->pad_before == 0;
+}
+
+static bool can_accumulate(const dnn_op *op)
+{
+    if (op->family != &dnn_pool_family || op->pooling.kind == DNN_POOL_ARGMAX)
+        return false;
+    const dnn_tensor *input = op->inputs[0];
+    if (input->rows == 1 || op->output->rows != 1 || op->output->width != 1 ||
+        !spans(&op->pooling.window.y, input->rows) || !spans(&op->pooling.window.x, input->width))
+        return false;
+    if (input->type == DNN_FLOAT32)
+        return dnn_op_is_float(op);
+    int64_t count = (int64_t)input->rows * input->width;
+    return dnn_type_is_quantized(input->type) && dnn_type_is_quantized(op->output->type) &&
+           count * dnn_largest_distance(input->type, op->formats[0].zero_point) <= INT32_MAX;
+}
+
+static bool accumulate(dnn_lowering *self, dnn_op *op)
+{
+    dnn_op mean = *op;
+    op->family = &dnn_accumulate_family;
+    if (op->pooling.kind == DNN_POOL_MAX)
+        return keep(self, op);
+    mean.family = &dnn_mean_family;
+    mean.mean_count = dnn_pool_divisor(op, 0, 0);
+    op->output = mean.inputs[0] =
+        new_tensor_like(self, mean.output, dnn_op_is_float(op) ? DNN_FLOAT32 : DNN_INT32);
+    return op->output && keep(self, op) && dnn_emit(self, &mean);
+}
+
+/* No concatenation may take the port's tensor in, and one that is some channels of another is
+ * copied out. */
+static bool make_contiguous(dnn_lowering *self, dnn_op *port)
+{
+    dnn_tensor *tensor = dnn_port_tensor(port);
+    dnn_tensor *root = tensor;
+    while (root->parent)
+        root = root->parent;
+    if (!root->constant && dnn_row_bytes(root) == dnn_row_bytes(tensor)) {
+        root->must_stay_root = true;
+        return true;
+    }
+    self->layer = port->name;
+    dnn_op copy = dnn_op_start(self, &dnn_copy_family);
+    copy.inputs[0] = tensor;
+    copy.output = port->inputs[0] = new_tensor_like(self, tensor, tensor->type);
+    return copy.output && dnn_emit(self, &copy);
+}
+
+static bool stores_model_output(const dnn_program *program, const dnn_op *op)
+{
+    return op->family == &dnn_store_family && op->port.index < program->model_output_count;
+}
+
+bool dnn_adapt_to_target(dnn_lowering *self)
+{
+    dnn_program *program = self->program;
+    const dnn_target *target = program->target;
+    dnn_op **ops = program->ops;
+    int count = program->op_count;
+    program->ops = NULL;
+    program->op_count = 0;
+    for (int i = 0; i < count; i++) {
+        if (target->has_contiguous_ports && dnn_op_is_port(ops[i]) &&
+            !make_contiguous(self, ops[i]))
+            return false;
+        bool splits = target->accumulates_pools && can_accumulate(ops[i]);
+        if (!stores_model_output(program, ops[i]) &&
+            !(splits ? accumulate(self, ops[i]) : keep(self, ops[i])))
+            return false;
+    }
+    for (int i = 0; i < count; i++) {
+        if (stores_model_output(program, ops[i]) && !keep(self, ops[i]))
+            return false;
+    }
+    return true;
+}

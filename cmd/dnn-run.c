@@ -1,14 +1,14 @@
 #include <inttypes.h>
 
+#include "common/backend.h"
 #include "common/model.h"
 
 static dnn_run_options options;
-static int backend;
-static bool skips_folding;
+static bool skips_folding, lists_devices;
 static const char *names_path, *stats_path;
 
 static const cli_option OPTIONS[] = {
-    {"backend", "cpu|reference", cli_parse_choice, &backend, "which kernels run (default: cpu)", 0},
+    {"list-devices", NULL, cli_parse_flag, &lists_devices, "list the OpenCL devices, and exit", 0},
     {"threads", "N", cli_parse_count, &options.threads, "default: the CPUs allowed", 0},
     {"raw", NULL, cli_parse_flag, &options.raw, "write NHWC integers, before a trailing softmax",
      0},
@@ -29,8 +29,9 @@ static const cli_tool TOOL = {
     "  dnn-run net.onnx cat.png > out.npy\n"
     "  dnn-run net.onnx photos/ | dnn-decode net.onnx --top 1\n"
     "  dnn-run net.onnx input.npy --repeat 20 --stats stats.json -o /dev/null\n"
-    "  dnn-run net.onnx cat.png --max-rss 10M -o out.npy\n",
-    {OPTIONS, cli_plan_options, cli_model_options},
+    "  dnn-run net.onnx cat.png --max-rss 10M -o out.npy\n"
+    "  dnn-run net.onnx cat.png --backend opencl -o out.npy\n",
+    {cli_backend_options, OPTIONS, cli_plan_options, cli_model_options},
 };
 
 /* Opens `path`, if there is one. */
@@ -76,7 +77,6 @@ static bool run(dnn_model *model, dnn_inputs *inputs, bool *fits, dnn_error *err
               open_optional(stats_path, &stats_file, error) &&
               (skips_folding || dnn_model_fold(model, false, error));
     options.inputs = inputs;
-    options.backend = (dnn_backend_kind)backend;
     dnn_runner *runner = ok ? dnn_runner_create(model, &options, error) : NULL;
     ok = runner && dnn_runner_run_inputs(runner, inputs, output, error) &&
          report(runner, stats_file, fits, error);
@@ -90,6 +90,11 @@ int main(int argc, char **argv)
 {
     char **operands;
     int count = cli_start(&TOOL, argc, argv, &operands);
+    if (lists_devices) {
+        dnn_output *output = dnn_output_open(cli_output_path(), cli_error());
+        return cli_finish(cli_close(output, output && dnn_device_report(output, cli_error())));
+    }
+    cli_choose_backend(&options);
     options.plan = cli_given_plan();
     dnn_inputs *inputs = cli_open_inputs(operands, count);
     dnn_model *model = inputs ? cli_open_model(operands, count, inputs, true) : NULL;

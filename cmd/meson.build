@@ -1,4 +1,4 @@
-cli = static_library('cli', 'common/cli.c', 'common/model.c', include_directories: public_headers)
+cli = static_library('cli', 'common/backend.c', 'common/cli.c', 'common/model.c', include_directories: public_headers)
 
 tools = ['decode', 'diff', 'fold', 'plan', 'profile', 'quantize', 'run']
 foreach tool : tools

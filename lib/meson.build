@@ -20,8 +20,8 @@ embed = generator(
 # Each folder adds its files to `sources`, and what needs flags of its own to `parts`.
 sources = []
 parts = []
-foreach folder : ['base', 'tensor', 'graph', 'ops', 'formats', 'fold', 'lower', 'plan', 'cpu', 'run',
-                  'quant', 'decode', 'report', 'api']
+foreach folder : ['base', 'tensor', 'graph', 'ops', 'formats', 'fold', 'lower', 'plan', 'cpu',
+                  'opencl', 'run', 'quant', 'decode', 'report', 'api']
   subdir(folder)
 endforeach
 

@@ -37,6 +37,7 @@ lib/fold      Graph to simpler Graph
 lib/lower     Graph to Program
 lib/plan      Program to Plan; the checker
 lib/cpu       the CPU backend; tuned/ is compiled once per instruction set
+lib/opencl    the OpenCL backend; kernels/ is embedded at build time
 lib/run       a model ready to run; feeding it samples
 lib/report    tables and JSON
 lib/quant     ranges, the choice of formats, rewriting the Graph

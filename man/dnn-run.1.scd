@@ -22,8 +22,16 @@ results are repeatable and do not depend on the thread count.
 
 # OPTIONS
 
-*--backend* cpu|reference
-	The tuned kernels (the default), or slow ones that read like the definitions.
+*--backend* cpu|reference|opencl
+	The tuned kernels (the default), slow ones that read like the definitions, or
+	an OpenCL device: see *dnn-opencl*(7).
+
+*--device* _N_
+	The OpenCL device; implies *--backend opencl*. The default is 0, which is a
+	GPU if there is one.
+
+*--list-devices*
+	List the OpenCL devices with their numbers, and exit.
 
 *--threads* _N_
 	The default is the CPUs that the process's affinity and its cgroup's quota
@@ -58,7 +66,8 @@ results are repeatable and do not depend on the thread count.
 	Write JSON with *arena_bytes* and *scratch_bytes* as allocated,
 	*peak_rss_bytes* (VmHWM), *weight_mode*, *load_ms*, *latency_ms* (*min*,
 	*median* and *max*, from input tensor to output tensor), *backend*, *isa*,
-	*threads* and *host_fallbacks*.
+	*threads* and *host_fallbacks*. With OpenCL, *isa* is the device's name and
+	*threads* its compute units.
 
 The plan options are in *dnn-plan*(1), the common and model options in
 *dnn-tools*(7).

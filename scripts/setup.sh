@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES=(
     gcc libc6-dev meson ninja-build pkg-config protobuf-c-compiler scdoc
-    libjansson-dev libjpeg62-turbo-dev libpng-dev libprotobuf-c-dev libcmocka-dev
+    libjansson-dev libjpeg62-turbo-dev libpng-dev libprotobuf-c-dev libcmocka-dev opencl-c-headers
 )
 VENV=${DNN_VENV:-$PWD/.venv}
 

@@ -9,12 +9,14 @@ typedef struct dnn_runner dnn_runner;
 typedef enum dnn_backend_kind {
     DNN_BACKEND_CPU,
     DNN_BACKEND_REFERENCE, /* slow kernels that read like the definitions */
+    DNN_BACKEND_OPENCL,    /* always runs a plan for DNN_TARGET_DEVICE */
 } dnn_backend_kind;
 
 typedef struct dnn_run_options {
     const dnn_plan_options *plan; /* by default, the model's stored plan or else the default one */
     dnn_backend_kind backend;
     int threads; /* by default, the CPUs allowed */
+    int device;  /* for OpenCL, as dnn_device_report numbers them; 0 is a GPU if there is one */
     /* Unless the plan's options say otherwise, weights are resident. They are streamed if `inputs`,
      * which are only looked at, hold one sample, or if the process would pass `max_rss` bytes. */
     dnn_inputs *inputs;
@@ -32,7 +34,8 @@ typedef struct dnn_run_options {
 typedef struct dnn_run_stats {
     uint64_t arena_bytes, scratch_bytes; /* as allocated; the scratch is per thread */
     uint64_t peak_rss_bytes;             /* of the whole process */
-    const char *weight_mode, *backend, *isa;
+    const char *weight_mode, *backend;
+    const char *isa; /* or the OpenCL device's name, which lasts as long as the runner */
     int threads, host_fallbacks;
     uint64_t passes;
     double load_ms; /* opening and folding the model, and creating the runner */
@@ -63,5 +66,8 @@ dnn_run_stats dnn_runner_stats(const dnn_runner *runner);
 
 /* Writes the statistics as JSON. */
 bool dnn_run_report(const dnn_run_stats *stats, dnn_output *output, dnn_error *error);
+
+/* Lists the OpenCL devices as columns under a header. Fails if there are none. */
+bool dnn_device_report(dnn_output *output, dnn_error *error);
 
 #endif

@@ -1,4 +1,5 @@
 sources += files(
+  'devices.c',
   'model.c',
   'plan.c',
   'profile_report.c',

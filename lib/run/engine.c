@@ -6,6 +6,7 @@
 #include "base/threads.h"
 #include "cpu/cpu.h"
 #include "graph/metadata.h"
+#include "opencl/opencl.h"
 #include "run/footprint.h"
 
 /* What a run touches beside the backend's memory: code, stacks, buffers, a decoded photo. */
@@ -36,6 +37,22 @@ static bool can_hold_weights(const dnn_engine *engine)
     return dnn_rss_bytes() + RUNNING_BYTES + needed <= options->max_rss;
 }
 
+/* OpenCL runs only plans for a device. Another stored plan lends its schedule and budget. */
+static bool aim_at_device(dnn_plan_options *plan, const char **stored, dnn_error *error)
+{
+    if (plan->target == DNN_TARGET_DEVICE)
+        return true;
+    if (*stored) {
+        dnn_note(error, "the stored plan is not for --target device: planning again");
+        *plan = (dnn_plan_options){.schedule = plan->schedule, .budget = plan->budget};
+        *stored = NULL;
+    }
+    if (plan->target != DNN_TARGET_HOST)
+        return dnn_fail(error, "--backend opencl runs plans for --target device only");
+    plan->target = DNN_TARGET_DEVICE;
+    return true;
+}
+
 /* Makes the program and the plan, and decides on the weights. A stored plan serves either mode. */
 static bool choose_plan(dnn_engine *engine, dnn_lower_options lowering,
                         const dnn_run_options *options, dnn_error *error)
@@ -45,6 +62,8 @@ static bool choose_plan(dnn_engine *engine, dnn_lower_options lowering,
     if (options->plan)
         lowering.plan = *options->plan;
     if (stored && !dnn_plan_stored_options(stored, &lowering.plan, error))
+        return false;
+    if (options->backend == DNN_BACKEND_OPENCL && !aim_at_device(&lowering.plan, &stored, error))
         return false;
     dnn_weight_mode given = lowering.plan.weight_mode;
     bool is_cpu = options->backend == DNN_BACKEND_CPU || options->backend == DNN_BACKEND_REFERENCE;
@@ -67,8 +86,12 @@ static bool choose_plan(dnn_engine *engine, dnn_lower_options lowering,
 
 static bool create_backend(dnn_engine *engine, dnn_error *error)
 {
-    engine->backend = dnn_cpu_create(&engine->program, &engine->plan, &engine->options,
-                                     engine->streams_weights, error);
+    if (engine->options.backend == DNN_BACKEND_OPENCL)
+        engine->backend =
+            dnn_opencl_create(&engine->program, &engine->plan, &engine->options, error);
+    else
+        engine->backend = dnn_cpu_create(&engine->program, &engine->plan, &engine->options,
+                                         engine->streams_weights, error);
     return engine->backend != NULL;
 }
 

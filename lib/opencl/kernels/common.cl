@@ -1,0 +1,166 @@
+/* What every kernel starts with: vectors of LANES channels, and access to operands. */
+#pragma OPENCL FP_CONTRACT OFF
+
+#define JOIN_TOKENS(first, second) first##second
+#define JOIN(first, second) JOIN_TOKENS(first, second)
+#define VECTOR(name) JOIN(name, LANES)
+#define CONVERT(type) VECTOR(JOIN(convert_, type))
+#define TABLE(type, op, table) ((global const type *)((global const uchar *)(op) + (table)))
+
+typedef VECTOR(float) floats;
+typedef VECTOR(int) ints;
+typedef VECTOR(long) longs;
+
+/* Float results that will be quantized are computed as the host computes them, in double. */
+#ifdef PRECISE
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double real;
+#else
+typedef float real;
+#endif
+
+/* The arguments of every kernel. */
+#define STEP_ARGUMENTS                                                       \
+    global const dnn_cl_layer *restrict op, global const uchar *first_input, \
+        global const uchar *second_input, global uchar *output, int first_row, int end_row
+
+typedef struct step_data {
+    global const dnn_cl_layer *op;
+    global const uchar *inputs[2];
+    global uchar *output;
+} step_data;
+
+static global const uchar *input_row(const step_data *self, int input, int y)
+{
+    return self->inputs[input] + TABLE(ulong, self->op, self->op->inputs[input].row_offsets)[y];
+}
+
+static global const uchar *input_at(const step_data *self, int input, int y, int x, int channel)
+{
+    global const dnn_cl_operand *operand = &self->op->inputs[input];
+    return input_row(self, input, y) + x * operand->pixel_bytes + channel * operand->element_bytes;
+}
+
+/* The same for an input that is repeated along each axis whose size is 1. */
+static global const uchar *operand_at(const step_data *self, int input, int y, int x, int channel)
+{
+    global const dnn_cl_operand *operand = &self->op->inputs[input];
+    return input_at(self, input, operand->rows == 1 ? 0 : y, operand->width == 1 ? 0 : x,
+                    operand->channels == 1 ? 0 : channel);
+}
+
+static global uchar *output_at(const step_data *self, int y, int x, int channel)
+{
+    global const dnn_cl_operand *operand = &self->op->output;
+    return self->output + TABLE(ulong, self->op, operand->row_offsets)[y] +
+           x * operand->pixel_bytes + channel * operand->element_bytes;
+}
+
+static bool is_within(int position, int size)
+{
+    return (uint)position < (uint)size;
+}
+
+/* The input position under a tap of the window for `output`; it may lie in the padding. */
+static int window_position(global const dnn_cl_axis *axis, int output, int tap)
+{
+    return output * axis->stride + tap * axis->dilation - axis->pad_before;
+}
+
+/* The same for a window that may be transposed; negative if there is none. */
+static int source_position(global const dnn_cl_axis *axis, bool is_transposed, int output, int tap)
+{
+    if (!is_transposed)
+        return window_position(axis, output, tap);
+    int spread = output + axis->pad_before - tap * axis->dilation;
+    return spread % axis->stride == 0 ? spread / axis->stride : -1;
+}
+
+/* load_TYPE and store_TYPE touch only the first `count` lanes: the rest is another tensor's. */
+#define DEFINE_ACCESS(type)                                                    \
+    static VECTOR(type) load_##type(global const uchar *from, int count)       \
+    {                                                                          \
+        global const type *elements = (global const type *)from;               \
+        if (count >= LANES)                                                    \
+            return VECTOR(vload)(0, elements);                                 \
+        type lanes[LANES];                                                     \
+        VECTOR(vstore)((VECTOR(type))0, 0, lanes);                             \
+        for (int lane = 0; lane < count; lane++)                               \
+            lanes[lane] = elements[lane];                                      \
+        return VECTOR(vload)(0, lanes);                                        \
+    }                                                                          \
+                                                                               \
+    static void store_##type(VECTOR(type) values, global uchar *to, int count) \
+    {                                                                          \
+        global type *elements = (global type *)to;                             \
+        if (count >= LANES) {                                                  \
+            VECTOR(vstore)(values, 0, elements);                               \
+            return;                                                            \
+        }                                                                      \
+        type lanes[LANES];                                                     \
+        VECTOR(vstore)(values, 0, lanes);                                      \
+        for (int lane = 0; lane < count; lane++)                               \
+            elements[lane] = lanes[lane];                                      \
+    }
+
+DEFINE_ACCESS(float)
+DEFINE_ACCESS(uchar)
+DEFINE_ACCESS(ushort)
+
+/* Flipping this bit of a stored level gives its distance from the type's lowest level. */
+static int sign_bit(int type)
+{
+    return type == DNN_INT8 ? 0x80 : type == DNN_INT16 ? 0x8000 : 0;
+}
+
+static int level_at(global const dnn_cl_operand *operand, global const uchar *from)
+{
+    int stored = operand->element_bytes == 1 ? *from : *(global const ushort *)from;
+    return (stored ^ sign_bit(operand->type)) - sign_bit(operand->type);
+}
+
+static ints load_levels(global const dnn_cl_operand *operand, global const uchar *from, int count)
+{
+    ints stored = operand->element_bytes == 1 ? CONVERT(int)(load_uchar(from, count))
+                                              : CONVERT(int)(load_ushort(from, count));
+    return (stored ^ sign_bit(operand->type)) - sign_bit(operand->type);
+}
+
+static void store_levels(const step_data *self, ints levels, global uchar *to, int count)
+{
+    if (self->op->output.element_bytes == 1)
+        store_uchar(CONVERT(uchar)(levels), to, count);
+    else
+        store_ushort(CONVERT(ushort)(levels), to, count);
+}
+
+static floats activate(global const dnn_cl_layer *op, int channel, floats values)
+{
+    floats slopes = VECTOR(vload)(0, TABLE(float, op, op->slopes) + channel);
+    values = values < 0 ? values * slopes : values;
+    values = values < op->low ? op->low : values;
+    return values > op->high ? op->high : values;
+}
+
+static floats float_bias(global const dnn_cl_layer *op, int channel)
+{
+    return VECTOR(vload)(0, TABLE(float, op, op->conv.bias) + channel);
+}
+
+static longs integer_bias(global const dnn_cl_layer *op, int channel)
+{
+    return VECTOR(vload)(0, TABLE(long, op, op->conv.bias) + channel);
+}
+
+/* Kahan's sum. */
+typedef struct careful_sum {
+    real total, lost;
+} careful_sum;
+
+static void add_carefully(careful_sum *sum, real value)
+{
+    real term = value - sum->lost;
+    real total = sum->total + term;
+    sum->lost = total - sum->total - term;
+    sum->total = total;
+}

@@ -1,0 +1,69 @@
+/* Operations that move elements and compute nothing. */
+
+static void move_element(global uchar *to, global const uchar *from, int bytes)
+{
+    if (bytes == 1)
+        *to = *from;
+    else if (bytes == 2)
+        *(global ushort *)to = *(global const ushort *)from;
+    else
+        for (int i = 0; i < bytes / 4; i++)
+            ((global uint *)to)[i] = ((global const uint *)from)[i];
+}
+
+static global const uchar *gathered(const step_data *self, int y, int x, int channel)
+{
+    global const dnn_cl_layer *op = self->op;
+    global const dnn_cl_stride *axes = TABLE(dnn_cl_stride, op, op->axes);
+    uint index = (y * op->output.width + x) * op->output.channels + channel;
+    uint element = op->offset;
+    for (int axis = 0; axis < op->rank; axis++) {
+        element += index % axes[axis].size * axes[axis].stride;
+        index /= axes[axis].size;
+    }
+    uint channels = op->inputs[0].channels;
+    uint width = op->inputs[0].width;
+    uint pixel = element / channels;
+    return input_at(self, 0, pixel / width, pixel % width, element % channels);
+}
+
+static global const uchar *remapped(const step_data *self, int y, int x, int channel)
+{
+    global const dnn_cl_layer *op = self->op;
+    int row = TABLE(int, op, op->rows)[y];
+    int column = TABLE(int, op, op->columns)[x];
+    int source = TABLE(int, op, op->channels)[channel];
+    if (row < 0 || column < 0 || source < 0)
+        return TABLE(uchar, op, op->fill);
+    return input_at(self, 0, row, column, source);
+}
+
+static global const uchar *looked_up(const step_data *self, int y, int x, int channel)
+{
+    global const dnn_cl_layer *op = self->op;
+    int place =
+        level_at(&op->inputs[0], input_at(self, 0, y, x, channel)) + sign_bit(op->inputs[0].type);
+    return TABLE(uchar, op, op->levels) + place * op->output.element_bytes;
+}
+
+static global const uchar *source_of(const step_data *self, int y, int x, int channel)
+{
+    switch (self->op->kind) {
+    case DNN_CL_GATHER:
+        return gathered(self, y, x, channel);
+    case DNN_CL_REMAP:
+        return remapped(self, y, x, channel);
+    case DNN_CL_LOOKUP:
+        return looked_up(self, y, x, channel);
+    default:
+        return input_at(self, 0, y, x, channel);
+    }
+}
+
+static void compute(const step_data *self, int y, int x, int channel, int count)
+{
+    int bytes = self->op->output.element_bytes;
+    global uchar *to = output_at(self, y, x, channel);
+    for (int lane = 0; lane < count; lane++)
+        move_element(to + lane * bytes, source_of(self, y, x, channel + lane), bytes);
+}

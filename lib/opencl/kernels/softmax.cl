@@ -1,0 +1,21 @@
+/* Softmax across channels, or its logarithm. One work item takes the whole pixel. */
+
+static void compute(const step_data *self, int y, int x, int channel, int count)
+{
+    global const float *in = (global const float *)input_at(self, 0, y, x, 0);
+    global float *out = (global float *)output_at(self, y, x, 0);
+    int channels = self->op->output.channels;
+    bool is_log = self->op->kind;
+    float largest = -INFINITY;
+    for (int c = 0; c < channels; c++)
+        largest = in[c] > largest ? in[c] : largest;
+    careful_sum sum = {0, 0};
+    for (int c = 0; c < channels; c++) {
+        float power = exp((real)(in[c] - largest));
+        add_carefully(&sum, power);
+        out[c] = is_log ? in[c] - largest : power;
+    }
+    real log_total = is_log ? log(sum.total) : 0;
+    for (int c = 0; c < channels; c++)
+        out[c] = is_log ? out[c] - log_total : out[c] / sum.total;
+}

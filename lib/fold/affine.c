@@ -12,7 +12,8 @@ static bool is_stored_float(const dnn_value *value)
 static bool is_dense(const dnn_node *node)
 {
     return dnn_node_is(node, "Gemm") ||
-           (dnn_node_is(node, "MatMul") && node->inputs[0]->shape.rank == 2);
+           (dnn_node_is(node, "MatMul") && node->inputs[0]->shape.rank == 2 &&
+            node->inputs[1]->shape.rank == 2);
 }
 
 /* Why the layer before cannot take the scales and shifts; NULL if it can. */

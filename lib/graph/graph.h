@@ -17,6 +17,7 @@ typedef struct dnn_value {
     /* Stored, or worked out by inference where there is a producer. */
     const dnn_data *constant;
     bool depends_on_shape; /* such a constant changes with the inputs' shapes */
+    int lazy_steps;        /* at most this many nodes compute it whenever it is read */
     /* Kept by dnn_graph_tidy. A node that reads the value twice counts twice. */
     int reader_count;
     dnn_node *last_reader;

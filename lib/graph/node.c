@@ -136,6 +136,24 @@ static bool reads_shapes(const dnn_node *node)
     return node->op->reads_shape_only;
 }
 
+/* Reading a lazy constant recurses through the nodes before it, so long chains are cut. */
+static bool evaluate(dnn_graph *graph, const dnn_node *node, int output, dnn_error *error)
+{
+    enum { MAX_LAZY_STEPS = 8 };
+    dnn_value *value = node->outputs[output];
+    value->constant = node->op->evaluate(node, output, &graph->pool, error);
+    value->depends_on_shape = reads_shapes(node);
+    value->lazy_steps = node->inputs[0]->lazy_steps + 1;
+    if (!value->constant || value->lazy_steps <= MAX_LAZY_STEPS)
+        return value->constant != NULL;
+    dnn_layout plain = dnn_layout_plain(&value->shape);
+    const void *elements = dnn_load_constant(value, &plain, value->type, &graph->pool, error);
+    value->constant =
+        dnn_data_in_memory(&graph->pool, value->type, value->constant->count, elements, error);
+    value->lazy_steps = 0;
+    return value->constant != NULL;
+}
+
 bool dnn_node_infer(dnn_graph *graph, dnn_node *node, dnn_error *error)
 {
     if (!check_signature(node, error))
@@ -155,9 +173,7 @@ bool dnn_node_infer(dnn_graph *graph, dnn_node *node, dnn_error *error)
     bool is_known = node->op->reads_shape_only ? !dnn_shape_is_open(&node->inputs[0]->shape)
                                                : has_only_constant_inputs(node);
     for (int i = 0; i < node->output_count && is_known && node->op->evaluate; i++) {
-        node->outputs[i]->constant = node->op->evaluate(node, i, &graph->pool, error);
-        node->outputs[i]->depends_on_shape = reads_shapes(node);
-        if (!node->outputs[i]->constant)
+        if (!evaluate(graph, node, i, error))
             return false;
     }
     return true;

@@ -1,12 +1,11 @@
 #include "graph/operator.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-enum { MAX_COMPUTED_ELEMENTS = 1 << 28 };
-
 static const dnn_operator *const FAMILIES[] = {
-    dnn_window_operators, dnn_layer_operators, dnn_elementwise_operators,
-    dnn_view_operators,   dnn_index_operators,
+    dnn_window_operators, dnn_layer_operators,  dnn_elementwise_operators, dnn_view_operators,
+    dnn_index_operators,  dnn_reduce_operators, dnn_logic_operators,       dnn_scatter_operators,
 };
 
 const dnn_operator *dnn_operator_named(const char *name)
@@ -20,15 +19,29 @@ const dnn_operator *dnn_operator_named(const char *name)
     return NULL;
 }
 
-void *dnn_alloc_constant(const dnn_value *value, dnn_pool *pool, dnn_error *error)
+const dnn_operator *dnn_operator_at(int index)
 {
-    int64_t count = dnn_shape_count(&value->shape);
-    if (count > MAX_COMPUTED_ELEMENTS) {
-        dnn_error_set(error, "a computed constant of shape %s is too large",
-                      dnn_shape_format(&value->shape).text);
-        return NULL;
+    for (int i = 0; i < DNN_COUNT(FAMILIES); i++) {
+        for (const dnn_operator *op = FAMILIES[i]; op->name; op++) {
+            if (index-- == 0)
+                return op;
+        }
     }
-    return dnn_pool_alloc(pool, (size_t)count, dnn_type_size(value->type), error);
+    return NULL;
+}
+
+bool dnn_expect_same_type(const dnn_value *a, const dnn_value *b, dnn_error *error)
+{
+    return a->type == b->type || dnn_fail(error, "the inputs are %s and %s", dnn_type_name(a->type),
+                                          dnn_type_name(b->type));
+}
+
+bool dnn_resolve_index(int64_t *index, int64_t size, dnn_error *error)
+{
+    if (*index < -size || *index >= size)
+        return dnn_fail(error, "index %" PRId64 " is outside an axis of %" PRId64, *index, size);
+    *index += *index < 0 ? size : 0;
+    return true;
 }
 
 bool dnn_broadcast(dnn_shape *shape, const dnn_shape *other, dnn_error *error)
@@ -56,6 +69,12 @@ bool dnn_is_per_channel(const dnn_shape *operand, const dnn_shape *shape)
             return false;
     }
     return true;
+}
+
+bool dnn_crosses_samples(const dnn_value *operand, int rank)
+{
+    bool has_leading_axis = operand->shape.rank == rank;
+    return operand->constant ? has_leading_axis && operand->shape.dims[0] != 1 : !has_leading_axis;
 }
 
 int dnn_node_axis(const dnn_node *node, int fallback)

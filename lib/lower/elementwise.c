@@ -96,14 +96,18 @@ static dnn_sum_format weigh_terms(dnn_op *op, const dnn_tail *tail, double *unit
 }
 
 static bool try_integer_arithmetic(dnn_lowering *self, const dnn_node *node, const dnn_tail *tail,
-                                   int channels, dnn_op *op)
+                                   int channels, dnn_op *op, const dnn_value *levels[2])
 {
     dnn_binary function = op->arithmetic.function;
-    if (!dnn_is_quantized(self, node->inputs[0]) || !dnn_is_quantized(self, node->inputs[1]) ||
-        !tail->quantize_node)
+    dnn_format formats[2];
+    for (int i = 0; i < 2; i++) {
+        if (!dnn_find_levels(self, node->inputs[i], &levels[i], &formats[i]))
+            return false;
+    }
+    if (!levels[0] || !levels[1] || !tail->quantize_node)
         return true;
     for (int i = 0; i < 2; i++)
-        op->formats[i] = dnn_operand_of(self, node->inputs[i])->format;
+        op->formats[i] = formats[i];
     double unit = (double)op->formats[0].scale * op->formats[1].scale;
     double largest = fmaxf(op->formats[0].scale, op->formats[1].scale) / tail->format.scale;
     if (function == DNN_BINARY_MUL)
@@ -142,12 +146,14 @@ bool dnn_lower_binary(dnn_lowering *self, const dnn_node *node)
     int rank = result->shape.rank;
     int channels = rank ? (int)result->shape.dims[arrangement.order.axes[rank - 1]] : 1;
     dnn_tail tail;
+    const dnn_value *levels[2];
     if (!dnn_match_tail(self, result, fusion, &tail) ||
-        !try_integer_arithmetic(self, node, &tail, channels, &op))
+        !try_integer_arithmetic(self, node, &tail, channels, &op, levels))
         return false;
     for (int i = 0; i < 2; i++) {
-        op.inputs[i] = dnn_fetch_broadcast(self, node->inputs[i], &result->shape, arrangement,
-                                           !op.requant.scalers);
+        const dnn_value *operand = op.requant.scalers ? levels[i] : node->inputs[i];
+        op.inputs[i] =
+            dnn_fetch_broadcast(self, operand, &result->shape, arrangement, !op.requant.scalers);
         if (!op.inputs[i])
             return false;
     }
@@ -184,40 +190,23 @@ bool dnn_lower_quantize(dnn_lowering *self, const dnn_node *node)
     return op.inputs[0] && op.output && dnn_emit(self, &op);
 }
 
-static bool reinterpret(dnn_lowering *self, const dnn_node *node, dnn_format format)
+bool dnn_lower_dequantize(dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *input = node->inputs[0];
     const dnn_operand *levels = dnn_operand_of(self, input);
+    dnn_format format;
+    if (!dnn_read_format(self, node, &format))
+        return false;
     if (!dnn_type_is_quantized(input->type) || !levels->tensor)
-        return dnn_fail(self->error, "from %s to %s is supported on constants only",
-                        dnn_type_name(input->type), dnn_type_name(node->outputs[0]->type));
+        return dnn_fail(self->error, "an input of %s is supported on constants only",
+                        dnn_type_name(input->type));
     *dnn_operand_of(self, node->outputs[0]) =
         (dnn_operand){levels->tensor, levels->layout, .format = format};
     return true;
 }
 
-bool dnn_lower_dequantize(dnn_lowering *self, const dnn_node *node)
-{
-    dnn_format format;
-    return dnn_read_format(self, node, &format) && reinterpret(self, node, format);
-}
-
-bool dnn_lower_cast(dnn_lowering *self, const dnn_node *node)
-{
-    const dnn_value *input = node->inputs[0];
-    const dnn_value *result = node->outputs[0];
-    if (input->type == result->type) {
-        *dnn_operand_of(self, result) = *dnn_operand_of(self, input);
-        return true;
-    }
-    if (result->type != DNN_FLOAT32)
-        return dnn_fail(self->error, "a cast to %s is supported on constants only",
-                        dnn_type_name(result->type));
-    return reinterpret(self, node, (dnn_format){1, 0});
-}
-
-static bool emit_in_floats(dnn_lowering *self, const dnn_node *node, dnn_op *op,
-                           dnn_arrangement arrangement)
+bool dnn_emit_in_floats(dnn_lowering *self, const dnn_node *node, dnn_op *op,
+                        dnn_arrangement arrangement)
 {
     dnn_tail tail = {.real = node->outputs[0], .activation = DNN_NO_ACTIVATION};
     op->inputs[0] = dnn_fetch_floats(self, node->inputs[0], arrangement);
@@ -229,7 +218,7 @@ bool dnn_lower_lrn(dnn_lowering *self, const dnn_node *node)
     dnn_op op = dnn_op_start(self, &dnn_lrn_family);
     op.lrn = (dnn_lrn){(int)dnn_node_int(node, "size", 1), dnn_node_float(node, "alpha", 1e-4F),
                        dnn_node_float(node, "beta", 0.75F), dnn_node_float(node, "bias", 1)};
-    return emit_in_floats(self, node, &op, dnn_arrange_image(node->inputs[0]->shape.rank));
+    return dnn_emit_in_floats(self, node, &op, dnn_arrange_image(node->inputs[0]->shape.rank));
 }
 
 bool dnn_lower_softmax(dnn_lowering *self, const dnn_node *node)
@@ -238,5 +227,5 @@ bool dnn_lower_softmax(dnn_lowering *self, const dnn_node *node)
     dnn_order order = dnn_order_with_last(dnn_order_plain(), rank, dnn_node_axis(node, -1));
     dnn_op op = dnn_op_start(self, &dnn_softmax_family);
     op.is_log_softmax = dnn_node_is(node, "LogSoftmax");
-    return emit_in_floats(self, node, &op, dnn_arrange(rank, order));
+    return dnn_emit_in_floats(self, node, &op, dnn_arrange(rank, order));
 }

@@ -3,25 +3,40 @@
 #include "graph/metadata.h"
 #include "lower/lowering.h"
 
+static bool lower_convolution(dnn_lowering *self, const dnn_node *node)
+{
+    return dnn_node_has_fixed_filters(node) ? dnn_lower_conv(self, node)
+                                            : dnn_lower_correlation(self, node);
+}
+
+static bool lower_product(dnn_lowering *self, const dnn_node *node)
+{
+    return dnn_node_has_fixed_filters(node) ? dnn_lower_dense(self, node)
+                                            : dnn_lower_matrices(self, node);
+}
+
 static const struct {
     const char *kinds;
     dnn_lower_rule *lower;
 } RULES[] = {
+    {"ArgMax ArgMin", dnn_lower_position},
     {"AveragePool GlobalAveragePool GlobalMaxPool MaxPool", dnn_lower_pool},
     {"BatchNormalization", dnn_lower_batch_norm},
     {"Cast", dnn_lower_cast},
     {"Concat", dnn_lower_concat},
-    {"Conv ConvTranspose", dnn_lower_conv},
+    {"Conv ConvTranspose", lower_convolution},
     {"DequantizeLinear", dnn_lower_dequantize},
     {"Gather", dnn_lower_gather},
-    {"Gemm MatMul", dnn_lower_dense},
+    {"Gemm MatMul", lower_product},
+    {"InstanceNormalization", dnn_lower_instance_norm},
     {"LRN", dnn_lower_lrn},
+    {"LayerNormalization", dnn_lower_layer_norm},
     {"LogSoftmax Softmax", dnn_lower_softmax},
     {"MaxUnpool", dnn_lower_unpool},
     {"Pad", dnn_lower_pad},
     {"QuantizeLinear", dnn_lower_quantize},
-    {"ReduceMax ReduceMean ReduceSum", dnn_lower_reduce},
     {"Resize", dnn_lower_resize},
+    {"ScatterND", dnn_lower_scatter},
 };
 
 static bool check_size(const dnn_value *value, dnn_error *error)
@@ -50,6 +65,12 @@ static bool lower_node(dnn_lowering *self, const dnn_node *node)
     }
     if (node->op->select)
         return dnn_lower_view(self, node);
+    for (int i = 0; i < node->input_count && !dnn_node_is(node, "Cast"); i++) {
+        const dnn_value *input = node->inputs[i];
+        if (input && dnn_is_held_otherwise(self, input))
+            return dnn_fail(self->error, "'%s' is %s, which can only be rearranged or cast",
+                            input->name, dnn_type_name(input->type));
+    }
     if (node->op->unary.kind != DNN_UNARY_NONE)
         return dnn_lower_unary(self, node);
     if (node->op->binary != DNN_BINARY_NONE)
@@ -58,6 +79,8 @@ static bool lower_node(dnn_lowering *self, const dnn_node *node)
         if (dnn_text_lists(RULES[i].kinds, node->kind))
             return RULES[i].lower(self, node);
     }
+    if (node->op->reduction.combine != DNN_BINARY_NONE && !node->op->needs_constants)
+        return dnn_lower_reduce(self, node);
     return dnn_fail(self->error, "is supported on constants only");
 }
 
@@ -89,8 +112,6 @@ static bool load(dnn_lowering *self, const dnn_value *input)
     self->layer = input->name;
     if (!check_size(input, self->error) || !dnn_match_tail(self, input, DNN_FUSE_NONE, &tail))
         return false;
-    if (input->type == DNN_FLOAT16)
-        return dnn_fail(self->error, "input '%s' is float16, which is not supported", input->name);
     dnn_op op = dnn_op_start(self, &dnn_load_family);
     op.port =
         (dnn_port){input->name, 0, input->type, input->shape, .is_planar = is_planar_input(input)};
@@ -104,8 +125,8 @@ static bool load(dnn_lowering *self, const dnn_value *input)
     }
     int rank = input->shape.rank;
     dnn_order order = op.port.is_planar ? dnn_order_image(rank) : dnn_order_plain();
-    op.output =
-        dnn_new_tensor(self, input->name, result->type, &input->shape, dnn_arrange(rank, order));
+    dnn_type type = result->type == DNN_FLOAT16 ? DNN_FLOAT32 : result->type;
+    op.output = dnn_new_tensor(self, input->name, type, &input->shape, dnn_arrange(rank, order));
     dnn_bind(self, result, op.output, &input->shape, order);
     return op.output && emit_port(self, &op, &self->program->inputs, &self->program->input_count);
 }

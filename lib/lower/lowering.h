@@ -49,6 +49,14 @@ dnn_operand *dnn_operand_of(const dnn_lowering *self, const dnn_value *value);
 /* Whether the value is the real meaning of 8- or 16-bit integers in the arena. */
 bool dnn_is_quantized(const dnn_lowering *self, const dnn_value *value);
 
+/* Whether it is float16 held as float32, or a wide integer held as a narrow one. */
+bool dnn_is_held_otherwise(const dnn_lowering *self, const dnn_value *value);
+
+/* If `value` is the real meaning of integers, in the arena or constant, gives their format and the
+ * value to fetch for them. Otherwise `*levels` is NULL. */
+bool dnn_find_levels(dnn_lowering *self, const dnn_value *value, const dnn_value **levels,
+                     dnn_format *format);
+
 void *dnn_lower_alloc(dnn_lowering *self, size_t count, size_t size);
 
 /* A new root for an array of `shape`. */
@@ -129,6 +137,32 @@ bool dnn_plan_requant(dnn_lowering *self, const dnn_tail *tail, dnn_sum_format s
 bool dnn_finish_op(dnn_lowering *self, dnn_op *op, const dnn_tail *tail,
                    dnn_arrangement arrangement);
 
+/* The same for an output that is arranged as an array of `shape`. */
+bool dnn_finish_op_as(dnn_lowering *self, dnn_op *op, const dnn_tail *tail, const dnn_shape *shape,
+                      dnn_arrangement arrangement);
+
+/* Fills the zeroed `bias` from a constant, which may be NULL, if integers can stand for it. */
+bool dnn_read_integer_bias(dnn_lowering *self, const dnn_value *value, const dnn_sum_format *sums,
+                           const dnn_tail *tail, int channels, int64_t *bias, bool *is_usable);
+
+/* Emits `op` from the node's first input, as floats, to its output. */
+bool dnn_emit_in_floats(dnn_lowering *self, const dnn_node *node, dnn_op *op,
+                        dnn_arrangement arrangement);
+
+/* `op` has its window and kind. The output is an array of `shape`, arranged like the input. */
+bool dnn_emit_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const dnn_shape *shape,
+                   dnn_arrangement arrangement, int64_t images);
+
+/* Lowers a batch norm that lies between integers, if it can. */
+bool dnn_try_integer_affine(dnn_lowering *self, const dnn_node *node, const dnn_affine *affine,
+                            bool *is_done);
+
+/* Where a Resize's output position lies on its input, in floats as other runtimes work it out. */
+float dnn_resize_position(const dnn_node *node, int axis, float scale, int position);
+
+/* A linear or cubic Resize. */
+bool dnn_lower_blending(dnn_lowering *self, const dnn_node *node, const float *scales);
+
 /* Whether the node is a float softmax whose result only leaves the model. */
 bool dnn_is_trailing_softmax(const dnn_node *node);
 bool dnn_follows_trailing_softmax(const dnn_value *value);
@@ -148,6 +182,8 @@ typedef bool dnn_lower_rule(dnn_lowering *self, const dnn_node *node);
 dnn_lower_rule dnn_lower_conv, dnn_lower_dense, dnn_lower_batch_norm, dnn_lower_pool,
     dnn_lower_unpool, dnn_lower_reduce, dnn_lower_unary, dnn_lower_binary, dnn_lower_quantize,
     dnn_lower_dequantize, dnn_lower_cast, dnn_lower_lrn, dnn_lower_softmax, dnn_lower_view,
-    dnn_lower_concat, dnn_lower_pad, dnn_lower_gather, dnn_lower_resize;
+    dnn_lower_concat, dnn_lower_pad, dnn_lower_gather, dnn_lower_resize, dnn_lower_scatter,
+    dnn_lower_position, dnn_lower_layer_norm, dnn_lower_instance_norm, dnn_lower_correlation,
+    dnn_lower_matrices;
 
 #endif

@@ -1,9 +1,8 @@
-/* Pools, unpooling and reductions. */
+/* Pools and unpooling. */
 #include "lower/lowering.h"
 
-/* `op` has its window and kind. The output is an array of `shape`, arranged like the input. */
-static bool emit_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const dnn_shape *shape,
-                      dnn_arrangement arrangement, int64_t images)
+bool dnn_emit_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const dnn_shape *shape,
+                   dnn_arrangement arrangement, int64_t images)
 {
     const dnn_value *input = node->inputs[0];
     const dnn_value *result = node->outputs[0];
@@ -62,7 +61,7 @@ bool dnn_lower_pool(dnn_lowering *self, const dnn_node *node)
     op.pooling.kind = is_max ? DNN_POOL_MAX : DNN_POOL_MEAN;
     op.pooling.counts_padding = dnn_node_int(node, "count_include_pad", 0) != 0;
     return dnn_node_window(node, &op.pooling.window, self->error) &&
-           emit_pool(self, node, &op, shape, dnn_arrange_image(shape->rank), shape->dims[0]) &&
+           dnn_emit_pool(self, node, &op, shape, dnn_arrange_image(shape->rank), shape->dims[0]) &&
            (node->output_count == 1 || emit_indices(self, node, op));
 }
 
@@ -82,36 +81,4 @@ bool dnn_lower_unpool(dnn_lowering *self, const dnn_node *node)
     return op.inputs[0] && dnn_node_window(indices->producer, &op.pooling.window, self->error) &&
            dnn_finish_op(self, &op, &tail, arrangement) &&
            dnn_emit_per_image(self, &op, result->shape.dims[0]);
-}
-
-bool dnn_lower_reduce(dnn_lowering *self, const dnn_node *node)
-{
-    const dnn_shape *input = &node->inputs[0]->shape;
-    bool reduced[DNN_MAX_RANK];
-    if (!dnn_node_reduced_axes(node, reduced, self->error))
-        return false;
-    dnn_op op = dnn_op_start(self, &dnn_pool_family);
-    op.pooling.kind = dnn_node_is(node, "ReduceMean") ? DNN_POOL_MEAN : DNN_POOL_SUM;
-    if (dnn_node_is(node, "ReduceMax"))
-        op.pooling.kind = DNN_POOL_MAX;
-    dnn_shape kept = *input;
-    for (int axis = 0; axis < input->rank; axis++)
-        kept.dims[axis] = reduced[axis] ? 1 : input->dims[axis];
-
-    if (input->rank == 4 && !reduced[0] && !reduced[1]) {
-        op.pooling.window = dnn_window_of_size((int)(input->dims[2] / kept.dims[2]),
-                                               (int)(input->dims[3] / kept.dims[3]));
-        return emit_pool(self, node, &op, &kept, dnn_arrange_image(4), input->dims[0]);
-    }
-    /* Any other reduction pools one row whose width is the reduced axes. */
-    dnn_arrangement arrangement = {.order = dnn_order_plain(), .first_channel_axis = input->rank};
-    for (int axis = 0; axis < input->rank; axis++) {
-        if (!reduced[axis]) {
-            arrangement.order = dnn_order_with_last(arrangement.order, input->rank, axis);
-            arrangement.first_channel_axis--;
-        }
-    }
-    op.pooling.window =
-        dnn_window_of_size(1, (int)(dnn_shape_count(input) / dnn_shape_count(&kept)));
-    return emit_pool(self, node, &op, &kept, arrangement, 1);
 }

@@ -1,7 +1,8 @@
-/* Padding, gathering and resizing: operations driven by a table of positions per axis. */
+/* Padding, gathering, scattering and resizing: operations driven by a table of positions per axis.
+ */
 #include <string.h>
 
-#include "lower/lowering.h"
+#include "lower/compose.h"
 
 /* For each position along each axis of `shape`, the input's position, or -1 for the fill. */
 typedef struct axis_maps {
@@ -125,68 +126,39 @@ bool dnn_lower_gather(dnn_lowering *self, const dnn_node *node)
     return emit_remap(self, node, &maps, 0);
 }
 
-/* Where an output position lies on the input, in float arithmetic as other runtimes do it. */
-static float source_position(const dnn_node *node, int axis, float scale, int position)
+/* The data and the updates are joined in one pixel, and the result is picked from that. */
+bool dnn_lower_scatter(dnn_lowering *self, const dnn_node *node)
 {
-    const char *rule = dnn_node_string(node, "coordinate_transformation_mode", "half_pixel");
-    float input = (float)node->inputs[0]->shape.dims[axis];
-    float output = (float)node->outputs[0]->shape.dims[axis];
-    float place = ((float)position + 0.5F) / scale - 0.5F;
-    if (strcmp(rule, "asymmetric") == 0)
-        place = (float)position / scale;
-    else if (output == 1 && strcmp(rule, "half_pixel") != 0)
-        place = 0;
-    else if (strcmp(rule, "align_corners") == 0)
-        place = (float)position * (input - 1) / (output - 1);
-    return fmaxf(0, fminf(place, input - 1));
+    const dnn_value *result = node->outputs[0];
+    const dnn_value *parts[] = {node->inputs[0], node->inputs[2]};
+    const dnn_arrangement flat = {.order = dnn_order_plain()};
+    dnn_op op = dnn_op_start(self, &dnn_remap_family);
+    op.remap.channels = dnn_node_scatter_sources(node, &self->program->pool, self->error);
+    op.remap.rows = op.remap.columns = dnn_identity_table(self, 1);
+    if (!op.remap.channels || !op.remap.rows)
+        return false;
+    int counts[] = {(int)dnn_shape_count(&parts[0]->shape), (int)dnn_shape_count(&parts[1]->shape)};
+    op.inputs[0] = dnn_new_floats(self, 1, 1, counts[0] + counts[1]);
+    for (int i = 0; op.inputs[0] && i < DNN_COUNT(parts) && counts[i] > 0; i++) {
+        dnn_op copy = dnn_op_start(self, &dnn_copy_family);
+        copy.inputs[0] = dnn_fetch_floats(self, parts[i], flat);
+        copy.output = dnn_channel_view(self, op.inputs[0], i * counts[0], counts[i]);
+        if (!copy.inputs[0] || !copy.output || !dnn_emit(self, &copy))
+            return false;
+    }
+    op.output = dnn_new_floats(self, 1, 1, counts[0]);
+    dnn_bind(self, result, op.output, &result->shape, flat.order);
+    return op.inputs[0] && op.output && dnn_emit(self, &op);
 }
 
-static int nearest(const char *rule, float place)
+static int64_t nearest(const char *rule, double place)
 {
     if (strcmp(rule, "floor") == 0)
-        return (int)floorf(place);
+        return (int64_t)floor(place);
     if (strcmp(rule, "ceil") == 0)
-        return (int)ceilf(place);
-    return (int)(strcmp(rule, "round_prefer_ceil") == 0 ? floor(place + 0.5) : ceil(place - 0.5));
-}
-
-static const dnn_blend *blend_table(dnn_lowering *self, const dnn_node *node, int axis, float scale)
-{
-    int last = (int)node->inputs[0]->shape.dims[axis] - 1;
-    int count = (int)node->outputs[0]->shape.dims[axis];
-    dnn_blend *table = dnn_lower_alloc(self, count, sizeof *table);
-    for (int i = 0; table && i < count; i++) {
-        float place = source_position(node, axis, scale, i);
-        int low = dnn_min((int)place, last);
-        table[i] = (dnn_blend){low, dnn_min(low + 1, last), place - (float)low};
-    }
-    return table;
-}
-
-static bool emit_interpolation(dnn_lowering *self, const dnn_node *node, const float *scales)
-{
-    const dnn_value *input = node->inputs[0];
-    if (input->shape.rank != 4 || scales[0] != 1 || scales[1] != 1)
-        return dnn_fail(self->error, "linear resizing is supported on height and width only");
-    dnn_arrangement arrangement = dnn_arrange_image(4);
-    dnn_op op = dnn_op_start(self, &dnn_interpolate_family);
-    op.interpolation = (dnn_interpolation){blend_table(self, node, 2, scales[2]),
-                                           blend_table(self, node, 3, scales[3])};
-    op.formats[0] = dnn_operand_of(self, input)->format;
-    op.inputs[0] = dnn_fetch(self, input, arrangement);
-    dnn_tail tail;
-    if (!op.interpolation.rows || !op.interpolation.columns || !op.inputs[0] ||
-        !dnn_match_tail(self, node->outputs[0], DNN_FUSE_NONE, &tail))
-        return false;
-    double unit = ldexp(op.formats[0].scale, -2 * DNN_SHARE_BITS);
-    int level_bits = 8 * (int)dnn_type_size(op.inputs[0]->type) + 1;
-    dnn_sum_format sums = {&unit, 1, level_bits + 2 * DNN_SHARE_BITS};
-    if (!dnn_plan_requant(self, &tail, sums, op.inputs[0]->channels, &op))
-        return false;
-    if (!op.requant.scalers)
-        op.inputs[0] = dnn_as_floats(self, input, op.inputs[0]);
-    return op.inputs[0] && dnn_finish_op(self, &op, &tail, arrangement) &&
-           dnn_emit_per_image(self, &op, input->shape.dims[0]);
+        return (int64_t)ceil(place);
+    return (int64_t)(strcmp(rule, "round_prefer_ceil") == 0 ? floor(place + 0.5)
+                                                            : ceil(place - 0.5));
 }
 
 bool dnn_lower_resize(dnn_lowering *self, const dnn_node *node)
@@ -194,17 +166,18 @@ bool dnn_lower_resize(dnn_lowering *self, const dnn_node *node)
     float scales[DNN_MAX_RANK];
     if (!dnn_node_resize_scales(node, scales, self->error))
         return false;
-    if (strcmp(dnn_node_string(node, "mode", "nearest"), "linear") == 0)
-        return emit_interpolation(self, node, scales);
+    if (strcmp(dnn_node_string(node, "mode", "nearest"), "nearest") != 0)
+        return dnn_lower_blending(self, node, scales);
     axis_maps maps;
     if (!start_maps(self, &node->outputs[0]->shape, &maps))
         return false;
     const char *rule = dnn_node_string(node, "nearest_mode", "round_prefer_floor");
     for (int axis = 0; axis < maps.shape.rank; axis++) {
         int last = (int)node->inputs[0]->shape.dims[axis] - 1;
-        for (int i = 0; i < maps.shape.dims[axis] && scales[axis] != 1; i++)
-            maps.sources[axis][i] =
-                dnn_min(nearest(rule, source_position(node, axis, scales[axis], i)), last);
+        for (int i = 0; i < maps.shape.dims[axis] && scales[axis] != 1; i++) {
+            float place = fmaxf(0, dnn_resize_position(node, axis, scales[axis], i));
+            maps.sources[axis][i] = (int)dnn_clamp(nearest(rule, place), 0, last);
+        }
     }
     return emit_remap(self, node, &maps, 0);
 }

@@ -47,6 +47,12 @@ bool dnn_read_activation(dnn_lowering *self, const dnn_node *node, dnn_fusion fu
     return true;
 }
 
+static bool is_format(const dnn_channel_scales *channels)
+{
+    return isnormal((float)channels->scales[0]) && channels->scales[0] > 0 &&
+           fabs(channels->zero_points[0]) <= UINT16_MAX;
+}
+
 bool dnn_read_format(dnn_lowering *self, const dnn_node *node, dnn_format *format)
 {
     dnn_channel_scales channels;
@@ -54,11 +60,29 @@ bool dnn_read_format(dnn_lowering *self, const dnn_node *node, dnn_format *forma
         return false;
     if (channels.count != 1)
         return dnn_fail(self->error, "activations with a scale per channel are not supported");
-    if (!isnormal((float)channels.scales[0]) || channels.scales[0] < 0 ||
-        fabs(channels.zero_points[0]) > UINT16_MAX)
+    if (!is_format(&channels))
         return dnn_fail(self->error, "a scale of %g with a zero point of %g is not supported",
                         channels.scales[0], channels.zero_points[0]);
     *format = (dnn_format){(float)channels.scales[0], (int32_t)channels.zero_points[0]};
+    return true;
+}
+
+bool dnn_find_levels(dnn_lowering *self, const dnn_value *value, const dnn_value **levels,
+                     dnn_format *format)
+{
+    const dnn_node *node = value->producer;
+    *format = dnn_operand_of(self, value)->format;
+    *levels = format->scale != 0 ? value : NULL;
+    if (!value->constant || !dnn_node_is(node, "DequantizeLinear") ||
+        !dnn_type_is_quantized(node->inputs[0]->type) || node->inputs[1]->constant->count != 1)
+        return true;
+    dnn_channel_scales channels;
+    if (!dnn_node_channel_scales(node, &self->work, &channels, self->error))
+        return false;
+    if (is_format(&channels)) {
+        *levels = node->inputs[0];
+        *format = (dnn_format){(float)channels.scales[0], (int32_t)channels.zero_points[0]};
+    }
     return true;
 }
 
@@ -146,6 +170,12 @@ bool dnn_plan_requant(dnn_lowering *self, const dnn_tail *tail, dnn_sum_format s
 bool dnn_finish_op(dnn_lowering *self, dnn_op *op, const dnn_tail *tail,
                    dnn_arrangement arrangement)
 {
+    return dnn_finish_op_as(self, op, tail, &tail->real->shape, arrangement);
+}
+
+bool dnn_finish_op_as(dnn_lowering *self, dnn_op *op, const dnn_tail *tail, const dnn_shape *shape,
+                      dnn_arrangement arrangement)
+{
     const dnn_value *result = tail->real;
     if (tail->activation_node)
         self->is_fused[tail->activation_node->index] = true;
@@ -157,7 +187,7 @@ bool dnn_finish_op(dnn_lowering *self, dnn_op *op, const dnn_tail *tail,
     } else {
         op->activation = tail->activation;
     }
-    op->output = dnn_new_tensor(self, result->name, result->type, &result->shape, arrangement);
-    dnn_bind(self, result, op->output, &result->shape, arrangement.order);
+    op->output = dnn_new_tensor(self, result->name, result->type, shape, arrangement);
+    dnn_bind(self, result, op->output, shape, arrangement.order);
     return op->output != NULL;
 }

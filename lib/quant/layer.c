@@ -2,14 +2,11 @@
 
 #include <string.h>
 
+#include "graph/operator.h"
+
 bool dnn_is_weighted(const dnn_node *node)
 {
-    if (!dnn_node_is(node, "Conv") && !dnn_node_is(node, "ConvTranspose") &&
-        !dnn_node_is(node, "Gemm") && !dnn_node_is(node, "MatMul"))
-        return false;
-    const dnn_value *bias = dnn_node_input(node, 2);
-    return !node->inputs[0]->constant && node->inputs[1]->constant &&
-           node->inputs[1]->shape.rank >= 2 && (!bias || bias->constant);
+    return dnn_node_has_fixed_filters(node) && !node->inputs[0]->constant;
 }
 
 dnn_filter_shape dnn_filter_shape_of(const dnn_node *node)

@@ -16,37 +16,34 @@ bool dnn_node_unary(const dnn_node *node, dnn_unary *function, dnn_error *error)
            dnn_node_scalar(node, 2, &function->beta, error);
 }
 
-/* An input's elements as doubles, broadcast to the output's shape. */
-static double *load_operand(const dnn_node *node, int index, dnn_pool *work, dnn_error *error)
-{
-    dnn_layout plain = dnn_layout_plain(&node->inputs[index]->shape);
-    dnn_layout layout = dnn_layout_broadcast(&plain, &node->outputs[0]->shape);
-    const dnn_data *data = dnn_data_strided(work, node->inputs[index]->constant, &layout, error);
-    return data ? dnn_data_load(data, DNN_FLOAT64, work, error) : NULL;
-}
-
 static const dnn_data *evaluate(const dnn_node *node, int output, dnn_pool *pool, dnn_error *error)
 {
     const dnn_value *result = node->outputs[output];
-    dnn_binary binary = node->op->binary;
-    dnn_unary unary = {0};
+    dnn_unary unary;
     void *elements = dnn_alloc_constant(result, pool, error);
-    if (!elements || (!binary && !dnn_node_unary(node, &unary, error)))
+    if (!elements || !dnn_node_unary(node, &unary, error))
         return NULL;
     dnn_pool work = {0};
-    const double *a = load_operand(node, 0, &work, error);
-    const double *b = a && binary ? load_operand(node, 1, &work, error) : a;
-    size_t count = (size_t)dnn_shape_count(&result->shape);
-    bool ok = b != NULL;
-    for (size_t i = 0; ok && i < count; i++) {
-        double value =
-            binary ? dnn_binary_apply(binary, a[i], b[i]) : dnn_unary_apply(&unary, a[i]);
-        if (!dnn_type_is_float(result->type) && !(fabs(value) <= 0x1p53))
-            ok = dnn_fail(error, "an integer constant overflows or is divided by zero");
-        dnn_element_set_real(result->type, elements, i, value);
-    }
+    const double *numbers = dnn_load_operand(node, 0, DNN_FLOAT64, &work, error);
+    size_t count = node->inputs[0]->constant->count;
+    bool ok = numbers != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = dnn_store_constant(result->type, elements, i, dnn_unary_apply(&unary, numbers[i]),
+                                error);
     dnn_pool_release(&work);
     return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
+}
+
+static double combine(const dnn_node *node, double a, double b)
+{
+    return dnn_binary_apply(node->op->binary, a, b);
+}
+
+static const dnn_data *evaluate_binary(const dnn_node *node, int output, dnn_pool *pool,
+                                       dnn_error *error)
+{
+    (void)output;
+    return dnn_evaluate_pairs(node, combine, pool, error);
 }
 
 static bool infer_gelu(const dnn_node *node, dnn_error *error)
@@ -58,29 +55,22 @@ static bool infer_gelu(const dnn_node *node, dnn_error *error)
 
 static bool infer_binary(const dnn_node *node, dnn_error *error)
 {
-    const dnn_value *a = node->inputs[0];
     const dnn_value *b = node->inputs[1];
-    if (a->type != b->type && node->op->binary != DNN_BINARY_POW)
-        return dnn_fail(error, "the inputs are %s and %s", dnn_type_name(a->type),
-                        dnn_type_name(b->type));
-    return dnn_broadcast(&node->outputs[0]->shape, &b->shape, error);
+    return (node->op->binary == DNN_BINARY_POW ||
+            dnn_expect_same_type(node->inputs[0], b, error)) &&
+           dnn_broadcast(&node->outputs[0]->shape, &b->shape, error);
 }
 
 static bool binary_mixes_samples(const dnn_node *node)
 {
-    for (int i = 0; i < node->input_count; i++) {
-        const dnn_value *input = node->inputs[i];
-        bool has_leading_axis = input->shape.rank == node->outputs[0]->shape.rank;
-        if (input->constant ? has_leading_axis && input->shape.dims[0] != 1 : !has_leading_axis)
-            return true;
-    }
-    return false;
+    int rank = node->outputs[0]->shape.rank;
+    return dnn_crosses_samples(node->inputs[0], rank) || dnn_crosses_samples(node->inputs[1], rank);
 }
 
 static bool infer_cast(const dnn_node *node, dnn_error *error)
 {
     int64_t type = dnn_node_int(node, "to", 0);
-    if (type < 0 || type > INT8_MAX || !dnn_type_size((dnn_type)type) || type == DNN_FLOAT16)
+    if (type < 0 || type > INT8_MAX || !dnn_type_size((dnn_type)type))
         return dnn_fail(error, "a cast to ONNX type %lld is not supported", (long long)type);
     node->outputs[0]->type = (dnn_type)type;
     return true;
@@ -170,7 +160,7 @@ static const dnn_data *evaluate_quantize(const dnn_node *node, int output, dnn_p
     dnn_pool work = {0};
     dnn_channel_scales channels;
     const double *reals = elements && dnn_node_channel_scales(node, &work, &channels, error)
-                              ? load_operand(node, 0, &work, error)
+                              ? dnn_load_operand(node, 0, DNN_FLOAT64, &work, error)
                               : NULL;
     size_t count = node->inputs[0]->constant->count;
     for (size_t i = 0; reals && i < count; i++) {
@@ -200,10 +190,10 @@ static const dnn_data *evaluate_dequantize(const dnn_node *node, int output, dnn
     {                                                                                 \
         name, 1, 1, attributes, .evaluate = evaluate, .unary = {.kind = __VA_ARGS__ } \
     }
-#define BINARY(name, function)                                                           \
-    {                                                                                    \
-        name, 2, 2, NULL, infer_binary, evaluate, .mixes_samples = binary_mixes_samples, \
-                                                  .binary = (function)                   \
+#define BINARY(name, function)                                                                  \
+    {                                                                                           \
+        name, 2, 2, NULL, infer_binary, evaluate_binary, .mixes_samples = binary_mixes_samples, \
+                                                         .binary = (function)                   \
     }
 
 const dnn_operator dnn_elementwise_operators[] = {
@@ -231,6 +221,7 @@ const dnn_operator dnn_elementwise_operators[] = {
     UNARY("Softplus", NULL, DNN_UNARY_SOFTPLUS),
     UNARY("Softsign", NULL, DNN_UNARY_SOFTSIGN),
     UNARY("Sqrt", NULL, DNN_UNARY_SQRT),
+    UNARY("Swish", NULL, DNN_UNARY_SWISH, .alpha = 1), /* of opset 24: written as two nodes */
     UNARY("Tanh", NULL, DNN_UNARY_TANH),
     UNARY("ThresholdedRelu", "alpha:f", DNN_UNARY_THRESHOLDED_RELU, .alpha = 1),
     {"Gelu", 1, 1, "approximate:s", infer_gelu, evaluate, .unary = {DNN_UNARY_GELU}},

@@ -1,5 +1,4 @@
 /* Joining, gathering, padding and resizing; and shapes as values. */
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -80,12 +79,8 @@ int64_t *dnn_node_gather_indices(const dnn_node *node, dnn_pool *pool, dnn_error
     int64_t size = node->inputs[0]->shape.dims[dnn_node_axis(node, 0)];
     int64_t *indices = dnn_data_load(data, DNN_INT64, pool, error);
     for (size_t i = 0; indices && i < data->count; i++) {
-        if (indices[i] < -size || indices[i] >= size) {
-            dnn_error_set(error, "index %" PRId64 " is outside an axis of %" PRId64, indices[i],
-                          size);
+        if (!dnn_resolve_index(&indices[i], size, error))
             return NULL;
-        }
-        indices[i] += indices[i] < 0 ? size : 0;
     }
     return indices;
 }
@@ -139,12 +134,22 @@ bool dnn_node_padding(const dnn_node *node, dnn_padding *padding, dnn_error *err
     return true;
 }
 
+static void open_all(dnn_shape *shape)
+{
+    for (int axis = 0; axis < shape->rank; axis++)
+        shape->dims[axis] = DNN_OPEN;
+}
+
 static bool infer_pad(const dnn_node *node, dnn_error *error)
 {
+    dnn_shape *output = &node->outputs[0]->shape;
+    if (dnn_shape_is_open(output) && !node->inputs[1]->constant) {
+        open_all(output);
+        return true;
+    }
     dnn_padding padding;
     if (!dnn_node_padding(node, &padding, error))
         return false;
-    dnn_shape *output = &node->outputs[0]->shape;
     for (int axis = 0; axis < output->rank; axis++) {
         if (output->dims[axis] == DNN_OPEN)
             continue;
@@ -212,10 +217,10 @@ static bool infer_resize(const dnn_node *node, dnn_error *error)
     static const struct {
         const char *attribute, *supported;
     } choices[] = {
-        {"mode", "nearest linear"},
+        {"mode", "nearest linear cubic"},
         {"nearest_mode", "round_prefer_floor round_prefer_ceil floor ceil"},
         {"coordinate_transformation_mode",
-         "half_pixel pytorch_half_pixel align_corners asymmetric"},
+         "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric"},
         {"keep_aspect_ratio_policy", "stretch"},
     };
     for (int i = 0; i < DNN_COUNT(choices); i++) {
@@ -223,8 +228,6 @@ static bool infer_resize(const dnn_node *node, dnn_error *error)
         if (choice && !dnn_text_lists(choices[i].supported, choice))
             return dnn_fail(error, "%s '%s' is not supported", choices[i].attribute, choice);
     }
-    if (dnn_node_int(node, "antialias", 0))
-        return dnn_fail(error, "antialias is not supported");
     float scales[DNN_MAX_RANK];
     return resolve_resize(node, scales, &node->outputs[0]->shape, error);
 }

@@ -1,4 +1,5 @@
-/* Dense layers, normalizations and reductions. */
+/* Dense layers and normalizations. */
+#include "base/numbers.h"
 #include "graph/operator.h"
 
 static bool mismatch(const dnn_node *node, dnn_error *error)
@@ -34,21 +35,48 @@ static bool gemm_mixes_samples(const dnn_node *node)
            (bias && bias->shape.rank == 2 && bias->shape.dims[0] != 1);
 }
 
+/* As NumPy's: a vector counts as a matrix, whose added axis the result lacks. */
 static bool infer_matmul(const dnn_node *node, dnn_error *error)
 {
     const dnn_shape *a = &node->inputs[0]->shape;
     const dnn_shape *b = &node->inputs[1]->shape;
-    if (a->rank < 1 || b->rank != 2)
-        return dnn_fail(error, "only a product with one matrix on the right is supported");
-    if (!dnn_sizes_agree(a->dims[a->rank - 1], b->dims[0]))
+    if (a->rank < 1 || b->rank < 1 ||
+        !dnn_sizes_agree(a->dims[a->rank - 1], b->dims[dnn_max(b->rank - 2, 0)]))
         return mismatch(node, error);
-    node->outputs[0]->shape.dims[a->rank - 1] = b->dims[1];
+    dnn_shape *output = &node->outputs[0]->shape;
+    dnn_shape stack = *b;
+    output->rank = dnn_max(a->rank - 2, 0);
+    stack.rank = dnn_max(b->rank - 2, 0);
+    if (!dnn_broadcast(output, &stack, error))
+        return mismatch(node, error);
+    if (a->rank > 1)
+        output->dims[output->rank++] = a->dims[a->rank - 2];
+    if (b->rank > 1)
+        output->dims[output->rank++] = b->dims[b->rank - 1];
     return true;
 }
 
 static bool matmul_mixes_samples(const dnn_node *node)
 {
-    return node->inputs[0]->shape.rank < 2 || !node->inputs[1]->constant;
+    const dnn_value *a = node->inputs[0];
+    const dnn_value *b = node->inputs[1];
+    int rank = dnn_max(a->shape.rank, b->shape.rank);
+    if (rank <= 2)
+        return a->shape.rank < 2 || !b->constant;
+    return dnn_crosses_samples(a, rank) || dnn_crosses_samples(b, rank);
+}
+
+bool dnn_node_has_fixed_filters(const dnn_node *node)
+{
+    bool is_dense = dnn_node_is(node, "Gemm") || dnn_node_is(node, "MatMul");
+    if (!is_dense && !dnn_node_is(node, "Conv") && !dnn_node_is(node, "ConvTranspose"))
+        return false;
+    const dnn_value *weights = node->inputs[1];
+    const dnn_value *bias = dnn_node_input(node, 2);
+    if (!weights->constant || (bias && !bias->constant))
+        return false;
+    return !is_dense || (weights->shape.rank == 2 &&
+                         (!bias || dnn_is_per_channel(&bias->shape, &node->outputs[0]->shape)));
 }
 
 static bool expect_channels(const dnn_node *node, dnn_error *error)
@@ -56,7 +84,7 @@ static bool expect_channels(const dnn_node *node, dnn_error *error)
     return node->inputs[0]->shape.rank >= 2 || dnn_fail(error, "the input has no channel axis");
 }
 
-static bool infer_batch_norm(const dnn_node *node, dnn_error *error)
+static bool infer_channel_norm(const dnn_node *node, dnn_error *error)
 {
     if (dnn_node_int(node, "training_mode", 0))
         return dnn_fail(error, "training mode is not supported");
@@ -72,6 +100,37 @@ static bool infer_batch_norm(const dnn_node *node, dnn_error *error)
                             dnn_shape_format(&node->inputs[0]->shape).text);
     }
     return true;
+}
+
+static bool infer_layer_norm(const dnn_node *node, dnn_error *error)
+{
+    const dnn_shape *input = &node->inputs[0]->shape;
+    int first;
+    if (!dnn_resolve_axis(dnn_node_int(node, "axis", -1), input->rank, &first, error))
+        return false;
+    for (int i = 1; i < node->input_count; i++) {
+        dnn_shape widened = *input;
+        if (!node->inputs[i])
+            continue;
+        if (!dnn_broadcast(&widened, &node->inputs[i]->shape, error))
+            return false;
+        if (!dnn_shape_is_open(input) && !dnn_shape_equal(&widened, input))
+            return dnn_fail(error, "'%s' is larger than the input", node->inputs[i]->name);
+    }
+    for (int i = 1; i < node->output_count; i++) {
+        for (int axis = first; axis < input->rank; axis++)
+            node->outputs[i]->shape.dims[axis] = 1;
+    }
+    return true;
+}
+
+static bool layer_norm_mixes_samples(const dnn_node *node)
+{
+    bool mixes = dnn_node_axis(node, -1) == 0;
+    for (int i = 1; i < node->input_count; i++)
+        mixes = mixes || (node->inputs[i] &&
+                          dnn_crosses_samples(node->inputs[i], node->inputs[0]->shape.rank));
+    return mixes;
 }
 
 static bool infer_lrn(const dnn_node *node, dnn_error *error)
@@ -94,56 +153,17 @@ static bool softmax_mixes_samples(const dnn_node *node)
     return dnn_node_axis(node, -1) == 0;
 }
 
-bool dnn_node_reduced_axes(const dnn_node *node, bool reduced[DNN_MAX_RANK], dnn_error *error)
-{
-    dnn_int_list axes;
-    if (!dnn_node_int_list(node, 1, &axes, error))
-        return false;
-    for (int axis = 0; axis < DNN_MAX_RANK; axis++)
-        reduced[axis] = axes.count == 0 && !dnn_node_int(node, "noop_with_empty_axes", 0);
-    for (int i = 0; i < axes.count; i++) {
-        int axis;
-        if (!dnn_resolve_axis(axes.items[i], node->inputs[0]->shape.rank, &axis, error))
-            return false;
-        reduced[axis] = true;
-    }
-    return true;
-}
-
-static bool infer_reduce(const dnn_node *node, dnn_error *error)
-{
-    bool reduced[DNN_MAX_RANK];
-    if (!dnn_node_reduced_axes(node, reduced, error))
-        return false;
-    const dnn_shape *input = &node->inputs[0]->shape;
-    dnn_shape *output = &node->outputs[0]->shape;
-    output->rank = 0;
-    for (int axis = 0; axis < input->rank; axis++) {
-        if (!reduced[axis] || dnn_node_int(node, "keepdims", 1))
-            output->dims[output->rank++] = reduced[axis] ? 1 : input->dims[axis];
-    }
-    return true;
-}
-
-static bool reduce_mixes_samples(const dnn_node *node)
-{
-    bool reduced[DNN_MAX_RANK];
-    dnn_error ignored = {0};
-    return !dnn_node_reduced_axes(node, reduced, &ignored) || reduced[0];
-}
-
-#define REDUCE "keepdims:i noop_with_empty_axes:i"
-
 const dnn_operator dnn_layer_operators[] = {
-    {"BatchNormalization", 5, 5, "epsilon:f momentum:f training_mode:i", .infer = infer_batch_norm},
+    {"BatchNormalization", 5, 5, "epsilon:f momentum:f training_mode:i",
+     .infer = infer_channel_norm},
     {"Gemm", 2, 3, "alpha:f beta:f transA:i transB:i", infer_gemm,
      .mixes_samples = gemm_mixes_samples},
+    {"InstanceNormalization", 3, 3, "epsilon:f", .infer = infer_channel_norm},
+    {"LayerNormalization", 2, 3, "axis:i epsilon:f stash_type:i", infer_layer_norm,
+     .mixes_samples = layer_norm_mixes_samples, .extra_outputs = 2},
     {"LRN", 1, 1, "alpha:f beta:f bias:f size:i", .infer = infer_lrn},
     {"LogSoftmax", 1, 1, "axis:i", infer_softmax, .mixes_samples = softmax_mixes_samples},
     {"MatMul", 2, 2, NULL, infer_matmul, .mixes_samples = matmul_mixes_samples},
-    {"ReduceMax", 1, 2, REDUCE, infer_reduce, .mixes_samples = reduce_mixes_samples},
-    {"ReduceMean", 1, 2, REDUCE, infer_reduce, .mixes_samples = reduce_mixes_samples},
-    {"ReduceSum", 1, 2, REDUCE, infer_reduce, .mixes_samples = reduce_mixes_samples},
     {"Softmax", 1, 1, "axis:i", infer_softmax, .mixes_samples = softmax_mixes_samples},
     {0},
 };

@@ -220,6 +220,8 @@ static bool select_split(const dnn_node *node, int output, dnn_layout *layout, d
         slice_axis(layout, axis, output * part, (output + 1) * part, 1);
         return true;
     }
+    if (!sizes->constant && size == DNN_OPEN)
+        return true;
     if (!sizes->constant || sizes->constant->count != (size_t)node->output_count)
         return dnn_fail(error, "the sizes must be constants, one per output");
     int64_t total = 0;
@@ -256,6 +258,49 @@ static bool select_expand(const dnn_node *node, int output, dnn_layout *layout, 
 static bool expand_mixes_samples(const dnn_node *node)
 {
     return node->inputs[0]->shape.rank != node->outputs[0]->shape.rank;
+}
+
+static bool infer_tile(const dnn_node *node, dnn_error *error)
+{
+    dnn_shape *output = &node->outputs[0]->shape;
+    dnn_int_list repeats;
+    if (!spelled_shape(node, &repeats, error))
+        return false;
+    if (repeats.count != output->rank)
+        return dnn_fail(error, "needs one count per axis");
+    bool is_known = node->inputs[1]->constant != NULL;
+    for (int axis = 0; axis < output->rank; axis++) {
+        int64_t *size = &output->dims[axis];
+        if (!is_known || *size == DNN_OPEN)
+            *size = DNN_OPEN;
+        else if (repeats.items[axis] < 0 ||
+                 __builtin_mul_overflow(*size, repeats.items[axis], size))
+            return dnn_fail(error, "a count of %" PRId64 " is out of range", repeats.items[axis]);
+    }
+    return true;
+}
+
+/* A repeated axis gets one before it, along which nothing moves. */
+static bool select_tile(const dnn_node *node, int output, dnn_layout *layout, dnn_error *error)
+{
+    const dnn_shape *result = &node->outputs[output]->shape;
+    dnn_layout tiled = {.offset = layout->offset};
+    if (dnn_shape_count(result) == 0) {
+        *layout = dnn_layout_plain(result);
+        return true;
+    }
+    for (int i = 0; i < 2 * result->rank; i++) {
+        int64_t size = layout->shape.dims[i / 2];
+        size = i % 2 ? size : result->dims[i / 2] / size;
+        if (size == 1)
+            continue;
+        if (tiled.shape.rank == DNN_MAX_RANK)
+            return dnn_fail(error, "repeating along so many axes is not supported");
+        tiled.strides[tiled.shape.rank] = i % 2 ? layout->strides[i / 2] : 0;
+        tiled.shape.dims[tiled.shape.rank++] = size;
+    }
+    *layout = tiled;
+    return true;
 }
 
 static bool infer_blocks(const dnn_node *node, dnn_error *error)
@@ -313,6 +358,7 @@ const dnn_operator dnn_view_operators[] = {
     {"Split", 1, 2, "axis:i num_outputs:i", infer_by_selecting, evaluate, select_split,
      .extra_outputs = DNN_MANY},
     {"Squeeze", 1, 2, NULL, infer_squeeze, evaluate, select_all, .only_reshapes = true},
+    {"Tile", 2, 2, NULL, infer_tile, evaluate, .select = select_tile},
     {"Transpose", 1, 1, "perm:I", infer_by_selecting, evaluate, select_transpose,
      .mixes_samples = selection_mixes_samples},
     {"Unsqueeze", 2, 2, NULL, infer_unsqueeze, evaluate, select_all, .only_reshapes = true},

@@ -1,0 +1,123 @@
+/* Reductions along some axes. */
+#include <math.h>
+
+#include "graph/operator.h"
+
+static bool finds_position(const dnn_node *node)
+{
+    return dnn_node_is(node, "ArgMax") || dnn_node_is(node, "ArgMin");
+}
+
+bool dnn_node_reduced_axes(const dnn_node *node, bool reduced[DNN_MAX_RANK], dnn_error *error)
+{
+    dnn_int_list axes = {1, {dnn_node_int(node, "axis", 0)}};
+    if (!finds_position(node) && !dnn_node_int_list(node, 1, &axes, error))
+        return false;
+    for (int axis = 0; axis < DNN_MAX_RANK; axis++)
+        reduced[axis] = axes.count == 0 && !dnn_node_int(node, "noop_with_empty_axes", 0);
+    for (int i = 0; i < axes.count; i++) {
+        int axis;
+        if (!dnn_resolve_axis(axes.items[i], node->inputs[0]->shape.rank, &axis, error))
+            return false;
+        reduced[axis] = true;
+    }
+    return true;
+}
+
+dnn_shape dnn_shape_reduced(const dnn_shape *shape, const bool reduced[DNN_MAX_RANK])
+{
+    dnn_shape kept = *shape;
+    for (int axis = 0; axis < shape->rank; axis++)
+        kept.dims[axis] = reduced[axis] ? 1 : shape->dims[axis];
+    return kept;
+}
+
+static bool infer_reduce(const dnn_node *node, dnn_error *error)
+{
+    bool reduced[DNN_MAX_RANK];
+    if (!dnn_node_reduced_axes(node, reduced, error))
+        return false;
+    const dnn_shape *input = &node->inputs[0]->shape;
+    dnn_shape *output = &node->outputs[0]->shape;
+    output->rank = 0;
+    for (int axis = 0; axis < input->rank; axis++) {
+        if (reduced[axis] && input->dims[axis] == 0)
+            return dnn_fail(error, "an empty axis is not supported");
+        if (!reduced[axis] || dnn_node_int(node, "keepdims", 1))
+            output->dims[output->rank++] = reduced[axis] ? 1 : input->dims[axis];
+    }
+    return true;
+}
+
+static bool infer_position(const dnn_node *node, dnn_error *error)
+{
+    if (dnn_node_int(node, "select_last_index", 0))
+        return dnn_fail(error, "select_last_index is not supported");
+    node->outputs[0]->type = DNN_INT64;
+    return infer_reduce(node, error);
+}
+
+static double reduce_run(const dnn_reduction *reduction, const double *terms, size_t count)
+{
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        double term = reduction->power == 0 ? terms[i] : pow(fabs(terms[i]), reduction->power);
+        total = i == 0 ? term : dnn_binary_apply(reduction->combine, total, term);
+    }
+    if (reduction->averages)
+        total /= (double)count;
+    return dnn_unary_apply(&(dnn_unary){.kind = reduction->finish}, total);
+}
+
+static const dnn_data *evaluate(const dnn_node *node, int output, dnn_pool *pool, dnn_error *error)
+{
+    const dnn_value *input = node->inputs[0];
+    const dnn_value *result = node->outputs[output];
+    bool reduced[DNN_MAX_RANK];
+    void *elements = dnn_alloc_constant(result, pool, error);
+    if (!elements || !dnn_node_reduced_axes(node, reduced, error))
+        return NULL;
+    dnn_order order = dnn_order_plain();
+    for (int axis = 0; axis < input->shape.rank; axis++)
+        order = reduced[axis] ? dnn_order_with_last(order, input->shape.rank, axis) : order;
+    dnn_layout plain = dnn_layout_plain(&input->shape);
+    dnn_layout runs = dnn_layout_transposed(&plain, order);
+    dnn_pool work = {0};
+    const double *terms = dnn_load_constant(input, &runs, DNN_FLOAT64, &work, error);
+    size_t count = (size_t)dnn_shape_count(&result->shape);
+    bool ok = terms != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        size_t length = input->constant->count / count;
+        double total = reduce_run(&node->op->reduction, terms + i * length, length);
+        ok = dnn_store_constant(result->type, elements, i, total, error);
+    }
+    dnn_pool_release(&work);
+    return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
+}
+
+static bool mixes_samples(const dnn_node *node)
+{
+    bool reduced[DNN_MAX_RANK];
+    dnn_error ignored = {0};
+    return !dnn_node_reduced_axes(node, reduced, &ignored) || reduced[0];
+}
+
+#define REDUCE(name) \
+    name, 1, 2, "keepdims:i noop_with_empty_axes:i", infer_reduce, evaluate, NULL, mixes_samples
+#define POSITION(name) \
+    name, 1, 1, "axis:i keepdims:i select_last_index:i", infer_position, NULL, NULL, mixes_samples
+
+const dnn_operator dnn_reduce_operators[] = {
+    {POSITION("ArgMax"), .reduction = {.combine = DNN_BINARY_MAX}},
+    {POSITION("ArgMin"), .reduction = {.combine = DNN_BINARY_MIN}},
+    {REDUCE("ReduceL1"), .reduction = {DNN_BINARY_ADD, .power = 1}},
+    {REDUCE("ReduceL2"), .reduction = {DNN_BINARY_ADD, .power = 2, .finish = DNN_UNARY_SQRT}},
+    {REDUCE("ReduceLogSum"), .reduction = {DNN_BINARY_ADD, .finish = DNN_UNARY_LOG}},
+    {REDUCE("ReduceMax"), .reduction = {.combine = DNN_BINARY_MAX}},
+    {REDUCE("ReduceMean"), .reduction = {DNN_BINARY_ADD, .averages = true}},
+    {REDUCE("ReduceMin"), .reduction = {.combine = DNN_BINARY_MIN}},
+    {REDUCE("ReduceProd"), .needs_constants = true, .reduction = {.combine = DNN_BINARY_MUL}},
+    {REDUCE("ReduceSum"), .reduction = {.combine = DNN_BINARY_ADD}},
+    {REDUCE("ReduceSumSquare"), .reduction = {DNN_BINARY_ADD, .power = 2}},
+    {0},
+};

@@ -1,0 +1,88 @@
+#include "lower/compose.h"
+
+dnn_tensor *dnn_new_floats(dnn_lowering *self, int rows, int width, int channels)
+{
+    if ((double)rows * width * channels > INT32_MAX) {
+        dnn_error_set(self->error, "a step would need more than 2^31 - 1 elements");
+        return NULL;
+    }
+    return dnn_new_tensor(self, self->layer, DNN_FLOAT32, &(dnn_shape){3, {rows, width, channels}},
+                          (dnn_arrangement){dnn_order_plain(), 1, 2});
+}
+
+dnn_tensor *dnn_float_plane(dnn_lowering *self, const float *numbers, int rows, int width)
+{
+    const dnn_data *data = dnn_data_in_memory(&self->program->pool, DNN_FLOAT32,
+                                              (size_t)rows * (size_t)width, numbers, self->error);
+    dnn_tensor *plane = data ? dnn_new_floats(self, rows, width, 1) : NULL;
+    if (plane)
+        plane->constant = data;
+    return plane;
+}
+
+dnn_tensor *dnn_float_scalar(dnn_lowering *self, float number)
+{
+    const float *copy = dnn_pool_copy(&self->program->pool, &number, 1, sizeof number, self->error);
+    return dnn_float_plane(self, copy, 1, 1);
+}
+
+dnn_tensor *dnn_emit_unary(dnn_lowering *self, dnn_unary_kind kind, dnn_tensor *input)
+{
+    if (!input || kind == DNN_UNARY_NONE)
+        return input;
+    dnn_op op = dnn_op_start(self, &dnn_unary_family);
+    op.unary.kind = kind;
+    op.inputs[0] = input;
+    op.output = dnn_new_floats(self, input->rows, input->width, input->channels);
+    return op.output && dnn_emit(self, &op) ? op.output : NULL;
+}
+
+dnn_tensor *dnn_emit_binary(dnn_lowering *self, dnn_binary function, dnn_tensor *a, dnn_tensor *b)
+{
+    if (!a || !b)
+        return NULL;
+    dnn_op op = dnn_op_start(self, &dnn_arithmetic_family);
+    op.arithmetic.function = function;
+    op.inputs[0] = a;
+    op.inputs[1] = b;
+    op.output = dnn_new_floats(self, dnn_max(a->rows, b->rows), dnn_max(a->width, b->width),
+                               dnn_max(a->channels, b->channels));
+    return op.output && dnn_emit(self, &op) ? op.output : NULL;
+}
+
+const int *dnn_identity_table(dnn_lowering *self, int count)
+{
+    int *table = dnn_lower_alloc(self, count, sizeof *table);
+    for (int i = 0; table && i < count; i++)
+        table[i] = i;
+    return table;
+}
+
+dnn_value dnn_reshaped(const dnn_value *value, dnn_shape shape)
+{
+    dnn_value view = *value;
+    view.shape = shape;
+    return view;
+}
+
+dnn_value dnn_along_channels(const dnn_value *vector, int rank)
+{
+    dnn_shape shape = {rank - 1, {dnn_shape_count(&vector->shape)}};
+    for (int axis = 1; axis < shape.rank; axis++)
+        shape.dims[axis] = 1;
+    return dnn_reshaped(vector, shape);
+}
+
+dnn_arrangement dnn_arrange_to_pool(int rank, const bool pooled[DNN_MAX_RANK])
+{
+    dnn_arrangement arrangement = {.order = dnn_order_plain(), .first_channel_axis = rank};
+    for (int axis = 0; axis < rank; axis++) {
+        if (!pooled[axis]) {
+            arrangement.order = dnn_order_with_last(arrangement.order, rank, axis);
+            arrangement.first_channel_axis--;
+        }
+    }
+    /* An image keeps its rows. */
+    arrangement.first_width_axis = rank == 4 && arrangement.first_channel_axis == 2;
+    return arrangement;
+}

@@ -1,0 +1,154 @@
+/* Layer and instance norm, and batch norm between integers. */
+#include "lower/compose.h"
+
+static float epsilon_of(const dnn_node *node)
+{
+    return dnn_node_float(node, "epsilon", 1e-5F);
+}
+
+static dnn_tensor *emit_channel_means(dnn_lowering *self, dnn_tensor *input)
+{
+    if (!input)
+        return NULL;
+    dnn_op op = dnn_op_start(self, &dnn_pool_family);
+    op.pooling =
+        (dnn_pooling){dnn_window_of_size(input->rows, input->width), .kind = DNN_POOL_MEAN};
+    op.inputs[0] = input;
+    op.output = dnn_new_floats(self, 1, 1, input->channels);
+    return op.output && dnn_emit(self, &op) ? op.output : NULL;
+}
+
+/* Normalizes over any axes, with pools and arithmetic. `shift` may be NULL. */
+static bool emit_in_steps(dnn_lowering *self, const dnn_node *node, const bool *pooled,
+                          const dnn_value *scale, const dnn_value *shift)
+{
+    const dnn_shape *shape = &node->inputs[0]->shape;
+    dnn_arrangement arrangement = dnn_arrange_to_pool(shape->rank, pooled);
+    dnn_tensor *input = dnn_fetch_floats(self, node->inputs[0], arrangement);
+    dnn_tensor *mean = emit_channel_means(self, input);
+    dnn_tensor *centred = dnn_emit_binary(self, DNN_BINARY_SUB, input, mean);
+    dnn_tensor *spread =
+        emit_channel_means(self, dnn_emit_binary(self, DNN_BINARY_MUL, centred, centred));
+    spread =
+        dnn_emit_binary(self, DNN_BINARY_ADD, spread, dnn_float_scalar(self, epsilon_of(node)));
+    dnn_tensor *inverse =
+        dnn_emit_unary(self, DNN_UNARY_RECIPROCAL, dnn_emit_unary(self, DNN_UNARY_SQRT, spread));
+    if (!inverse)
+        return false;
+    dnn_tensor *factor = dnn_emit_binary(
+        self, DNN_BINARY_MUL, inverse, dnn_fetch_broadcast(self, scale, shape, arrangement, true));
+    dnn_tensor *result = dnn_emit_binary(self, DNN_BINARY_MUL, centred, factor);
+    if (result && shift)
+        result = dnn_emit_binary(self, DNN_BINARY_ADD, result,
+                                 dnn_fetch_broadcast(self, shift, shape, arrangement, true));
+    dnn_tensor *const outputs[] = {result, mean, inverse};
+    for (int i = 0; i < dnn_min(node->output_count, DNN_COUNT(outputs)); i++)
+        dnn_bind(self, node->outputs[i], outputs[i], &node->outputs[i]->shape, arrangement.order);
+    return result != NULL;
+}
+
+bool dnn_lower_instance_norm(dnn_lowering *self, const dnn_node *node)
+{
+    int rank = node->inputs[0]->shape.rank;
+    bool pooled[DNN_MAX_RANK] = {0};
+    for (int axis = 2; axis < rank; axis++)
+        pooled[axis] = true;
+    dnn_value scale = dnn_along_channels(node->inputs[1], rank);
+    dnn_value shift = dnn_along_channels(node->inputs[2], rank);
+    return emit_in_steps(self, node, pooled, &scale, &shift);
+}
+
+/* Whether a parameter is the same for every run that is normalized. */
+static bool is_shared(const dnn_value *parameter, const dnn_shape *run)
+{
+    return !parameter || (parameter->constant && parameter->shape.rank <= run->rank);
+}
+
+static const float *load_run(dnn_lowering *self, const dnn_value *parameter, const dnn_shape *run)
+{
+    if (!parameter)
+        return dnn_lower_alloc(self, (size_t)dnn_shape_count(run), sizeof(float));
+    dnn_layout plain = dnn_layout_plain(&parameter->shape);
+    dnn_layout layout = dnn_layout_broadcast(&plain, run);
+    return dnn_load_constant(parameter, &layout, DNN_FLOAT32, &self->program->pool, self->error);
+}
+
+bool dnn_lower_layer_norm(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_shape *shape = &node->inputs[0]->shape;
+    const dnn_value *scale = node->inputs[1];
+    const dnn_value *shift = dnn_node_input(node, 2);
+    int first = dnn_node_axis(node, -1);
+    bool pooled[DNN_MAX_RANK] = {0};
+    dnn_shape run = {0};
+    for (int axis = first; axis < shape->rank; axis++) {
+        pooled[axis] = true;
+        run.dims[run.rank++] = shape->dims[axis];
+    }
+    if (node->output_count > 1 || !is_shared(scale, &run) || !is_shared(shift, &run))
+        return emit_in_steps(self, node, pooled, scale, shift);
+
+    dnn_arrangement arrangement = dnn_arrange(shape->rank, dnn_order_plain());
+    arrangement.first_channel_axis = first;
+    arrangement.first_width_axis = dnn_min(arrangement.first_width_axis, first);
+    dnn_op op = dnn_op_start(self, &dnn_layer_norm_family);
+    op.layer_norm = (dnn_layer_norm){epsilon_of(node), load_run(self, scale, &run),
+                                     load_run(self, shift, &run)};
+    return op.layer_norm.scales && op.layer_norm.shifts &&
+           dnn_emit_in_floats(self, node, &op, arrangement);
+}
+
+/* Each channel's weight is plus or minus this, and its scale goes into the requantization. The
+ * shift is then rounded to a finer unit than float arithmetic would keep. */
+enum { AFFINE_WEIGHT = 1 << 14 };
+
+static bool plan_integer_affine(dnn_lowering *self, const dnn_affine *affine, const dnn_tail *tail,
+                                dnn_op *op)
+{
+    const dnn_operand *input = dnn_operand_of(self, affine->input);
+    size_t channels = affine->channels;
+    double *units = dnn_pool_alloc(&self->work, channels, sizeof *units, self->error);
+    int16_t *weights = dnn_lower_alloc(self, channels, sizeof *weights);
+    int64_t *bias = dnn_lower_alloc(self, channels, sizeof *bias);
+    op->conv.filters =
+        dnn_data_in_memory(&self->program->pool, DNN_INT16, channels, weights, self->error);
+    op->conv.filter_zero_points = dnn_lower_alloc(self, channels, sizeof(int32_t));
+    if (!units || !weights || !bias || !op->conv.filters || !op->conv.filter_zero_points)
+        return false;
+    double reach = (double)dnn_largest_distance(input->tensor->type, input->format.zero_point);
+    for (size_t c = 0; c < channels; c++) {
+        double step = affine->scales[c] * input->format.scale;
+        /* A dead channel's unit stays large enough for its shift to fit. */
+        units[c] = fmax(fabs(step) / AFFINE_WEIGHT, tail->format.scale * 0x1p-14 / reach);
+        double shift = rint(affine->shifts[c] / units[c]);
+        if (!isfinite(step) || !(fabs(shift) < 0x1p40))
+            return true;
+        weights[c] = (int16_t)rint(step / units[c]);
+        bias[c] = (int64_t)shift;
+        uint64_t bound = (uint64_t)(reach * AFFINE_WEIGHT + fabs(shift));
+        op->conv.sum_bits = dnn_max(op->conv.sum_bits, dnn_bit_length(bound) + 1);
+    }
+    op->conv.integer_bias = bias;
+    op->formats[0] = input->format;
+    return dnn_plan_requant(self, tail, (dnn_sum_format){units, channels, op->conv.sum_bits},
+                            (int)channels, op);
+}
+
+bool dnn_try_integer_affine(dnn_lowering *self, const dnn_node *node, const dnn_affine *affine,
+                            bool *is_done)
+{
+    dnn_arrangement arrangement = dnn_arrange_image(affine->input->shape.rank);
+    dnn_op op = dnn_op_start(self, &dnn_conv_family);
+    op.conv.groups = (int)affine->channels;
+    op.conv.window = dnn_window_of_size(1, 1);
+    dnn_tail tail;
+    if (!dnn_match_tail(self, node->outputs[0], DNN_FUSE_PER_CHANNEL, &tail) ||
+        (tail.quantize_node && dnn_is_quantized(self, affine->input) &&
+         !plan_integer_affine(self, affine, &tail, &op)))
+        return false;
+    *is_done = op.requant.scalers != NULL;
+    if (!*is_done)
+        return true;
+    op.inputs[0] = dnn_fetch(self, affine->input, arrangement);
+    return op.inputs[0] && dnn_finish_op(self, &op, &tail, arrangement) && dnn_emit(self, &op);
+}

@@ -82,9 +82,9 @@ bool dnn_find_boxes(const dnn_head *head, const float *values, const dnn_shape *
         double y = ((double)row + 0.5 + (sigmoid(entry.values[cells]) - 0.5) * head->scale_xy) *
                    cell_height;
         double width = exp((double)entry.values[2 * cells]) * head->anchors[anchor][0] *
-                       (head->is_region ? cell_width : 1);
+                       (head->kind == DNN_HEAD_REGION ? cell_width : 1);
         double height = exp((double)entry.values[3 * cells]) * head->anchors[anchor][1] *
-                        (head->is_region ? cell_height : 1);
+                        (head->kind == DNN_HEAD_REGION ? cell_height : 1);
         for (int index = 0; index < head->classes; index++) {
             dnn_finding box = {index,
                                (float)(objectness * class_share(head, entry, index)),

@@ -33,6 +33,19 @@ dnn_value *dnn_compose_number(dnn_builder *builder, const char *kind, const char
     return dnn_build_finish(builder, node);
 }
 
+dnn_value *dnn_compose_filled(dnn_builder *builder, const char *name, dnn_shape shape, float number)
+{
+    size_t count = (size_t)dnn_shape_count(&shape);
+    float *elements = dnn_build_alloc(builder, count, sizeof *elements);
+    if (!elements)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        elements[i] = number;
+    return dnn_build_constant(
+        builder, name, shape,
+        dnn_data_in_memory(&builder->graph->pool, DNN_FLOAT32, count, elements, builder->error));
+}
+
 dnn_value *dnn_compose_with_alpha(dnn_builder *builder, const char *kind, const char *name,
                                   dnn_value *input, double alpha)
 {

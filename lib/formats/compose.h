@@ -9,6 +9,10 @@
 dnn_value *dnn_compose_number(dnn_builder *builder, const char *kind, const char *name,
                               dnn_value *input, double number);
 
+/* A float constant whose elements are all the same. */
+dnn_value *dnn_compose_filled(dnn_builder *builder, const char *name, dnn_shape shape,
+                              float number);
+
 /* An operator whose only attribute is `alpha`, or `axis`. */
 dnn_value *dnn_compose_with_alpha(dnn_builder *builder, const char *kind, const char *name,
                                   dnn_value *input, double alpha);

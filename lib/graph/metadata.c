@@ -6,6 +6,7 @@
 
 static const char KEY_PREPROCESS[] = "dnn.preprocess";
 static const char KEY_HEADS[] = "dnn.heads";
+static const char KEY_TREES[] = "dnn.trees";
 static const char KEY_ROUNDING[] = "dnn.rounding";
 
 static const char *const ROUNDING_NAMES[] = {
@@ -18,6 +19,12 @@ static const char *const RESIZE_NAMES[] = {
     [DNN_RESIZE_STRETCH] = "stretch",
     [DNN_RESIZE_CROP] = "crop",
     [DNN_RESIZE_LETTERBOX] = "letterbox",
+};
+
+static const char *const HEAD_NAMES[] = {
+    [DNN_HEAD_YOLO] = "yolo",
+    [DNN_HEAD_REGION] = "region",
+    [DNN_HEAD_DETECTION] = "detection",
 };
 
 bool dnn_metadata_check(const dnn_graph *graph, dnn_error *error)
@@ -113,32 +120,52 @@ bool dnn_metadata_set_rounding(dnn_graph *graph, dnn_rounding rounding, dnn_erro
 static bool unpack_head(json_t *json, dnn_head *head)
 {
     const char *kind;
-    int has_softmax;
+    int has_softmax, is_activated, has_root_sizes;
     json_t *anchors;
-    if (json_unpack(json, "{sssisbsFso}", "kind", &kind, "classes", &head->classes, "softmax",
-                    &has_softmax, "scale_xy", &head->scale_xy, "anchors", &anchors) != 0 ||
+    if (json_unpack(json, "{sssisbsbsbsFso}", "kind", &kind, "classes", &head->classes, "softmax",
+                    &has_softmax, "activated", &is_activated, "root_sizes", &has_root_sizes,
+                    "scale_xy", &head->scale_xy, "anchors", &anchors) != 0 ||
         json_array_size(anchors) > DNN_MAX_ANCHORS)
         return false;
-    head->is_region = strcmp(kind, "region") == 0;
     head->has_softmax = has_softmax;
+    head->is_activated = is_activated;
+    head->has_root_sizes = has_root_sizes;
     head->anchor_count = (int)json_array_size(anchors);
     for (int i = 0; i < head->anchor_count; i++) {
         double *size = head->anchors[i];
         if (json_unpack(json_array_get(anchors, i), "[FF!]", &size[0], &size[1]) != 0)
             return false;
     }
-    return head->classes > 0 && (head->is_region || strcmp(kind, "yolo") == 0);
+    for (int i = 0; i < DNN_COUNT(HEAD_NAMES); i++) {
+        head->kind = (dnn_head_kind)i;
+        if (strcmp(kind, HEAD_NAMES[i]) == 0)
+            return head->classes > 0;
+    }
+    return false;
 }
 
-static json_t *load_heads(const dnn_graph *graph)
+/* A JSON object whose keys are the names of outputs. */
+static json_t *load_by_output(const dnn_graph *graph, const char *key)
 {
-    const char *text = dnn_graph_property(graph, KEY_HEADS);
+    const char *text = dnn_graph_property(graph, key);
     return json_loads(text ? text : "{}", 0, NULL);
+}
+
+/* Takes over `entry`, which is not stored unless it `is_whole`. */
+static bool store_by_output(dnn_graph *graph, const char *key, const char *output, json_t *entry,
+                            bool is_whole, dnn_error *error)
+{
+    json_t *all = load_by_output(graph, key);
+    if (json_object_set_new(all, output, entry) != 0 || !is_whole) {
+        json_decref(all);
+        all = NULL;
+    }
+    return store(graph, key, all, error);
 }
 
 bool dnn_metadata_head(const dnn_graph *graph, const char *output, dnn_head *head, dnn_error *error)
 {
-    json_t *heads = load_heads(graph);
+    json_t *heads = load_by_output(graph, KEY_HEADS);
     json_t *entry = json_object_get(heads, output);
     *head = (dnn_head){.output = entry ? output : NULL};
     bool ok = json_is_object(heads) && (!entry || unpack_head(entry, head));
@@ -154,13 +181,36 @@ bool dnn_metadata_add_head(dnn_graph *graph, const dnn_head *head, dnn_error *er
         json_t *size = json_pack("[ff]", head->anchors[i][0], head->anchors[i][1]);
         ok = json_array_append_new(anchors, size) == 0;
     }
-    json_t *entry = json_pack("{sssisbsfso}", "kind", head->is_region ? "region" : "yolo",
-                              "classes", head->classes, "softmax", head->has_softmax, "scale_xy",
-                              head->scale_xy, "anchors", anchors);
-    json_t *heads = load_heads(graph);
-    if (json_object_set_new(heads, head->output, entry) != 0 || !ok) {
-        json_decref(heads);
-        heads = NULL;
+    json_t *entry =
+        json_pack("{sssisbsbsbsfso}", "kind", HEAD_NAMES[head->kind], "classes", head->classes,
+                  "softmax", head->has_softmax, "activated", head->is_activated, "root_sizes",
+                  head->has_root_sizes, "scale_xy", head->scale_xy, "anchors", anchors);
+    return store_by_output(graph, KEY_HEADS, head->output, entry, ok, error);
+}
+
+bool dnn_metadata_tree(const dnn_graph *graph, const char *output, int classes, dnn_pool *pool,
+                       const int **parents, dnn_error *error)
+{
+    json_t *trees = load_by_output(graph, KEY_TREES);
+    json_t *list = json_object_get(trees, output);
+    bool ok = json_is_object(trees) && (!list || json_array_size(list) == (size_t)classes);
+    int *numbers = ok && list ? dnn_pool_alloc(pool, classes, sizeof *numbers, error) : NULL;
+    for (int i = 0; ok && numbers && i < classes; i++) {
+        json_int_t parent = json_integer_value(json_array_get(list, i));
+        ok = parent >= -1 && parent < i;
+        numbers[i] = (int)parent;
     }
-    return store(graph, KEY_HEADS, heads, error);
+    json_decref(trees);
+    *parents = numbers;
+    return ok ? numbers || !list : malformed(KEY_TREES, error);
+}
+
+bool dnn_metadata_add_tree(dnn_graph *graph, const char *output, const int *parents, int classes,
+                           dnn_error *error)
+{
+    json_t *list = json_array();
+    bool ok = true;
+    for (int i = 0; ok && i < classes; i++)
+        ok = json_array_append_new(list, json_integer(parents[i])) == 0;
+    return store_by_output(graph, KEY_TREES, output, list, ok, error);
 }

@@ -25,11 +25,19 @@ bool dnn_metadata_set_rounding(dnn_graph *graph, dnn_rounding rounding, dnn_erro
 
 enum { DNN_MAX_ANCHORS = 32 };
 
+typedef enum dnn_head_kind {
+    DNN_HEAD_YOLO,      /* anchors are in input pixels */
+    DNN_HEAD_REGION,    /* YOLOv2: anchors are in grid cells */
+    DNN_HEAD_DETECTION, /* YOLOv1: one list of classes, objectness and boxes, without anchors */
+} dnn_head_kind;
+
 /* How one output of a YOLO detector turns into boxes. */
 typedef struct dnn_head {
     const char *output;
-    bool is_region;   /* YOLOv2: anchors are in grid cells, not in input pixels */
-    bool has_softmax; /* over the classes; otherwise each goes through a sigmoid */
+    dnn_head_kind kind;
+    bool has_softmax;    /* over the classes; otherwise each goes through a sigmoid */
+    bool is_activated;   /* Darknet's new_coords: the model has applied the sigmoid */
+    bool has_root_sizes; /* YOLOv1 may predict the square roots of width and height */
     int classes, anchor_count;
     double scale_xy;
     double anchors[DNN_MAX_ANCHORS][2]; /* width, height */
@@ -39,5 +47,12 @@ typedef struct dnn_head {
 bool dnn_metadata_head(const dnn_graph *graph, const char *output, dnn_head *head,
                        dnn_error *error);
 bool dnn_metadata_add_head(dnn_graph *graph, const dnn_head *head, dnn_error *error);
+
+/* A hierarchy of an output's classes: each one's parent, which comes before it, or -1. Sets
+ * `*parents` to NULL if there is none. */
+bool dnn_metadata_tree(const dnn_graph *graph, const char *output, int classes, dnn_pool *pool,
+                       const int **parents, dnn_error *error);
+bool dnn_metadata_add_tree(dnn_graph *graph, const char *output, const int *parents, int classes,
+                           dnn_error *error);
 
 #endif

@@ -69,7 +69,6 @@ static void read_batch_norm(dnn_caffe *net)
     dnn_value *variance = dnn_caffe_weights(net, "variance", shape, DNN_ROLE_FACTOR);
     dnn_value *weight = dnn_caffe_weights(net, "count", (dnn_shape){1, {1}}, DNN_ROLE_FACTOR);
     double *factor = dnn_build_alloc(builder, 1, sizeof *factor);
-    float *fill = dnn_build_alloc(builder, (size_t)shape.dims[0], sizeof *fill);
     if (builder->failed ||
         !dnn_build_check(
             builder, dnn_data_read(weight->constant, 0, 1, DNN_FLOAT64, factor, builder->error)))
@@ -84,13 +83,9 @@ static void read_batch_norm(dnn_caffe *net)
     rescale(builder, mean, factor);
     rescale(builder, variance, factor);
 
-    dnn_value *zeros = dnn_build_array(builder, part(net, "beta"), DNN_FLOAT32, shape, fill);
-    for (int64_t c = 0; c < shape.dims[0]; c++)
-        fill[c] = 1;
     dnn_node *node = start(net, "BatchNormalization");
-    dnn_build_input(builder, node,
-                    dnn_build_array(builder, part(net, "gamma"), DNN_FLOAT32, shape, fill));
-    dnn_build_input(builder, node, zeros);
+    dnn_build_input(builder, node, dnn_compose_filled(builder, part(net, "gamma"), shape, 1));
+    dnn_build_input(builder, node, dnn_compose_filled(builder, part(net, "beta"), shape, 0));
     dnn_build_input(builder, node, mean);
     dnn_build_input(builder, node, variance);
     dnn_build_float(builder, node, "epsilon", real(net, "eps", 1e-5F));

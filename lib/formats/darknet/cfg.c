@@ -127,10 +127,18 @@ void dnn_cfg_refuse(dnn_cfg_section *section, const char *keys)
     }
 }
 
-void dnn_cfg_refuse_unknown(const dnn_cfg_section *section, const char *ignored)
+void dnn_cfg_ignore(dnn_cfg_section *section, const char *keys)
 {
     for (int i = 0; i < section->option_count; i++) {
-        if (!section->options[i].is_used && !dnn_text_lists(ignored, section->options[i].key))
+        if (dnn_text_lists(keys, section->options[i].key))
+            section->options[i].is_used = true;
+    }
+}
+
+void dnn_cfg_refuse_unknown(const dnn_cfg_section *section)
+{
+    for (int i = 0; i < section->option_count; i++) {
+        if (!section->options[i].is_used)
             refuse(section, &section->options[i]);
     }
 }

@@ -34,7 +34,10 @@ int dnn_cfg_list(dnn_cfg_section *section, const char *key, double *numbers, int
 /* Refuses an option that changes the result in a way we lack, unless it is 0. */
 void dnn_cfg_refuse(dnn_cfg_section *section, const char *keys);
 
-/* Refuses each option that was not asked for and is not among `ignored`. */
-void dnn_cfg_refuse_unknown(const dnn_cfg_section *section, const char *ignored);
+/* Marks options that play no part in inference. */
+void dnn_cfg_ignore(dnn_cfg_section *section, const char *keys);
+
+/* Refuses each option that was neither asked for nor ignored. */
+void dnn_cfg_refuse_unknown(const dnn_cfg_section *section);
 
 #endif

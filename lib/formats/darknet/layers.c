@@ -1,202 +1,11 @@
-/* Each kind of Darknet layer, in ONNX's terms. */
+/* Layers that combine, reorder and resize. */
 #include <math.h>
 #include <string.h>
 
 #include "base/numbers.h"
-#include "base/text.h"
 #include "formats/darknet/darknet.h"
-#include "graph/metadata.h"
 
-static const char *part(dnn_darknet *net, const char *name)
-{
-    return dnn_build_name(net->builder, net->name, name);
-}
-
-static dnn_value *scale_by(dnn_darknet *net, const char *name, dnn_value *value, double factor)
-{
-    if (factor == 1)
-        return value;
-    dnn_value *constant = dnn_build_scalar(net->builder, part(net, "factor"), (float)factor);
-    return dnn_build_simple(net->builder, "Mul", part(net, name), value, constant);
-}
-
-static dnn_value *activate(dnn_darknet *net, dnn_value *value, const char *fallback)
-{
-    static const struct {
-        const char *name, *kind;
-        float alpha;
-    } activations[] = {
-        {"leaky", "LeakyRelu", 0.1F},
-        {"relie", "LeakyRelu", 0.01F},
-        {"relu", "Relu", 0},
-        {"logistic", "Sigmoid", 0},
-        {"swish", "Sigmoid", 0},
-        {"tanh", "Tanh", 0},
-        {"elu", "Elu", 1},
-        {"mish", "Mish", 0},
-    };
-    dnn_builder *builder = net->builder;
-    const char *name = dnn_cfg_string(net->section, "activation", fallback);
-    if (strcmp(name, "linear") == 0)
-        return value;
-    for (int i = 0; i < DNN_COUNT(activations); i++) {
-        if (strcmp(name, activations[i].name) != 0)
-            continue;
-        dnn_node *node = dnn_build_node(builder, activations[i].kind, part(net, name), value);
-        if (activations[i].alpha != 0)
-            dnn_build_float(builder, node, "alpha", activations[i].alpha);
-        dnn_value *result = dnn_build_finish(builder, node);
-        if (strcmp(name, "swish") == 0)
-            result = dnn_build_simple(builder, "Mul", part(net, "product"), value, result);
-        return result;
-    }
-    dnn_build_fail(builder, "activation=%s is not supported", name);
-    return NULL;
-}
-
-typedef struct batch_norm {
-    dnn_value *scale, *mean, *variance; /* all NULL without batch norm */
-} batch_norm;
-
-static batch_norm read_batch_norm(dnn_darknet *net, int channels)
-{
-    batch_norm norm = {0};
-    if (dnn_cfg_int(net->section, "batch_normalize", 0, 0)) {
-        dnn_shape shape = {1, {channels}};
-        norm.scale = dnn_darknet_weights(net, "scale", shape, DNN_ROLE_FACTOR);
-        norm.mean = dnn_darknet_weights(net, "mean", shape, DNN_ROLE_OFFSET);
-        norm.variance = dnn_darknet_weights(net, "variance", shape, DNN_ROLE_FACTOR);
-    }
-    return norm;
-}
-
-/* The CPU rule divides by sqrt(variance) + 1e-6, which is ONNX's rule on other variances. */
-static void apply_cpu_rule(dnn_builder *builder, dnn_value *variance)
-{
-    dnn_pool *pool = &builder->graph->pool;
-    size_t count = variance->constant->count;
-    float *values = dnn_data_load(variance->constant, DNN_FLOAT32, pool, builder->error);
-    for (size_t c = 0; values && c < count; c++)
-        values[c] = (float)pow(sqrt((double)values[c]) + 1e-6, 2);
-    variance->constant = dnn_data_in_memory(pool, DNN_FLOAT32, count, values, builder->error);
-    dnn_build_check(builder, variance->constant != NULL);
-}
-
-/* Completes a Conv or Gemm node with its bias, batch norm and activation. */
-static dnn_value *finish_weighted(dnn_darknet *net, dnn_node *node, dnn_value *bias,
-                                  batch_norm norm)
-{
-    dnn_builder *builder = net->builder;
-    if (builder->failed)
-        return NULL;
-    if (!norm.scale) {
-        dnn_build_input(builder, node, bias);
-        return activate(net, dnn_build_finish(builder, node), "logistic");
-    }
-    bool uses_cpu_rule = net->import->options->darknet_cpu_batch_norm;
-    if (uses_cpu_rule)
-        apply_cpu_rule(builder, norm.variance);
-    dnn_value *linear = dnn_build_finish(builder, node);
-    node = dnn_build_node(builder, "BatchNormalization", part(net, "batch_norm"), linear);
-    dnn_build_input(builder, node, norm.scale);
-    dnn_build_input(builder, node, bias);
-    dnn_build_input(builder, node, norm.mean);
-    dnn_build_input(builder, node, norm.variance);
-    dnn_build_float(builder, node, "epsilon", uses_cpu_rule ? 0 : 1e-5F);
-    return activate(net, dnn_build_finish(builder, node), "logistic");
-}
-
-static dnn_window read_strides(dnn_cfg_section *section, int size, int stride)
-{
-    dnn_window window = dnn_window_of_size(size, size);
-    window.y.stride = dnn_cfg_int(section, "stride_y", stride, 1);
-    window.x.stride = dnn_cfg_int(section, "stride_x", stride, 1);
-    return window;
-}
-
-static dnn_value *read_convolutional(dnn_darknet *net)
-{
-    dnn_cfg_section *section = net->section;
-    dnn_cfg_refuse(section, "binary xnor flipped antialiasing");
-    int filters = dnn_cfg_int(section, "filters", 1, 1);
-    int size = dnn_cfg_int(section, "size", 1, 1);
-    int groups = dnn_cfg_int(section, "groups", 1, 1);
-    int padding = dnn_cfg_int(section, "padding", 0, 0);
-    if (dnn_cfg_int(section, "pad", 0, 0))
-        padding = size / 2;
-    dnn_window window = read_strides(section, size, dnn_cfg_int(section, "stride", 1, 1));
-    window.y.pad_before = window.y.pad_after = window.x.pad_before = window.x.pad_after = padding;
-
-    dnn_value *bias = dnn_darknet_weights(net, "bias", (dnn_shape){1, {filters}}, DNN_ROLE_OFFSET);
-    batch_norm norm = read_batch_norm(net, filters);
-    dnn_shape shape = {4, {filters, net->input->shape.dims[1] / groups, size, size}};
-    dnn_value *weights = dnn_darknet_weights(net, "weights", shape, DNN_ROLE_FILTER);
-
-    dnn_node *node = dnn_build_node(net->builder, "Conv", net->name, net->input);
-    dnn_build_input(net->builder, node, weights);
-    dnn_build_window(net->builder, node, &window);
-    dnn_build_int(net->builder, node, "group", groups);
-    return finish_weighted(net, node, bias, norm);
-}
-
-static dnn_value *read_connected(dnn_darknet *net)
-{
-    dnn_builder *builder = net->builder;
-    int outputs = dnn_cfg_int(net->section, "output", 1, 1);
-    int64_t inputs = dnn_shape_product(&net->input->shape, 1, 4);
-    dnn_shape shape = {2, {outputs, inputs}};
-    if (net->has_transposed_dense)
-        shape = (dnn_shape){2, {inputs, outputs}};
-    dnn_value *bias = dnn_darknet_weights(net, "bias", (dnn_shape){1, {outputs}}, DNN_ROLE_OFFSET);
-    dnn_value *weights = dnn_darknet_weights(net, "weights", shape, DNN_ROLE_FILTER);
-    batch_norm norm = read_batch_norm(net, outputs);
-
-    dnn_value *flat = dnn_build_simple(builder, "Flatten", part(net, "flatten"), net->input, NULL);
-    dnn_node *node = dnn_build_node(builder, "Gemm", net->name, flat);
-    dnn_build_input(builder, node, weights);
-    dnn_build_int(builder, node, "transB", !net->has_transposed_dense);
-    dnn_value *result = finish_weighted(net, node, bias, norm);
-    return dnn_build_reshape(builder, part(net, "reshape"), result, (dnn_shape){4, {0, -1, 1, 1}});
-}
-
-static dnn_value *read_maxpool(dnn_darknet *net)
-{
-    dnn_cfg_section *section = net->section;
-    dnn_cfg_refuse(section, "maxpool_depth antialiasing");
-    int stride = dnn_cfg_int(section, "stride", 1, 1);
-    int size = dnn_cfg_int(section, "size", stride, 1);
-    int total_padding = dnn_cfg_int(section, "padding", size - 1, 0);
-    dnn_window window = read_strides(section, size, stride);
-    window.y.pad_before = window.x.pad_before = total_padding / 2;
-    window.y.pad_after = window.x.pad_after = total_padding - total_padding / 2;
-    dnn_node *node = dnn_build_node(net->builder, "MaxPool", net->name, net->input);
-    dnn_build_window(net->builder, node, &window);
-    return dnn_build_finish(net->builder, node);
-}
-
-static dnn_value *read_avgpool(dnn_darknet *net)
-{
-    return dnn_build_simple(net->builder, "GlobalAveragePool", net->name, net->input, NULL);
-}
-
-static dnn_value *read_softmax(dnn_darknet *net)
-{
-    dnn_builder *builder = net->builder;
-    dnn_cfg_refuse(net->section, "tree spatial");
-    int groups = dnn_cfg_int(net->section, "groups", 1, 1);
-    double temperature = dnn_cfg_real(net->section, "temperature", 1);
-    dnn_shape shape = net->input->shape;
-    bool is_over_channels = groups == 1 && shape.dims[2] * shape.dims[3] == 1;
-    dnn_value *value = scale_by(net, "cooled", net->input, 1 / temperature);
-    if (!is_over_channels)
-        value =
-            dnn_build_reshape(builder, part(net, "groups"), value, (dnn_shape){3, {0, groups, -1}});
-    dnn_node *node = dnn_build_node(builder, "Softmax", net->name, value);
-    dnn_build_int(builder, node, "axis", is_over_channels ? 1 : 2);
-    value = dnn_build_finish(builder, node);
-    return is_over_channels ? value
-                            : dnn_build_reshape(builder, part(net, "reshape"), value, shape);
-}
+enum { MAX_SOURCES = 64 };
 
 /* A negative number counts back from this layer. */
 static dnn_value *earlier_result(dnn_darknet *net, double number)
@@ -211,7 +20,7 @@ static dnn_value *earlier_result(dnn_darknet *net, double number)
 static dnn_value *read_route(dnn_darknet *net)
 {
     dnn_builder *builder = net->builder;
-    double layers[64];
+    double layers[MAX_SOURCES];
     dnn_value *parts[DNN_COUNT(layers)];
     int count = dnn_cfg_list(net->section, "layers", layers, DNN_COUNT(layers));
     int groups = dnn_cfg_int(net->section, "groups", 1, 1);
@@ -224,87 +33,159 @@ static dnn_value *read_route(dnn_darknet *net)
         if (group >= groups || parts[i]->shape.dims[1] % groups != 0)
             dnn_build_fail(builder, "there is no group %d of %d equal ones", group, groups);
         if (groups > 1)
-            parts[i] = dnn_build_slice(builder, part(net, "group"), parts[i], 1, group * share,
-                                       (group + 1) * share, 1);
+            parts[i] = dnn_build_slice(builder, dnn_darknet_part(net, "group"), parts[i], 1,
+                                       group * share, (group + 1) * share, 1);
     }
     if (count == 1)
         return parts[0];
-    dnn_node *node = dnn_build_node(builder, "Concat", net->name, NULL);
-    for (int i = 0; i < count; i++)
-        dnn_build_input(builder, node, parts[i]);
-    dnn_build_int(builder, node, "axis", 1);
-    return dnn_build_finish(builder, node);
+    return dnn_compose_concat(builder, net->name, parts, count, 1);
 }
 
-/* A shortcut strides over a larger map, and adds only the channels that both have. */
+/* Moves the pixels `step` apart, with zeros between them, to fill the layer's own size. */
+static dnn_value *spread_out(dnn_darknet *net, dnn_value *value, int64_t step)
+{
+    dnn_builder *builder = net->builder;
+    const int64_t *have = value->shape.dims;
+    const int64_t *want = net->input->shape.dims;
+    int64_t rest[] = {want[2] - (have[2] - 1) * step - 1, want[3] - (have[3] - 1) * step - 1};
+    dnn_node *node =
+        dnn_build_node(builder, "ConvTranspose", dnn_darknet_part(net, "spread"), value);
+    dnn_build_input(builder, node,
+                    dnn_compose_filled(builder, dnn_darknet_part(net, "ones"),
+                                       (dnn_shape){4, {have[1], 1, 1, 1}}, 1));
+    dnn_build_int(builder, node, "group", have[1]);
+    dnn_build_ints(builder, node, "strides", (int64_t[]){step, step}, 2);
+    return dnn_compose_pad(builder, dnn_darknet_part(net, "filled"),
+                           dnn_build_finish(builder, node),
+                           &(dnn_margins){.after = {0, 0, rest[0], rest[1]}});
+}
+
+/* A shortcut strides over the larger map, and adds only the channels that both have. */
 static dnn_value *fit_shortcut(dnn_darknet *net, dnn_value *other)
 {
     dnn_builder *builder = net->builder;
     const int64_t *have = other->shape.dims;
     const int64_t *want = net->input->shape.dims;
     int64_t stride = have[3] / want[3];
-    if (stride < 1 || have[2] / want[2] != stride)
-        dnn_build_fail(builder, "adding %s to %s is not supported",
-                       dnn_shape_format(&other->shape).text,
+    int64_t spacing = want[3] / have[3];
+    if (have[2] / want[2] != stride || want[2] / have[2] != spacing) {
+        dnn_build_fail(builder, "cannot add %s to %s", dnn_shape_format(&other->shape).text,
                        dnn_shape_format(&net->input->shape).text);
+        return NULL;
+    }
+    if (stride == 0)
+        other = spread_out(net, other, spacing);
     for (int axis = 1; axis < 4; axis++) {
         int64_t step = axis == 1 ? 1 : stride;
         if (have[axis] > want[axis])
-            other = dnn_build_slice(builder, part(net, "subset"), other, axis, 0, want[axis] * step,
-                                    step);
+            other = dnn_build_slice(builder, dnn_darknet_part(net, "subset"), other, axis, 0,
+                                    want[axis] * step, step);
     }
     if (have[1] >= want[1])
         return other;
-    int64_t pads[8] = {[5] = want[1] - have[1]};
-    dnn_value *amounts = dnn_build_int64s(builder, part(net, "pads"), pads, DNN_COUNT(pads));
-    return dnn_build_simple(builder, "Pad", part(net, "widened"), other, amounts);
+    return dnn_compose_pad(builder, dnn_darknet_part(net, "widened"), other,
+                           &(dnn_margins){.after = {0, want[1] - have[1]}});
 }
 
 static dnn_value *read_shortcut(dnn_darknet *net)
 {
+    double from[MAX_SOURCES];
+    int count = dnn_cfg_list(net->section, "from", from, DNN_COUNT(from));
+    if (count == 0)
+        dnn_build_fail(net->builder, "from is missing");
+    if (strcmp(dnn_cfg_string(net->section, "weights_type", "none"), "none") != 0)
+        dnn_cfg_refuse(net->section, "weights_type");
+    dnn_value *sum = net->input;
+    for (int i = 0; i < count; i++)
+        sum = dnn_build_simple(net->builder, "Add", net->name, sum,
+                               fit_shortcut(net, earlier_result(net, from[i])));
+    return dnn_darknet_activate(net, sum, "linear");
+}
+
+/* The input gates an earlier result: each element, each channel or each pixel. */
+static dnn_value *read_gate(dnn_darknet *net)
+{
     double from = 0;
     if (dnn_cfg_list(net->section, "from", &from, 1) != 1)
         dnn_build_fail(net->builder, "from is missing");
-    dnn_value *other = fit_shortcut(net, earlier_result(net, from));
-    dnn_value *sum = dnn_build_simple(net->builder, "Add", net->name, net->input, other);
-    return activate(net, sum, "linear");
+    dnn_value *gated = earlier_result(net, from);
+    dnn_shape needed = gated->shape;
+    if (dnn_cfg_int(net->section, "scale_wh", 0, 0))
+        needed.dims[1] = 1;
+    else if (strcmp(net->section->kind, "scale_channels") == 0)
+        needed.dims[2] = needed.dims[3] = 1;
+    if (!dnn_shape_equal(&needed, &net->input->shape))
+        dnn_build_fail(net->builder, "needs an input of %s, but gets %s",
+                       dnn_shape_format(&needed).text, dnn_shape_format(&net->input->shape).text);
+    dnn_value *product = dnn_build_simple(net->builder, "Mul", net->name, gated, net->input);
+    return dnn_darknet_activate(net, product, "linear");
 }
 
 static dnn_value *read_upsample(dnn_darknet *net)
 {
-    dnn_builder *builder = net->builder;
-    float stride = (float)dnn_cfg_int(net->section, "stride", 2, 1);
-    const float scales[] = {1, 1, stride, stride};
-    dnn_node *node = dnn_build_node(builder, "Resize", net->name, net->input);
-    dnn_build_input(builder, node, NULL);
-    dnn_build_input(
-        builder, node,
-        dnn_build_array(builder, part(net, "scales"), DNN_FLOAT32, (dnn_shape){1, {4}}, scales));
-    dnn_build_string(builder, node, "coordinate_transformation_mode", "asymmetric");
-    dnn_build_string(builder, node, "nearest_mode", "floor");
-    return scale_by(net, "scaled", dnn_build_finish(builder, node),
-                    dnn_cfg_real(net->section, "scale", 1));
+    dnn_value *value = dnn_compose_enlarge(net->builder, net->name, net->input,
+                                           dnn_cfg_int(net->section, "stride", 2, 1), false);
+    return dnn_compose_number(net->builder, "Mul", dnn_darknet_part(net, "scaled"), value,
+                              dnn_cfg_real(net->section, "scale", 1));
 }
 
-/* Space-to-depth, but of the buffer viewed as C/s^2 x H*s x W*s. Trained weights depend on it. */
+static dnn_value *space_to_depth(dnn_darknet *net, dnn_value *value, int64_t stride)
+{
+    dnn_node *node = dnn_build_node(net->builder, "SpaceToDepth", net->name, value);
+    dnn_build_int(net->builder, node, "blocksize", stride);
+    return dnn_build_finish(net->builder, node);
+}
+
+static dnn_value *read_reorg3d(dnn_darknet *net)
+{
+    dnn_cfg_refuse(net->section, "reverse");
+    return space_to_depth(net, net->input, dnn_cfg_int(net->section, "stride", 1, 1));
+}
+
+/* Space-to-depth, but of the buffer viewed as C/s^2 x H*s x W*s. Trained weights depend on it.
+ * With `extra`, it is the input as one list, and that many zeros. */
 static dnn_value *read_reorg(dnn_darknet *net)
 {
     dnn_builder *builder = net->builder;
-    dnn_cfg_refuse(net->section, "reverse flatten extra");
+    dnn_cfg_refuse(net->section, "reverse flatten");
     int64_t stride = dnn_cfg_int(net->section, "stride", 1, 1);
+    int extra = dnn_cfg_int(net->section, "extra", 0, 0);
     const int64_t *in = net->input->shape.dims;
-    dnn_shape viewed = {4, {0, -1, in[2] * stride, in[3] * stride}};
-    dnn_value *value = dnn_build_reshape(builder, part(net, "viewed"), net->input, viewed);
-    dnn_node *node = dnn_build_node(builder, "SpaceToDepth", net->name, value);
-    dnn_build_int(builder, node, "blocksize", stride);
+    dnn_shape viewed = {4, {0, -1, extra ? 1 : in[2] * stride, extra ? 1 : in[3] * stride}};
+    dnn_value *value =
+        dnn_build_reshape(builder, dnn_darknet_part(net, "viewed"), net->input, viewed);
+    if (extra)
+        return dnn_compose_pad(builder, net->name, value, &(dnn_margins){.after = {0, extra}});
     dnn_shape result = {4, {0, -1, in[2] / stride, in[3] / stride}};
-    return dnn_build_reshape(builder, part(net, "reshape"), dnn_build_finish(builder, node),
-                             result);
+    return dnn_build_reshape(builder, dnn_darknet_part(net, "reshape"),
+                             space_to_depth(net, value, stride), result);
+}
+
+/* Takes the centre, and moves 0..1 to -1..1. */
+static dnn_value *read_crop(dnn_darknet *net)
+{
+    dnn_builder *builder = net->builder;
+    const char *const keys[] = {"crop_height", "crop_width"};
+    dnn_value *value = net->input;
+    for (int i = 0; i < DNN_COUNT(keys); i++) {
+        int size = dnn_cfg_int(net->section, keys[i], 1, 1);
+        int64_t spare = net->input->shape.dims[2 + i] - size;
+        if (spare < 0)
+            dnn_build_fail(builder, "%s=%d is larger than its input", keys[i], size);
+        if (spare > 0)
+            value =
+                dnn_build_slice(builder, net->name, value, 2 + i, spare / 2, spare / 2 + size, 1);
+    }
+    if (dnn_cfg_int(net->section, "noadjust", 0, 0))
+        return value;
+    value = dnn_compose_number(builder, "Mul", dnn_darknet_part(net, "doubled"), value, 2);
+    return dnn_compose_number(builder, "Add", dnn_darknet_part(net, "centred"), value, -1);
 }
 
 static dnn_value *read_activation(dnn_darknet *net)
 {
-    return activate(net, net->input, "linear");
+    bool is_logistic = strcmp(net->section->kind, "logistic") == 0;
+    return dnn_darknet_activate(net, net->input, is_logistic ? "logistic" : "linear");
 }
 
 static dnn_value *pass_on(dnn_darknet *net)
@@ -312,78 +193,15 @@ static dnn_value *pass_on(dnn_darknet *net)
     return net->input;
 }
 
-static void read_anchors(dnn_darknet *net, dnn_head *head)
-{
-    double sizes[2 * DNN_MAX_ANCHORS];
-    double mask[DNN_MAX_ANCHORS];
-    int known = dnn_cfg_list(net->section, "anchors", sizes, DNN_COUNT(sizes)) / 2;
-    int masked = dnn_cfg_list(net->section, "mask", mask, DNN_COUNT(mask));
-    int count = masked ? masked : dnn_cfg_int(net->section, "num", 1, 1);
-    for (int i = 0; i < count; i++) {
-        int anchor = masked ? (int)mask[i] : i;
-        if (anchor < 0 || anchor >= known) {
-            dnn_build_fail(net->builder, "needs anchor %d, but lists %d", anchor, known);
-            return;
-        }
-        head->anchors[head->anchor_count][0] = sizes[2 * (size_t)anchor];
-        head->anchors[head->anchor_count++][1] = sizes[2 * (size_t)anchor + 1];
-    }
-}
-
-/* What enters a [yolo] or [region] is an output; dnn-decode does the layer's own work. */
-static dnn_value *read_head(dnn_darknet *net)
-{
-    dnn_builder *builder = net->builder;
-    dnn_cfg_section *section = net->section;
-    dnn_cfg_refuse(section, "tree background new_coords");
-    dnn_head head = {
-        .output = net->input->name,
-        .is_region = strcmp(section->kind, "region") == 0,
-        .classes = dnn_cfg_int(section, "classes", 20, 1),
-        .scale_xy = dnn_cfg_real(section, "scale_x_y", 1),
-    };
-    head.has_softmax = head.is_region && dnn_cfg_int(section, "softmax", 0, 0);
-    read_anchors(net, &head);
-    int channels = head.anchor_count * (5 + head.classes);
-    if (dnn_cfg_int(section, "coords", 4, 0) != 4 || net->input->shape.dims[1] != channels)
-        dnn_build_fail(builder, "needs coords=4 and %d channels, but its input is %s", channels,
-                       dnn_shape_format(&net->input->shape).text);
-    if (!builder->failed)
-        dnn_build_check(builder, dnn_metadata_add_head(builder->graph, &head, builder->error));
-    dnn_build_mark_output(builder, net->input);
-    /* Unsupported on purpose: nothing may read this layer's result as if it were its input. */
-    dnn_node *node = dnn_build_node(builder, section->kind, net->name, net->input);
-    dnn_value *result = dnn_build_value(builder, net->name);
-    dnn_build_output(builder, node, result);
-    if (result) {
-        result->type = DNN_FLOAT32;
-        result->shape = net->input->shape;
-    }
-    return result;
-}
-
-#define TRAINING "stopbackward onlyforward learning_rate dont_update burnin_update train_only_bn "
-
-static const dnn_darknet_layer LAYERS[] = {
-    {"activation", read_activation, TRAINING},
-    {"avgpool avg", read_avgpool, TRAINING},
-    {"connected conn", read_connected, TRAINING},
-    {"convolutional conv", read_convolutional, TRAINING "dot"},
-    {"cost dropout", pass_on, NULL},
-    {"maxpool max", read_maxpool, TRAINING},
-    {"region yolo", read_head, NULL},
-    {"reorg", read_reorg, TRAINING},
-    {"route", read_route, TRAINING},
-    {"shortcut", read_shortcut, TRAINING},
-    {"softmax soft", read_softmax, TRAINING "noloss"},
-    {"upsample", read_upsample, TRAINING},
+const dnn_darknet_layer dnn_darknet_plain_layers[] = {
+    {"activation logistic", read_activation, ""},
+    {"cost dropout empty silence", pass_on, NULL},
+    {"crop", read_crop, "flip angle saturation exposure shift"},
+    {"reorg", read_reorg, ""},
+    {"reorg3d", read_reorg3d, ""},
+    {"route", read_route, ""},
+    {"sam scale_channels", read_gate, ""},
+    {"shortcut", read_shortcut, "weights_normalization"},
+    {"upsample", read_upsample, ""},
+    {0},
 };
-
-const dnn_darknet_layer *dnn_darknet_layer_named(const char *kind)
-{
-    for (int i = 0; i < DNN_COUNT(LAYERS); i++) {
-        if (dnn_text_lists(LAYERS[i].kinds, kind))
-            return &LAYERS[i];
-    }
-    return NULL;
-}

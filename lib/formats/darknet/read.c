@@ -17,50 +17,89 @@ static bool probe(const dnn_import *import)
     return strncmp(at, "[net]", 5) == 0 || strncmp(at, "[network]", 9) == 0;
 }
 
-static bool open_weights(dnn_darknet *net)
+static const dnn_darknet_layer *layer_named(const char *kind)
 {
-    if (net->import->options->random_weights)
-        return true;
-    net->weights = dnn_import_weights(net->import, ".weights");
-    if (!net->weights)
-        return false;
-    int32_t version[3];
-    if (!dnn_source_read(net->weights, 0, sizeof version, version, net->builder->error))
-        return dnn_fail_at(net->builder->error, "%s", net->weights->name);
+    const dnn_darknet_layer *const lists[] = {dnn_darknet_window_layers, dnn_darknet_plain_layers,
+                                              dnn_darknet_head_layers};
+    for (int i = 0; i < DNN_COUNT(lists); i++) {
+        for (const dnn_darknet_layer *row = lists[i]; row->kinds; row++) {
+            if (dnn_text_lists(row->kinds, kind))
+                return row;
+        }
+    }
+    return NULL;
+}
+
+/* `measured` has read the whole cfg without weights. The file's size tells who wrote it. */
+static bool read_header(dnn_darknet *net, const dnn_darknet *measured)
+{
+    enum { SHORT_HEADER = 16, LONG_HEADER = 20 };
+    int32_t words[LONG_HEADER / sizeof(int32_t)] = {0};
+    uint64_t size = net->weights->size;
+    dnn_error *error = net->builder->error;
+    if (!dnn_source_read(net->weights, 0, size < LONG_HEADER ? SHORT_HEADER : LONG_HEADER, words,
+                         error))
+        return dnn_fail_at(error, "%s", net->weights->name);
     /* The count of images seen follows the version, and grew to 8 bytes in 0.2. */
-    int64_t major = version[0];
-    int64_t minor = version[1];
+    int64_t major = words[0];
+    int64_t minor = words[1];
     bool has_long_count = major * 10 + minor >= 2 && major < 1000 && minor < 1000;
-    net->offset = sizeof version + (has_long_count ? 8 : 4);
+    net->offset = has_long_count ? LONG_HEADER : SHORT_HEADER;
     net->has_transposed_dense = major > 1000 || minor > 1000;
+    if (dnn_value_is_unknown(measured->input))
+        return true;
+    uint64_t biases = measured->lone_norm_channels * sizeof(float);
+    net->has_lone_norm_biases = biases > 0 && size == net->offset + measured->offset + biases;
+    uint64_t payload = measured->offset + (net->has_lone_norm_biases ? biases : 0);
+    /* A 32-bit build keeps the short count. Its fifth word is a weight, too large for a count. */
+    if (size == SHORT_HEADER + payload && (uint32_t)words[4] > UINT16_MAX)
+        net->offset = SHORT_HEADER;
+    net->needed = net->offset + payload;
     return true;
+}
+
+static void refuse_size(dnn_darknet *net)
+{
+    dnn_build_fail(net->builder,
+                   "%s does not fit this cfg: it has %" PRIu64 " bytes, and %s%" PRIu64
+                   " are needed",
+                   net->weights->name, net->weights->size, net->needed ? "" : "at least ",
+                   net->needed ? net->needed : net->offset);
 }
 
 dnn_value *dnn_darknet_weights(dnn_darknet *net, const char *part, dnn_shape shape,
                                dnn_weight_role role)
 {
     dnn_builder *builder = net->builder;
-    const char *name = dnn_build_name(builder, net->name, part);
+    const char *name = dnn_darknet_part(net, part);
     if (builder->failed || !dnn_build_check(builder, dnn_shape_check(&shape, builder->error)))
         return NULL;
+    size_t count = (size_t)dnn_shape_count(&shape);
+    uint64_t start = net->offset;
+    net->offset += count * sizeof(float);
     if (!net->weights)
         return dnn_build_constant(builder, name, shape,
                                   dnn_import_random(net->import, name, &shape, role));
-    size_t count = (size_t)dnn_shape_count(&shape);
-    const dnn_data *data = dnn_data_in_file(&builder->graph->pool, net->weights, net->offset,
-                                            DNN_FLOAT32, count, builder->error);
-    if (!data)
-        dnn_error_locate(builder->error, "%s does not fit this cfg", net->weights->name);
-    net->offset += count * sizeof(float);
-    return dnn_build_constant(builder, name, shape, data);
+    if (net->offset > net->weights->size) {
+        refuse_size(net);
+        return NULL;
+    }
+    return dnn_build_constant(builder, name, shape,
+                              dnn_data_in_file(&builder->graph->pool, net->weights, start,
+                                               DNN_FLOAT32, count, builder->error));
 }
 
 static dnn_value *read_input(dnn_import *import, dnn_cfg_section *section)
 {
     dnn_shape shape = {4, {1}};
     const char *const keys[] = {"channels", "height", "width"};
+    /* Networks that take no image give the length of their input instead. */
+    bool is_flat =
+        !dnn_cfg_string(section, "width", NULL) && dnn_cfg_string(section, "inputs", NULL);
     for (int i = 0; i < DNN_COUNT(keys); i++)
-        shape.dims[1 + i] = dnn_cfg_int(section, keys[i], 0, 1);
+        shape.dims[1 + i] = is_flat ? 1 : dnn_cfg_int(section, keys[i], 0, 1);
+    if (is_flat)
+        shape.dims[1] = dnn_cfg_int(section, "inputs", 0, 1);
     dnn_value *input = dnn_import_input(import, "input", shape);
     if (input && (input->shape.rank != 4 || dnn_shape_count(&input->shape) <= 0))
         dnn_build_fail(&import->builder, "the input must have the shape N x C x H x W");
@@ -93,15 +132,23 @@ static bool read_layer(dnn_darknet *net, dnn_cfg_section *section)
     net->section = section;
     int first_node = builder->graph->node_count;
 
-    const dnn_darknet_layer *layer = dnn_darknet_layer_named(section->kind);
+    section->builder = builder;
+    const dnn_darknet_layer *layer = layer_named(section->kind);
     dnn_value *result = NULL;
-    if (layer) {
+    /* After an unknown layer, nothing says where the next weights start. */
+    if (layer && !dnn_value_is_unknown(net->input)) {
         dnn_cfg_refuse(section, "dontload dontloadscales numload");
+        dnn_cfg_ignore(section, "stopbackward onlyforward learning_rate dont_update burnin_update "
+                                "train_only_bn smooth dontsave truth clip");
         result = layer->read(net);
-        if (layer->ignored)
-            dnn_cfg_refuse_unknown(section, layer->ignored);
+        if (layer->ignored) {
+            dnn_cfg_ignore(section, layer->ignored);
+            dnn_cfg_refuse_unknown(section);
+        }
     } else {
-        dnn_build_fail(builder, "[%s] is not supported", section->kind);
+        dnn_node *node = dnn_build_stand_in(builder, layer ? NULL : section->kind, name);
+        dnn_build_input(builder, node, net->input);
+        result = dnn_build_unknown(builder, node, name);
     }
     name_result(net, result, first_node);
     net->name = NULL;
@@ -119,6 +166,45 @@ static bool set_preprocess(dnn_darknet *net, dnn_cfg_section *section, bool is_d
            dnn_metadata_set_preprocess(net->builder->graph, &preprocess, net->builder->error);
 }
 
+/* A file of the first layers' weights, as made for pretraining, serves a cut within them. */
+static bool ends_at_cut(const dnn_darknet *net)
+{
+    return net->offset < net->needed && net->offset == net->weights->size &&
+           dnn_import_has_outputs(net->import);
+}
+
+static bool read_layers(dnn_darknet *net, dnn_cfg_section *sections, int count)
+{
+    dnn_builder *builder = net->builder;
+    sections[0].builder = builder;
+    net->input = read_input(net->import, &sections[0]);
+    net->results = dnn_build_alloc(builder, count, sizeof(dnn_value *));
+    for (; net->results && net->index < count - 1 && !ends_at_cut(net); net->index++) {
+        if (!read_layer(net, &sections[net->index + 1]))
+            return false;
+        net->input = net->results[net->index];
+    }
+    return !builder->failed;
+}
+
+/* Reads the cfg once into a graph of its own, to learn how many weights it needs. */
+static bool open_weights(dnn_darknet *net, dnn_cfg_section *sections, int count)
+{
+    dnn_graph graph = {0};
+    dnn_import trial = {
+        .builder = {&graph, net->builder->error},
+        .options = net->import->options,
+        .path = net->import->path,
+    };
+    dnn_darknet measured = {.import = &trial, .builder = &trial.builder};
+    bool ok = read_layers(&measured, sections, count) &&
+              (net->weights = dnn_import_weights(net->import, ".weights")) &&
+              read_header(net, &measured);
+    dnn_pool_release(&trial.work);
+    dnn_graph_release(&graph);
+    return ok;
+}
+
 static bool read_model(dnn_import *import)
 {
     dnn_builder *builder = &import->builder;
@@ -129,30 +215,17 @@ static bool read_model(dnn_import *import)
         return false;
     if (count < 2)
         return dnn_fail(builder->error, "has no layers");
-    net.input = read_input(import, &sections[0]);
-    net.results = dnn_pool_alloc(&import->work, count, sizeof(dnn_value *), builder->error);
-    if (!net.input || !net.results || !open_weights(&net))
+    if ((!import->options->random_weights && !open_weights(&net, sections, count)) ||
+        !read_layers(&net, sections, count))
         return false;
-
-    for (; net.index < count - 1; net.index++) {
-        dnn_cfg_section *section = &sections[net.index + 1];
-        if (dnn_import_has_outputs(import) && !dnn_darknet_layer_named(section->kind))
-            break;
-        if (!read_layer(&net, section))
-            return false;
-        net.input = net.results[net.index];
-    }
-    if (net.weights && net.index == count - 1 && net.offset != net.weights->size)
-        return dnn_fail(builder->error,
-                        "%s does not fit this cfg: it has %" PRIu64 " bytes, and %" PRIu64
-                        " are needed",
-                        net.weights->name, net.weights->size, net.offset);
+    if (net.needed && net.offset != net.weights->size)
+        refuse_size(&net);
 
     bool is_detector = builder->graph->output_count > 0;
     int last = net.index - 1;
     while (last > 0 && strcmp(sections[last + 1].kind, "cost") == 0)
         last--;
-    if (!is_detector && last >= 0)
+    if (last >= 0 && (!is_detector || dnn_value_is_unknown(net.input)))
         dnn_build_mark_output(builder, net.results[last]);
     return set_preprocess(&net, &sections[0], is_detector);
 }

@@ -120,12 +120,9 @@ static dnn_value *read_linear(dnn_torch_module *module)
 static dnn_value *weights_or_fill(dnn_torch_module *module, const char *name, dnn_shape shape,
                                   float fill)
 {
-    dnn_builder *builder = module->builder;
-    if (builder->failed || dnn_lua_field(module->fields, name).kind != DNN_LUA_NIL)
+    if (dnn_lua_field(module->fields, name).kind != DNN_LUA_NIL)
         return dnn_torch_weights(module, name, shape);
-    const dnn_data *data = dnn_data_random(&builder->graph->pool, 0, (size_t)shape.dims[0], fill,
-                                           fill, builder->error);
-    return dnn_build_constant(builder, dnn_torch_part(module, name), shape, data);
+    return dnn_compose_filled(module->builder, dnn_torch_part(module, name), shape, fill);
 }
 
 /* Before version 2, batch norm stored 1 / sqrt(variance + eps) under the name running_std. */

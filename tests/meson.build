@@ -5,7 +5,7 @@ endif
 
 # Each is a program, with its extra sources.
 unit_tests = {
-  'kernels': ['unit/kernel_cases.c', 'unit/kernel_trial.c'],
+  'kernels': ['unit/kernel_cases.c', 'unit/kernel_trial.c', 'unit/pixel_cases.c'],
   'plan': [],
   'runner': [],
   'threads': [],

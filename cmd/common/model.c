@@ -94,6 +94,8 @@ const cli_option cli_plan_options[] = {
      "on a device, whole buffers in place of offsets", 0},
     {"weight-mode", "stream|resident", cli_parse_choice, &weight_mode,
      "read weights as they are needed, or hold them", 0},
+    {"direct", NULL, cli_parse_flag, &plan.direct_convolution, "never use Winograd's convolution",
+     0},
     {0},
 };
 
@@ -157,7 +159,8 @@ const dnn_plan_options *cli_given_plan(void)
         plan.target = DNN_TARGET_DEVICE;
     plan.weight_mode = (dnn_weight_mode)(DNN_WEIGHTS_STREAM + weight_mode);
     bool is_given = plan.schedule != DNN_SCHEDULE_DEFAULT || plan.budget || plan.stream_rows ||
-                    plan_target >= 0 || plan.separate_buffers || weight_mode >= 0;
+                    plan_target >= 0 || plan.separate_buffers || weight_mode >= 0 ||
+                    plan.direct_convolution;
     return is_given ? &plan : NULL;
 }
 

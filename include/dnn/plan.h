@@ -39,6 +39,7 @@ typedef struct dnn_plan_options {
     dnn_target_kind target;
     bool separate_buffers; /* for a device: whole tensors in whole buffers */
     dnn_weight_mode weight_mode;
+    bool direct_convolution; /* no Winograd, which is faster but has larger resident weights */
 } dnn_plan_options;
 
 /* These depend on the model and the options alone, never on the machine. */

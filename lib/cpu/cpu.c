@@ -71,13 +71,32 @@ static bool make_view(cpu *self, const dnn_tensor *tensor, dnn_view *view, dnn_e
     return true;
 }
 
+static bool is_quantized(const dnn_program *program)
+{
+    for (int i = 0; i < program->op_count; i++) {
+        if (program->ops[i]->requant.scalers)
+            return true;
+    }
+    return false;
+}
+
+/* Tuned float kernels differ in their last bits. A quantized model must give the same results on
+ * every CPU, so what little it computes in floats goes to the reference kernels. */
+static bool stays_on_reference(const dnn_op *op)
+{
+    return op->output && dnn_op_is_float(op) && op->family != &dnn_conv_family && op->inputs[0] &&
+           op->inputs[0]->type == DNN_FLOAT32;
+}
+
 static bool prepare(cpu *self, const dnn_isa *isa, dnn_error *error)
 {
+    bool must_be_exact = is_quantized(self->program);
     for (int i = 0; i < self->program->op_count; i++) {
         dnn_cpu_op *prepared = &self->ops[i];
         const dnn_op *op = self->program->ops[i];
         prepared->op = op;
-        prepared->kernel = dnn_choose_kernel(isa, op);
+        prepared->kernel =
+            dnn_choose_kernel(must_be_exact && stays_on_reference(op) ? NULL : isa, op);
         prepared->row_multiple = dnn_band_multiple(self->program->target, op);
         if (prepared->kernel && prepared->kernel->pack)
             prepared->blocking = prepared->kernel->blocking(op);

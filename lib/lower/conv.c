@@ -1,5 +1,6 @@
 /* Convolutions, dense layers and lone batch norms: all become convolutions. */
 #include "lower/lowering.h"
+#include "ops/winograd.h"
 
 /* A layer's parameters in the terms of dnn_conv. */
 typedef struct weighted_layer {
@@ -174,9 +175,12 @@ static bool emit_layer(dnn_lowering *self, const dnn_node *node, const weighted_
     }
     op->conv.filters =
         dnn_data_strided(&self->program->pool, op->conv.filters, &layer->filters, self->error);
-    return op->inputs[0] && (!sum || op->inputs[1]) && op->conv.filters &&
-           dnn_finish_op(self, op, &tail, layer->output_arrangement) &&
-           dnn_emit_per_image(self, op, layer->images);
+    if (!op->inputs[0] || (sum && !op->inputs[1]) || !op->conv.filters ||
+        !dnn_finish_op(self, op, &tail, layer->output_arrangement))
+        return false;
+    if (layer->images == 1 && dnn_allows_winograd(&self->options.plan))
+        op->conv.winograd_size = dnn_winograd_size(op);
+    return dnn_emit_per_image(self, op, layer->images);
 }
 
 bool dnn_lower_conv(dnn_lowering *self, const dnn_node *node)

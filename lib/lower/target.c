@@ -1,5 +1,7 @@
 #include "lower/target.h"
 
+#include "ops/winograd.h"
+
 static size_t host_scratch(const dnn_target *target, const dnn_op *op)
 {
     (void)target;
@@ -26,7 +28,13 @@ static size_t emitted_scratch(const dnn_target *target, const dnn_op *op)
     .has_contiguous_ports = true, .accumulates_pools = true, .alignment = 4, .step_cost = 20, \
     .scratch_bytes = emitted_scratch
 
-static const dnn_target RESIDENT_HOST = {HOST};
+static int host_band_multiple(const dnn_target *target, const dnn_op *op)
+{
+    (void)target;
+    return dnn_winograd_band_multiple(op);
+}
+
+static const dnn_target RESIDENT_HOST = {HOST, .band_multiple = host_band_multiple};
 
 static const dnn_target TARGETS[] = {
     [DNN_TARGET_HOST] = {HOST, .streams_weights = true},
@@ -65,6 +73,12 @@ bool dnn_check_plan_options(const dnn_plan_options *options, dnn_error *error)
                                  options->schedule == DNN_SCHEDULE_NO_REUSE))
         return dnn_fail(error, "--stream-rows needs a plan by rows, not by whole layers");
     return true;
+}
+
+bool dnn_allows_winograd(const dnn_plan_options *options)
+{
+    return dnn_target_for(options) == &RESIDENT_HOST && !options->direct_convolution &&
+           options->schedule != DNN_SCHEDULE_SMALLEST && !options->budget && !options->stream_rows;
 }
 
 int dnn_band_multiple(const dnn_target *target, const dnn_op *op)

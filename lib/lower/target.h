@@ -45,6 +45,9 @@ const dnn_target *dnn_target_for(const dnn_plan_options *options);
 /* Fails on values out of range and on options that exclude each other. */
 bool dnn_check_plan_options(const dnn_plan_options *options, dnn_error *error);
 
+/* Only where weights are resident and memory is not what the options ask for. */
+bool dnn_allows_winograd(const dnn_plan_options *options);
+
 int dnn_band_multiple(const dnn_target *target, const dnn_op *op);
 
 /* What the offset of a row of `bytes` is a multiple of. */

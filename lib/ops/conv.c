@@ -1,6 +1,8 @@
 /* Convolution: grouped, dilated and transposed. */
 #include "ops/conv.h"
 
+#include "ops/winograd.h"
+
 bool dnn_conv_joins_rows(const dnn_op *op)
 {
     const dnn_conv *conv = &op->conv;
@@ -115,6 +117,8 @@ static size_t scratch_bytes(const dnn_op *op)
 {
     if (dnn_conv_is_depthwise(op))
         return 0;
+    if (op->conv.winograd_size)
+        return dnn_winograd_layout_of(op).total * sizeof(float);
     size_t depth = dnn_conv_depth(op);
     size_t pixels = (size_t)op->output->rows * (size_t)op->output->width;
     if (!dnn_op_is_float(op))

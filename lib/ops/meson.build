@@ -11,4 +11,5 @@ sources += files(
   'op.c',
   'pool.c',
   'port.c',
+  'winograd.c',
 )

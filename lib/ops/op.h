@@ -66,7 +66,8 @@ typedef struct dnn_conv {
     const float *bias;       /* per output channel, as are the next two */
     const int64_t *integer_bias;
     const int32_t *filter_zero_points;
-    int sum_bits; /* no integer sum, with its bias and its sign, needs more */
+    int sum_bits;      /* no integer sum, with its bias and its sign, needs more */
+    int winograd_size; /* see ops/winograd.h; 0 for the direct method */
 } dnn_conv;
 
 typedef enum dnn_pool_kind {

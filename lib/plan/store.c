@@ -42,6 +42,7 @@ static void put_options(FILE *stream, const dnn_plan_options *options)
             WEIGHT_MODE_NAMES[options->weight_mode]);
     fprintf(stream, "budget %" PRIu64 "\nstream-rows %d\nseparate-buffers %d\n", options->budget,
             options->stream_rows, options->separate_buffers);
+    fprintf(stream, "direct %d\n", options->direct_convolution);
 }
 
 char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
@@ -124,18 +125,20 @@ static bool take_options(const char **cursor, dnn_plan_options *options, dnn_err
     int schedule = take_choice(cursor, "schedule", SCHEDULE_NAMES, DNN_COUNT(SCHEDULE_NAMES));
     int target = take_target(cursor);
     int mode = take_choice(cursor, "weight-mode", WEIGHT_MODE_NAMES, DNN_COUNT(WEIGHT_MODE_NAMES));
-    size_t budget, streams, separates;
+    size_t budget, streams, separates, is_direct;
     if (schedule < 0 || target < 0 || mode < 0 || !take_word(cursor, "budget") ||
         !take_number(cursor, SIZE_MAX, &budget) || !take_word(cursor, "stream-rows") ||
         !take_number(cursor, 1, &streams) || !take_word(cursor, "separate-buffers") ||
-        !take_number(cursor, 1, &separates))
+        !take_number(cursor, 1, &separates) || !take_word(cursor, "direct") ||
+        !take_number(cursor, 1, &is_direct))
         return dnn_fail(error, "the stored plan's options are malformed");
     *options = (dnn_plan_options){.schedule = (dnn_schedule)schedule,
                                   .budget = budget,
                                   .stream_rows = streams,
                                   .target = (dnn_target_kind)target,
                                   .separate_buffers = separates,
-                                  .weight_mode = (dnn_weight_mode)mode};
+                                  .weight_mode = (dnn_weight_mode)mode,
+                                  .direct_convolution = is_direct};
     return dnn_check_plan_options(options, error) || dnn_fail_at(error, "the stored plan");
 }
 

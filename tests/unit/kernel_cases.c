@@ -1,18 +1,12 @@
 /* The operations that the kernel harness tries. A new kind needs a function and a table row. */
 #include "kernel_trial.h"
 
-#include "ops/conv.h"
+#include "ops/winograd.h"
 #include "unit.h"
 
 static bool one_in(trial *self, int count)
 {
     return trial_between(self, 1, count) == 1;
-}
-
-/* At random, or `typical` in a trial that is timed. */
-static int size_between(trial *self, int low, int high, int typical)
-{
-    return self->is_large ? typical : trial_between(self, low, high);
 }
 
 static dnn_window_axis random_axis(trial *self, int size)
@@ -30,8 +24,8 @@ static dnn_window_axis random_axis(trial *self, int size)
 static dnn_window random_window(trial *self)
 {
     bool is_common = one_in(self, 2);
-    dnn_window_axis y = random_axis(self, is_common ? 3 : size_between(self, 1, 5, 3));
-    return (dnn_window){y, is_common ? y : random_axis(self, size_between(self, 1, 7, 3))};
+    dnn_window_axis y = random_axis(self, is_common ? 3 : trial_size(self, 1, 5, 3));
+    return (dnn_window){y, is_common ? y : random_axis(self, trial_size(self, 1, 7, 3))};
 }
 
 static int output_size(const dnn_window_axis *axis, int input, bool is_transposed)
@@ -43,14 +37,18 @@ static int output_size(const dnn_window_axis *axis, int input, bool is_transpose
 static void add_tensors(trial *self, const dnn_window *window, int inputs, int outputs,
                         bool is_transposed)
 {
-    int rows = (int)dnn_window_reach(&window->y) + size_between(self, 0, 6, 25);
-    int width = (int)dnn_window_reach(&window->x) + size_between(self, 0, 16, 25);
+    int rows = (int)dnn_window_reach(&window->y) + trial_size(self, 0, 6, 25);
+    int width = (int)dnn_window_reach(&window->x) + trial_size(self, 0, 16, 25);
+    if (self->is_one_window) {
+        rows = window->y.size;
+        width = window->x.size;
+    }
     self->op.inputs[0] = trial_tensor(self, rows, width, inputs);
     self->op.output = trial_tensor(self, output_size(&window->y, rows, is_transposed),
                                    output_size(&window->x, width, is_transposed), outputs);
 }
 
-static void add_activation(trial *self)
+void trial_add_activation(trial *self)
 {
     dnn_activation *activation = &self->op.activation;
     int channels = self->op.output->channels;
@@ -103,7 +101,7 @@ static void add_float_weights(trial *self, size_t count)
         dnn_data_random(&self->pool, self->random_state, count, -bound, bound, &self->error);
     if (!self->is_large && one_in(self, 3))
         op->inputs[1] = trial_tensor(self, output->rows, output->width, output->channels);
-    add_activation(self);
+    trial_add_activation(self);
 }
 
 static void add_integer_weights(trial *self, size_t count)
@@ -147,29 +145,58 @@ static void build_conv(trial *self, dnn_conv conv, int group_inputs, int group_o
 static void conv(trial *self)
 {
     dnn_conv shape = {random_window(self), 1};
-    shape.groups = size_between(self, 1, 2, 1);
-    int inputs = size_between(self, 1, 20, 64);
-    build_conv(self, shape, inputs, size_between(self, 1, 70, 64));
+    shape.groups = trial_size(self, 1, 2, 1);
+    int inputs = trial_size(self, 1, 20, 64);
+    build_conv(self, shape, inputs, trial_size(self, 1, 70, 64));
 }
 
 static void pointwise(trial *self)
 {
-    int inputs = size_between(self, 1, 130, 128);
+    int inputs = trial_size(self, 1, 130, 128);
     build_conv(self, (dnn_conv){dnn_window_of_size(1, 1), 1}, inputs,
-               size_between(self, 1, 130, 128));
+               trial_size(self, 1, 130, 128));
+}
+
+/* Deep enough to take several passes over the input channels. */
+static void deep(trial *self)
+{
+    dnn_conv shape = {dnn_window_of_size(2, 2), 1};
+    int inputs = trial_size(self, 250, 600, 512);
+    build_conv(self, shape, inputs, trial_size(self, 1, 8, 16));
+}
+
+static void dense(trial *self)
+{
+    int side = trial_size(self, 1, 5, 1);
+    int inputs = trial_size(self, 16, 70, 1024);
+    self->is_one_window = true;
+    build_conv(self, (dnn_conv){dnn_window_of_size(side, side), 1}, inputs,
+               trial_size(self, 1, 30, 256));
+}
+
+static void winograd(trial *self)
+{
+    int size = self->seed % 3 == 2 ? 5 : 3;
+    dnn_conv shape = {{random_axis(self, size), random_axis(self, size)}, 1};
+    shape.groups = trial_size(self, 1, 2, 1);
+    shape.window.y.stride = shape.window.x.stride = 1;
+    shape.window.y.dilation = shape.window.x.dilation = 1;
+    shape.winograd_size = DNN_WINOGRAD_SIDE + 1 - size;
+    int inputs = trial_size(self, 1, 20, 64);
+    build_conv(self, shape, inputs, trial_size(self, 1, 70, 64));
 }
 
 static void transposed(trial *self)
 {
     dnn_conv shape = {random_window(self), 1, true};
-    int inputs = size_between(self, 1, 8, 32);
-    build_conv(self, shape, inputs, size_between(self, 1, 20, 32));
+    int inputs = trial_size(self, 1, 8, 32);
+    build_conv(self, shape, inputs, trial_size(self, 1, 20, 32));
 }
 
 static void depthwise(trial *self)
 {
     dnn_conv shape = {random_window(self)};
-    shape.groups = size_between(self, 1, 40, 128);
+    shape.groups = trial_size(self, 1, 40, 128);
     build_conv(self, shape, 1, self->is_large || !one_in(self, 3) ? 1 : trial_between(self, 2, 8));
 }
 
@@ -179,7 +206,7 @@ static void build_pool(trial *self, dnn_pool_kind kind)
     op->family = &dnn_pool_family;
     op->pooling = (dnn_pooling){random_window(self), kind};
     op->pooling.counts_padding = one_in(self, 2);
-    int channels = size_between(self, 1, 40, 128);
+    int channels = trial_size(self, 1, 40, 128);
     add_tensors(self, &op->pooling.window, channels, channels, false);
     op->activation = DNN_NO_ACTIVATION;
     if (self->type != DNN_FLOAT32)
@@ -191,6 +218,12 @@ static void max_pool(trial *self)
     build_pool(self, DNN_POOL_MAX);
 }
 
+static void argmax_pool(trial *self)
+{
+    build_pool(self, DNN_POOL_ARGMAX);
+    self->op.output->type = DNN_UINT8;
+}
+
 static void mean_pool(trial *self)
 {
     build_pool(self, DNN_POOL_MEAN);
@@ -200,7 +233,7 @@ static void build_arithmetic(trial *self, dnn_binary function)
 {
     dnn_op *op = &self->op;
     dnn_window point = dnn_window_of_size(1, 1);
-    int channels = size_between(self, 1, 40, 128);
+    int channels = trial_size(self, 1, 40, 128);
     op->family = &dnn_arithmetic_family;
     op->arithmetic = (dnn_arithmetic){function, {1, 1}};
     add_tensors(self, &point, channels, channels, false);
@@ -208,7 +241,7 @@ static void build_arithmetic(trial *self, dnn_binary function)
     op->inputs[1] = trial_tensor(self, is_spread ? 1 : op->output->rows,
                                  is_spread ? 1 : op->output->width, channels);
     if (self->type == DNN_FLOAT32) {
-        add_activation(self);
+        trial_add_activation(self);
         return;
     }
     double largest = (double)dnn_type_max(self->type);
@@ -237,5 +270,17 @@ const kernel_case kernel_cases[] = {
     {"mean_pool", mean_pool},
     {"add", add},
     {"multiply", multiply},
+    {"deep", deep, .is_float_only = true},
+    {"dense", dense},
+    {"winograd", winograd, .is_float_only = true},
+    {"argmax_pool", argmax_pool, .is_float_only = true},
+    {"unpool", unpool_case, .is_float_only = true},
+    {"unary", unary_case, .is_float_only = true},
+    {"lrn", lrn_case, .is_float_only = true},
+    {"softmax", softmax_case, .is_float_only = true},
+    {"interpolate", interpolate_case, .is_float_only = true},
+    {"copy", copy_case},
+    {"remap", remap_case},
+    {"gather", gather_case},
     {NULL},
 };

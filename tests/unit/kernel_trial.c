@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "ops/winograd.h"
 #include "unit.h"
 
 enum { GUARD = 0xff, TIMED_PASSES = 5 };
@@ -11,6 +12,11 @@ int trial_between(trial *self, int low, int high)
 {
     self->random_state = self->random_state * 6364136223846793005U + 1442695040888963407U;
     return low + (int)((self->random_state >> 33) % (uint64_t)(high - low + 1));
+}
+
+int trial_size(trial *self, int low, int high, int typical)
+{
+    return self->is_large ? typical : trial_between(self, low, high);
 }
 
 float trial_real(trial *self)
@@ -70,7 +76,7 @@ void trial_fill_inputs(trial *self)
             void *pixel = dnn_pixel(&self->inputs[i], at / tensor->width, at % tensor->width);
             for (int c = 0; c < tensor->channels; c++) {
                 if (tensor->type == DNN_FLOAT32)
-                    ((float *)pixel)[c] = trial_real(self);
+                    ((float *)pixel)[c] = self->input_range * trial_real(self);
                 else
                     dnn_level_set(tensor->type, pixel, c, trial_level(self, tensor->type));
             }
@@ -110,8 +116,10 @@ static void run_in_pieces(trial *self, const dnn_kernel *kernel, const dnn_call 
                           size_t block_bytes)
 {
     dnn_call call = *whole;
+    int multiple = dnn_winograd_band_multiple(&self->op);
     for (int row = 0; row < whole->rows.end; row = call.rows.end) {
-        call.rows = (dnn_rows){row, trial_between(self, row + 1, whole->rows.end)};
+        size_t end = (size_t)trial_between(self, row + 1, whole->rows.end);
+        call.rows = (dnn_rows){row, dnn_min((int)dnn_round_up(end, multiple), whole->rows.end)};
         for (int block = 0; block < whole->end_block; block = call.end_block) {
             call.first_block = block;
             call.end_block = trial_between(self, block + 1, whole->end_block);

@@ -7,7 +7,10 @@
 
 typedef struct trial {
     uint64_t random_state;
+    int seed;
     bool is_large; /* sized for timing */
+    bool is_one_window;
+    float input_range; /* of float inputs, to either side of 0 */
     dnn_type type;
     dnn_op op;
     dnn_pool pool;
@@ -26,11 +29,20 @@ typedef struct kernel_case {
 extern const kernel_case kernel_cases[];
 
 int trial_between(trial *self, int low, int high);
+/* At random, or `typical` in a trial that is timed. */
+int trial_size(trial *self, int low, int high, int typical);
 float trial_real(trial *self);
 /* Extreme levels are as likely as all the others together. */
 int32_t trial_level(trial *self, dnn_type type);
 void *trial_alloc(trial *self, size_t count, size_t size);
 dnn_tensor *trial_tensor(trial *self, int rows, int width, int channels);
+
+void trial_add_activation(trial *self);
+
+/* The cases of pixel_cases.c. */
+void unary_case(trial *self), lrn_case(trial *self), softmax_case(trial *self),
+    copy_case(trial *self), remap_case(trial *self), gather_case(trial *self),
+    interpolate_case(trial *self), unpool_case(trial *self);
 
 /* Gives the operation's inputs their values. */
 void trial_fill_inputs(trial *self);

@@ -12,7 +12,11 @@ static const dnn_type types[] = {DNN_FLOAT32, DNN_INT8, DNN_UINT8, DNN_INT16, DN
 
 static void start(trial *self, const kernel_case *kind, dnn_type type, int seed, bool is_large)
 {
-    *self = (trial){.random_state = 1000U * seed + type, .is_large = is_large, .type = type};
+    *self = (trial){.random_state = 1000U * seed + type,
+                    .seed = seed,
+                    .is_large = is_large,
+                    .input_range = 1,
+                    .type = type};
     kind->build(self);
     trial_fill_inputs(self);
 }
@@ -21,7 +25,7 @@ static bool agree(const trial *self, const double *actual, const double *expecte
 {
     const dnn_tensor *output = self->op.output;
     for (int i = 0; i < output->rows * output->width * output->channels; i++) {
-        if (!(fabs(actual[i] - expected[i]) <= tolerance)) {
+        if (!(fabs(actual[i] - expected[i]) <= tolerance * fmax(1, fabs(expected[i])))) {
             print_error("element %d is %.9g, not %.9g\n", i, actual[i], expected[i]);
             return false;
         }

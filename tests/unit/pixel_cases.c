@@ -1,0 +1,111 @@
+/* The harness's operations that have no weights and no integer arithmetic. */
+#include "kernel_trial.h"
+
+#include "unit.h"
+
+static void add_like_tensors(trial *self, const dnn_family *family, int most_channels)
+{
+    int rows = trial_size(self, 1, 4, 28);
+    int width = trial_size(self, 1, 9, 28);
+    int channels = trial_size(self, 1, most_channels, 128);
+    self->op.family = family;
+    self->op.activation = DNN_NO_ACTIVATION;
+    self->op.inputs[0] = trial_tensor(self, rows, width, channels);
+    self->op.output = trial_tensor(self, rows, width, channels);
+}
+
+void unary_case(trial *self)
+{
+    add_like_tensors(self, &dnn_unary_family, 40);
+    static const dnn_unary functions[] = {
+        {DNN_UNARY_NONE},        {DNN_UNARY_ELU, 0.5F}, {DNN_UNARY_EXP},
+        {DNN_UNARY_GELU},        {DNN_UNARY_GELU_TANH}, {DNN_UNARY_HARD_SIGMOID, 0.2F, 0.5F},
+        {DNN_UNARY_HARD_SWISH},  {DNN_UNARY_MISH},      {DNN_UNARY_SIGMOID},
+        {DNN_UNARY_SWISH, 1.7F}, {DNN_UNARY_TANH},
+    };
+    self->op.unary = functions[(self->seed + 9) % DNN_COUNT(functions)];
+    self->input_range = self->seed < DNN_COUNT(functions) ? 6 : 80;
+    trial_add_activation(self);
+}
+
+void lrn_case(trial *self)
+{
+    add_like_tensors(self, &dnn_lrn_family, 300);
+    self->op.lrn = (dnn_lrn){trial_size(self, 1, 8, 5), 0.3F, 0.75F};
+    self->op.lrn.bias = (float)trial_between(self, 1, 20) / 10;
+    self->input_range = 10;
+}
+
+void softmax_case(trial *self)
+{
+    add_like_tensors(self, &dnn_softmax_family, 100);
+    self->op.is_log_softmax = self->seed % 2;
+    self->input_range = self->seed % 3 ? 3 : 200;
+}
+
+void copy_case(trial *self)
+{
+    add_like_tensors(self, &dnn_copy_family, 70);
+}
+
+/* Mostly rising runs, with jumps and fill between them. */
+static const int *random_sources(trial *self, int count)
+{
+    int *sources = trial_alloc(self, count, sizeof *sources);
+    for (int i = 0, next = 0; i < count; i++) {
+        next = trial_size(self, 0, 5, 1) ? next : trial_between(self, -3, count - 1);
+        sources[i] = next < 0 || next >= count ? -1 : next;
+        next++;
+    }
+    return sources;
+}
+
+void remap_case(trial *self)
+{
+    add_like_tensors(self, &dnn_remap_family, 70);
+    dnn_op *op = &self->op;
+    op->remap.rows = random_sources(self, op->output->rows);
+    op->remap.columns = random_sources(self, op->output->width);
+    op->remap.channels = random_sources(self, op->output->channels);
+    op->remap.fill = 7;
+}
+
+void gather_case(trial *self)
+{
+    add_like_tensors(self, &dnn_gather_family, 40);
+    const dnn_tensor *input = self->op.inputs[0];
+    static const dnn_order orders[] = {{{2, 0, 1}}, {{1, 0, 2}}, {{0, 2, 1}}, {{0, 1, 2}}};
+    dnn_layout plain =
+        dnn_layout_plain(&(dnn_shape){3, {input->rows, input->width, input->channels}});
+    dnn_layout turned = dnn_layout_transposed(&plain, orders[self->seed % DNN_COUNT(orders)]);
+    self->op.gather = dnn_layout_simplified(&turned);
+}
+
+static const dnn_blend *random_blends(trial *self, int count)
+{
+    dnn_blend *blends = trial_alloc(self, count, sizeof *blends);
+    for (int i = 0; i < count; i++)
+        blends[i] = (dnn_blend){i / 2, dnn_min(i / 2 + 1, count - 1), fabsf(trial_real(self))};
+    return blends;
+}
+
+void interpolate_case(trial *self)
+{
+    add_like_tensors(self, &dnn_interpolate_family, 40);
+    self->op.interpolation.rows = random_blends(self, self->op.output->rows);
+    self->op.interpolation.columns = random_blends(self, self->op.output->width);
+}
+
+void unpool_case(trial *self)
+{
+    add_like_tensors(self, &dnn_unpool_family, 40);
+    dnn_op *op = &self->op;
+    const dnn_tensor *input = op->inputs[0];
+    dnn_window_axis axis = {trial_size(self, 2, 16, 2), 1, 1};
+    axis.stride = axis.size;
+    op->pooling.window = (dnn_window){axis, axis};
+    op->inputs[1] = trial_tensor(self, input->rows, input->width, input->channels);
+    op->inputs[1]->type = DNN_UINT8;
+    op->output->rows = input->rows * axis.size + self->seed % 2;
+    op->output->width = input->width * axis.size + self->seed % 2;
+}

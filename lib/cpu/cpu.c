@@ -40,12 +40,15 @@ static bool run(dnn_backend *backend, const dnn_input_binding *inputs,
     for (int i = 0; ok && i < self->plan->step_count; i++) {
         const dnn_step *step = &self->plan->steps[i];
         const dnn_cpu_op *prepared = &self->ops[step->op];
+        double start = backend->op_ms ? dnn_clock_ms() : 0;
         if (!prepared->kernel)
             ok = run_port(self, step, inputs, outputs, error);
         else if (self->streams_weights)
             ok = dnn_stream_step(&self->crew, prepared, i, step->rows, error);
         else
             dnn_share_step(&self->crew, prepared, step->rows);
+        if (backend->op_ms)
+            backend->op_ms[step->op] += dnn_clock_ms() - start;
     }
     return ok;
 }

@@ -24,6 +24,9 @@ struct dnn_backend {
                 const dnn_output_binding *outputs, dnn_error *error);
     void (*destroy)(dnn_backend *backend);
     dnn_run_stats facts; /* all but the times and the process's memory */
+    /* Optional, and the caller's to set between passes. Each pass then adds the milliseconds that
+     * it spent on an operation, at that operation's index in the program. */
+    double *op_ms;
 };
 
 #endif

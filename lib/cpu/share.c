@@ -41,7 +41,7 @@ static double longest_share(int count, int threads)
 
 static int worthwhile_threads(const dnn_crew *crew, const dnn_op *op, int row_count)
 {
-    if (crew->threads == 1)
+    if (crew->threads == 1 || op->family->accumulates)
         return 1;
     size_t row_length = (size_t)op->output->width * (size_t)op->output->channels;
     uint64_t row_work = dnn_op_macs(op) / (uint64_t)dnn_op_rows(op) + WORK_PER_ELEMENT * row_length;

@@ -21,9 +21,10 @@ static size_t emitted_scratch(const dnn_target *target, const dnn_op *op)
     return dnn_op_is_port(op) ? 0 : dnn_op_scratch_bytes(op);
 }
 
-#define HOST                                                                                    \
-    "host", DNN_TARGET_HOST, .step_cost = 60000, .step_pixels = 4, .alignment = DNN_CACHE_LINE, \
-                             .scratch_bytes = host_scratch
+#define HOST                                                            \
+    .name = "host", .kind = DNN_TARGET_HOST, .accumulates_pools = true, \
+    .alignment = DNN_CACHE_LINE, .step_cost = 60000, .step_pixels = 4,  \
+    .scratch_bytes = host_scratch
 #define EMITTED                                                                               \
     .has_contiguous_ports = true, .accumulates_pools = true, .alignment = 4, .step_cost = 20, \
     .scratch_bytes = emitted_scratch

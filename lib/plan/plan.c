@@ -2,27 +2,6 @@
 
 #include <stdlib.h>
 
-static bool schedule_whole_layers(const dnn_program *program, dnn_plan *plan, dnn_error *error)
-{
-    plan->steps = dnn_alloc(program->op_count, sizeof *plan->steps, error);
-    if (!plan->steps)
-        return false;
-    for (int i = 0; i < program->op_count; i++)
-        plan->steps[plan->step_count++] = (dnn_step){i, {0, dnn_op_rows(program->ops[i])}};
-    return true;
-}
-
-bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, dnn_plan *plan,
-                   dnn_error *error)
-{
-    *plan = (dnn_plan){.options = *options};
-    return schedule_whole_layers(program, plan, error) &&
-           (options->separate_buffers
-                ? dnn_plan_place_in_buffers(program, plan, error)
-                : dnn_plan_place(program, plan, (dnn_placement_effort){20, 10000, 0}, error)) &&
-           (dnn_plan_check(program, plan, error) || dnn_fail_at(error, "internal error: bad plan"));
-}
-
 void dnn_plan_release(dnn_plan *plan)
 {
     free(plan->steps);

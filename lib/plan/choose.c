@@ -1,0 +1,178 @@
+/* What each kind of plan asks of the scheduler and of placement. */
+#include "plan/groups.h"
+
+/* The share of a pass by whole layers, in thousandths, that bands may add by the target's costs. */
+enum { FREE_OVERHEAD = 20 };
+
+enum { ROUGH_PRECISION = 32, FINE_PRECISION = 512 };
+enum { FIRST_HELD_LIMIT = 128 * 1024, BUDGET_ROUNDS = 6 };
+
+static const dnn_placement_effort QUICK = {.attempts = 5, .turns = 3000};
+static const dnn_placement_effort THOROUGH = {.attempts = 200, .turns = 100000};
+
+typedef struct planner {
+    const dnn_program *program;
+    dnn_flow flow;
+    dnn_grouper *grouper;
+    dnn_demands limits; /* those of the target itself */
+    dnn_plan *plan;
+    dnn_error *error;
+} planner;
+
+static dnn_demands target_limits(const dnn_program *program)
+{
+    const dnn_target *target = program->target;
+    dnn_demands limits = {SIZE_MAX, SIZE_MAX, UINT64_MAX};
+    if (target->step_limit > 0)
+        limits.overhead =
+            target->step_cost *
+            (uint64_t)dnn_max(target->step_limit - program->op_count, program->op_count / 4);
+    return limits;
+}
+
+/* Places the grouping that was found last, and keeps it if its arena is below `to_beat`. */
+static bool adopt(planner *self, dnn_placement_effort effort, size_t to_beat, size_t *arena_bytes)
+{
+    dnn_plan next = {.options = self->plan->options};
+    bool ok = dnn_list_steps(self->grouper, &next, self->error) &&
+              (next.options.separate_buffers
+                   ? dnn_plan_place_in_buffers(self->program, &next, self->error)
+                   : dnn_plan_place(self->program, &next, effort, self->error));
+    if (arena_bytes)
+        *arena_bytes = next.arena_bytes;
+    if (ok && next.arena_bytes < to_beat) {
+        dnn_plan_release(self->plan);
+        *self->plan = next;
+    } else {
+        dnn_plan_release(&next);
+    }
+    return ok;
+}
+
+static bool plan_whole_layers(planner *self)
+{
+    dnn_demands found;
+    dnn_find_fastest(self->grouper, self->limits, &found);
+    return adopt(self, QUICK, SIZE_MAX, NULL);
+}
+
+/* A group holds all its weights at once, so where weights stream, the sum is what counts. Returns
+ * the limits that give the least sum. */
+static dnn_demands least_with_weights(planner *self, dnn_demands limits)
+{
+    dnn_demands best;
+    dnn_find_fastest(self->grouper, limits, &best);
+    for (size_t held = FIRST_HELD_LIMIT; held / 2 < best.peak_bytes + best.held_bytes; held *= 2) {
+        size_t sum = best.peak_bytes + best.held_bytes;
+        dnn_demands found;
+        limits.held_bytes = held;
+        limits.peak_bytes = dnn_min_size(best.peak_bytes, sum - held / 2);
+        limits.peak_bytes -= limits.peak_bytes / ROUGH_PRECISION;
+        if (dnn_find_smallest(self->grouper, limits, ROUGH_PRECISION, &found) &&
+            found.peak_bytes + found.held_bytes < sum)
+            best = found;
+    }
+    return best;
+}
+
+static bool plan_default(planner *self)
+{
+    dnn_demands limits = self->limits;
+    dnn_demands found;
+    limits.overhead = dnn_min_size(limits.overhead, self->flow.cost / 1000 * FREE_OVERHEAD);
+    if (self->program->target->streams_weights)
+        dnn_find_fastest(self->grouper, least_with_weights(self, limits), &found);
+    else
+        dnn_find_smallest(self->grouper, limits, ROUGH_PRECISION, &found);
+    return adopt(self, QUICK, SIZE_MAX, NULL);
+}
+
+/* The lowest peak may not place best, and slightly higher ones are faster. */
+static bool plan_smallest(planner *self)
+{
+    static const size_t extra_percents[] = {0, 2, 5};
+    dnn_demands least;
+    dnn_find_smallest(self->grouper, self->limits, FINE_PRECISION, &least);
+    if (!adopt(self, THOROUGH, SIZE_MAX, NULL))
+        return false;
+    dnn_demands last = least;
+    for (int i = 1; i < DNN_COUNT(extra_percents); i++) {
+        dnn_demands limits = self->limits;
+        dnn_demands found;
+        limits.peak_bytes = least.peak_bytes + least.peak_bytes * extra_percents[i] / 100;
+        if (!dnn_find_fastest(self->grouper, limits, &found) || found.overhead == last.overhead ||
+            found.peak_bytes > self->plan->arena_bytes)
+            continue;
+        last = found;
+        if (!adopt(self, THOROUGH, self->plan->arena_bytes + 1, NULL))
+            return false;
+    }
+    return true;
+}
+
+/* Placement wastes a little, so the peak that is asked for falls until the arena fits. */
+static bool plan_within_budget(planner *self)
+{
+    size_t scratch = dnn_program_scratch_bytes(self->program);
+    size_t room = self->plan->options.budget - dnn_min_size(self->plan->options.budget, scratch);
+    if (!plan_default(self))
+        return false;
+    dnn_placement_effort effort = {THOROUGH.attempts / 4, THOROUGH.turns / 4,
+                                   room - room % self->program->target->alignment};
+    dnn_demands limits = self->limits;
+    limits.peak_bytes = room;
+    for (int round = 0; round < BUDGET_ROUNDS && self->plan->arena_bytes > room; round++) {
+        dnn_demands found;
+        size_t arena;
+        if (!dnn_find_fastest(self->grouper, limits, &found))
+            break;
+        if (!adopt(self, effort, room + 1, &arena))
+            return false;
+        size_t excess = arena > room ? arena - room : 0;
+        limits.peak_bytes =
+            found.peak_bytes - dnn_min_size(found.peak_bytes / 2, dnn_max_size(excess, room / 100));
+    }
+    return self->plan->arena_bytes <= room || plan_smallest(self);
+}
+
+/* For plans that are there to be looked into. */
+static bool plan_in_program_order(const dnn_program *program, dnn_plan *plan, dnn_error *error)
+{
+    plan->steps = dnn_alloc(program->op_count, sizeof *plan->steps, error);
+    if (!plan->steps)
+        return false;
+    for (int i = 0; i < program->op_count; i++)
+        plan->steps[plan->step_count++] = (dnn_step){i, {0, dnn_op_rows(program->ops[i])}};
+    return plan->options.separate_buffers ? dnn_plan_place_in_buffers(program, plan, error)
+                                          : dnn_plan_place(program, plan, QUICK, error);
+}
+
+static bool choose(planner *self)
+{
+    const dnn_program *program = self->program;
+    const dnn_plan_options *options = &self->plan->options;
+    if (options->schedule == DNN_SCHEDULE_NO_REUSE ||
+        program->output_count > program->model_output_count)
+        return plan_in_program_order(program, self->plan, self->error);
+    if (!dnn_flow_make(program, options, &self->flow, self->error))
+        return false;
+    self->grouper = dnn_grouper_create(&self->flow, self->error);
+    if (!self->grouper)
+        return false;
+    if (options->schedule == DNN_SCHEDULE_WHOLE_LAYERS || options->separate_buffers)
+        return plan_whole_layers(self);
+    if (options->schedule == DNN_SCHEDULE_SMALLEST)
+        return plan_smallest(self);
+    return options->budget ? plan_within_budget(self) : plan_default(self);
+}
+
+bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, dnn_plan *plan,
+                   dnn_error *error)
+{
+    *plan = (dnn_plan){.options = *options};
+    planner self = {program, .limits = target_limits(program), .plan = plan, .error = error};
+    bool ok = choose(&self);
+    dnn_flow_release(&self.flow);
+    return ok &&
+           (dnn_plan_check(program, plan, error) || dnn_fail_at(error, "internal error: bad plan"));
+}

@@ -1,0 +1,134 @@
+#include "plan/flow.h"
+
+#include <limits.h>
+
+#include "plan/lifetime.h"
+#include "plan/order.h"
+
+/* What moving one float costs, in multiply-adds. */
+enum { COST_PER_ELEMENT = 8 };
+
+static size_t bytes_of(const dnn_tensor *tensor)
+{
+    return tensor ? (size_t)tensor->rows * dnn_row_bytes(tensor) : 0;
+}
+
+/* Narrower elements are multiplied that much faster. */
+static uint64_t arithmetic_cost(const dnn_op *op)
+{
+    uint64_t macs = dnn_op_macs(op);
+    return macs == 0 ? 0 : macs / sizeof(float) * dnn_type_size(op->inputs[0]->type);
+}
+
+static uint64_t step_cost(const dnn_target *target, const dnn_op *op)
+{
+    uint64_t pixels = op->output ? (uint64_t)op->output->rows * (uint64_t)op->output->width : 1;
+    /* Each plane of a band is a read or write of its own. */
+    int parts = dnn_op_is_port(op) && op->port.is_planar ? dnn_port_tensor(op)->channels : 1;
+    return target->step_cost * (uint64_t)parts + target->step_pixels * arithmetic_cost(op) / pixels;
+}
+
+static bool trace_input(dnn_flow *flow, dnn_stage *stage, int input, dnn_error *error)
+{
+    dnn_use *use = &stage->inputs[input];
+    int *oldest = dnn_pool_alloc(&flow->pool, (size_t)stage->rows + 1, sizeof *oldest, error);
+    if (!oldest)
+        return false;
+    oldest[stage->rows] = INT_MAX;
+    for (int row = stage->rows - 1; row >= 0; row--) {
+        dnn_rows read = dnn_op_rows_read(stage->op, input, (dnn_rows){row, row + 1});
+        int first = read.begin < read.end ? use->tensor->root_row + read.begin : INT_MAX;
+        oldest[row] = dnn_min(oldest[row + 1], first);
+    }
+    use->oldest = oldest;
+    use->is_in_place = dnn_can_run_in_place(stage->op, input);
+    return true;
+}
+
+static dnn_use start_use(dnn_flow_root *roots, dnn_stage *stage, const dnn_tensor *tensor)
+{
+    if (!dnn_tensor_is_in_arena(tensor))
+        return (dnn_use){0};
+    dnn_flow_root *root = &roots[tensor->root->index];
+    root->row_bytes = dnn_row_bytes(tensor->root);
+    root->kept_after = INT_MAX;
+    return (dnn_use){root, tensor, stage, .written_before = root->high};
+}
+
+static bool add_stage(dnn_flow *flow, const dnn_program *program, int index, dnn_flow_root *roots,
+                      dnn_error *error)
+{
+    const dnn_op *op = program->ops[index];
+    dnn_stage *stage = &flow->stages[flow->stage_count++];
+    size_t moved = bytes_of(op->output);
+    *stage = (dnn_stage){.op = op,
+                         .index = index,
+                         .rows = dnn_op_rows(op),
+                         .multiple = dnn_band_multiple(program->target, op),
+                         .weight_bytes = dnn_op_weight_bytes(op),
+                         .step_cost = step_cost(program->target, op)};
+    for (int i = 0; i < DNN_MAX_OP_INPUTS; i++) {
+        stage->inputs[i] = start_use(roots, stage, op->inputs[i]);
+        if (stage->inputs[i].root && !trace_input(flow, stage, i, error))
+            return false;
+        moved = dnn_max_size(moved, bytes_of(stage->inputs[i].tensor));
+    }
+    stage->output = start_use(roots, stage, op->output);
+    dnn_flow_root *root = stage->output.root;
+    if (root)
+        root->high = dnn_max(root->high, op->output->root_row + op->output->rows);
+    stage->row_load = dnn_max_size(moved / (size_t)stage->rows, 1);
+    flow->cost += arithmetic_cost(op) + moved / sizeof(float) * COST_PER_ELEMENT;
+    return true;
+}
+
+static void note_later_reads(dnn_flow *flow)
+{
+    for (int s = flow->stage_count - 1; s >= 0; s--) {
+        dnn_stage *stage = &flow->stages[s];
+        if (stage->output.root)
+            stage->output.kept_after = stage->output.root->kept_after;
+        for (int i = DNN_MAX_OP_INPUTS - 1; i >= 0; i--) {
+            dnn_use *use = &stage->inputs[i];
+            if (use->root) {
+                use->kept_after = use->root->kept_after;
+                use->root->kept_after = dnn_min(use->kept_after, use->oldest[0]);
+            }
+        }
+    }
+}
+
+bool dnn_flow_make(const dnn_program *program, const dnn_plan_options *options, dnn_flow *flow,
+                   dnn_error *error)
+{
+    int count = program->op_count;
+    *flow = (dnn_flow){.begin = options->stream_rows ? 0 : program->input_count,
+                       .end = count - (options->stream_rows ? 0 : program->model_output_count)};
+    dnn_pool *pool = &flow->pool;
+    flow->stages = dnn_pool_alloc(pool, count, sizeof *flow->stages, error);
+    flow->cut_bytes = dnn_pool_alloc(pool, (size_t)count + 1, sizeof *flow->cut_bytes, error);
+    dnn_flow_root *roots = dnn_pool_alloc(pool, program->tensor_count, sizeof *roots, error);
+    int *order = dnn_pool_alloc(pool, count, sizeof *order, error);
+    if (!flow->stages || !flow->cut_bytes || !roots || !order)
+        return false;
+    for (int i = 0; i < count; i++)
+        order[i] = i;
+    if (!dnn_order_operations(program, flow->begin, flow->end, order, error))
+        return false;
+    for (int i = 0; i < count; i++) {
+        if (!add_stage(flow, program, order[i], roots, error))
+            return false;
+    }
+    note_later_reads(flow);
+    for (int i = 0; i < count; i++) {
+        dnn_sweep_result whole;
+        dnn_sweep(flow, (dnn_group){i, i + 1, SIZE_MAX}, SIZE_MAX, NULL, &whole);
+        flow->cut_bytes[i + 1] = whole.final_bytes;
+    }
+    return true;
+}
+
+void dnn_flow_release(dnn_flow *flow)
+{
+    dnn_pool_release(&flow->pool);
+}

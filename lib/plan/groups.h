@@ -1,0 +1,21 @@
+/* Cutting a flow into groups, and choosing the height of their bands. */
+#ifndef DNN_PLAN_GROUPS_H
+#define DNN_PLAN_GROUPS_H
+
+#include "plan/flow.h"
+
+typedef struct dnn_grouper dnn_grouper;
+
+/* It lives in the flow's pool. */
+dnn_grouper *dnn_grouper_create(dnn_flow *flow, dnn_error *error);
+
+/* Finds the grouping with the least overhead within `limits`, if there is one. */
+bool dnn_find_fastest(dnn_grouper *self, dnn_demands limits, dnn_demands *found);
+
+/* The same for the lowest peak, to within one part in `precision`. */
+bool dnn_find_smallest(dnn_grouper *self, dnn_demands limits, int precision, dnn_demands *found);
+
+/* Gives the plan the steps of the grouping that was found last. */
+bool dnn_list_steps(dnn_grouper *self, dnn_plan *plan, dnn_error *error);
+
+#endif

@@ -29,3 +29,11 @@ subdir('lib')
 subdir('cmd')
 subdir('man')
 subdir('tests')
+
+# For scripts/bench, which builds it on the machine that it measures.
+executable(
+  'peak',
+  'scripts/benchmarks/peak.c',
+  c_args: cc.get_supported_arguments('-O3', '-march=native', '-ffp-contract=fast'),
+  build_by_default: false,
+)

@@ -9,10 +9,7 @@
 #include "formats/settle.h"
 
 static const dnn_model_format *const FORMATS[] = {
-    &dnn_torch_format,
-    &dnn_darknet_format,
-    &dnn_caffe_format,
-    &dnn_onnx_format,
+    &dnn_torch_format, &dnn_tflite_format, &dnn_darknet_format, &dnn_caffe_format, &dnn_onnx_format,
 };
 
 static bool refuse_lfs_pointer(dnn_source *source, dnn_error *error)
@@ -55,7 +52,8 @@ static bool read_graph(dnn_import *import, dnn_error *error)
             return FORMATS[i]->read(import);
     }
     return dnn_fail(
-        error, "not a model in a supported format (ONNX, Darknet cfg, Caffe prototxt, Torch7)");
+        error,
+        "not a model in a supported format (ONNX, Darknet cfg, Caffe prototxt, Torch7, TFLite)");
 }
 
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,

@@ -24,7 +24,7 @@ typedef struct dnn_model_format {
 } dnn_model_format;
 
 extern const dnn_model_format dnn_onnx_format, dnn_darknet_format, dnn_caffe_format,
-    dnn_torch_format;
+    dnn_torch_format, dnn_tflite_format;
 
 /* Reads a model of any format, applies the options' shapes and cuts, and infers it. */
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,

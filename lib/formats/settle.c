@@ -107,16 +107,24 @@ static void fill_from_item(dnn_value *input, const dnn_item *item, int first_axi
     }
 }
 
+bool dnn_fill_open_shape(dnn_value *input, dnn_inputs *inputs, int index, int first_axis,
+                         dnn_error *error)
+{
+    const dnn_item *item = NULL;
+    bool is_open = input->shape.rank == DNN_UNKNOWN_RANK || dnn_shape_is_open(&input->shape);
+    if (is_open && inputs && !dnn_inputs_peek(inputs, index, &item, error))
+        return false;
+    if (item)
+        fill_from_item(input, item, first_axis);
+    return true;
+}
+
 static bool fill_open_shapes(dnn_graph *graph, dnn_inputs *inputs, int first_axis, dnn_error *error)
 {
     for (int i = 0; i < graph->input_count; i++) {
         dnn_value *input = graph->inputs[i];
-        const dnn_item *item = NULL;
-        bool is_open = input->shape.rank == DNN_UNKNOWN_RANK || dnn_shape_is_open(&input->shape);
-        if (is_open && inputs && !dnn_inputs_peek(inputs, i, &item, error))
+        if (!dnn_fill_open_shape(input, inputs, i, first_axis, error))
             return false;
-        if (item)
-            fill_from_item(input, item, first_axis);
         if (input->shape.rank == DNN_UNKNOWN_RANK)
             return dnn_fail(error, "input '%s' has no shape: give --shape", input->name);
         if (!dnn_shape_check(&input->shape, error))

@@ -10,9 +10,8 @@ static const char KEY_TREES[] = "dnn.trees";
 static const char KEY_ROUNDING[] = "dnn.rounding";
 
 static const char *const ROUNDING_NAMES[] = {
-    [DNN_ROUND_EVEN] = "even",
-    [DNN_ROUND_UP] = "up",
-    [DNN_ROUND_FLOOR] = "floor",
+    [DNN_ROUND_EVEN] = "even", [DNN_ROUND_UP] = "up",        [DNN_ROUND_FLOOR] = "floor",
+    [DNN_ROUND_AWAY] = "away", [DNN_ROUND_TWICE] = "tflite",
 };
 
 static const char *const RESIZE_NAMES[] = {

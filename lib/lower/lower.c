@@ -1,7 +1,7 @@
 /* The walk over the graph, with the loads before it and the stores after. */
 #include "base/text.h"
 #include "graph/metadata.h"
-#include "lower/lowering.h"
+#include "lower/tflite.h"
 
 static bool lower_convolution(dnn_lowering *self, const dnn_node *node)
 {
@@ -63,6 +63,9 @@ static bool lower_node(dnn_lowering *self, const dnn_node *node)
         *dnn_operand_of(self, node->outputs[0]) = *dnn_operand_of(self, node->inputs[0]);
         return true;
     }
+    dnn_lower_rule *own_rule = self->is_tflite ? dnn_tflite_rule(self, node) : NULL;
+    if (own_rule)
+        return own_rule(self, node);
     if (node->op->select)
         return dnn_lower_view(self, node);
     for (int i = 0; i < node->input_count && !dnn_node_is(node, "Cast"); i++) {
@@ -220,6 +223,17 @@ static bool lower_graph(dnn_lowering *self)
     return number_outputs(self->program, graph->output_count, self->error);
 }
 
+/* Where TFLite has no rule of its own, it rounds halves away from zero. */
+static bool read_rounding(dnn_lowering *self)
+{
+    if (!dnn_metadata_rounding(self->graph, &self->rounding, self->error))
+        return false;
+    self->is_tflite = self->rounding == DNN_ROUND_TWICE;
+    if (self->is_tflite)
+        self->rounding = DNN_ROUND_AWAY;
+    return true;
+}
+
 bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *program,
                dnn_error *error)
 {
@@ -230,8 +244,7 @@ bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *p
     dnn_lowering self = {.graph = graph, .program = program, .options = options, .error = error};
     self.operands = dnn_pool_alloc(&self.work, graph->value_count, sizeof *self.operands, error);
     self.is_fused = dnn_pool_alloc(&self.work, graph->node_count, sizeof *self.is_fused, error);
-    bool ok = self.operands && self.is_fused &&
-              dnn_metadata_rounding(graph, &self.rounding, error) && lower_graph(&self) &&
+    bool ok = self.operands && self.is_fused && read_rounding(&self) && lower_graph(&self) &&
               dnn_adapt_to_target(&self) && dnn_program_finish(program, error);
     dnn_pool_release(&self.work);
     return ok;

@@ -21,6 +21,7 @@ typedef struct dnn_lowering {
     dnn_program *program;
     dnn_lower_options options;
     dnn_rounding rounding;
+    bool is_tflite; /* its integers follow lower/tflite.h */
     dnn_error *error;
     dnn_pool work;
     dnn_operand *operands; /* by value index */

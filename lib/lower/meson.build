@@ -18,4 +18,7 @@ sources += files(
   'resize.c',
   'tail.c',
   'target.c',
+  'tflite.c',
+  'tflite_factors.c',
+  'tflite_tables.c',
 )

@@ -1,5 +1,5 @@
 /* Fusing activations and quantization into the operation before them. */
-#include "lower/lowering.h"
+#include "lower/tflite.h"
 
 dnn_fusion dnn_fusion_for(const dnn_arrangement *arrangement, const dnn_value *value)
 {
@@ -147,7 +147,8 @@ bool dnn_plan_requant(dnn_lowering *self, const dnn_tail *tail, dnn_sum_format s
         return false;
     dnn_type type = tail->quantize_node->outputs[0]->type;
     double levels = (double)(dnn_type_max(type) - dnn_type_min(type));
-    for (int c = 0; c < channels; c++) {
+    bool is_given = self->is_tflite && dnn_tflite_scalers(tail, sums, scalers, channels, op);
+    for (int c = 0; c < channels && !is_given; c++) {
         double positive = sums.scales[(size_t)c % sums.count] / tail->format.scale;
         double negative = positive * dnn_slope_of(&tail->activation, c);
         if (!(positive > 0) || !isfinite(negative))
@@ -162,7 +163,7 @@ bool dnn_plan_requant(dnn_lowering *self, const dnn_tail *tail, dnn_sum_format s
         .zero_point = tail->format.zero_point,
         .low = dnn_quantize_value(tail->activation.low, tail->format, type, self->rounding),
         .high = dnn_quantize_value(tail->activation.high, tail->format, type, self->rounding),
-        .rounding = self->rounding,
+        .rounding = is_given ? op->requant.rounding : self->rounding,
     };
     return true;
 }

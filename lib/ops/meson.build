@@ -4,6 +4,7 @@ sources += files(
   'correlate.c',
   'elementwise.c',
   'fixed.c',
+  'float_blend.c',
   'integer_softmax.c',
   'interpolate.c',
   'move.c',

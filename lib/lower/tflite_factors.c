@@ -1,0 +1,135 @@
+/* The factors by which TFLite scales sums. Whether it works one out in floats or in doubles shows
+ * in the results, so each formula here has the precision of TFLite's. */
+#include "base/text.h"
+#include "lower/tflite.h"
+
+/* Larger factors would leave no bits to shift out. */
+static const double MAX_FACTOR = 0x1p14;
+
+/* TFLite's sums have 32 bits; bounds on them may have one more, for a bias near its limit. */
+enum { MAX_SUM_BITS = 33 };
+
+static bool fill(dnn_scaler *scalers, int channels, dnn_factor positive, dnn_factor negative,
+                 dnn_op *op)
+{
+    for (int c = 0; c < channels; c++)
+        scalers[c] = (dnn_scaler){positive, negative};
+    op->requant.rounding = DNN_ROUND_TWICE;
+    return true;
+}
+
+static bool fill_uniform(dnn_scaler *scalers, int channels, double real, dnn_op *op)
+{
+    if (real >= MAX_FACTOR)
+        return false;
+    dnn_factor factor = dnn_factor_normalized(real);
+    return fill(scalers, channels, factor, factor, op);
+}
+
+/* For sums of 64 bits: a multiplier of 15 bits, and one rounding. */
+static dnn_factor shortened(dnn_factor factor)
+{
+    int64_t multiplier = dnn_shift_rounded(factor.multiplier, 16, DNN_ROUND_UP);
+    return (dnn_factor){(int32_t)dnn_clamp(multiplier, 0, INT16_MAX), factor.shift - 16};
+}
+
+static dnn_type level_type(const dnn_value *real)
+{
+    const dnn_node *node = real->producer;
+    return dnn_node_is(node, "DequantizeLinear") ? node->inputs[0]->type : DNN_NO_TYPE;
+}
+
+static bool scale_layer(const dnn_node *node, const dnn_tail *tail, dnn_sum_format sums,
+                        dnn_scaler *scalers, int channels, dnn_op *op)
+{
+    dnn_type type = level_type(node->inputs[0]);
+    const dnn_value *bias = dnn_node_input(node, 2);
+    bool is_wide = type == DNN_INT16 && !(bias && level_type(bias) == DNN_INT32);
+    bool has_one_scale = node->inputs[1]->producer->inputs[1]->constant->count == 1;
+    bool has_float_unit = type == DNN_UINT8 || (dnn_node_is(node, "Gemm") && has_one_scale);
+    if (sums.bits > (is_wide ? 48 : MAX_SUM_BITS))
+        return false;
+    for (int c = 0; c < channels; c++) {
+        double unit = sums.scales[(size_t)c % sums.count];
+        double real = (has_float_unit ? (float)unit : unit) / (double)tail->format.scale;
+        if (!(real < MAX_FACTOR))
+            return false;
+        dnn_factor factor = dnn_factor_normalized(real);
+        factor = is_wide ? shortened(factor) : factor;
+        scalers[c] = (dnn_scaler){factor, factor};
+    }
+    op->requant.rounding = is_wide ? DNN_ROUND_UP : DNN_ROUND_TWICE;
+    return true;
+}
+
+/* Both inputs are brought to a unit that is a fixed share of the larger scale. */
+static bool scale_sum(const dnn_node *node, const dnn_tail *tail, dnn_scaler *scalers, int channels,
+                      dnn_op *op)
+{
+    bool is_narrow = dnn_type_size(level_type(node->inputs[0])) == 1 &&
+                     dnn_type_size(level_type(node->inputs[1])) == 1;
+    int shift = is_narrow ? 20 : 15;
+    double common = 2 * (double)fmaxf(op->formats[0].scale, op->formats[1].scale);
+    if (!fill_uniform(scalers, channels, common / ldexp(tail->format.scale, shift), op))
+        return false;
+    dnn_arithmetic *sum = &op->arithmetic;
+    sum->term_shift = shift;
+    for (int i = 0; i < 2; i++) {
+        sum->weights[i] = i == 1 && sum->function == DNN_BINARY_SUB ? -1 : 1;
+        sum->term_factors[i] = dnn_factor_normalized(op->formats[i].scale / common);
+    }
+    return true;
+}
+
+/* The division of a mean goes into the multiplier, which is rounded down. */
+static bool scale_reduction(double real, dnn_scaler *scalers, int channels, dnn_op *op)
+{
+    int64_t count = (int64_t)op->pooling.window.y.size * op->pooling.window.x.size;
+    if (op->pooling.kind == DNN_POOL_SUM)
+        count = 1;
+    if (real >= MAX_FACTOR)
+        return false;
+    dnn_factor factor = dnn_factor_normalized(real);
+    int shift = dnn_min(dnn_bit_length((uint64_t)count) - 1, 62 - factor.shift);
+    factor.multiplier = (int32_t)(((int64_t)factor.multiplier << shift) / count);
+    factor.shift += shift;
+    op->pooling.kind = DNN_POOL_SUM;
+    return fill(scalers, channels, factor, factor, op);
+}
+
+static bool scale_activation(const dnn_tail *tail, float scale, dnn_scaler *scalers, int channels,
+                             dnn_op *op)
+{
+    float positive = scale / tail->format.scale;
+    float negative = scale * tail->activation.slope / tail->format.scale;
+    return positive < MAX_FACTOR && fabsf(negative) < MAX_FACTOR &&
+           fill(scalers, channels, dnn_factor_normalized(positive), dnn_factor_normalized(negative),
+                op);
+}
+
+bool dnn_tflite_scalers(const dnn_tail *tail, dnn_sum_format sums, dnn_scaler *scalers,
+                        int channels, dnn_op *op)
+{
+    const dnn_node *node =
+        (tail->activation_node ? tail->activation_node->inputs[0] : tail->real)->producer;
+    float to = tail->format.scale;
+    if (!node || tail->activation.slopes)
+        return false;
+    if (op->family == &dnn_convert_family && node->op->unary.kind != DNN_UNARY_NONE)
+        return scale_activation(tail, op->formats[0].scale, scalers, channels, op);
+    if (tail->activation.slope != 1)
+        return false;
+    if (op->family == &dnn_convert_family)
+        return fill_uniform(scalers, channels, sums.scales[0] / to, op);
+    if (op->family == &dnn_conv_family && dnn_text_lists("Conv ConvTranspose Gemm", node->kind))
+        return scale_layer(node, tail, sums, scalers, channels, op);
+    if (dnn_node_is(node, "Add") || dnn_node_is(node, "Sub"))
+        return scale_sum(node, tail, scalers, channels, op);
+    if (dnn_node_is(node, "Mul"))
+        return fill_uniform(scalers, channels, op->formats[0].scale * op->formats[1].scale / to,
+                            op);
+    if (dnn_node_is(node, "ReduceMean") || dnn_node_is(node, "ReduceSum"))
+        return op->family == &dnn_pool_family &&
+               scale_reduction(sums.scales[0] / to, scalers, channels, op);
+    return false;
+}

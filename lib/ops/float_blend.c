@@ -1,0 +1,40 @@
+#include "ops/float_blend.h"
+
+#include "ops/kernel.h"
+
+static void blend_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
+{
+    const dnn_blend *row = &op->interpolation.rows[y];
+    const dnn_blend *column = &op->interpolation.columns[x];
+    uint8_t *out = dnn_pixel(&call->output, y, x);
+    for (int c = 0; c < op->output->channels; c++) {
+        float sum = 0;
+        for (int corner = 0; corner < 4; corner++) {
+            bool is_below = corner % 2;
+            bool is_right = corner / 2;
+            const uint8_t *in = dnn_pixel(&call->inputs[0], is_below ? row->high : row->low,
+                                          is_right ? column->high : column->low);
+            float term = (float)in[c] * (is_below ? row->share : 1 - row->share);
+            term *= is_right ? column->share : 1 - column->share;
+            sum += term;
+        }
+        out[c] = (uint8_t)dnn_clamp((int64_t)(sum + 0.5F), 0, UINT8_MAX);
+    }
+}
+
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->output->width; x++)
+            blend_pixel(op, call, y, x);
+    }
+}
+
+static dnn_rows rows_read(const dnn_op *op, int input, dnn_rows output)
+{
+    return dnn_interpolate_family.rows_read(op, input, output);
+}
+
+static const dnn_kernel reference = {"float_blend_reference", .run = run};
+
+const dnn_family dnn_float_blend_family = {"float_blend", &reference, .rows_read = rows_read};

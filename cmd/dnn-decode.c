@@ -8,8 +8,10 @@ static const cli_option OPTIONS[] = {
      "the most per sample (default: 5 classes, all boxes)", 0},
     {"threshold", "P", cli_parse_real, &threshold, "the least score (default: 0.25 for boxes)", 0},
     {"names", "FILE", cli_parse_text, &options.names, "sample names, from dnn-run --names", 0},
-    {"image", "FILE", cli_parse_text, &options.image, "give boxes in this photo's pixels", 0},
-    {"draw", "FILE.png", cli_parse_text, &options.draw, "write the photo with its boxes", 0},
+    {"image", "FILE", cli_parse_text, &options.image, "give boxes and masks in this photo's pixels",
+     0},
+    {"draw", "FILE.png", cli_parse_text, &options.draw,
+     "write the photo with what was found, or a mask", 0},
     {"truth", "LABELS.npy", cli_parse_text, &options.truth,
      "report the accuracy against these classes", 0},
     {"text", NULL, cli_parse_flag, &options.as_text, "print the tensors' numbers", 0},
@@ -20,9 +22,10 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-decode",
     "MODEL [TENSORS]...",
-    "Turn what dnn-run wrote for a model into classes, boxes or text.",
+    "Turn what dnn-run wrote for a model into classes, boxes, masks or text.",
     "  dnn-run net.onnx cat.png | dnn-decode net.onnx --labels classes.txt\n"
-    "  dnn-run yolo.onnx dog.jpg | dnn-decode yolo.onnx --image dog.jpg --draw boxes.png\n",
+    "  dnn-run yolo.onnx dog.jpg | dnn-decode yolo.onnx --image dog.jpg --draw boxes.png\n"
+    "  dnn-run enet.onnx street.png | dnn-decode enet.onnx --draw mask.png\n",
     {OPTIONS, cli_model_options},
 };
 

@@ -2,7 +2,7 @@ dnn-decode(1)
 
 # NAME
 
-dnn-decode - turn a model's outputs into classes, boxes or text
+dnn-decode - turn a model's outputs into classes, boxes, masks or text
 
 # SYNOPSIS
 
@@ -10,27 +10,44 @@ dnn-decode - turn a model's outputs into classes, boxes or text
 
 # DESCRIPTION
 
-Reads what *dnn-run*(1) wrote for _MODEL_. A YOLO detector, whose anchors travel
-with the model, gives boxes; of two boxes of one class that overlap by more than
-0.45 of their union, the weaker is dropped. A model with one list of scores gives
-its best classes.
+Reads what *dnn-run*(1) wrote for _MODEL_, with or without *--raw*. Integers are
+given the scale that the model has for them, and images may be NCHW or NHWC.
+
+*A YOLO detector*
+	Its anchors travel with the model, and it gives boxes. Of two boxes of one
+	class that overlap by more than 0.45 of their union, the weaker is dropped.
+
+*A classifier*
+	One list of scores gives the best classes.
+
+*A segmenter*
+	One image of scores, or of class numbers, gives a mask. Each class in it is
+	listed with its share of the pixels as its score.
+
+With a Darknet *tree*, a classifier's leaves score the product along their path.
+A box gets the narrowest class whose product is over 0.5, and scores its
+objectness.
 
 # OPTIONS
 
 *--top* _N_
-	The most per sample. The default is 5 classes, or all boxes.
+	The most per sample. The default is 5 for a classifier, and otherwise all.
 
 *--threshold* _P_
-	The least score. The default is 0.25 for boxes.
+	The least score. The default is 0.25 for boxes. For a mask of one plane it is
+	where class 1 begins, by default 0.5.
 
 *--names* _FILE_
 	Sample names, from *dnn-run --names*.
 
 *--image* _FILE_
-	Give boxes in this photo's pixels, and not in the model input's.
+	Give boxes and masks in this photo's pixels, and not in the model's. A crop or
+	a letterbox is undone.
 
 *--draw* _FILE.png_
-	Write that photo with its boxes.
+	Write that photo with its labelled boxes, its best classes, or its mask and a
+	legend. Without *--image*, a mask is written alone, as a palette image whose
+	pixel values are the class numbers.
 
 *--truth* _LABELS.npy_
 	Report the accuracy against these class numbers, one per sample.
@@ -50,6 +67,7 @@ The common and model options, *--labels* among them, are in *dnn-tools*(7).
 ```
 dnn-run net.onnx cat.png | dnn-decode net.onnx --labels classes.txt
 dnn-run net.onnx images.npy | dnn-decode net.onnx --truth labels.npy
+dnn-run enet.onnx a.png | dnn-decode enet.onnx --image a.png --draw b.png
 ```
 
 # SEE ALSO

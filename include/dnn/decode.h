@@ -1,4 +1,4 @@
-/* From a model's outputs to classes, boxes or text. */
+/* From a model's outputs to classes, boxes, masks or text. */
 #ifndef DNN_DECODE_H
 #define DNN_DECODE_H
 
@@ -6,11 +6,11 @@
 
 /* Zero means the default. */
 typedef struct dnn_decode_options {
-    int top;                 /* the most per sample: 5 classes, or any number of boxes */
+    int top;                 /* the most per sample: 5 classes, but all boxes or mask classes */
     const double *threshold; /* the least score: none for classes, 0.25 for boxes */
     const char *names;       /* a file with each sample's name, one a line */
-    const char *image;       /* the photo: boxes are given in its pixels */
-    const char *draw;        /* a PNG to write: the photo with its boxes */
+    const char *image;       /* the photo: boxes and masks are given in its pixels */
+    const char *draw;        /* a PNG to write: the photo with what was found, or a mask */
     const char *truth;       /* an npy array of class numbers: report the accuracy instead */
     bool as_text;            /* print the tensors' numbers instead */
     bool as_json;

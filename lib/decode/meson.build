@@ -1,6 +1,11 @@
 sources += files(
+  'boxes.c',
+  'classes.c',
   'decode.c',
   'draw.c',
   'findings.c',
+  'font.c',
+  'interpret.c',
+  'reading.c',
   'text.c',
 )

@@ -27,7 +27,10 @@ bool dnn_image_allocate(dnn_image *image, int64_t width, int64_t height, int cha
                         dnn_error *error);
 
 bool dnn_png_read(FILE *file, dnn_image *image, dnn_error *error);
-bool dnn_png_write(const dnn_image *image, dnn_output *output, dnn_error *error);
+
+/* With a `palette` of 256 RGB colours, the pixels of a grey image are indices into it. */
+bool dnn_png_write(const dnn_image *image, const uint8_t *palette, dnn_output *output,
+                   dnn_error *error);
 
 /* `orientation` gets EXIF's number, 1 to 8. */
 bool dnn_jpeg_read(FILE *file, dnn_image *image, int *orientation, dnn_error *error);

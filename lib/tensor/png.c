@@ -49,13 +49,16 @@ bool dnn_png_read(FILE *file, dnn_image *image, dnn_error *error)
     return ok;
 }
 
-static bool encode(png_structp png, png_infop info, const dnn_image *image)
+static bool encode(png_structp png, png_infop info, const dnn_image *image, const uint8_t *palette)
 {
     if (setjmp(png_jmpbuf(png)))
         return false;
+    int grey = palette ? PNG_COLOR_TYPE_PALETTE : PNG_COLOR_TYPE_GRAY;
     png_set_IHDR(png, info, (png_uint_32)image->width, (png_uint_32)image->height, 8,
-                 image->channels == 1 ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB,
-                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+                 image->channels == 1 ? grey : PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    if (palette)
+        png_set_PLTE(png, info, (png_const_colorp)palette, PNG_MAX_PALETTE_LENGTH);
     png_write_info(png, info);
     for (int y = 0; y < image->height; y++)
         png_write_row(png, image->pixels + (size_t)y * image->width * image->channels);
@@ -63,14 +66,15 @@ static bool encode(png_structp png, png_infop info, const dnn_image *image)
     return true;
 }
 
-bool dnn_png_write(const dnn_image *image, dnn_output *output, dnn_error *error)
+bool dnn_png_write(const dnn_image *image, const uint8_t *palette, dnn_output *output,
+                   dnn_error *error)
 {
     if (!dnn_output_expect_binary(output, error))
         return false;
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     png_init_io(png, dnn_output_stream(output));
-    bool ok = info ? encode(png, info, image) : dnn_fail(error, "out of memory");
+    bool ok = info ? encode(png, info, image, palette) : dnn_fail(error, "out of memory");
     png_destroy_write_struct(&png, &info);
     /* A failed write has a better message here than libpng's. */
     return dnn_output_flush(output, error) && ok;

@@ -1,0 +1,108 @@
+#include "decode/reading.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/numbers.h"
+#include "graph/operator.h"
+#include "tensor/preprocess.h"
+
+static bool is_softmax(const dnn_node *node)
+{
+    return dnn_node_is(node, "Softmax") || dnn_node_is(node, "LogSoftmax");
+}
+
+/* Follows an integer array back to where the model says what its levels mean. */
+static bool find_scale(dnn_reading *reading, const dnn_value *output, const dnn_item *item,
+                       dnn_error *error)
+{
+    bool is_raw = dnn_type_is_float(output->type);
+    const dnn_node *node = output->producer;
+    for (; node && (node->op->select || (is_raw && is_softmax(node)));
+         node = node->inputs[0]->producer)
+        reading->softmax = is_softmax(node) ? node : reading->softmax;
+    if (!dnn_node_is(node, is_raw ? "DequantizeLinear" : "QuantizeLinear")) {
+        reading->holds_indices = true;
+        return !is_raw ||
+               dnn_fail(error, "%s: an array of %s is not output '%s', which is %s", item->name,
+                        dnn_type_name(item->data->type), output->name, dnn_type_name(output->type));
+    }
+    dnn_pool pool = {0};
+    dnn_channel_scales scales;
+    bool ok =
+        dnn_node_channel_scales(node, &pool, &scales, error) &&
+        (scales.count == 1 || dnn_fail(error, "output '%s' has a scale per channel", output->name));
+    if (ok) {
+        reading->scale = scales.scales[0];
+        reading->zero_point = scales.zero_points ? scales.zero_points[0] : 0;
+    }
+    dnn_pool_release(&pool);
+    return ok;
+}
+
+static bool fits(const dnn_shape *declared, const dnn_shape *given)
+{
+    bool ok = declared->rank == given->rank;
+    for (int axis = given->rank > 1; ok && axis < given->rank; axis++)
+        ok = dnn_sizes_agree(declared->dims[axis], given->dims[axis]);
+    return ok;
+}
+
+/* A model gives images in the order in which it takes them. */
+static bool takes_interleaved_images(const dnn_graph *graph)
+{
+    dnn_image_shape input;
+    return graph->input_count > 0 && dnn_image_shape_of(&graph->inputs[0]->shape, &input) &&
+           !input.is_planar;
+}
+
+bool dnn_reading_start(dnn_reading *reading, const dnn_graph *graph, const dnn_value *output,
+                       const dnn_item *item, dnn_error *error)
+{
+    const dnn_shape *given = &item->shape;
+    *reading = (dnn_reading){*given, given->rank > 1 ? given->dims[0] : 1, .scale = 1};
+    bool is_integer = !dnn_type_is_float(item->data->type);
+    if (is_integer && !find_scale(reading, output, item, error))
+        return false;
+    bool is_declared = fits(&output->shape, given);
+    bool is_moved = false;
+    if (given->rank == 4) {
+        dnn_shape planar = {4, {given->dims[0], given->dims[3], given->dims[1], given->dims[2]}};
+        bool is_raw = !is_declared || (is_integer && dnn_type_is_float(output->type));
+        is_moved = is_raw && fits(&output->shape, &planar);
+        reading->is_interleaved = is_moved || takes_interleaved_images(graph);
+        reading->shape = reading->is_interleaved ? planar : *given;
+    }
+    if (given->rank > 1)
+        reading->shape.dims[0] = 1;
+    if ((is_declared || is_moved) && dnn_shape_count(&reading->shape) <= INT32_MAX)
+        return true;
+    return dnn_fail(error, "%s: an array of %s is not output '%s' of %s", item->name,
+                    dnn_shape_format(given).text, output->name,
+                    dnn_shape_format(&output->shape).text);
+}
+
+float *dnn_read_sample(const dnn_reading *reading, const dnn_item *item, int64_t sample,
+                       dnn_pool *pool, dnn_error *error)
+{
+    size_t count = (size_t)dnn_shape_count(&reading->shape);
+    size_t channels = reading->is_interleaved ? (size_t)reading->shape.dims[1] : 1;
+    float *values = dnn_pool_alloc(pool, count, sizeof *values, error);
+    float part[1024];
+    for (size_t done = 0; values && done < count; done += DNN_COUNT(part)) {
+        size_t length = dnn_min_size(DNN_COUNT(part), count - done);
+        if (!dnn_data_read(item->data, (size_t)sample * count + done, length, DNN_FLOAT32, part,
+                           error))
+            return NULL;
+        for (size_t i = 0; i < length; i++) {
+            if (isnan(part[i])) {
+                dnn_error_set(error, "%s: its sample %" PRId64 " holds NaN", item->name, sample);
+                return NULL;
+            }
+            size_t at = done + i;
+            values[at % channels * (count / channels) + at / channels] =
+                (float)((part[i] - reading->zero_point) * reading->scale);
+        }
+    }
+    return values;
+}

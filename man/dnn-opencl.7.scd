@@ -64,8 +64,8 @@ dnn-diff device cpu --tolerance 1e-4
 Every operation has a kernel, for floats and for 8- and 16-bit integers. The
 host's reference kernel takes over in two cases:
 
-- Quantizing a float inside the model, on a device whose division is not
-  correctly rounded.
+- Quantizing a float inside the model, on a device that has neither doubles nor
+  a correctly rounded division.
 - A tensor of about 2^31 elements or more. A convolution on one is refused.
 
 Each such layer is named on standard error and counted in *host_fallbacks*.

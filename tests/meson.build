@@ -3,9 +3,11 @@ if not cmocka.found()
   subdir_done()
 endif
 
+kernel_trials = files('unit/kernel_cases.c', 'unit/kernel_trial.c', 'unit/pixel_cases.c')
+
 # Each is a program, with its extra sources.
 unit_tests = {
-  'kernels': ['unit/kernel_cases.c', 'unit/kernel_trial.c', 'unit/pixel_cases.c'],
+  'kernels': kernel_trials,
   'plan': [],
   'runner': [],
   'threads': [],
@@ -21,3 +23,5 @@ foreach name, extra : unit_tests
   )
   test(name, program, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 600)
 endforeach
+
+subdir('opencl')

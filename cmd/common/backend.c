@@ -1,4 +1,4 @@
-#include "backend.h"
+#include "common/backend.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef DNN_CMD_BACKEND_H
 #define DNN_CMD_BACKEND_H
 
-#include "cli.h"
+#include "common/cli.h"
 
 extern const cli_option cli_backend_options[];
 

@@ -67,7 +67,7 @@ static void use(dnn_cl_description *self, dnn_cl_source source, int kind)
     self->layer.kind = kind;
 }
 
-/* For kernels that call mathematical functions. */
+/* For kernels whose floats may be an ulp or more from the host's. */
 static void use_precisely(dnn_cl_description *self, dnn_cl_source source, int kind)
 {
     use(self, source, kind);
@@ -114,14 +114,16 @@ static void describe_conversion(dnn_cl_description *self)
 {
     const dnn_op *op = self->op;
     dnn_cl_layer *layer = &self->layer;
-    if (op->inputs[0]->type == DNN_FLOAT32) {
-        if (!self->device->divides_exactly)
-            return;
+    bool quantizes = op->inputs[0]->type == DNN_FLOAT32;
+    if (quantizes) {
         layer->output = operand_of(op->output, op->quantized_format);
         layer->low_level = (int)dnn_type_min(op->output->type);
         layer->high_level = (int)dnn_type_max(op->output->type);
     }
-    use(self, DNN_CL_ARITHMETIC, DNN_BINARY_NONE);
+    if (!quantizes || self->device->divides_exactly)
+        use(self, DNN_CL_ARITHMETIC, DNN_BINARY_NONE);
+    else if (self->device->has_doubles)
+        use_precisely(self, DNN_CL_ARITHMETIC, DNN_BINARY_NONE);
 }
 
 static void describe_lookup(dnn_cl_description *self)

@@ -147,7 +147,7 @@ static bool ask_abilities(dnn_cl_device *device, dnn_error *error)
     return choose_tuning(device, error);
 }
 
-bool dnn_cl_device_open(dnn_cl_device *device, int number, bool keeps_times, dnn_error *error)
+bool dnn_cl_device_open(dnn_cl_device *device, int number, dnn_error *error)
 {
     cl_device_id ids[DNN_CL_MAX_DEVICES];
     int count;
@@ -163,8 +163,8 @@ bool dnn_cl_device_open(dnn_cl_device *device, int number, bool keeps_times, dnn
     cl_int status;
     device->context = device->cl.CreateContext(NULL, 1, &device->id, NULL, NULL, &status);
     if (status == CL_SUCCESS)
-        device->queue = device->cl.CreateCommandQueue(
-            device->context, device->id, keeps_times ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
+        device->queue = device->cl.CreateCommandQueue(device->context, device->id,
+                                                      CL_QUEUE_PROFILING_ENABLE, &status);
     return dnn_cl_check(status, "open the device", error);
 }
 

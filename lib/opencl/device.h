@@ -18,7 +18,7 @@ typedef struct dnn_cl_device {
     dnn_cl_device_facts facts;
     cl_device_id id;
     cl_context context;
-    cl_command_queue queue; /* in order */
+    cl_command_queue queue; /* in order; its events have times */
     dnn_cl_tuning tuning;
     size_t group_limit; /* the most work items along any axis of a group */
     bool has_doubles, divides_exactly;
@@ -26,7 +26,7 @@ typedef struct dnn_cl_device {
 } dnn_cl_device;
 
 /* Close the device also after a failure. */
-bool dnn_cl_device_open(dnn_cl_device *device, int number, bool keeps_times, dnn_error *error);
+bool dnn_cl_device_open(dnn_cl_device *device, int number, dnn_error *error);
 
 void dnn_cl_device_close(dnn_cl_device *device);
 

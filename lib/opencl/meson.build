@@ -1,6 +1,7 @@
 # Compiled in every build, so that it is always checked.
 without_opencl = static_library('without_opencl', 'absent.c', include_directories: private_headers)
-if not cc.has_header('CL/cl.h', required: get_option('opencl'))
+has_opencl = cc.has_header('CL/cl.h', required: get_option('opencl'))
+if not has_opencl
   parts += without_opencl
   subdir_done()
 endif

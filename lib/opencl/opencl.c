@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/threads.h"
 #include "opencl/host.h"
 #include "opencl/launch.h"
 
@@ -14,19 +15,50 @@ typedef struct opencl {
     dnn_cl_programs programs;
     dnn_cl_host host;
     dnn_cl_launcher *launchers; /* per operation; without a kernel for the host's */
+    cl_event *events;           /* per step, during a timed pass */
 } opencl;
 
-static bool run_step(const opencl *self, const dnn_step *step, const dnn_input_binding *inputs,
-                     const dnn_output_binding *outputs, dnn_error *error)
+static bool run_on_host(const opencl *self, const dnn_step *step, const dnn_input_binding *inputs,
+                        const dnn_output_binding *outputs, dnn_error *error)
 {
     const dnn_op *op = self->program->ops[step->op];
-    const dnn_cl_launcher *launcher = &self->launchers[step->op];
-    if (launcher->kernel)
-        return dnn_cl_launch(launcher, &self->device, step->rows, NULL, error) ||
-               dnn_fail_at(error, "layer '%s'", op->name);
     if (op->family == &dnn_store_family && !outputs[op->port.index].sink)
         return true;
-    return dnn_cl_host_run(&self->host, op, step->rows, inputs, outputs, error);
+    double *op_ms = self->backend.op_ms;
+    if (op_ms && !dnn_cl_finish(&self->device, error)) /* the wait is not this step's time */
+        return false;
+    double start = dnn_clock_ms();
+    bool ok = dnn_cl_host_run(&self->host, op, step->rows, inputs, outputs, error);
+    if (op_ms)
+        op_ms[step->op] += dnn_clock_ms() - start;
+    return ok;
+}
+
+static bool add_time(const opencl *self, int step, dnn_error *error)
+{
+    const dnn_cl_api *cl = &self->device.cl;
+    cl_event event = self->events[step];
+    cl_ulong start = 0;
+    cl_ulong end = 0;
+    cl_int status =
+        cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    if (status == CL_SUCCESS)
+        status = cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    self->backend.op_ms[self->plan->steps[step].op] += (double)(end - start) / 1e6;
+    return dnn_cl_check(status, "time a kernel", error);
+}
+
+/* Releases the events of a pass, after adding their times if it went well. */
+static bool collect_events(const opencl *self, bool ok, dnn_error *error)
+{
+    for (int i = 0; i < self->plan->step_count; i++) {
+        if (!self->events[i])
+            continue;
+        ok = ok && add_time(self, i, error);
+        self->device.cl.ReleaseEvent(self->events[i]);
+        self->events[i] = NULL;
+    }
+    return ok;
 }
 
 static bool run(dnn_backend *backend, const dnn_input_binding *inputs,
@@ -34,9 +66,16 @@ static bool run(dnn_backend *backend, const dnn_input_binding *inputs,
 {
     const opencl *self = (const opencl *)backend;
     bool ok = true;
-    for (int i = 0; ok && i < self->plan->step_count; i++)
-        ok = run_step(self, &self->plan->steps[i], inputs, outputs, error);
-    return ok && dnn_cl_finish(&self->device, error);
+    for (int i = 0; ok && i < self->plan->step_count; i++) {
+        const dnn_step *step = &self->plan->steps[i];
+        const dnn_cl_launcher *launcher = &self->launchers[step->op];
+        cl_event *event = backend->op_ms ? &self->events[i] : NULL;
+        if (!launcher->kernel)
+            ok = run_on_host(self, step, inputs, outputs, error);
+        else if (!dnn_cl_launch(launcher, &self->device, step->rows, event, error))
+            ok = dnn_fail_at(error, "layer '%s'", self->program->ops[step->op]->name);
+    }
+    return collect_events(self, ok && dnn_cl_finish(&self->device, error), error);
 }
 
 static bool quantizes_results(const dnn_program *program)
@@ -99,6 +138,7 @@ static void destroy(dnn_backend *backend)
     for (int i = 0; self->launchers && i < self->program->op_count; i++)
         dnn_cl_launcher_release(&self->launchers[i], &self->device);
     free(self->launchers);
+    free(self->events);
     dnn_cl_host_release(&self->host);
     dnn_cl_programs_release(&self->programs, &self->device);
     dnn_cl_arena_release(&self->arena, &self->device);
@@ -114,7 +154,9 @@ dnn_backend *dnn_opencl_create(const dnn_program *program, const dnn_plan *plan,
         return NULL;
     *self = (opencl){{.run = run, .destroy = destroy}, program, plan};
     self->launchers = dnn_alloc(program->op_count, sizeof *self->launchers, error);
-    if (!self->launchers || !dnn_cl_device_open(&self->device, options->device, false, error) ||
+    self->events = dnn_alloc(plan->step_count, sizeof *self->events, error);
+    if (!self->launchers || !self->events ||
+        !dnn_cl_device_open(&self->device, options->device, error) ||
         !dnn_cl_arena_create(&self->arena, &self->device, plan, error) ||
         !prepare_operations(self, error) || !prepare_host(self, error) ||
         !dnn_cl_finish(&self->device, error)) {

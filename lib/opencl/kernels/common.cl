@@ -14,10 +14,11 @@ typedef VECTOR(long) longs;
 /* Float results that will be quantized are computed as the host computes them, in double. */
 #ifdef PRECISE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-typedef double real;
+#define REAL double
 #else
-typedef float real;
+#define REAL float
 #endif
+typedef REAL real;
 
 /* The arguments of every kernel. */
 #define STEP_ARGUMENTS                                                       \

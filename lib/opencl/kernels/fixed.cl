@@ -67,11 +67,11 @@ static ints requantize_mean(global const dnn_cl_layer *op, int channel, longs su
                                               op->rounding, remainders == 0));
 }
 
-/* Needs a correctly rounded division. */
+/* Needs a correctly rounded division. A quotient of doubles, rounded to float, is one. */
 static ints quantize(global const dnn_cl_layer *op, floats values)
 {
     const float far = 1 << 20; /* past every quantized type */
-    floats steps = values / op->output.scale;
+    floats steps = CONVERT(float)(CONVERT(REAL)(values) / (real)op->output.scale);
     steps = clamp(isnan(steps) ? 0 : steps, -far, far);
     floats below = floor(steps);
     floats middle = below + 0.5F;

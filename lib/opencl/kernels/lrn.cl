@@ -11,15 +11,6 @@ static floats channels_from(global const float *pixel, int first, int channels)
     return VECTOR(vload)(0, lanes);
 }
 
-static floats power(floats bases, float exponent)
-{
-#ifdef PRECISE
-    return CONVERT(float)(pow(CONVERT(double)(bases), (double)exponent));
-#else
-    return pow(bases, exponent);
-#endif
-}
-
 static void compute(const step_data *self, int y, int x, int channel, int count)
 {
     global const dnn_cl_layer *op = self->op;
@@ -31,7 +22,8 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
         floats values = channels_from(pixel, channel + offset, channels);
         squares += values * values;
     }
-    floats scales = power(op->bias + op->alpha * squares, -op->beta);
+    floats bases = op->bias + op->alpha * squares;
+    floats scales = CONVERT(float)(pow(CONVERT(REAL)(bases), (real)-op->beta));
     store_float(channels_from(pixel, channel, channels) * scales, output_at(self, y, x, channel),
                 count);
 }

@@ -1,0 +1,112 @@
+/* OpenCL device 0 against the reference kernels, on the operations of kernel_cases.c. */
+#include <string.h>
+
+#include "kernel_trial.h"
+#include "opencl/launch.h"
+#include "unit.h"
+
+enum { SEEDS = 12, MOST_CASES = 64, OUTPUT = DNN_MAX_OP_INPUTS, OPERANDS };
+
+static const dnn_type types[] = {DNN_FLOAT32, DNN_INT8, DNN_UINT8, DNN_INT16, DNN_UINT16};
+
+static dnn_cl_device device;
+static dnn_cl_programs programs;
+static trial current;
+
+/* A buffer per operand, laid out as the trial has it on the host, guard bytes included. */
+static dnn_plan plan_like(dnn_tensor *const *tensors, const dnn_view *const *views)
+{
+    dnn_plan plan = {.buffer_starts = trial_alloc(&current, OPERANDS, sizeof(size_t))};
+    int slots = 0;
+    for (int i = 0; i < OPERANDS; i++)
+        slots += tensors[i] ? tensors[i]->rows : 0;
+    plan.offsets = trial_alloc(&current, slots, sizeof(size_t));
+    for (int i = 0, slot = 0; i < OPERANDS; i++) {
+        if (!tensors[i])
+            continue;
+        size_t start = plan.buffer_starts[plan.buffer_count++] = plan.arena_bytes;
+        tensors[i]->first_slot = slot;
+        for (int row = 0; row < tensors[i]->rows; row++) {
+            size_t offset = plan.offsets[slot++] = start + views[i]->row_offsets[row];
+            plan.arena_bytes = dnn_max_size(plan.arena_bytes,
+                                            offset + tensors[i]->width * views[i]->pixel_bytes + 1);
+        }
+    }
+    return plan;
+}
+
+static void run_on_device(const dnn_op *op, const dnn_call *call)
+{
+    dnn_error *error = &current.error;
+    dnn_tensor *const tensors[] = {op->inputs[0], op->inputs[1], op->output};
+    const dnn_view *const views[] = {&call->inputs[0], &call->inputs[1], &call->output};
+    dnn_plan plan = plan_like(tensors, views);
+    dnn_cl_arena arena;
+    require(dnn_cl_arena_create(&arena, &device, &plan, error), error);
+    size_t bytes = 0;
+    for (int i = 0, buffer = 0; i < OPERANDS; i++) {
+        if (!tensors[i])
+            continue;
+        bytes = (i == OUTPUT ? plan.arena_bytes : plan.buffer_starts[buffer + 1]) -
+                plan.buffer_starts[buffer];
+        require(dnn_cl_upload(&device, arena.buffers[buffer++], 0, bytes, views[i]->base, error),
+                error);
+    }
+
+    dnn_cl_description description = {op, &device, .tables.error = error};
+    dnn_cl_describe(&description);
+    assert_int_not_equal(description.variant.source, DNN_CL_NO_SOURCE);
+    dnn_cl_launcher launcher;
+    require(dnn_cl_launcher_create(&launcher, &description, &device, &arena, &programs, error) &&
+                dnn_cl_launch(&launcher, &device, call->rows, NULL, error),
+            error);
+    cl_int status =
+        device.cl.EnqueueReadBuffer(device.queue, dnn_cl_arena_buffer(&arena, op->output), CL_TRUE,
+                                    0, bytes, call->output.base, 0, NULL, NULL);
+    assert_int_equal(status, CL_SUCCESS);
+    free(description.tables.bytes);
+    dnn_cl_launcher_release(&launcher, &device);
+    dnn_cl_arena_release(&arena, &device);
+}
+
+static void check_trial(const kernel_case *kind, dnn_type type, int seed)
+{
+    static const dnn_kernel on_device = {"opencl", .run = run_on_device};
+    current = (trial){.random_state = 1000U * seed + type, .type = type};
+    kind->build(&current);
+    trial_fill_inputs(&current);
+    double seconds;
+    const double *expected = trial_run(&current, current.op.family->reference, false, &seconds);
+    const double *actual = trial_run(&current, &on_device, seed % 2, &seconds);
+    const dnn_tensor *output = current.op.output;
+    for (int i = 0; i < output->rows * output->width * output->channels; i++) {
+        double tolerance = output->type == DNN_FLOAT32 ? 2e-5 * fmax(1, fabs(expected[i])) : 0;
+        if (!(fabs(actual[i] - expected[i]) <= tolerance))
+            fail_msg("%s, seed %d: element %d is %.9g, not %.9g", dnn_type_name(type), seed, i,
+                     actual[i], expected[i]);
+    }
+    dnn_pool_release(&current.pool);
+}
+
+static void check_case(void **state)
+{
+    const kernel_case *kind = *state;
+    for (int type = 0; type < (kind->is_float_only ? 1 : DNN_COUNT(types)); type++) {
+        for (int seed = 0; seed < SEEDS; seed++)
+            check_trial(kind, types[type], seed);
+    }
+}
+
+int main(void)
+{
+    dnn_error error = {0};
+    require(dnn_cl_device_open(&device, 0, &error), &error);
+    struct CMUnitTest tests[MOST_CASES];
+    size_t count = 0;
+    for (const kernel_case *kind = kernel_cases; kind->name; kind++)
+        tests[count++] = (struct CMUnitTest){kind->name, check_case, .initial_state = (void *)kind};
+    int failures = _cmocka_run_group_tests("device kernels", tests, count, NULL, NULL);
+    dnn_cl_programs_release(&programs, &device);
+    dnn_cl_device_close(&device);
+    return failures;
+}

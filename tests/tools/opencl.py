@@ -1,0 +1,54 @@
+"""Running on OpenCL device 0, which is PoCL unless the machine has a GPU."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from support import BUILD, ROOT, arrays_of, quoted, shell
+
+HELPERS = BUILD / "tests" / "opencl"
+SPY = HELPERS / "libspy.so"
+
+needs_opencl = pytest.mark.skipif(
+    not SPY.exists() and not os.environ.get("CI"), reason="built without OpenCL"
+)
+
+
+@pytest.fixture(autouse=True)
+def opencl_environment(monkeypatch):
+    """Compiling is the main cost, so all tests and builds share one cache."""
+    cache = ROOT / "build" / "test-cache"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    monkeypatch.setenv("POCL_CACHE_DIR", str(cache / "pocl"))
+    # PoCL would compile each kernel once more for every size of work group.
+    monkeypatch.setenv("POCL_WORK_GROUP_SPECIALIZATION", "0")
+    monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
+    leaks = ROOT / "tests" / "opencl" / "driver-leaks.txt"
+    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={leaks}:print_suppressions=0")
+
+
+def on_device(arguments, prefix=""):
+    """The outputs of a run that leaves nothing to the host."""
+    arrays = arrays_of(f"{prefix} dnn-run {arguments} --backend opencl --stats device.json")
+    stats = json.loads(Path("device.json").read_text())
+    assert (stats["backend"], stats["host_fallbacks"]) == ("opencl", 0)
+    return arrays
+
+
+def with_spy(fault=""):
+    """What to put before a command to preload tests/opencl/spy.c."""
+    return f"LD_PRELOAD={quoted(SPY)} SPY_LOG=spy.log SPY_FAULT={fault}"
+
+
+def spied(command, fault=""):
+    """Runs a command. For each kind of call to OpenCL, the sum of its amounts."""
+    log = Path("spy.log")
+    log.write_text("")
+    shell(f"{with_spy(fault)} {command}")
+    totals = Counter()
+    for line in log.read_text().splitlines():
+        event, amount = line.split()
+        totals[event] += int(amount)
+    return totals

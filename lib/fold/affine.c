@@ -4,7 +4,7 @@
 #include "fold/fold.h"
 #include "graph/operator.h"
 
-static bool is_stored_float(const dnn_value *value)
+bool dnn_is_stored_float(const dnn_value *value)
 {
     return value->constant && !value->producer && value->type == DNN_FLOAT32;
 }
@@ -26,7 +26,7 @@ static const char *obstacle(const dnn_node *node, const dnn_affine *affine)
     if (dnn_value_sole_reader(affine->input) != node)
         return "the tensor before it is an output or has another reader";
     const dnn_value *bias = dnn_node_input(layer, 2);
-    if (!is_stored_float(layer->inputs[1]) || (bias && !is_stored_float(bias)))
+    if (!dnn_is_stored_float(layer->inputs[1]) || (bias && !dnn_is_stored_float(bias)))
         return "the weights before it are not float32 constants";
     if (bias && is_dense(layer) && !dnn_is_per_channel(&bias->shape, &affine->input->shape))
         return "the bias before it differs from row to row";

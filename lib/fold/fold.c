@@ -147,6 +147,12 @@ static void fold_padding(folder *self, dnn_node *node)
         dnn_build_int(builder, node, "count_include_pad", 1);
 }
 
+static void fold_spelled_out(folder *self, dnn_node *node)
+{
+    if (dnn_fuse(&self->builder, node))
+        report(self, node, "stands for the layers that spelled it out");
+}
+
 static void fold_scales(folder *self, dnn_node *node)
 {
     dnn_fold_affine(&self->builder, node, self->explain);
@@ -155,8 +161,8 @@ static void fold_scales(folder *self, dnn_node *node)
 bool dnn_fold(dnn_graph *graph, bool explain, dnn_error *error)
 {
     static fold_rule *const rules[] = {
-        fold_flattened_softmax, fold_constant, fold_identity,
-        fold_final_identity,    fold_padding,  fold_scales,
+        fold_flattened_softmax, fold_constant,    fold_identity, fold_final_identity,
+        fold_padding,           fold_spelled_out, fold_scales,
     };
     folder self = {{graph, error, false}, explain, NULL, graph->value_count};
     self.stand_ins = dnn_build_alloc(&self.builder, graph->value_count, sizeof(dnn_value *));

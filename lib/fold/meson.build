@@ -1,4 +1,5 @@
 sources += files(
   'affine.c',
   'fold.c',
+  'fuse.c',
 )

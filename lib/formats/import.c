@@ -24,7 +24,7 @@ static bool refuse_lfs_pointer(dnn_source *source, dnn_error *error)
            dnn_fail(error, "is a Git LFS pointer, not the file itself: run 'git lfs pull'");
 }
 
-static dnn_source *open_seekable(dnn_graph *graph, const char *path, dnn_error *error)
+dnn_source *dnn_import_open(dnn_graph *graph, const char *path, dnn_error *error)
 {
     dnn_source *source = dnn_graph_own(graph, dnn_source_open(path, error), error);
     if (source && (!dnn_source_spool(source, error) || !refuse_lfs_pointer(source, error))) {
@@ -63,7 +63,7 @@ bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_option
         .builder = {.graph = graph, .error = error},
         .options = options,
         .path = path,
-        .source = open_seekable(graph, path, error),
+        .source = dnn_import_open(graph, path, error),
     };
     if (!import.source)
         return false;
@@ -121,7 +121,7 @@ dnn_source *dnn_import_weights(dnn_import *import, const char *extension)
         path = sibling(import, extension);
     if (builder->failed)
         return NULL;
-    dnn_source *source = open_seekable(builder->graph, path, builder->error);
+    dnn_source *source = dnn_import_open(builder->graph, path, builder->error);
     return dnn_build_check(builder, source != NULL) ? source : NULL;
 }
 

@@ -36,6 +36,9 @@ dnn_value *dnn_import_input(dnn_import *import, const char *name, dnn_shape decl
 /* Whether all the tensors that the options cut to exist, so that a reader may stop. */
 bool dnn_import_has_outputs(const dnn_import *import);
 
+/* A seekable source that the graph owns. */
+dnn_source *dnn_import_open(dnn_graph *graph, const char *path, dnn_error *error);
+
 /* Opens the file of weights: the one in the options, or the sibling with this extension. */
 dnn_source *dnn_import_weights(dnn_import *import, const char *extension);
 

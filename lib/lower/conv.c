@@ -19,44 +19,6 @@ static const dnn_node *dequantizer_of(const dnn_value *value)
     return dnn_node_is(value->producer, "DequantizeLinear") ? value->producer : NULL;
 }
 
-/* Adds one quantized term of the bias, counted in units of the sums. */
-static bool add_bias_term(dnn_lowering *self, const dnn_value *term, const dnn_sum_format *sums,
-                          int64_t *bias, bool *is_exact)
-{
-    const dnn_node *node = dequantizer_of(term);
-    dnn_channel_scales format;
-    if (!node) {
-        *is_exact = false;
-        return true;
-    }
-    const double *levels =
-        dnn_data_load(node->inputs[0]->constant, DNN_FLOAT64, &self->work, self->error);
-    if (!levels || !dnn_node_channel_scales(node, &self->work, &format, self->error))
-        return false;
-    for (size_t c = 0; c < sums->count && *is_exact; c++) {
-        /* A stored scale is the product of two others, rounded to a float. */
-        double units = format.scales[c % format.count] / sums->scales[c];
-        double level = levels[c % term->constant->count] - format.zero_points[c % format.count];
-        *is_exact = units > 0.5 && fabs(units - rint(units)) <= 1e-6 * units &&
-                    fabs(level * units) < 0x1p52;
-        bias[c] += *is_exact ? (int64_t)(level * rint(units)) : 0;
-    }
-    return true;
-}
-
-/* A bias too wide for int32 is the sum of two terms. */
-static bool read_integer_bias(dnn_lowering *self, const dnn_value *value,
-                              const dnn_sum_format *sums, int64_t *bias, bool *is_exact)
-{
-    *is_exact = true;
-    if (!value)
-        return true;
-    if (!dnn_node_is(value->producer, "Add"))
-        return add_bias_term(self, value, sums, bias, is_exact);
-    return add_bias_term(self, value->producer->inputs[0], sums, bias, is_exact) &&
-           add_bias_term(self, value->producer->inputs[1], sums, bias, is_exact);
-}
-
 static bool has_integer_filters(const weighted_layer *layer)
 {
     const dnn_node *node = dequantizer_of(layer->weights);
@@ -93,8 +55,8 @@ static bool try_integers(dnn_lowering *self, const dnn_value *input, const weigh
         zero_points[c] = (int32_t)zero_point;
     }
     dnn_sum_format sums = {scales, channels, 0};
-    bool is_exact;
-    if (!read_integer_bias(self, layer->bias, &sums, bias, &is_exact))
+    bool is_usable;
+    if (!dnn_read_integer_bias(self, layer->bias, &sums, tail, layer->channels, bias, &is_usable))
         return false;
     uint64_t largest_input =
         dnn_largest_distance(operand->tensor->type, operand->format.zero_point);
@@ -104,7 +66,7 @@ static bool try_integers(dnn_lowering *self, const dnn_value *input, const weigh
             product * (levels->count / channels) + (uint64_t)(bias[c] < 0 ? -bias[c] : bias[c]);
         sums.bits = dnn_max(sums.bits, dnn_bit_length(bound) + 1);
     }
-    if (is_exact && !dnn_plan_requant(self, tail, sums, layer->channels, op))
+    if (is_usable && !dnn_plan_requant(self, tail, sums, layer->channels, op))
         return false;
     if (op->requant.scalers) {
         op->formats[0] = operand->format;
@@ -151,8 +113,6 @@ static const dnn_node *fusable_sum(const dnn_lowering *self, const dnn_value *va
 static bool emit_layer(dnn_lowering *self, const dnn_node *node, const weighted_layer *layer,
                        dnn_op *op)
 {
-    if (!layer->weights->constant || (layer->bias && !layer->bias->constant))
-        return dnn_fail(self->error, "weights that are not constants are not supported");
     const dnn_value *input = node->inputs[0];
     const dnn_value *result = node->outputs[0];
     const dnn_value *addend = NULL;
@@ -247,8 +207,6 @@ bool dnn_lower_dense(dnn_lowering *self, const dnn_node *node)
         .input = flips_input ? NULL : flattened_image(self, node->inputs[0]),
         .images = 1,
     };
-    if (layer.bias && !dnn_is_per_channel(&layer.bias->shape, output))
-        return dnn_fail(self->error, "a bias that differs from row to row is not supported");
     /* On a flattened image, the layer is a convolution whose window covers the image. */
     dnn_op op = dnn_op_start(self, &dnn_conv_family);
     op.conv.groups = 1;
@@ -265,6 +223,11 @@ bool dnn_lower_batch_norm(dnn_lowering *self, const dnn_node *node)
         return false;
     if (!affine.input)
         return dnn_fail(self->error, "parameters that are not constants are not supported");
+    bool is_done;
+    if (!dnn_try_integer_affine(self, node, &affine, &is_done))
+        return false;
+    if (is_done)
+        return true;
     const dnn_data *scales =
         dnn_data_in_memory(pool, DNN_FLOAT64, affine.channels, affine.scales, self->error);
     dnn_memory_data shifts = dnn_data_borrow(DNN_FLOAT64, affine.channels, affine.shifts);

@@ -187,9 +187,29 @@ static bool read_scaled(const dnn_data *data, size_t first, size_t count, void *
     return true;
 }
 
+static bool scales_alike(const dnn_data *base, const dnn_channel_scales *channels)
+{
+    if (!base || base->read != read_scaled || channels->zero_points)
+        return false;
+    const dnn_channel_scales *before = &((const mapped_data *)base)->channels;
+    return before->run == channels->run && before->count == channels->count;
+}
+
 const dnn_data *dnn_data_scaled(dnn_pool *pool, const dnn_data *base, dnn_channel_scales channels,
                                 dnn_error *error)
 {
+    /* Scaling again makes one step of two, so that no chain of layers deepens the reads. */
+    if (scales_alike(base, &channels)) {
+        const mapped_data *before = (const mapped_data *)base;
+        double *scales = dnn_pool_alloc(pool, channels.count, sizeof *scales, error);
+        if (!scales)
+            return NULL;
+        for (size_t c = 0; c < channels.count; c++)
+            scales[c] = channels.scales[c] * before->channels.scales[c];
+        channels.scales = scales;
+        channels.zero_points = before->channels.zero_points;
+        base = before->base;
+    }
     mapped_data mapped = {{.type = DNN_FLOAT32, .read = read_scaled}, base, channels};
     return add_mapped(pool, mapped, error);
 }

@@ -4,11 +4,17 @@
 #include "formats/import.h"
 #include "formats/onnx.pb-c.h"
 #include "formats/onnx/onnx.h"
+#include "formats/onnx/rewrite.h"
 #include "formats/protobuf/wire.h"
 #include "formats/settle.h"
 
 /* Later opsets than ours add only types and attributes to our operators, up to the last here. */
 enum { FIRST_OPSET = 6, LAST_OPSET = 29 };
+
+typedef struct reader {
+    dnn_import *import;
+    dnn_map external_files;
+} reader;
 
 static const char *or_empty(const char *text)
 {
@@ -42,13 +48,17 @@ static dnn_value *define(dnn_builder *builder, const char *name)
     return builder->failed ? NULL : value;
 }
 
-static void fill_constant(dnn_import *import, const DnnOnnx__Tensor *tensor, dnn_value *value)
+static void fill_constant(reader *self, const DnnOnnx__Tensor *tensor, dnn_value *value)
 {
-    dnn_builder *builder = &import->builder;
+    dnn_builder *builder = &self->import->builder;
     if (!value || builder->failed)
         return;
-    value->constant = dnn_onnx_tensor(tensor, import->source, &value->shape, &builder->graph->pool,
-                                      builder->error);
+    dnn_import *import = self->import;
+    if (tensor->data_location != 0)
+        value->constant = dnn_onnx_external(import, &self->external_files, tensor, &value->shape);
+    else
+        value->constant = dnn_onnx_tensor(tensor, import->source, &value->shape,
+                                          &builder->graph->pool, builder->error);
     if (value->constant)
         value->type = value->constant->type;
     else
@@ -78,9 +88,9 @@ static void read_input(dnn_builder *builder, const DnnOnnx__ValueInfo *info)
     dnn_build_mark_input(builder, input);
 }
 
-static void read_attribute(dnn_import *import, dnn_node *node, const DnnOnnx__Attribute *proto)
+static void read_attribute(reader *self, dnn_node *node, const DnnOnnx__Attribute *proto)
 {
-    dnn_builder *builder = &import->builder;
+    dnn_builder *builder = &self->import->builder;
     dnn_attribute attribute = {.name = or_empty(proto->name), .kind = DNN_ATTRIBUTE_OTHER};
     /* The oldest files give no type, and newer writers may leave out a value of zero. */
     if (proto->type == DNN_ONNX_FLOAT || (!proto->type && proto->has_f)) {
@@ -95,14 +105,15 @@ static void read_attribute(dnn_import *import, dnn_node *node, const DnnOnnx__At
                                     .floats = proto->floats};
     } else if (proto->type == DNN_ONNX_STRING || proto->has_s) {
         attribute.kind = DNN_ATTRIBUTE_STRING;
-        attribute.string = dnn_pool_printf(&import->work, builder->error, "%.*s", (int)proto->s.len,
-                                           or_empty((const char *)proto->s.data));
+        attribute.string =
+            dnn_pool_printf(&self->import->work, builder->error, "%.*s", (int)proto->s.len,
+                            or_empty((const char *)proto->s.data));
         dnn_build_check(builder, attribute.string != NULL);
     } else if (proto->t && !builder->failed) {
         dnn_value *tensor = dnn_build_alloc(builder, 1, sizeof *tensor);
         if (tensor)
             tensor->name = node->name;
-        fill_constant(import, proto->t, tensor);
+        fill_constant(self, proto->t, tensor);
         attribute = (dnn_attribute){attribute.name, DNN_ATTRIBUTE_TENSOR, .tensor = tensor};
     }
     dnn_build_attribute(builder, node, attribute);
@@ -115,9 +126,9 @@ static size_t without_trailing_blanks(char *const *names, size_t count)
     return count;
 }
 
-static void read_node(dnn_import *import, const DnnOnnx__Node *proto)
+static void read_node(reader *self, const DnnOnnx__Node *proto)
 {
-    dnn_builder *builder = &import->builder;
+    dnn_builder *builder = &self->import->builder;
     const char *kind = or_empty(proto->op_type);
     if (!is_standard(proto->domain))
         kind = dnn_build_name(builder, proto->domain, kind);
@@ -137,7 +148,7 @@ static void read_node(dnn_import *import, const DnnOnnx__Node *proto)
                              : dnn_build_value(builder, dnn_build_name(builder, name, "unused")));
     }
     for (size_t i = 0; i < proto->n_attribute; i++)
-        read_attribute(import, node, proto->attribute[i]);
+        read_attribute(self, node, proto->attribute[i]);
 }
 
 static bool check_definitions(const dnn_graph *graph, dnn_error *error)
@@ -161,17 +172,32 @@ static bool check_definitions(const dnn_graph *graph, dnn_error *error)
 static bool read_graph(dnn_import *import, const DnnOnnx__Graph *proto)
 {
     dnn_builder *builder = &import->builder;
+    reader *self = &(reader){.import = import};
     for (size_t i = 0; i < proto->n_initializer; i++) {
         const DnnOnnx__Tensor *tensor = proto->initializer[i];
-        fill_constant(import, tensor, define(builder, or_empty(tensor->name)));
+        fill_constant(self, tensor, define(builder, or_empty(tensor->name)));
     }
     for (size_t i = 0; i < proto->n_input; i++)
         read_input(builder, proto->input[i]);
     for (size_t i = 0; i < proto->n_node && !builder->failed; i++)
-        read_node(import, proto->node[i]);
+        read_node(self, proto->node[i]);
     for (size_t i = 0; i < proto->n_output; i++)
         dnn_build_mark_output(builder, value_named(builder, or_empty(proto->output[i]->name)));
     return !builder->failed && check_definitions(builder->graph, builder->error);
+}
+
+static bool widen_halves(dnn_import *import, const DnnOnnx__Graph *proto)
+{
+    dnn_builder *builder = &import->builder;
+    dnn_value **halves = dnn_build_alloc(builder, proto->n_output, sizeof(dnn_value *));
+    int count = 0;
+    for (size_t i = 0; halves && i < proto->n_output; i++) {
+        const DnnOnnx__Type *type = proto->output[i]->type;
+        if (type && type->tensor_type && type->tensor_type->elem_type == DNN_FLOAT16)
+            halves[count++] = builder->graph->outputs[i];
+    }
+    dnn_onnx_widen_halves(builder, halves, count);
+    return !builder->failed;
 }
 
 /* Writers put ir_version first. */
@@ -206,7 +232,8 @@ static bool read_model(dnn_import *import)
                                     or_empty(entry->value), error))
             return false;
     }
-    return read_graph(import, model->graph) && dnn_onnx_upgrade(&import->builder, (int)opset);
+    return read_graph(import, model->graph) && dnn_onnx_upgrade(&import->builder, (int)opset) &&
+           widen_halves(import, model->graph);
 }
 
 const dnn_model_format dnn_onnx_format = {probe, read_model};

@@ -34,21 +34,34 @@ static const dnn_data *read_elements(const DnnOnnx__Tensor *tensor, dnn_type typ
     return dnn_protobuf_data(source, array, pool, error);
 }
 
+static const char *foreign_type_name(int type)
+{
+    static const char *const names[] = {
+        [8] = "string", [14] = "complex", "complex", "bfloat16", "float8", "float8",
+        "float8",       "float8",         "uint4",   "int4",     "float4",
+    };
+    return type >= 0 && type < DNN_COUNT(names) && names[type] ? names[type] : "unknown";
+}
+
+bool dnn_onnx_tensor_shape(const DnnOnnx__Tensor *tensor, dnn_shape *shape, dnn_error *error)
+{
+    if (!dnn_type_size((dnn_type)tensor->data_type))
+        return dnn_fail(error, "ONNX element type %d (%s) is not supported", tensor->data_type,
+                        foreign_type_name(tensor->data_type));
+    return dnn_shape_from(shape, tensor->dims, tensor->n_dims, error) &&
+           (!dnn_shape_is_open(shape) || dnn_fail(error, "a dimension is negative"));
+}
+
 const dnn_data *dnn_onnx_tensor(const DnnOnnx__Tensor *tensor, dnn_source *source, dnn_shape *shape,
                                 dnn_pool *pool, dnn_error *error)
 {
-    dnn_type type = (dnn_type)tensor->data_type;
-    if (!dnn_type_size(type)) {
-        dnn_error_set(error, "ONNX element type %d is not supported", tensor->data_type);
-        return NULL;
-    }
     if (tensor->data_location != 0) {
-        dnn_error_set(error, "external data is not supported");
+        dnn_error_set(error, "external data is supported in models only");
         return NULL;
     }
-    if (!dnn_shape_from(shape, tensor->dims, tensor->n_dims, error))
+    if (!dnn_onnx_tensor_shape(tensor, shape, error))
         return NULL;
-    const dnn_data *data = read_elements(tensor, type, source, pool, error);
+    const dnn_data *data = read_elements(tensor, (dnn_type)tensor->data_type, source, pool, error);
     if (data && (int64_t)data->count != dnn_shape_count(shape)) {
         dnn_error_set(error, "%zu values do not fill a shape of %s", data->count,
                       dnn_shape_format(shape).text);
@@ -57,10 +70,18 @@ const dnn_data *dnn_onnx_tensor(const DnnOnnx__Tensor *tensor, dnn_source *sourc
     return data;
 }
 
+/* Writers of proto3 pack the dimensions; the type follows them. */
+static bool starts_packed(const uint8_t *head, size_t count)
+{
+    size_t end = 2 + (size_t)head[1];
+    return head[1] > 0 && end < count && head[end] == 0x10;
+}
+
 /* A TensorProto starts with its dimensions or, for a scalar, its type. */
 static bool probe(const uint8_t *head, size_t count)
 {
-    return count >= 4 && (head[0] == 0x08 || head[0] == 0x10);
+    return count >= 4 &&
+           (head[0] == 0x08 || head[0] == 0x10 || (head[0] == 0x0a && starts_packed(head, count)));
 }
 
 static bool read_file(dnn_source *source, dnn_item *item, dnn_error *error)

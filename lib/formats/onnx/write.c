@@ -1,4 +1,6 @@
 /* protobuf-c packs the structure; the initializers' bulk is framed by hand and streamed. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +12,9 @@
 
 enum { IR_VERSION = 10, COPY_BYTES = 256 * 1024 };
 
+/* In a model with external data, smaller tensors stay inside; the others start on a page. */
+enum { LEAST_EXTERNAL_BYTES = 1024, EXTERNAL_ALIGNMENT = 4096 };
+
 enum field_number {
     MODEL_GRAPH = 7,
     GRAPH_NODE = 1,
@@ -19,12 +24,15 @@ enum field_number {
     TENSOR_RAW_DATA = 9,
 };
 
-/* The graph is gone through twice: without an output to measure it, then to write it. */
+/* The graph is gone through without an output to measure it, and then to write it. */
 typedef struct writer {
     ProtobufCBuffer buffer;
     dnn_output *output;
     uint64_t size;
-    bool *is_written; /* by value index */
+    const char *external_name; /* NULL while the weights stay inside */
+    dnn_output *external;
+    uint64_t external_size;
+    bool *is_named, *is_written; /* by value index */
     void *chunk;
     dnn_pool pool;
     dnn_error *error;
@@ -60,6 +68,43 @@ static void put_message(writer *self, enum field_number number, const ProtobufCM
     protobuf_c_message_pack_to_buffer(message, &self->buffer);
 }
 
+static void copy_elements(writer *self, const dnn_data *data, dnn_output *output)
+{
+    size_t size = dnn_type_size(data->type);
+    for (size_t done = 0; done < data->count && !self->failed;) {
+        size_t count = dnn_min_size(COPY_BYTES / size, data->count - done);
+        self->failed = !dnn_data_read(data, done, count, data->type, self->chunk, self->error) ||
+                       !dnn_output_write(output, self->chunk, count * size, self->error);
+        done += count;
+    }
+}
+
+static void put_external(writer *self, DnnOnnx__Tensor tensor, const dnn_data *data, size_t bytes)
+{
+    static const uint8_t zeros[EXTERNAL_ALIGNMENT];
+    uint64_t start = dnn_round_up(self->external_size, EXTERNAL_ALIGNMENT);
+    char offset[24];
+    char length[24];
+    snprintf(offset, sizeof offset, "%" PRIu64, start);
+    snprintf(length, sizeof length, "%zu", bytes);
+    const ProtobufCMessage base = PROTOBUF_C_MESSAGE_INIT(&dnn_onnx__entry__descriptor);
+    tensor.external_data = (DnnOnnx__Entry *[]){
+        &(DnnOnnx__Entry){base, "location", (char *)self->external_name},
+        &(DnnOnnx__Entry){base, "offset", offset},
+        &(DnnOnnx__Entry){base, "length", length},
+    };
+    tensor.n_external_data = 3;
+    tensor.has_data_location = true;
+    tensor.data_location = 1;
+    put_message(self, GRAPH_INITIALIZER, &tensor.base, 0);
+    if (self->output && !self->failed) {
+        self->failed =
+            !dnn_output_write(self->external, zeros, start - self->external_size, self->error);
+        copy_elements(self, data, self->external);
+    }
+    self->external_size = start + bytes;
+}
+
 static void put_constant(writer *self, const dnn_value *value)
 {
     if (!value || value->producer || !value->constant || self->is_written[value->index])
@@ -73,19 +118,18 @@ static void put_constant(writer *self, const dnn_value *value)
     tensor.dims = (int64_t *)value->shape.dims;
 
     const dnn_data *data = value->constant;
-    size_t size = dnn_type_size(value->type);
-    uint8_t start[2 * DNN_MAX_VARINT_BYTES];
-    size_t start_size = dnn_protobuf_field_start(TENSOR_RAW_DATA, data->count * size, start);
-    put_message(self, GRAPH_INITIALIZER, &tensor.base, start_size + data->count * size);
-    append(&self->buffer, start_size, start);
-    if (!self->output)
-        self->size += data->count * size;
-    for (size_t done = 0; self->output && done < data->count && !self->failed;) {
-        size_t count = dnn_min_size(COPY_BYTES / size, data->count - done);
-        self->failed = !dnn_data_read(data, done, count, value->type, self->chunk, self->error);
-        append(&self->buffer, count * size, self->chunk);
-        done += count;
+    size_t bytes = data->count * dnn_type_size(value->type);
+    if (self->external_name && bytes >= LEAST_EXTERNAL_BYTES) {
+        put_external(self, tensor, data, bytes);
+        return;
     }
+    uint8_t start[2 * DNN_MAX_VARINT_BYTES];
+    size_t start_size = dnn_protobuf_field_start(TENSOR_RAW_DATA, bytes, start);
+    put_message(self, GRAPH_INITIALIZER, &tensor.base, start_size + bytes);
+    append(&self->buffer, start_size, start);
+    self->size += bytes;
+    if (self->output)
+        copy_elements(self, data, self->output);
 }
 
 static void describe_attribute(const dnn_attribute *attribute, DnnOnnx__Attribute *proto)
@@ -141,6 +185,49 @@ static void put_node(writer *self, const dnn_node *node)
     put_message(self, GRAPH_NODE, &proto.base, 0);
 }
 
+/* Opset 21 has no Swish. Its sigmoid gets a name that nothing which is written has. */
+static void put_swish(writer *self, const dnn_graph *graph, const dnn_node *node)
+{
+    dnn_value gate = {.name = node->outputs[0]->name};
+    const dnn_value *namesake = &gate;
+    for (const char *suffix = "/gate"; namesake && !self->failed; suffix = "_") {
+        gate.name = dnn_pool_printf(&self->pool, self->error, "%s%s", gate.name, suffix);
+        self->failed = !gate.name;
+        namesake = gate.name ? dnn_map_get(&graph->values, gate.name) : NULL;
+        if (namesake && !self->is_named[namesake->index])
+            namesake = NULL;
+    }
+    dnn_value *operands[] = {node->inputs[0], &gate};
+    put_node(self, &(dnn_node){NULL, "Sigmoid", .inputs = operands, .outputs = &operands[1],
+                               .input_count = 1, .output_count = 1});
+    put_node(self, &(dnn_node){node->name, "Mul", .inputs = operands, .outputs = node->outputs,
+                               .input_count = 2, .output_count = 1});
+}
+
+static void mark_named(writer *self, dnn_value *const *values, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (values[i])
+            self->is_named[values[i]->index] = true;
+    }
+}
+
+static void put_nodes(writer *self, const dnn_graph *graph)
+{
+    mark_named(self, graph->inputs, graph->input_count);
+    mark_named(self, graph->outputs, graph->output_count);
+    for (int i = 0; i < graph->node_count; i++) {
+        mark_named(self, graph->nodes[i]->inputs, graph->nodes[i]->input_count);
+        mark_named(self, graph->nodes[i]->outputs, graph->nodes[i]->output_count);
+    }
+    for (int i = 0; i < graph->node_count; i++) {
+        if (dnn_node_is(graph->nodes[i], "Swish"))
+            put_swish(self, graph, graph->nodes[i]);
+        else
+            put_node(self, graph->nodes[i]);
+    }
+}
+
 static void put_port(writer *self, enum field_number number, const dnn_value *value)
 {
     DnnOnnx__Dimension dimensions[DNN_MAX_RANK];
@@ -168,14 +255,15 @@ static void put_port(writer *self, enum field_number number, const dnn_value *va
 
 static void put_graph(writer *self, const dnn_graph *graph)
 {
+    self->external_size = 0;
+    self->is_named = allocate(self, graph->value_count, sizeof(bool));
     self->is_written = allocate(self, graph->value_count, sizeof(bool));
     if (self->failed)
         return;
     DnnOnnx__Graph header = DNN_ONNX__GRAPH__INIT;
     header.name = "model";
     protobuf_c_message_pack_to_buffer(&header.base, &self->buffer);
-    for (int i = 0; i < graph->node_count; i++)
-        put_node(self, graph->nodes[i]);
+    put_nodes(self, graph);
     for (int i = 0; i < graph->node_count; i++) {
         for (int j = 0; j < graph->nodes[i]->input_count; j++)
             put_constant(self, graph->nodes[i]->inputs[j]);
@@ -225,16 +313,36 @@ static void put_header(writer *self, const dnn_graph *graph)
     protobuf_c_message_pack_to_buffer(&model.base, &self->buffer);
 }
 
+/* Whether the file stays within protobuf's 2 GiB. */
+static bool measure(writer *self, const dnn_graph *graph, uint64_t *graph_size)
+{
+    self->size = 0;
+    put_graph(self, graph);
+    *graph_size = self->size;
+    put_header(self, graph);
+    return self->failed || self->size + DNN_MAX_VARINT_BYTES <= INT32_MAX;
+}
+
+static bool move_weights_out(writer *self, const dnn_graph *graph, dnn_output *output,
+                             uint64_t *graph_size)
+{
+    self->external = dnn_output_companion(output, ".data", &self->external_name, self->error);
+    if (!self->external)
+        return dnn_fail_at(self->error, "a model past 2 GiB needs external data");
+    if (!measure(self, graph, graph_size))
+        return dnn_fail(self->error, "the model is past 2 GiB even without its weights");
+    dnn_note(self->error, "the model is past 2 GiB, so its weights go to %s", self->external_name);
+    return !self->failed;
+}
+
 bool dnn_onnx_write(const dnn_graph *graph, dnn_output *output, dnn_error *error)
 {
     if (!dnn_output_expect_binary(output, error))
         return false;
     writer self = {.buffer = {append}, .error = error};
-    put_graph(&self, graph);
-    uint64_t graph_size = self.size;
-    put_header(&self, graph);
-    if (!self.failed && self.size + DNN_MAX_VARINT_BYTES > INT32_MAX)
-        self.failed = !dnn_fail(error, "the model is larger than an ONNX file's 2 GiB");
+    uint64_t graph_size;
+    if (!measure(&self, graph, &graph_size))
+        self.failed = !move_weights_out(&self, graph, output, &graph_size);
 
     self.output = output;
     self.chunk = allocate(&self, COPY_BYTES, 1);

@@ -139,7 +139,8 @@ bool dnn_node_channel_scales(const dnn_node *node, dnn_pool *pool, dnn_channel_s
     const dnn_value *scale = node->inputs[1];
     const dnn_value *zero_point = dnn_node_input(node, 2);
     if (!scale->constant || (zero_point && !zero_point->constant))
-        return dnn_fail(error, "scales and zero points must be constants");
+        return dnn_fail(error, "the scale or zero point '%s' must be a constant",
+                        (scale->constant ? zero_point : scale)->name);
     int first_inner = is_per_channel(node) ? dnn_node_axis(node, 1) + 1 : 0;
     *channels = (dnn_channel_scales){
         .run = (size_t)dnn_shape_product(shape, first_inner, shape->rank),

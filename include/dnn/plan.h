@@ -49,8 +49,10 @@ typedef struct dnn_plan_figures {
     uint64_t lower_bound_bytes; /* the most that is alive at once under this schedule */
     uint64_t unshared_bytes;    /* the arena if nothing were reused */
     uint64_t weight_bytes;
+    uint64_t held_weight_bytes; /* the most that interleaved layers need at once */
     uint64_t macs;
-    uint64_t tensors;      /* in the arena, views not counted */
+    uint64_t tensors; /* in the arena, views not counted */
+    uint64_t steps, buffers;
     uint64_t excess_bytes; /* by how much the budget is missed */
     char peak_layers[256]; /* the layers whose results fill the arena at its fullest */
 } dnn_plan_figures;
@@ -63,5 +65,11 @@ bool dnn_model_plan(dnn_model *model, const dnn_plan_options *options, dnn_plan_
 /* Writes the figures as columns under a header, or as JSON. */
 bool dnn_plan_report(const dnn_plan_figures *figures, bool as_json, dnn_output *output,
                      dnn_error *error);
+
+/* These describe the plan that is stored in the model. The report has a row for each operation;
+ * as JSON it is the figures, with those rows as "layers". The plot is SVG. */
+bool dnn_plan_report_layers(const dnn_model *model, bool as_json, dnn_output *output,
+                            dnn_error *error);
+bool dnn_plan_plot(const dnn_model *model, dnn_output *output, dnn_error *error);
 
 #endif

@@ -2,6 +2,7 @@ sources += files(
   'devices.c',
   'model.c',
   'plan.c',
+  'plan_plot.c',
   'profile_report.c',
   'quantize.c',
   'run.c',

@@ -43,4 +43,9 @@ static inline bool dnn_tensor_is_in_arena(const dnn_tensor *tensor)
     return tensor && !tensor->root->constant;
 }
 
+static inline size_t dnn_tensor_bytes(const dnn_tensor *tensor)
+{
+    return tensor ? (size_t)tensor->rows * dnn_row_bytes(tensor) : 0;
+}
+
 #endif

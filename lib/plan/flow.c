@@ -8,11 +8,6 @@
 /* What moving one float costs, in multiply-adds. */
 enum { COST_PER_ELEMENT = 8 };
 
-static size_t bytes_of(const dnn_tensor *tensor)
-{
-    return tensor ? (size_t)tensor->rows * dnn_row_bytes(tensor) : 0;
-}
-
 /* Narrower elements are multiplied that much faster. */
 static uint64_t arithmetic_cost(const dnn_op *op)
 {
@@ -60,7 +55,7 @@ static bool add_stage(dnn_flow *flow, const dnn_program *program, int index, dnn
 {
     const dnn_op *op = program->ops[index];
     dnn_stage *stage = &flow->stages[flow->stage_count++];
-    size_t moved = bytes_of(op->output);
+    size_t moved = dnn_tensor_bytes(op->output);
     *stage = (dnn_stage){.op = op,
                          .index = index,
                          .rows = dnn_op_rows(op),
@@ -71,7 +66,7 @@ static bool add_stage(dnn_flow *flow, const dnn_program *program, int index, dnn
         stage->inputs[i] = start_use(roots, stage, op->inputs[i]);
         if (stage->inputs[i].root && !trace_input(flow, stage, i, error))
             return false;
-        moved = dnn_max_size(moved, bytes_of(stage->inputs[i].tensor));
+        moved = dnn_max_size(moved, dnn_tensor_bytes(stage->inputs[i].tensor));
     }
     stage->output = start_use(roots, stage, op->output);
     dnn_flow_root *root = stage->output.root;

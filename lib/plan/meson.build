@@ -2,6 +2,7 @@ sources += files(
   'buffers.c',
   'check.c',
   'choose.c',
+  'figures.c',
   'flow.c',
   'groups.c',
   'lifetime.c',

@@ -125,15 +125,15 @@ static int open_cursors(const dnn_extent_set *sets, const int *nodes, int count,
     return opened;
 }
 
-dnn_extent dnn_occupancy_find(const dnn_occupancy *self, dnn_period period, size_t bytes,
-                              size_t alignment)
+dnn_extent dnn_occupancy_find(const dnn_occupancy *self, dnn_period period, size_t from,
+                              size_t bytes, size_t alignment)
 {
     cover nodes;
     find_cover(self, period, &nodes);
     cursor cursors[2 * MAX_NODES];
     int count = open_cursors(self->within, nodes.parts, nodes.part_count, cursors);
     count += open_cursors(self->throughout, nodes.ancestors, nodes.ancestor_count, cursors + count);
-    dnn_extent gap = {0, SIZE_MAX};
+    dnn_extent gap = {from, SIZE_MAX};
     for (bool has_moved = true; has_moved;) {
         has_moved = false;
         gap.end = SIZE_MAX;

@@ -2,12 +2,7 @@
 #ifndef DNN_PLAN_OCCUPANCY_H
 #define DNN_PLAN_OCCUPANCY_H
 
-#include "base/memory.h"
-
-/* Steps, inclusive. */
-typedef struct dnn_period {
-    int first, last;
-} dnn_period;
+#include "plan/lifetime.h"
 
 typedef struct dnn_extent {
     size_t begin, end;
@@ -36,9 +31,9 @@ void dnn_occupancy_release(dnn_occupancy *self);
 bool dnn_occupancy_take(dnn_occupancy *self, dnn_period period, dnn_extent extent,
                         dnn_error *error);
 
-/* The lowest aligned gap of at least `bytes` that is free for the whole period. The last gap ends
- * at SIZE_MAX. */
-dnn_extent dnn_occupancy_find(const dnn_occupancy *self, dnn_period period, size_t bytes,
-                              size_t alignment);
+/* The lowest aligned gap of at least `bytes`, at or above an aligned `from`, that is free for the
+ * whole period. The last gap ends at SIZE_MAX. */
+dnn_extent dnn_occupancy_find(const dnn_occupancy *self, dnn_period period, size_t from,
+                              size_t bytes, size_t alignment);
 
 #endif

@@ -99,11 +99,6 @@ static bool is_dead(const searcher *self, const state *at, const dnn_tensor *roo
     return true;
 }
 
-static size_t bytes_of(const dnn_tensor *root)
-{
-    return (size_t)root->rows * dnn_row_bytes(root);
-}
-
 static state advance(const searcher *self, const state *from, int index)
 {
     const dnn_op *op = self->program->ops[index];
@@ -111,8 +106,9 @@ static state advance(const searcher *self, const state *from, int index)
     next.op = index;
     for (next.done |= UINT64_C(1) << (index - from->base); next.done & 1; next.done >>= 1)
         next.base++;
-    size_t added =
-        op->output && !is_allocated(self, from, op->output->root) ? bytes_of(op->output->root) : 0;
+    size_t added = op->output && !is_allocated(self, from, op->output->root)
+                       ? dnn_tensor_bytes(op->output->root)
+                       : 0;
     size_t freed = 0;
     size_t shared = 0;
     for (int i = 0; i < DNN_MAX_OP_INPUTS; i++) {
@@ -120,9 +116,9 @@ static state advance(const searcher *self, const state *from, int index)
         if (!dnn_tensor_is_in_arena(input) || !is_dead(self, &next, input->root) ||
             (i > 0 && op->inputs[0] && op->inputs[0]->root == input->root))
             continue;
-        freed += bytes_of(input->root);
+        freed += dnn_tensor_bytes(input->root);
         if (dnn_can_run_in_place(op, i))
-            shared = dnn_min_size(added, bytes_of(input->root));
+            shared = dnn_min_size(added, dnn_tensor_bytes(input->root));
     }
     size_t peak = from->live + added - shared;
     next.live = from->live + added - freed;

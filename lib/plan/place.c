@@ -56,7 +56,7 @@ static bool place_port(placer *self, block *port)
 {
     size_t bytes = port->row_bytes * (size_t)port->slot_count;
     port->top =
-        dnn_occupancy_find(&self->occupancy, port->period, bytes, self->target->alignment).begin;
+        dnn_occupancy_find(&self->occupancy, port->period, 0, bytes, self->target->alignment).begin;
     for (int slot = port->first_slot; slot < port->first_slot + port->slot_count; slot++) {
         dnn_period period = {self->lives[slot].first, self->lives[slot].last};
         dnn_extent extent = {port->top, port->top + port->row_bytes};
@@ -72,9 +72,10 @@ static bool place_rows(placer *self, block *rows)
 {
     size_t alignment = dnn_row_alignment(self->target, rows->row_bytes);
     int end = rows->first_slot + rows->slot_count;
+    rows->top = 0;
     for (int slot = rows->first_slot; slot < end;) {
-        dnn_extent gap =
-            dnn_occupancy_find(&self->occupancy, rows->period, rows->row_bytes, alignment);
+        dnn_extent gap = dnn_occupancy_find(&self->occupancy, rows->period, rows->top,
+                                            rows->row_bytes, alignment);
         for (rows->top = gap.begin; slot < end && gap.end - rows->top >= rows->row_bytes; slot++) {
             self->offsets[slot] = rows->top;
             rows->top += rows->row_bytes;

@@ -199,9 +199,7 @@ static bool is_read_in_group(const dnn_use *write)
 /* Whether running the stage frees more than it fills. */
 static bool shrinks(const dnn_stage *stage)
 {
-    const dnn_tensor *output = stage->output.tensor;
-    return !output ||
-           (size_t)output->rows * dnn_row_bytes(output) < (size_t)stage->rows * stage->row_load;
+    return dnn_tensor_bytes(stage->output.tensor) < (size_t)stage->rows * stage->row_load;
 }
 
 /* Lists the stages that drive the group, last first. */

@@ -1,4 +1,5 @@
 sources += files(
   'diff.c',
+  'svg.c',
   'table.c',
 )

@@ -1,10 +1,12 @@
 #include "common/model.h"
 
-static bool is_verbose;
+static bool is_verbose, lists_operators;
 
 static const cli_option OPTIONS[] = {
     {"verbose", NULL, cli_parse_flag, &is_verbose, "say what was folded, and what was not and why",
      'v'},
+    {"list-operators", NULL, cli_parse_flag, &lists_operators,
+     "list the operators that are read, by format", 0},
     {0},
 };
 
@@ -24,6 +26,10 @@ int main(int argc, char **argv)
     if (count > 1)
         cli_usage_error("takes one model, but '%s' follows it", operands[1]);
     dnn_error *error = cli_error();
+    if (lists_operators) {
+        dnn_output *listing = dnn_output_open(cli_output_path(), error);
+        return cli_finish(cli_close(listing, listing && dnn_operator_report(listing, error)));
+    }
     dnn_model *model = cli_open_model(operands, count, NULL, true);
     dnn_output *output = model ? dnn_output_open(cli_output_path(), error) : NULL;
     bool ok =

@@ -12,11 +12,16 @@ dnn-fold - write a model as plain, folded ONNX
 
 Reads a model in any format of *dnn-formats*(5) and writes it as ONNX. Batch
 norm, scales and biases are folded into the layer before them, padding into the
-window after it, and constant subgraphs into constants.
+window after it, and constant subgraphs into constants. SiLU, GELU, Mish,
+hard-swish, hard-sigmoid and layer norm that an exporter spelled out become one
+layer each.
 
 A fold is made only where the result stays the same, up to float rounding. So a
 layer whose result has a second reader, or is an output, keeps its batch norm.
 Layer and tensor names survive.
+
+A model that cannot run is refused with one line, which names all its unsupported
+operators and gives the *--to* options that keep the part before them.
 
 The other tools fold for themselves; use this one to convert or to inspect.
 
@@ -24,6 +29,10 @@ The other tools fold for themselves; use this one to convert or to inspect.
 
 *-v*, *--verbose*
 	Say what was folded, and what was not and why.
+
+*--list-operators*
+	List the operators that are read, as in *dnn-operators*(7). The columns are
+	the format, the operator, and whether its inputs must be constant.
 
 The common and model options are in *dnn-tools*(7).
 
@@ -36,4 +45,4 @@ dnn-fold deploy.prototxt -w net.caffemodel --bgr --mean 123,117,104 > net.onnx
 
 # SEE ALSO
 
-*dnn-tools*(7), *dnn-formats*(5)
+*dnn-tools*(7), *dnn-formats*(5), *dnn-operators*(7)

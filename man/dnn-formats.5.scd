@@ -6,18 +6,8 @@ dnn-formats - the files that dnn-tools reads and writes
 
 # ONNX
 
-Models are written in opset 21. These operators are read:
-
-Abs, Add, AveragePool, BatchNormalization, Cast, Ceil, Clip, Concat, Constant,
-ConstantOfShape, Conv, ConvTranspose, DepthToSpace, DequantizeLinear, Div,
-Dropout, Elu, Erf, Exp, Expand, Flatten, Floor, Gather, Gemm, GlobalAveragePool,
-GlobalMaxPool, HardSigmoid, HardSwish, Identity, LRN, LeakyRelu, Log, LogSoftmax,
-MatMul, Max, MaxPool, MaxUnpool, Min, Mish, Mul, Neg, PRelu, Pad, Pow,
-QuantizeLinear, Reciprocal, ReduceMax, ReduceMean, ReduceSum, Relu, Reshape,
-Resize, Shape, Sigmoid, Slice, Softmax, Softplus, SpaceToDepth, Split, Sqrt,
-Squeeze, Sub, Sum, Tanh, Transpose, Unsqueeze.
-
-The weights of Conv, Gemm and MatMul must be constants.
+Opsets 6 to 29 are read, and opset 21 is written; see *dnn-onnx*(7). The
+operators of every format are in *dnn-operators*(7).
 
 # DARKNET
 

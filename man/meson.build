@@ -8,7 +8,9 @@ pages = [
   'dnn-benchmarks.7',
   'dnn-fixed-point.7',
   'dnn-formats.5',
+  'dnn-onnx.7',
   'dnn-opencl.7',
+  'dnn-operators.7',
   'dnn-tools.7',
 ]
 foreach tool : tools

@@ -52,8 +52,11 @@ void dnn_model_close(dnn_model *model);
  * other function that changes a model, the model can only be closed. */
 bool dnn_model_fold(dnn_model *model, bool explain, dnn_error *error);
 
-/* As ONNX, opset 21. */
+/* As ONNX, opset 21. Past 2 GiB the output must be a file: the weights go to one beside it. */
 bool dnn_model_write(const dnn_model *model, dnn_output *output, dnn_error *error);
+
+/* Lists the operators that are read, by format. */
+bool dnn_operator_report(dnn_output *output, dnn_error *error);
 
 typedef struct dnn_port_info {
     const char *name;

@@ -11,6 +11,8 @@
 #include "formats/import.h"
 #include "formats/onnx/onnx.h"
 #include "graph/metadata.h"
+#include "graph/operator.h"
+#include "report/table.h"
 
 const char *dnn_version(void)
 {
@@ -104,6 +106,29 @@ bool dnn_model_fold(dnn_model *model, bool explain, dnn_error *error)
 bool dnn_model_write(const dnn_model *model, dnn_output *output, dnn_error *error)
 {
     return dnn_onnx_write(&model->graph, output, error);
+}
+
+bool dnn_operator_report(dnn_output *output, dnn_error *error)
+{
+    dnn_pool pool = {0};
+    dnn_table table = {0};
+    bool ok = true;
+    for (int i = 0; ok && dnn_model_format_at(i); i++) {
+        const dnn_model_format *format = dnn_model_format_at(i);
+        dnn_kind_list list = dnn_kinds_of(format, &pool, error);
+        ok = !list.failed;
+        for (size_t j = 0; j < list.count; j++) {
+            const dnn_operator *op =
+                format == &dnn_onnx_format ? dnn_operator_named(list.kinds[j]) : NULL;
+            dnn_table_add(&table,
+                          json_pack("{ssssss}", "format", format->name, "operator", list.kinds[j],
+                                    "inputs", op && op->needs_constants ? "constant" : "any"));
+        }
+    }
+    ok = ok && dnn_table_write(&table, false, output, error);
+    dnn_table_release(&table);
+    dnn_pool_release(&pool);
+    return ok;
 }
 
 int dnn_model_input_count(const dnn_model *model)

@@ -19,6 +19,10 @@ dnn_runner *dnn_runner_create(const dnn_model *model, const dnn_run_options *opt
                               dnn_error *error)
 {
     const dnn_item *first; /* waiting for it is no part of loading */
+    if (model->graph.input_count == 0) {
+        dnn_model_locate(model, dnn_fail(error, "the model has no inputs"), error);
+        return NULL;
+    }
     if (options && options->inputs && !dnn_inputs_peek(options->inputs, 0, &first, error))
         return NULL;
     double start = dnn_clock_ms();

@@ -12,6 +12,11 @@ static const dnn_model_format *const FORMATS[] = {
     &dnn_torch_format, &dnn_tflite_format, &dnn_darknet_format, &dnn_caffe_format, &dnn_onnx_format,
 };
 
+const dnn_model_format *dnn_model_format_at(int index)
+{
+    return index < DNN_COUNT(FORMATS) ? FORMATS[index] : NULL;
+}
+
 static bool refuse_lfs_pointer(dnn_source *source, dnn_error *error)
 {
     static const char start[] = "version https://git-lfs";

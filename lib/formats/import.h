@@ -16,15 +16,35 @@ typedef struct dnn_import {
     dnn_pool work; /* released when the reader returns */
 } dnn_import;
 
+/* Operators in a format's own words. A failure to allocate is remembered. */
+typedef struct dnn_kind_list {
+    const char **kinds;
+    size_t count;
+    dnn_pool *pool;
+    dnn_error *error;
+    bool failed;
+} dnn_kind_list;
+
+/* Adds the space-separated `kinds`. */
+void dnn_list_kinds(dnn_kind_list *list, const char *kinds);
+
 typedef struct dnn_model_format {
     bool (*probe)(const dnn_import *import);
     /* Builds nodes, inputs and outputs. Its messages leave out the model's file name. */
     bool (*read)(dnn_import *import);
+    const char *name;
+    void (*list)(dnn_kind_list *list); /* adds all that it reads */
     bool reads_own_text; /* its text may be huge or hold raw bytes; these formats come first */
 } dnn_model_format;
 
 extern const dnn_model_format dnn_onnx_format, dnn_darknet_format, dnn_caffe_format,
     dnn_torch_format, dnn_tflite_format;
+
+/* Counts through the formats from 0; NULL after the last. */
+const dnn_model_format *dnn_model_format_at(int index);
+
+/* Sorted, and each once. */
+dnn_kind_list dnn_kinds_of(const dnn_model_format *format, dnn_pool *pool, dnn_error *error);
 
 /* Reads a model of any format, applies the options' shapes and cuts, and infers it. */
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,

@@ -14,6 +14,7 @@ sources += files(
   'darknet/tree.c',
   'darknet/windows.c',
   'import.c',
+  'listing.c',
   'nhwc/arithmetic.c',
   'nhwc/dilation.c',
   'nhwc/shapes.c',

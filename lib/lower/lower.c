@@ -43,9 +43,8 @@ static bool check_size(const dnn_value *value, dnn_error *error)
 {
     int64_t count = dnn_shape_count(&value->shape);
     if (count == DNN_OPEN)
-        return dnn_fail(error, "'%s' has the open shape %s%s", value->name,
-                        dnn_shape_format(&value->shape).text,
-                        value->is_input ? ": give --shape" : ", which depends on computed values");
+        return dnn_fail(error, "'%s' has the open shape %s: give --shape", value->name,
+                        dnn_shape_format(&value->shape).text);
     if (count == 0 || count > INT32_MAX)
         return dnn_fail(error,
                         "'%s' has the shape %s, and only 1 to 2^31 - 1 elements are supported",
@@ -53,9 +52,21 @@ static bool check_size(const dnn_value *value, dnn_error *error)
     return true;
 }
 
+/* Every input has a shape by now, so an open result means that the node's parameters are data. */
+static bool refuse_computed_shape(const dnn_node *node, dnn_error *error)
+{
+    int culprit = node->input_count - 1;
+    while (culprit > 0 && (!node->inputs[culprit] || node->inputs[culprit]->constant))
+        culprit--;
+    return dnn_fail(error, "'%s' decides the result's shape, so it must be a constant",
+                    node->inputs[culprit]->name);
+}
+
 static bool lower_node(dnn_lowering *self, const dnn_node *node)
 {
     for (int i = 0; i < node->output_count; i++) {
+        if (dnn_shape_is_open(&node->outputs[i]->shape))
+            return refuse_computed_shape(node, self->error);
         if (!check_size(node->outputs[i], self->error))
             return false;
     }

@@ -21,12 +21,22 @@ static bool probe(const dnn_import *import)
                           word);
 }
 
+static const dnn_caffe_layer *const LISTS[] = {dnn_caffe_window_layers, dnn_caffe_pointwise_layers,
+                                               dnn_caffe_shape_layers};
+
+static void list_kinds(dnn_kind_list *list)
+{
+    dnn_list_kinds(list, "Input");
+    for (int i = 0; i < DNN_COUNT(LISTS); i++) {
+        for (const dnn_caffe_layer *row = LISTS[i]; row->types; row++)
+            dnn_list_kinds(list, row->types);
+    }
+}
+
 static const dnn_caffe_layer *layer_named(const char *type)
 {
-    const dnn_caffe_layer *const lists[] = {dnn_caffe_window_layers, dnn_caffe_pointwise_layers,
-                                            dnn_caffe_shape_layers};
-    for (int i = 0; i < DNN_COUNT(lists); i++) {
-        for (const dnn_caffe_layer *row = lists[i]; row->types; row++) {
+    for (int i = 0; i < DNN_COUNT(LISTS); i++) {
+        for (const dnn_caffe_layer *row = LISTS[i]; row->types; row++) {
             if (dnn_text_lists(row->types, type))
                 return row;
         }
@@ -285,4 +295,4 @@ static bool read_model(dnn_import *import)
     return !builder->failed;
 }
 
-const dnn_model_format dnn_caffe_format = {probe, read_model};
+const dnn_model_format dnn_caffe_format = {probe, read_model, "caffe", .list = list_kinds};

@@ -17,12 +17,21 @@ static bool probe(const dnn_import *import)
     return strncmp(at, "[net]", 5) == 0 || strncmp(at, "[network]", 9) == 0;
 }
 
+static const dnn_darknet_layer *const LISTS[] = {dnn_darknet_window_layers,
+                                                 dnn_darknet_plain_layers, dnn_darknet_head_layers};
+
+static void list_kinds(dnn_kind_list *list)
+{
+    for (int i = 0; i < DNN_COUNT(LISTS); i++) {
+        for (const dnn_darknet_layer *row = LISTS[i]; row->kinds; row++)
+            dnn_list_kinds(list, row->kinds);
+    }
+}
+
 static const dnn_darknet_layer *layer_named(const char *kind)
 {
-    const dnn_darknet_layer *const lists[] = {dnn_darknet_window_layers, dnn_darknet_plain_layers,
-                                              dnn_darknet_head_layers};
-    for (int i = 0; i < DNN_COUNT(lists); i++) {
-        for (const dnn_darknet_layer *row = lists[i]; row->kinds; row++) {
+    for (int i = 0; i < DNN_COUNT(LISTS); i++) {
+        for (const dnn_darknet_layer *row = LISTS[i]; row->kinds; row++) {
             if (dnn_text_lists(row->kinds, kind))
                 return row;
         }
@@ -230,4 +239,4 @@ static bool read_model(dnn_import *import)
     return set_preprocess(&net, &sections[0], is_detector);
 }
 
-const dnn_model_format dnn_darknet_format = {probe, read_model};
+const dnn_model_format dnn_darknet_format = {probe, read_model, "darknet", .list = list_kinds};

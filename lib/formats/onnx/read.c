@@ -7,6 +7,7 @@
 #include "formats/onnx/rewrite.h"
 #include "formats/protobuf/wire.h"
 #include "formats/settle.h"
+#include "graph/operator.h"
 
 /* Later opsets than ours add only types and attributes to our operators, up to the last here. */
 enum { FIRST_OPSET = 6, LAST_OPSET = 29 };
@@ -236,4 +237,12 @@ static bool read_model(dnn_import *import)
            widen_halves(import, model->graph);
 }
 
-const dnn_model_format dnn_onnx_format = {probe, read_model};
+static void list_kinds(dnn_kind_list *list)
+{
+    for (int i = 0; dnn_operator_at(i); i++)
+        dnn_list_kinds(list, dnn_operator_at(i)->name);
+    for (int i = 0; dnn_onnx_upgraded_kinds(i); i++)
+        dnn_list_kinds(list, dnn_onnx_upgraded_kinds(i));
+}
+
+const dnn_model_format dnn_onnx_format = {probe, read_model, "onnx", .list = list_kinds};

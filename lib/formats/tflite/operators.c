@@ -251,3 +251,9 @@ const dnn_tflite_operator *dnn_tflite_operator_named(const char *name)
     }
     return NULL;
 }
+
+void dnn_tflite_list_operators(dnn_kind_list *list)
+{
+    for (int i = 0; i < DNN_COUNT(OPERATORS); i++)
+        dnn_list_kinds(list, OPERATORS[i].name);
+}

@@ -182,4 +182,5 @@ static bool read_model(dnn_import *import)
             dnn_metadata_set_rounding(builder->graph, DNN_ROUND_TWICE, builder->error));
 }
 
-const dnn_model_format dnn_tflite_format = {probe, read_model};
+const dnn_model_format dnn_tflite_format = {probe, read_model, "tflite",
+                                            .list = dnn_tflite_list_operators};

@@ -91,6 +91,8 @@ const char *dnn_tflite_operator_name(int64_t code, dnn_builder *builder);
 /* NULL if it is not supported. */
 const dnn_tflite_operator *dnn_tflite_operator_named(const char *name);
 
+void dnn_tflite_list_operators(dnn_kind_list *list);
+
 /* Builds the operator at hand and sets its outputs. */
 void dnn_tflite_apply(dnn_tflite *self, const dnn_tflite_operator *op);
 

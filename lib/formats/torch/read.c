@@ -13,15 +13,24 @@ static const char *without_package(const char *class_name)
     return dot ? dot + 1 : class_name;
 }
 
+static const dnn_torch_class *const LISTS[] = {dnn_torch_containers, dnn_torch_layers,
+                                               dnn_torch_pointwise, dnn_torch_shapes};
+
+static void list_kinds(dnn_kind_list *list)
+{
+    for (int i = 0; i < DNN_COUNT(LISTS); i++) {
+        for (const dnn_torch_class *row = LISTS[i]; row->names; row++)
+            dnn_list_kinds(list, row->names);
+    }
+}
+
 const dnn_torch_class *dnn_torch_class_of(const dnn_lua_table *module)
 {
-    const dnn_torch_class *const lists[] = {dnn_torch_containers, dnn_torch_layers,
-                                            dnn_torch_pointwise, dnn_torch_shapes};
     const char *name = module ? module->class_name : NULL;
     if (!name || (strncmp(name, "nn.", 3) != 0 && strncmp(name, "cudnn.", 6) != 0))
         return NULL;
-    for (int i = 0; i < DNN_COUNT(lists); i++) {
-        for (const dnn_torch_class *row = lists[i]; row->names; row++) {
+    for (int i = 0; i < DNN_COUNT(LISTS); i++) {
+        for (const dnn_torch_class *row = LISTS[i]; row->names; row++) {
             if (dnn_text_lists(row->names, without_package(name)))
                 return row;
         }
@@ -197,4 +206,5 @@ static bool probe(const dnn_import *import)
     return dnn_torch_probe(import->head, import->head_count);
 }
 
-const dnn_model_format dnn_torch_format = {probe, read_model, .reads_own_text = true};
+const dnn_model_format dnn_torch_format = {probe, read_model, "torch", .list = list_kinds,
+                                           .reads_own_text = true};

@@ -1,0 +1,72 @@
+dnn-onnx(7)
+
+# NAME
+
+dnn-onnx - how dnn-tools reads and writes ONNX
+
+# DESCRIPTION
+
+Opsets 6 to 29 are read, and opset 21 is written. *dnn-operators*(7) lists the
+operators. An operator, attribute or element type that is not supported is
+refused by name.
+
+# SHAPES
+
+Every shape is fixed before a model runs. Symbolic dimensions come from *--shape*
+or from the first input, and *dnn-fold* leaves them open if it has neither. Shape
+arithmetic is worked out on load. Inputs that decide a shape, and pads, axes,
+indices, limits and quantization scales, must be constants by then.
+
+Convolutions and pools are 1-D or 2-D. A pool in ceil mode drops a window that
+would start in the end padding, in every opset.
+
+The weights of Conv, ConvTranspose, Gemm and MatMul may be computed, and MatMul
+takes stacks of matrices. These run by a slower path, in floats or in integers.
+
+The results of ArgMax and ArgMin can be rearranged, cast and output. The indices
+of MaxPool can go to MaxUnpool only.
+
+# FLOAT16
+
+A float16 model is computed in float32, without the roundings between its
+layers. Its inputs and outputs stay float16. Its weights are written as float32.
+
+# EXTERNAL DATA
+
+External data is read from regular files inside the model's folder. An absolute
+path, "..", and a symbolic link that leads out of the folder are refused. A piped
+model has no folder, so it cannot have external data.
+
+A model past 2 GiB needs *-o* _FILE_, and its weights are written to _FILE_.data.
+Any smaller model is written as one file.
+
+# QUANTIZED MODELS
+
+QDQ models from other quantizers run in integers wherever a layer lies between
+DequantizeLinear and QuantizeLinear: convolutions, dense layers, batch norm, sums,
+products, pools, resizing and activations. Other layers, such as softmax and
+layer norm, run in floats between the same roundings. Activations have one scale,
+and weights may have one per output channel.
+
+A float bias is rounded to the unit of its layer's sums. If that could move a
+result by more than a sixteenth of a step, the layer runs in floats. On the same
+inputs a layer is within one step of ONNX Runtime's float emulation.
+
+QLinear operators are read as their QDQ form, and written so. Dynamic
+quantization and 4-bit, float8 and blocked formats are refused.
+
+# CONFORMANCE
+
+ONNX 1.12's conformance cases (node, pytorch-converted and pytorch-operator, from
+Debian's libonnx-testdata) are run as *dnn-run* model.onnx input_0.pb ... by
+tests/tools/test_onnx_conformance.py. 431 of the 1049 pass, and each of the
+others is refused by name.
+
+*scripts/test -m slow* tests/tools/test_onnx_exports.py exports ResNet-18 and
+ResNet-50 from timm, and MobileNetV3, EfficientNet-B0, ShuffleNetV2, DenseNet-121
+and ConvNeXt-Tiny from torchvision, and compares them with ONNX Runtime. It needs
+the Python packages of tests/requirements-exports.txt.
+
+# SEE ALSO
+
+*dnn-fold*(1), *dnn-formats*(5), *dnn-operators*(7), *dnn-fixed-point*(7)

@@ -1,0 +1,90 @@
+dnn-operators(7)
+
+# NAME
+
+dnn-operators - the operators that dnn-tools reads, by format
+
+# DESCRIPTION
+
+*dnn-fold --list-operators* prints these lists. The limits of single operators
+are in *dnn-formats*(5) and *dnn-onnx*(7).
+
+# CAFFE
+
+ABSVAL, AbsVal, Axpy, BN, BNLL, BatchNorm, Bias, CONCAT, CONVOLUTION, Clip,
+Concat, Convolution, ConvolutionDepthwise, Crop, DECONVOLUTION, DROPOUT,
+Deconvolution, DepthwiseConvolution, Dropout, ELTWISE, ELU, EXP, Eltwise, Exp,
+FLATTEN, Flatten, INNER_PRODUCT, InnerProduct, Input, Interp, LRN, Log, MVN,
+Mish, Normalize, POOLING, POWER, PReLU, Permute, Pooling, Power, RELU, ReLU,
+ReLU6, Reduction, Reshape, SIGMOID, SILENCE, SLICE, SOFTMAX, SPLIT, Scale,
+ShuffleChannel, Sigmoid, Silence, Slice, Softmax, Split, Swish, TANH, TanH,
+Tile, Upsample.
+
+# DARKNET
+
+activation, avg, avgpool, batchnorm, conn, connected, conv, convolutional, cost,
+crop, detection, dropout, empty, local, local_avgpool, logistic, max, maxpool,
+region, reorg, reorg3d, route, sam, scale_channels, shortcut, silence, soft,
+softmax, upsample, yolo.
+
+# ONNX
+
+Abs, Add, ArgMax, ArgMin, AveragePool, BatchNormalization, Cast, Ceil, Celu,
+Clip, Concat, Constant, ConstantOfShape, Conv, ConvTranspose, Cos, DepthToSpace,
+DequantizeLinear, Div, Dropout, Elu, Erf, Exp, Expand, Flatten, Floor, Gather,
+Gelu, Gemm, GlobalAveragePool, GlobalMaxPool, GroupNormalization, HardSigmoid,
+HardSwish, Identity, InstanceNormalization, LRN, LayerNormalization, LeakyRelu,
+Log, LogSoftmax, LpNormalization, MatMul, Max, MaxPool, MaxUnpool, Mean, Min,
+Mish, Mul, Neg, PRelu, Pad, Pow, QLinearConv, QLinearMatMul, QuantizeLinear,
+Reciprocal, ReduceL1, ReduceL2, ReduceLogSum, ReduceMax, ReduceMean, ReduceMin,
+ReduceSum, ReduceSumSquare, Relu, Reshape, Resize, Round, ScatterND, Selu,
+Shape, Sigmoid, Sign, Sin, Size, Slice, Softmax, Softplus, Softsign,
+SpaceToDepth, Split, Sqrt, Squeeze, Sub, Sum, Swish, Tanh, ThresholdedRelu,
+Tile, Transpose, Unsqueeze, Upsample, com.microsoft/DequantizeLinear,
+com.microsoft/Gelu, com.microsoft/QGemm, com.microsoft/QLinearAdd,
+com.microsoft/QLinearAveragePool, com.microsoft/QLinearConcat,
+com.microsoft/QLinearGlobalAveragePool, com.microsoft/QLinearLeakyRelu,
+com.microsoft/QLinearMul, com.microsoft/QLinearSigmoid,
+com.microsoft/QLinearSoftmax, com.microsoft/QuantizeLinear.
+
+On constants and shapes only: And, Equal, Greater, GreaterOrEqual, Less,
+LessOrEqual, Mod, Not, Or, Range, ReduceProd, Where, Xor.
+
+# TFLITE
+
+ABS, ADD, ADD_N, ARG_MAX, ARG_MIN, AVERAGE_POOL_2D, BATCH_MATMUL,
+BATCH_TO_SPACE_ND, CAST, CEIL, CONCATENATION, CONV_2D, COS,
+Convolution2DTransposeBias, DENSIFY, DEPTHWISE_CONV_2D, DEPTH_TO_SPACE,
+DEQUANTIZE, DIV, ELU, EXP, EXPAND_DIMS, FILL, FLOOR, FULLY_CONNECTED, GATHER,
+GELU, HARD_SWISH, L2_NORMALIZATION, LEAKY_RELU, LOCAL_RESPONSE_NORMALIZATION,
+LOG, LOGISTIC, LOG_SOFTMAX, MAXIMUM, MAX_POOL_2D, MEAN, MINIMUM, MIRROR_PAD,
+MUL, NEG, PACK, PAD, PADV2, POW, PRELU, QUANTIZE, REDUCE_MAX, REDUCE_MIN,
+REDUCE_PROD, RELU, RELU6, RELU_0_TO_1, RELU_N1_TO_1, RESHAPE, RESIZE_BILINEAR,
+RESIZE_NEAREST_NEIGHBOR, ROUND, RSQRT, SHAPE, SIGN, SIN, SLICE, SOFTMAX,
+SPACE_TO_BATCH_ND, SPACE_TO_DEPTH, SPLIT, SPLIT_V, SQRT, SQUARE,
+SQUARED_DIFFERENCE, SQUEEZE, STRIDED_SLICE, SUB, SUM, TANH, TILE, TRANSPOSE,
+TRANSPOSE_CONV, UNPACK.
+
+# TORCH
+
+Abs, Add, AddConstant, BatchNormalization, CAdd, CAddTable, CDivTable,
+CMaxTable, CMinTable, CMul, CMulTable, CSubTable, Clamp, ClippedReLU, Concat,
+ConcatTable, Contiguous, Copy, DataParallelTable, DepthConcat, DontCast,
+Dropout, ELU, Exp, FlattenTable, GPU, GradientReversal, HardTanh, Identity,
+InstanceNormalization, JoinTable, L1Penalty, LeakyReLU, Linear, Log, LogSoftMax,
+MapTable, Max, Mean, Mul, MulConstant, Narrow, NarrowTable, Normalize, PReLU,
+Padding, Parallel, ParallelTable, PixelShuffle, Power, RReLU, ReLU, ReLU6,
+Reshape, Select, SelectTable, Sequential, ShaveImage, Sigmoid, SoftMax,
+SoftPlus, SoftSign, SpatialAdaptiveAveragePooling, SpatialAdaptiveMaxPooling,
+SpatialAveragePooling, SpatialBatchNormalization, SpatialConvolution,
+SpatialConvolutionMM, SpatialConvolutionMap, SpatialCrossMapLRN,
+SpatialDilatedConvolution, SpatialDilatedMaxPooling, SpatialDropout,
+SpatialFullConvolution, SpatialLPPooling, SpatialLogSoftMax, SpatialMaxPooling,
+SpatialMaxUnpooling, SpatialReflectionPadding, SpatialReplicationPadding,
+SpatialSoftMax, SpatialSubSampling, SpatialUpSamplingBilinear,
+SpatialUpSamplingNearest, SpatialZeroPadding, SplitTable, Sqrt, Square, Squeeze,
+Sum, Tanh, Threshold, TotalVariation, Transpose, Unsqueeze, View, gModule.
+
+# SEE ALSO
+
+*dnn-fold*(1), *dnn-formats*(5), *dnn-onnx*(7)

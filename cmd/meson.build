@@ -1,6 +1,6 @@
 cli = static_library('cli', 'common/backend.c', 'common/cli.c', 'common/model.c', include_directories: public_headers)
 
-tools = ['decode', 'diff', 'fold', 'plan', 'profile', 'quantize', 'run']
+tools = ['decode', 'diff', 'emit', 'fold', 'plan', 'profile', 'quantize', 'run']
 foreach tool : tools
   executable('dnn-' + tool, 'dnn-@0@.c'.format(tool), link_with: cli, dependencies: dnn, install: true)
 endforeach

@@ -4,6 +4,7 @@
 
 #include "dnn/decode.h"
 #include "dnn/diff.h"
+#include "dnn/emit.h"
 #include "dnn/quantize.h"
 #include "dnn/run.h"
 

@@ -1,9 +1,11 @@
 sources += files(
   'devices.c',
+  'emit.c',
   'model.c',
   'plan.c',
   'plan_plot.c',
   'profile_report.c',
   'quantize.c',
   'run.c',
+  'trial.c',
 )

@@ -4,6 +4,7 @@ sources += files(
   'cast.c',
   'compose.c',
   'conv.c',
+  'cortex_m.c',
   'elementwise.c',
   'lower.c',
   'move.c',

@@ -1,5 +1,6 @@
 #include "lower/target.h"
 
+#include "lower/cortex_m.h"
 #include "ops/winograd.h"
 
 static size_t host_scratch(const dnn_target *target, const dnn_op *op)
@@ -17,8 +18,7 @@ static size_t device_scratch(const dnn_target *target, const dnn_op *op)
 
 static size_t emitted_scratch(const dnn_target *target, const dnn_op *op)
 {
-    (void)target;
-    return dnn_op_is_port(op) ? 0 : dnn_op_scratch_bytes(op);
+    return dnn_tiling_for(target, op).scratch_bytes;
 }
 
 #define HOST                                                            \

@@ -8,6 +8,7 @@ from benchmarks.common import Settings
 SUITES = [
     "speed",
     "cold",
+    "cortex-m",
 ]
 
 
@@ -21,7 +22,7 @@ def main() -> None:
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
     settings = Settings(arguments.model, arguments.rounds)
     for name in arguments.suites or SUITES:
-        importlib.import_module(f"benchmarks.{name}").run(settings)
+        importlib.import_module("benchmarks." + name.replace("-", "_")).run(settings)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,63 @@
+#include <string.h>
+
+#include "common/model.h"
+
+static dnn_emit_options options;
+static int format, cpu = -1;
+static bool as_json;
+
+static const cli_option OPTIONS[] = {
+    {"format", "c", cli_parse_choice, &format, "what to write (default: c)", 0},
+    {"name", "NAME", cli_parse_text, &options.name, "of the files and symbols (default: net)", 0},
+    {"cpu", "generic|cortex-m0|cortex-m3|cortex-m4|cortex-m7|cortex-m55", cli_parse_choice, &cpu,
+     "the core to tune for (default: generic)", 0},
+    {"self-test", NULL, cli_parse_flag, &options.has_self_test,
+     "store a sample of INPUT, or noise, with its output", 0},
+    {"json", NULL, cli_parse_flag, &as_json, "report as JSON", 0},
+    {0},
+};
+
+static const cli_tool TOOL = {
+    "dnn-emit",
+    "-o DIR [MODEL] [INPUT]...",
+    "Write a quantized model as standalone C, and report the RAM and flash that it needs.",
+    "  dnn-emit kws.tflite --cpu cortex-m4 --name kws --smallest -o firmware/kws\n"
+    "  dnn-quantize net.onnx photos/ | dnn-emit - cat.png --self-test -o net\n",
+    {OPTIONS, cli_plan_options, cli_model_options},
+};
+
+static void settle_options(int operand_count)
+{
+    const char *folder = cli_output_path();
+    if (!folder || !*folder || strcmp(folder, "-") == 0)
+        cli_usage_error("needs a folder for its files: give -o DIR");
+    if (operand_count > 1 && !options.has_self_test)
+        cli_usage_error("takes an input only with --self-test");
+    options.plan = cli_given_plan();
+    if (cpu >= 0)
+        options.cpu = (dnn_target_kind)(DNN_TARGET_GENERIC + cpu);
+    if (cpu >= 0 && options.plan && options.plan->target != DNN_TARGET_HOST &&
+        options.plan->target != options.cpu)
+        cli_usage_error("--cpu and --target differ");
+}
+
+int main(int argc, char **argv)
+{
+    char **operands;
+    int count = cli_start(&TOOL, argc, argv, &operands);
+    settle_options(count);
+    dnn_error *error = cli_error();
+    options.inputs = count > 1 ? cli_open_inputs(operands, count) : NULL;
+    dnn_model *model =
+        options.inputs || count <= 1 ? cli_open_model(operands, count, options.inputs, true) : NULL;
+    dnn_emit_figures figures;
+    bool ok = model && dnn_model_fold(model, false, error) &&
+              dnn_model_emit(model, &options, cli_output_path(), &figures, error);
+    dnn_model_close(model);
+    dnn_inputs_close(options.inputs);
+    if (ok && !cli_meets_budget(&figures.plan))
+        return CLI_CHECK_FAILED;
+    dnn_output *report = ok ? dnn_output_open(NULL, error) : NULL;
+    ok = cli_close(report, report && dnn_emit_report(&figures, as_json, report, error));
+    return cli_finish(ok);
+}

@@ -1,0 +1,32 @@
+/* A quantized model as standalone source code. */
+#ifndef DNN_EMIT_H
+#define DNN_EMIT_H
+
+#include "dnn/inputs.h"
+#include "dnn/plan.h"
+
+typedef struct dnn_emit_options {
+    const char *name; /* starts the names of all files and public symbols; "net" by default */
+    /* By default, those of the model's stored plan. With no core among these, the stored plan's or
+     * else DNN_TARGET_GENERIC is taken. */
+    const dnn_plan_options *plan;
+    dnn_target_kind cpu; /* unless DNN_TARGET_HOST, replaces the plan's target */
+    bool has_self_test;
+    dnn_inputs *inputs; /* the self-test takes the first sample; by default, seeded noise */
+} dnn_emit_options;
+
+typedef struct dnn_emit_figures {
+    dnn_plan_figures plan;   /* the emitted arena holds the plan's arena and its scratch */
+    uint64_t constant_bytes; /* weights as they are packed, and tables; no code */
+} dnn_emit_figures;
+
+/* Writes C into a folder, which is made if need be. Fold the model first. Nothing is written on a
+ * failure, or if the plan misses its budget, which is none. `options` may be NULL. */
+bool dnn_model_emit(const dnn_model *model, const dnn_emit_options *options, const char *folder,
+                    dnn_emit_figures *figures, dnn_error *error);
+
+/* Writes the figures as columns under a header, or as JSON. */
+bool dnn_emit_report(const dnn_emit_figures *figures, bool as_json, dnn_output *output,
+                     dnn_error *error);
+
+#endif

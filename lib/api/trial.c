@@ -1,0 +1,119 @@
+#include "api/trial.h"
+
+#include "cpu/cpu.h"
+#include "ops/kernel.h"
+#include "run/feed.h"
+
+typedef struct trial_run {
+    dnn_program *program;
+    dnn_input_binding *inputs;
+    dnn_output_binding *outputs;
+    const void **input_bytes, **output_bytes;
+    dnn_error *error;
+} trial_run;
+
+/* Over all that the input's integers can hold. */
+static const dnn_data *new_noise(const trial_run *self, const dnn_op *op, size_t count)
+{
+    dnn_format format = op->port.format.scale > 0 ? op->port.format : (dnn_format){1, 0};
+    int64_t least = dnn_clamp(dnn_type_min(op->output->type), INT16_MIN, 0);
+    int64_t most = dnn_clamp(dnn_type_max(op->output->type), 0, UINT16_MAX);
+    return dnn_data_random(&self->program->pool, (uint64_t)op->port.index, count,
+                           dnn_dequantize_value((int32_t)least, format),
+                           dnn_dequantize_value((int32_t)most, format), self->error);
+}
+
+/* The sample is needed twice, and may come through a pipe. */
+static bool hold_sample(const trial_run *self, const dnn_op *op)
+{
+    dnn_pool *pool = &self->program->pool;
+    dnn_input_binding *binding = &self->inputs[op->port.index];
+    size_t count = (size_t)dnn_shape_count(&op->port.shape);
+    const dnn_data *source = binding->data ? binding->data : new_noise(self, op, count);
+    void *sample = dnn_pool_alloc(pool, count, dnn_type_size(op->port.type), self->error);
+    if (!source || !sample ||
+        !dnn_data_read(source, binding->first, count, op->port.type, sample, self->error))
+        return false;
+    *binding =
+        (dnn_input_binding){dnn_data_in_memory(pool, op->port.type, count, sample, self->error), 0};
+    return binding->data != NULL;
+}
+
+/* Does the input's load, into a place where its integers stay. */
+static bool take_input(const trial_run *self, const dnn_op *op)
+{
+    dnn_pool *pool = &self->program->pool;
+    const dnn_tensor *tensor = op->output;
+    size_t *offsets = dnn_pool_alloc(pool, tensor->rows, sizeof *offsets, self->error);
+    dnn_call call = {
+        .output = {dnn_pool_alloc(pool, dnn_port_bytes(op), 1, self->error), offsets,
+                   dnn_row_bytes(tensor) / (size_t)tensor->width},
+        .rows = {0, tensor->rows},
+        .scratch = dnn_pool_alloc(pool, dnn_op_scratch_bytes(op), 1, self->error),
+    };
+    if (!offsets || !call.output.base || !call.scratch || !hold_sample(self, op))
+        return false;
+    for (int row = 0; row < tensor->rows; row++)
+        offsets[row] = (size_t)row * dnn_row_bytes(tensor);
+    self->input_bytes[op->port.index] = call.output.base;
+    return dnn_load_rows(op, &call, self->inputs[op->port.index].data, 0, self->error);
+}
+
+static bool await_output(const trial_run *self, const dnn_op *op)
+{
+    dnn_pool *pool = &self->program->pool;
+    void *bytes = dnn_pool_alloc(pool, dnn_port_bytes(op), 1, self->error);
+    dnn_memory_sink *sink = dnn_pool_alloc(pool, 1, sizeof *sink, self->error);
+    if (!bytes || !sink)
+        return false;
+    *sink = dnn_sink_to_memory(op->port.type, bytes);
+    self->outputs[op->port.index] = (dnn_output_binding){&sink->sink, 0};
+    self->output_bytes[op->port.index] = bytes;
+    return true;
+}
+
+static bool bind_ports(const trial_run *self)
+{
+    for (int i = 0; i < self->program->op_count; i++) {
+        const dnn_op *op = self->program->ops[i];
+        if (dnn_op_is_port(op) && !(op->output ? take_input(self, op) : await_output(self, op)))
+            return false;
+    }
+    return true;
+}
+
+static bool bind_first_sample(const trial_run *self, const dnn_graph *graph, dnn_inputs *inputs)
+{
+    dnn_feed feed;
+    bool ok = dnn_feed_start(&feed, graph, inputs, self->error) &&
+              dnn_feed_next_batch(&feed, self->error) &&
+              (feed.sample_count > 0 || dnn_fail(self->error, "the self-test got no sample")) &&
+              dnn_feed_bind(&feed, 0, self->inputs, self->error) && bind_ports(self);
+    dnn_feed_release(&feed);
+    return ok;
+}
+
+bool dnn_run_trial(const dnn_graph *graph, dnn_program *program, const dnn_plan *plan,
+                   dnn_inputs *inputs, dnn_trial *trial, dnn_error *error)
+{
+    dnn_pool *pool = &program->pool;
+    trial_run self = {
+        program,
+        dnn_pool_alloc(pool, program->input_count, sizeof *self.inputs, error),
+        dnn_pool_alloc(pool, program->output_count, sizeof *self.outputs, error),
+        dnn_pool_alloc(pool, program->input_count, sizeof *self.input_bytes, error),
+        dnn_pool_alloc(pool, program->output_count, sizeof *self.output_bytes, error),
+        error,
+    };
+    if (!self.inputs || !self.outputs || !self.input_bytes || !self.output_bytes ||
+        !(inputs ? bind_first_sample(&self, graph, inputs) : bind_ports(&self)))
+        return false;
+    dnn_run_options options = {.backend = DNN_BACKEND_REFERENCE, .threads = 1};
+    dnn_backend *backend = dnn_cpu_create(program, plan, &options, false, error);
+    if (!backend)
+        return false;
+    bool ok = backend->run(backend, self.inputs, self.outputs, error);
+    backend->destroy(backend);
+    *trial = (dnn_trial){self.input_bytes, self.output_bytes};
+    return ok;
+}

@@ -1,0 +1,13 @@
+/* The input and the expected output of an emitted self-test. */
+#ifndef DNN_API_TRIAL_H
+#define DNN_API_TRIAL_H
+
+#include "dnn/inputs.h"
+#include "emit/emit.h"
+
+/* Runs the first sample of `inputs`, or without any seeded noise, on the reference kernels. The
+ * result is in the program's pool. */
+bool dnn_run_trial(const dnn_graph *graph, dnn_program *program, const dnn_plan *plan,
+                   dnn_inputs *inputs, dnn_trial *trial, dnn_error *error);
+
+#endif

@@ -1,0 +1,93 @@
+/* Changes of format, tables, sums and products. An output may replace an input of its size. */
+#ifndef MCU_ELEMENTWISE_H
+#define MCU_ELEMENTWISE_H
+
+#include "requant.h"
+
+typedef struct mcu_map {
+    mcu_tensor in, out;
+    const void *table;   /* results, from the input type's lowest level up */
+    mcu_requant requant; /* without a table */
+} mcu_map;
+
+MCU_INLINE void mcu_map_rows(uint8_t *arena, const mcu_map *layer, int32_t begin, int32_t end)
+{
+    mcu_type from = layer->in.type;
+    mcu_type to = layer->out.type;
+    for (int32_t y = begin; y < end; y++) {
+        for (int32_t x = 0; x < layer->out.width; x++) {
+            const uint8_t *in = mcu_input(arena, &layer->in, y, x);
+            uint8_t *out = mcu_output(arena, &layer->out, y, x);
+            for (int32_t c = 0; c < layer->out.channels; c++) {
+                int32_t level =
+                    layer->table
+                        ? mcu_get(to, layer->table, mcu_get(from, in, c) - mcu_type_min(from))
+                        : mcu_requantize(&layer->requant, c, mcu_centred(&layer->in, in, c));
+                mcu_set(to, out, c, level);
+            }
+        }
+    }
+}
+
+/* What an input adds to a sum: its level less the zero point, times the weight. With a shift, as
+ * in TFLite, the level is first shifted left, scaled and rounded. */
+typedef struct mcu_term {
+    int32_t weight, shift;
+    mcu_factor factor;
+    const int32_t *table; /* in place of all that, from the input type's lowest level up */
+} mcu_term;
+
+/* An input whose height, width or channels number 1 is repeated along that axis. */
+typedef struct mcu_arithmetic {
+    mcu_tensor in, other, out;
+    bool is_product;
+    mcu_term terms[2];
+    mcu_requant requant;
+} mcu_arithmetic;
+
+MCU_INLINE int64_t mcu_term_of(const mcu_term *term, const mcu_tensor *tensor, const void *pixel,
+                               int32_t channel)
+{
+    if (term->table)
+        return term->table[mcu_get(tensor->type, pixel, channel) - mcu_type_min(tensor->type)];
+    int32_t centred = mcu_centred(tensor, pixel, channel);
+    if (term->shift != 0)
+        centred = mcu_scale(centred * (INT64_C(1) << term->shift), term->factor, MCU_ROUND_TWICE);
+    return (int64_t)centred * term->weight;
+}
+
+MCU_INLINE int64_t mcu_combine(const mcu_arithmetic *layer, const void *a, const void *b,
+                               int32_t channel)
+{
+    int32_t in_channel = layer->in.channels > 1 ? channel : 0;
+    int32_t other_channel = layer->other.channels > 1 ? channel : 0;
+    if (layer->is_product)
+        return (int64_t)mcu_centred(&layer->in, a, in_channel) *
+               mcu_centred(&layer->other, b, other_channel);
+    int64_t sum = mcu_term_of(&layer->terms[0], &layer->in, a, in_channel) +
+                  mcu_term_of(&layer->terms[1], &layer->other, b, other_channel);
+    return layer->terms[0].shift != 0 ? (int32_t)sum : sum; /* TFLite's fit, and scale faster */
+}
+
+MCU_INLINE const uint8_t *mcu_repeated(const uint8_t *arena, const mcu_tensor *tensor, int32_t y,
+                                       int32_t x)
+{
+    return mcu_input(arena, tensor, tensor->height > 1 ? y : 0, tensor->width > 1 ? x : 0);
+}
+
+MCU_INLINE void mcu_arithmetic_rows(uint8_t *arena, const mcu_arithmetic *layer, int32_t begin,
+                                    int32_t end)
+{
+    for (int32_t y = begin; y < end; y++) {
+        for (int32_t x = 0; x < layer->out.width; x++) {
+            const uint8_t *a = mcu_repeated(arena, &layer->in, y, x);
+            const uint8_t *b = mcu_repeated(arena, &layer->other, y, x);
+            uint8_t *out = mcu_output(arena, &layer->out, y, x);
+            for (int32_t c = 0; c < layer->out.channels; c++)
+                mcu_set(layer->out.type, out, c,
+                        mcu_requantize(&layer->requant, c, mcu_combine(layer, a, b, c)));
+        }
+    }
+}
+
+#endif

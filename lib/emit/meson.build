@@ -1,0 +1,38 @@
+sources += files(
+  'conv.c',
+  'emit.c',
+  'fields.c',
+  'finish.c',
+  'folder.c',
+  'interface.c',
+  'kernels.c',
+  'layers.c',
+  'records.c',
+  'text.c',
+  'tiled.c',
+)
+
+# These are for the target: dnn-emit copies them into what it writes.
+sources += embed.process(
+  'kernels/assembly.h',
+  'kernels/conv.h',
+  'kernels/depthwise.h',
+  'kernels/depthwise.inc',
+  'kernels/depthwise_helium.inc',
+  'kernels/depthwise_thumb1.inc',
+  'kernels/depthwise_thumb2.inc',
+  'kernels/elementwise.h',
+  'kernels/layer.inc',
+  'kernels/matrix.h',
+  'kernels/matrix.inc',
+  'kernels/matrix_helium.inc',
+  'kernels/matrix_thumb1.inc',
+  'kernels/matrix_thumb2.inc',
+  'kernels/move.h',
+  'kernels/pool.h',
+  'kernels/requant.h',
+  'kernels/softmax.h',
+  'kernels/tensor.h',
+  'kernels/thumb1.inc',
+  'kernels/thumb2.inc',
+)

@@ -1,0 +1,82 @@
+"""Emitting a model and running the result, under QEMU or on this machine. The tests use it too."""
+
+import io
+import json
+import os
+import re
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import ROOT, Array, tool
+
+CORES = ["cortex-m0", "cortex-m3", "cortex-m4", "cortex-m7", "cortex-m55"]
+
+
+@dataclass(frozen=True)
+class Run:
+    outputs: list[Array]
+    instructions: int
+    stack_bytes: int
+
+
+class Firmware:
+    """A model emitted into a folder."""
+
+    def __init__(self, model: Path, folder: Path, cpu: str, *options: object) -> None:
+        self.folder, self.cpu = folder, cpu
+        report = tool("dnn-emit", model, "--cpu", cpu, "-o", folder, "--json", *options)
+        self.report: dict[str, int] = json.loads(report)
+        header = (folder / "net.h").read_text()
+        self.macros = dict(re.findall(r"^#define NET_(\w+) (.+)$", header, re.MULTILINE))
+
+    def view(self, arena: Array, port: str) -> Array:
+        start, count = int(self.macros[f"{port}_OFFSET"]), int(self.macros[f"{port}_BYTES"])
+        shape = [int(size) for size in self.macros[f"{port}_SHAPE"].strip("{}").split(",")]
+        dtype = self.macros[f"{port}_TYPE"].removesuffix("_t")
+        return np.reshape(arena[start : start + count].view(dtype), shape)
+
+    def run(self, inputs: Sequence[Array], *flags: str, compiler: str = "gcc") -> Run:
+        """Runs NHWC integers in an arena that is otherwise full of noise."""
+        size = int(self.macros["ARENA_BYTES"])
+        arena = np.random.default_rng(0).integers(0, 256, size, np.uint8)
+        for index, array in enumerate(inputs):
+            self.view(arena, f"INPUT{index}")[...] = array
+        arena.tofile(self.folder / "arena.bin")
+        sources = [*self.folder.glob("*.[cS]"), ROOT / "scripts" / "firmware" / "measure.c"]
+        command = [ROOT / "scripts" / "run-firmware", self.cpu, "-I.", *flags, *sources]
+        environment = {**os.environ, "CC": compiler}
+        result = subprocess.run(
+            list(map(str, command)),
+            cwd=self.folder,
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
+        if result.returncode != 0:
+            raise RuntimeError(f"{self.cpu}: {result.stdout}{result.stderr[:4000]}")
+        arena = np.fromfile(self.folder / "arena.bin", np.uint8)
+        outputs = [self.view(arena, f"OUTPUT{i}") for i in range(int(self.macros["OUTPUTS"]))]
+        return Run(outputs, **json.loads(result.stdout))
+
+    def flash_bytes(self) -> int:
+        """After a run: the code and constants of the emitted files."""
+        objects = [str(path) for path in self.folder.glob("net*.o")]
+        totals = subprocess.check_output(["arm-none-eabi-size", "--totals", *objects], text=True)
+        text, data = totals.splitlines()[-1].split()[:2]
+        return int(text) + int(data)
+
+
+def raw_outputs(model: Path, folder: Path, inputs: Sequence[Array]) -> list[Array]:
+    """What dnn-run --raw gives for inputs in the model's own types and layout."""
+    paths = [folder / f"input{index}.npy" for index in range(len(inputs))]
+    for path, array in zip(paths, inputs, strict=True):
+        np.save(path, array)
+    data = tool("dnn-run", model, *paths, "--raw", "--backend", "reference")
+    stream, outputs = io.BytesIO(data), []
+    while stream.tell() < len(data):
+        outputs.append(np.load(stream))
+    return outputs

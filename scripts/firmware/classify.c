@@ -1,0 +1,32 @@
+/* An example: runs the self-test of the classifier "net", and names the class of its sample. */
+#include "board.h"
+#include "net.h"
+
+static uint32_t arena[(NET_ARENA_BYTES + 3) / 4];
+
+static void print_figure(const char *name, uint32_t figure)
+{
+    board_print(name);
+    board_print_number(figure);
+    board_print("\n");
+}
+
+int main(void)
+{
+    /* Real firmware would copy a sample to NET_INPUT0_OFFSET and call net_run(arena). */
+    uint32_t wrong = net_self_test(arena);
+
+    const NET_OUTPUT0_TYPE *scores = (const void *)((const uint8_t *)arena + NET_OUTPUT0_OFFSET);
+    uint32_t best = 0;
+    for (uint32_t i = 1; i < NET_OUTPUT0_BYTES / sizeof *scores; i++) {
+        if (scores[i] > scores[best])
+            best = i;
+    }
+
+    board_cost cost = board_measure(net_run, arena);
+    print_figure("wrong_outputs ", wrong);
+    print_figure("class ", best);
+    print_figure("instructions ", cost.instructions);
+    print_figure("stack_bytes ", cost.stack_bytes);
+    return wrong != 0;
+}

@@ -287,18 +287,22 @@ bool dnn_torch_parse(dnn_source *source, dnn_pool *pool, dnn_lua_value *root, dn
         .pool = pool,
         .long_type = DNN_INT64,
     };
-    /* Nothing says how wide a long was. The wrong guess derails at the first tensor. */
+    /* Nothing says how wide a long was. Only the right guess gets to the end of the file. */
     dnn_error narrow_error = *error;
     parser narrow = wide;
     narrow.stream.error = &narrow_error;
     narrow.long_type = DNN_INT32;
     *root = read_value(&wide);
-    if (!wide.stream.failed || wide.stream.is_ascii)
+    if (wide.stream.is_ascii || (!wide.stream.failed && wide.stream.position == source->size))
         return !wide.stream.failed;
-    *root = read_value(&narrow);
-    if (narrow.stream.failed && narrow.stream.position > wide.stream.position)
+    dnn_lua_value narrow_root = read_value(&narrow);
+    bool is_narrow = !narrow.stream.failed && narrow.stream.position == source->size;
+    if (is_narrow)
+        *root = narrow_root;
+    else if (wide.stream.failed && narrow.stream.failed &&
+             narrow.stream.position > wide.stream.position)
         *error = narrow_error;
-    return !narrow.stream.failed;
+    return is_narrow || !wide.stream.failed;
 }
 
 static const dnn_data *parse_elements(const storage *stored, dnn_pool *pool, dnn_error *error)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "formats/torch/torch.h"
+#include "graph/operator.h"
 
 static int required(dnn_torch_module *module, const char *name)
 {
@@ -41,8 +42,10 @@ static dnn_value *read_reshape(dnn_torch_module *module)
 {
     const dnn_shape *input = &module->input->shape;
     dnn_shape sizes = dnn_torch_sizes(module, "size");
-    bool is_one_sample = dnn_shape_count(input) == dnn_shape_count(&sizes) && input->dims[0] > 1;
-    return reshape(module, sizes, dnn_torch_int(module, "batchMode", !is_one_sample), 0);
+    /* Unless batchMode says so, the input is a batch if that can be. */
+    int64_t sample_count = dnn_shape_product(input, 1, input->rank);
+    bool is_batch = input->dims[0] == 1 || dnn_sizes_agree(sample_count, dnn_shape_count(&sizes));
+    return reshape(module, sizes, dnn_torch_int(module, "batchMode", is_batch), 0);
 }
 
 static dnn_value *read_squeeze(dnn_torch_module *module)

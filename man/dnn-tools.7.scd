@@ -88,7 +88,8 @@ counts as images. Other integer arrays are refused for a float input.
 # ENVIRONMENT
 
 *DNN_ISA*
-	Caps the instruction set: scalar, avx2 or avx512.
+	Caps the instruction set. From the least to the most capable: scalar, then
+	avx2, avxvnni, avx512 and avx512vnni, or on AArch64 neon and neondot.
 
 *DNN_POISON*
 	If set, the arena starts out filled with NaN, which shows up any read of

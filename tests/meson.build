@@ -3,7 +3,12 @@ if not cmocka.found()
   subdir_done()
 endif
 
-kernel_trials = files('unit/kernel_cases.c', 'unit/kernel_trial.c', 'unit/pixel_cases.c')
+kernel_trials = files(
+  'unit/integer_cases.c',
+  'unit/kernel_cases.c',
+  'unit/kernel_trial.c',
+  'unit/pixel_cases.c',
+)
 
 # Each is a program, with its extra sources.
 unit_tests = {

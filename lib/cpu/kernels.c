@@ -3,6 +3,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
+
+typedef const dnn_kernel *const kernel_list[];
+extern kernel_list dnn_float_kernels_scalar, dnn_float_kernels_avx2, dnn_float_kernels_avx512,
+    dnn_float_kernels_neon;
+extern kernel_list dnn_kernels_scalar, dnn_kernels_avx2, dnn_kernels_avxvnni, dnn_kernels_avx512,
+    dnn_kernels_avx512vnni, dnn_kernels_neon, dnn_kernels_neondot;
 
 static bool always(void)
 {
@@ -20,13 +31,35 @@ static bool has_avx512(void)
     return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
 }
+
+static bool has_avxvnni(void)
+{
+    unsigned eax, ebx, ecx, edx;
+    return has_avx2() && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & bit_AVXVNNI);
+}
+
+static bool has_avx512vnni(void)
+{
+    return has_avx512() && __builtin_cpu_supports("avx512vnni");
+}
+#elif defined(__aarch64__)
+static bool has_dot_products(void)
+{
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+}
 #endif
 
 const dnn_isa dnn_isas[] = {
     {"scalar", always, dnn_float_kernels_scalar, dnn_kernels_scalar, dnn_multiply_scalar},
 #ifdef __x86_64__
     {"avx2", has_avx2, dnn_float_kernels_avx2, dnn_kernels_avx2, dnn_multiply_avx2},
+    {"avxvnni", has_avxvnni, dnn_float_kernels_avx2, dnn_kernels_avxvnni, dnn_multiply_avx2},
     {"avx512", has_avx512, dnn_float_kernels_avx512, dnn_kernels_avx512, dnn_multiply_avx512},
+    {"avx512vnni", has_avx512vnni, dnn_float_kernels_avx512, dnn_kernels_avx512vnni,
+     dnn_multiply_avx512},
+#elif defined(__aarch64__)
+    {"neon", always, dnn_float_kernels_neon, dnn_kernels_neon, dnn_multiply_neon},
+    {"neondot", has_dot_products, dnn_float_kernels_neon, dnn_kernels_neondot, dnn_multiply_neon},
 #endif
     {0},
 };

@@ -23,11 +23,4 @@ const dnn_isa *dnn_choose_isa(dnn_error *error);
 /* A NULL instruction set gives the reference kernel; loads and stores have none. */
 const dnn_kernel *dnn_choose_kernel(const dnn_isa *isa, const dnn_op *op);
 
-extern const dnn_kernel *const dnn_kernels_scalar[], *const dnn_kernels_avx2[],
-                                                         *const dnn_kernels_avx512[];
-
-extern const dnn_kernel *const dnn_float_kernels_scalar[];
-extern const dnn_kernel *const dnn_float_kernels_avx2[];
-extern const dnn_kernel *const dnn_float_kernels_avx512[];
-
 #endif

@@ -19,6 +19,6 @@ typedef struct dnn_product {
 
 typedef void dnn_multiplier(const dnn_product *product);
 
-dnn_multiplier dnn_multiply_scalar, dnn_multiply_avx2, dnn_multiply_avx512;
+dnn_multiplier dnn_multiply_scalar, dnn_multiply_avx2, dnn_multiply_avx512, dnn_multiply_neon;
 
 #endif

@@ -3,6 +3,9 @@
 
 #include "ops/winograd.h"
 
+/* Short integer windows are laid out many at a time, to spread the cost of starting a tile. */
+enum { SHORT_WINDOWS_BYTES = 4096 };
+
 bool dnn_conv_joins_rows(const dnn_op *op)
 {
     const dnn_conv *conv = &op->conv;
@@ -121,9 +124,11 @@ static size_t scratch_bytes(const dnn_op *op)
         return dnn_winograd_layout_of(op).total * sizeof(float);
     size_t depth = dnn_conv_depth(op);
     size_t pixels = (size_t)op->output->rows * (size_t)op->output->width;
-    if (!dnn_op_is_float(op))
-        return dnn_min_size(pixels, DNN_INTEGER_TILE_PIXELS) * dnn_round_up(depth, 2) *
-               sizeof(int16_t);
+    if (!dnn_op_is_float(op)) {
+        size_t window_bytes = dnn_round_up(depth, 2) * sizeof(int16_t);
+        size_t windows = dnn_max_size(DNN_INTEGER_TILE_PIXELS, SHORT_WINDOWS_BYTES / window_bytes);
+        return dnn_min_size(pixels, windows) * window_bytes;
+    }
     size_t copies = dnn_conv_joins_rows(op) ? DNN_FLOAT_TILE_PIXELS * depth : 0;
     size_t zeros = (size_t)dnn_max(dnn_conv_group_inputs(op), DNN_JOINED_ROW_FLOATS);
     return DNN_FLOAT_TILE_PIXELS * dnn_conv_taps(op) * sizeof(uint64_t) +

@@ -81,6 +81,10 @@ int32_t dnn_requantize_mean(const dnn_requant *requant, int channel, int64_t sum
 /* As QuantizeLinear. NaN gives the zero point. Not for DNN_ROUND_TWICE. */
 int32_t dnn_quantize_value(float value, dnn_format format, dnn_type type, dnn_rounding rounding);
 
+/* The same for `count` values, whose levels lie `step` bytes apart. */
+void dnn_quantize_values(const float *values, size_t count, dnn_format format, dnn_type type,
+                         dnn_rounding rounding, void *levels, size_t step);
+
 static inline float dnn_dequantize_value(int32_t level, dnn_format format)
 {
     return (float)(level - format.zero_point) * format.scale;

@@ -12,5 +12,6 @@ sources += files(
   'op.c',
   'pool.c',
   'port.c',
+  'quantize.c',
   'winograd.c',
 )

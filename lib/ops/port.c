@@ -82,9 +82,8 @@ static void move_run(const transfer *self, run inside, void *outside)
     } else if (format.scale == 0) {
         copy_spaced(outside, size, inside.inside, inside.step, inside.count, size);
     } else if (self->data) {
-        for (size_t i = 0; i < inside.count; i++)
-            dnn_level_set(type, inside.inside + i * inside.step, 0,
-                          dnn_quantize_value(reals[i], format, type, self->rounding));
+        dnn_quantize_values(reals, inside.count, format, type, self->rounding, inside.inside,
+                            inside.step);
     } else {
         for (size_t i = 0; i < inside.count; i++)
             reals[i] = dnn_dequantize_value(dnn_level_at(type, inside.inside + i * inside.step, 0),

@@ -65,29 +65,6 @@ void trial_add_activation(trial *self)
     activation->slopes = slopes;
 }
 
-/* Brings sums of about `typical` into the output's range; no sum has more than `sum_bits`. */
-static void add_requant(trial *self, double typical, int sum_bits)
-{
-    dnn_op *op = &self->op;
-    int channels = op->output->channels;
-    int bits = one_in(self, 2) ? 1 : dnn_min(31, 62 - sum_bits);
-    bool is_leaky = one_in(self, 3);
-    dnn_scaler *scalers = trial_alloc(self, channels, sizeof *scalers);
-    for (int c = 0; c < channels; c++) {
-        double factor = (1 + trial_real(self) / 2) * (double)dnn_type_max(self->type) / typical / 2;
-        scalers[c].positive = dnn_factor_near(factor, bits);
-        scalers[c].negative = dnn_factor_near(is_leaky ? factor / 10 : factor, bits);
-    }
-    op->requant = (dnn_requant){scalers, 0, (int32_t)dnn_type_min(self->type),
-                                (int32_t)dnn_type_max(self->type)};
-    op->requant.rounding = trial_between(self, DNN_ROUND_EVEN, DNN_ROUND_FLOOR);
-    op->requant.zero_point = trial_level(self, self->type) / 2;
-    if (one_in(self, 3))
-        op->requant.low = op->requant.zero_point;
-    for (int i = 0; i < DNN_MAX_OP_INPUTS; i++)
-        op->formats[i] = (dnn_format){1, one_in(self, 2) ? 0 : trial_level(self, self->type)};
-}
-
 static void add_float_weights(trial *self, size_t count)
 {
     dnn_op *op = &self->op;
@@ -110,6 +87,7 @@ static void add_integer_weights(trial *self, size_t count)
     int channels = op->output->channels;
     dnn_type like_data = self->type == DNN_UINT16 ? DNN_INT16 : self->type;
     dnn_type type = self->is_large || one_in(self, 2) ? like_data : DNN_INT8;
+    type = !self->is_large && one_in(self, 10) ? DNN_INT16 : type;
     void *filters = trial_alloc(self, count, dnn_type_size(type));
     for (size_t i = 0; i < count; i++)
         dnn_level_set(type, filters, i, trial_level(self, type));
@@ -117,15 +95,16 @@ static void add_integer_weights(trial *self, size_t count)
     int64_t *bias = trial_alloc(self, channels, sizeof *bias);
     int32_t *zero_points = trial_alloc(self, channels, sizeof *zero_points);
     double product = (double)dnn_type_max(type) * (double)dnn_type_max(self->type);
+    bool is_centred = one_in(self, 2);
     for (int c = 0; c < channels; c++) {
         bias[c] = (int64_t)(trial_real(self) * product);
-        zero_points[c] = type == DNN_UINT8 ? trial_between(self, 100, 150) : 0;
+        zero_points[c] = type != DNN_UINT8 ? 0 : is_centred ? 128 : trial_between(self, 100, 150);
     }
     op->conv.integer_bias = bias;
     op->conv.filter_zero_points = zero_points;
     double depth = (double)dnn_conv_depth(op);
-    op->conv.sum_bits = (int)ceil(log2(2.1 * product * (depth + 1))) + 1;
-    add_requant(self, product * sqrt(depth), op->conv.sum_bits);
+    op->conv.sum_bits = (int)ceil(log2(4.1 * product * (depth + 1))) + 1;
+    trial_add_requant(self, product * sqrt(depth), op->conv.sum_bits);
 }
 
 static void build_conv(trial *self, dnn_conv conv, int group_inputs, int group_outputs)
@@ -210,7 +189,7 @@ static void build_pool(trial *self, dnn_pool_kind kind)
     add_tensors(self, &op->pooling.window, channels, channels, false);
     op->activation = DNN_NO_ACTIVATION;
     if (self->type != DNN_FLOAT32)
-        add_requant(self, (double)dnn_type_max(self->type), 24);
+        trial_add_requant(self, (double)dnn_type_max(self->type), 24);
 }
 
 static void max_pool(trial *self)
@@ -247,8 +226,9 @@ static void build_arithmetic(trial *self, dnn_binary function)
     double largest = (double)dnn_type_max(self->type);
     if (function == DNN_BINARY_ADD)
         op->arithmetic.weights[0] = trial_between(self, 1, 100);
-    add_requant(self, largest * (function == DNN_BINARY_ADD ? op->arithmetic.weights[0] : largest),
-                34);
+    trial_add_requant(self,
+                      largest * (function == DNN_BINARY_ADD ? op->arithmetic.weights[0] : largest),
+                      dnn_type_size(self->type) == 1 ? 18 : 34);
 }
 
 static void add(trial *self)
@@ -270,7 +250,7 @@ const kernel_case kernel_cases[] = {
     {"mean_pool", mean_pool},
     {"add", add},
     {"multiply", multiply},
-    {"deep", deep, .is_float_only = true},
+    {"deep", deep},
     {"dense", dense},
     {"winograd", winograd, .is_float_only = true},
     {"argmax_pool", argmax_pool, .is_float_only = true},
@@ -278,7 +258,7 @@ const kernel_case kernel_cases[] = {
     {"unary", unary_case, .is_float_only = true},
     {"lrn", lrn_case, .is_float_only = true},
     {"softmax", softmax_case, .is_float_only = true},
-    {"interpolate", interpolate_case, .is_float_only = true},
+    {"interpolate", interpolate_case},
     {"copy", copy_case},
     {"remap", remap_case},
     {"gather", gather_case},

@@ -144,7 +144,7 @@ double *trial_run(trial *self, const dnn_kernel *kernel, bool in_pieces, double 
     dnn_call call = {
         .inputs = {self->inputs[0], self->inputs[1]},
         .output = make_view(self, op->output),
-        .rows = {0, op->output->rows},
+        .rows = {0, dnn_op_rows(op)},
         .end_block = blocking.count,
         .packed = packed,
         .scratch = dnn_alloc_aligned(dnn_op_scratch_bytes(op), &self->error),

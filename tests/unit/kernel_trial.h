@@ -22,11 +22,11 @@ typedef struct trial {
 typedef struct kernel_case {
     const char *name;
     void (*build)(trial *self);
-    bool is_float_only;
+    bool is_float_only, is_integer_only;
 } kernel_case;
 
-/* The last has no name. */
-extern const kernel_case kernel_cases[];
+/* The last of each has no name. */
+extern const kernel_case kernel_cases[], integer_cases[];
 
 int trial_between(trial *self, int low, int high);
 /* At random, or `typical` in a trial that is timed. */
@@ -38,6 +38,9 @@ void *trial_alloc(trial *self, size_t count, size_t size);
 dnn_tensor *trial_tensor(trial *self, int rows, int width, int channels);
 
 void trial_add_activation(trial *self);
+
+/* Brings sums of about `typical` into the output's range; no sum has more than `sum_bits`. */
+void trial_add_requant(trial *self, double typical, int sum_bits);
 
 /* The cases of pixel_cases.c. */
 void unary_case(trial *self), lrn_case(trial *self), softmax_case(trial *self),

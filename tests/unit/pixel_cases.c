@@ -1,4 +1,4 @@
-/* The harness's operations that have no weights and no integer arithmetic. */
+/* The harness's operations that have no weights. */
 #include "kernel_trial.h"
 
 #include "unit.h"
@@ -94,6 +94,8 @@ void interpolate_case(trial *self)
     add_like_tensors(self, &dnn_interpolate_family, 40);
     self->op.interpolation.rows = random_blends(self, self->op.output->rows);
     self->op.interpolation.columns = random_blends(self, self->op.output->width);
+    if (self->type != DNN_FLOAT32)
+        trial_add_requant(self, 0x1p32 * (double)dnn_type_max(self->type), 49);
 }
 
 void unpool_case(trial *self)

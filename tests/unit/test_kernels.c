@@ -64,7 +64,7 @@ static void check_case(void **state)
 {
     const kernel_case *kind = *state;
     int checked = 0;
-    for (int type = 0; type < type_count(kind); type++) {
+    for (int type = kind->is_integer_only; type < type_count(kind); type++) {
         for (int seed = 0; seed < SEEDS; seed++) {
             trial self;
             start(&self, kind, types[type], seed, false);
@@ -94,18 +94,21 @@ static void time_case(const kernel_case *kind, dnn_type type)
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && strcmp(argv[1], "--time") == 0) {
-        printf("%-12s %-8s %-12s %-22s %9s %8s\n", "case", "type", "isa", "kernel", "us",
-               "speedup");
-        for (const kernel_case *kind = kernel_cases; kind->name; kind++) {
-            for (int type = 0; type < type_count(kind); type++)
-                time_case(kind, types[type]);
-        }
-        return 0;
-    }
+    const kernel_case *const tables[] = {kernel_cases, integer_cases};
     struct CMUnitTest tests[MOST_CASES];
     size_t count = 0;
-    for (const kernel_case *kind = kernel_cases; kind->name; kind++)
-        tests[count++] = (struct CMUnitTest){kind->name, check_case, .initial_state = (void *)kind};
-    return _cmocka_run_group_tests("kernels", tests, count, NULL, NULL);
+    for (int i = 0; i < DNN_COUNT(tables); i++) {
+        for (const kernel_case *kind = tables[i]; kind->name; kind++)
+            tests[count++] =
+                (struct CMUnitTest){kind->name, check_case, .initial_state = (void *)kind};
+    }
+    if (argc < 2 || strcmp(argv[1], "--time") != 0)
+        return _cmocka_run_group_tests("kernels", tests, count, NULL, NULL);
+    printf("%-12s %-8s %-12s %-22s %9s %8s\n", "case", "type", "isa", "kernel", "us", "speedup");
+    for (size_t i = 0; i < count; i++) {
+        const kernel_case *kind = tests[i].initial_state;
+        for (int type = kind->is_integer_only; type < type_count(kind); type++)
+            time_case(kind, types[type]);
+    }
+    return 0;
 }

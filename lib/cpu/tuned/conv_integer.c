@@ -1,251 +1,207 @@
-/* Integer convolution. Each pixel's window is copied out as int16 and multiplied with pairs of
- * weights into 32-bit sums, which is exact on every CPU.
- *
- * Where 32 bits are not enough, 16-bit weights are split into a low and a high byte, and the sums
- * move to 64 bits before they can overflow.
- *
- * A block is its lane_scalers, then per byte plane its weights by tap and input channel. */
-#include "cpu/tuned/tuned.h"
+#include "cpu/tuned/conv_integer.h"
 
-enum { TILE = DNN_INTEGER_TILE_PIXELS, MAX_VECTORS = ACCUMULATORS / TILE };
+/* The vectors of sums that wait to be scaled together. */
+enum { PANEL_SUMS = 96 };
 
-/* 256 products of a 16-bit input and a 9-bit weight fit 32 bits. */
-enum { SAFE_PAIRS = 128 };
+/* The products of this many steps fit 32 bits: 256 of a 16-bit input and a 9-bit weight. */
+enum { SAFE_STEPS = 128 };
 
-static bool accepts(const dnn_op *op)
+/* Pixels whose windows are laid out together, and then meet every block. */
+typedef struct panel {
+    vuint sums[PANEL_SUMS]; /* by pixel, then by vector */
+    const uint8_t *windows[PANEL_SUMS];
+    pixel_span spans[PANEL_SUMS];
+    int pixels, span_count;
+} panel;
+
+typedef struct step_range {
+    const vint *weights;
+    size_t begin, end;
+} step_range;
+
+DNN_INLINE vuint add_products(vuint sums, vint inputs, vint weights, const bool takes_bytes)
 {
-    return op->family == &dnn_conv_family && !dnn_op_is_float(op) && !dnn_conv_is_depthwise(op);
+#ifdef BYTE_INPUT
+    if (takes_bytes)
+        return add_byte_products(sums, inputs, weights);
+#endif
+    (void)takes_bytes;
+    return add_pair_products(sums, inputs, weights);
 }
 
-static size_t pair_count(const dnn_op *op)
+DNN_INLINE void multiply_tile(panel *self, int first, step_range range, const int pixels,
+                              const int vectors, const bool takes_bytes)
 {
-    return (dnn_conv_depth(op) + 1) / 2;
-}
-
-static int plane_count(const dnn_op *op)
-{
-    return op->conv.filters->type == DNN_INT16 ? 2 : 1;
-}
-
-/* What is taken off the inputs so that they fit int16. The bias makes up for the rest. */
-static int32_t input_centre(const dnn_op *op)
-{
-    dnn_type type = op->inputs[0]->type;
-    if (dnn_type_size(type) == 1)
-        return op->formats[0].zero_point;
-    return type == DNN_UINT16 ? 1 << 15 : 0;
-}
-
-static dnn_blocking blocking(const dnn_op *op)
-{
-    size_t vectors = (size_t)vectors_per_block(op, MAX_VECTORS);
-    size_t vector_bytes = sizeof(lane_scalers) + plane_count(op) * pair_count(op) * sizeof(vint);
-    return (dnn_blocking){
-        .count = op->conv.groups * blocks_per_group(op, (int)vectors * LANES),
-        .channels = (int)vectors * LANES,
-        .bytes = dnn_round_up(vectors * vector_bytes, DNN_CACHE_LINE),
-        .staging_bytes = dnn_conv_depth(op) * vectors * sizeof(vint),
-    };
-}
-
-static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
-{
-    dnn_blocking blocks = blocking(op);
-    channel_block channels = block_at(op, blocks.channels, block);
-    if (!dnn_conv_read_filters(op, channels.first, channels.count, staging, error))
-        return false;
-    memset(packed, 0, blocks.bytes);
-    lane_scalers *lanes = packed;
-    for (int v = 0; v < blocks.channels / LANES; v++)
-        lanes[v] = empty_lanes();
-    int16_t *low_plane = (int16_t *)(lanes + blocks.channels / LANES);
-    int16_t *high_plane = low_plane + 2 * pair_count(op) * (size_t)blocks.channels;
-    size_t taps = dnn_conv_taps(op);
-    size_t inputs = (size_t)dnn_conv_group_inputs(op);
-    bool is_split = plane_count(op) == 2;
-    for (int c = 0; c < channels.count; c++) {
-        int channel = channels.first + c;
-        const int32_t *filter = (const int32_t *)staging + c * taps * inputs;
-        int64_t total = 0;
-        for (size_t tap = 0, k = 0; tap < taps; tap++) {
-            for (size_t input = 0; input < inputs; input++, k++) {
-                int32_t weight = filter[input * taps + tap];
-                size_t place = (k / 2 * (size_t)blocks.channels + (size_t)c) * 2 + k % 2;
-                low_plane[place] = (int16_t)(is_split ? weight & 0xff : weight);
-                if (is_split)
-                    high_plane[place] = (int16_t)(weight >> 8);
-                total += weight;
-            }
-        }
-        int64_t bias =
-            op->conv.integer_bias[channel] + total * (input_centre(op) - op->formats[0].zero_point);
-        set_lane(&lanes[c / LANES], c % LANES, &op->requant.scalers[channel], bias,
-                 largest_sum(op, channel, filter));
-    }
-    return true;
-}
-
-DNN_INLINE void copy_centred(dnn_type type, const void *levels, int count, int32_t centre,
-                             int16_t *out)
-{
-    size_t size = type == DNN_INT8 || type == DNN_UINT8 ? 1 : 2;
-    for (int c = 0; c < count; c += LANES) {
-        int lanes = dnn_min(LANES, count - c);
-        store_levels(DNN_INT16, out + c, lanes,
-                     load_levels(type, (const char *)levels + c * size, lanes) - centre);
-    }
-}
-
-static void copy_window(const dnn_op *op, const dnn_call *call, int y, int x, int group,
-                        int16_t *out)
-{
-    const dnn_window *window = &op->conv.window;
-    const dnn_tensor *input = op->inputs[0];
-    int count = dnn_conv_group_inputs(op);
-    size_t offset = (size_t)group * count * dnn_type_size(input->type);
-    int32_t centre = input_centre(op);
-    for (int tap_y = 0; tap_y < window->y.size; tap_y++) {
-        int row = dnn_tap_source(&window->y, op->conv.is_transposed, y, tap_y, input->rows);
-        for (int tap_x = 0; tap_x < window->x.size; tap_x++, out += count) {
-            int column = dnn_tap_source(&window->x, op->conv.is_transposed, x, tap_x, input->width);
-            if (row >= 0 && column >= 0) {
-                copy_centred(input->type,
-                             (const char *)dnn_pixel(&call->inputs[0], row, column) + offset, count,
-                             centre, out);
-                continue;
-            }
-            for (int c = 0; c < count; c++)
-                out[c] = (int16_t)(op->formats[0].zero_point - centre);
-        }
-    }
-    if (dnn_conv_depth(op) % 2)
-        *out = 0;
-}
-
-typedef struct tile {
-    const int16_t *windows;
-    size_t pairs; /* per window */
-    int pixels, vectors;
-    char *outputs[TILE];
-    vuint sums[TILE][MAX_VECTORS];
-} tile;
-
-DNN_INLINE void multiply(tile *self, int first_pixel, const vint *weights, size_t begin, size_t end,
-                         const int pixels, const int vectors)
-{
-    vuint sums[TILE][MAX_VECTORS] = {0};
-    const int16_t *windows = self->windows + 2 * self->pairs * (size_t)first_pixel;
-    for (size_t pair = begin; pair < end; pair++) {
+    vuint sums[TILE * MAX_VECTORS] = {0};
+    const uint8_t *windows[TILE];
+    DNN_UNROLL
+    for (int p = 0; p < pixels; p++)
+        windows[p] = self->windows[first + p];
+    for (size_t step = range.begin; step < range.end; step++) {
         DNN_UNROLL
         for (int p = 0; p < pixels; p++) {
             int32_t inputs;
-            memcpy(&inputs, windows + 2 * (p * self->pairs + pair), sizeof inputs);
+            memcpy(&inputs, windows[p] + 4 * step, sizeof inputs);
             DNN_UNROLL
             for (int v = 0; v < vectors; v++)
-                sums[p][v] += multiply_pairs(splat_int(inputs), weights[pair * vectors + v]);
+                sums[p * vectors + v] =
+                    add_products(sums[p * vectors + v], splat_int(inputs),
+                                 range.weights[step * vectors + v], takes_bytes);
         }
     }
-    DNN_UNROLL
-    for (int p = 0; p < pixels; p++) {
-        DNN_UNROLL
-        for (int v = 0; v < vectors; v++)
-            self->sums[first_pixel + p][v] = sums[p][v];
-    }
+    _Pragma("GCC unroll 24") for (int i = 0; i < pixels * vectors; i++)
+        self->sums[first * vectors + i] = sums[i];
 }
 
-DNN_INLINE void multiply_tile(tile *self, const vint *weights, size_t begin, size_t end,
-                              const int vectors)
+DNN_INLINE void multiply_tiles(panel *self, step_range range, const int vectors,
+                               const bool takes_bytes)
 {
-    if (self->pixels == TILE) {
-        multiply(self, 0, weights, begin, end, TILE, vectors);
+    int done = 0;
+    for (; done + TILE <= self->pixels; done += TILE)
+        multiply_tile(self, done, range, TILE, vectors, takes_bytes);
+    for (; done + 2 <= self->pixels; done += 2)
+        multiply_tile(self, done, range, 2, vectors, takes_bytes);
+    if (done < self->pixels)
+        multiply_tile(self, done, range, 1, vectors, takes_bytes);
+}
+
+DNN_INLINE void multiply_vectors(panel *self, step_range range, int vectors, const bool takes_bytes)
+{
+    if (vectors == 1)
+        multiply_tiles(self, range, 1, takes_bytes);
+    else if (vectors == MAX_VECTORS)
+        multiply_tiles(self, range, MAX_VECTORS, takes_bytes);
+    else if (vectors == 2)
+        multiply_tiles(self, range, 2, takes_bytes);
+    else if (MAX_VECTORS > 3)
+        multiply_tiles(self, range, MAX_VECTORS - 1, takes_bytes);
+}
+
+/* Sets the panel's sums. */
+static void multiply(panel *self, const conv_form *form, step_range range)
+{
+#ifdef BYTE_INPUT
+    if (form->takes_bytes) {
+        multiply_vectors(self, range, form->vectors, true);
         return;
     }
-    for (int p = 0; p < self->pixels; p++)
-        multiply(self, p, weights, begin, end, 1, vectors);
+#endif
+    multiply_vectors(self, range, form->vectors, false);
 }
 
-/* Sets the tile's sums from the pairs `begin` to `end` - 1 of one plane. */
-static void sum_pairs(tile *self, const vint *weights, size_t begin, size_t end)
+static void multiply_long(panel *self, const conv_form *form, const vint *weights, vlong *totals)
 {
-    if (self->vectors == 1)
-        multiply_tile(self, weights, begin, end, 1);
-    else if (self->vectors == 2)
-        multiply_tile(self, weights, begin, end, 2);
-    else if (self->vectors == MAX_VECTORS)
-        multiply_tile(self, weights, begin, end, MAX_VECTORS);
-    else
-        multiply_tile(self, weights, begin, end, MAX_VECTORS - 1);
-}
-
-static void sum_long(const dnn_op *op, tile *self, const lane_scalers *lanes,
-                     vlong totals[TILE][MAX_VECTORS])
-{
-    for (int p = 0; p < self->pixels; p++) {
-        for (int v = 0; v < self->vectors; v++)
-            totals[p][v] = lanes[v].bias;
-    }
-    const vint *weights = (const vint *)(lanes + self->vectors);
-    for (int plane = 0; plane < plane_count(op); plane++, weights += self->pairs * self->vectors) {
-        for (size_t begin = 0; begin < self->pairs; begin += SAFE_PAIRS) {
-            sum_pairs(self, weights, begin, dnn_min_size(begin + SAFE_PAIRS, self->pairs));
-            for (int p = 0; p < self->pixels; p++) {
-                for (int v = 0; v < self->vectors; v++) {
-                    vlong part = __builtin_convertvector((vint)self->sums[p][v], vlong);
-                    totals[p][v] += part * (INT64_C(1) << 8 * plane);
-                }
+    int count = self->pixels * form->vectors;
+    memset(totals, 0, (size_t)count * sizeof *totals);
+    for (int plane = 0; plane < form->planes; plane++, weights += form->steps * form->vectors) {
+        for (size_t begin = 0; begin < form->steps; begin += SAFE_STEPS) {
+            multiply(self, form,
+                     (step_range){weights, begin, dnn_min_size(begin + SAFE_STEPS, form->steps)});
+            for (int i = 0; i < count; i++) {
+                vlong part = __builtin_convertvector((vint)self->sums[i], vlong);
+                totals[i] += part * (INT64_C(1) << 8 * plane);
             }
         }
     }
 }
 
-static void finish_block(const dnn_op *op, tile *self, const lane_scalers *lanes,
-                         channel_block channels)
+static void run_block(const dnn_op *op, const dnn_call *call, const conv_form *form, panel *self,
+                      int block, channel_block channels)
 {
-    bool is_long = op->conv.sum_bits > 32 || plane_count(op) == 2;
-    vlong totals[TILE][MAX_VECTORS];
-    if (is_long)
-        sum_long(op, self, lanes, totals);
+    const lane_scalers *lanes = (const void *)((const char *)call->packed +
+                                               (block - call->first_block) * form->blocking.bytes);
+    const vint *weights = (const vint *)(lanes + form->vectors);
+    vlong totals[PANEL_SUMS];
+    if (form->is_long)
+        multiply_long(self, form, weights, totals);
     else
-        sum_pairs(self, (const vint *)(lanes + self->vectors), 0, self->pairs);
-    dnn_requant requant = op->requant;
+        multiply(self, form, (step_range){weights, 0, form->steps});
     dnn_type type = op->output->type;
-    size_t size = dnn_type_size(type);
-    for (int v = 0; v < self->vectors && v * LANES < channels.count; v++) {
-        int count = dnn_min(LANES, channels.count - v * LANES);
-        for (int p = 0; p < self->pixels; p++) {
-            vint levels = is_long
-                              ? requantize_long(&requant, &lanes[v], &totals[p][v])
-                              : requantize(&requant, &lanes[v],
-                                           (vint)(self->sums[p][v] + (vuint)lanes[v].short_bias));
-            store_levels(type, self->outputs[p] + (size_t)(channels.first + v * LANES) * size,
-                         count, levels);
+    for (int i = 0, done = 0; i < self->span_count; done += self->spans[i++].count) {
+        pixel_span span = self->spans[i];
+        uint8_t *pixel = dnn_pixel(&call->output, span.y, span.x);
+        for (int v = 0; v * LANES < channels.count; v++) {
+            level_run out = {type, pixel + (channels.first + v * LANES) * level_size(type),
+                             call->output.pixel_bytes, span.count,
+                             dnn_min(LANES, channels.count - v * LANES)};
+            int first = done * form->vectors + v;
+            if (form->is_long)
+                store_long_sums(&op->requant, &lanes[v], &totals[first], form->vectors, &out);
+            else
+                store_sums(&op->requant, &lanes[v], &self->sums[first], form->vectors, &out);
         }
+    }
+}
+
+/* Whether each window is a pixel of the input, just as the products take it. */
+static bool needs_no_copy(const dnn_op *op, const conv_form *form)
+{
+    const dnn_window *window = &op->conv.window;
+    size_t size = level_size(op->inputs[0]->type);
+    return dnn_conv_taps(op) == 1 && !op->conv.is_transposed && form->centre == 0 &&
+           form->takes_bytes == (size == 1) && dnn_conv_depth(op) * size % 4 == 0 &&
+           window->y.pad_before == 0 && window->x.pad_before == 0 &&
+           dnn_window_position(&window->y, op->output->rows - 1, 0) < op->inputs[0]->rows &&
+           dnn_window_position(&window->x, op->output->width - 1, 0) < op->inputs[0]->width;
+}
+
+/* Takes up to `most` pixels from `*next` on. Without `scratch`, windows stay where they are. */
+static void fill_panel(const dnn_op *op, const dnn_call *call, const conv_form *form, int group,
+                       int most, uint8_t *scratch, pixel_span *next, panel *self)
+{
+    const dnn_window *window = &op->conv.window;
+    size_t window_bytes = 4 * form->steps;
+    for (self->pixels = self->span_count = 0; self->pixels < most && next->y < call->rows.end;) {
+        pixel_span span = {next->y, next->x,
+                           dnn_min(most - self->pixels, op->output->width - next->x)};
+        const uint8_t *first;
+        size_t step = window_bytes;
+        if (scratch) {
+            first = scratch + self->pixels * window_bytes;
+            copy_windows(op, form, &call->inputs[0], group, span, scratch + self->pixels * step);
+        } else {
+            first =
+                dnn_pixel(&call->inputs[0], span.y * window->y.stride, span.x * window->x.stride);
+            first += group * window_bytes;
+            step = window->x.stride * call->inputs[0].pixel_bytes;
+        }
+        for (int i = 0; i < span.count; i++)
+            self->windows[self->pixels + i] = first + i * step;
+        self->pixels += span.count;
+        self->spans[self->span_count++] = span;
+        next->x = span.x + span.count < op->output->width ? span.x + span.count : 0;
+        next->y += next->x == 0;
     }
 }
 
 static void run(const dnn_op *op, const dnn_call *call)
 {
-    dnn_blocking blocks = blocking(op);
-    int16_t *windows = call->scratch;
-    tile self = {.windows = windows, .pairs = pair_count(op), .vectors = blocks.channels / LANES};
+    conv_form form = conv_form_of(op);
+    uint8_t *scratch = needs_no_copy(op, &form) ? NULL : call->scratch;
+    size_t most = PANEL_SUMS / form.vectors;
+    if (scratch)
+        most = dnn_min_size(most, dnn_op_scratch_bytes(op) / (4 * form.steps));
+    most -= most > TILE ? most % TILE : 0;
+    panel self;
     for (int first = call->first_block, end; first < call->end_block; first = end) {
-        end = end_of_sweep(op, call, &blocks, first);
-        int group = block_at(op, blocks.channels, first).group;
-        for (int y = call->rows.begin, x = 0; y < call->rows.end;) {
-            for (self.pixels = 0; self.pixels < TILE && y < call->rows.end; self.pixels++) {
-                copy_window(op, call, y, x, group, windows + 2 * self.pairs * self.pixels);
-                self.outputs[self.pixels] = dnn_pixel(&call->output, y, x);
-                x = x + 1 < op->output->width ? x + 1 : 0;
-                y += x == 0;
-            }
-            for (int block = first; block < end; block++) {
-                const char *packed =
-                    (const char *)call->packed + (block - call->first_block) * blocks.bytes;
-                finish_block(op, &self, (const lane_scalers *)packed,
-                             block_at(op, blocks.channels, block));
+        end = end_of_sweep(op, call, &form.blocking, first);
+        channel_block start = block_at(op, form.blocking.channels, first);
+        int group_end = (start.group + 1) * dnn_conv_group_outputs(op);
+        for (pixel_span next = {call->rows.begin, 0, 0}; next.y < call->rows.end;) {
+            fill_panel(op, call, &form, start.group, (int)most, scratch, &next, &self);
+            channel_block channels = start;
+            for (int block = first; block < end; block++, channels.first += channels.count) {
+                channels.count = dnn_min(form.blocking.channels, group_end - channels.first);
+                run_block(op, call, &form, &self, block, channels);
             }
         }
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_conv_integer) = {"conv_integer", accepts, run, blocking, pack};
+static dnn_blocking blocking(const dnn_op *op)
+{
+    return conv_form_of(op).blocking;
+}
+
+const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer) = {"conv_integer", is_integer_conv, run,
+                                                      blocking, pack_conv};

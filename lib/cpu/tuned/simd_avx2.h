@@ -16,10 +16,55 @@ DNN_INLINE vfloat smaller(vfloat a, vfloat b)
     return _mm256_min_ps(a, b);
 }
 
-DNN_INLINE vuint multiply_pairs(vint a, vint b)
+DNN_INLINE vint larger_int(vint a, vint b)
 {
-    return (vuint)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+    return (vint)_mm256_max_epi32((__m256i)a, (__m256i)b);
 }
+
+DNN_INLINE vint smaller_int(vint a, vint b)
+{
+    return (vint)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
+DNN_INLINE vbyte larger_bytes(vbyte a, vbyte b)
+{
+    return (vbyte)_mm256_max_epu8((__m256i)a, (__m256i)b);
+}
+
+DNN_INLINE vword larger_words(vword a, vword b)
+{
+    return (vword)_mm256_max_epu16((__m256i)a, (__m256i)b);
+}
+
+DNN_INLINE vint multiply_high(vint a, vint b, bool is_rounded)
+{
+    __m256i half = _mm256_set1_epi64x(is_rounded ? 1 << 30 : 0);
+    __m256i even = _mm256_mul_epi32((__m256i)a, (__m256i)b) + half;
+    __m256i odd =
+        _mm256_mul_epi32(_mm256_srli_epi64((__m256i)a, 32), _mm256_srli_epi64((__m256i)b, 32)) +
+        half;
+    return (vint)_mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_slli_epi64(odd, 1), 0xaa);
+}
+
+DNN_INLINE vuint add_pair_products(vuint sums, vint a, vint b)
+{
+#ifdef __AVXVNNI__
+    return (vuint)_mm256_dpwssd_avx_epi32((__m256i)sums, (__m256i)a, (__m256i)b);
+#else
+    return sums + (vuint)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+#endif
+}
+
+#ifdef __AVXVNNI__
+#define BYTE_INPUT DNN_UINT8
+
+/* GCC copies the sums around the intrinsic, and then runs out of registers. */
+DNN_INLINE vuint add_byte_products(vuint sums, vint a, vint b)
+{
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
+    return sums;
+}
+#endif
 
 DNN_INLINE __m256i first_lanes(int count)
 {
@@ -50,7 +95,7 @@ DNN_INLINE void copy_lanes(void *to, const void *from, int count, size_t size)
 
 DNN_INLINE vint load_levels(dnn_type type, const void *from, int count)
 {
-    if (type == DNN_INT8 || type == DNN_UINT8) {
+    if (is_byte(type)) {
         int64_t packed = 0;
         copy_lanes(&packed, from, count, 1);
         __m128i bytes = _mm_cvtsi64_si128(packed);
@@ -63,12 +108,11 @@ DNN_INLINE vint load_levels(dnn_type type, const void *from, int count)
 
 DNN_INLINE void store_levels(dnn_type type, void *to, int count, vint levels)
 {
-    bool is_byte = type == DNN_INT8 || type == DNN_UINT8;
-    __m256i bits = (__m256i)(levels & (is_byte ? 0xff : 0xffff));
+    __m256i bits = (__m256i)(levels & (is_byte(type) ? 0xff : 0xffff));
     __m128i words =
         _mm_packus_epi32(_mm256_castsi256_si128(bits), _mm256_extracti128_si256(bits, 1));
     __m128i bytes = _mm_packus_epi16(words, words);
-    if (is_byte)
+    if (is_byte(type))
         copy_lanes(to, &bytes, count, 1);
     else
         copy_lanes(to, &words, count, 2);

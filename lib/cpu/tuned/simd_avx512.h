@@ -16,9 +16,72 @@ DNN_INLINE vfloat smaller(vfloat a, vfloat b)
     return _mm512_min_ps(a, b);
 }
 
-DNN_INLINE vuint multiply_pairs(vint a, vint b)
+DNN_INLINE vint larger_int(vint a, vint b)
 {
-    return (vuint)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+    return (vint)_mm512_max_epi32((__m512i)a, (__m512i)b);
+}
+
+DNN_INLINE vint smaller_int(vint a, vint b)
+{
+    return (vint)_mm512_min_epi32((__m512i)a, (__m512i)b);
+}
+
+DNN_INLINE vbyte larger_bytes(vbyte a, vbyte b)
+{
+    return (vbyte)_mm512_max_epu8((__m512i)a, (__m512i)b);
+}
+
+DNN_INLINE vword larger_words(vword a, vword b)
+{
+    return (vword)_mm512_max_epu16((__m512i)a, (__m512i)b);
+}
+
+DNN_INLINE vint multiply_high(vint a, vint b, bool is_rounded)
+{
+    __m512i half = _mm512_set1_epi64(is_rounded ? 1 << 30 : 0);
+    __m512i even = _mm512_mul_epi32((__m512i)a, (__m512i)b) + half;
+    __m512i odd =
+        _mm512_mul_epi32(_mm512_srli_epi64((__m512i)a, 32), _mm512_srli_epi64((__m512i)b, 32)) +
+        half;
+    return (vint)_mm512_mask_blend_epi32(0xaaaa, _mm512_srli_epi64(even, 31),
+                                         _mm512_slli_epi64(odd, 1));
+}
+
+DNN_INLINE vuint add_pair_products(vuint sums, vint a, vint b)
+{
+#ifdef __AVX512VNNI__
+    return (vuint)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b);
+#else
+    return sums + (vuint)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+#endif
+}
+
+#ifdef __AVX512VNNI__
+#define BYTE_INPUT DNN_UINT8
+
+/* GCC copies the sums around the intrinsic, and then runs out of registers. */
+DNN_INLINE vuint add_byte_products(vuint sums, vint a, vint b)
+{
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+}
+#endif
+
+#define HAS_MASKS
+
+DNN_INLINE vbyte load_bytes(const void *from, size_t count)
+{
+    if (count == sizeof(vbyte))
+        return (vbyte)_mm512_loadu_si512(from);
+    return (vbyte)_mm512_maskz_loadu_epi8((UINT64_C(1) << count) - 1, from);
+}
+
+DNN_INLINE void store_bytes(void *to, size_t count, vbyte bytes)
+{
+    if (count == sizeof(vbyte))
+        _mm512_storeu_si512(to, (__m512i)bytes);
+    else
+        _mm512_mask_storeu_epi8(to, (UINT64_C(1) << count) - 1, (__m512i)bytes);
 }
 
 DNN_INLINE __mmask16 first_lanes(int count)
@@ -41,7 +104,7 @@ DNN_INLINE void store_floats(float *to, int count, vfloat values)
 
 DNN_INLINE vint load_levels(dnn_type type, const void *from, int count)
 {
-    if (type == DNN_INT8 || type == DNN_UINT8) {
+    if (is_byte(type)) {
         __m128i bytes = _mm_maskz_loadu_epi8(first_lanes(count), from);
         return (vint)(type == DNN_INT8 ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes));
     }
@@ -51,7 +114,7 @@ DNN_INLINE vint load_levels(dnn_type type, const void *from, int count)
 
 DNN_INLINE void store_levels(dnn_type type, void *to, int count, vint levels)
 {
-    if (type == DNN_INT8 || type == DNN_UINT8)
+    if (is_byte(type))
         _mm_mask_storeu_epi8(to, first_lanes(count), _mm512_cvtepi32_epi8((__m512i)levels));
     else
         _mm256_mask_storeu_epi16(to, first_lanes(count), _mm512_cvtepi32_epi16((__m512i)levels));

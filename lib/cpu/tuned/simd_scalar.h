@@ -15,11 +15,37 @@ DNN_INLINE vfloat smaller(vfloat a, vfloat b)
     return (vfloat)select_int(a < b, (vint)a, (vint)b);
 }
 
-DNN_INLINE vuint multiply_pairs(vint a, vint b)
+DNN_INLINE vint larger_int(vint a, vint b)
+{
+    return select_int(a > b, a, b);
+}
+
+DNN_INLINE vint smaller_int(vint a, vint b)
+{
+    return select_int(a < b, a, b);
+}
+
+DNN_INLINE vbyte larger_bytes(vbyte a, vbyte b)
+{
+    return (vbyte)select_int((vint)(a > b), (vint)a, (vint)b);
+}
+
+DNN_INLINE vword larger_words(vword a, vword b)
+{
+    return (vword)select_int((vint)(a > b), (vint)a, (vint)b);
+}
+
+DNN_INLINE vint multiply_high(vint a, vint b, bool is_rounded)
+{
+    vlong products = __builtin_convertvector(a, vlong) * __builtin_convertvector(b, vlong);
+    return __builtin_convertvector((products + (is_rounded ? 1 << 30 : 0)) >> 31, vint);
+}
+
+DNN_INLINE vuint add_pair_products(vuint sums, vint a, vint b)
 {
     vint low_a = (vint)((vuint)a << 16) >> 16;
     vint low_b = (vint)((vuint)b << 16) >> 16;
-    return (vuint)(low_a * low_b) + (vuint)((a >> 16) * (b >> 16));
+    return sums + (vuint)(low_a * low_b) + (vuint)((a >> 16) * (b >> 16));
 }
 
 DNN_INLINE vfloat load_floats(const float *from, int count)

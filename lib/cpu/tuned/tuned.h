@@ -2,11 +2,14 @@
 #ifndef DNN_CPU_TUNED_TUNED_H
 #define DNN_CPU_TUNED_TUNED_H
 
-#include "cpu/tuned/epilogue.h"
+#include "cpu/tuned/simd.h"
 #include "ops/conv.h"
 
-extern const dnn_kernel DNN_PER_ISA(dnn_conv_integer), DNN_PER_ISA(dnn_depthwise_integer),
-    DNN_PER_ISA(dnn_pool_integer), DNN_PER_ISA(dnn_arithmetic_integer);
+extern const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer), DNN_PER_ISA(dnn_depthwise_integer),
+    DNN_PER_ISA(dnn_max_pool_integer), DNN_PER_ISA(dnn_mean_pool_integer),
+    DNN_PER_ISA(dnn_accumulate_integer), DNN_PER_ISA(dnn_arithmetic_integer),
+    DNN_PER_ISA(dnn_rescale_integer), DNN_PER_ISA(dnn_lookup_integer),
+    DNN_PER_ISA(dnn_convert_integer), DNN_PER_ISA(dnn_interpolate_integer);
 
 /* Weights of this size stay in the second-level cache while pixels stream past them. */
 enum { CACHED_WEIGHT_BYTES = 600 * 1024 };
@@ -53,12 +56,27 @@ static inline int vectors_per_block(const dnn_op *op, int most)
     return best;
 }
 
-/* Bounds the magnitude of an integer channel's sums, from its actual weights. */
-static inline int64_t largest_sum(const dnn_op *op, int channel, const int32_t *filter)
+/* Whether a row of an element-wise operation is one run of elements in all its tensors. */
+static inline bool has_flat_rows(const dnn_op *op, const dnn_call *call)
 {
-    int64_t weight = 0;
-    for (size_t i = 0; i < dnn_conv_depth(op); i++)
-        weight += filter[i] < 0 ? -filter[i] : filter[i];
+    const dnn_tensor *output = op->output;
+    bool is_flat = call->output.pixel_bytes == output->channels * dnn_type_size(output->type);
+    for (int i = 0; i < DNN_MAX_OP_INPUTS && op->inputs[i]; i++) {
+        const dnn_tensor *input = op->inputs[i];
+        is_flat = is_flat && input->width == output->width && input->channels == output->channels &&
+                  call->inputs[i].pixel_bytes == input->channels * dnn_type_size(input->type);
+    }
+    return is_flat;
+}
+
+static inline bool is_integer_conv(const dnn_op *op)
+{
+    return op->family == &dnn_conv_family && !dnn_op_is_float(op);
+}
+
+/* Bounds the magnitude of a channel's sums, given that of its weights added up. */
+static inline int64_t largest_sum(const dnn_op *op, int channel, int64_t weight)
+{
     int64_t bias = op->conv.integer_bias[channel];
     return weight * dnn_largest_distance(op->inputs[0]->type, op->formats[0].zero_point) +
            (bias < 0 ? -bias : bias);

@@ -1,0 +1,84 @@
+/* Functions of one level: tables, and conversions from and to floats. */
+#include "cpu/tuned/tuned.h"
+
+typedef void run_function(const dnn_op *op, const void *in, void *out, size_t count);
+
+static void map_runs(const dnn_op *op, const dnn_call *call, run_function *function)
+{
+    int pixels = has_flat_rows(op, call) ? op->output->width : 1;
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->output->width; x += pixels)
+            function(op, dnn_pixel(&call->inputs[0], y, x), dnn_pixel(&call->output, y, x),
+                     (size_t)pixels * op->output->channels);
+    }
+}
+
+/* Flipping a signed level's top bit gives its place in the table. */
+DNN_INLINE void look_up_as(const dnn_op *op, const void *in, void *out, size_t count,
+                           const dnn_type from, const dnn_type to)
+{
+    const void *table = op->table;
+    int32_t flip = (int32_t)-dnn_type_min(op->inputs[0]->type);
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)
+        dnn_level_set(to, out, i, dnn_level_at(to, table, dnn_level_at(from, in, i) ^ flip));
+}
+
+static void look_up(const dnn_op *op, const void *in, void *out, size_t count)
+{
+    bool takes_bytes = is_byte(op->inputs[0]->type);
+    if (takes_bytes && is_byte(op->output->type))
+        look_up_as(op, in, out, count, DNN_UINT8, DNN_UINT8);
+    else if (takes_bytes)
+        look_up_as(op, in, out, count, DNN_UINT8, DNN_UINT16);
+    else if (is_byte(op->output->type))
+        look_up_as(op, in, out, count, DNN_UINT16, DNN_UINT8);
+    else
+        look_up_as(op, in, out, count, DNN_UINT16, DNN_UINT16);
+}
+
+static void quantize(const dnn_op *op, const void *in, void *out, size_t count)
+{
+    dnn_type type = op->output->type;
+    dnn_quantize_values(in, count, op->quantized_format, type, op->requant.rounding, out,
+                        level_size(type));
+}
+
+static void dequantize(const dnn_op *op, const void *in, void *out, size_t count)
+{
+    dnn_type type = op->inputs[0]->type;
+    dnn_format format = op->formats[0];
+    for (size_t done = 0; done < count; done += LANES) {
+        int lanes = (int)dnn_min_size(LANES, count - done);
+        vint levels = load_levels(type, (const uint8_t *)in + done * level_size(type), lanes);
+        store_floats((float *)out + done, lanes,
+                     __builtin_convertvector(levels - format.zero_point, vfloat) * format.scale);
+    }
+}
+
+static bool accepts_lookup(const dnn_op *op)
+{
+    return op->family == &dnn_lookup_family;
+}
+
+static void run_lookup(const dnn_op *op, const dnn_call *call)
+{
+    map_runs(op, call, look_up);
+}
+
+static bool accepts_convert(const dnn_op *op)
+{
+    if (op->family != &dnn_convert_family)
+        return false;
+    return dnn_op_is_float(op) ? dnn_type_is_quantized(op->inputs[0]->type)
+                               : op->inputs[0]->type == DNN_FLOAT32;
+}
+
+static void run_convert(const dnn_op *op, const dnn_call *call)
+{
+    map_runs(op, call, dnn_op_is_float(op) ? dequantize : quantize);
+}
+
+const dnn_kernel DNN_PER_ISA(dnn_lookup_integer) = {"lookup_integer", accepts_lookup,
+                                                    .run = run_lookup};
+const dnn_kernel DNN_PER_ISA(dnn_convert_integer) = {"convert_integer", accepts_convert,
+                                                     .run = run_convert};

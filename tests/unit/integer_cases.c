@@ -1,0 +1,151 @@
+/* The harness's element-wise operations on integers, and how all integer results are scaled. */
+#include "kernel_trial.h"
+
+#include "unit.h"
+
+static dnn_type random_type(trial *self)
+{
+    static const dnn_type types[] = {DNN_INT8, DNN_UINT8, DNN_INT16, DNN_UINT16};
+    return self->is_large ? self->type : types[trial_between(self, 0, DNN_COUNT(types) - 1)];
+}
+
+/* Powers of two and short multipliers give many ties. */
+static dnn_factor random_factor(const trial *self, double real, int bits)
+{
+    return self->op.requant.rounding == DNN_ROUND_TWICE ? dnn_factor_normalized(real)
+                                                        : dnn_factor_near(real, bits);
+}
+
+void trial_add_requant(trial *self, double typical, int sum_bits)
+{
+    dnn_op *op = &self->op;
+    dnn_type type = op->output->type;
+    bool may_round_twice = sum_bits <= 31 && op->family != &dnn_pool_family;
+    op->requant = (dnn_requant){NULL, trial_level(self, type) / 2, (int32_t)dnn_type_min(type),
+                                (int32_t)dnn_type_max(type)};
+    op->requant.rounding = (dnn_rounding)trial_size(
+        self, 0, may_round_twice ? DNN_ROUND_TWICE : DNN_ROUND_AWAY, DNN_ROUND_EVEN);
+    if (trial_between(self, 0, 2) == 0)
+        op->requant.low = op->requant.zero_point;
+
+    const int widths[] = {1, trial_between(self, 2, 12), 31, 31};
+    int bits = dnn_min(widths[trial_size(self, 0, 3, 3)], 62 - sum_bits);
+    const double slopes[] = {1, 1, 1, 0.1, -0.5, 0};
+    double slope = slopes[trial_size(self, 0, DNN_COUNT(slopes) - 1, 0)];
+    bool is_uniform = trial_size(self, 0, 1, 1);
+    dnn_scaler *scalers = trial_alloc(self, op->output->channels, sizeof *scalers);
+    for (int c = 0; c < op->output->channels; c++) {
+        double factor = (1 + trial_real(self) / 2) * (double)dnn_type_max(type) / typical / 2;
+        scalers[c] = (dnn_scaler){random_factor(self, factor, bits),
+                                  random_factor(self, factor * slope, bits)};
+        scalers[c] = scalers[is_uniform ? 0 : c];
+    }
+    op->requant.scalers = scalers;
+    for (int i = 0; i < DNN_MAX_OP_INPUTS && op->inputs[i]; i++) {
+        int32_t zero_point = trial_between(self, 0, 1) ? 0 : trial_level(self, op->inputs[i]->type);
+        op->formats[i] = (dnn_format){1, zero_point};
+    }
+}
+
+static void add_operands(trial *self, const dnn_family *family, int count)
+{
+    dnn_op *op = &self->op;
+    int rows = trial_size(self, 1, 3, 28);
+    int width = trial_size(self, 1, self->seed % 4 ? 9 : 80, 28);
+    int channels = trial_size(self, 1, 40, 128);
+    op->family = family;
+    op->output = trial_tensor(self, rows, width, channels);
+    for (int i = 0; i < count; i++)
+        op->inputs[i] = trial_tensor(self, rows, width, channels);
+}
+
+/* As lowering makes it for scales that are no powers of two: wide weights, then only a shift. */
+static void weighted_sum_case(trial *self)
+{
+    dnn_op *op = &self->op;
+    add_operands(self, &dnn_arithmetic_family, 2);
+    if (trial_size(self, 0, 3, 1) == 0)
+        op->inputs[self->seed % 2]->channels = 1;
+    int coarseness = trial_size(self, 0, 1, 0) * 27; /* gives ties, or sums one off them */
+    op->arithmetic = (dnn_arithmetic){DNN_BINARY_ADD};
+    for (int i = 0; i < 2; i++)
+        op->arithmetic.weights[i] =
+            (trial_between(self, 1 << 28, (1 << 30) - 2) & -(1 << coarseness)) + i;
+    op->arithmetic.weights[1] *= trial_between(self, 0, 1) ? 1 : -1;
+    trial_add_requant(self, 0x1p29 * (double)dnn_type_max(self->type), 48);
+    dnn_scaler *scalers = (dnn_scaler *)op->requant.scalers;
+    for (int c = 0; self->seed % 3 != 2 && c < op->output->channels; c++)
+        scalers[c] = (dnn_scaler){{1, 29}, {1, 29}};
+}
+
+static void rounded_sum_case(trial *self)
+{
+    dnn_op *op = &self->op;
+    add_operands(self, &dnn_arithmetic_family, 2);
+    int shift = dnn_type_size(self->type) == 1 ? 20 : 14;
+    op->arithmetic = (dnn_arithmetic){
+        DNN_BINARY_ADD,
+        {1, trial_between(self, 0, 1) ? 1 : -1},
+        shift,
+        {dnn_factor_normalized(0.5),
+         dnn_factor_normalized(ldexp(0.3 + trial_real(self) / 5, -self->seed))},
+    };
+    trial_add_requant(self, ldexp((double)dnn_type_max(self->type), shift - 2), 31);
+}
+
+static void rescale_case(trial *self)
+{
+    add_operands(self, &dnn_convert_family, 1);
+    self->op.output->type = random_type(self);
+    trial_add_requant(self, (double)dnn_type_max(self->type), 17);
+}
+
+static void quantize_case(trial *self)
+{
+    dnn_op *op = &self->op;
+    add_operands(self, &dnn_convert_family, 1);
+    op->inputs[0]->type = DNN_FLOAT32;
+    self->input_range = 100000; /* whole numbers, so that many lie halfway between two levels */
+    float scale = dnn_type_size(self->type) == 1 ? 500 : 2;
+    op->quantized_format = (dnn_format){scale, trial_level(self, self->type)};
+    op->requant.rounding = (dnn_rounding)(self->seed % DNN_ROUND_TWICE);
+}
+
+static void dequantize_case(trial *self)
+{
+    add_operands(self, &dnn_convert_family, 1);
+    self->op.output->type = DNN_FLOAT32;
+    self->op.formats[0] = (dnn_format){2 + trial_real(self), trial_level(self, self->type)};
+}
+
+static void lookup_case(trial *self)
+{
+    add_operands(self, &dnn_lookup_family, 1);
+    dnn_type type = self->op.output->type = random_type(self);
+    size_t count = (size_t)1 << 8 * dnn_type_size(self->type);
+    void *table = trial_alloc(self, count, dnn_type_size(type));
+    for (size_t i = 0; i < count; i++)
+        dnn_level_set(type, table, i, trial_between(self, 0, UINT16_MAX));
+    self->op.table = table;
+}
+
+static void accumulate_case(trial *self)
+{
+    dnn_op *op = &self->op;
+    add_operands(self, &dnn_accumulate_family, 1);
+    op->pooling.kind = self->seed % 2 ? DNN_POOL_MAX : DNN_POOL_SUM;
+    op->output->rows = op->output->width = 1;
+    op->output->type = self->seed % 2 ? self->type : DNN_INT32;
+    op->formats[0] = (dnn_format){1, trial_level(self, self->type)};
+}
+
+const kernel_case integer_cases[] = {
+    {"weighted_sum", weighted_sum_case, .is_integer_only = true},
+    {"rounded_sum", rounded_sum_case, .is_integer_only = true},
+    {"rescale", rescale_case, .is_integer_only = true},
+    {"quantize", quantize_case, .is_integer_only = true},
+    {"dequantize", dequantize_case, .is_integer_only = true},
+    {"lookup", lookup_case, .is_integer_only = true},
+    {"accumulate", accumulate_case, .is_integer_only = true},
+    {NULL},
+};

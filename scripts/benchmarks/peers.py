@@ -32,11 +32,13 @@ def load_openvino(model: Path, threads: int) -> Pass:
     return lambda sample: request.infer([sample], share_inputs=True, share_outputs=True)[0]
 
 
-def load_opencv(model: Path, threads: int) -> Pass:
+def load_opencv(model: Path, threads: int, target: int | None = None) -> Pass:
     import cv2
 
     cv2.setNumThreads(threads)
     net = cv2.dnn.readNetFromONNX(str(model))
+    if target is not None:
+        net.setPreferableTarget(target)
 
     def run(sample: Array) -> Array:
         net.setInput(sample)

@@ -74,15 +74,6 @@ static bool make_view(cpu *self, const dnn_tensor *tensor, dnn_view *view, dnn_e
     return true;
 }
 
-static bool is_quantized(const dnn_program *program)
-{
-    for (int i = 0; i < program->op_count; i++) {
-        if (program->ops[i]->requant.scalers)
-            return true;
-    }
-    return false;
-}
-
 /* Tuned float kernels differ in their last bits. A quantized model must give the same results on
  * every CPU, so what little it computes in floats goes to the reference kernels. */
 static bool stays_on_reference(const dnn_op *op)
@@ -93,7 +84,7 @@ static bool stays_on_reference(const dnn_op *op)
 
 static bool prepare(cpu *self, const dnn_isa *isa, dnn_error *error)
 {
-    bool must_be_exact = is_quantized(self->program);
+    bool must_be_exact = dnn_program_is_quantized(self->program);
     for (int i = 0; i < self->program->op_count; i++) {
         dnn_cpu_op *prepared = &self->ops[i];
         const dnn_op *op = self->program->ops[i];

@@ -8,6 +8,15 @@ void dnn_program_release(dnn_program *program)
     *program = (dnn_program){0};
 }
 
+bool dnn_program_is_quantized(const dnn_program *program)
+{
+    for (int i = 0; i < program->op_count; i++) {
+        if (program->ops[i]->requant.scalers || program->ops[i]->family == &dnn_convert_family)
+            return true;
+    }
+    return false;
+}
+
 static dnn_tensor *root_of(dnn_tensor *tensor)
 {
     while (tensor->parent)

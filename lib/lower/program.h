@@ -36,6 +36,9 @@ bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *p
 /* Drops unused work, lets producers write straight into concatenations, and resolves views. */
 bool dnn_program_finish(dnn_program *program, dnn_error *error);
 
+/* Whether it computes any integers, which the last bits of its floats may then move. */
+bool dnn_program_is_quantized(const dnn_program *program);
+
 void dnn_program_release(dnn_program *program);
 
 static inline bool dnn_tensor_is_in_arena(const dnn_tensor *tensor)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "opencl/conv.h"
+#include "ops/float_blend.h"
 
 static dnn_cl_operand operand_of(const dnn_tensor *tensor, dnn_format format)
 {
@@ -183,7 +184,7 @@ static void describe_interpolation(dnn_cl_description *self)
     const dnn_op *op = self->op;
     self->layer.rows = add_blends(self, op->interpolation.rows, op->output->rows);
     self->layer.columns = add_blends(self, op->interpolation.columns, op->output->width);
-    use(self, DNN_CL_INTERPOLATE, 0);
+    use(self, DNN_CL_INTERPOLATE, op->family == &dnn_float_blend_family);
 }
 
 static void describe_lrn(dnn_cl_description *self)
@@ -243,6 +244,7 @@ static const struct {
     {&dnn_convert_family, describe_conversion},
     {&dnn_copy_family, describe_copy},
     {&dnn_correlate_family, dnn_cl_describe_correlation},
+    {&dnn_float_blend_family, describe_interpolation},
     {&dnn_gather_family, describe_gather},
     {&dnn_integer_softmax_family, describe_integer_softmax},
     {&dnn_interpolate_family, describe_interpolation},

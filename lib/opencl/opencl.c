@@ -78,16 +78,6 @@ static bool run(dnn_backend *backend, const dnn_input_binding *inputs,
     return collect_events(self, ok && dnn_cl_finish(&self->device, error), error);
 }
 
-static bool quantizes_results(const dnn_program *program)
-{
-    for (int i = 0; i < program->op_count; i++) {
-        const dnn_op *op = program->ops[i];
-        if (op->family == &dnn_convert_family && op->inputs[0]->type == DNN_FLOAT32)
-            return true;
-    }
-    return false;
-}
-
 static bool leave_to_host(opencl *self, const dnn_op *op, dnn_error *error)
 {
     if (op->family->reference->pack)
@@ -101,7 +91,7 @@ static bool leave_to_host(opencl *self, const dnn_op *op, dnn_error *error)
 
 static bool prepare_operations(opencl *self, dnn_error *error)
 {
-    bool is_precise = quantizes_results(self->program);
+    bool is_precise = dnn_program_is_quantized(self->program);
     for (int i = 0; i < self->program->op_count; i++) {
         const dnn_op *op = self->program->ops[i];
         if (dnn_op_is_port(op))

@@ -1,6 +1,13 @@
 /* Normalizations across the channels of a pixel. */
 #include "ops/kernel.h"
 
+/* Functions are taken in double and rounded once. Unlike powf and expf, that gives the same floats
+ * in every library and on every device, and so the same integers in the next layer. */
+static float inverse_power(double base, double beta)
+{
+    return (float)(beta == 0.75 ? 1 / (sqrt(base) * sqrt(sqrt(base))) : pow(base, -beta));
+}
+
 static void lrn_pixel(const dnn_lrn *lrn, int channels, const float *in, float *out)
 {
     for (int c = 0; c < channels; c++) {
@@ -9,7 +16,8 @@ static void lrn_pixel(const dnn_lrn *lrn, int channels, const float *in, float *
         float squares = 0;
         for (int i = first; i <= last; i++)
             squares += in[i] * in[i];
-        out[c] = in[c] * powf(lrn->bias + lrn->alpha / (float)lrn->size * squares, -lrn->beta);
+        out[c] =
+            in[c] * inverse_power(lrn->bias + lrn->alpha / (float)lrn->size * squares, lrn->beta);
     }
 }
 
@@ -29,7 +37,7 @@ static void softmax_pixel(bool is_log, int channels, const float *in, float *out
         largest = in[c] > largest ? in[c] : largest;
     double total = 0;
     for (int c = 0; c < channels; c++) {
-        float power = expf(in[c] - largest);
+        float power = (float)exp((double)(in[c] - largest));
         total += power;
         out[c] = is_log ? in[c] - largest : power;
     }

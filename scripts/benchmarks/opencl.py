@@ -1,4 +1,4 @@
-"""The OpenCL backend beside OpenCV's OpenCL target on the same device, and beside our CPU backend."""
+"""The OpenCL backend beside OpenCV's OpenCL target on the same device, and our CPU backend."""
 
 import io
 import os

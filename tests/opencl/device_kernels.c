@@ -3,6 +3,7 @@
 
 #include "kernel_trial.h"
 #include "opencl/launch.h"
+#include "ops/float_blend.h"
 #include "unit.h"
 
 enum { SEEDS = 12, MOST_CASES = 64, OUTPUT = DNN_MAX_OP_INPUTS, OPERANDS };
@@ -72,7 +73,8 @@ static void run_on_device(const dnn_op *op, const dnn_call *call)
 static void check_trial(const kernel_case *kind, dnn_type type, int seed)
 {
     static const dnn_kernel on_device = {"opencl", .run = run_on_device};
-    current = (trial){.random_state = 1000U * seed + type, .type = type};
+    current =
+        (trial){.random_state = 1000U * seed + type, .seed = seed, .input_range = 1, .type = type};
     kind->build(&current);
     trial_fill_inputs(&current);
     double seconds;
@@ -97,12 +99,21 @@ static void check_case(void **state)
     }
 }
 
+/* The CPU has no tuned kernel for this, so kernel_cases.c lacks it. */
+static void float_blend_case(trial *self)
+{
+    self->type = DNN_UINT8;
+    interpolate_case(self);
+    self->op.family = &dnn_float_blend_family;
+}
+
 int main(void)
 {
     dnn_error error = {0};
     require(dnn_cl_device_open(&device, 0, &error), &error);
-    struct CMUnitTest tests[MOST_CASES];
-    size_t count = 0;
+    kernel_case blend = {"float_blend", float_blend_case};
+    struct CMUnitTest tests[MOST_CASES] = {{blend.name, check_case, .initial_state = &blend}};
+    size_t count = 1;
     for (const kernel_case *kind = kernel_cases; kind->name; kind++)
         tests[count++] = (struct CMUnitTest){kind->name, check_case, .initial_state = (void *)kind};
     int failures = _cmocka_run_group_tests("device kernels", tests, count, NULL, NULL);

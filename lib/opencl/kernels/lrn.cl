@@ -22,8 +22,9 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
         floats values = channels_from(pixel, channel + offset, channels);
         squares += values * values;
     }
-    floats bases = op->bias + op->alpha * squares;
-    floats scales = CONVERT(float)(pow(CONVERT(REAL)(bases), (real)-op->beta));
+    VECTOR(REAL) bases = CONVERT(REAL)(op->bias + op->alpha * squares);
+    floats scales = CONVERT(float)(op->beta == 0.75F ? 1 / (sqrt(bases) * sqrt(sqrt(bases)))
+                                                     : pow(bases, (real)-op->beta));
     store_float(channels_from(pixel, channel, channels) * scales, output_at(self, y, x, channel),
                 count);
 }

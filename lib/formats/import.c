@@ -9,7 +9,8 @@
 #include "formats/settle.h"
 
 static const dnn_model_format *const FORMATS[] = {
-    &dnn_torch_format, &dnn_tflite_format, &dnn_darknet_format, &dnn_caffe_format, &dnn_onnx_format,
+    &dnn_torch_format, &dnn_tflite_format, &dnn_darknet_format,
+    &dnn_caffe_format, &dnn_onnx_format,   &dnn_tensorflow_format,
 };
 
 const dnn_model_format *dnn_model_format_at(int index)
@@ -58,7 +59,8 @@ static bool read_graph(dnn_import *import, dnn_error *error)
     }
     return dnn_fail(
         error,
-        "not a model in a supported format (ONNX, Darknet cfg, Caffe prototxt, Torch7, TFLite)");
+        "not a model in a supported format (ONNX, Darknet cfg, Caffe prototxt, Torch7, TFLite, "
+        "TensorFlow frozen graph)");
 }
 
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,

@@ -38,7 +38,7 @@ typedef struct dnn_model_format {
 } dnn_model_format;
 
 extern const dnn_model_format dnn_onnx_format, dnn_darknet_format, dnn_caffe_format,
-    dnn_torch_format, dnn_tflite_format;
+    dnn_torch_format, dnn_tflite_format, dnn_tensorflow_format;
 
 /* Counts through the formats from 0; NULL after the last. */
 const dnn_model_format *dnn_model_format_at(int index);

@@ -28,9 +28,16 @@ sources += files(
   'onnx/tensor.c',
   'onnx/upgrade.c',
   'onnx/write.c',
+  'protobuf/convert.c',
   'protobuf/text.c',
   'protobuf/wire.c',
   'settle.c',
+  'tensorflow/build.c',
+  'tensorflow/operators.c',
+  'tensorflow/read.c',
+  'tensorflow/rules.c',
+  'tensorflow/values.c',
+  'tensorflow/wiring.c',
   'tflite/apply.c',
   'tflite/flatbuffer.c',
   'tflite/operators.c',
@@ -52,7 +59,7 @@ sources += files(
 )
 
 protoc = find_program('protoc-c')
-foreach format : ['caffe', 'onnx']
+foreach format : ['caffe', 'onnx', 'tensorflow']
   sources += custom_target(
     input: format / format + '.proto',
     output: [format + '.pb-c.c', format + '.pb-c.h'],

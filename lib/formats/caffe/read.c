@@ -8,17 +8,9 @@
 /* The first word that is no comment is a field of NetParameter. */
 static bool probe(const dnn_import *import)
 {
-    const char *at = import->text;
-    if (!at)
-        return false;
-    for (at += strspn(at, " \t\n"); *at == '#'; at += strspn(at, " \t\n"))
-        at += strcspn(at, "\n");
-    char word[16] = "";
-    size_t length = strspn(at, "abcdefghijklmnopqrstuvwxyz_");
-    if (length < sizeof word)
-        memcpy(word, at, length);
-    return dnn_text_lists("name input input_dim input_shape layer layers force_backward state",
-                          word);
+    return import->text &&
+           dnn_text_starts_with_field(
+               import->text, "name input input_dim input_shape layer layers force_backward state");
 }
 
 static const dnn_caffe_layer *const LISTS[] = {dnn_caffe_window_layers, dnn_caffe_pointwise_layers,

@@ -1,4 +1,4 @@
-/* Element-wise operators and reductions. They keep the form that their inputs have. */
+/* Element-wise operators, which keep the form of their inputs; reductions; matrix products. */
 #include "formats/nhwc/nhwc.h"
 
 static dnn_nhwc like_input(const dnn_nhwc_layer *layer, dnn_value *value)
@@ -131,4 +131,19 @@ dnn_nhwc dnn_nhwc_arg_extreme(dnn_nhwc_layer *layer)
         indices =
             dnn_nhwc_cast(builder, dnn_nhwc_part(layer, "cast"), indices, layer->settings.type);
     return (dnn_nhwc){indices, false};
+}
+
+dnn_nhwc dnn_nhwc_matmul(dnn_nhwc_layer *layer)
+{
+    dnn_builder *builder = layer->builder;
+    dnn_value *factors[2];
+    for (int i = 0; i < 2; i++) {
+        int rank = dnn_nhwc_shape(layer->inputs[i]).rank;
+        factors[i] = dnn_nhwc_plain(builder, layer->inputs[i]);
+        if (rank >= 2 && layer->settings.flips[i])
+            factors[i] = dnn_nhwc_permute(builder, dnn_nhwc_part(layer, "adjoint"), factors[i],
+                                          dnn_order_with_last(dnn_order_plain(), rank, rank - 2));
+    }
+    return (dnn_nhwc){dnn_build_simple(builder, "MatMul", layer->name, factors[0], factors[1]),
+                      false};
 }

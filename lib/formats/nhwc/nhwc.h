@@ -61,6 +61,7 @@ typedef struct dnn_nhwc_settings {
     bool keeps_dims;
     bool aligns_corners, has_half_pixels;
     bool repeats_edge; /* of a mirror */
+    bool flips[2];     /* the factors of a product */
     int64_t begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask;
     float alpha, beta, bias;
     dnn_type type; /* of the result */
@@ -113,7 +114,7 @@ dnn_nhwc_rule dnn_nhwc_pool, dnn_nhwc_lrn, dnn_nhwc_resize_linear, dnn_nhwc_resi
 
 dnn_nhwc_rule dnn_nhwc_unary, dnn_nhwc_leaky_relu, dnn_nhwc_relu6, dnn_nhwc_rsqrt, dnn_nhwc_square,
     dnn_nhwc_convert, dnn_nhwc_combine, dnn_nhwc_squared_difference, dnn_nhwc_softmax,
-    dnn_nhwc_reduce, dnn_nhwc_arg_extreme;
+    dnn_nhwc_reduce, dnn_nhwc_arg_extreme, dnn_nhwc_matmul;
 
 /* Concatenation's inputs are its parts alone, and its axis is a setting. */
 dnn_nhwc_rule dnn_nhwc_concat, dnn_nhwc_pack, dnn_nhwc_unpack, dnn_nhwc_split, dnn_nhwc_split_sizes,

@@ -139,7 +139,7 @@ dnn_nhwc dnn_nhwc_transpose(dnn_nhwc_layer *layer)
 
 dnn_nhwc dnn_nhwc_measure(dnn_nhwc_layer *layer)
 {
-    dnn_value *shape = dnn_build_simple(layer->builder, "Shape", dnn_nhwc_part(layer, "int64"),
+    dnn_value *shape = dnn_build_simple(layer->builder, layer->kind, dnn_nhwc_part(layer, "int64"),
                                         plain_input(layer, 0), NULL);
     return (dnn_nhwc){dnn_nhwc_cast(layer->builder, layer->name, shape, layer->settings.type),
                       false};

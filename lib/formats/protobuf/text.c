@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 enum { MAX_DEPTH = 32 };
 
 typedef struct parser {
@@ -136,6 +138,17 @@ static bool parse_fields(parser *self, dnn_text_field *message, char closer, int
     }
     self->at += closer != '\0';
     return true;
+}
+
+bool dnn_text_starts_with_field(const char *text, const char *names)
+{
+    parser self = {.at = text};
+    peek(&self);
+    char word[16] = "";
+    size_t length = strspn(self.at, "abcdefghijklmnopqrstuvwxyz_");
+    if (length < sizeof word)
+        memcpy(word, self.at, length);
+    return dnn_text_lists(names, word);
 }
 
 dnn_text_field *dnn_text_parse(const char *text, dnn_pool *pool, dnn_error *error)

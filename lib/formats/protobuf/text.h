@@ -15,6 +15,9 @@ struct dnn_text_field {
     dnn_text_field *children, *next;
 };
 
+/* Whether the first word that is no comment is one of the space-separated `names`. */
+bool dnn_text_starts_with_field(const char *text, const char *names);
+
 /* Returns the outermost message. */
 dnn_text_field *dnn_text_parse(const char *text, dnn_pool *pool, dnn_error *error);
 

@@ -149,6 +149,12 @@ static void slope(dnn_flat_table options, dnn_nhwc_settings *settings)
     settings->alpha = dnn_flat_float(options, 0);
 }
 
+static void adjoints(dnn_flat_table options, dnn_nhwc_settings *settings)
+{
+    settings->flips[0] = flag_at(options, 0);
+    settings->flips[1] = flag_at(options, 1);
+}
+
 static void mirror(dnn_flat_table options, dnn_nhwc_settings *settings)
 {
     settings->repeats_edge = flag_at(options, 0);
@@ -167,7 +173,7 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"ARG_MAX", 2, 2, dnn_nhwc_arg_extreme, "ArgMax", EXACT},
     {"ARG_MIN", 2, 2, dnn_nhwc_arg_extreme, "ArgMin", EXACT},
     {"AVERAGE_POOL_2D", 1, 1, dnn_nhwc_pool, "AveragePool", BLENDS, 6, pool},
-    {"BATCH_MATMUL", 2, 2, dnn_tflite_matmul, NULL, APPROXIMATE},
+    {"BATCH_MATMUL", 2, 2, dnn_nhwc_matmul, NULL, APPROXIMATE, 0, adjoints},
     {"BATCH_TO_SPACE_ND", 3, 3, dnn_nhwc_batch_to_space, NULL, MOVES},
     {"CAST", 1, 1, dnn_nhwc_convert, NULL, MOVES},
     {"CEIL", 1, 1, dnn_nhwc_unary, "Ceil", APPROXIMATE},
@@ -220,7 +226,7 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"RESIZE_NEAREST_NEIGHBOR", 2, 2, dnn_nhwc_resize_nearest, NULL, MOVES, 0, nearest},
     {"ROUND", 1, 1, dnn_nhwc_unary, "Round", APPROXIMATE},
     {"RSQRT", 1, 1, dnn_nhwc_rsqrt, NULL, APPROXIMATE},
-    {"SHAPE", 1, 1, dnn_nhwc_measure, NULL, MOVES},
+    {"SHAPE", 1, 1, dnn_nhwc_measure, "Shape", MOVES},
     {"SIGN", 1, 1, dnn_nhwc_unary, "Sign", APPROXIMATE},
     {"SIN", 1, 1, dnn_nhwc_unary, "Sin", APPROXIMATE},
     {"SLICE", 3, 3, dnn_nhwc_slice, NULL, MOVES},

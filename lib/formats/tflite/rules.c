@@ -94,21 +94,6 @@ dnn_nhwc dnn_tflite_dense(dnn_nhwc_layer *layer)
     return (dnn_nhwc){dnn_build_finish(builder, node), false};
 }
 
-dnn_nhwc dnn_tflite_matmul(dnn_nhwc_layer *layer)
-{
-    dnn_builder *builder = layer->builder;
-    dnn_value *factors[2];
-    for (int i = 0; i < 2; i++) {
-        int rank = dnn_nhwc_shape(layer->inputs[i]).rank;
-        factors[i] = dnn_nhwc_plain(builder, layer->inputs[i]);
-        if (rank >= 2 && dnn_flat_integer(reader_of(layer)->options, i, DNN_UINT8, 0))
-            factors[i] = dnn_nhwc_permute(builder, dnn_nhwc_part(layer, "adjoint"), factors[i],
-                                          dnn_order_with_last(dnn_order_plain(), rank, rank - 2));
-    }
-    return (dnn_nhwc){dnn_build_simple(builder, "MatMul", layer->name, factors[0], factors[1]),
-                      false};
-}
-
 /* Levels are aligned before they are dequantized, so that the lowering finds a constant's. */
 static void fetch_aligned(dnn_tflite *self)
 {

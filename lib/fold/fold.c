@@ -147,6 +147,36 @@ static void fold_padding(folder *self, dnn_node *node)
         dnn_build_int(builder, node, "count_include_pad", 1);
 }
 
+/* Opset 21's shape rule keeps a ceil-mode window that starts in the end padding, which runtimes
+ * drop. Such a pool gets the padding that its windows cover, so that every reader agrees. */
+static void fold_ceil_mode(folder *self, dnn_node *node)
+{
+    const dnn_shape *input = &node->inputs[0]->shape;
+    dnn_window window;
+    if (!dnn_node_int(node, "ceil_mode", 0) || dnn_shape_is_open(input) ||
+        !dnn_build_check(&self->builder, dnn_node_window(node, &window, self->builder.error)))
+        return;
+    int count = input->rank - 2;
+    int64_t pads[4];
+    bool drops_window = false;
+    bool overhangs = false;
+    for (int i = 0; i < count; i++) {
+        const dnn_window_axis *axis = i == count - 1 ? &window.x : &window.y;
+        int64_t end = (node->outputs[0]->shape.dims[2 + i] - 1) * axis->stride +
+                      dnn_window_reach(axis) - axis->pad_before - input->dims[2 + i];
+        drops_window = drops_window || end < axis->pad_after;
+        overhangs = overhangs || end > axis->pad_after;
+        pads[i] = axis->pad_before;
+        pads[count + i] = end > 0 ? end : 0;
+    }
+    if (!drops_window || (overhangs && dnn_node_int(node, "count_include_pad", 0)))
+        return;
+    dnn_node_drop_attribute(node, "auto_pad");
+    dnn_node_drop_attribute(node, "ceil_mode");
+    dnn_build_ints(&self->builder, node, "pads", pads, 2 * count);
+    report(self, node, "its ceil mode became padding");
+}
+
 static void fold_spelled_out(folder *self, dnn_node *node)
 {
     if (dnn_fuse(&self->builder, node))
@@ -161,8 +191,8 @@ static void fold_scales(folder *self, dnn_node *node)
 bool dnn_fold(dnn_graph *graph, bool explain, dnn_error *error)
 {
     static fold_rule *const rules[] = {
-        fold_flattened_softmax, fold_constant,    fold_identity, fold_final_identity,
-        fold_padding,           fold_spelled_out, fold_scales,
+        fold_flattened_softmax, fold_constant,  fold_identity,    fold_final_identity,
+        fold_padding,           fold_ceil_mode, fold_spelled_out, fold_scales,
     };
     folder self = {{graph, error, false}, explain, NULL, graph->value_count};
     self.stand_ins = dnn_build_alloc(&self.builder, graph->value_count, sizeof(dnn_value *));

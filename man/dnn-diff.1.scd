@@ -12,7 +12,23 @@ dnn-diff - compare tensors
 
 Compares two files, streams or folders of npy arrays, pair by pair. Each row
 gives the largest error, the signal-to-noise ratio, how many elements differ and
-where the first one is. Without a tolerance, any difference gives status 1.
+where the first one is, in the reference's order of axes. A message names the
+first array or layer that fails, with that element and both its values. Without
+a tolerance, any difference gives status 1.
+
+If _REFERENCE_ is a dump from *dnn-run --dump*, _A_ may be:
+
+*Another dump*
+	Layers are paired by name, and integers and NHWC images of a raw dump are
+	compared by what they mean. So a quantized model's dump can be compared with
+	the float model's. A note counts the layers that only one of them has.
+
+*A folder*
+	Each file is named after a layer, with any extension: _conv2.bin_, or as in
+	the dump, _007-conv2.bin_. Layers without a file are left out.
+
+*A file*
+	It holds all the layers one after another, or the one that *--layer* names.
 
 # OPTIONS
 
@@ -21,6 +37,25 @@ where the first one is. Without a tolerance, any difference gives status 1.
 
 *--min-sqnr* _DB_
 	Allow errors down to this signal-to-noise ratio.
+
+*--layer* _NAME_
+	Compare only this layer of the reference dump.
+
+*--type* int8|uint8|int16|uint16|int32|float16|float32
+	_A_ holds bare little-endian elements, as a board's memory does. Their shape
+	comes from the reference, and their number must be exact.
+
+*--frac-bits* _N_
+	An integer _q_ of _A_ means _q_ / 2^_N_. Without it, integers have the format
+	of an integer reference.
+
+*--layout* nchw|nhwc
+	How _A_'s images are laid out. The default is as the reference's are.
+
+*--reference-layout* nchw|nhwc
+	How the reference's are. A dump says that itself; otherwise the default is
+	NHWC for integers and NCHW for floats, as *dnn-run* writes them with and
+	without *--raw*.
 
 *--json*
 	Report as JSON.
@@ -32,6 +67,13 @@ The common options are in *dnn-tools*(7).
 ```
 dnn-run net.onnx input.npy | dnn-diff - expected.npy --tolerance 1e-4
 dnn-diff <(dnn-run net8.onnx cat.png) <(dnn-run net.onnx cat.png) --min-sqnr 20
+```
+
+Find where a board first goes wrong, from one file of its memory per layer:
+
+```
+dnn-run net8.onnx cat.png --raw --dump golden -o /dev/null
+dnn-diff board/ golden --type int8 --layout nchw
 ```
 
 # SEE ALSO

@@ -35,7 +35,8 @@ results are repeatable and do not depend on the thread count.
 
 *--threads* _N_
 	The default is the CPUs that the process's affinity and its cgroup's quota
-	allow. Threads sleep while a pipe is idle.
+	allow. Threads sleep while a pipe is idle. With more than one, the next
+	file is decoded while a sample runs, unless *--max-rss* or *--repeat* is given.
 
 *--raw*
 	Write what the C from *dnn-emit*(1) gives: quantized outputs as integers,

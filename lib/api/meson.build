@@ -1,5 +1,6 @@
 sources += files(
   'devices.c',
+  'diff.c',
   'emit.c',
   'model.c',
   'plan.c',

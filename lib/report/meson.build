@@ -1,5 +1,6 @@
 sources += files(
   'diff.c',
+  'diff_paths.c',
   'svg.c',
   'table.c',
 )

@@ -5,6 +5,7 @@
 
 #include "run/dump.h"
 #include "run/feed.h"
+#include "run/prefetch.h"
 #include "tensor/npy.h"
 
 /* The first output goes straight to the stream; each later one waits in a temporary file. */
@@ -156,6 +157,18 @@ static bool run_batch(stream *self, dnn_error *error)
     return ok && dnn_output_flush(self->output, error);
 }
 
+/* A second decoded photo takes memory, and a thread that was not granted takes a CPU. */
+static bool run_batch_reading_ahead(stream *self, dnn_error *error)
+{
+    dnn_prefetch next = {0};
+    const dnn_run_options *options = self->options;
+    bool may_overlap =
+        self->engine->backend->facts.threads > 1 || options->backend == DNN_BACKEND_OPENCL;
+    if (may_overlap && options->max_rss == 0 && options->repeat <= 1)
+        dnn_prefetch_start(&next, self->feed.inputs);
+    return dnn_prefetch_finish(&next, run_batch(self, error), error);
+}
+
 bool dnn_run_stream(dnn_engine *engine, dnn_inputs *inputs, const dnn_run_options *options,
                     dnn_output *output, dnn_error *error)
 {
@@ -166,7 +179,7 @@ bool dnn_run_stream(dnn_engine *engine, dnn_inputs *inputs, const dnn_run_option
               (!options->dump || dnn_dump_start(&self.dump, engine, options->dump, error));
     while (ok && (ok = dnn_feed_next_batch(&self.feed, error)) && self.feed.sample_count > 0)
         ok = (self.feed.batches == 1 || dnn_engine_expect_more(engine, error)) &&
-             run_batch(&self, error);
+             run_batch_reading_ahead(&self, error);
     ok = ok && (!options->dump || dnn_dump_finish(&self.dump, error));
     for (int i = 0; i < engine->program.output_count; i++)
         engine->outputs[i].sink = NULL;

@@ -283,3 +283,14 @@ size_t dnn_inputs_known_count(const dnn_inputs *inputs)
     bool holds_more = source && !source->is_pipe && inputs->offset < source->size;
     return (size_t)inputs->waiting_count + holds_more + inputs->file_count - inputs->next_file;
 }
+
+bool dnn_inputs_reach_plain_file(const dnn_inputs *inputs)
+{
+    size_t files_left = inputs->file_count - inputs->next_file;
+    if (files_left == 0 || dnn_inputs_known_count(inputs) > files_left ||
+        (inputs->source && inputs->source->is_pipe))
+        return false;
+    const char *path = inputs->paths[inputs->next_file];
+    struct stat status;
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}

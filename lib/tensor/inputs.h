@@ -37,6 +37,9 @@ bool dnn_inputs_peek(dnn_inputs *inputs, int ahead, const dnn_item **item, dnn_e
 /* How many items are certainly left, found without reading on. */
 size_t dnn_inputs_known_count(const dnn_inputs *inputs);
 
+/* Whether the next item is still unread, and starts a regular file: reading it cannot block. */
+bool dnn_inputs_reach_plain_file(const dnn_inputs *inputs);
+
 /* Makes a sequential item, of which nothing was read yet, readable in any order and for good. */
 bool dnn_item_spool(dnn_item *item, dnn_error *error);
 

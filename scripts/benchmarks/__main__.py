@@ -8,6 +8,7 @@ from benchmarks.common import Settings
 SUITES = [
     "speed",
     "cold",
+    "integer",
     "cortex-m",
 ]
 

@@ -86,8 +86,8 @@ def test_the_mode_follows_the_number_of_samples(heavy):
 @pytest.mark.release_only
 def test_weights_stay_out_of_memory(heavy):
     model, sample = heavy
-    from_file = stats_of(f"dnn-run {model} {sample} --threads 2")["peak_rss_bytes"]
-    piped = stats_of(f"cat {model} | dnn-run - {sample} --threads 2")["peak_rss_bytes"]
+    from_file = stats_of(f"dnn-run {model} {sample} --threads 1")["peak_rss_bytes"]
+    piped = stats_of(f"cat {model} | dnn-run - {sample} --threads 1")["peak_rss_bytes"]
     assert from_file < 8 * MIB
     assert piped < from_file + MIB / 2
     assert stats_of(f"dnn-run {model} {sample} --threads 32")["peak_rss_bytes"] < 12 * MIB
@@ -105,6 +105,7 @@ def test_max_rss_streams_and_reports_a_miss(heavy):
     assert piped["weight_mode"] == "stream"
     missed = stats_of(f"{run} 1M", status=1)
     assert f"{missed['peak_rss_bytes'] - MIB} over" in missed["stderr"]
+    assert "conv" in missed["stderr"] or "relu" in missed["stderr"]
     assert len(arrays_of("cat out.npy")) == 2
     assert "over the budget" in stats_of(f"dnn-run {model} {sample} --budget 1kB", 1)["stderr"]
 
@@ -152,6 +153,19 @@ def test_threads_follow_the_affinity_and_sleep_on_an_idle_pipe():
         assert len(thread_states(run.pid)) >= 3
         run.stdin.close()
     assert run.returncode == 0
+
+
+def test_reading_ahead_keeps_results_and_errors_in_order():
+    shell(f"cp -r {FASHION}/samples photos")
+    photos = sorted(Path("photos").iterdir())
+    run = f"dnn-run {FASHION}/model.onnx photos --mean 0 --std 255 --threads"
+    expected = shell(f"{run} 1").stdout
+    assert shell(f"{run} 2").stdout == expected
+    photos[3].write_bytes(photos[3].read_bytes()[:60])
+    alone, overlapped = (shell(f"{run} {threads}", status=2) for threads in (1, 2))
+    assert photos[3].name.encode() in overlapped.stderr
+    assert overlapped.stderr == alone.stderr
+    assert overlapped.stdout == expected[: 3 * len(expected) // len(photos)]
 
 
 def thread_states(pid):

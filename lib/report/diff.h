@@ -1,0 +1,34 @@
+/* Comparing one pair of arrays after another. */
+#ifndef DNN_REPORT_DIFF_H
+#define DNN_REPORT_DIFF_H
+
+#include "dnn/diff.h"
+#include "report/table.h"
+#include "tensor/inputs.h"
+
+/* An array, and what its elements mean. */
+typedef struct dnn_compared {
+    const char *file;
+    const char *layer; /* NULL outside dumps */
+    dnn_shape shape;
+    const dnn_data *data;
+    bool is_nhwc; /* of 4-D arrays */
+    double scale; /* 0 for values that are taken as they are */
+    int zero_point;
+} dnn_compared;
+
+typedef struct dnn_comparison {
+    const dnn_diff_options *options;
+    dnn_table table;
+    char first_mismatch[768]; /* in words; empty while all match */
+} dnn_comparison;
+
+/* Adds a row. Positions are the reference's. */
+bool dnn_compare(dnn_comparison *self, const dnn_compared *array, const dnn_compared *reference,
+                 dnn_error *error);
+
+/* Pairs the arrays of two paths, as dnn_diff. `other_format` is for files that are not npy. */
+bool dnn_compare_paths(dnn_comparison *comparison, const char *path, const char *reference_path,
+                       dnn_array_format other_format, dnn_error *error);
+
+#endif

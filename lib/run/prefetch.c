@@ -1,0 +1,42 @@
+#include "run/prefetch.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+static void hold_note(void *context, const char *note)
+{
+    dnn_prefetch *self = context;
+    size_t used = strlen(self->notes);
+    snprintf(self->notes + used, sizeof self->notes - used, "%s\n", note);
+}
+
+static void *decode_next(void *context)
+{
+    dnn_prefetch *self = context;
+    const dnn_item *item;
+    self->ok = dnn_inputs_peek(self->inputs, 0, &item, &self->error);
+    return NULL;
+}
+
+void dnn_prefetch_start(dnn_prefetch *self, dnn_inputs *inputs)
+{
+    if (!dnn_inputs_reach_plain_file(inputs))
+        return;
+    *self = (dnn_prefetch){inputs, .error = {.on_note = hold_note, .context = self}};
+    if (pthread_create(&self->thread, NULL, decode_next, self) != 0)
+        self->inputs = NULL; /* the file is then decoded in its turn */
+}
+
+bool dnn_prefetch_finish(dnn_prefetch *self, bool ok, dnn_error *error)
+{
+    if (!self->inputs)
+        return ok;
+    pthread_join(self->thread, NULL);
+    self->inputs = NULL;
+    char *rest = self->notes;
+    for (const char *note; ok && (note = dnn_text_next(&rest, '\n')) && *note;)
+        dnn_note(error, "%s", note);
+    return ok && (self->ok || dnn_fail(error, "%s", self->error.message));
+}

@@ -58,12 +58,12 @@ typedef struct layer_row {
 static void add_row(dnn_table *table, const layer_row *row)
 {
     dnn_table_add(table,
-                  json_pack("{sosssssIsIsIsIsIsI}", "layer", dnn_json_text(row->name), "operation",
-                            row->kind, "shape", row->shape, "macs", (json_int_t)row->macs,
-                            "weight_bytes", (json_int_t)row->weight_bytes, "steps",
-                            (json_int_t)row->steps, "scratch_bytes", (json_int_t)row->scratch_bytes,
-                            "live_bytes", (json_int_t)row->live_bytes, "arena_bytes",
-                            (json_int_t)row->arena_bytes));
+                  json_pack("{sssssIsIsIsIsIsIso}", "operation", row->kind, "shape", row->shape,
+                            "macs", (json_int_t)row->macs, "weight_bytes",
+                            (json_int_t)row->weight_bytes, "steps", (json_int_t)row->steps,
+                            "scratch_bytes", (json_int_t)row->scratch_bytes, "live_bytes",
+                            (json_int_t)row->live_bytes, "arena_bytes",
+                            (json_int_t)row->arena_bytes, "layer", dnn_json_text(row->name)));
 }
 
 static layer_row describe(const dnn_program *program, const dnn_plan *plan, const dnn_op *op)

@@ -2,7 +2,7 @@
 #include "plan/groups.h"
 
 /* The share of a pass by whole layers, in thousandths, that bands may add by the target's costs. */
-enum { FREE_OVERHEAD = 20 };
+enum { FREE_OVERHEAD = 5 };
 
 enum { ROUGH_PRECISION = 32, FINE_PRECISION = 512 };
 enum { FIRST_HELD_LIMIT = 128 * 1024, BUDGET_ROUNDS = 6 };
@@ -22,7 +22,7 @@ typedef struct planner {
 static dnn_demands target_limits(const dnn_program *program)
 {
     const dnn_target *target = program->target;
-    dnn_demands limits = {SIZE_MAX, SIZE_MAX, UINT64_MAX};
+    dnn_demands limits = DNN_NO_LIMITS;
     if (target->step_limit > 0)
         limits.overhead =
             target->step_cost *

@@ -117,7 +117,7 @@ bool dnn_flow_make(const dnn_program *program, const dnn_plan_options *options, 
     note_later_reads(flow);
     for (int i = 0; i < count; i++) {
         dnn_sweep_result whole;
-        dnn_sweep(flow, (dnn_group){i, i + 1, SIZE_MAX}, SIZE_MAX, NULL, &whole);
+        dnn_sweep(flow, (dnn_group){i, i + 1, SIZE_MAX}, DNN_NO_LIMITS, NULL, &whole);
         flow->cut_bytes[i + 1] = whole.final_bytes;
     }
     return true;

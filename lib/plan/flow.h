@@ -71,6 +71,8 @@ typedef struct dnn_demands {
     uint64_t overhead; /* the cost of the steps beyond each operation's first */
 } dnn_demands;
 
+#define DNN_NO_LIMITS ((dnn_demands){SIZE_MAX, SIZE_MAX, UINT64_MAX})
+
 typedef struct dnn_sweep_result {
     dnn_demands demands;
     size_t final_bytes;
@@ -79,9 +81,9 @@ typedef struct dnn_sweep_result {
 
 int dnn_band_rows(const dnn_stage *stage, size_t band_bytes);
 
-/* Schedules a group, and lists its steps unless `steps` is NULL. Gives up, with false, once more
- * than `peak_limit` bytes are alive. */
-bool dnn_sweep(dnn_flow *flow, dnn_group group, size_t peak_limit, dnn_step *steps,
+/* Schedules a group, and lists its steps unless `steps` is NULL. Gives up, with false, once it
+ * passes a limit. */
+bool dnn_sweep(dnn_flow *flow, dnn_group group, dnn_demands limits, dnn_step *steps,
                dnn_sweep_result *result);
 
 #endif

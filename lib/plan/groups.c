@@ -7,6 +7,7 @@
 
 /* Deep models get shorter groups, which keeps their planning time in bounds. */
 enum { GROUP_STAGES_IN_ALL = 40000, LEAST_GROUP_LIMIT = 4 };
+enum { NARROW_CUT = 4 };
 
 /* The best way that is known to reach a cut. */
 typedef struct route {
@@ -14,6 +15,8 @@ typedef struct route {
     dnn_demands demands;
     dnn_group last_group;
     int64_t step_count;
+    /* The narrowest other end of a group from this cut, and to it, that has not helped. */
+    size_t failed_end_bytes, failed_begin_bytes;
 } route;
 
 /* No sweep at this level needs less than the difference of two of these sums. */
@@ -103,38 +106,34 @@ static int lowest_useful_level(const dnn_grouper *self, int begin, int end, dnn_
     return low;
 }
 
-/* Says whether the peak fits. Records the route to the group's end if it is the best so far. */
+/* Records the route to the group's end if it is the best so far. False if the bands are too tall.
+ */
 static bool try_level(dnn_grouper *self, int begin, int end, int level, dnn_demands limits)
 {
     dnn_group group = {begin, end, level_bytes(self->first_level + level)};
     dnn_sweep_result sweep;
-    if (!dnn_sweep(self->flow, group, limits.peak_bytes, NULL, &sweep))
-        return false;
+    if (!dnn_sweep(self->flow, group, limits, NULL, &sweep))
+        return sweep.demands.peak_bytes <= limits.peak_bytes;
     const route *from = &self->routes[begin];
     route *to = &self->routes[end];
     dnn_demands all = {dnn_max_size(from->demands.peak_bytes, sweep.demands.peak_bytes),
                        dnn_max_size(from->demands.held_bytes, sweep.demands.held_bytes),
                        from->demands.overhead + sweep.demands.overhead};
-    if (all.held_bytes <= limits.held_bytes && all.overhead <= limits.overhead &&
-        (!to->exists || all.overhead < to->demands.overhead))
-        *to = (route){true, all, group, from->step_count + sweep.step_count};
+    if (!to->exists || all.overhead < to->demands.overhead) {
+        to->exists = true;
+        to->demands = all;
+        to->last_group = group;
+        to->step_count = from->step_count + sweep.step_count;
+    }
     return true;
 }
 
-/* Looks for the tallest bands that fit. */
-static void try_group(dnn_grouper *self, int begin, int end, dnn_demands limits)
+static void find_tallest_bands(dnn_grouper *self, int begin, int end, dnn_demands limits)
 {
-    const route *from = &self->routes[begin];
-    const route *to = &self->routes[end];
-    if (!from->exists || (to->exists && to->demands.overhead <= from->demands.overhead))
-        return;
     int high = self->level_count - 1;
     if (end == begin + 1 && try_level(self, begin, end, high, limits))
         return;
-    dnn_demands useful = limits;
-    useful.overhead = to->exists ? to->demands.overhead - 1 : limits.overhead;
-    useful.overhead -= from->demands.overhead;
-    int low = lowest_useful_level(self, begin, end, useful);
+    int low = lowest_useful_level(self, begin, end, limits);
     if (!try_level(self, begin, end, low, limits))
         return;
     while (low < high) {
@@ -146,18 +145,48 @@ static void try_group(dnn_grouper *self, int begin, int end, dnn_demands limits)
     }
 }
 
+/* Where a group has not helped, a longer one is tried only if it ends, or begins, at a narrower
+ * cut. */
+static void try_group(dnn_grouper *self, int begin, int end, dnn_demands limits)
+{
+    const size_t *cut_bytes = self->flow->cut_bytes;
+    route *from = &self->routes[begin];
+    route *to = &self->routes[end];
+    if (!from->exists || (to->exists && to->demands.overhead <= from->demands.overhead) ||
+        cut_bytes[end] >= from->failed_end_bytes || cut_bytes[begin] >= to->failed_begin_bytes)
+        return;
+    limits.overhead = to->exists ? to->demands.overhead - 1 : limits.overhead;
+    limits.overhead -= from->demands.overhead;
+    find_tallest_bands(self, begin, end, limits);
+    if (!to->exists || to->last_group.begin != begin) {
+        from->failed_end_bytes = cut_bytes[end];
+        to->failed_begin_bytes = cut_bytes[begin];
+    }
+}
+
+/* Little is gained by fusing across a cut that is narrow beside the peak. */
+static void reach(dnn_grouper *self, int end, dnn_demands limits)
+{
+    const dnn_flow *flow = self->flow;
+    for (int begin = end - 1; begin >= flow->begin && begin >= end - self->group_limit; begin--) {
+        try_group(self, begin, end, limits);
+        if (self->routes[begin].exists && self->routes[end].exists &&
+            flow->cut_bytes[begin] < limits.peak_bytes / NARROW_CUT)
+            return;
+    }
+}
+
 bool dnn_find_fastest(dnn_grouper *self, dnn_demands limits, dnn_demands *found)
 {
     const dnn_flow *flow = self->flow;
     size_t bytes = ((size_t)flow->stage_count + 1) * sizeof(route);
-    memset(self->routes, 0, bytes);
-    self->routes[flow->begin] = (route){flow->cut_bytes[flow->begin] <= limits.peak_bytes,
-                                        .demands = {flow->cut_bytes[flow->begin]}};
+    for (int cut = flow->begin; cut <= flow->end; cut++)
+        self->routes[cut] = (route){.failed_end_bytes = SIZE_MAX, .failed_begin_bytes = SIZE_MAX};
+    self->routes[flow->begin].exists = flow->cut_bytes[flow->begin] <= limits.peak_bytes;
+    self->routes[flow->begin].demands.peak_bytes = flow->cut_bytes[flow->begin];
     for (int end = flow->begin + 1; end <= flow->end; end++) {
-        int first = dnn_max(flow->begin, end - self->group_limit);
-        for (int begin = end - 1; begin >= first && flow->cut_bytes[end] <= limits.peak_bytes;
-             begin--)
-            try_group(self, begin, end, limits);
+        if (flow->cut_bytes[end] <= limits.peak_bytes)
+            reach(self, end, limits);
     }
     if (!self->routes[flow->end].exists)
         return false;
@@ -199,8 +228,8 @@ bool dnn_list_steps(dnn_grouper *self, dnn_plan *plan, dnn_error *error)
         dnn_group group = self->found[cut].last_group;
         dnn_sweep_result sweep;
         cut = group.begin;
-        dnn_sweep(flow, group, SIZE_MAX, plan->steps + flow->begin + self->found[cut].step_count,
-                  &sweep);
+        dnn_sweep(flow, group, DNN_NO_LIMITS,
+                  plan->steps + flow->begin + self->found[cut].step_count, &sweep);
     }
     return true;
 }

@@ -4,7 +4,8 @@
 #include "plan/order.h"
 
 typedef struct sweeper {
-    size_t live, peak_limit;
+    size_t live;
+    dnn_demands limits;
     dnn_step *steps;
     dnn_sweep_result *result;
 } sweeper;
@@ -126,7 +127,9 @@ static bool take_step(sweeper *self, dnn_stage *stage, int end)
     stage->done = end;
     size_t bytes = account(self, stage, rows);
     result->demands.peak_bytes = dnn_max_size(result->demands.peak_bytes, bytes);
-    return bytes <= self->peak_limit;
+    return bytes <= self->limits.peak_bytes &&
+           result->demands.held_bytes <= self->limits.held_bytes &&
+           result->demands.overhead <= self->limits.overhead;
 }
 
 /* Takes all the steps whose inputs are there. */
@@ -233,12 +236,12 @@ static dnn_stage *furthest_behind(dnn_stage *const *stages, int count)
     return last;
 }
 
-bool dnn_sweep(dnn_flow *flow, dnn_group group, size_t peak_limit, dnn_step *steps,
+bool dnn_sweep(dnn_flow *flow, dnn_group group, dnn_demands limits, dnn_step *steps,
                dnn_sweep_result *result)
 {
     dnn_stage *drivers[DNN_MAX_GROUP];
     int count = start(flow, group, drivers);
-    sweeper self = {flow->cut_bytes[group.begin], peak_limit, steps, result};
+    sweeper self = {flow->cut_bytes[group.begin], limits, steps, result};
     *result = (dnn_sweep_result){0};
     for (bool has_more = count > 0; has_more;) {
         dnn_stage *next = furthest_behind(drivers, count);

@@ -7,7 +7,7 @@ enum { FREE_OVERHEAD = 5 };
 enum { ROUGH_PRECISION = 32, FINE_PRECISION = 512 };
 enum { FIRST_HELD_LIMIT = 128 * 1024, BUDGET_ROUNDS = 6 };
 
-static const dnn_placement_effort QUICK = {.attempts = 5, .turns = 3000};
+static const dnn_placement_effort QUICK = {.attempts = 4, .turns = 3000};
 static const dnn_placement_effort THOROUGH = {.attempts = 200, .turns = 100000};
 
 typedef struct planner {

@@ -93,8 +93,8 @@ static void note_later_reads(dnn_flow *flow)
     }
 }
 
-bool dnn_flow_make(const dnn_program *program, const dnn_plan_options *options, dnn_flow *flow,
-                   dnn_error *error)
+static bool make_in_order(const dnn_program *program, const dnn_plan_options *options,
+                          dnn_ordering *reorder, dnn_flow *flow, dnn_error *error)
 {
     int count = program->op_count;
     *flow = (dnn_flow){.begin = options->stream_rows ? 0 : program->input_count,
@@ -108,7 +108,7 @@ bool dnn_flow_make(const dnn_program *program, const dnn_plan_options *options, 
         return false;
     for (int i = 0; i < count; i++)
         order[i] = i;
-    if (!dnn_order_operations(program, flow->begin, flow->end, order, error))
+    if (!reorder(program, flow->begin, flow->end, order, error))
         return false;
     for (int i = 0; i < count; i++) {
         if (!add_stage(flow, program, order[i], roots, error))
@@ -119,8 +119,24 @@ bool dnn_flow_make(const dnn_program *program, const dnn_plan_options *options, 
         dnn_sweep_result whole;
         dnn_sweep(flow, (dnn_group){i, i + 1, SIZE_MAX}, DNN_NO_LIMITS, NULL, &whole);
         flow->cut_bytes[i + 1] = whole.final_bytes;
+        flow->whole_peak_bytes = dnn_max_size(flow->whole_peak_bytes, whole.demands.peak_bytes);
     }
     return true;
+}
+
+bool dnn_flow_make(const dnn_program *program, const dnn_plan_options *options, dnn_flow *flow,
+                   dnn_error *error)
+{
+    dnn_flow other = {0};
+    bool ok = make_in_order(program, options, dnn_order_by_search, flow, error) &&
+              make_in_order(program, options, dnn_order_depth_first, &other, error);
+    if (ok && other.whole_peak_bytes < flow->whole_peak_bytes) {
+        dnn_flow_release(flow);
+        *flow = other;
+    } else {
+        dnn_flow_release(&other);
+    }
+    return ok;
 }
 
 void dnn_flow_release(dnn_flow *flow)

@@ -47,11 +47,12 @@ typedef struct dnn_flow {
     int stage_count;
     int begin, end;    /* the stages that may be cut into bands; the others are ports */
     size_t *cut_bytes; /* by stage: what is alive when all before it have run */
-    uint64_t cost;     /* of a pass by whole layers, in the units of a target's step_cost */
+    size_t whole_peak_bytes;
+    uint64_t cost; /* of a pass by whole layers, in the units of a target's step_cost */
     uint64_t sweeps;
 } dnn_flow;
 
-/* Release the flow also after a failure. */
+/* Takes the order in which whole layers need least. Release the flow also after a failure. */
 bool dnn_flow_make(const dnn_program *program, const dnn_plan_options *options, dnn_flow *flow,
                    dnn_error *error);
 void dnn_flow_release(dnn_flow *flow);
@@ -62,7 +63,7 @@ typedef struct dnn_group {
     size_t band_bytes;
 } dnn_group;
 
-enum { DNN_MAX_GROUP = 96 };
+enum { DNN_MAX_GROUP = 256 };
 
 /* What steps need, or may need at most. */
 typedef struct dnn_demands {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Deep models get shorter groups, which keeps their planning time in bounds. */
-enum { GROUP_STAGES_IN_ALL = 40000, LEAST_GROUP_LIMIT = 4 };
+enum { GROUP_STAGES_IN_ALL = 160000, LEAST_GROUP_LIMIT = 4 };
 enum { NARROW_CUT = 4 };
 
 /* The best way that is known to reach a cut. */

@@ -2,6 +2,7 @@ sources += files(
   'buffers.c',
   'check.c',
   'choose.c',
+  'depth_first.c',
   'figures.c',
   'flow.c',
   'groups.c',

@@ -2,8 +2,6 @@
  * one size exist than the beam is wide, as in residual and Inception blocks. */
 #include "plan/order.h"
 
-#include <stdlib.h>
-
 #include "plan/lifetime.h"
 
 /* An operation moves forward by less than WINDOW places. */
@@ -27,7 +25,7 @@ typedef struct searcher {
     uint64_t *needs; /* by operation; bit i: it reads what the operation i places before writes */
     /* The readers of each root, latest first: heads by tensor, links by operation and input. */
     int *last_read, *previous_read;
-    int *first_writer, *next_writer;
+    dnn_writers writers;
 } searcher;
 
 bool dnn_tensors_overlap(const dnn_tensor *written, const dnn_tensor *read)
@@ -41,11 +39,30 @@ bool dnn_tensors_overlap(const dnn_tensor *written, const dnn_tensor *read)
             read->row_offset < written->row_offset + written->channels);
 }
 
+bool dnn_list_writers(const dnn_program *program, dnn_pool *pool, dnn_writers *writers,
+                      dnn_error *error)
+{
+    writers->first = dnn_pool_alloc(pool, program->tensor_count, sizeof(int), error);
+    writers->next = dnn_pool_alloc(pool, program->op_count, sizeof(int), error);
+    if (!writers->first || !writers->next)
+        return false;
+    for (int i = 0; i < program->tensor_count; i++)
+        writers->first[i] = -1;
+    for (int op = program->op_count - 1; op >= 0; op--) {
+        const dnn_tensor *output = program->ops[op]->output;
+        if (output) {
+            writers->next[op] = writers->first[output->root->index];
+            writers->first[output->root->index] = op;
+        }
+    }
+    return true;
+}
+
 static void link_operations(searcher *self)
 {
     const dnn_program *program = self->program;
     for (int i = 0; i < program->tensor_count; i++)
-        self->last_read[i] = self->first_writer[i] = -1;
+        self->last_read[i] = -1;
     for (int i = 0; i < program->op_count * DNN_MAX_OP_INPUTS; i++) {
         int op = i / DNN_MAX_OP_INPUTS;
         const dnn_tensor *input = program->ops[op]->inputs[i % DNN_MAX_OP_INPUTS];
@@ -56,13 +73,6 @@ static void link_operations(searcher *self)
         for (int back = 1; back < WINDOW && back <= op; back++) {
             if (dnn_tensors_overlap(program->ops[op - back]->output, input))
                 self->needs[op] |= UINT64_C(1) << back;
-        }
-    }
-    for (int op = program->op_count - 1; op >= 0; op--) {
-        const dnn_tensor *output = program->ops[op]->output;
-        if (output) {
-            self->next_writer[op] = self->first_writer[output->root->index];
-            self->first_writer[output->root->index] = op;
         }
     }
 }
@@ -83,9 +93,9 @@ static bool can_run(const searcher *self, const state *at, int op)
 
 static bool is_allocated(const searcher *self, const state *at, const dnn_tensor *root)
 {
-    int op = self->first_writer[root->index];
+    int op = self->writers.first[root->index];
     while (op >= 0 && op < at->base + WINDOW && !has_run(at, op))
-        op = self->next_writer[op];
+        op = self->writers.next[op];
     return op >= 0 && has_run(at, op);
 }
 
@@ -184,8 +194,8 @@ static void search(const searcher *self, int begin, history (*trail)[BEAM_WIDTH]
         order[place] = trail[place][i].op;
 }
 
-bool dnn_order_operations(const dnn_program *program, int begin, int end, int *order,
-                          dnn_error *error)
+bool dnn_order_by_search(const dnn_program *program, int begin, int end, int *order,
+                         dnn_error *error)
 {
     dnn_pool pool = {0};
     size_t ops = (size_t)program->op_count;
@@ -195,12 +205,10 @@ bool dnn_order_operations(const dnn_program *program, int begin, int end, int *o
         .needs = dnn_pool_alloc(&pool, ops, sizeof(uint64_t), error),
         .last_read = dnn_pool_alloc(&pool, program->tensor_count, sizeof(int), error),
         .previous_read = dnn_pool_alloc(&pool, ops * DNN_MAX_OP_INPUTS, sizeof(int), error),
-        .first_writer = dnn_pool_alloc(&pool, program->tensor_count, sizeof(int), error),
-        .next_writer = dnn_pool_alloc(&pool, ops, sizeof(int), error),
     };
     history(*trail)[BEAM_WIDTH] = dnn_pool_alloc(&pool, ops, sizeof *trail, error);
-    bool ok = self.needs && self.last_read && self.previous_read && self.first_writer &&
-              self.next_writer && trail;
+    bool ok = self.needs && self.last_read && self.previous_read && trail &&
+              dnn_list_writers(program, &pool, &self.writers, error);
     if (ok) {
         link_operations(&self);
         search(&self, begin, trail, order);

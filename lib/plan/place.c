@@ -112,11 +112,10 @@ static bool place_in_turn(placer *self, size_t *arena_bytes)
 }
 
 typedef enum rule {
+    LAST_TO_DIE,
+    WIDEST_THEN_LAST_TO_DIE,
     WIDEST_THEN_EARLIEST,
     LONGEST_LIVED,
-    LAST_TO_DIE,
-    EARLIEST,
-    WIDEST_THEN_LAST_TO_DIE,
     RULE_COUNT,
 } rule;
 
@@ -132,8 +131,6 @@ static int64_t turn_by_rule(const block *rows, rule chosen)
         return first - last;
     case LAST_TO_DIE:
         return first - (last << 31);
-    case EARLIEST:
-        return (first << 31) - last;
     default:
         return -last - width;
     }
@@ -157,7 +154,7 @@ static bool try_orders(placer *self, dnn_plan *plan, int slot_count, size_t boun
                        dnn_placement_effort effort)
 {
     size_t enough = dnn_max_size(bound, effort.enough_bytes);
-    int64_t attempts = dnn_clamp(effort.turns / dnn_max(self->block_count, 1), 1, effort.attempts);
+    int64_t attempts = dnn_clamp(effort.turns / dnn_max(self->block_count, 1), 2, effort.attempts);
     plan->arena_bytes = SIZE_MAX;
     for (int attempt = 0; attempt < attempts && plan->arena_bytes > enough; attempt++) {
         for (int i = 0; i < self->block_count && attempt < RULE_COUNT; i++)

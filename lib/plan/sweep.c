@@ -3,6 +3,8 @@
 #include "plan/flow.h"
 #include "plan/order.h"
 
+enum { FAR_SMALLER = 12 };
+
 typedef struct sweeper {
     size_t live;
     dnn_demands limits;
@@ -199,10 +201,12 @@ static bool is_read_in_group(const dnn_use *write)
     return read != NULL;
 }
 
-/* Whether running the stage frees more than it fills. */
-static bool shrinks(const dnn_stage *stage)
+/* A stage that frees more than it fills need not wait for its turn. Running ahead of a reader costs
+ * more, and pays only for a far smaller output, such as a pool's indices. */
+static bool is_eager(const dnn_stage *stage, bool drives)
 {
-    return dnn_tensor_bytes(stage->output.tensor) < (size_t)stage->rows * stage->row_load;
+    return dnn_tensor_bytes(stage->output.tensor) * (drives ? 1 : FAR_SMALLER) <
+           (size_t)stage->rows * stage->row_load;
 }
 
 /* Lists the stages that drive the group, last first. */
@@ -220,7 +224,7 @@ static int start(dnn_flow *flow, dnn_group group, dnn_stage **drivers)
             join(flow, &stage->inputs[i]);
         stage->done = 0;
         stage->band = dnn_band_rows(stage, group.band_bytes);
-        stage->is_eager = drives && shrinks(stage);
+        stage->is_eager = is_eager(stage, drives);
         stage->is_waiting = false;
     }
     return count;

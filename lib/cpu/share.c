@@ -4,6 +4,9 @@
 /* Below this many multiplies, or their worth in moves, a task is not worth handing over. */
 enum { LEAST_TASK_WORK = 50000, WORK_PER_ELEMENT = 10 };
 
+/* What moving a byte costs, in multiplies. */
+enum { WORK_PER_WEIGHT_BYTE = 6, WORK_PER_CROSSING_BYTE = 10 };
+
 typedef struct shared_step {
     const dnn_crew *crew;
     const dnn_cpu_op *prepared;
@@ -39,6 +42,24 @@ static double longest_share(int count, int threads)
     return (double)dnn_divide_up(count, threads) / count;
 }
 
+/* Split by rows, each thread reads all the weights, which it can do while it computes. Split by
+ * blocks, the activations cross between the cores' caches, and that it has to wait for. */
+static bool blocks_are_faster(const dnn_cpu_op *prepared, int row_count, int threads)
+{
+    const dnn_op *op = prepared->op;
+    double work = (double)dnn_op_macs(op) / dnn_op_rows(op) * row_count;
+    work = op->conv.winograd_size ? work / 3 : work;
+    double reading =
+        WORK_PER_WEIGHT_BYTE * (double)(prepared->blocking.count * prepared->blocking.bytes);
+    double crossing = WORK_PER_CROSSING_BYTE * (double)row_count *
+                      (double)(dnn_row_bytes(op->inputs[0]) + dnn_row_bytes(op->output));
+    int groups = (int)dnn_divide_up(row_count, prepared->row_multiple);
+    double by_rows = fmax(work * longest_share(groups, threads), reading);
+    double by_blocks =
+        (fmax(work, reading) + crossing) * longest_share(prepared->blocking.count, threads);
+    return by_blocks < by_rows;
+}
+
 static int worthwhile_threads(const dnn_crew *crew, const dnn_op *op, int row_count)
 {
     if (crew->threads == 1 || op->family->accumulates)
@@ -57,11 +78,7 @@ void dnn_share_step(const dnn_crew *crew, const dnn_cpu_op *prepared, dnn_rows r
     int blocks = prepared->blocking.count;
     shared_step step = {crew, prepared, rows, .part_count = groups};
     if (threads > 1 && blocks > 1) {
-        /* Each thread reads all of what is not split, so the larger of the two is split. */
-        bool weights_are_larger =
-            blocks * prepared->blocking.bytes > row_count * dnn_row_bytes(op->inputs[0]);
-        step.splits_blocks = longest_share(blocks, threads) * (weights_are_larger ? 1 : 1.2) <=
-                             longest_share(groups, threads) * (weights_are_larger ? 1.2 : 1);
+        step.splits_blocks = blocks_are_faster(prepared, row_count, threads);
         step.part_count = step.splits_blocks ? blocks : groups;
     }
     step.task_count = dnn_min(threads, step.part_count);

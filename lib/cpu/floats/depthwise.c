@@ -108,6 +108,14 @@ DNN_INLINE void sum_windows(const strip *self, vfloat sums[STRIP], const vfloat 
     }
 }
 
+/* Its outputs are claimed early, since another core may have used that memory last. */
+static inline const char *next_strip(const strip *self)
+{
+    if (self->x + STRIP < self->op->output->width)
+        return dnn_pixel(&self->call->output, self->y, self->x + STRIP);
+    return dnn_pixel(&self->call->output, dnn_min(self->y + 1, self->call->rows.end - 1), 0);
+}
+
 /* The blocks that have all their lanes, without a depth multiplier. Returns the next block. */
 DNN_INLINE int convolve_whole_blocks(const strip *given, const int size, const int stride,
                                      const bool is_inside)
@@ -119,11 +127,15 @@ DNN_INLINE int convolve_whole_blocks(const strip *given, const int size, const i
     const dnn_op *op = self.op;
     char *out = dnn_pixel(&call.output, self.y, self.x);
     const char *addend = op->inputs[1] ? dnn_pixel(&call.inputs[1], self.y, self.x) : NULL;
+    const char *upcoming = next_strip(&self);
     lane_activation activation = {splat(1), splat(op->activation.low), splat(op->activation.high)};
     int end = dnn_min(call.end_block, op->conv.groups / LANES);
     for (int block = call.first_block; block < end; block++) {
         const vfloat *filter = block_in(&call, block, self.block_bytes);
         int channel = block * LANES;
+        DNN_UNROLL
+        for (int p = 0; p < STRIP; p++)
+            __builtin_prefetch(upcoming + p * call.output.pixel_bytes + channel * sizeof(float), 1);
         vfloat sums[STRIP];
         sum_windows(&self, sums, filter, channel, LANES, size, stride, is_inside);
         activation.slopes = filter[1];

@@ -41,6 +41,9 @@ DNN_INLINE void multiply(tile *self, int first, const int pixels, const int vect
 
             __builtin_prefetch(self->addends[first + s / vectors] + s % vectors * LANES);
     }
+    DNN_UNROLL_FULLY
+    for (int s = 0; s < pixels * vectors; s++)
+        __builtin_prefetch(self->outputs[first + s / vectors] + s % vectors * LANES, 1);
     const vfloat *weights = self->weights;
     const char *upcoming = self->upcoming;
     for (int run = 0; run < self->run_count; run++) {

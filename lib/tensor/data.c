@@ -1,6 +1,7 @@
 #include "tensor/data.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -181,6 +182,10 @@ static bool read_scaled(const dnn_data *data, size_t first, size_t count, void *
         size_t channel = run_index % channels->count;
         double scale = channels->scales[channel];
         double zero_point = channels->zero_points ? channels->zero_points[channel] : 0;
+        /* Floats are several times faster, and serve unless the scale is out of their range. */
+        bool suits_floats = zero_point == 0 && isnormal((float)scale);
+        for (; suits_floats && done < end; done++)
+            values[done] *= (float)scale;
         for (; done < end; done++)
             values[done] = (float)((values[done] - zero_point) * scale);
     }

@@ -1,5 +1,6 @@
 """Our whole process beside the peers' load and first pass, from the same ONNX file."""
 
+import multiprocessing
 import os
 import time
 from functools import partial
@@ -9,16 +10,23 @@ import numpy as np
 from make_models import MODELS
 
 from benchmarks.common import Array, Settings, benchmark_model, interleaved, least_ms, tool
-from benchmarks.peers import PEERS
+from benchmarks.peers import PEERS, import_peer
 from benchmarks.speed import Timer, agreeing_peers, print_ratios
 
 
-def peer_ms(peer: str, model: Path, sample: Array, threads: int) -> float:
-    """The peer's library is loaded and warm already, and its clean-up is not counted."""
+def time_first_pass(peer: str, model: Path, sample: Array, threads: int) -> float:
+    """Loading the peer's library, reading the sample and cleaning up are not counted."""
+    import_peer(peer)
     start = time.perf_counter()
     one_pass = PEERS[peer](model, threads)
     one_pass(sample)
     return 1000 * (time.perf_counter() - start)
+
+
+def peer_ms(peer: str, model: Path, sample: Array, threads: int) -> float:
+    """In a new process, as ours is."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(time_first_pass, (peer, model, sample, threads))
 
 
 def measure(name: str, threads: int, rounds: int) -> dict[str, float]:

@@ -1,12 +1,20 @@
 """The other runtimes. Each loads a model and returns a function that runs one pass."""
 
+import importlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 
 from benchmarks.common import Array
 
 Pass = Callable[[Array], Array]
+
+
+def import_peer(name: str) -> ModuleType:
+    # Importing OpenVINO would otherwise start its converter's usage reporting.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    return importlib.import_module("cv2" if name == "opencv" else name)
 
 
 def load_onnxruntime(model: Path, threads: int) -> Pass:
@@ -23,9 +31,7 @@ def load_onnxruntime(model: Path, threads: int) -> Pass:
 
 
 def load_openvino(model: Path, threads: int) -> Pass:
-    # Importing the package would otherwise start its converter's usage reporting.
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import openvino
+    openvino = import_peer("openvino")
 
     options = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
     request = openvino.Core().compile_model(str(model), "CPU", options).create_infer_request()

@@ -45,3 +45,9 @@ build() {
     [[ -f $1/build.ninja ]] || meson setup --buildtype=release "$@" >&2
     ninja --quiet -C "$1" | sed '/^ninja: no work/d' >&2
 }
+
+# Prints a command line as if it had been typed, and runs it.
+show() {
+    printf '\n$ %s\n' "$1"
+    eval "$1"
+}

@@ -191,6 +191,22 @@ static bool fit_shift(const dnn_requant *requant, int channel, dnn_sum_range ran
     return dnn_range_fits_word((dnn_sum_range){range.low + offset, range.high + offset + 1});
 }
 
+/* Rounding halves away from zero is no line, if there are stairs on both sides of zero. */
+static bool fit_twice(const dnn_requant *requant, const dnn_sum_range *ranges, int count,
+                      dnn_channel_finish *channels)
+{
+    for (int c = 0; c < count; c++) {
+        dnn_factor factor = requant->scalers[c].positive;
+        int shift = factor.multiplier == 0 ? 1 : factor.shift - 31;
+        if (requant->rounding != DNN_ROUND_TWICE || is_leaky(&requant->scalers[c]) || shift < 1 ||
+            factor.multiplier < 0 || ranges[c].low <= -SUM_LIMIT / 2 ||
+            ranges[c].high >= SUM_LIMIT / 2)
+            return false;
+        channels[c] = (dnn_channel_finish){0, {factor.multiplier, 1 << (shift - 1), shift}};
+    }
+    return true;
+}
+
 dnn_finish dnn_choose_finish(const dnn_requant *requant, const dnn_sum_range *ranges, int count,
                              dnn_channel_finish *channels)
 {
@@ -206,6 +222,8 @@ dnn_finish dnn_choose_finish(const dnn_requant *requant, const dnn_sum_range *ra
         return (dnn_finish){DNN_FINISH_LINEAR, shared_shift, 2};
     if (fit_lines(requant, ranges, count, DNN_SHIFT_PER_CHANNEL, channels))
         return (dnn_finish){DNN_FINISH_LINEAR, DNN_SHIFT_PER_CHANNEL, 3};
+    if (fit_twice(requant, ranges, count, channels))
+        return (dnn_finish){DNN_FINISH_TWICE, DNN_SHIFT_PER_CHANNEL, 3};
     for (int c = 0; c < count; c++) {
         if (!dnn_range_fits_word(ranges[c]))
             return (dnn_finish){DNN_FINISH_NONE, 0, 0};

@@ -12,6 +12,7 @@ typedef struct dnn_sum_range {
 
 typedef enum dnn_finish_form {
     DNN_FINISH_LINEAR,
+    DNN_FINISH_TWICE,
     DNN_FINISH_SHIFTS,
     DNN_FINISH_CALL,
     DNN_FINISH_NONE, /* sums need more than 32 bits */
@@ -26,7 +27,7 @@ typedef struct dnn_channel_finish {
 
 typedef struct dnn_finish {
     dnn_finish_form form;
-    int shift; /* of a linear finish */
+    int shift;
     int word_count;
 } dnn_finish;
 

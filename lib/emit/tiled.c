@@ -18,11 +18,12 @@ static int64_t level_bytes(const dnn_tensor *tensor)
 static void set_common(const dnn_writer *self, const dnn_tiled_conv *conv)
 {
     static const char *const methods[] = {"SINGLES", "PAIRS", "VECTORS"};
-    static const char *const forms[] = {"LINEAR", "SHIFTS", "CALL"};
+    static const char *const forms[] = {"LINEAR", "TWICE", "SHIFTS", "CALL"};
     const dnn_op *op = conv->op;
     fprintf(self->assembly, "\n/* %s */\n    .set METHOD, %s\n    .set FINISH, %s\n",
             dnn_comment_on(op->name).text, methods[conv->tiling.method], forms[conv->finish.form]);
     set(self, "SHIFT", conv->finish.shift);
+    set(self, "OUT_ZERO", op->requant.zero_point);
     set(self, "LOW", op->requant.low);
     set(self, "HIGH", op->requant.high);
     set(self, "WEIGHT_BYTES", conv->tiling.weight_bytes);

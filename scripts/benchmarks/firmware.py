@@ -27,7 +27,7 @@ class Firmware:
     """A model emitted into a folder."""
 
     def __init__(self, model: Path, folder: Path, cpu: str, *options: object) -> None:
-        self.folder, self.cpu = folder, cpu
+        self.folder, self.cpu = folder.resolve(), cpu
         report = tool("dnn-emit", model, "--cpu", cpu, "-o", folder, "--json", *options)
         self.report: dict[str, int] = json.loads(report)
         header = (folder / "net.h").read_text()

@@ -80,7 +80,7 @@
 /* Leaves the shifts negated in q7, since VSHL shifts right by a negative amount. */
 .macro begin_vector_finish
     vldrw.u32 q5, [r0], #16
-    .if FINISH == LINEAR
+    .if FINISH != SHIFTS
         vldrw.u32 q6, [r0], #16
     .else
         vmov.i32 q6, #32
@@ -94,9 +94,20 @@
     vdup.32 q3, r2
     constant r2, HIGH
     vdup.32 q4, r2
+    .if FINISH == TWICE
+        constant r3, OUT_ZERO
+    .endif
 .endm
 
-.macro finish_vector sum, offset
+.macro round_vector_twice sum
+    vqrdmulh.s32 \sum, \sum, q5
+    vshr.s32 q6, \sum, #31
+    vadd.i32 \sum, \sum, q6
+    vrshl.s32 \sum, \sum, q7
+    vadd.i32 \sum, \sum, r3
+.endm
+
+.macro scale_vector sum
     .if FINISH == LINEAR
         vmulh.s32 \sum, \sum, q5
         vadd.i32 \sum, \sum, q6
@@ -109,6 +120,14 @@
         vshl.s32 \sum, \sum, q7
     .elseif SHIFT > 0
         vshr.s32 \sum, \sum, #SHIFT
+    .endif
+.endm
+
+.macro finish_vector sum, offset
+    .if FINISH == TWICE
+        round_vector_twice \sum
+    .else
+        scale_vector \sum
     .endif
     vmax.s32 \sum, \sum, q3
     vmin.s32 \sum, \sum, q4

@@ -13,6 +13,8 @@
  *
  *   LINEAR  multiplier, addend and, if SHIFT is PER_CHANNEL, shift:
  *           ((sum * multiplier >> 32) + addend) >> shift. A sum stays below 2^30.
+ *   TWICE   multiplier, half, shift: TFLite's two roundings, then OUT_ZERO is added. A sum stays
+ *           below 2^29.
  *   SHIFTS  bit, shift: (sum + its bit-th lowest bit) >> shift. The bit is shift + 1 to round to
  *           even, and otherwise 64, which is never set.
  *   CALL    the channel's number, for the function that the kernel was given.
@@ -26,8 +28,9 @@
     .set VECTORS, 2 /* Helium */
 
     .set LINEAR, 0
-    .set SHIFTS, 1
-    .set CALL, 2
+    .set TWICE, 1
+    .set SHIFTS, 2
+    .set CALL, 3
     .set PER_CHANNEL, -1
 
     .set FUNCTION_SLOT, 20 /* of every frame */

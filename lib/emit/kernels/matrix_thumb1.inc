@@ -21,7 +21,21 @@
     branch_unless_equal \label
 .endm
 
-.macro step_elements
+/* A lone output leaves r2 and r3 to point at the odd elements, so that r5 moves half as often. */
+.macro step_lone_output
+    .if index % 2
+        load_weight r6, [r2, r5]
+        load_level r7, [r3, r5]
+        adds r5, #(2 * IN_BYTES)
+    .else
+        load_weight r6, [r0, r5]
+        load_level r7, [r1, r5]
+    .endif
+    muls r7, r6, r7
+    add total0, r7
+.endm
+
+.macro step_outputs
     load_weight r6, [r0, r5]
     .irp pixel, 0, 1, 2, 3
         .if \pixel < pixels
@@ -32,6 +46,14 @@
     .endr
     adds r5, #IN_BYTES
     add_constant r0, WEIGHT_BYTES-IN_BYTES, r6
+.endm
+
+.macro step_elements
+    .if is_lone
+        step_lone_output
+    .else
+        step_outputs
+    .endif
 .endm
 
 .macro begin_pixel pixel, previous
@@ -49,10 +71,14 @@
     begin_pixel 1, 0
     begin_pixel 2, 1
     begin_pixel 3, 2
+    .set is_lone, (pixels == 1) && (WEIGHT_BYTES == IN_BYTES)
+    .if is_lone
+        adds r2, r0, #IN_BYTES
+        adds r3, r1, #IN_BYTES
+    .endif
     movs r5, #0
     along_patch elements, 1, 16
-    adds r0, r0, r5
-    add_constant r0, (-DEPTH*WEIGHT_BYTES)&3, r6
+    add_constant r0, DEPTH*IN_BYTES+((-DEPTH*WEIGHT_BYTES)&3), r6
     find_block_output
     begin_finish
     .irp pixel, 0, 1, 2, 3

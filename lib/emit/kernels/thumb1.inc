@@ -84,13 +84,13 @@
 .endm
 
 .macro end_finish
-    .if (FINISH == LINEAR) && (SHIFT == PER_CHANNEL)
+    .if SHIFT == PER_CHANNEL
         adds r0, #4
     .endif
 .endm
 
-/* The high word of r2 times the multiplier. With signed halves, and r2 below 2^30, the three
- * lower products add up without a carry. */
+/* The high word of r2 times the multiplier; for TWICE, rounded. With signed halves, and r2 below
+ * 2^30, the three lower products add up without a carry. */
 .macro multiply_high
     sxth r6, r2
     subs r2, r2, r6
@@ -103,7 +103,13 @@
     movs r6, r2
     muls r6, r4, r6
     adds r7, r7, r6
-    asrs r7, r7, #16
+    .if FINISH == TWICE
+        asrs r7, r7, #15
+        adds r7, #1
+        asrs r7, r7, #1
+    .else
+        asrs r7, r7, #16
+    .endif
     muls r2, r3, r2
     adds r2, r2, r7
 .endm
@@ -171,6 +177,16 @@
         movs r6, #0
         adcs r2, r6
         asrs r2, r4
+        clamp
+    .elseif FINISH == TWICE
+        adds r2, r2, r2
+        multiply_high
+        asrs r6, r2, #31
+        adds r2, r2, r6
+        adds r2, r2, r5
+        ldr r6, [r0]
+        asrs r2, r6
+        add_constant r2, OUT_ZERO, r6
         clamp
     .else
         multiply_high

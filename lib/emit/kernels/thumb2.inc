@@ -53,7 +53,7 @@
 .macro begin_finish
     .if FINISH == CALL
         ldm r0!, {r3}
-    .elseif (FINISH == LINEAR) && (SHIFT == PER_CHANNEL)
+    .elseif SHIFT == PER_CHANNEL
         ldm r0!, {r3-r5}
     .else
         ldm r0!, {r3, r4}
@@ -81,7 +81,10 @@
     .elseif SHIFT == PER_CHANNEL
         asr \sum, \sum, r5
     .endif
-    .if (FINISH == LINEAR) && (SHIFT > 0)
+    .if FINISH == TWICE
+        add_constant \sum, OUT_ZERO, r2
+    .endif
+    .if SHIFT > 0
         saturate \sum, \sum, asr #SHIFT
     .else
         saturate \sum, \sum
@@ -93,6 +96,18 @@
     .if HIGH < highest
         limit \sum, HIGH, gt
     .endif
+.endm
+
+.macro round_twice sum
+    add \sum, \sum
+    .if METHOD == SINGLES
+        smull r2, \sum, \sum, r3
+        add \sum, \sum, r2, lsr #31
+    .else
+        smmulr \sum, \sum, r3
+    .endif
+    add \sum, \sum, \sum, asr #31
+    add \sum, r4
 .endm
 
 .macro call_finish sum
@@ -113,6 +128,8 @@
     .elseif FINISH == SHIFTS
         lsrs r2, \sum, r3
         adc \sum, \sum, #0
+    .elseif FINISH == TWICE
+        round_twice \sum
     .elseif METHOD == SINGLES
         smull r2, \sum, \sum, r3
         add \sum, r4

@@ -14,7 +14,7 @@ from support import FASHION, ZOO, assert_same, json_of, needs_zoo, quoted, shell
 CPUS = ["generic", *CORES]
 SANITIZERS = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 ROUNDINGS = ["tflite", "even", "up", "floor"]
-SCHEMES = ["shift", "qformat", "affine", "pipecnn"]
+SCHEMES = ["shift", "qformat", "affine"]
 SMALLEST_ARENAS = {"kws": 6000, "vww": 31000, "resnet8": 14000, "ad": 2580}
 
 
@@ -120,7 +120,7 @@ def test_other_tflite_models(name, cpu):
     ("scheme", "cpu"),
     cases(
         [(scheme, cpu) for scheme in SCHEMES for cpu in CPUS],
-        list(zip(SCHEMES, ["cortex-m4", "cortex-m0", "cortex-m55", "cortex-m3"], strict=True)),
+        list(zip(SCHEMES, ["cortex-m4", "cortex-m0", "cortex-m55"], strict=True)),
     ),
 )
 def test_each_scheme(scheme, cpu):

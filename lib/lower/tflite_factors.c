@@ -36,6 +36,8 @@ static dnn_factor shortened(dnn_factor factor)
 static dnn_type level_type(const dnn_value *real)
 {
     const dnn_node *node = real->producer;
+    while (node && node->op->select)
+        node = node->inputs[0]->producer;
     return dnn_node_is(node, "DequantizeLinear") ? node->inputs[0]->type : DNN_NO_TYPE;
 }
 
@@ -113,7 +115,7 @@ bool dnn_tflite_scalers(const dnn_tail *tail, dnn_sum_format sums, dnn_scaler *s
     const dnn_node *node =
         (tail->activation_node ? tail->activation_node->inputs[0] : tail->real)->producer;
     float to = tail->format.scale;
-    if (!node || tail->activation.slopes)
+    if (!node || tail->activation.slopes || !(sums.scales[0] > 0))
         return false;
     if (op->family == &dnn_convert_family && node->op->unary.kind != DNN_UNARY_NONE)
         return scale_activation(tail, op->formats[0].scale, scalers, channels, op);

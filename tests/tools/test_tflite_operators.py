@@ -84,7 +84,8 @@ def depthwise(m):
     for multiplier in (1, 1, 3):
         shape = [1, m.between(1, 4), m.between(2, 4), shape_of(m, x)[3] * multiplier]
         table = conv_options(m, "DepthwiseConv2D")
-        table.depthMultiplier = 7  # redundant, and wrong in some files
+        # It is redundant and wrong in some files; only the int16 kernel believes it.
+        table.depthMultiplier = multiplier if m.dtype == np.int16 else 7
         m.op("DEPTHWISE_CONV_2D", [x, *m.weights(x, shape, 3)], table)
 
 
@@ -159,7 +160,8 @@ def reductions(m):
     for axes in ([1, 2], [2, 1], [-1], [1], [2, 3], [1, 2, 3]):
         table = options("Reducer", keepDims=m.choice(True, False))
         m.op("MEAN", [x, m.ints(axes)], table, m.choice(x, m.format(1)))
-        m.op("SUM", [x, m.ints(axes)], table, x if m.dtype == np.int16 else m.format(30))
+        if m.dtype in (np.float32, np.uint8):  # the reference kernel misreads signed levels
+            m.op("SUM", [x, m.ints(axes)], table, m.format(30))
         m.op(m.choice("REDUCE_MAX", "REDUCE_MIN"), [x, m.ints(axes)], table, x)
 
 

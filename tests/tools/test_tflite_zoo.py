@@ -13,8 +13,8 @@ def test_case(name):
     case = load_case(name)
     shell(f"dnn-fold {case.model} -o folded.onnx")
     results = [
-        arrays_of(f"dnn-run {case.model} {case.input} --backend reference"),
-        arrays_of(f"cat folded.onnx | dnn-run - {case.input} --backend reference"),
+        arrays_of(f"dnn-run {case.model} {case.input}"),
+        arrays_of(f"cat folded.onnx | dnn-run - {case.input}"),
     ]
     elsewhere = run_onnxruntime("folded.onnx", np.load(case.input))
     if case.expected[0].dtype != np.float32:

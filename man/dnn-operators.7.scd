@@ -50,6 +50,25 @@ com.microsoft/QLinearSoftmax, com.microsoft/QuantizeLinear.
 On constants and shapes only: And, Equal, Greater, GreaterOrEqual, Less,
 LessOrEqual, Mod, Not, Or, Range, ReduceProd, Where, Xor.
 
+# TENSORFLOW
+
+Abs, Add, AddN, AddV2, ArgMax, ArgMin, AvgPool, BatchMatMul, BatchMatMulV2,
+BatchMatMulV3, BatchNormWithGlobalNormalization, BatchToSpace, BatchToSpaceND,
+BiasAdd, BiasAddV1, Cast, Ceil, CheckNumerics, ClipByValue, Concat, ConcatV2,
+Const, Conv2D, Conv2DBackpropInput, Cos, DepthToSpace, DepthwiseConv2dNative,
+Dequantize, Div, Elu, EnsureShape, Equal, Erf, Exp, ExpandDims,
+FakeQuantWithMinMaxArgs, FakeQuantWithMinMaxVars, Fill, Floor, FloorDiv,
+FloorMod, FusedBatchNorm, FusedBatchNormV2, FusedBatchNormV3, Gather, GatherV2,
+Greater, GreaterEqual, Identity, IdentityN, LRN, LeakyRelu, Less, LessEqual,
+Log, LogSoftmax, MatMul, Max, MaxPool, Maximum, Mean, Merge, Min, Minimum,
+MirrorPad, Mul, Neg, Pack, Pad, PadV2, Placeholder, PlaceholderWithDefault, Pow,
+PreventGradient, Prod, Range, Rank, ReadVariableOp, RealDiv, Reciprocal, Relu,
+Relu6, Reshape, ResizeBilinear, ResizeNearestNeighbor, Round, Rsqrt, SelectV2,
+Selu, Shape, Sigmoid, Sign, Sin, Size, Slice, Snapshot, Softmax, Softplus,
+Softsign, SpaceToBatch, SpaceToBatchND, SpaceToDepth, Split, SplitV, Sqrt,
+Square, SquaredDifference, Squeeze, StopGradient, StridedSlice, Sub, Sum,
+Switch, Tanh, Tile, Transpose, Unpack.
+
 # TFLITE
 
 ABS, ADD, ADD_N, ARG_MAX, ARG_MIN, AVERAGE_POOL_2D, BATCH_MATMUL,

@@ -14,6 +14,14 @@ static double unit_of(const bias_reader *self, size_t channel)
     return self->sums->scales[channel % self->sums->count];
 }
 
+/* The high term of a wide bias counts in a power of two, and a float cannot tell that from the
+ * whole numbers next to it. */
+static double whole_units(double units)
+{
+    double power = exp2(rint(log2(units)));
+    return fabs(units - power) <= 1e-6 * units ? power : rint(units);
+}
+
 /* Adds a term whose step is a whole number of units. */
 static bool add_quantized(bias_reader *self, const dnn_value *term)
 {
@@ -30,10 +38,11 @@ static bool add_quantized(bias_reader *self, const dnn_value *term)
     for (size_t c = 0; c < self->channels && self->is_usable; c++) {
         /* A stored scale is the product of two others, rounded to a float. */
         double units = format.scales[c % format.count] / unit_of(self, c);
+        double whole = whole_units(units);
         double level = levels[c % term->constant->count] - format.zero_points[c % format.count];
-        self->is_usable = units > 0.5 && fabs(units - rint(units)) <= 1e-6 * units &&
-                          fabs(level * units) < 0x1p52;
-        self->bias[c] += self->is_usable ? (int64_t)(level * rint(units)) : 0;
+        self->is_usable =
+            units > 0.5 && fabs(units - whole) <= 1e-6 * units && fabs(level * units) < 0x1p52;
+        self->bias[c] += self->is_usable ? (int64_t)(level * whole) : 0;
     }
     return true;
 }

@@ -173,18 +173,29 @@ bool dnn_lower_conv(dnn_lowering *self, const dnn_node *node)
            emit_layer(self, node, &layer, &op);
 }
 
-/* The image that `value` is the NCHW flattening of, if it is one. */
-static dnn_tensor *flattened_image(const dnn_lowering *self, const dnn_value *value)
+/* If `value` is the flattening of an image, in NCHW or NHWC order, makes that the layer's input
+ * and lists each output's weights as a filter that covers it. */
+static void find_flattened_image(const dnn_lowering *self, const dnn_value *value,
+                                 weighted_layer *layer)
 {
     const dnn_operand *operand = dnn_operand_of(self, value);
     dnn_tensor *image = operand->tensor;
     if (!image || dnn_shape_product(&value->shape, 0, value->shape.rank - 1) != 1)
-        return NULL;
+        return;
     dnn_shape shape = {4, {1, image->channels, image->rows, image->width}};
-    dnn_layout as_image = dnn_layout_ordered(&shape, dnn_order_image(4));
+    dnn_layout as_nchw = dnn_layout_ordered(&shape, dnn_order_image(4));
+    dnn_layout as_nhwc = dnn_layout_plain(&shape);
     bool has_one_tap_per_weight = image->channels == 1 && image->rows == 1;
-    return dnn_layout_same_sequence(&operand->layout, &as_image) && !has_one_tap_per_weight ? image
-                                                                                            : NULL;
+    if (dnn_layout_same_sequence(&operand->layout, &as_nchw)) {
+        layer->input = has_one_tap_per_weight ? NULL : image;
+    } else if (image->rows > 1 && dnn_layout_same_sequence(&operand->layout, &as_nhwc)) {
+        dnn_layout filters = layer->filters;
+        dnn_shape by_pixel = {4, {layer->channels, image->rows, image->width, image->channels}};
+        if (dnn_layout_reshape(&filters, &by_pixel)) {
+            layer->input = image;
+            layer->filters = dnn_layout_transposed(&filters, (dnn_order){{0, 3, 1, 2}});
+        }
+    }
 }
 
 bool dnn_lower_dense(dnn_lowering *self, const dnn_node *node)
@@ -204,9 +215,10 @@ bool dnn_lower_dense(dnn_lowering *self, const dnn_node *node)
         .bias_factor = dnn_node_float(node, "beta", 1),
         .input_arrangement = dnn_arrange(output->rank, flips_input ? flipped : dnn_order_plain()),
         .output_arrangement = dnn_arrange(output->rank, dnn_order_plain()),
-        .input = flips_input ? NULL : flattened_image(self, node->inputs[0]),
         .images = 1,
     };
+    if (!flips_input)
+        find_flattened_image(self, node->inputs[0], &layer);
     /* On a flattened image, the layer is a convolution whose window covers the image. */
     dnn_op op = dnn_op_start(self, &dnn_conv_family);
     op.conv.groups = 1;

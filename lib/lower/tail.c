@@ -147,7 +147,7 @@ bool dnn_plan_requant(dnn_lowering *self, const dnn_tail *tail, dnn_sum_format s
         return false;
     dnn_type type = tail->quantize_node->outputs[0]->type;
     double levels = (double)(dnn_type_max(type) - dnn_type_min(type));
-    bool is_given = self->is_tflite && dnn_tflite_scalers(tail, sums, scalers, channels, op);
+    bool is_given = self->is_tflite && dnn_tflite_scalers(self, tail, sums, scalers, channels, op);
     for (int c = 0; c < channels && !is_given; c++) {
         double positive = sums.scales[(size_t)c % sums.count] / tail->format.scale;
         double negative = positive * dnn_slope_of(&tail->activation, c);

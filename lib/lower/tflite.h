@@ -6,8 +6,8 @@
 
 /* Fills the scalers, and sets the operation's rounding and whatever else depends on them. False,
  * with the operation unchanged, where TFLite has no rule or the usual one is the same. */
-bool dnn_tflite_scalers(const dnn_tail *tail, dnn_sum_format sums, dnn_scaler *scalers,
-                        int channels, dnn_op *op);
+bool dnn_tflite_scalers(const dnn_lowering *self, const dnn_tail *tail, dnn_sum_format sums,
+                        dnn_scaler *scalers, int channels, dnn_op *op);
 
 /* NULL unless the node needs a rule of its own. */
 dnn_lower_rule *dnn_tflite_rule(const dnn_lowering *self, const dnn_node *node);

@@ -7,7 +7,7 @@
 static const double MAX_FACTOR = 0x1p14;
 
 /* TFLite's sums have 32 bits; bounds on them may have one more, for a bias near its limit. */
-enum { MAX_SUM_BITS = 33 };
+enum { MAX_SUM_BITS = 33, MAX_WIDE_SUM_BITS = 48 };
 
 static bool fill(dnn_scaler *scalers, int channels, dnn_factor positive, dnn_factor negative,
                  dnn_op *op)
@@ -38,19 +38,24 @@ static dnn_type level_type(const dnn_value *real)
     const dnn_node *node = real->producer;
     while (node && node->op->select)
         node = node->inputs[0]->producer;
-    return dnn_node_is(node, "DequantizeLinear") ? node->inputs[0]->type : DNN_NO_TYPE;
+    return node && dnn_node_is(node, "DequantizeLinear") ? node->inputs[0]->type : DNN_NO_TYPE;
 }
 
-static bool scale_layer(const dnn_node *node, const dnn_tail *tail, dnn_sum_format sums,
-                        dnn_scaler *scalers, int channels, dnn_op *op)
+static bool scale_layer(const dnn_lowering *self, const dnn_node *node, const dnn_tail *tail,
+                        dnn_sum_format sums, dnn_scaler *scalers, int channels, dnn_op *op)
 {
     dnn_type type = level_type(node->inputs[0]);
     const dnn_value *bias = dnn_node_input(node, 2);
     bool is_wide = type == DNN_INT16 && !(bias && level_type(bias) == DNN_INT32);
     bool has_one_scale = node->inputs[1]->producer->inputs[1]->constant->count == 1;
     bool has_float_unit = type == DNN_UINT8 || (dnn_node_is(node, "Gemm") && has_one_scale);
-    if (sums.bits > (is_wide ? 48 : MAX_SUM_BITS))
+    if (sums.bits > (is_wide ? MAX_WIDE_SUM_BITS : MAX_SUM_BITS)) {
+        dnn_note(
+            self->error,
+            "layer '%s' could overflow TFLite's sums; it is rounded once, and may differ by a step",
+            node->name);
         return false;
+    }
     for (int c = 0; c < channels; c++) {
         double unit = sums.scales[(size_t)c % sums.count];
         double real = (has_float_unit ? (float)unit : unit) / (double)tail->format.scale;
@@ -109,8 +114,8 @@ static bool scale_activation(const dnn_tail *tail, float scale, dnn_scaler *scal
                 op);
 }
 
-bool dnn_tflite_scalers(const dnn_tail *tail, dnn_sum_format sums, dnn_scaler *scalers,
-                        int channels, dnn_op *op)
+bool dnn_tflite_scalers(const dnn_lowering *self, const dnn_tail *tail, dnn_sum_format sums,
+                        dnn_scaler *scalers, int channels, dnn_op *op)
 {
     const dnn_node *node =
         (tail->activation_node ? tail->activation_node->inputs[0] : tail->real)->producer;
@@ -124,7 +129,7 @@ bool dnn_tflite_scalers(const dnn_tail *tail, dnn_sum_format sums, dnn_scaler *s
     if (op->family == &dnn_convert_family)
         return fill_uniform(scalers, channels, sums.scales[0] / to, op);
     if (op->family == &dnn_conv_family && dnn_text_lists("Conv ConvTranspose Gemm", node->kind))
-        return scale_layer(node, tail, sums, scalers, channels, op);
+        return scale_layer(self, node, tail, sums, scalers, channels, op);
     if (dnn_node_is(node, "Add") || dnn_node_is(node, "Sub"))
         return scale_sum(node, tail, scalers, channels, op);
     if (dnn_node_is(node, "Mul"))

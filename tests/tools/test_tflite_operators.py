@@ -71,11 +71,11 @@ def grouped_conv(m):
 
 @case(["int16"])
 def layers_with_32_bit_sums(m):
-    x = image(m, 200)
+    x = image(m, 100)
     table = options("Conv2D", **window(m), quantizedBiasType=2)
-    m.op("CONV_2D", [x, *m.weights(x, [5, 3, 3, 200], bias_type=np.int32)], table)
+    m.op("CONV_2D", [x, *m.weights(x, [5, 3, 3, 100], bias_type=np.int32)], table)
     table = options("FullyConnected", quantizedBiasType=2)
-    m.op("FULLY_CONNECTED", [x, *m.weights(x, [9, 200], bias_type=np.int32)], table)
+    m.op("FULLY_CONNECTED", [x, *m.weights(x, [9, 100], bias_type=np.int32)], table)
 
 
 @case(ALL)

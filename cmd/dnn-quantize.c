@@ -1,11 +1,21 @@
+#include <math.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
 #include "common/model.h"
 
-static const char *profile_path;
-static int rounding, threads;
+static const char *profile_path, *formats_path, *table_path;
+static int rounding = -1, threads;
+static bool skips_tuning;
+static cli_real min_sqnr;
 
 static const cli_option OPTIONS[] = {
     {"rounding", "even|up|floor", cli_parse_choice, &rounding,
      "how activations round (default: even)", 0},
+    {"min-sqnr", "DB", cli_parse_real, &min_sqnr, "widen as few tensors as it takes to reach DB",
+     0},
+    {"no-tuning", NULL, cli_parse_flag, &skips_tuning, "only round each weight to the nearest", 0},
     {"profile", "FILE", cli_parse_text, &profile_path,
      "ranges from dnn-profile --save, in place of inputs", 0},
     {"threads", "N", cli_parse_count, &threads, "default: the CPUs allowed", 0},
@@ -15,33 +25,114 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-quantize",
     "[MODEL] [INPUT]...",
-    "Turn a float model into a fixed-point QDQ model, with formats chosen on the inputs.",
+    "Turn a float model into a fixed-point QDQ model, tuned on the inputs.",
     "  dnn-quantize net.onnx photos/ -o net8.onnx\n"
-    "  dnn-fold yolo.cfg | dnn-quantize - photos/ --scheme qformat > yolo8.onnx\n",
+    "  dnn-fold yolo.cfg | dnn-quantize - photos/ --scheme qformat > yolo8.onnx\n"
+    "  dnn-quantize kws.tflite words.npy --min-sqnr 30 -o kws8.onnx\n",
     {cli_format_options, OPTIONS, cli_model_options},
 };
+
+/* The line of progress on a terminal. */
+typedef struct meter {
+    const char *task; /* NULL while the line is empty */
+    double share, start, shown;
+} meter;
+
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void show_progress(void *context, const char *task, double share)
+{
+    meter *self = context;
+    double now = seconds();
+    if (!self->task || strcmp(task, self->task) != 0 || share < self->share)
+        *self = (meter){task, share, now, 0};
+    self->share = share;
+    if (now - self->shown < 0.2)
+        return;
+    self->shown = now;
+    fprintf(stderr, "\r%s: %s, %.0f%%", TOOL.name, task, 100 * share);
+    if (share > 0.02 && share < 1)
+        fprintf(stderr, ", about %.0f s left", ceil((now - self->start) * (1 - share) / share));
+    fputs("\033[K", stderr);
+}
+
+static void print_summary(const dnn_quantize_summary *summary)
+{
+    fprintf(stderr, "%s: weights %.1f kB, from %.1f kB", TOOL.name, (double)summary->bytes / 1000,
+            (double)summary->float_bytes / 1000);
+    if (summary->widened > 0)
+        fprintf(stderr, "; %d widened", summary->widened);
+    int held_out = summary->held_out_samples;
+    if (isnan(summary->sqnr))
+        fputs("; not tuned or measured, which needs inputs", stderr);
+    else if (held_out == 0)
+        fprintf(stderr, "; output SQNR %.1f dB on the only sample; tuning needs more",
+                summary->sqnr);
+    else
+        fprintf(stderr, "; output SQNR %.1f dB on %d held-out sample%s", summary->sqnr, held_out,
+                held_out > 1 ? "s" : "");
+    if (summary->is_tuned)
+        fprintf(stderr, "; tuned%s, up from %.1f dB", summary->is_equalised ? " and equalised" : "",
+                summary->untuned_sqnr);
+    else if (held_out > 0)
+        fputs(skips_tuning ? "; not tuned" : "; tuning did not help", stderr);
+    fputc('\n', stderr);
+}
+
+static bool quantize(dnn_model *model, dnn_inputs *inputs, dnn_output *table,
+                     dnn_quantize_summary *summary)
+{
+    dnn_error *error = cli_error();
+    meter line = {0};
+    dnn_quantize_options options = cli_given_formats();
+    options.rounding = rounding < 0 ? DNN_ROUND_EVEN : (dnn_rounding)rounding;
+    options.skips_tuning = skips_tuning;
+    options.min_sqnr = min_sqnr.value;
+    options.formats = formats_path;
+    options.formats_table = table;
+    options.threads = threads;
+    options.on_progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    options.context = &line;
+    dnn_profile *profile = profile_path ? dnn_profile_create(error) : NULL;
+    bool ok = (!profile_path || (profile && dnn_profile_add_file(profile, profile_path, error))) &&
+              dnn_model_fold(model, false, error) &&
+              dnn_model_quantize(model, profile, inputs, &options, summary, error);
+    dnn_profile_destroy(profile);
+    if (line.task)
+        fputs("\r\033[K", stderr);
+    return ok;
+}
 
 int main(int argc, char **argv)
 {
     char **operands;
     int count = cli_start(&TOOL, argc, argv, &operands);
     dnn_error *error = cli_error();
-    dnn_quantize_options options = cli_given_formats();
-    options.rounding = (dnn_rounding)rounding;
     cli_will_read(profile_path);
+    cli_will_read(formats_path);
     bool has_inputs = count > 1 || !profile_path;
     dnn_inputs *inputs = has_inputs ? cli_open_inputs(operands, count) : NULL;
     dnn_model *model = inputs || !has_inputs ? cli_open_model(operands, count, inputs, true) : NULL;
     dnn_output *output = model ? dnn_output_open(cli_output_path(), error) : NULL;
-    dnn_profile *profile = output ? dnn_profile_create(error) : NULL;
-    bool ok = profile && dnn_model_fold(model, false, error) &&
-              (!profile_path || dnn_profile_add_file(profile, profile_path, error)) &&
-              (!inputs || dnn_profile_add_inputs(profile, model, inputs, threads, error)) &&
-              dnn_model_quantize(model, profile, &options, error) &&
-              dnn_model_write(model, output, error);
-    ok = cli_close(output, ok);
-    dnn_profile_destroy(profile);
+    dnn_output *table = output && table_path ? dnn_output_open(table_path, error) : NULL;
+    dnn_quantize_summary summary = {0};
+    bool ok = output && (table || !table_path) && quantize(model, inputs, table, &summary);
+    bool misses = ok && min_sqnr.given && summary.sqnr < min_sqnr.value;
+    ok = cli_close(output, ok && !misses && dnn_model_write(model, output, error));
+    ok = cli_close(table, ok);
     dnn_model_close(model);
     dnn_inputs_close(inputs);
+    if (misses) {
+        fprintf(stderr, "%s: %g dB is out of reach: the best found is %.1f dB, with %d widened\n",
+                TOOL.name, min_sqnr.value, summary.sqnr, summary.widened);
+        return CLI_CHECK_FAILED;
+    }
+    if (ok)
+        print_summary(&summary);
     return cli_finish(ok);
 }

@@ -11,12 +11,40 @@ dnn-quantize - turn a float model into fixed point
 # DESCRIPTION
 
 Measures every tensor on the inputs, gives each the format with the least
-squared error, and writes an ONNX QDQ model that *dnn-run*(1) executes in
-integers. The model still takes and gives floats.
+squared error, tunes the weights, and writes an ONNX QDQ model that *dnn-run*(1)
+executes in integers. The model still takes and gives floats. The inputs need no
+labels; 30 to 100 typical ones are enough.
 
 Everything that feeds a layer with weights becomes integers. After the last such
 layer, integers go on through pools, sums and moves; scores and box arithmetic
 stay in floats. A tensor that leaves the integers keeps its whole range.
+
+A terminal shows progress. A closing line on standard error gives the size of
+the weights and the SQNR of the worst output against the float model, before and
+after tuning. For a softmax, that is the SQNR of its logits.
+
+# TUNING
+
+A fifth of the samples is held out. On the rest, each layer in turn is fitted to
+what the quantized layers before it give:
+
+- its bias takes up the mean error;
+- a least-squares change of its weights takes up what it can of the rest;
+- each weight's rounding error is passed on to the weights not yet rounded.
+
+The held-out samples decide how much of each is kept. The same is then done for
+an *equalised* model, in which a channel is multiplied by a gain in one layer
+and divided by it in the next, so that it uses more of its tensor's levels.
+Gains pass through ReLU and its kin, pools, sums and concatenation. The model's
+inputs and outputs never have gains.
+
+The untuned, the tuned and the equalised model run on the held-out samples, and
+the best is written. The fewer those are, the more clearly tuning must win. One
+sample, or a profile alone, gives the untuned model.
+
+All inputs count for the ranges. Tuning takes an even choice of them: up to 512,
+or as many as 1 GiB holds the activations of. The output is the same on every
+run and for any number of threads.
 
 # OPTIONS
 
@@ -34,8 +62,16 @@ stay in floats. A tensor that leaves the integers keeps its whole range.
 	How activations round: halves to even (the default, and ONNX's rule), halves
 	up, or down. Other runtimes know only the first.
 
+*--min-sqnr* _DB_
+	Widens tensors and weights to 16 bits, the noisiest first, until the closing
+	line's SQNR is _DB_. Tensors that only move values count as one. If that
+	cannot be reached, nothing is written and the status is 1.
+
+*--no-tuning*
+	Only rounds each weight to the nearest level.
+
 *--profile* _FILE_
-	Ranges from *dnn-profile --save*, in place of inputs.
+	Ranges from *dnn-profile --save*, in place of inputs or beside them.
 
 *--threads* _N_
 	The default is the CPUs allowed.

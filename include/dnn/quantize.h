@@ -32,6 +32,16 @@ typedef struct dnn_quantize_options {
     dnn_scheme scheme;
     int weight_bits, activation_bits; /* 4 to 16; 8 by default */
     dnn_rounding rounding;
+
+    /* The rest is for dnn_model_quantize alone. */
+    bool skips_tuning;
+    double min_sqnr;     /* in dB: widen tensors until the outputs reach it. A miss is no error. */
+    const char *formats; /* a file with a table of formats to keep */
+    dnn_output *formats_table; /* gets the table of those chosen */
+    int threads;               /* by default, the CPUs allowed; the result does not depend on it */
+    /* Optional. `share` goes from 0 to 1 within each task. */
+    void (*on_progress)(void *context, const char *task, double share);
+    void *context;
 } dnn_quantize_options;
 
 typedef struct dnn_profile_report_options {
@@ -45,9 +55,20 @@ bool dnn_profile_report(const dnn_profile *profile, const dnn_model *model,
                         const dnn_profile_report_options *options, dnn_output *output,
                         dnn_error *error);
 
-/* Turns a folded float model into a QDQ model that still takes and gives floats. `options` may
- * be NULL. */
-bool dnn_model_quantize(dnn_model *model, const dnn_profile *profile,
-                        const dnn_quantize_options *options, dnn_error *error);
+typedef struct dnn_quantize_summary {
+    uint64_t float_bytes, bytes; /* of the weights and biases, before and after */
+    /* In dB, of the worst output, or of its logits if it is a softmax. NaN without inputs. */
+    double sqnr, untuned_sqnr;
+    int held_out_samples; /* those that it is measured on; 0 if there was only one in all */
+    int widened;          /* formats with more bits than the options give */
+    bool is_tuned, is_equalised;
+} dnn_quantize_summary;
+
+/* Turns a folded float model into a QDQ model that still takes and gives floats. Ranges come from
+ * the profile and the inputs, either of which may be NULL; tuning needs inputs. `options` and
+ * `summary` may be NULL. */
+bool dnn_model_quantize(dnn_model *model, const dnn_profile *profile, dnn_inputs *inputs,
+                        const dnn_quantize_options *options, dnn_quantize_summary *summary,
+                        dnn_error *error);
 
 #endif

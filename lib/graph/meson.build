@@ -3,6 +3,8 @@ sources += files(
   'batch.c',
   'builder.c',
   'constant.c',
+  'copy.c',
+  'gains.c',
   'graph.c',
   'metadata.c',
   'node.c',

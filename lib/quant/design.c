@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "quant/quantize.h"
 
 bool dnn_design_start(dnn_design *design, const dnn_graph *graph,
@@ -18,6 +20,12 @@ void dnn_design_release(dnn_design *design)
 {
     dnn_pool_release(&design->pool);
     *design = (dnn_design){0};
+}
+
+void dnn_copy_pins(const dnn_design *from, const dnn_graph *graph, dnn_design *to)
+{
+    memcpy(to->tensor_pins, from->tensor_pins, graph->value_count * sizeof(dnn_pin));
+    memcpy(to->weight_pins, from->weight_pins, graph->node_count * sizeof(dnn_pin));
 }
 
 const dnn_value *dnn_rounded_result(const dnn_design *design, const dnn_value *value)

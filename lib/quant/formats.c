@@ -5,12 +5,12 @@
 #include "base/text.h"
 #include "graph/operator.h"
 #include "quant/quantize.h"
+#include "quant/sets.h"
 
 typedef struct tensor_facts {
     const dnn_value *value;
     bool is_rounded;
     bool is_never_negative; /* whatever the input */
-    int group;              /* leads, through others, to the one whose format it shares */
 } tensor_facts;
 
 typedef struct chooser {
@@ -20,15 +20,6 @@ typedef struct chooser {
     tensor_facts *facts; /* by value index */
     bool *is_backbone;
 } chooser;
-
-static int leader_of(const chooser *self, int index)
-{
-    while (self->facts[index].group != index) {
-        self->facts[index].group = self->facts[self->facts[index].group].group;
-        index = self->facts[index].group;
-    }
-    return index;
-}
 
 static bool is_computed_float(const dnn_value *value)
 {
@@ -108,13 +99,12 @@ static void study_node(chooser *self, const dnn_node *node)
         int sources = dnn_node_is(node, "Concat") ? node->input_count : 1;
         for (int j = 0; j < sources && facts->is_rounded && only_moves(node); j++) {
             if (self->facts[node->inputs[j]->index].is_rounded)
-                self->facts[leader_of(self, node->inputs[j]->index)].group =
-                    leader_of(self, value->index);
+                dnn_sets_join(self->design->leaders, node->inputs[j]->index, value->index);
         }
     }
 }
 
-static bool is_fused_away(const dnn_value *value)
+bool dnn_is_fused_away(const dnn_value *value)
 {
     const dnn_node *reader = dnn_value_sole_reader(value);
     return value->producer && reader && dnn_text_lists("Clip LeakyRelu PRelu Relu", reader->kind);
@@ -123,7 +113,7 @@ static bool is_fused_away(const dnn_value *value)
 static bool check_range(const chooser *self, const dnn_value *value, dnn_error *error)
 {
     const dnn_histogram *histogram = dnn_profile_find(self->profile, value->name);
-    if (!histogram && !is_fused_away(value))
+    if (!histogram && !dnn_is_fused_away(value))
         return dnn_fail(error, "the profile is of another model: it has no tensor '%s'",
                         value->name);
     if (histogram && histogram->not_finite > 0 && self->facts[value->index].is_rounded)
@@ -135,16 +125,14 @@ static bool check_range(const chooser *self, const dnn_value *value, dnn_error *
 static bool study(chooser *self, dnn_error *error)
 {
     const dnn_graph *graph = self->graph;
-    for (int i = 0; i < graph->value_count; i++)
-        self->facts[i].group = i;
+    dnn_sets_start(self->design->leaders, graph->value_count);
     for (int i = 0; i < graph->input_count; i++) {
         const dnn_value *input = graph->inputs[i];
         const dnn_histogram *histogram = dnn_profile_find(self->profile, input->name);
         if (input->type != DNN_FLOAT32)
             continue;
         /* Nothing but the data can tell an input's sign. */
-        self->facts[input->index] =
-            (tensor_facts){input, true, histogram && histogram->min >= 0, input->index};
+        self->facts[input->index] = (tensor_facts){input, true, histogram && histogram->min >= 0};
         if (!check_range(self, input, error))
             return false;
     }
@@ -169,24 +157,22 @@ static dnn_qformat choose_for_group(const chooser *self, int leader, const int *
     const dnn_quantize_options *options = self->design->options;
     dnn_histogram all = {0};
     dnn_demand demand = {&all, false, 1};
-    dnn_qformat format = {options->activation_bits, options->scheme == DNN_SCHEME_SHIFT};
-    const dnn_pin *fractions = NULL;
+    const dnn_pin *pin = &self->design->tensor_pins[leader];
+    dnn_qformat format = {pin->bits ? pin->bits : options->activation_bits,
+                          options->scheme == DNN_SCHEME_SHIFT};
     for (int member = leader; member >= 0; member = next_member[member]) {
         const tensor_facts *facts = &self->facts[member];
-        const dnn_pin *pin = &self->design->tensor_pins[member];
         dnn_histogram_merge(&all, dnn_profile_find(self->profile, facts->value->name));
         format.is_unsigned = format.is_unsigned && facts->is_never_negative;
-        format.bits = pin->bits ? pin->bits : format.bits;
-        fractions = pin->has_fractions ? pin : fractions;
         demand.keeps_range = demand.keeps_range || is_final(self, facts->value);
     }
     if (options->scheme == DNN_SCHEME_AFFINE)
         dnn_fit_affine(&demand, &format);
     else
         dnn_fit_power_of_two(&demand, &format);
-    if (fractions)
-        format.step = dnn_step_of((int)dnn_clamp(
-            dnn_fraction_bits(format.step), fractions->least_fraction, fractions->most_fraction));
+    if (pin->has_fractions)
+        format.step = dnn_step_of((int)dnn_clamp(dnn_fraction_bits(format.step),
+                                                 pin->least_fraction, pin->most_fraction));
     return format;
 }
 
@@ -196,14 +182,14 @@ static void choose(const chooser *self, int *next_member)
     for (int i = 0; i < count; i++)
         next_member[i] = -1;
     for (int i = 0; i < count; i++) {
-        int leader = self->design->leaders[i] = leader_of(self, i);
+        int leader = self->design->leaders[i] = dnn_set_leader(self->design->leaders, i);
         if (leader != i) {
             next_member[i] = next_member[leader];
             next_member[leader] = i;
         }
     }
     for (int i = 0; i < count; i++) {
-        if (!self->facts[i].is_rounded || leader_of(self, i) != i)
+        if (!self->facts[i].is_rounded || self->design->leaders[i] != i)
             continue;
         dnn_qformat format = choose_for_group(self, i, next_member);
         for (int member = i; member >= 0; member = next_member[member])

@@ -5,10 +5,15 @@
 
 #include "base/numbers.h"
 
+/* A float's exponent and first four fraction bits are its bin's number. */
+static int64_t bin_of(uint32_t bits)
+{
+    const int first_key = (127 + DNN_LOWEST_OCTAVE) * DNN_BINS_PER_OCTAVE;
+    return dnn_clamp((int)(bits >> 19 & 0xfff) - first_key, 0, DNN_BIN_COUNT - 1);
+}
+
 void dnn_histogram_add(dnn_histogram *histogram, const float *values, size_t count)
 {
-    /* A float's exponent and first four fraction bits are its bin's number. */
-    const int first_key = (127 + DNN_LOWEST_OCTAVE) * DNN_BINS_PER_OCTAVE;
     float min = histogram->count ? histogram->min : INFINITY;
     float max = histogram->count ? histogram->max : -INFINITY;
     size_t zeros = 0;
@@ -21,8 +26,7 @@ void dnn_histogram_add(dnn_histogram *histogram, const float *values, size_t cou
         }
         uint32_t bits;
         memcpy(&bits, &value, sizeof bits);
-        int64_t bin = dnn_clamp((int)(bits >> 19 & 0xfff) - first_key, 0, DNN_BIN_COUNT - 1);
-        histogram->bins[bits >> 31][bin] += bits != 0;
+        histogram->bins[bits >> 31][bin_of(bits)] += bits != 0;
         zeros += bits == 0;
         min = value < min ? value : min;
         max = value > max ? value : max;
@@ -62,6 +66,24 @@ void dnn_bin_span(const dnn_histogram *histogram, int sign, int bin, double *low
     double extreme = sign ? -histogram->min : histogram->max;
     *high = bin + 1 < DNN_BIN_COUNT ? fmin(dnn_bin_edge(bin + 1), extreme) : extreme;
     *low = fmin(dnn_bin_edge(bin), *high);
+}
+
+void dnn_histogram_scale(const dnn_histogram *histogram, double factor, dnn_histogram *scaled)
+{
+    *scaled = (dnn_histogram){histogram->count, histogram->zeros, histogram->not_finite,
+                              (float)(histogram->min * factor), (float)(histogram->max * factor)};
+    for (int sign = 0; sign < 2; sign++) {
+        for (int bin = 0; bin < DNN_BIN_COUNT; bin++) {
+            if (!histogram->bins[sign][bin])
+                continue;
+            double low, high;
+            dnn_bin_span(histogram, sign, bin, &low, &high);
+            float middle = (float)((low + high) / 2 * factor);
+            uint32_t bits;
+            memcpy(&bits, &middle, sizeof bits);
+            scaled->bins[sign][bin_of(bits)] += histogram->bins[sign][bin];
+        }
+    }
 }
 
 double dnn_histogram_quantile(const dnn_histogram *histogram, double share)

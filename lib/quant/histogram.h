@@ -26,6 +26,9 @@ void dnn_histogram_add(dnn_histogram *histogram, const float *values, size_t cou
 
 void dnn_histogram_merge(dnn_histogram *histogram, const dnn_histogram *other);
 
+/* The histogram of the same values times a positive factor, to within a bin. */
+void dnn_histogram_scale(const dnn_histogram *histogram, double factor, dnn_histogram *scaled);
+
 /* The magnitude at which a bin starts; the next bin's is where it ends. */
 double dnn_bin_edge(int bin);
 

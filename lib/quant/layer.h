@@ -37,6 +37,7 @@ typedef struct dnn_pin {
     int bits;
     bool has_fractions;
     int least_fraction, most_fraction;
+    bool forbids_gains; /* the fractions are meant for the values as they are */
 } dnn_pin;
 
 /* What a layer's weights must fit in with. */
@@ -46,12 +47,18 @@ typedef struct dnn_layer_terms {
     dnn_pin pin;
 } dnn_layer_terms;
 
+static inline bool dnn_has_channel_steps(dnn_scheme scheme)
+{
+    return scheme == DNN_SCHEME_SHIFT || scheme == DNN_SCHEME_AFFINE;
+}
+
 typedef struct dnn_integer_layer {
     dnn_filter_shape shape;
     int bits;
     int step_count; /* 1, or the size of the shape's axis; channel c has step number c % that */
     float *steps;
     int16_t *filters;
+    float input_step;
     int64_t *bias; /* in units of the input's step times the channel's */
     int sum_bits;  /* the accumulator that no input can overflow, with its sign */
 } dnn_integer_layer;

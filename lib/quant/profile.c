@@ -64,6 +64,17 @@ bool dnn_profile_count_samples(dnn_profile *profile, int count, uint64_t samples
     return true;
 }
 
+bool dnn_profile_merge(dnn_profile *profile, const dnn_profile *other, dnn_error *error)
+{
+    for (int i = 0; i < other->entry_count; i++) {
+        dnn_profile_entry *entry = dnn_profile_entry_for(profile, other->entries[i]->name, error);
+        if (!entry)
+            return false;
+        dnn_histogram_merge(&entry->histogram, &other->entries[i]->histogram);
+    }
+    return dnn_profile_count_samples(profile, other->entry_count, other->samples, error);
+}
+
 static bool run_all(dnn_engine *engine, dnn_inputs *inputs, dnn_error *error)
 {
     dnn_feed feed;

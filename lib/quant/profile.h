@@ -30,6 +30,8 @@ dnn_profile_entry *dnn_profile_entry_for(dnn_profile *profile, const char *name,
  */
 bool dnn_profile_count_samples(dnn_profile *profile, int count, uint64_t samples, dnn_error *error);
 
+bool dnn_profile_merge(dnn_profile *profile, const dnn_profile *other, dnn_error *error);
+
 /* Starts an engine whose passes add to the profile. Count them when all are done, and release
  * the engine also after a failure. */
 bool dnn_profile_attach(dnn_profile *profile, dnn_engine *engine, const dnn_graph *graph,

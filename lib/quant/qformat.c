@@ -81,20 +81,23 @@ static double clipping_error(const outline *self, dnn_qformat format, double neg
     return total;
 }
 
-static double headroom(dnn_qformat format)
+/* Room beyond the values seen. The fewer those are, the further others may go. */
+static double headroom(const dnn_demand *demand, dnn_qformat format)
 {
-    return format.bits >= ROOMY_BITS ? 1.5 : 1;
+    if (format.bits >= ROOMY_BITS)
+        return 1.5;
+    return demand->keeps_range ? 1 + fmin(2 / cbrt((double)demand->histogram->count + 1), 0.3) : 1;
 }
 
 double dnn_fit_power_of_two(const dnn_demand *demand, dnn_qformat *format)
 {
     outline shape;
     draw_outline(demand->histogram, &shape);
-    double room = headroom(*format);
+    double room = headroom(demand, *format);
     int first =
         dnn_covering_fraction(*format, demand->histogram->min * room / demand->negative_reach,
                               demand->histogram->max * room);
-    bool may_clip = !demand->keeps_range && room == 1;
+    bool may_clip = room == 1;
     int last = may_clip ? dnn_min(first + format->bits, DNN_MAX_FRACTION_BITS) : first;
     double least = INFINITY;
     dnn_qformat trial = *format;
@@ -133,7 +136,7 @@ double dnn_fit_affine(const dnn_demand *demand, dnn_qformat *format)
 {
     outline shape;
     draw_outline(demand->histogram, &shape);
-    double room = headroom(*format);
+    double room = headroom(demand, *format);
     double low = fmin(demand->histogram->min, 0) * room;
     double range = fmax(demand->histogram->max, 0) * room - low;
     double widest = fmax((range > 0 ? range : 1) / ((1 << format->bits) - 1),
@@ -141,7 +144,7 @@ double dnn_fit_affine(const dnn_demand *demand, dnn_qformat *format)
     format->step = (float)widest;
     format->zero_point = dnn_lowest_level(*format) + (int)rint(-low / widest);
     double least = rounding_error(&shape, widest) + clipping_error(&shape, *format, 1);
-    if (demand->keeps_range || room > 1 || range == 0)
+    if (room > 1 || range == 0)
         return least;
     dnn_qformat trial = *format;
     for (int i = 1; i <= AFFINE_STEPS_PER_OCTAVE * AFFINE_OCTAVES; i++) {

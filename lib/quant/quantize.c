@@ -1,5 +1,9 @@
 #include "quant/quantize.h"
 
+#include "base/numbers.h"
+#include "base/threads.h"
+#include "quant/search.h"
+
 bool dnn_quantize_settings(const dnn_quantize_options *given, dnn_quantize_options *options,
                            dnn_error *error)
 {
@@ -11,6 +15,8 @@ bool dnn_quantize_settings(const dnn_quantize_options *given, dnn_quantize_optio
             return dnn_fail(error, "a width of %d bits is not supported: only 4 to 16 are",
                             *widths[i]);
     }
+    options->threads =
+        options->threads > 0 ? dnn_min(options->threads, DNN_MAX_THREADS) : dnn_allowed_cpus();
     if ((unsigned)options->scheme > DNN_SCHEME_AFFINE ||
         (unsigned)options->rounding > DNN_ROUND_FLOOR)
         return dnn_fail(error, "no such scheme or rounding rule");
@@ -26,19 +32,64 @@ bool dnn_graph_is_quantized(const dnn_graph *graph)
     return false;
 }
 
-bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, const dnn_quantize_options *options,
+static bool gather_data(dnn_search *search, const dnn_profile *profile, dnn_inputs *inputs,
+                        dnn_error *error)
+{
+    int threads = search->options.threads;
+    if (!profile && !inputs)
+        return dnn_fail(error, "quantizing needs inputs or a profile");
+    if (!inputs && search->options.min_sqnr != 0)
+        return dnn_fail(error, "an SQNR can be reached only on inputs, not on a profile alone");
+    return (!profile || dnn_profile_merge(&search->profile, profile, error)) &&
+           (!inputs || (dnn_samples_read(&search->samples, search->graph, inputs, &search->profile,
+                                         threads, error) &&
+                        dnn_judge_start(&search->judge, &search->samples, threads, error)));
+}
+
+static dnn_quantize_summary summarise(const dnn_search *search)
+{
+    const dnn_design *design = &search->best.design;
+    const dnn_samples *samples = &search->samples;
+    dnn_quantize_summary summary = {
+        .sqnr = dnn_decibels_of(search->best.noise),
+        .untuned_sqnr = dnn_decibels_of(search->untuned_noise),
+        .held_out_samples = samples->count - samples->fitting_count,
+        .is_tuned = search->best.method.is_tuned,
+        .is_equalised = search->best.method.is_equalised,
+    };
+    for (int i = 0; i < search->graph->value_count; i++)
+        summary.widened +=
+            design->leaders[i] == i && design->formats[i].bits > search->options.activation_bits;
+    for (int i = 0; i < search->graph->node_count; i++) {
+        const dnn_integer_layer *layer = &design->layers[i];
+        uint64_t channels = (uint64_t)layer->shape.channels;
+        summary.widened += layer->bits > search->options.weight_bits;
+        summary.float_bytes += channels * (layer->shape.depth + 1) * sizeof(float);
+        summary.bytes += channels * (layer->shape.depth * (layer->bits > 8 ? 2 : 1) +
+                                     (layer->sum_bits > 32 ? sizeof(int64_t) : sizeof(int32_t)));
+    }
+    return summary;
+}
+
+bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, dnn_inputs *inputs,
+                  const dnn_quantize_options *options, dnn_quantize_summary *summary,
                   dnn_error *error)
 {
-    dnn_quantize_options settings;
-    if (!dnn_quantize_settings(options, &settings, error))
-        return false;
     if (dnn_graph_is_quantized(graph))
         return dnn_fail(error, "the model is quantized already");
-    dnn_design design = {0};
-    bool ok = dnn_prepare_for_integers(graph, error) &&
-              dnn_design_start(&design, graph, &settings, error) &&
-              dnn_choose_formats(graph, profile, &design, error) &&
-              dnn_round_layers(graph, &design, error) && dnn_apply_design(graph, &design, error);
-    dnn_design_release(&design);
+    dnn_search search = {.graph = graph};
+    const dnn_quantize_options *settings = &search.options;
+    bool ok =
+        dnn_quantize_settings(options, &search.options, error) &&
+        gather_data(&search, profile, inputs, error) && dnn_prepare_for_integers(graph, error) &&
+        dnn_design_start(&search.wishes, graph, settings, error) &&
+        dnn_search_methods(&search, error) &&
+        (settings->min_sqnr == 0 || dnn_widen(&search, pow(10, -settings->min_sqnr / 10), error));
+    if (ok && summary)
+        *summary = summarise(&search);
+    ok = ok &&
+         (!search.best.method.is_equalised || dnn_apply_gains(&search.equaliser, graph, error)) &&
+         dnn_apply_design(graph, &search.best.design, error);
+    dnn_search_release(&search);
     return ok;
 }

@@ -6,7 +6,9 @@
 #include "quant/layer.h"
 #include "quant/profile.h"
 
-bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, const dnn_quantize_options *options,
+/* As dnn_model_quantize. */
+bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, dnn_inputs *inputs,
+                  const dnn_quantize_options *options, dnn_quantize_summary *summary,
                   dnn_error *error);
 
 /* Fills in the defaults and checks the rest. */
@@ -23,6 +25,12 @@ bool dnn_prepare_for_integers(dnn_graph *graph, dnn_error *error);
 void dnn_round_slopes(dnn_builder *builder, dnn_node *node, const dnn_quantize_options *options,
                       dnn_qformat result);
 
+/* A constant's name, for its replacement. It gives the name up, unless another node reads it. */
+const char *dnn_inherit_name(dnn_builder *builder, dnn_value *constant);
+
+/* Whether the value lies between an operation and an activation that can be fused with it. */
+bool dnn_is_fused_away(const dnn_value *value);
+
 /* Per node, whether it is or feeds a weighted layer or a batch norm. Release with free(). */
 bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error);
 
@@ -31,7 +39,7 @@ typedef struct dnn_design {
     dnn_pool pool;
     const dnn_quantize_options *options;
     /* By value index. */
-    dnn_pin *tensor_pins; /* each holds for all the tensors that share the format */
+    dnn_pin *tensor_pins; /* those of the leaders count */
     dnn_qformat *formats;
     int *leaders; /* tensors that must share a format have the same one */
     /* By node index. */
@@ -44,6 +52,9 @@ bool dnn_design_start(dnn_design *design, const dnn_graph *graph,
                       const dnn_quantize_options *options, dnn_error *error);
 
 void dnn_design_release(dnn_design *design);
+
+/* `graph` is the one that `from` was started for. */
+void dnn_copy_pins(const dnn_design *from, const dnn_graph *graph, dnn_design *to);
 
 /* Fills in the formats and their leaders. */
 bool dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile, dnn_design *design,
@@ -59,6 +70,10 @@ dnn_layer_terms dnn_terms_of(const dnn_design *design, const dnn_node *node);
 
 /* Fills in the layers without tuning. */
 bool dnn_round_layers(const dnn_graph *graph, dnn_design *design, dnn_error *error);
+
+/* Gives `node`, which is or stands for `original`, the weights, bias and slopes of the design. */
+void dnn_round_constants(dnn_builder *builder, dnn_node *node, const dnn_node *original,
+                         const dnn_design *design);
 
 /* Writes the design into the graph as QuantizeLinear and DequantizeLinear nodes. */
 bool dnn_apply_design(dnn_graph *graph, const dnn_design *design, dnn_error *error);

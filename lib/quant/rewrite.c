@@ -110,11 +110,10 @@ static dnn_value *build_dequantized(dnn_builder *builder, const char *name, dnn_
     return dnn_build_finish(builder, node);
 }
 
-/* A constant's name goes to its replacement, unless another layer still reads it. */
-static const char *inherit_name(dnn_builder *builder, dnn_value *constant)
+const char *dnn_inherit_name(dnn_builder *builder, dnn_value *constant)
 {
     const char *name = constant->name;
-    if (constant->reader_count == 1 && !constant->is_output)
+    if (constant->reader_count <= 1 && !constant->is_output)
         dnn_build_rename(builder, constant, dnn_build_name(builder, name, "float"));
     return name;
 }
@@ -122,7 +121,7 @@ static const char *inherit_name(dnn_builder *builder, dnn_value *constant)
 static dnn_value *build_weights(dnn_builder *builder, dnn_value *old,
                                 const dnn_integer_layer *layer)
 {
-    const char *name = inherit_name(builder, old);
+    const char *name = dnn_inherit_name(builder, old);
     dnn_type type = storage_type(layer->bits, false);
     size_t count = old->constant->count;
     void *stored = dnn_build_alloc(builder, count, dnn_type_size(type));
@@ -142,8 +141,7 @@ static dnn_value *build_weights(dnn_builder *builder, dnn_value *old,
 
 /* The bias shifted right by `shift`, less all above `mask`. */
 static dnn_value *build_bias_part(dnn_builder *builder, const char *name,
-                                  const dnn_integer_layer *layer, float input_step, int shift,
-                                  int64_t mask)
+                                  const dnn_integer_layer *layer, int shift, int64_t mask)
 {
     int32_t *part = dnn_build_alloc(builder, layer->shape.channels, sizeof *part);
     if (!part)
@@ -154,22 +152,21 @@ static dnn_value *build_bias_part(dnn_builder *builder, const char *name,
                                         DNN_INT32, (dnn_shape){1, {layer->shape.channels}}, part);
     scale_pair pair =
         build_scales(builder, name, DNN_INT32, layer->step_count > 1 ? layer->shape.channels : 1,
-                     layer->steps, layer->step_count, ldexpf(input_step, shift), 0);
+                     layer->steps, layer->step_count, ldexpf(layer->input_step, shift), 0);
     return build_dequantized(builder, name, levels, pair, 0);
 }
 
-static dnn_value *build_bias(dnn_builder *builder, const char *name, const dnn_integer_layer *layer,
-                             float input_step)
+static dnn_value *build_bias(dnn_builder *builder, const char *name, const dnn_integer_layer *layer)
 {
     bool is_wide = false;
     for (int c = 0; c < layer->shape.channels; c++)
         is_wide = is_wide || layer->bias[c] < INT32_MIN || layer->bias[c] > INT32_MAX;
     if (!is_wide)
-        return build_bias_part(builder, name, layer, input_step, 0, -1);
-    dnn_value *high = build_bias_part(builder, dnn_build_name(builder, name, "high"), layer,
-                                      input_step, LOW_BIAS_BITS, -1);
-    dnn_value *low = build_bias_part(builder, dnn_build_name(builder, name, "low"), layer,
-                                     input_step, 0, (1 << LOW_BIAS_BITS) - 1);
+        return build_bias_part(builder, name, layer, 0, -1);
+    dnn_value *high =
+        build_bias_part(builder, dnn_build_name(builder, name, "high"), layer, LOW_BIAS_BITS, -1);
+    dnn_value *low = build_bias_part(builder, dnn_build_name(builder, name, "low"), layer, 0,
+                                     (1 << LOW_BIAS_BITS) - 1);
     return dnn_build_simple(builder, "Add", name, high, low);
 }
 
@@ -182,19 +179,27 @@ static bool has_bias(const dnn_integer_layer *layer)
     return false;
 }
 
-static void round_parameters(dnn_builder *builder, dnn_node *node, const dnn_integer_layer *layer,
-                             float input_step)
+static void round_parameters(dnn_builder *builder, dnn_node *node, const dnn_integer_layer *layer)
 {
     dnn_value *old_bias = dnn_node_input(node, 2);
     node->inputs[1] = build_weights(builder, node->inputs[1], layer);
     node->input_count = 2;
     if (old_bias || has_bias(layer)) {
-        const char *name = old_bias ? inherit_name(builder, old_bias)
+        const char *name = old_bias ? dnn_inherit_name(builder, old_bias)
                                     : dnn_build_name(builder, node->name, "bias");
-        dnn_build_input(builder, node, build_bias(builder, name, layer, input_step));
+        dnn_build_input(builder, node, build_bias(builder, name, layer));
     }
     dnn_node_drop_attribute(node, "alpha");
     dnn_node_drop_attribute(node, "beta");
+}
+
+void dnn_round_constants(dnn_builder *builder, dnn_node *node, const dnn_node *original,
+                         const dnn_design *design)
+{
+    const dnn_integer_layer *layer = &design->layers[original->index];
+    dnn_round_slopes(builder, node, design->options, design->formats[original->outputs[0]->index]);
+    if (layer->filters)
+        round_parameters(builder, node, layer);
 }
 
 /* Whether the operation that the node is part of ends in an activation. */
@@ -211,7 +216,7 @@ static bool keeps_format(const dnn_design *design, const dnn_node *node, const d
 }
 
 /* A rounded tensor keeps its name; what the layer computes before rounding gets a new one. */
-static void round_result(rewriter *self, dnn_node *node, int output)
+static void round_result(rewriter *self, dnn_node *node, int output, bool can_clip)
 {
     dnn_builder *builder = &self->builder;
     dnn_value *result = node->outputs[output];
@@ -226,22 +231,20 @@ static void round_result(rewriter *self, dnn_node *node, int output)
     if (keeps_format(self->design, node, result))
         build_round_trip(builder, result->name, format, real, result);
     else
-        build_rounding(builder, result->name, format, takes_clip(self->design, node), real, result);
+        build_rounding(builder, result->name, format, can_clip, real, result);
 }
 
 static void rewrite_node(rewriter *self, dnn_node *node)
 {
     dnn_builder *builder = &self->builder;
     const dnn_design *design = self->design;
-    const dnn_integer_layer *layer = &design->layers[node->index];
+    bool can_clip = takes_clip(design, node);
+    dnn_round_constants(builder, node, node, design);
     dnn_build_append(builder, node);
-    dnn_round_slopes(builder, node, design->options, design->formats[node->outputs[0]->index]);
     for (int i = 0; i < node->output_count; i++) {
         if (design->formats[node->outputs[i]->index].bits)
-            round_result(self, node, i);
+            round_result(self, node, i, can_clip);
     }
-    if (layer->filters)
-        round_parameters(builder, node, layer, design->formats[node->inputs[0]->index].step);
     for (int i = 0; i < node->input_count; i++) {
         const dnn_value *input = node->inputs[i];
         if (input && input->is_input && self->rounded_inputs[input->index])

@@ -136,12 +136,12 @@ static float best_affine(const step_search *self, float largest)
 static bool allocate(const dnn_filter_shape *shape, const dnn_layer_terms *terms, dnn_pool *pool,
                      dnn_integer_layer *layer, dnn_error *error)
 {
-    dnn_scheme scheme = terms->options->scheme;
     int axis_size = shape->axis == 0 ? shape->channels : shape->channels / shape->groups;
     *layer = (dnn_integer_layer){
         .shape = *shape,
         .bits = terms->pin.bits ? terms->pin.bits : terms->options->weight_bits,
-        .step_count = scheme == DNN_SCHEME_SHIFT || scheme == DNN_SCHEME_AFFINE ? axis_size : 1,
+        .step_count = dnn_has_channel_steps(terms->options->scheme) ? axis_size : 1,
+        .input_step = terms->input.step,
     };
     layer->steps = dnn_pool_alloc(pool, layer->step_count, sizeof(float), error);
     layer->filters = dnn_pool_alloc(pool, shape->channels * shape->depth, sizeof(int16_t), error);

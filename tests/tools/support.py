@@ -64,16 +64,28 @@ def npy_bytes(*arrays):
     return stream.getvalue()
 
 
-def run_onnxruntime(path, *inputs):
-    """Checks the file, and runs it as written: without ONNX Runtime's rewrites."""
+def load_onnxruntime(path):
+    """Checks the file, and loads it as written: without ONNX Runtime's rewrites."""
     onnx.checker.check_model(str(path), full_check=True)
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(str(path), options)
+    return onnxruntime.InferenceSession(str(path), options)
+
+
+def run_onnxruntime(path, *inputs):
+    session = load_onnxruntime(path)
     names = [port.name for port in session.get_inputs()]
     return session.run(None, dict(zip(names, inputs, strict=True)))
+
+
+def run_onnxruntime_on_each(path, samples):
+    """For a model that takes one sample at a time."""
+    session = load_onnxruntime(path)
+    name = session.get_inputs()[0].name
+    results = [session.run(None, {name: sample[None]}) for sample in samples]
+    return [np.concatenate(output) for output in zip(*results, strict=True)]
 
 
 def assert_close(actual, expected, tolerance=1e-4):

@@ -1,0 +1,58 @@
+/* Trying designs, and keeping the one that does best on the samples set aside for checking. */
+#ifndef DNN_QUANT_SEARCH_H
+#define DNN_QUANT_SEARCH_H
+
+#include "quant/judge.h"
+#include "quant/progress.h"
+#include "quant/tune/equalise.h"
+
+typedef struct dnn_method {
+    bool is_tuned, is_equalised;
+} dnn_method;
+
+typedef struct dnn_candidate {
+    dnn_method method;
+    dnn_design design;
+    double noise; /* NaN without samples */
+} dnn_candidate;
+
+/* Release a search also after a failure; a zeroed one is empty. */
+typedef struct dnn_search {
+    dnn_graph *graph;
+    dnn_quantize_options options;
+    dnn_design wishes; /* holds the pins that every design starts from */
+    bool must_equalise;
+    dnn_profile profile;
+    dnn_samples samples;
+    dnn_judge judge;
+    dnn_progress progress;
+
+    dnn_equaliser equaliser;
+    dnn_graph equalised_graph;
+    dnn_profile equalised_profile;
+
+    dnn_candidate best;
+    double untuned_noise;
+} dnn_search;
+
+void dnn_search_release(dnn_search *search);
+
+static inline const dnn_graph *dnn_graph_for(const dnn_search *search, dnn_method method)
+{
+    return method.is_equalised ? &search->equalised_graph : search->graph;
+}
+
+/* Makes a design from the wishes and judges it. Release it also after a failure. */
+bool dnn_try_method(dnn_search *search, dnn_method method, dnn_candidate *candidate,
+                    dnn_error *error);
+
+/* Makes the candidate the best, and leaves the former best in its place. */
+void dnn_promote(dnn_search *search, dnn_candidate *candidate);
+
+/* Finds the best method. */
+bool dnn_search_methods(dnn_search *search, dnn_error *error);
+
+/* Widens tensors and weights until the best design has no more than that noise, or all is wide. */
+bool dnn_widen(dnn_search *search, double allowed_noise, dnn_error *error);
+
+#endif

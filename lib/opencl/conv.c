@@ -8,6 +8,7 @@
 
 /* On a GPU, the tiles whose weights are interleaved: 256 adjacent bytes of floats. */
 enum { GPU_PANEL_TILES = 8 };
+enum { CPU_CACHED_WEIGHT_BYTES = 128 << 10 };
 
 static dnn_cl_axis axis_of(const dnn_window_axis *axis)
 {
@@ -139,6 +140,20 @@ static void describe_tiled(dnn_cl_description *self)
         dnn_level_set(input->type, padding, i, self->op->formats[0].zero_point);
 }
 
+/* On a CPU, a layer with few pixels is cut finer, so that every core has work. */
+static int near_tiles(const dnn_cl_description *self)
+{
+    const dnn_cl_layer *layer = &self->layer;
+    if (self->device->tuning.is_gpu)
+        return layer->conv.panel_tiles;
+    int64_t pixel_tiles =
+        dnn_divide_up((int64_t)layer->output.rows * layer->output.width, self->tile_pixels);
+    int64_t for_cores = dnn_divide_up(self->device->tuning.least_items, pixel_tiles);
+    int64_t for_cache = dnn_divide_up((int64_t)self->weight_bytes, CPU_CACHED_WEIGHT_BYTES);
+    int tiles = layer->conv.group_tiles * self->op->conv.groups;
+    return (int)dnn_divide_up(tiles, for_cores > for_cache ? for_cores : for_cache);
+}
+
 void dnn_cl_describe_conv(dnn_cl_description *self)
 {
     describe_groups_and_bias(self);
@@ -148,6 +163,7 @@ void dnn_cl_describe_conv(dnn_cl_description *self)
         describe_tiled(self);
     panels layout = panels_of(self);
     self->weight_bytes = (size_t)layout.groups * layout.per_group * layout.bytes;
+    self->layer.conv.near_tiles = near_tiles(self);
 }
 
 /* `filters` holds the bits of floats or of int32. */

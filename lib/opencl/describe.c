@@ -258,8 +258,7 @@ static const struct {
     {&dnn_unpool_family, describe_pool},
 };
 
-/* Kernels count a tensor's elements, and the bytes of its rows, in 32 bits with room to round up.
- */
+/* Kernels count elements, and the bytes of a row, in 32 bits with room to round up. */
 static bool is_addressable(const dnn_tensor *tensor)
 {
     const int64_t limit = INT32_MAX - (1 << 16);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 16, MAX_DRIVER_TEXT = 1024 };
+enum { MAX_PLATFORMS = 16, MAX_DRIVER_TEXT = 1024, ITEMS_PER_CORE = 4 };
 
 /* Leaves `variable` as it was if the driver has no answer. */
 #define ASK(cl, id, question, variable) \
@@ -122,6 +122,7 @@ static bool choose_tuning(dnn_cl_device *device, dnn_error *error)
         device->tuning = (dnn_cl_tuning){.lanes = 16, .tile_pixels = 8};
     else
         device->tuning = (dnn_cl_tuning){.lanes = width >= 8 ? 8 : 4, .tile_pixels = 6};
+    device->tuning.least_items = ITEMS_PER_CORE * dnn_max(device->facts.compute_units, 1);
     return true;
 }
 

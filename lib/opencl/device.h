@@ -10,6 +10,7 @@ typedef struct dnn_cl_tuning {
     bool is_gpu;     /* many small work items; otherwise a few that loop, in groups of one */
     int lanes;       /* channels in a vector */
     int tile_pixels; /* of a convolution's work item */
+    int least_items; /* that keep a CPU's cores evenly busy */
 } dnn_cl_tuning;
 
 /* A zeroed device is closed. */

@@ -4,11 +4,7 @@
 
 #include "opencl/conv.h"
 
-enum {
-    GPU_GROUP_ITEMS = 64, /* a whole number of warps or wavefronts */
-    CPU_ITEMS_PER_CORE = 4,
-    CPU_CACHED_WEIGHT_BYTES = 128 << 10,
-};
+enum { GPU_GROUP_ITEMS = 64 }; /* a whole number of warps or wavefronts */
 
 /* In the order of STEP_ARGUMENTS in kernels/common.cl. */
 enum { CONSTANTS, FIRST_INPUT, OUTPUT = FIRST_INPUT + DNN_MAX_OP_INPUTS, FIRST_ROW, END_ROW };
@@ -78,26 +74,17 @@ static cl_int create_kernel(dnn_cl_launcher *self, const dnn_cl_device *device, 
     return status;
 }
 
-static void arrange_tiles(dnn_cl_launcher *self, const dnn_cl_description *description)
-{
-    const dnn_cl_conv *conv = &description->layer.conv;
-    self->channel_tiles = conv->group_tiles * description->op->conv.groups;
-    self->tile_pixels = description->tile_pixels;
-    self->near_tiles = conv->panel_tiles;
-    if (!description->device->tuning.is_gpu) {
-        int64_t turns = dnn_divide_up((int64_t)description->weight_bytes, CPU_CACHED_WEIGHT_BYTES);
-        self->near_tiles = (int)dnn_divide_up(self->channel_tiles, turns);
-    }
-}
-
 bool dnn_cl_launcher_create(dnn_cl_launcher *launcher, dnn_cl_description *description,
                             dnn_cl_device *device, const dnn_cl_arena *arena,
                             dnn_cl_programs *programs, dnn_error *error)
 {
-    *launcher = (dnn_cl_launcher){.pixel_items = description->layer.pixel_items,
-                                  .row_items = description->layer.row_items};
-    if (description->variant.source == DNN_CL_CONV)
-        arrange_tiles(launcher, description);
+    const dnn_cl_layer *layer = &description->layer;
+    *launcher = (dnn_cl_launcher){.pixel_items = layer->pixel_items, .row_items = layer->row_items};
+    if (description->variant.source == DNN_CL_CONV) {
+        launcher->channel_tiles = layer->conv.group_tiles * description->op->conv.groups;
+        launcher->near_tiles = layer->conv.near_tiles;
+        launcher->tile_pixels = description->tile_pixels;
+    }
     if (!upload_constants(launcher, description, device, arena, error))
         return false;
     const dnn_cl_program *program =
@@ -124,7 +111,7 @@ static void count_items(const dnn_cl_launcher *self, const dnn_cl_device *device
                         size_t items[3])
 {
     if (self->channel_tiles > 0) {
-        items[0] = self->near_tiles;
+        items[0] = device->tuning.is_gpu ? self->near_tiles : 1;
         items[1] = dnn_divide_up((int64_t)rows * self->row_items, self->tile_pixels);
         items[2] = dnn_divide_up(self->channel_tiles, self->near_tiles);
         return;
@@ -133,8 +120,7 @@ static void count_items(const dnn_cl_launcher *self, const dnn_cl_device *device
     items[1] = self->row_items;
     items[2] = rows;
     if (!device->tuning.is_gpu) {
-        int64_t per_row =
-            dnn_divide_up(CPU_ITEMS_PER_CORE * dnn_max(device->facts.compute_units, 1), rows);
+        int64_t per_row = dnn_divide_up(device->tuning.least_items, rows);
         items[1] = dnn_min_size(items[1], per_row);
         items[0] = dnn_min_size(items[0], dnn_divide_up(per_row, (int64_t)items[1]));
     }

@@ -11,9 +11,7 @@ typedef struct dnn_cl_launcher {
     cl_mem constants;
     size_t group_limit;
     int pixel_items, row_items;
-    /* For kernels/conv.cl. On a CPU, `near_tiles` tiles of channels run one after another on the
-     * same pixels; on a GPU they are in one work group. */
-    int channel_tiles, near_tiles, tile_pixels;
+    int channel_tiles, near_tiles, tile_pixels; /* for kernels/conv.cl; otherwise 0 */
 } dnn_cl_launcher;
 
 /* Takes a description that has a source. Release the launcher also after a failure. */

@@ -35,9 +35,10 @@ typedef struct dnn_cl_conv {
     int is_transposed;
     int joins_rows; /* the taps of a window row are adjacent in memory */
     int group_inputs, group_outputs;
-    int group_tiles; /* tiles of channels in a group; a whole number of panels */
-    int panel_tiles;
-    dnn_cl_table bias;    /* float or long */
+    int group_tiles;   /* tiles of channels in a group; a whole number of panels */
+    int panel_tiles;   /* a power of two, except in a depthwise convolution */
+    int near_tiles;    /* these share their inputs, and on a CPU their weights stay in the cache */
+    dnn_cl_table bias; /* float or long */
     dnn_cl_table padding; /* as many input elements that mean zero as a window row has */
     dnn_cl_table weights; /* panel, tap, input channel, output channel of the panel */
 } dnn_cl_conv;

@@ -65,7 +65,9 @@ def test_random_integer_graph(seed):
 
 
 @needs_zoo
-@pytest.mark.parametrize("name", case_names("caffe", "darknet", "onnx", "torch"))
+@pytest.mark.parametrize(
+    "name", case_names("caffe", "darknet", "onnx", "tensorflow", "tflite", "torch")
+)
 def test_zoo(name):
     case = load_case(name)
     assert_agrees(on_device, f"{case.model} {case.input}")

@@ -11,7 +11,7 @@ typedef struct tile {
 } tile;
 
 /* Tiles run on from one row into the next. */
-static void start_tile(tile *self, int width, int first_row, int first_pixel, int pixel_count)
+static void place_tile(tile *self, int width, int first_row, int first_pixel, int pixel_count)
 {
     int y = first_row + first_pixel / width;
     int x = first_pixel % width;
@@ -22,8 +22,6 @@ static void start_tile(tile *self, int width, int first_row, int first_pixel, in
         x += pixel + 1 < pixel_count;
         y += x == width;
         x = x == width ? 0 : x;
-        UNROLLED_FOR(vector, TILE_VECTORS)
-            self->totals[pixel][vector] = 0;
     }
 }
 
@@ -105,26 +103,39 @@ static void finish_tile(const step_data *data, const tile *self, int channel, in
     }
 }
 
-/* The second dimension counts tiles of pixels; the other two together count tiles of channels. */
+static void compute_tile(const step_data *data, tile *self, int channel_tile)
+{
+    global const dnn_cl_layer *op = data->op;
+    global const dnn_cl_conv *conv = &op->conv;
+    int group = channel_tile / conv->group_tiles;
+    int group_channel = channel_tile % conv->group_tiles * TILE_CHANNELS;
+    int channel = group * conv->group_outputs + group_channel;
+    if (group_channel >= conv->group_outputs || channel >= op->output.channels)
+        return;
+    size_t depth = op->y.size * op->x.size * conv->group_inputs;
+    int place = channel_tile & (conv->panel_tiles - 1);
+    global const WEIGHT *weights =
+        TABLE(WEIGHT, op, conv->weights) + ((channel_tile - place) * depth + place) * TILE_CHANNELS;
+    UNROLLED_FOR(pixel, TILE_PIXELS) {
+        UNROLLED_FOR(vector, TILE_VECTORS)
+            self->totals[pixel][vector] = 0;
+    }
+    convolve(data, self, group * conv->group_inputs, weights);
+    finish_tile(data, self, channel, conv->group_outputs - group_channel);
+}
+
+/* The second dimension counts tiles of pixels, and the third sets of near tiles of channels. A GPU
+ * gets a work item for each tile of a set; on a CPU one item takes them in turn. */
 kernel void run(STEP_ARGUMENTS)
 {
     step_data data = {op, {first_input, second_input}, output};
     global const dnn_cl_conv *conv = &op->conv;
-    int channel_tile = get_global_id(2) * get_global_size(0) + get_global_id(0);
-    int group = channel_tile / conv->group_tiles;
-    int group_channel = channel_tile % conv->group_tiles * TILE_CHANNELS;
-    int channel = group * conv->group_outputs + group_channel;
     int first_pixel = get_global_id(1) * TILE_PIXELS;
     int pixels_left = (end_row - first_row) * op->output.width - first_pixel;
-    if (pixels_left <= 0 || group_channel >= conv->group_outputs || channel >= op->output.channels)
+    if (pixels_left <= 0)
         return;
-
-    size_t depth = op->y.size * op->x.size * conv->group_inputs;
-    int place = channel_tile % conv->panel_tiles;
-    global const WEIGHT *weights =
-        TABLE(WEIGHT, op, conv->weights) + ((channel_tile - place) * depth + place) * TILE_CHANNELS;
     tile self;
-    start_tile(&self, op->output.width, first_row, first_pixel, min(pixels_left, TILE_PIXELS));
-    convolve(&data, &self, group * conv->group_inputs, weights);
-    finish_tile(&data, &self, channel, conv->group_outputs - group_channel);
+    place_tile(&self, op->output.width, first_row, first_pixel, min(pixels_left, TILE_PIXELS));
+    for (int near = get_global_id(0); near < conv->near_tiles; near += get_global_size(0))
+        compute_tile(&data, &self, get_global_id(2) * conv->near_tiles + near);
 }

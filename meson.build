@@ -30,6 +30,13 @@ subdir('cmd')
 subdir('man')
 subdir('tests')
 
+# The library is static, so whoever links it needs its libraries too.
+import('pkgconfig').generate(
+  name: 'dnn',
+  description: 'Fold, quantize, plan and run convolutional networks',
+  libraries: [libdnn] + libraries,
+)
+
 # For scripts/bench, which builds it on the machine that it measures.
 executable(
   'peak',

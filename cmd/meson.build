@@ -3,4 +3,9 @@ cli = static_library('cli', 'common/backend.c', 'common/cli.c', 'common/model.c'
 tools = ['decode', 'diff', 'emit', 'fold', 'plan', 'profile', 'quantize', 'run']
 foreach tool : tools
   executable('dnn-' + tool, 'dnn-@0@.c'.format(tool), link_with: cli, dependencies: dnn, install: true)
+install_data(
+    'completion.bash',
+    rename: 'dnn-' + tool,
+    install_dir: get_option('datadir') / 'bash-completion' / 'completions',
+  )
 endforeach

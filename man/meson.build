@@ -12,6 +12,7 @@ pages = [
   'dnn-opencl.7',
   'dnn-operators.7',
   'dnn-tools.7',
+  'libdnn.3',
 ]
 foreach tool : tools
   pages += 'dnn-@0@.1'.format(tool)

@@ -2,6 +2,10 @@
 #ifndef DNN_DNN_H
 #define DNN_DNN_H
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #include "dnn/decode.h"
 #include "dnn/diff.h"
 #include "dnn/emit.h"
@@ -9,5 +13,9 @@
 #include "dnn/run.h"
 
 const char *dnn_version(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

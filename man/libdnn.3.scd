@@ -1,0 +1,80 @@
+libdnn(3)
+
+# NAME
+
+libdnn - the library under dnn-tools
+
+# SYNOPSIS
+
+*#include <dnn/dnn.h>*
+
+cc program.c $(*pkg-config --cflags --libs dnn*)
+
+# DESCRIPTION
+
+The tools are thin programs over this static library, so it does all that they
+do. The headers state each function's contract. From C++, include dnn/dnn.h.
+
+```
+dnn/model.h     open, fold and write models
+dnn/plan.h      plan their memory
+dnn/run.h       run them, on files or on arrays in memory
+dnn/quantize.h  profile and quantize them
+dnn/emit.h      write them as C or for PipeCNN
+dnn/decode.h    outputs to classes, boxes and masks
+dnn/diff.h      compare tensors
+dnn/inputs.h    arrays, images, folders and pipes to read from
+dnn/output.h    files that are replaced only on success
+```
+
+The library never prints or exits. A function that returns false or NULL has put
+one line in its *dnn_error*; notes go to that struct's *on_note*, if it is set.
+In every struct of options zero means the default, so start from a zeroed one.
+
+It has no global mutable state. Separate handles may be used on separate
+threads; one handle belongs to one thread at a time.
+
+For data in memory, *dnn_runner_run*() takes one pointer per input and output,
+in the shapes of *dnn_model_input*() and *dnn_model_output*(). It allocates
+nothing.
+
+# EXAMPLE
+
+This runs a model on arrays or images, and writes the results as npy.
+
+```
+#include <dnn/dnn.h>
+#include <string.h>
+
+int main(int argc, char **argv)
+{
+    if (argc < 3) {
+        fputs("usage: example MODEL INPUT...\\n", stderr);
+        return 2;
+    }
+    dnn_error error;
+    memset(&error, 0, sizeof error);
+    dnn_model *model = dnn_model_open(argv[1], NULL, &error);
+    bool ok = model && dnn_model_fold(model, false, &error);
+    dnn_runner *runner = ok ? dnn_runner_create(model, NULL, &error) : NULL;
+    const char *const *paths = (const char *const *)argv + 2;
+    dnn_inputs *inputs = runner ? dnn_inputs_open(paths, argc - 2, &error) : NULL;
+    dnn_output *output = inputs ? dnn_output_open("-", &error) : NULL;
+
+    ok = output && dnn_runner_run_inputs(runner, inputs, output, &error);
+    if (ok)
+        ok = dnn_output_commit(output, &error);
+    else
+        dnn_output_abandon(output);
+    if (!ok)
+        fprintf(stderr, "%s\\n", error.message);
+    dnn_inputs_close(inputs);
+    dnn_runner_destroy(runner);
+    dnn_model_close(model);
+    return ok ? 0 : 2;
+}
+```
+
+# SEE ALSO
+
+*dnn-tools*(7), *dnn-architecture*(7)

@@ -11,19 +11,55 @@ operators of every format are in *dnn-operators*(7).
 
 # DARKNET
 
-A cfg file and its weights, with the sections activation, avgpool, connected,
-convolutional, cost, dropout, maxpool, region, reorg, route, shortcut, softmax,
-upsample and yolo. Layers are named by section and index: convolutional120.
+A cfg file and its weights, from the original or from the YOLOv4 fork. Layers are
+named by section and index: convolutional120. An option that would change the
+result and is not implemented, such as *xnor* or *antialiasing*, is refused.
 
-A detector's outputs are its raw heads, what enters each [yolo] or [region], in
-the cfg's order.
+A detector's outputs are its raw heads, in the cfg's order: what enters each
+of [yolo], [region] and [detection].
+
+The weights must have exactly the size that the cfg needs, unless they end with a
+layer and *--to* cuts within them. That size tells the short header of a 32-bit
+build, and whether a [batchnorm] has the fork's biases.
+
+The rule for [maxpool] is today's: *padding* is the total, by default size - 1.
+Builds from November 2016 to August 2018 rounded odd sizes down; *padding=0* gives
+that for a 2x2 pool of stride 2.
+
+A *tree* file is sought from the current folder, then from the cfg's and the one
+above it.
 
 # CAFFE
 
-A prototxt and its caffemodel, with the layers AbsVal, BatchNorm, Bias, Concat,
-Convolution, Deconvolution, Dropout, ELU, Eltwise, Flatten, InnerProduct, Input,
-LRN, PReLU, Permute, Pooling, Power, ReLU, Reshape, Scale, Sigmoid, Slice,
-Softmax, Split and TanH.
+A prototxt with *layer* or V1 *layers*, and a caffemodel of any version, whose
+layers are matched by name. A layer that finds no weights is an error. The outputs
+are the blobs that nothing reads.
+
+From forks come BN with *bn_mode: INFERENCE*, Upsample with a pool's mask or
+without, Axpy, ConvolutionDepthwise, Interp, Mish, Normalize, Permute, ReLU6 and
+ShuffleChannel.
+
+A training file's data layer is an input that needs *--shape*; cut before the
+losses with *--to*. A deploy file does not say how it takes images: most want
+*--bgr* and a *--mean*.
+
+# TORCH7
+
+A file from torch.save, binary or ASCII, that holds an nn or nngraph network or a
+table with one. cudnn classes and CUDA tensors are read like the plain ones.
+Functions in the file are stepped over, and nothing in it is run. The network is
+read as in evaluation mode. Layers are named by class and by their place among
+all the modules, from 0: SpatialConvolution2. A table of results gives an output
+for each tensor.
+
+The file records no input. Its rank and size come from *--shape*, or else from the
+first INPUT; without either they are open, and the rank is 4, or 2 for a network
+that starts with Linear. Dimensions count as Torch counts them for that rank, so a
+network made for samples without a batch needs a shape such as 3x32x32. A network
+that starts with a ParallelTable has the inputs input1, input2 and so on.
+
+Two things differ from Torch: View keeps the axis of a batch of one, and Threshold
+with its default of 1e-6 is ReLU.
 
 # METADATA
 
@@ -40,8 +76,12 @@ What ONNX cannot say is in the model's metadata_props.
 	Class names, one a line.
 
 *dnn.heads*
-	JSON, by output name: kind (yolo or region), classes, softmax, scale_xy and
-	anchors (width, height).
+	JSON, by output name: kind (yolo, region or detection), classes, softmax,
+	activated (Darknet's new_coords), root_sizes (its sqrt), scale_xy and anchors
+	(width, height).
+
+*dnn.trees*
+	JSON, by output name: the parent of each class, or -1.
 
 *dnn.rounding*
 	How the QuantizeLinear nodes round: even, up or floor.

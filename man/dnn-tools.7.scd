@@ -73,7 +73,9 @@ The rest are stored in any model that is written, so give them once.
 	Darknet classifier.
 
 *--labels* _FILE_
-	Class names, one a line.
+	Class names, one a line; blank lines and # comments are skipped. A table with
+	commas, semicolons or tabs needs a header with a column called name, label or
+	class.
 
 # INPUTS
 

@@ -57,22 +57,6 @@ static bool store_preprocess(dnn_graph *graph, const dnn_model_options *options,
 }
 
 /* Blank lines name no class. */
-static bool store_labels(dnn_graph *graph, const char *path, dnn_error *error)
-{
-    dnn_pool pool = {0};
-    char *text = dnn_text_read_file(path, &pool, error);
-    char *labels = text ? dnn_pool_alloc(&pool, strlen(text) + 2, 1, error) : NULL;
-    char *end = labels;
-    for (char *line; labels && (line = dnn_text_next(&text, '\n'));) {
-        if (*line)
-            end = stpcpy(stpcpy(end, line), "\n");
-    }
-    bool ok = labels && (*labels || dnn_fail(error, "%s: holds no labels", path)) &&
-              dnn_graph_set_property(graph, DNN_KEY_LABELS, labels, error);
-    dnn_pool_release(&pool);
-    return ok;
-}
-
 dnn_model *dnn_model_open(const char *path, const dnn_model_options *options, dnn_error *error)
 {
     dnn_model_options settings = options ? *options : (dnn_model_options){0};
@@ -80,7 +64,7 @@ dnn_model *dnn_model_open(const char *path, const dnn_model_options *options, dn
     dnn_model *model = dnn_alloc(1, sizeof *model, error);
     if (!model || !dnn_import_model(&model->graph, path, &settings, error) ||
         !store_preprocess(&model->graph, &settings, error) ||
-        (settings.labels && !store_labels(&model->graph, settings.labels, error))) {
+        (settings.labels && !dnn_store_labels(&model->graph, settings.labels, error))) {
         dnn_model_close(model);
         return NULL;
     }

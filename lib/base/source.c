@@ -245,3 +245,10 @@ bool dnn_temporary_write(int descriptor, uint64_t offset, size_t count, const vo
     }
     return true;
 }
+
+bool dnn_refuse_lfs_pointer(const uint8_t *head, size_t count, dnn_error *error)
+{
+    static const char start[] = "version https://";
+    return count < strlen(start) || memcmp(head, start, strlen(start)) != 0 ||
+           dnn_fail(error, "is a Git LFS pointer, not the file itself: run 'git lfs pull'");
+}

@@ -39,6 +39,9 @@ bool dnn_source_read(dnn_source *source, uint64_t offset, size_t count, void *by
 bool dnn_source_peek(dnn_source *source, uint64_t offset, uint8_t *bytes, size_t *count,
                      dnn_error *error);
 
+/* Fails if peeked bytes are the start of a Git LFS pointer. */
+bool dnn_refuse_lfs_pointer(const uint8_t *head, size_t count, dnn_error *error);
+
 /* Moves all that is left of a pipe to an unlinked temporary file. Offsets keep their meaning. */
 bool dnn_source_spool(dnn_source *source, dnn_error *error);
 

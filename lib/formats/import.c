@@ -1,5 +1,6 @@
 #include "formats/import.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,14 +21,10 @@ const dnn_model_format *dnn_model_format_at(int index)
 
 static bool refuse_lfs_pointer(dnn_source *source, dnn_error *error)
 {
-    static const char start[] = "version https://git-lfs";
-    char head[sizeof start - 1];
-    if (source->size < sizeof head)
-        return true;
-    if (!dnn_source_read(source, 0, sizeof head, head, error))
-        return false;
-    return memcmp(head, start, sizeof head) != 0 ||
-           dnn_fail(error, "is a Git LFS pointer, not the file itself: run 'git lfs pull'");
+    uint8_t head[DNN_SOURCE_PEEK_BYTES];
+    size_t count = sizeof head;
+    return dnn_source_peek(source, 0, head, &count, error) &&
+           dnn_refuse_lfs_pointer(head, count, error);
 }
 
 dnn_source *dnn_import_open(dnn_graph *graph, const char *path, dnn_error *error)
@@ -108,13 +105,17 @@ static const char *sibling(dnn_import *import, const char *extension)
     const char *slash = strrchr(import->path, '/');
     const char *dot = strrchr(slash ? slash : import->path, '.');
     int stem = (int)(dot ? (size_t)(dot - import->path) : strlen(import->path));
-    const char *path = dnn_pool_printf(&import->work, import->builder.error, "%.*s%s", stem,
-                                       import->path, extension);
-    dnn_build_check(&import->builder, path != NULL);
-    if (path && access(path, F_OK) != 0)
-        dnn_build_fail(&import->builder,
-                       "has no weights: %s does not exist; give --weights FILE or --random-weights",
-                       path);
+    char *path = dnn_pool_printf(&import->work, import->builder.error, "%.*s%s", stem, import->path,
+                                 extension);
+    if (!dnn_build_check(&import->builder, path != NULL) || !path || access(path, F_OK) == 0)
+        return path;
+    for (char *at = path + stem; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    if (access(path, F_OK) != 0)
+        dnn_build_fail(
+            &import->builder,
+            "has no weights: %.*s%s does not exist; give --weights FILE or --random-weights", stem,
+            path, extension);
     return path;
 }
 

@@ -93,7 +93,11 @@ static void fill_from_item(dnn_value *input, const dnn_item *item, int first_axi
     dnn_shape offered = item->shape;
     dnn_image_shape image;
     bool is_photo = item->data->type == DNN_UINT8 && offered.rank == 4 && input->type != DNN_UINT8;
-    if (is_photo && dnn_image_shape_of(&input->shape, &image) && image.is_planar)
+    /* An NHWC array gets the shape that was meant, so that it is refused for its order. */
+    bool is_interleaved = offered.rank == 4 && offered.dims[1] != input->shape.dims[1] &&
+                          offered.dims[3] == input->shape.dims[1];
+    if ((is_photo || is_interleaved) && dnn_image_shape_of(&input->shape, &image) &&
+        image.is_planar)
         offered =
             (dnn_shape){4, {offered.dims[0], offered.dims[3], offered.dims[1], offered.dims[2]}};
     if (input->shape.rank == DNN_UNKNOWN_RANK)

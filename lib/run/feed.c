@@ -64,13 +64,17 @@ static bool count_array_samples(const dnn_shape *given, const dnn_value *input, 
         *count = given->dims[0];
         return *count > 0 || dnn_fail(error, "the array holds no samples");
     }
-    const int64_t *a = given->dims;
-    const int64_t *b = wanted->dims;
-    bool is_nhwc =
-        given->rank == 4 && wanted->rank == 4 && a[3] == b[1] && a[1] == b[2] && a[2] == b[3];
+    const int64_t *a = given->dims + (given->rank == 4);
+    const int64_t *b = wanted->dims + 1;
+    bool are_images = (given->rank == 3 || given->rank == 4) && wanted->rank == 4;
+    const char *cause = "";
+    if (are_images && a[2] == b[0] && a[0] == b[1] && a[1] == b[2])
+        cause = ": it is NHWC, and the model takes NCHW";
+    else if (are_images && a[0] == b[2] && a[1] == b[0] && a[2] == b[1])
+        cause = ": it is NCHW, and the model takes NHWC";
     return dnn_fail(error, "an array of %s does not fit input '%s' of %s%s",
                     dnn_shape_format(given).text, input->name, dnn_shape_format(wanted).text,
-                    is_nhwc ? ": it is NHWC, and the model takes NCHW" : "");
+                    cause);
 }
 
 static bool count_photos(slot *self, const dnn_value *input, int64_t *count, dnn_error *error)

@@ -200,7 +200,8 @@ static bool read_item(dnn_inputs *inputs, const uint8_t *head, size_t count, dnn
                inputs->other_format.read(item->source, item, error);
     if (count >= 2 && memcmp(head, "PK", 2) == 0)
         return dnn_fail(error, "is a zip or npz archive: unpack the .npy files in it");
-    return dnn_fail(error, "not an npy array, an ONNX tensor, a PNG or a JPEG");
+    return dnn_refuse_lfs_pointer(head, count, error) &&
+           dnn_fail(error, "not an npy array, an ONNX tensor, a PNG or a JPEG");
 }
 
 /* Moves on to where an item starts and looks at it. Leaves no source at the end of the inputs. */

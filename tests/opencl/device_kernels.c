@@ -1,4 +1,4 @@
-/* OpenCL device 0 against the reference kernels, on the operations of kernel_cases.c. */
+/* OpenCL device 0 against the reference kernels, on the cases of the kernel harness. */
 #include <string.h>
 
 #include "kernel_trial.h"
@@ -6,9 +6,7 @@
 #include "ops/float_blend.h"
 #include "unit.h"
 
-enum { SEEDS = 12, MOST_CASES = 64, OUTPUT = DNN_MAX_OP_INPUTS, OPERANDS };
-
-static const dnn_type types[] = {DNN_FLOAT32, DNN_INT8, DNN_UINT8, DNN_INT16, DNN_UINT16};
+enum { SEEDS = 12, OUTPUT = DNN_MAX_OP_INPUTS, OPERANDS };
 
 static dnn_cl_device device;
 static dnn_cl_programs programs;
@@ -70,32 +68,28 @@ static void run_on_device(const dnn_op *op, const dnn_call *call)
     dnn_cl_arena_release(&arena, &device);
 }
 
-static void check_trial(const kernel_case *kind, dnn_type type, int seed)
+static void check_trial(void)
 {
     static const dnn_kernel on_device = {"opencl", .run = run_on_device};
-    current =
-        (trial){.random_state = 1000U * seed + type, .seed = seed, .input_range = 1, .type = type};
-    kind->build(&current);
-    trial_fill_inputs(&current);
     double seconds;
     const double *expected = trial_run(&current, current.op.family->reference, false, &seconds);
-    const double *actual = trial_run(&current, &on_device, seed % 2, &seconds);
-    const dnn_tensor *output = current.op.output;
-    for (int i = 0; i < output->rows * output->width * output->channels; i++) {
-        double tolerance = output->type == DNN_FLOAT32 ? 2e-5 * fmax(1, fabs(expected[i])) : 0;
-        if (!(fabs(actual[i] - expected[i]) <= tolerance))
-            fail_msg("%s, seed %d: element %d is %.9g, not %.9g", dnn_type_name(type), seed, i,
-                     actual[i], expected[i]);
-    }
-    dnn_pool_release(&current.pool);
+    const double *actual = trial_run(&current, &on_device, current.seed % 2, &seconds);
+    if (!trial_agrees(&current, actual, expected, current.type == DNN_FLOAT32 ? 2e-5 : 0))
+        fail_msg("%s, seed %d", dnn_type_name(current.type), current.seed);
 }
 
 static void check_case(void **state)
 {
-    const kernel_case *kind = *state;
-    for (int type = 0; type < (kind->is_float_only ? 1 : DNN_COUNT(types)); type++) {
-        for (int seed = 0; seed < SEEDS; seed++)
-            check_trial(kind, types[type], seed);
+    for (const dnn_type *type = trial_types(*state); *type; type++) {
+        for (int seed = 0; seed < SEEDS; seed++) {
+            trial_start(&current, *state, *type, seed, false);
+            bool is_for_devices = !current.op.family->accumulates; /* they keep whole pools */
+            if (is_for_devices)
+                check_trial();
+            dnn_pool_release(&current.pool);
+            if (!is_for_devices)
+                skip();
+        }
     }
 }
 
@@ -112,10 +106,9 @@ int main(void)
     dnn_error error = {0};
     require(dnn_cl_device_open(&device, 0, &error), &error);
     kernel_case blend = {"float_blend", float_blend_case};
-    struct CMUnitTest tests[MOST_CASES] = {{blend.name, check_case, .initial_state = &blend}};
-    size_t count = 1;
-    for (const kernel_case *kind = kernel_cases; kind->name; kind++)
-        tests[count++] = (struct CMUnitTest){kind->name, check_case, .initial_state = (void *)kind};
+    struct CMUnitTest tests[TRIAL_MOST_CASES + 1] = {
+        {blend.name, check_case, .initial_state = &blend}};
+    size_t count = 1 + trial_list_tests(tests + 1, check_case);
     int failures = _cmocka_run_group_tests("device kernels", tests, count, NULL, NULL);
     dnn_cl_programs_release(&programs, &device);
     dnn_cl_device_close(&device);

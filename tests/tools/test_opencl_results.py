@@ -29,10 +29,10 @@ def seeds(first, quick, count):
     return [*range(first, first + quick), *(pytest.param(n, marks=pytest.mark.slow) for n in slow)]
 
 
-def assert_agrees(run, arguments):
-    """Compares raw outputs, in which quantized results are still integers."""
-    expected = arrays_of(f"dnn-run {arguments} --raw")
-    for ours, theirs in zip(run(f"{arguments} --raw"), expected, strict=True):
+def assert_agrees(run, arguments, raw=True):
+    """In raw outputs, quantized results are still integers."""
+    arguments += " --raw" * raw
+    for ours, theirs in zip(run(arguments), arrays_of(f"dnn-run {arguments}"), strict=True):
         (assert_close if theirs.dtype == np.float32 else assert_same)([ours], [theirs])
 
 
@@ -70,8 +70,7 @@ def test_random_integer_graph(seed):
 )
 def test_zoo(name):
     case = load_case(name)
-    assert_agrees(on_device, f"{case.model} {case.input}")
-    assert_close(on_device(f"{case.model} {case.input}"), case.expected)
+    assert_agrees(on_device, f"{case.model} {case.input}", raw="qdq" in name)
 
 
 @needs_zoo

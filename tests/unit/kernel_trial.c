@@ -163,3 +163,45 @@ double *trial_run(trial *self, const dnn_kernel *kernel, bool in_pieces, double 
     free(packed);
     return take_output(self, &call.output);
 }
+
+void trial_start(trial *self, const kernel_case *kind, dnn_type type, int seed, bool is_large)
+{
+    *self = (trial){.random_state = 1000U * seed + type,
+                    .seed = seed,
+                    .is_large = is_large,
+                    .input_range = 1,
+                    .type = type};
+    kind->build(self);
+    trial_fill_inputs(self);
+}
+
+bool trial_agrees(const trial *self, const double *actual, const double *expected, double tolerance)
+{
+    const dnn_tensor *output = self->op.output;
+    for (int i = 0; i < output->rows * output->width * output->channels; i++) {
+        if (!(fabs(actual[i] - expected[i]) <= tolerance * fmax(1, fabs(expected[i])))) {
+            print_error("element %d is %.9g, not %.9g\n", i, actual[i], expected[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
+const dnn_type *trial_types(const kernel_case *kind)
+{
+    static const dnn_type floats[] = {DNN_FLOAT32, DNN_NO_TYPE};
+    static const dnn_type all[] = {DNN_FLOAT32, DNN_INT8,   DNN_UINT8,
+                                   DNN_INT16,   DNN_UINT16, DNN_NO_TYPE};
+    return kind->is_float_only ? floats : all + kind->is_integer_only;
+}
+
+size_t trial_list_tests(struct CMUnitTest tests[TRIAL_MOST_CASES], void (*check)(void **state))
+{
+    const kernel_case *const tables[] = {kernel_cases, integer_cases};
+    size_t count = 0;
+    for (int i = 0; i < DNN_COUNT(tables); i++) {
+        for (const kernel_case *kind = tables[i]; kind->name; kind++)
+            tests[count++] = (struct CMUnitTest){kind->name, check, .initial_state = (void *)kind};
+    }
+    return count;
+}

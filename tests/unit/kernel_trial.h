@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "ops/kernel.h"
+#include "unit.h"
 
 typedef struct trial {
     uint64_t random_state;
@@ -27,6 +28,20 @@ typedef struct kernel_case {
 
 /* The last of each has no name. */
 extern const kernel_case kernel_cases[], integer_cases[];
+
+/* A test per case, whose state is that case. Returns their number. */
+enum { TRIAL_MOST_CASES = 64 };
+size_t trial_list_tests(struct CMUnitTest tests[TRIAL_MOST_CASES], void (*check)(void **state));
+
+/* The types that a case takes, and then DNN_NO_TYPE. */
+const dnn_type *trial_types(const kernel_case *kind);
+
+void trial_start(trial *self, const kernel_case *kind, dnn_type type, int seed, bool is_large);
+
+/* Prints the first element that is further off than `tolerance`, or that share of a larger value.
+ */
+bool trial_agrees(const trial *self, const double *actual, const double *expected,
+                  double tolerance);
 
 int trial_between(trial *self, int low, int high);
 /* At random, or `typical` in a trial that is timed. */

@@ -75,36 +75,38 @@ static dnn_demands least_with_weights(planner *self, dnn_demands limits)
     return best;
 }
 
-static bool plan_default(planner *self)
+static bool plan_default(planner *self, size_t to_beat)
 {
+    const dnn_target *target = self->program->target;
     dnn_demands limits = self->limits;
     dnn_demands found;
     limits.overhead = dnn_min_size(limits.overhead, self->flow.cost / 1000 * FREE_OVERHEAD);
-    if (self->program->target->streams_weights)
+    if (target->streams_weights)
         dnn_find_fastest(self->grouper, least_with_weights(self, limits), &found);
     else
         dnn_find_smallest(self->grouper, limits, ROUGH_PRECISION, &found);
-    return adopt(self, QUICK, SIZE_MAX, NULL);
+    /* A run waits for its plan, but firmware does not. */
+    return adopt(self, target->has_contiguous_ports ? THOROUGH : QUICK, to_beat, NULL);
 }
 
-/* The lowest peak may not place best, and slightly higher ones are faster. */
+/* The lowest peak may not place best, so faster plans come first and the next must beat them. */
 static bool plan_smallest(planner *self)
 {
-    static const size_t extra_percents[] = {0, 2, 5};
-    dnn_demands least;
-    dnn_find_smallest(self->grouper, self->limits, FINE_PRECISION, &least);
-    if (!adopt(self, THOROUGH, SIZE_MAX, NULL))
+    static const size_t extra_percents[] = {5, 2, 0};
+    if (!plan_whole_layers(self) || !plan_default(self, self->plan->arena_bytes))
         return false;
-    dnn_demands last = least;
-    for (int i = 1; i < DNN_COUNT(extra_percents); i++) {
+    dnn_demands least;
+    dnn_demands last = {0};
+    dnn_find_smallest(self->grouper, self->limits, FINE_PRECISION, &least);
+    for (int i = 0; i < DNN_COUNT(extra_percents); i++) {
         dnn_demands limits = self->limits;
         dnn_demands found;
         limits.peak_bytes = least.peak_bytes + least.peak_bytes * extra_percents[i] / 100;
-        if (!dnn_find_fastest(self->grouper, limits, &found) || found.overhead == last.overhead ||
-            found.peak_bytes > self->plan->arena_bytes)
+        if (!dnn_find_fastest(self->grouper, limits, &found) ||
+            found.peak_bytes == last.peak_bytes || found.peak_bytes >= self->plan->arena_bytes)
             continue;
         last = found;
-        if (!adopt(self, THOROUGH, self->plan->arena_bytes + 1, NULL))
+        if (!adopt(self, THOROUGH, self->plan->arena_bytes, NULL))
             return false;
     }
     return true;
@@ -115,7 +117,7 @@ static bool plan_within_budget(planner *self)
 {
     size_t scratch = dnn_program_scratch_bytes(self->program);
     size_t room = self->plan->options.budget - dnn_min_size(self->plan->options.budget, scratch);
-    if (!plan_default(self))
+    if (!plan_default(self, SIZE_MAX))
         return false;
     dnn_placement_effort effort = {THOROUGH.attempts / 4, THOROUGH.turns / 4,
                                    room - room % self->program->target->alignment};
@@ -163,7 +165,7 @@ static bool choose(planner *self)
         return plan_whole_layers(self);
     if (options->schedule == DNN_SCHEDULE_SMALLEST)
         return plan_smallest(self);
-    return options->budget ? plan_within_budget(self) : plan_default(self);
+    return options->budget ? plan_within_budget(self) : plan_default(self, SIZE_MAX);
 }
 
 bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, dnn_plan *plan,

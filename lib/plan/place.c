@@ -114,6 +114,7 @@ static bool place_in_turn(placer *self, size_t *arena_bytes)
 typedef enum rule {
     LAST_TO_DIE,
     WIDEST_THEN_LAST_TO_DIE,
+    EARLIEST,
     WIDEST_THEN_EARLIEST,
     LONGEST_LIVED,
     RULE_COUNT,
@@ -131,6 +132,8 @@ static int64_t turn_by_rule(const block *rows, rule chosen)
         return first - last;
     case LAST_TO_DIE:
         return first - (last << 31);
+    case EARLIEST:
+        return (first << 31) - last;
     default:
         return -last - width;
     }

@@ -61,6 +61,7 @@ static bool plan_whole_layers(planner *self)
 static dnn_demands least_with_weights(planner *self, dnn_demands limits)
 {
     dnn_demands best;
+    dnn_demands best_limits = limits;
     dnn_find_fastest(self->grouper, limits, &best);
     for (size_t held = FIRST_HELD_LIMIT; held / 2 < best.peak_bytes + best.held_bytes; held *= 2) {
         size_t sum = best.peak_bytes + best.held_bytes;
@@ -68,11 +69,13 @@ static dnn_demands least_with_weights(planner *self, dnn_demands limits)
         limits.held_bytes = held;
         limits.peak_bytes = dnn_min_size(best.peak_bytes, sum - held / 2);
         limits.peak_bytes -= limits.peak_bytes / ROUGH_PRECISION;
-        if (dnn_find_smallest(self->grouper, limits, ROUGH_PRECISION, &found) &&
-            found.peak_bytes + found.held_bytes < sum)
+        if (dnn_find_smallest(self->grouper, &limits, ROUGH_PRECISION, &found) &&
+            found.peak_bytes + found.held_bytes < sum) {
             best = found;
+            best_limits = limits;
+        }
     }
-    return best;
+    return best_limits;
 }
 
 static bool plan_default(planner *self, size_t to_beat)
@@ -84,7 +87,7 @@ static bool plan_default(planner *self, size_t to_beat)
     if (target->streams_weights)
         dnn_find_fastest(self->grouper, least_with_weights(self, limits), &found);
     else
-        dnn_find_smallest(self->grouper, limits, ROUGH_PRECISION, &found);
+        dnn_find_smallest(self->grouper, &limits, ROUGH_PRECISION, &found);
     /* A run waits for its plan, but firmware does not. */
     return adopt(self, target->has_contiguous_ports ? THOROUGH : QUICK, to_beat, NULL);
 }
@@ -97,11 +100,13 @@ static bool plan_smallest(planner *self)
         return false;
     dnn_demands least;
     dnn_demands last = {0};
-    dnn_find_smallest(self->grouper, self->limits, FINE_PRECISION, &least);
+    dnn_demands tightest = self->limits;
+    dnn_find_smallest(self->grouper, &tightest, FINE_PRECISION, &least);
     for (int i = 0; i < DNN_COUNT(extra_percents); i++) {
-        dnn_demands limits = self->limits;
+        dnn_demands limits = tightest;
         dnn_demands found;
-        limits.peak_bytes = least.peak_bytes + least.peak_bytes * extra_percents[i] / 100;
+        if (extra_percents[i] > 0)
+            limits.peak_bytes = least.peak_bytes + least.peak_bytes * extra_percents[i] / 100;
         if (!dnn_find_fastest(self->grouper, limits, &found) ||
             found.peak_bytes == last.peak_bytes || found.peak_bytes >= self->plan->arena_bytes)
             continue;

@@ -195,16 +195,19 @@ bool dnn_find_fastest(dnn_grouper *self, dnn_demands limits, dnn_demands *found)
     return true;
 }
 
-bool dnn_find_smallest(dnn_grouper *self, dnn_demands limits, int precision, dnn_demands *found)
+bool dnn_find_smallest(dnn_grouper *self, dnn_demands *limits, int precision, dnn_demands *found)
 {
     const dnn_flow *flow = self->flow;
-    if (!dnn_find_fastest(self, limits, found))
+    if (!dnn_find_fastest(self, *limits, found))
         return false;
     size_t low = dnn_max_size(flow->cut_bytes[flow->begin], flow->cut_bytes[flow->end]);
     while (low + low / (size_t)precision < found->peak_bytes) {
-        limits.peak_bytes = low + (found->peak_bytes - low) / 2;
-        if (!dnn_find_fastest(self, limits, found))
-            low = limits.peak_bytes + 1;
+        dnn_demands lower = *limits;
+        lower.peak_bytes = low + (found->peak_bytes - low) / 2;
+        if (dnn_find_fastest(self, lower, found))
+            *limits = lower;
+        else
+            low = lower.peak_bytes + 1;
     }
     return true;
 }

@@ -12,8 +12,9 @@ dnn_grouper *dnn_grouper_create(dnn_flow *flow, dnn_error *error);
 /* Finds the grouping with the least overhead within `limits`, if there is one. */
 bool dnn_find_fastest(dnn_grouper *self, dnn_demands limits, dnn_demands *found);
 
-/* The same for the lowest peak, to within one part in `precision`. */
-bool dnn_find_smallest(dnn_grouper *self, dnn_demands limits, int precision, dnn_demands *found);
+/* The same for the lowest peak, to within one part in `precision`. Lowers the limit to one with
+ * which dnn_find_fastest finds that grouping again. */
+bool dnn_find_smallest(dnn_grouper *self, dnn_demands *limits, int precision, dnn_demands *found);
 
 /* Gives the plan the steps of the grouping that was found last. */
 bool dnn_list_steps(dnn_grouper *self, dnn_plan *plan, dnn_error *error);

@@ -23,6 +23,22 @@ A *Plan* is a list of steps and the arena offset of every row. A kernel computes
 a range of rows and channels, never allocates, and never assumes that rows are
 adjacent.
 
+# THE PLANNER
+
+It knows operations only by their family's facts, and machines by the constants
+in lib/lower/target.c. In lib/plan:
+
+. order.c and depth_first.c each order the operations; flow.c keeps the better.
+. sweep.c schedules a group of adjacent operations for a given size of band,
+  pulling rows on demand.
+. groups.c cuts the order into groups, as the shortest path in added time that
+  stays under a peak, and bisects on that peak.
+. place.c puts rows in the arena by first fit, in several orders; buffers.c puts
+  tensors in separate buffers.
+. check.c replays the result over who owns each byte.
+
+choose.c says what each kind of plan asks of these.
+
 # FOLDERS
 
 Each may use only those above it.

@@ -11,13 +11,75 @@ dnn-plan - plan a model's memory
 # DESCRIPTION
 
 Decides when each layer runs and where each row of each tensor lives, in one
-block of memory: the arena. Concatenations, slices and reshapes are views where
-the layout allows, and element-wise layers work in place. An independent checker
-proves every plan. No weights are needed.
+block of memory: the arena. Groups of layers run interleaved, a band of rows at
+a time, so that the tensors between them are never whole. Nothing is computed
+twice, and the results are those of whole layers, bit for bit. Branches are
+reordered; concatenations, slices and reshapes are views where the layout
+allows; element-wise layers work in place. An independent checker proves every
+plan.
 
-With *-o*, writes the model with its plan, and the report goes to standard error.
+A plan depends on the model and the options alone, never on the machine. No
+weights are needed. A plan that the model already carries is replaced.
 
-The figures depend on the model and the options alone, never on the machine.
+The report is a table of the layers, and a summary goes to standard error. With
+*-o*, the model is written with its plan in place of the table.
+
+# OPTIONS
+
+*dnn-run* and *dnn-emit* take all but the last two as well.
+
+With no option, the plan is the smallest whose bands add under 0.5% to the time
+of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
+
+*--budget* _SIZE_
+	The fastest plan whose arena and scratch fit in _SIZE_. If none is found, the
+	smallest is reported, a message says by how much it misses and which layers
+	make its peak, no model is written, and the status is 1. With one of the next
+	three options, that plan is only checked against _SIZE_.
+
+*--smallest*
+	The smallest plan that is found, with the tallest bands that fit in it.
+
+*--whole-layers*
+	One step per layer.
+
+*--no-reuse*
+	One step per layer, and a place of its own for every tensor.
+
+*--stream-rows*
+	Read the inputs and write the outputs a band at a time. Otherwise all inputs
+	are whole at the start, and all outputs at the end. For the host only.
+
+*--target* _NAME_
+	*host* is the default. On a *device* every step is a launch, so a plan has at
+	most 250 steps, or a quarter more than its operations if that is more. For
+	*generic*, *cortex-m0*, *cortex-m3*, *cortex-m4*, *cortex-m7* and
+	*cortex-m55*, arena and scratch add up to the arena of *dnn-emit*(1).
+
+*--separate-buffers*
+	For devices that limit one allocation: whole layers, and each tensor whole in
+	one of a few buffers that are reused. Implies *--target device*.
+
+*--weight-mode* *stream*|*resident*
+	Interleaved layers need their weights at once. For *stream*, which is assumed,
+	the default plan makes the sum of the arena and these weights least. For
+	*resident* it weighs the arena alone; the default and whole-layer plans may
+	then use Winograd's convolution for floats.
+
+*--direct*
+	Never use Winograd's convolution, which is faster, but takes more scratch and
+	up to four times the memory for its weights, and rounds differently.
+
+*--json*
+	Report as one JSON object: the summary, with the table as *layers*.
+
+*--plot* _FILE.svg_
+	Draw the arena over time, with a colour for each tensor. A browser names the
+	rows under the pointer.
+
+The common and model options are in *dnn-tools*(7).
+
+# THE SUMMARY
 
 *arena_bytes*
 	Inputs, outputs and all activations.
@@ -26,27 +88,57 @@ The figures depend on the model and the options alone, never on the machine.
 	All other working memory of one thread, weights aside.
 
 *lower_bound_bytes*
-	The most that is alive at once under this schedule.
+	The most that is alive at once. No placement of these steps needs less.
 
 *unshared_bytes*
-	The arena if nothing were reused.
+	All tensors together.
 
-*weight_bytes*, *macs*, *tensors*
-	The weights, the multiplications of one pass, and the tensors in the arena.
+*weight_bytes*, *held_weight_bytes*
+	All weights, and the most that interleaved layers need at once.
 
-# OPTIONS
+*macs*, *tensors*, *steps*, *buffers*
+	The multiplications of one pass, and how many tensors, steps and buffers the
+	plan has.
 
-*--whole-layers*
-	One step per layer.
+# THE TABLE
 
-*--no-reuse*
-	Give every tensor a place of its own.
+One row per operation, in the order in which they start; an operation may be
+several layers fused. Beside its *macs*, *weight_bytes*, *steps* and
+*scratch_bytes*, it has:
 
-*--json*
-	Report as JSON.
+*shape*
+	Of its result: rows, width, channels.
 
-The common and model options are in *dnn-tools*(7).
+*live_bytes*
+	The most that is alive during its steps.
+
+*arena_bytes*
+	How far up the arena its result reaches.
+
+The last row, *total*, has the plan's figures: its *live_bytes* is the lower
+bound.
+
+# EXAMPLES
+
+The five operations with the most alive, and a picture:
+
+```
+dnn-plan net.onnx --smallest --plot arena.svg | sort -k7,7nr | head -6
+```
+
+A CI job that fails when a model outgrows its arena, its process or its
+microcontroller. Each tool says by how much, and where the peak is.
+
+```
+set -eu
+dnn-plan net.onnx --budget 1MB -o planned.onnx
+dnn-run planned.onnx input.npy --max-rss 10M --stats stats.json -o out.npy
+dnn-diff out.npy expected.npy --tolerance 1e-4
+dnn-quantize net.onnx input.npy |
+    dnn-plan --target cortex-m4 --budget 256K --json > firmware.json
+```
 
 # SEE ALSO
 
-*dnn-tools*(7), *dnn-run*(1), *dnn-formats*(5)
+*dnn-tools*(7), *dnn-run*(1), *dnn-emit*(1), *dnn-benchmarks*(7),
+*dnn-formats*(5)

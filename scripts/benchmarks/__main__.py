@@ -8,6 +8,7 @@ from benchmarks.common import Settings
 SUITES = [
     "speed",
     "cold",
+    "memory",
     "opencl",
     "integer",
     "cortex-m",

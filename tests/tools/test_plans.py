@@ -11,6 +11,7 @@ import pytest
 from graphs import Graph, RandomGraph
 from support import (
     FASHION,
+    ROOT,
     ZOO,
     arrays_of,
     assert_close,
@@ -297,3 +298,14 @@ def test_ten_thousand_layers():
     graph.save("model.onnx", value)
     figures = json_of("dnn-plan model.onnx --smallest --json")
     assert figures["arena_bytes"] < 2 * 8 * 8 * 8 * 4
+
+
+@pytest.mark.release_only
+def test_the_manuals_ci_job_passes_and_can_fail():
+    manual = (ROOT / "man" / "dnn-plan.1.scd").read_text()
+    (job,) = re.findall(r"```\n(set -eu\n.*?)```", manual, re.DOTALL)
+    shell(f"cp {MODEL} net.onnx")
+    np.save("expected.npy", run_onnxruntime("net.onnx", save_input(1, 1, 28, 28))[0])
+    shell(job)
+    for limit in "1MB", "10M", "256K":
+        assert b" over the " in shell(job.replace(limit, "1K"), status=1).stderr

@@ -13,6 +13,7 @@ dot_product_sources = files(
   'tuned/conv_integer.c',
   'tuned/conv_pack.c',
   'tuned/conv_windows.c',
+  'tuned/depthwise_bytes.c',
   'tuned/table.c',
 )
 subdir('floats')

@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -93,15 +93,24 @@ def our_ms(model: Path, sample: Path, *options: object) -> float:
     return float(stats["latency_ms"]["min"])
 
 
-def measure_model(name: str, rounds: int) -> tuple[dict[str, object], float]:
-    model, sample = quantized_model(name)
+def load_peer(model: Path, sample: Path, avoids_saturation: bool) -> Callable[[], list[Array]]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    options.add_session_config_entry("session.x64quantprecision", "1")  # exact without VNNI too
+    options.add_session_config_entry("session.x64quantprecision", str(int(avoids_saturation)))
     session = onnxruntime.InferenceSession(str(model), options)
-    peer = partial(session.run, None, {session.get_inputs()[0].name: np.load(sample)})
+    return partial(session.run, None, {session.get_inputs()[0].name: np.load(sample)})
 
+
+def exact_peer(model: Path, sample: Path) -> Callable[[], list[Array]]:
+    """Its default kernels are twice as fast, and count wherever they are exact, as with VNNI."""
+    default, exact = load_peer(model, sample, False), load_peer(model, sample, True)
+    return default if np.array_equal(default()[0], exact()[0]) else exact
+
+
+def measure_model(name: str, rounds: int) -> tuple[dict[str, object], float]:
+    model, sample = quantized_model(name)
+    peer = exact_peer(model, sample)
     theirs = peer()[0].astype(np.float64)
     noise = np.sum((np.load(io.BytesIO(tool("dnn-run", model, sample))) - theirs) ** 2)
     if noise > np.sum(theirs**2) * 10 ** (-LEAST_SQNR_DB / 10):

@@ -53,12 +53,6 @@ static int64_t largest_result(const dnn_op *op)
            llabs(dnn_arithmetic_term(&op->arithmetic, 1, largest_level(op, 1))) + 2;
 }
 
-static bool is_uniform(const dnn_op *op)
-{
-    const dnn_scaler *scalers = op->requant.scalers;
-    return memcmp(scalers, scalers + 1, (size_t)(op->output->channels - 1) * sizeof *scalers) == 0;
-}
-
 /* A sum that is only shifted, and far, needs no more of its low bits than whether any is set. */
 static bool can_split(const dnn_op *op)
 {
@@ -68,7 +62,7 @@ static bool can_split(const dnn_op *op)
            llabs(weights[0]) < 1 << 30 && llabs(weights[1]) < 1 << 30 &&
            op->requant.rounding != DNN_ROUND_TWICE && scaler->positive.multiplier == 1 &&
            scaler->negative.multiplier == 1 && scaler->positive.shift > LOW_BITS &&
-           scaler->negative.shift > LOW_BITS && is_uniform(op);
+           scaler->negative.shift > LOW_BITS && has_uniform_scalers(op);
 }
 
 static formula formula_of(const dnn_op *op)
@@ -94,7 +88,7 @@ typedef struct recipe {
 
 static int lanes_count(const dnn_op *op)
 {
-    return is_uniform(op) ? 1 : (int)dnn_divide_up(op->output->channels, LANES);
+    return has_uniform_scalers(op) ? 1 : (int)dnn_divide_up(op->output->channels, LANES);
 }
 
 static dnn_blocking blocking(const dnn_op *op)
@@ -108,7 +102,7 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
     (void)block, (void)staging, (void)error;
     recipe *self = packed;
     self->kind = formula_of(op);
-    self->is_uniform = is_uniform(op);
+    self->is_uniform = has_uniform_scalers(op);
     int64_t largest = largest_result(op);
     dnn_scaler repeated[LANES];
     for (int lane = 0; lane < LANES; lane++) {
@@ -205,10 +199,35 @@ DNN_INLINE void compute_by(const dnn_op *op, const lane_scalers *lanes, const op
         store_sums(&op->requant, lanes, sums, 1, out);
 }
 
+/* The residual sums of 8-bit models, in one loop without tests of types. */
+DNN_INLINE void add_bytes(const dnn_op *op, const lane_scalers *lanes, const operand_run in[2],
+                          const level_run *out, const formula kind)
+{
+    const dnn_arithmetic rule = op->arithmetic;
+    const scaling by = scaling_for(&op->requant, lanes);
+    const operand_run a = in[0];
+    const operand_run b = in[1];
+    const level_run to = *out;
+    dnn_type type = a.type == DNN_INT8 ? DNN_INT8 : DNN_UINT8;
+    for (int i = 0; i < to.count; i++) {
+        vint sums = combine(&rule, load_levels(type, a.first + i * a.step, LANES) - a.zero_point,
+                            load_levels(type, b.first + i * b.step, LANES) - b.zero_point, kind);
+        store_levels(DNN_UINT8, to.first + i * to.step, LANES,
+                     scale_sums(&by, (vuint)sums, SCALE_SHORT, false));
+    }
+}
+
 static void compute(const dnn_op *op, formula kind, const lane_scalers *lanes,
                     const operand_run in[2], const level_run *out)
 {
-    if (kind == FORMULA_FIRST)
+    bool is_plain = is_byte(in[0].type) && in[1].type == in[0].type && is_byte(out->type) &&
+                    out->lanes == LANES && !in[0].has_one_channel && !in[1].has_one_channel &&
+                    !lanes->is_leaky && lanes->method == SCALE_SHORT;
+    if (is_plain && kind == FORMULA_SUM)
+        add_bytes(op, lanes, in, out, FORMULA_SUM);
+    else if (is_plain && kind == FORMULA_SPLIT_SUM)
+        add_bytes(op, lanes, in, out, FORMULA_SPLIT_SUM);
+    else if (kind == FORMULA_FIRST)
         compute_by(op, lanes, in, out, FORMULA_FIRST);
     else if (kind == FORMULA_SUM)
         compute_by(op, lanes, in, out, FORMULA_SUM);

@@ -12,6 +12,7 @@ typedef struct panel {
     const uint8_t *windows[PANEL_SUMS];
     pixel_span spans[PANEL_SUMS];
     int pixels, span_count;
+    uintptr_t ahead, ahead_end; /* the weights that come next, and are yet to be fetched */
 } panel;
 
 typedef struct step_range {
@@ -37,7 +38,11 @@ DNN_INLINE void multiply_tile(panel *self, int first, step_range range, const in
     DNN_UNROLL
     for (int p = 0; p < pixels; p++)
         windows[p] = self->windows[first + p];
-    for (size_t step = range.begin; step < range.end; step++) {
+    uintptr_t ahead = self->ahead;
+    size_t pace = ahead < self->ahead_end ? DNN_CACHE_LINE : 0;
+    self->ahead += pace * (range.end - range.begin);
+    for (size_t step = range.begin; step < range.end; step++, ahead += pace) {
+        __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
         DNN_UNROLL
         for (int p = 0; p < pixels; p++) {
             int32_t inputs;
@@ -186,6 +191,9 @@ static void run(const dnn_op *op, const dnn_call *call)
     for (int first = call->first_block, end; first < call->end_block; first = end) {
         end = end_of_sweep(op, call, &form.blocking, first);
         channel_block start = block_at(op, form.blocking.channels, first);
+        /* Resident weights lie one after another, so this reaches the next layer's too. */
+        self.ahead = (uintptr_t)call->packed + (end - call->first_block) * form.blocking.bytes;
+        self.ahead_end = self.ahead + dnn_max_size(CACHED_WEIGHT_BYTES, form.blocking.bytes);
         int group_end = (start.group + 1) * dnn_conv_group_outputs(op);
         for (pixel_span next = {call->rows.begin, 0, 0}; next.y < call->rows.end;) {
             fill_panel(op, call, &form, start.group, (int)most, scratch, &next, &self);

@@ -3,16 +3,10 @@
 
 #include "cpu/tuned/conv_integer.h"
 
-/* The input type of the CPU's products of bytes, if the weights less their zero points are int8. */
-static dnn_type byte_input_for(const dnn_op *op)
+static dnn_type multiplied_type(const dnn_op *op)
 {
 #ifdef BYTE_INPUT
-    dnn_type type = op->conv.filters->type;
-    int32_t middle = type == DNN_UINT8 ? 128 : 0;
-    int32_t differences = 0;
-    for (int c = 0, count = op->output->channels; c < count; c++)
-        differences |= op->conv.filter_zero_points[c] ^ middle;
-    if (is_byte(type) && is_byte(op->inputs[0]->type) && differences == 0)
+    if (multiplies_bytes(op))
         return BYTE_INPUT;
 #endif
     (void)op;
@@ -22,7 +16,7 @@ static dnn_type byte_input_for(const dnn_op *op)
 conv_form conv_form_of(const dnn_op *op)
 {
     dnn_type input = op->inputs[0]->type;
-    dnn_type multiplied = byte_input_for(op);
+    dnn_type multiplied = multiplied_type(op);
     size_t depth = dnn_conv_depth(op);
     conv_form form = {
         .takes_bytes = is_byte(multiplied),

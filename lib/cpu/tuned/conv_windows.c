@@ -78,15 +78,25 @@ DNN_INLINE void copy_row(const window_row *given, pixel_span span, uint8_t *to,
     const dnn_window_axis axis = row.op->conv.window.x;
     bool is_joined = row.input && !row.op->conv.is_transposed &&
                      (axis.size == 1 || (axis.dilation == 1 && row.pixel_bytes == row.tap_bytes));
-    int last_start = is_joined ? row.op->inputs[0]->width - axis.size : -1;
-    for (int x = span.x; x < span.x + span.count; x++, to += row.window_bytes) {
-        int start = is_joined ? dnn_window_position(&axis, x, 0) : 0;
-        if (start >= 0 && start <= last_start)
-            copy_run(to, row.input + start * row.pixel_bytes, axis.size * row.tap_bytes, row.flips,
-                     kind);
-        else
-            copy_taps(given, x, to, kind);
+    int end = span.x + span.count;
+    int inner_begin = end;
+    int inner_end = end;
+    int room = row.op->inputs[0]->width - axis.size + axis.pad_before;
+    if (is_joined && room >= 0) {
+        inner_begin =
+            (int)dnn_clamp(dnn_divide_up(dnn_max(axis.pad_before, 0), axis.stride), span.x, end);
+        inner_end = (int)dnn_clamp(room / axis.stride + 1, inner_begin, end);
     }
+    for (int x = span.x; x < inner_begin; x++, to += row.window_bytes)
+        copy_taps(given, x, to, kind);
+    size_t bytes = axis.size * row.tap_bytes;
+    size_t offset = dnn_window_position(&axis, inner_begin, 0) * row.pixel_bytes;
+    for (int x = inner_begin; x < inner_end; x++, to += row.window_bytes) {
+        copy_run(to, row.input + offset, bytes, row.flips, kind);
+        offset += axis.stride * row.pixel_bytes;
+    }
+    for (int x = inner_end; x < end; x++, to += row.window_bytes)
+        copy_taps(given, x, to, kind);
 }
 
 void copy_windows(const dnn_op *op, const conv_form *form, const dnn_view *input, int group,
@@ -103,7 +113,8 @@ void copy_windows(const dnn_op *op, const conv_form *form, const dnn_view *input
         .flips = splat_level(form, form->centre),
         .padding = splat_level(form, op->formats[0].zero_point - form->centre),
     };
-    for (int i = 1; i <= span.count; i++)
+    bool has_spare_bytes = dnn_conv_depth(op) * (form->takes_bytes ? 1 : 2) < row.window_bytes;
+    for (int i = 1; has_spare_bytes && i <= span.count; i++)
         memset(windows + i * row.window_bytes - 4, 0, 4);
     for (int tap = 0; tap < window->y.size; tap++) {
         int y =

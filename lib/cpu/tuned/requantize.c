@@ -125,63 +125,33 @@ void store_long_sums(const dnn_requant *requant, const lane_scalers *lanes, cons
     }
 }
 
-DNN_INLINE vint scale(vint sums, vint multipliers, vint shifts, dnn_rounding rounding,
-                      const scaling_method method)
-{
-    vint halves = splat_int(rounding != DNN_ROUND_FLOOR) << (shifts - 1);
-    if (method == SCALE_HIGH)
-        return (multiply_high(sums, multipliers, false) + halves) >> shifts;
-    /* Ties to even add the quotient's lowest bit, and ties away take off the sign's. */
-    int32_t is_even = rounding == DNN_ROUND_EVEN;
-    vint tie_shifts = (shifts & -is_even) | (is_even ? 0 : 31);
-    int32_t tie_mask = is_even ? 1 : -(rounding == DNN_ROUND_AWAY);
-    vint products = sums * multipliers;
-    return (products + (halves - is_even) + (products >> tie_shifts & tie_mask)) >> shifts;
-}
-
 /* Everything is copied first, since a store of bytes might change it for all the compiler knows. */
-DNN_INLINE void store_by(const dnn_requant *requant, const lane_scalers *scalers, const vuint *sums,
-                         int stride, const level_run *run, const scaling_method method,
-                         const bool is_leaky)
+DNN_INLINE void store_by(const dnn_requant *requant, const lane_scalers *lanes, const vuint *sums,
+                         int stride, const level_run *run, const scaling_method method)
 {
-    const dnn_requant rule = *requant;
+    const scaling by = scaling_for(requant, lanes);
     const level_run to = *run;
-    const vuint bias = scalers->short_bias;
-    const vint multipliers[2] = {scalers->multipliers[0], scalers->multipliers[1]};
-    const vint shifts[2] = {scalers->shifts[0], scalers->shifts[1]};
-    for (int i = 0; i < to.count; i++) {
-        vint sum = (vint)(sums[(size_t)i * stride] + bias);
-        vint is_negative = is_leaky ? sum >> 31 : splat_int(0);
-        vint multiplier = select_int(is_negative, multipliers[1], multipliers[0]);
-        vint shift = select_int(is_negative, shifts[1], shifts[0]);
-        vint scaled = method == SCALE_TWICE
-                          ? shift_away(multiply_high(sum, multiplier, true), shift)
-                          : scale(sum, multiplier, shift, rule.rounding, method);
-        vint levels = smaller_int(larger_int(scaled + rule.zero_point, splat_int(rule.low)),
-                                  splat_int(rule.high));
-        store_levels(to.type, to.first + i * to.step, to.lanes, levels);
+    const bool is_leaky = lanes->is_leaky;
+    if (is_byte(to.type) && to.lanes == LANES && !is_leaky) {
+        for (int i = 0; i < to.count; i++)
+            store_levels(DNN_UINT8, to.first + i * to.step, LANES,
+                         scale_sums(&by, sums[(size_t)i * stride], method, false));
+        return;
     }
-}
-
-DNN_INLINE void store_either(const dnn_requant *requant, const lane_scalers *lanes,
-                             const vuint *sums, int stride, const level_run *run,
-                             const scaling_method method)
-{
-    if (lanes->is_leaky)
-        store_by(requant, lanes, sums, stride, run, method, true);
-    else
-        store_by(requant, lanes, sums, stride, run, method, false);
+    for (int i = 0; i < to.count; i++)
+        store_levels(to.type, to.first + i * to.step, to.lanes,
+                     scale_sums(&by, sums[(size_t)i * stride], method, is_leaky));
 }
 
 void store_sums(const dnn_requant *requant, const lane_scalers *lanes, const vuint *sums,
                 int stride, const level_run *run)
 {
     if (lanes->method == SCALE_SHORT) {
-        store_either(requant, lanes, sums, stride, run, SCALE_SHORT);
+        store_by(requant, lanes, sums, stride, run, SCALE_SHORT);
     } else if (lanes->method == SCALE_HIGH) {
-        store_either(requant, lanes, sums, stride, run, SCALE_HIGH);
+        store_by(requant, lanes, sums, stride, run, SCALE_HIGH);
     } else if (lanes->method == SCALE_TWICE) {
-        store_either(requant, lanes, sums, stride, run, SCALE_TWICE);
+        store_by(requant, lanes, sums, stride, run, SCALE_TWICE);
     } else {
         for (int i = 0; i < run->count; i++) {
             vint sum = (vint)(sums[(size_t)i * stride] + lanes->short_bias);

@@ -74,4 +74,55 @@ DNN_INLINE vint shift_away(vint values, vint shifts)
     return (values + halves + (values >> 31 & (shifts > 0))) >> shifts;
 }
 
+/* The constants of a method other than SCALE_LONG, for a loop to keep in registers. */
+typedef struct scaling {
+    vuint bias;
+    vint multipliers[2], shifts[2];
+    vint offsets;                       /* for positive sums; what rounding adds before the shift */
+    vint is_even, is_nearest, tie_mask; /* 0 or 1; the mask may be -1 */
+    vint zero_point, low, high;
+} scaling;
+
+DNN_INLINE scaling scaling_for(const dnn_requant *requant, const lane_scalers *lanes)
+{
+    int32_t is_even = requant->rounding == DNN_ROUND_EVEN;
+    vint is_nearest = splat_int(requant->rounding != DNN_ROUND_FLOOR);
+    return (scaling){
+        lanes->short_bias,
+        {lanes->multipliers[0], lanes->multipliers[1]},
+        {lanes->shifts[0], lanes->shifts[1]},
+        is_nearest << lanes->shifts[0] >> 1,
+        splat_int(is_even),
+        is_nearest,
+        splat_int(is_even ? 1 : -(requant->rounding == DNN_ROUND_AWAY)),
+        splat_int(requant->zero_point),
+        splat_int(requant->low),
+        splat_int(requant->high),
+    };
+}
+
+DNN_INLINE vint scale_sums(const scaling *by, vuint sums, scaling_method method, bool is_leaky)
+{
+    vint values = (vint)(sums + by->bias);
+    vint multipliers = by->multipliers[0];
+    vint shifts = by->shifts[0];
+    vint offsets = by->offsets;
+    if (is_leaky) {
+        multipliers = select_int(values >> 31, by->multipliers[1], multipliers);
+        shifts = select_int(values >> 31, by->shifts[1], shifts);
+        offsets = by->is_nearest << shifts >> 1;
+    }
+    if (method == SCALE_HIGH) {
+        values = (multiply_high(values, multipliers, false) + offsets) >> shifts;
+    } else if (method == SCALE_TWICE) {
+        values = shift_away(multiply_high(values, multipliers, true), shifts);
+    } else {
+        /* Ties to even add the quotient's lowest bit, and ties away take off the sign's. */
+        values *= multipliers;
+        vint ties = values >> select_int(-by->is_even, shifts, splat_int(31)) & by->tie_mask;
+        values = (values + (offsets - by->is_even) + ties) >> shifts;
+    }
+    return smaller_int(larger_int(values + by->zero_point, by->low), by->high);
+}
+
 #endif

@@ -67,12 +67,20 @@ DNN_INLINE vuint add_byte_products(vuint sums, vint a, vint b)
 }
 #endif
 
+DNN_INLINE __mmask16 first_lanes(int count)
+{
+    return (__mmask16)((1U << count) - 1);
+}
+
 #define HAS_MASKS
 
+/* A masked access still pays for crossing a cache line, which a narrow one seldom does. */
 DNN_INLINE vbyte load_bytes(const void *from, size_t count)
 {
     if (count == sizeof(vbyte))
         return (vbyte)_mm512_loadu_si512(from);
+    if (count <= sizeof(__m128i))
+        return (vbyte)_mm512_zextsi128_si512(_mm_maskz_loadu_epi8(first_lanes((int)count), from));
     return (vbyte)_mm512_maskz_loadu_epi8((UINT64_C(1) << count) - 1, from);
 }
 
@@ -80,13 +88,10 @@ DNN_INLINE void store_bytes(void *to, size_t count, vbyte bytes)
 {
     if (count == sizeof(vbyte))
         _mm512_storeu_si512(to, (__m512i)bytes);
+    else if (count <= sizeof(__m128i))
+        _mm_mask_storeu_epi8(to, first_lanes((int)count), _mm512_castsi512_si128((__m512i)bytes));
     else
         _mm512_mask_storeu_epi8(to, (UINT64_C(1) << count) - 1, (__m512i)bytes);
-}
-
-DNN_INLINE __mmask16 first_lanes(int count)
-{
-    return (__mmask16)((1U << count) - 1);
 }
 
 DNN_INLINE vfloat load_floats(const float *from, int count)
@@ -114,8 +119,28 @@ DNN_INLINE vint load_levels(dnn_type type, const void *from, int count)
 
 DNN_INLINE void store_levels(dnn_type type, void *to, int count, vint levels)
 {
-    if (is_byte(type))
+    if (is_byte(type) && __builtin_constant_p(count) && count == LANES)
+        _mm_storeu_si128(to, _mm512_cvtepi32_epi8((__m512i)levels));
+    else if (is_byte(type))
         _mm_mask_storeu_epi8(to, first_lanes(count), _mm512_cvtepi32_epi8((__m512i)levels));
     else
         _mm256_mask_storeu_epi16(to, first_lanes(count), _mm512_cvtepi32_epi16((__m512i)levels));
+}
+
+/* The table's word that holds the entry for the low byte of each word, shifted to that entry. */
+DNN_INLINE vword look_up_low_bytes(const uint8_t *table, vword places)
+{
+    __m512i words = (__m512i)(places >> 1);
+    __m512i lower =
+        _mm512_permutex2var_epi16(_mm512_loadu_si512(table), words, _mm512_loadu_si512(table + 64));
+    __m512i upper = _mm512_permutex2var_epi16(_mm512_loadu_si512(table + 128), words,
+                                              _mm512_loadu_si512(table + 192));
+    __mmask32 is_upper = _mm512_test_epi16_mask((__m512i)places, _mm512_set1_epi16(0x80));
+    return (vword)_mm512_mask_blend_epi16(is_upper, lower, upper) >> ((places & 1) << 3);
+}
+
+DNN_INLINE vbyte look_up_bytes(const uint8_t *table, vbyte places)
+{
+    return (vbyte)((look_up_low_bytes(table, (vword)places) & 0xff) |
+                   look_up_low_bytes(table, (vword)places >> 8) << 8);
 }

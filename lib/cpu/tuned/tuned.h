@@ -5,14 +5,16 @@
 #include "cpu/tuned/simd.h"
 #include "ops/conv.h"
 
-extern const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer), DNN_PER_ISA(dnn_depthwise_integer),
+extern const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer), DNN_PER_VARIANT(dnn_depthwise_bytes),
+    DNN_PER_ISA(dnn_table_integer), DNN_PER_ISA(dnn_depthwise_integer),
     DNN_PER_ISA(dnn_max_pool_integer), DNN_PER_ISA(dnn_mean_pool_integer),
     DNN_PER_ISA(dnn_accumulate_integer), DNN_PER_ISA(dnn_arithmetic_integer),
     DNN_PER_ISA(dnn_rescale_integer), DNN_PER_ISA(dnn_lookup_integer),
     DNN_PER_ISA(dnn_convert_integer), DNN_PER_ISA(dnn_interpolate_integer);
 
-/* Weights of this size stay in the second-level cache while pixels stream past them. */
-enum { CACHED_WEIGHT_BYTES = 600 * 1024 };
+/* Weights of this size stay in the second-level cache while pixels stream past them, and the
+ * next are fetched. */
+enum { CACHED_WEIGHT_BYTES = 320 * 1024 };
 
 /* Blocks of `width` output channels. None spans two groups. */
 typedef struct channel_block {
@@ -69,9 +71,26 @@ static inline bool has_flat_rows(const dnn_op *op, const dnn_call *call)
     return is_flat;
 }
 
+static inline bool has_uniform_scalers(const dnn_op *op)
+{
+    const dnn_scaler *scalers = op->requant.scalers;
+    return memcmp(scalers, scalers + 1, (size_t)(op->output->channels - 1) * sizeof *scalers) == 0;
+}
+
 static inline bool is_integer_conv(const dnn_op *op)
 {
     return op->family == &dnn_conv_family && !dnn_op_is_float(op);
+}
+
+/* Whether inputs are bytes, and weights less their zero points int8. */
+static inline bool multiplies_bytes(const dnn_op *op)
+{
+    dnn_type type = op->conv.filters->type;
+    int32_t middle = type == DNN_UINT8 ? 128 : 0;
+    int32_t differences = 0;
+    for (int c = 0, count = op->output->channels; c < count; c++)
+        differences |= op->conv.filter_zero_points[c] ^ middle;
+    return is_byte(type) && is_byte(op->inputs[0]->type) && differences == 0;
 }
 
 /* Bounds the magnitude of a channel's sums, given that of its weights added up. */

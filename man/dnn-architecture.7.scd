@@ -48,7 +48,7 @@ lib/base      errors, memory, byte sources, atomic output, threads
 lib/tensor    types, shapes, lazy data, npy, images, preprocessing
 lib/graph     the Graph, its metadata, the table of operators
 lib/ops       the Program's operations and their reference kernels
-lib/formats   one folder per model format
+lib/formats   one folder per model format; nhwc/ serves TensorFlow and TFLite
 lib/fold      Graph to simpler Graph
 lib/lower     Graph to Program
 lib/plan      Program to Plan; the checker

@@ -34,6 +34,35 @@ becomes 13/128. The affine scheme keeps them as they are up to 8 bits.
 Sums of tensors, means and linear resizing also round once. Other activations
 are tables.
 
+# TFLITE MODELS
+
+A model from TFLite keeps the arithmetic of TFLite 2.19's reference kernels, bit
+for bit, also after *dnn-fold*(1). ONNX cannot say this, so other runtimes run the
+folded model with their own rounding.
+
+Convolutions, dense layers, products, means, rectifiers, requantizing
+	The product with a 31-bit multiplier is rounded twice: half up at bit 31,
+	then half away from zero. 7984 \* 1583594044 / 2^40 is 11.499 and gives 12.
+	A layer with a 64-bit bias has a 15-bit multiplier and rounds half up.
+
+Sums
+	Each input is first rounded to 2^-19 of the larger scale; 2^-14 for int16.
+
+Average pools, bilinear resizing, quantizing floats
+	Halves go away from zero. The first two work on levels, zero point included.
+
+Softmax, logistic, tanh, hard-swish, ELU
+	TFLite's fixed-point series and tables.
+
+Other quantized functions, such as DIV, RSQRT and SQUARED_DIFFERENCE, are rounded
+from their exact result and may differ by a step; a note says so. So may an int16
+layer whose 32-bit sums could overflow. SUM is exact also for signed types, which
+that version's reference kernel misreads.
+
+TFLite's own results depend on the kernels: its optimized ones and its delegates
+round otherwise in places, and so do the reference dense layers of LiteRT 1.4 and
+2.4.
+
 # AGREEMENT WITH OTHER RUNTIMES
 
 ONNX Runtime, with its graph optimisations off, runs a QDQ model in floats. With

@@ -87,6 +87,10 @@ An array's leading axis may hold many samples, which run one at a time where
 every operator treats that axis independently. A uint8 array shaped N,H,W,C
 counts as images. Other integer arrays are refused for a float input.
 
+An integer input, as in a quantized TFLite model, takes arrays of its own type.
+An image's pixels are spread over that type, with a note; with *--mean* or
+*--std*, the result is rounded to the input's scale and zero point instead.
+
 # ENVIRONMENT
 
 *DNN_ISA*

@@ -172,8 +172,8 @@ dnn_lower_rule *dnn_tflite_rule(const dnn_lowering *self, const dnn_node *node)
     if (is_bilinear(node))
         return lower_resize;
     dnn_unary_kind function = node->op->unary.kind;
-    bool is_tabled =
-        function == DNN_UNARY_SIGMOID || function == DNN_UNARY_TANH ||
-        (type != DNN_INT16 && (function == DNN_UNARY_HARD_SWISH || function == DNN_UNARY_ELU));
+    bool is_tabled = function == DNN_UNARY_SIGMOID || function == DNN_UNARY_TANH ||
+                     function == DNN_UNARY_HARD_SWISH ||
+                     (function == DNN_UNARY_ELU && dnn_node_float(node, "alpha", 1) == 1);
     return is_tabled ? lower_activation : NULL;
 }

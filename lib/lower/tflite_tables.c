@@ -1,14 +1,34 @@
 /* TFLite's activations on integers, worked out for every level. */
 #include "lower/tflite.h"
 
+static int32_t nearest_step(float steps)
+{
+    const float far = 1 << 20; /* past every quantized type */
+    return (int32_t)fmaxf(-far, fminf(roundf(steps), far));
+}
+
+static float elu(float x)
+{
+    return x < 0 ? expm1f(x) : x;
+}
+
 static int32_t smooth_8_bits(dnn_unary_kind function, int32_t centred, dnn_format from,
                              dnn_format to)
 {
     float x = from.scale * (float)centred;
-    float y = x < 0 ? expm1f(x) : x;
+    float y = elu(x);
     if (function != DNN_UNARY_ELU)
         y = function == DNN_UNARY_TANH ? tanhf(x) : 1 / (1 + expf(-x));
-    return (int32_t)fmaxf(-0x1p20F, fminf(roundf(y * (1 / to.scale)), 0x1p20F));
+    return nearest_step(y * (1 / to.scale));
+}
+
+/* TFLite has no 16-bit kernels for these two, so its converter leaves them in floats. */
+static int32_t through_floats(dnn_unary_kind function, int32_t centred, dnn_format from,
+                              dnn_format to)
+{
+    float x = from.scale * (float)centred;
+    float y = function == DNN_UNARY_ELU ? elu(x) : x * fminf(6, fmaxf(0, x + 3)) / 6;
+    return nearest_step(y / to.scale);
 }
 
 /* A multiplier of 15 bits; `*exponent` is that of the factor's highest bit, plus one. */
@@ -97,7 +117,9 @@ void dnn_tflite_fill_table(const dnn_op *op, dnn_unary_kind function, dnn_format
     for (int32_t level = lowest; level <= dnn_type_max(input); level++) {
         int32_t centred = level - from.zero_point;
         int32_t result;
-        if (input == DNN_INT16)
+        if (input == DNN_INT16 && (function == DNN_UNARY_HARD_SWISH || function == DNN_UNARY_ELU))
+            result = through_floats(function, centred, from, to);
+        else if (input == DNN_INT16)
             result = smooth_16_bits(points, function == DNN_UNARY_TANH,
                                     sigmoid_argument(centred, from.scale));
         else if (function == DNN_UNARY_HARD_SWISH)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "graph/metadata.h"
+#include "run/photo_levels.h"
 
 typedef struct dnn_feed_slot {
     dnn_item *item;
@@ -10,6 +11,7 @@ typedef struct dnn_feed_slot {
     dnn_image photo; /* one of an array of them */
     dnn_image_shape image_shape;
     dnn_image_data resized;
+    dnn_photo_levels levels;
 } slot;
 
 bool dnn_feed_start(dnn_feed *feed, const dnn_graph *graph, dnn_inputs *inputs, dnn_error *error)
@@ -80,7 +82,8 @@ static bool count_array_samples(const dnn_shape *given, const dnn_value *input, 
 static bool count_photos(slot *self, const dnn_value *input, int64_t *count, dnn_error *error)
 {
     const int64_t *dims = self->item->shape.dims;
-    if (input->type != DNN_FLOAT32 || !dnn_image_shape_of(&input->shape, &self->image_shape) ||
+    bool takes_pixels = input->type == DNN_FLOAT32 || dnn_type_is_quantized(input->type);
+    if (!takes_pixels || !dnn_image_shape_of(&input->shape, &self->image_shape) ||
         input->shape.dims[0] != 1)
         return dnn_fail(error, "input '%s' (%s, %s) does not take images", input->name,
                         dnn_type_name(input->type), dnn_shape_format(&input->shape).text);
@@ -134,9 +137,17 @@ bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error)
     return true;
 }
 
-static bool bind_photo(dnn_feed *feed, slot *self, int64_t sample, dnn_error *error)
+static bool bind_photo(dnn_feed *feed, slot *self, const dnn_value *input, int64_t sample,
+                       dnn_error *error)
 {
-    if (feed->owes_note)
+    if (input->type != DNN_FLOAT32 &&
+        !dnn_photo_levels_start(&self->levels, input, &feed->preprocess, &self->resized.data,
+                                error))
+        return false;
+    if (self->levels.fills_type && feed->batches == 1)
+        dnn_note(error, "input '%s' gets pixels spread over all of %s (see --mean and --std)",
+                 input->name, dnn_type_name(input->type));
+    else if (feed->owes_note)
         dnn_note(error, "the model does not say how it takes images: assuming RGB, pixel / 255, "
                         "stretched (see --mean, --std, --bgr and --resize)");
     feed->owes_note = false;
@@ -155,9 +166,11 @@ bool dnn_feed_bind(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings, 
         bindings[i] = (dnn_input_binding){self->item->data, (size_t)sample * size};
         if (!self->holds_photos)
             continue;
-        if (!bind_photo(feed, self, sample, error))
+        const dnn_value *input = feed->graph->inputs[i];
+        if (!bind_photo(feed, self, input, sample, error))
             return false;
-        bindings[i] = (dnn_input_binding){&self->resized.data, 0};
+        bindings[i] = (dnn_input_binding){
+            input->type == DNN_FLOAT32 ? &self->resized.data : &self->levels.data, 0};
     }
     return true;
 }

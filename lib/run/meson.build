@@ -3,6 +3,7 @@ sources += files(
   'engine.c',
   'feed.c',
   'footprint.c',
+  'photo_levels.c',
   'prefetch.c',
   'relay.c',
   'stream.c',

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
+from PIL import Image
 from support import arrays_of, assert_close, assert_same, refusal, shell, sqnr
 from tflite_models import SAME, VALID, Format, Model, options
 
@@ -94,6 +95,24 @@ def test_no_elements_are_moved(dtype):
         line.split()[0] for line in shell("dnn-plan model.tflite").stdout.decode().splitlines()
     ]
     assert operations[1:-1] == ["load", "conv", "conv", "store"]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
+def test_photos_for_an_integer_input(dtype):
+    m, _ = small_net(dtype)
+    m.save()
+    pixels = m.values(np.uint8, (1, 6, 7, 3))
+    Image.fromarray(pixels[0]).save("photo.png")
+    limits = np.iinfo(dtype)
+    m.samples = [(pixels.astype(int) * (limits.max - limits.min) // 255 + limits.min).astype(dtype)]
+    assert_same(arrays_of("dnn-run model.tflite photo.png"), m.reference())
+    assert b"spread over all of" in shell("dnn-run model.tflite photo.png").stderr
+    form = m.formats[0]
+    steps = np.round((pixels - np.float32(100)) / 64 / form.scale)
+    m.samples = [np.clip(steps + form.zero_point, limits.min, limits.max).astype(dtype)]
+    assert_same(
+        arrays_of("dnn-fold model.tflite --mean 100 --std 64 | dnn-run - photo.png"), m.reference()
+    )
 
 
 def test_open_sizes_come_from_the_input():

@@ -218,6 +218,14 @@ def hard_swish(m):
         m.op("HARD_SWISH", [m.every_level(m.format(reach))], form=m.format(reach))
 
 
+@case(["int16"])
+def hard_swish_in_floats(m):
+    real = Format(np.float32)
+    y = m.op("HARD_SWISH", [m.op("DEQUANTIZE", [m.every_level(m.format(6))], form=real)], form=real)
+    for reach in (2, 6):
+        m.op("QUANTIZE", [y], form=m.format(reach))
+
+
 @case([*FLOAT, "int8"])
 def elu(m):
     m.use_usual_kernels()

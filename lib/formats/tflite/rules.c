@@ -227,6 +227,12 @@ dnn_nhwc dnn_tflite_convert(dnn_nhwc_layer *layer)
     bool gives_floats = self->outputs[0]->type == DNN_FLOAT32;
     if (input->stored.value->constant && gives_floats)
         return (dnn_nhwc){dnn_tflite_floats(self, input), input->stored.is_planar};
+    /* An int16 model has its hard-swish in floats. With one per reader, each can be a table. */
+    const dnn_node *before = input->stored.value->producer;
+    if (self->outputs[0]->type == DNN_INT16 && dnn_node_is(before, "HardSwish"))
+        return (dnn_nhwc){
+            dnn_build_simple(layer->builder, "HardSwish", layer->name, before->inputs[0], NULL),
+            input->stored.is_planar};
     return dnn_tflite_meaning(self, input, input->stored, input->format);
 }
 

@@ -21,7 +21,7 @@ embed = generator(
 sources = []
 parts = []
 foreach folder : ['base', 'tensor', 'graph', 'ops', 'formats', 'fold', 'lower', 'plan', 'cpu',
-                  'opencl', 'emit', 'run', 'quant', 'decode', 'report', 'api']
+                  'opencl', 'emit', 'run', 'quant', 'profile', 'decode', 'report', 'api']
   subdir(folder)
 endforeach
 

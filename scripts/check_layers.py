@@ -21,8 +21,9 @@ USES = {
     "run": ["cpu", "opencl"],
     "quant": ["run"],
     "report": ["graph"],
+    "profile": ["quant", "report"],
     "decode": ["report"],
-    "api": ["formats", "emit", "quant", "decode"],
+    "api": ["formats", "emit", "profile", "decode"],
 }
 
 

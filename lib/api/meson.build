@@ -6,7 +6,7 @@ sources += files(
   'model.c',
   'plan.c',
   'plan_plot.c',
-  'profile_report.c',
+  'profile.c',
   'quantize.c',
   'run.c',
   'trial.c',

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "run/feed.h"
+#include "base/numbers.h"
 
 dnn_profile *dnn_profile_create(dnn_error *error)
 {
@@ -75,19 +75,6 @@ bool dnn_profile_merge(dnn_profile *profile, const dnn_profile *other, dnn_error
     return dnn_profile_count_samples(profile, other->entry_count, other->samples, error);
 }
 
-static bool run_all(dnn_engine *engine, dnn_inputs *inputs, dnn_error *error)
-{
-    dnn_feed feed;
-    bool ok = dnn_feed_start(&feed, engine->graph, inputs, error);
-    while (ok && (ok = dnn_feed_next_batch(&feed, error)) && feed.sample_count > 0) {
-        for (int64_t sample = 0; ok && sample < feed.sample_count; sample++)
-            ok = dnn_feed_bind(&feed, sample, engine->inputs, error) &&
-                 dnn_engine_pass(engine, error);
-    }
-    dnn_feed_release(&feed);
-    return ok;
-}
-
 bool dnn_profile_attach(dnn_profile *profile, dnn_engine *engine, const dnn_graph *graph,
                         int threads, dnn_error *error)
 {
@@ -109,16 +96,6 @@ bool dnn_profile_count_passes(dnn_profile *profile, const dnn_engine *engine, dn
     const dnn_program *program = &engine->program;
     return dnn_profile_count_samples(profile, program->output_count - program->model_output_count,
                                      engine->passes, error);
-}
-
-bool dnn_profile_measure(dnn_profile *profile, const dnn_graph *graph, dnn_inputs *inputs,
-                         int threads, dnn_error *error)
-{
-    dnn_engine engine = {0};
-    bool ok = dnn_profile_attach(profile, &engine, graph, threads, error) &&
-              run_all(&engine, inputs, error) && dnn_profile_count_passes(profile, &engine, error);
-    dnn_engine_release(&engine);
-    return ok;
 }
 
 bool dnn_histogram_add_data(dnn_histogram *histogram, const dnn_data *data, dnn_error *error)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "quant/profile.h"
 
@@ -22,18 +23,31 @@ static json_t *pack_bins(const uint64_t *bins)
     return list;
 }
 
+static bool pack_tally(const dnn_integer_tally *tally, json_t *tensor)
+{
+    json_int_t saturated = (json_int_t)tally->saturated;
+    return (!tally->is_counted ||
+            json_object_set_new(tensor, "saturated", json_integer(saturated)) == 0) &&
+           (tally->sum_bits == 0 ||
+            json_object_update_new(tensor, json_pack("{sisi}", "acc_bits", tally->sum_bits,
+                                                     "acc_seen", tally->seen_bits)) == 0);
+}
+
 bool dnn_profile_save(const dnn_profile *profile, dnn_output *output, dnn_error *error)
 {
     json_t *tensors = json_array();
     bool ok = true;
     for (int i = 0; ok && i < profile->entry_count; i++) {
         const dnn_histogram *histogram = &profile->entries[i]->histogram;
-        json_t *tensor =
-            json_pack("{sssfsfsIsIsoso}", "name", profile->entries[i]->name, "min", histogram->min,
-                      "max", histogram->max, "zeros", (json_int_t)histogram->zeros, "not_finite",
-                      (json_int_t)histogram->not_finite, "positive", pack_bins(histogram->bins[0]),
-                      "negative", pack_bins(histogram->bins[1]));
-        ok = json_array_append_new(tensors, tensor) == 0;
+        /* Adding 0 turns -0 into 0; which of them is the extreme depends on the order of samples.
+         */
+        json_t *tensor = json_pack(
+            "{sssfsfsIsIsoso}", "name", profile->entries[i]->name, "min", histogram->min + 0.0,
+            "max", histogram->max + 0.0, "zeros", (json_int_t)histogram->zeros, "not_finite",
+            (json_int_t)histogram->not_finite, "positive", pack_bins(histogram->bins[0]),
+            "negative", pack_bins(histogram->bins[1]));
+        ok = pack_tally(&profile->entries[i]->tally, tensor);
+        ok = json_array_append_new(tensors, tensor) == 0 && ok;
     }
     json_t *root = json_pack("{sisIso}", "dnn_profile", PROFILE_VERSION, "samples",
                              (json_int_t)profile->samples, "tensors", tensors);
@@ -80,6 +94,20 @@ static bool unpack_tensor(json_t *tensor, const char **name, dnn_histogram *hist
            unpack_bins(negative, histogram->bins[1], &histogram->count);
 }
 
+static bool add_tally(json_t *tensor, dnn_integer_tally *tally)
+{
+    json_int_t saturated = 0, sum_bits = 0, seen_bits = 0;
+    if (json_unpack(tensor, "{s?Is?Is?I}", "saturated", &saturated, "acc_bits", &sum_bits,
+                    "acc_seen", &seen_bits) != 0 ||
+        !is_count(saturated) || sum_bits < 0 || sum_bits > 64 || seen_bits < 0 || seen_bits > 64)
+        return false;
+    tally->is_counted = tally->is_counted || json_object_get(tensor, "saturated");
+    tally->saturated += (uint64_t)saturated;
+    tally->sum_bits = dnn_max(tally->sum_bits, (int)sum_bits);
+    tally->seen_bits = dnn_max(tally->seen_bits, (int)seen_bits);
+    return true;
+}
+
 static bool add_json(dnn_profile *profile, json_t *root, dnn_error *error)
 {
     json_int_t version, samples;
@@ -101,6 +129,8 @@ static bool add_json(dnn_profile *profile, json_t *root, dnn_error *error)
         if (!entry)
             return false;
         dnn_histogram_merge(&entry->histogram, &histogram);
+        if (!add_tally(json_array_get(tensors, i), &entry->tally))
+            return dnn_fail(error, "tensor '%s' of the profile is malformed", name);
     }
     return dnn_profile_count_samples(profile, (int)json_array_size(tensors), (uint64_t)samples,
                                      error);

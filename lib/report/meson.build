@@ -3,4 +3,5 @@ sources += files(
   'diff_paths.c',
   'svg.c',
   'table.c',
+  'terminal.c',
 )

@@ -59,8 +59,50 @@ static void put_row(json_t *row, bool as_header, int *widths, FILE *stream)
             json_is_string(value) && !dnn_text_lists("inf -inf", json_string_value(value));
         if (stream)
             fprintf(stream, "%*s%s%*s%s", goes_left ? 0 : gap, "", cell,
-                    goes_left && !is_last ? gap : 0, "", is_last ? "\n" : "  ");
+                    goes_left && !is_last ? gap : 0, "", is_last ? "" : "  ");
     }
+}
+
+static int line_width(const dnn_table *table)
+{
+    int widths[DNN_MAX_COLUMNS] = {0};
+    put_row(json_array_get(table->rows, 0), true, widths, NULL);
+    for (size_t i = 0; i < json_array_size(table->rows); i++)
+        put_row(json_array_get(table->rows, i), false, widths, NULL);
+    int total = -2;
+    for (int column = 0; column < DNN_MAX_COLUMNS && widths[column] > 0; column++)
+        total += widths[column] + 2;
+    return total;
+}
+
+/* From the last row on, since `key` may belong to the first. */
+static void drop_column(dnn_table *table, const char *key)
+{
+    for (size_t i = json_array_size(table->rows); i > 0; i--)
+        json_object_del(json_array_get(table->rows, i - 1), key);
+}
+
+void dnn_table_fit(dnn_table *table, int width, const char *const *spare, const dnn_error *error)
+{
+    json_t *first = json_array_get(table->rows, 0);
+    for (void *field = json_object_iter(first); field;) {
+        const char *key = json_object_iter_key(field);
+        field = json_object_iter_next(first, field);
+        bool is_empty = true;
+        for (size_t i = 0; is_empty && i < json_array_size(table->rows); i++)
+            is_empty = json_is_null(json_object_get(json_array_get(table->rows, i), key));
+        if (is_empty)
+            drop_column(table, key);
+    }
+    char dropped[MAX_CELL_BYTES] = "";
+    for (; *spare && width > 0 && line_width(table) > width; spare++) {
+        size_t used = strlen(dropped);
+        if (json_object_get(first, *spare))
+            snprintf(dropped + used, sizeof dropped - used, " %s", *spare);
+        drop_column(table, *spare);
+    }
+    if (dropped[0])
+        dnn_note(error, "a wider terminal or a pipe also gets:%s", dropped);
 }
 
 bool dnn_table_write_part(const dnn_table *table, int widths[DNN_MAX_COLUMNS], dnn_output *output,
@@ -72,10 +114,17 @@ bool dnn_table_write_part(const dnn_table *table, int widths[DNN_MAX_COLUMNS], d
     bool is_first_part = widths[0] == 0;
     for (size_t i = 0; i < count; i++)
         put_row(json_array_get(table->rows, i), false, widths, NULL);
-    if (count > 0 && is_first_part)
-        put_row(json_array_get(table->rows, 0), true, widths, dnn_output_stream(output));
-    for (size_t i = 0; i < count; i++)
-        put_row(json_array_get(table->rows, i), false, widths, dnn_output_stream(output));
+    FILE *stream = dnn_output_stream(output);
+    if (count > 0 && is_first_part) {
+        put_row(json_array_get(table->rows, 0), true, widths, stream);
+        fputc('\n', stream);
+    }
+    for (size_t i = 0; i < count; i++) {
+        bool is_red = table->highlights && table->highlights[i];
+        fputs(is_red ? "\033[31m" : "", stream);
+        put_row(json_array_get(table->rows, i), false, widths, stream);
+        fputs(is_red ? "\033[m\n" : "\n", stream);
+    }
     return dnn_output_flush(output, error);
 }
 

@@ -12,6 +12,7 @@
 typedef struct dnn_table {
     json_t *rows;
     bool failed;
+    const bool *highlights; /* optional, for a terminal: the rows to write in red */
 } dnn_table;
 
 /* Takes over `row`, which may be NULL after a failure. */
@@ -23,9 +24,13 @@ void dnn_table_release(dnn_table *table);
  * that every line has as many fields; only the last column keeps its spaces. */
 bool dnn_table_write(const dnn_table *table, bool as_json, dnn_output *output, dnn_error *error);
 
+/* For a terminal: drops the columns that are empty, then the `spare` ones in order until a line
+ * fits in `width`, which is 0 if unknown. A note names those. The list ends with NULL. */
+void dnn_table_fit(dnn_table *table, int width, const char *const *spare, const dnn_error *error);
+
 /* For long reports that come in parts: columns never get narrower than in `widths`, which starts
  * out as zeros, and the header is written once. */
-enum { DNN_MAX_COLUMNS = 24 };
+enum { DNN_MAX_COLUMNS = 32 };
 bool dnn_table_write_part(const dnn_table *table, int widths[DNN_MAX_COLUMNS], dnn_output *output,
                           dnn_error *error);
 

@@ -43,6 +43,8 @@ static void apply_cpu_rule(dnn_builder *builder, dnn_value *variance)
 static dnn_value *normalize(dnn_darknet *net, dnn_value *value, dnn_value *bias, batch_norm norm)
 {
     dnn_builder *builder = net->builder;
+    /* "bias" is left for what folding makes of this. */
+    dnn_build_rename(builder, bias, dnn_darknet_part(net, "beta"));
     bool uses_cpu_rule = net->import->options->darknet_cpu_batch_norm;
     if (uses_cpu_rule && !builder->failed)
         apply_cpu_rule(builder, norm.variance);

@@ -1,0 +1,145 @@
+#include "graph/gains.h"
+#include "profile/study.h"
+
+typedef struct comparer {
+    dnn_sink sink; /* gets the float model's tensor */
+    const float *ours;
+    dnn_energies *energies;
+} comparer;
+
+static bool compare(dnn_sink *sink, size_t first, size_t count, const void *elements,
+                    dnn_error *error)
+{
+    (void)error;
+    const comparer *self = (const comparer *)sink;
+    const float *theirs = elements;
+    dnn_energies sums = {0};
+    for (size_t i = 0; i < count; i++) {
+        double difference = (double)self->ours[first + i] - theirs[i];
+        sums.signal += (double)theirs[i] * theirs[i];
+        sums.noise += difference * difference;
+    }
+    self->energies->signal += sums.signal;
+    self->energies->noise += sums.noise;
+    return true;
+}
+
+static dnn_sink *new_comparer(dnn_study *study, const float *ours, dnn_energies *energies,
+                              dnn_error *error)
+{
+    comparer self = {{.write = compare}, ours, energies};
+    return dnn_pool_copy(&study->pool, &self, 1, sizeof self, error);
+}
+
+/* Quantizers give the float tensor's name to the result of rounding, or to what is rounded. */
+static const dnn_value *counterpart(const dnn_study *study, const dnn_graph *reference,
+                                    const dnn_value *value)
+{
+    for (const dnn_value *ours = value; ours; ours = study->formats[ours->index].unrounded) {
+        const dnn_value *theirs = dnn_map_get(&reference->values, ours->name);
+        if (theirs && (theirs->reader_count > 0 || theirs->is_output) && !theirs->constant &&
+            theirs->type == DNN_FLOAT32 && dnn_shape_equal(&theirs->shape, &value->shape))
+            return theirs;
+    }
+    return NULL;
+}
+
+static bool share_inputs(dnn_study *study, const dnn_graph *reference, dnn_error *error)
+{
+    const dnn_graph *graph = study->graph;
+    if (reference->input_count != graph->input_count)
+        return dnn_fail(error, "has %d inputs, and the other model %d", reference->input_count,
+                        graph->input_count);
+    study->reference_samples =
+        dnn_pool_alloc(&study->pool, graph->input_count, sizeof(void *), error);
+    for (int i = 0; study->reference_samples && i < graph->input_count; i++) {
+        const dnn_value *ours = graph->inputs[i];
+        const dnn_value *theirs = reference->inputs[i];
+        bool takes_reals =
+            theirs->type == DNN_FLOAT32 && study->engine.program.inputs[i]->meaning.scale != 0;
+        if (!dnn_shape_equal(&ours->shape, &theirs->shape) ||
+            (ours->type != theirs->type && !takes_reals))
+            return dnn_fail(error, "takes %s %s, and the other model %s %s",
+                            dnn_type_name(theirs->type), dnn_shape_format(&theirs->shape).text,
+                            dnn_type_name(ours->type), dnn_shape_format(&ours->shape).text);
+        size_t count = (size_t)dnn_shape_count(&ours->shape);
+        study->reference_samples[i] =
+            ours->type == theirs->type ? study->samples[i]
+                                       : dnn_pool_alloc(&study->pool, count, sizeof(float), error);
+        if (!study->reference_samples[i])
+            return false;
+    }
+    return study->reference_samples != NULL;
+}
+
+/* This model's values of each sample, in the float model's units. */
+static const float *keep_comparable(dnn_study *study, dnn_subject *subject, const double *gains,
+                                    dnn_error *error)
+{
+    const float *kept = dnn_study_keep(study, subject, error);
+    if (!kept || (!gains && subject->offset == 0))
+        return kept;
+    subject->gains = gains;
+    subject->comparable = dnn_pool_alloc(
+        &study->pool, (size_t)dnn_shape_count(&subject->value->shape), sizeof(float), error);
+    return subject->comparable;
+}
+
+static void make_comparable(const dnn_subject *subject)
+{
+    const dnn_shape *shape = &subject->value->shape;
+    int64_t run = dnn_shape_product(shape, 2, shape->rank);
+    for (int64_t plane = 0; plane < dnn_shape_count(shape) / run; plane++) {
+        double gain = subject->gains ? subject->gains[plane % shape->dims[1]] : 1;
+        for (int64_t i = plane * run; i < (plane + 1) * run; i++)
+            subject->comparable[i] = (float)((subject->kept[i] + subject->offset) / gain);
+    }
+}
+
+bool dnn_study_errors(dnn_study *study, const dnn_graph *reference, dnn_error *error)
+{
+    dnn_pool *pool = &study->pool;
+    dnn_replay_role *whole = dnn_pool_alloc(pool, reference->value_count, sizeof *whole, error);
+    dnn_replay_role *alone = dnn_pool_alloc(pool, reference->value_count, sizeof *alone, error);
+    dnn_gain_table gains = dnn_metadata_gains(study->graph, pool, error);
+    if (!whole || !alone || !gains || !share_inputs(study, reference, error))
+        return false;
+    int matches = 0;
+    for (int i = 0; i < study->subject_count; i++) {
+        dnn_subject *subject = &study->subjects[i];
+        const dnn_value *theirs = counterpart(study, reference, subject->value);
+        if (!theirs || whole[theirs->index].watcher)
+            continue;
+        const float *ours = keep_comparable(study, subject, gains[subject->value->index], error);
+        dnn_sink *total = new_comparer(study, ours, &subject->entry->total_error, error);
+        dnn_sink *own = new_comparer(study, ours, &subject->entry->own_error, error);
+        if (!ours || !total || !own)
+            return false;
+        whole[theirs->index].watcher = total;
+        alone[theirs->index] = (dnn_replay_role){ours, own};
+        matches += !theirs->is_input;
+    }
+    if (matches == 0)
+        return dnn_fail(error, "shares no layer's name and shape with the other model");
+    study->profile->has_errors = true;
+    void *const *samples = study->reference_samples;
+    int threads = study->run.threads;
+    return dnn_replay_start(&study->reference, reference, whole, samples, threads, error) &&
+           dnn_replay_start(&study->isolated, reference, alone, samples, threads, error);
+}
+
+bool dnn_compare_sample(dnn_study *study, dnn_error *error)
+{
+    for (int i = 0; i < study->graph->input_count; i++) {
+        const dnn_port *port = study->engine.program.inputs[i];
+        float *reals = study->reference_samples[i];
+        for (int64_t j = 0; reals != study->samples[i] && j < dnn_shape_count(&port->shape); j++)
+            reals[j] = dnn_dequantize_value(dnn_level_at(port->type, study->samples[i], (size_t)j),
+                                            port->meaning);
+    }
+    for (int i = 0; i < study->subject_count; i++) {
+        if (study->subjects[i].comparable)
+            make_comparable(&study->subjects[i]);
+    }
+    return dnn_replay_pass(&study->reference, error) && dnn_replay_pass(&study->isolated, error);
+}

@@ -1,0 +1,11 @@
+sources += files(
+  'costs.c',
+  'errors.c',
+  'plot.c',
+  'replay.c',
+  'rows.c',
+  'saturation.c',
+  'stored.c',
+  'study.c',
+  'table.c',
+)

@@ -2,27 +2,32 @@
 
 #include "common/model.h"
 
+enum { FORMAT_C, FORMAT_PIPECNN };
+
 static dnn_emit_options options;
-static int format, cpu = -1;
+static int format, cpu = -1, channel_multiple;
 static bool as_json;
 
 static const cli_option OPTIONS[] = {
-    {"format", "c", cli_parse_choice, &format, "what to write (default: c)", 0},
+    {"format", "c|pipecnn", cli_parse_choice, &format, "what to write (default: c)", 0},
     {"name", "NAME", cli_parse_text, &options.name, "of the files and symbols (default: net)", 0},
     {"cpu", "generic|cortex-m0|cortex-m3|cortex-m4|cortex-m7|cortex-m55", cli_parse_choice, &cpu,
      "the core to tune for (default: generic)", 0},
     {"self-test", NULL, cli_parse_flag, &options.has_self_test,
      "store a sample of INPUT, or noise, with its output", 0},
     {"json", NULL, cli_parse_flag, &as_json, "report as JSON", 0},
+    {"channel-multiple", "N", cli_parse_count, &channel_multiple,
+     "for PipeCNN: of VEC_SIZE and LANE_NUM (default: 16)", 0},
     {0},
 };
 
 static const cli_tool TOOL = {
     "dnn-emit",
     "-o DIR [MODEL] [INPUT]...",
-    "Write a quantized model as standalone C, and report the RAM and flash that it needs.",
+    "Write a quantized model as standalone C with its RAM and flash figures, or for PipeCNN.",
     "  dnn-emit kws.tflite --cpu cortex-m4 --name kws --smallest -o firmware/kws\n"
-    "  dnn-quantize net.onnx photos/ | dnn-emit - cat.png --self-test -o net\n",
+    "  dnn-quantize net.onnx photos/ | dnn-emit - cat.png --self-test -o net\n"
+    "  dnn-emit net8.onnx cat.png --format pipecnn -o data\n",
     {OPTIONS, cli_plan_options, cli_model_options},
 };
 
@@ -31,7 +36,11 @@ static void settle_options(int operand_count)
     const char *folder = cli_output_path();
     if (!folder || !*folder || strcmp(folder, "-") == 0)
         cli_usage_error("needs a folder for its files: give -o DIR");
-    if (operand_count > 1 && !options.has_self_test)
+    bool has_c_options =
+        options.name || cpu >= 0 || options.has_self_test || as_json || cli_given_plan();
+    if (format == FORMAT_PIPECNN ? has_c_options : channel_multiple > 0)
+        cli_usage_error("--channel-multiple is for --format pipecnn, and the other options for C");
+    if (format == FORMAT_C && operand_count > 1 && !options.has_self_test)
         cli_usage_error("takes an input only with --self-test");
     options.plan = cli_given_plan();
     if (cpu >= 0)
@@ -50,11 +59,16 @@ int main(int argc, char **argv)
     options.inputs = count > 1 ? cli_open_inputs(operands, count) : NULL;
     dnn_model *model =
         options.inputs || count <= 1 ? cli_open_model(operands, count, options.inputs, true) : NULL;
-    dnn_emit_figures figures;
-    bool ok = model && dnn_model_fold(model, false, error) &&
-              dnn_model_emit(model, &options, cli_output_path(), &figures, error);
+    dnn_emit_figures figures = {0};
+    dnn_pipecnn_options pipecnn = {channel_multiple, options.inputs};
+    bool ok =
+        model && dnn_model_fold(model, false, error) &&
+        (format == FORMAT_C ? dnn_model_emit(model, &options, cli_output_path(), &figures, error)
+                            : dnn_model_emit_pipecnn(model, &pipecnn, cli_output_path(), error));
     dnn_model_close(model);
     dnn_inputs_close(options.inputs);
+    if (format == FORMAT_PIPECNN)
+        return cli_finish(ok);
     if (ok && !cli_meets_budget(&figures.plan))
         return CLI_CHECK_FAILED;
     dnn_output *report = ok ? dnn_output_open(NULL, error) : NULL;

@@ -15,6 +15,8 @@ static const cli_option OPTIONS[] = {
      "how activations round (default: even)", 0},
     {"min-sqnr", "DB", cli_parse_real, &min_sqnr, "widen as few tensors as it takes to reach DB",
      0},
+    {"write-formats", "FILE", cli_parse_text, &table_path, "write the formats as a table", 0},
+    {"formats", "FILE", cli_parse_text, &formats_path, "keep the formats in that table", 0},
     {"no-tuning", NULL, cli_parse_flag, &skips_tuning, "only round each weight to the nearest", 0},
     {"profile", "FILE", cli_parse_text, &profile_path,
      "ranges from dnn-profile --save, in place of inputs", 0},
@@ -28,7 +30,8 @@ static const cli_tool TOOL = {
     "Turn a float model into a fixed-point QDQ model, tuned on the inputs.",
     "  dnn-quantize net.onnx photos/ -o net8.onnx\n"
     "  dnn-fold yolo.cfg | dnn-quantize - photos/ --scheme qformat > yolo8.onnx\n"
-    "  dnn-quantize kws.tflite words.npy --min-sqnr 30 -o kws8.onnx\n",
+    "  dnn-quantize kws.tflite words.npy --min-sqnr 30 -o kws8.onnx\n"
+    "  dnn-quantize net.cfg photos/ --scheme pipecnn --write-formats formats.txt -o net8.onnx\n",
     {cli_format_options, OPTIONS, cli_model_options},
 };
 
@@ -108,11 +111,22 @@ static bool quantize(dnn_model *model, dnn_inputs *inputs, dnn_output *table,
     return ok;
 }
 
+static void check_options(void)
+{
+    const char *model_path = cli_output_path() ? cli_output_path() : "-";
+    if (table_path && strcmp(table_path, model_path) == 0)
+        cli_usage_error("the table and the model cannot both go to '%s'", table_path);
+    if (cli_given_formats().scheme == DNN_SCHEME_PIPECNN && rounding >= 0 &&
+        rounding != DNN_ROUND_UP)
+        cli_usage_error("PipeCNN rounds halves up: leave out --rounding");
+}
+
 int main(int argc, char **argv)
 {
     char **operands;
     int count = cli_start(&TOOL, argc, argv, &operands);
     dnn_error *error = cli_error();
+    check_options();
     cli_will_read(profile_path);
     cli_will_read(formats_path);
     bool has_inputs = count > 1 || !profile_path;

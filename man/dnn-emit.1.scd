@@ -2,7 +2,7 @@ dnn-emit(1)
 
 # NAME
 
-dnn-emit - write a quantized model as standalone C
+dnn-emit - write a quantized model as standalone C, or for PipeCNN
 
 # SYNOPSIS
 
@@ -18,6 +18,8 @@ memcpy and memset, keeps its weights constant, and needs under 1 kB of stack.
 The conversions from and to floats and a trailing float softmax are left out,
 with a note. Any other layer that needs floats is refused by name; *--from* and
 *--to* cut it off.
+
+*--format pipecnn* writes files for an FPGA instead; see *dnn-pipecnn*(7).
 
 # FILES
 
@@ -97,8 +99,11 @@ supplies long multiplication and division.
 	Starts the names of files, functions and, in upper case, macros. The default
 	is net.
 
-*--format* c
+*--format* c|pipecnn
 	What to write.
+
+*--channel-multiple* _N_
+	For PipeCNN: a multiple of the design's VEC_SIZE and LANE_NUM; 16 by default.
 
 *--self-test*
 	Adds *uint32_t net_self_test(void \*arena)*, which runs the first sample of

@@ -86,6 +86,10 @@ What ONNX cannot say is in the model's metadata_props.
 *dnn.rounding*
 	How the QuantizeLinear nodes round: even, up or floor.
 
+*dnn.gains*
+	A JSON object with, for each equalised tensor, a gain per channel. The tensor
+	holds the float model's values times these.
+
 *dnn.plan*
 	See below.
 

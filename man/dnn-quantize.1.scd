@@ -36,7 +36,8 @@ The held-out samples decide how much of each is kept. The same is then done for
 an *equalised* model, in which a channel is multiplied by a gain in one layer
 and divided by it in the next, so that it uses more of its tensor's levels.
 Gains pass through ReLU and its kin, pools, sums and concatenation. The model's
-inputs and outputs never have gains.
+inputs and outputs never have gains. *dnn-run --dump* and *dnn-profile --against*
+take them out of other tensors; *--raw* and *--to* show them as they are.
 
 The untuned, the tuned and the equalised model run on the held-out samples, and
 the best is written. The fewer those are, the more clearly tuning must win. One
@@ -46,13 +47,51 @@ All inputs count for the ranges. Tuning takes an even choice of them: up to 512,
 or as many as 1 GiB holds the activations of. The output is the same on every
 run and for any number of threads.
 
+# THE TABLE OF FORMATS
+
+```
+# dnn-quantize formats 1
+layer  frac_w  frac_din  frac_dout  equalised
+conv1       7         7          5        yes
+conv2       8         5          3         no
+```
+
+A row gives the fractional bits of a layer's weights, input and output. It names
+the layer, its result, or its number among the layers with weights. Leave a row
+out, or write -, to leave the choice open. With the same inputs and options, an
+unchanged table gives the same model.
+
+*frac_w*
+	A range such as 5..9 limits the channels of the shift scheme.
+
+*bits_w*, *bits_din*, *bits_dout*
+	Widths, written if any is not 8.
+
+*equalised*
+	yes: the row is for the equalised model, which is then used. no: the layer's
+	result gets no gains. Without the column, the better model is taken.
+
+*bias*
+	byte or wide; see *dnn-pipecnn*(7).
+
+Cells may be separated by tabs, spaces, commas or semicolons, and quoted as in
+CSV. The columns may have any order and case; other columns, blank lines, titles
+above the header, and comments from # or // are skipped. A table without the
+column layer lists all layers in order.
+
+A tensor has one format, which pooling, reshaping and concatenation keep. Rows
+that differ on it are refused, as is a shift frac_w + frac_din - frac_dout
+outside 0 to 32 (for 8 bits). The message has the line and the fix. A format
+that clips over 1% of the calibration values gets a note.
+
 # OPTIONS
 
-*--scheme* shift|qformat|affine
+*--scheme* shift|qformat|affine|pipecnn
 	*shift*, the default, scales by powers of two, per channel for weights, and
 	is unsigned where a tensor cannot be negative. *qformat* is signed, with one
 	power of two per tensor. *affine* has any scale and a zero point for
 	activations, and symmetric weights with a scale per channel, as TFLite has.
+	*pipecnn* is qformat with the arithmetic of *dnn-pipecnn*(7).
 
 *--weight-bits* _N_, *--activation-bits* _N_
 	From 4 to 16; the default is 8. Levels are stored in 8 or 16 bits, and a Clip
@@ -66,6 +105,12 @@ run and for any number of threads.
 	Widens tensors and weights to 16 bits, the noisiest first, until the closing
 	line's SQNR is _DB_. Tensors that only move values count as one. If that
 	cannot be reached, nothing is written and the status is 1.
+
+*--write-formats* _FILE_
+	Writes the table of formats. Not for the affine scheme.
+
+*--formats* _FILE_
+	Keeps the formats in such a table, and chooses the rest.
 
 *--no-tuning*
 	Only rounds each weight to the nearest level.
@@ -87,4 +132,4 @@ dnn-fold yolo.cfg | dnn-quantize - photos/ --scheme qformat > yolo8.onnx
 
 # SEE ALSO
 
-*dnn-tools*(7), *dnn-profile*(1), *dnn-fixed-point*(7)
+*dnn-tools*(7), *dnn-profile*(1), *dnn-fixed-point*(7), *dnn-pipecnn*(7)

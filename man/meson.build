@@ -11,6 +11,7 @@ pages = [
   'dnn-onnx.7',
   'dnn-opencl.7',
   'dnn-operators.7',
+  'dnn-pipecnn.7',
   'dnn-tools.7',
   'libdnn.3',
 ]

@@ -100,7 +100,7 @@ const cli_option cli_plan_options[] = {
 };
 
 const cli_option cli_format_options[] = {
-    {"scheme", "shift|qformat|affine", cli_parse_choice, &scheme,
+    {"scheme", "shift|qformat|affine|pipecnn", cli_parse_choice, &scheme,
      "the kind of formats (default: shift)", 0},
     {"weight-bits", "N", cli_parse_count, &weight_bits, "4 to 16 (default: 8)", 0},
     {"activation-bits", "N", cli_parse_count, &activation_bits, "4 to 16 (default: 8)", 0},

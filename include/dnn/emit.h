@@ -25,6 +25,16 @@ typedef struct dnn_emit_figures {
 bool dnn_model_emit(const dnn_model *model, const dnn_emit_options *options, const char *folder,
                     dnn_emit_figures *figures, dnn_error *error);
 
+typedef struct dnn_pipecnn_options {
+    int channel_multiple; /* of the design's VEC_SIZE and LANE_NUM; 16 by default */
+    dnn_inputs *inputs;   /* the image is the first sample; by default, seeded noise */
+} dnn_pipecnn_options;
+
+/* Writes the files for the PipeCNN FPGA design into a folder, or on a failure nothing. `options`
+ * may be NULL. */
+bool dnn_model_emit_pipecnn(const dnn_model *model, const dnn_pipecnn_options *options,
+                            const char *folder, dnn_error *error);
+
 /* Writes the figures as columns under a header, or as JSON. */
 bool dnn_emit_report(const dnn_emit_figures *figures, bool as_json, dnn_output *output,
                      dnn_error *error);

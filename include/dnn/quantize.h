@@ -26,6 +26,7 @@ typedef enum dnn_scheme {
     DNN_SCHEME_SHIFT,   /* powers of two; per channel for weights; unsigned where possible */
     DNN_SCHEME_QFORMAT, /* signed, with one power of two per tensor */
     DNN_SCHEME_AFFINE,  /* any scale and a zero point; per channel and symmetric for weights */
+    DNN_SCHEME_PIPECNN, /* qformat with that design's arithmetic, which sets the rounding */
 } dnn_scheme;
 
 typedef struct dnn_quantize_options {

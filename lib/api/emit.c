@@ -1,8 +1,10 @@
 #include "api/model.h"
 #include "api/trial.h"
+#include "emit/pipecnn/pipecnn.h"
 #include "graph/metadata.h"
 #include "lower/lowering.h"
 #include "report/table.h"
+#include "run/feed.h"
 
 static bool is_emitted(dnn_target_kind target)
 {
@@ -80,6 +82,42 @@ bool dnn_model_emit(const dnn_model *model, const dnn_emit_options *options, con
     }
     dnn_plan_release(&plan);
     dnn_program_release(&program);
+    return ok;
+}
+
+static const float *read_first_sample(const dnn_graph *graph, dnn_inputs *inputs, dnn_pool *pool,
+                                      dnn_error *error)
+{
+    size_t count = (size_t)dnn_shape_count(&graph->inputs[0]->shape);
+    float *sample = dnn_pool_alloc(pool, count, sizeof *sample, error);
+    dnn_feed feed = {0};
+    dnn_input_binding binding;
+    bool ok = sample && dnn_feed_start(&feed, graph, inputs, error) &&
+              dnn_feed_next_batch(&feed, error) && dnn_feed_bind(&feed, 0, &binding, error) &&
+              dnn_data_read(binding.data, binding.first, count, DNN_FLOAT32, sample, error);
+    dnn_feed_release(&feed);
+    return ok ? sample : NULL;
+}
+
+bool dnn_model_emit_pipecnn(const dnn_model *model, const dnn_pipecnn_options *options,
+                            const char *folder, dnn_error *error)
+{
+    const dnn_graph *graph = &model->graph;
+    dnn_pipecnn_options given = options ? *options : (dnn_pipecnn_options){0};
+    dnn_pool pool = {0};
+    dnn_pipecnn_network network;
+    const float *sample = NULL;
+    bool ok = dnn_pipecnn_check(graph, error) && dnn_pipecnn_read(graph, &pool, &network, error);
+    if (dnn_model_locate(model, ok, error) && given.inputs) {
+        sample = read_first_sample(graph, given.inputs, &pool, error);
+        ok = sample != NULL;
+    }
+    ok = ok && dnn_emit_pipecnn(&network, sample,
+                                given.channel_multiple > 0 ? given.channel_multiple : 16, folder,
+                                &pool, error);
+    if (ok && !sample)
+        dnn_note(error, "no input was given, so image.dat holds noise");
+    dnn_pool_release(&pool);
     return ok;
 }
 

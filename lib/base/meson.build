@@ -1,4 +1,5 @@
 sources += files(
+  'cells.c',
   'cpus.c',
   'error.c',
   'map.c',

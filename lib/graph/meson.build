@@ -3,6 +3,7 @@ sources += files(
   'batch.c',
   'builder.c',
   'constant.c',
+  'byte_bias.c',
   'copy.c',
   'gains.c',
   'graph.c',

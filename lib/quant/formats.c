@@ -152,6 +152,16 @@ static bool is_final(const chooser *self, const dnn_value *value)
     return value->is_output || (reader && !self->is_backbone[reader->index]);
 }
 
+/* PipeCNN saturates before the activation, which then shrinks the negative levels. */
+static double leak_of(const dnn_value *value)
+{
+    const dnn_node *node = value->producer;
+    if (!node || !dnn_node_is(node, "LeakyRelu"))
+        return 1;
+    float slope = dnn_node_float(node, "alpha", node->op->unary.alpha);
+    return slope > 0 && slope < 1 ? slope : 1;
+}
+
 static dnn_qformat choose_for_group(const chooser *self, int leader, const int *next_member)
 {
     const dnn_quantize_options *options = self->design->options;
@@ -164,6 +174,8 @@ static dnn_qformat choose_for_group(const chooser *self, int leader, const int *
         const tensor_facts *facts = &self->facts[member];
         dnn_histogram_merge(&all, dnn_profile_find(self->profile, facts->value->name));
         format.is_unsigned = format.is_unsigned && facts->is_never_negative;
+        if (options->scheme == DNN_SCHEME_PIPECNN)
+            demand.negative_reach = fmin(demand.negative_reach, leak_of(facts->value));
         demand.keeps_range = demand.keeps_range || is_final(self, facts->value);
     }
     if (options->scheme == DNN_SCHEME_AFFINE)
@@ -197,6 +209,24 @@ static void choose(const chooser *self, int *next_member)
     }
 }
 
+/* PipeCNN shifts right by at least one bit, so an output may have to be coarser than it would. */
+static bool leave_room_for_shifts(dnn_design *design, const dnn_node *node, const int *next_member,
+                                  dnn_error *error)
+{
+    int leader = design->leaders[dnn_rounded_result(design, node->outputs[0])->index];
+    dnn_layer_terms terms = dnn_terms_of(design, node);
+    dnn_histogram weights = {0};
+    if (!dnn_histogram_add_data(&weights, node->inputs[1]->constant, error))
+        return false;
+    int fraction = terms.pin.has_fractions
+                       ? terms.pin.least_fraction
+                       : dnn_covering_fraction((dnn_qformat){8}, weights.min, weights.max);
+    float finest = dnn_step_of(fraction - 1 + dnn_min(dnn_fraction_bits(terms.input.step), 0));
+    for (int i = leader; i >= 0 && !design->tensor_pins[leader].has_fractions; i = next_member[i])
+        design->formats[i].step = fmaxf(design->formats[i].step, finest);
+    return true;
+}
+
 bool dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile, dnn_design *design,
                         dnn_error *error)
 {
@@ -207,6 +237,9 @@ bool dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile, dnn_
     bool ok = self.facts && self.is_backbone && next_member && study(&self, error);
     if (ok)
         choose(&self, next_member);
+    for (int i = 0; design->options->scheme == DNN_SCHEME_PIPECNN && i < graph->node_count; i++)
+        ok = ok && (!dnn_rounds_weights(design, graph->nodes[i]) ||
+                    leave_room_for_shifts(design, graph->nodes[i], next_member, error));
     free(next_member);
     free(self.is_backbone);
     free(self.facts);

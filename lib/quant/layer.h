@@ -32,12 +32,18 @@ typedef struct dnn_float_layer {
 
 bool dnn_load_layer(const dnn_node *node, dnn_pool *pool, dnn_float_layer *layer, dnn_error *error);
 
+enum { DNN_PIPECNN_MOST_SHIFT = 32 };
+
+/* PipeCNN's own bias is a byte in the weights' format, which is rounded by itself and can wrap. */
+typedef enum dnn_bias_kind { DNN_BIAS_WIDE, DNN_BIAS_BYTE_IF_IT_FITS, DNN_BIAS_BYTE } dnn_bias_kind;
+
 /* Limits on a format. A zeroed pin leaves all to the quantizer. */
 typedef struct dnn_pin {
     int bits;
     bool has_fractions;
     int least_fraction, most_fraction;
-    bool forbids_gains; /* the fractions are meant for the values as they are */
+    bool forbids_gains; /* of a tensor */
+    dnn_bias_kind bias; /* of weights */
 } dnn_pin;
 
 /* What a layer's weights must fit in with. */
@@ -59,8 +65,9 @@ typedef struct dnn_integer_layer {
     float *steps;
     int16_t *filters;
     float input_step;
-    int64_t *bias; /* in units of the input's step times the channel's */
-    int sum_bits;  /* the accumulator that no input can overflow, with its sign */
+    int64_t *bias;      /* in units of the input's step times the channel's */
+    bool has_byte_bias; /* then the bias is whole steps of the output */
+    int sum_bits;       /* the accumulator that no input can overflow, with its sign */
 } dnn_integer_layer;
 
 /* Symmetric, so that no product of two 16-bit levels, doubled, overflows 32 bits. */
@@ -88,7 +95,7 @@ bool dnn_choose_steps(const dnn_float_layer *floats, const dnn_layer_terms *term
 void dnn_round_filters(const float *filters, dnn_integer_layer *layer);
 
 /* Completes a layer that has its filters. */
-void dnn_round_bias(const float *bias, dnn_qformat input, dnn_integer_layer *layer);
+void dnn_round_bias(const float *bias, const dnn_layer_terms *terms, dnn_integer_layer *layer);
 
 /* All of the above, without tuning. */
 bool dnn_round_layer(const dnn_node *node, const dnn_layer_terms *terms, dnn_pool *pool,

@@ -9,6 +9,8 @@
 /* Keeps steps, and products of two, well within a float's range. */
 enum { DNN_MAX_FRACTION_BITS = 40 };
 
+enum { DNN_FEWEST_BITS = 4, DNN_MOST_BITS = 16 };
+
 /* The level q means (q - zero_point) * step. */
 typedef struct dnn_qformat {
     int bits; /* 0 for a tensor that stays in floats */

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/threads.h"
 #include "quant/search.h"
+#include "quant/table.h"
 
 bool dnn_quantize_settings(const dnn_quantize_options *given, dnn_quantize_options *options,
                            dnn_error *error)
@@ -11,16 +12,23 @@ bool dnn_quantize_settings(const dnn_quantize_options *given, dnn_quantize_optio
     int *widths[] = {&options->weight_bits, &options->activation_bits};
     for (int i = 0; i < DNN_COUNT(widths); i++) {
         *widths[i] = *widths[i] ? *widths[i] : 8;
-        if (*widths[i] < 4 || *widths[i] > 16)
+        if (*widths[i] < DNN_FEWEST_BITS || *widths[i] > DNN_MOST_BITS)
             return dnn_fail(error, "a width of %d bits is not supported: only 4 to 16 are",
                             *widths[i]);
     }
     options->threads =
         options->threads > 0 ? dnn_min(options->threads, DNN_MAX_THREADS) : dnn_allowed_cpus();
-    if ((unsigned)options->scheme > DNN_SCHEME_AFFINE ||
+    if ((unsigned)options->scheme > DNN_SCHEME_PIPECNN ||
         (unsigned)options->rounding > DNN_ROUND_FLOOR)
         return dnn_fail(error, "no such scheme or rounding rule");
-    return true;
+    if (options->scheme == DNN_SCHEME_AFFINE && (options->formats || options->formats_table))
+        return dnn_fail(error,
+                        "the affine scheme has no fractional bits, and so no table of formats");
+    if (options->scheme != DNN_SCHEME_PIPECNN)
+        return true;
+    options->rounding = DNN_ROUND_UP;
+    return (options->weight_bits == 8 && options->activation_bits == 8) ||
+           dnn_fail(error, "PipeCNN has 8 bits, and no other width");
 }
 
 bool dnn_graph_is_quantized(const dnn_graph *graph)
@@ -38,12 +46,61 @@ static bool gather_data(dnn_search *search, const dnn_profile *profile, dnn_inpu
     int threads = search->options.threads;
     if (!profile && !inputs)
         return dnn_fail(error, "quantizing needs inputs or a profile");
+    if (search->options.scheme == DNN_SCHEME_PIPECNN && search->options.min_sqnr != 0)
+        return dnn_fail(error, "PipeCNN has 8 bits, so nothing can be widened to reach an SQNR");
     if (!inputs && search->options.min_sqnr != 0)
         return dnn_fail(error, "an SQNR can be reached only on inputs, not on a profile alone");
     return (!profile || dnn_profile_merge(&search->profile, profile, error)) &&
            (!inputs || (dnn_samples_read(&search->samples, search->graph, inputs, &search->profile,
                                          threads, error) &&
                         dnn_judge_start(&search->judge, &search->samples, threads, error)));
+}
+
+static bool gather_wishes(dnn_search *search, dnn_error *error)
+{
+    const char *path = search->options.formats;
+    return dnn_design_start(&search->wishes, search->graph, &search->options, error) &&
+           (!path || (dnn_choose_formats(search->graph, &search->profile, &search->wishes, error) &&
+                      dnn_read_formats(path, search->graph, &search->wishes, &search->must_equalise,
+                                       error)));
+}
+
+/* A result that wraps changes its sign, so with a byte bias any clipping is worth a word. */
+static void note_clipping(const dnn_search *search, const dnn_value *value, bool may_wrap,
+                          const dnn_error *error)
+{
+    const dnn_design *design = &search->best.design;
+    const dnn_histogram *histogram =
+        dnn_profile_find(dnn_profile_for(search, search->best.method), value->name);
+    dnn_qformat format = design->formats[value->index];
+    if (!histogram || !design->tensor_pins[design->leaders[value->index]].has_fractions)
+        return;
+    double share = dnn_clipped_share(histogram, format);
+    if (share > (may_wrap ? 0 : 0.01))
+        dnn_note(
+            error,
+            "with %d fractional bits, '%s' clips %.2g%% of its values%s; %d would hold them all",
+            dnn_fraction_bits(format.step), value->name, 100 * share,
+            may_wrap ? ", and its byte bias may wrap some" : "",
+            dnn_covering_fraction(format, histogram->min, histogram->max));
+}
+
+static bool report_formats(const dnn_search *search, dnn_error *error)
+{
+    const dnn_graph *graph = search->graph;
+    const dnn_design *design = &search->best.design;
+    for (int i = 0; i < graph->input_count; i++)
+        note_clipping(search, graph->inputs[i], false, error);
+    for (int i = 0; i < graph->node_count; i++) {
+        if (design->layers[i].filters)
+            note_clipping(search, dnn_rounded_result(design, graph->nodes[i]->outputs[0]),
+                          design->layers[i].has_byte_bias, error);
+    }
+    const dnn_equaliser *equaliser = &search->equaliser;
+    return !search->options.formats_table ||
+           dnn_write_formats(graph, design, equaliser->has_wires,
+                             search->best.method.is_equalised ? equaliser->gains : NULL,
+                             search->options.formats_table, error);
 }
 
 static dnn_quantize_summary summarise(const dnn_search *search)
@@ -82,9 +139,9 @@ bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, dnn_inputs *inpu
     bool ok =
         dnn_quantize_settings(options, &search.options, error) &&
         gather_data(&search, profile, inputs, error) && dnn_prepare_for_integers(graph, error) &&
-        dnn_design_start(&search.wishes, graph, settings, error) &&
-        dnn_search_methods(&search, error) &&
+        gather_wishes(&search, error) && dnn_search_methods(&search, error) &&
         (settings->min_sqnr == 0 || dnn_widen(&search, pow(10, -settings->min_sqnr / 10), error));
+    ok = ok && report_formats(&search, error);
     if (ok && summary)
         *summary = summarise(&search);
     ok = ok &&

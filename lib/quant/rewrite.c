@@ -1,6 +1,8 @@
 /* Writing chosen formats into the graph as QuantizeLinear and DequantizeLinear nodes. */
 #include <stdlib.h>
 
+#include "base/text.h"
+#include "graph/byte_bias.h"
 #include "graph/metadata.h"
 #include "graph/operator.h"
 #include "quant/quantize.h"
@@ -206,7 +208,8 @@ void dnn_round_constants(dnn_builder *builder, dnn_node *node, const dnn_node *o
 static bool takes_clip(const dnn_design *design, const dnn_node *node)
 {
     bool is_arithmetic = node->op->binary && node->op->binary != DNN_BINARY_PRELU;
-    return is_arithmetic || dnn_is_weighted(node) || !design->formats[node->inputs[0]->index].bits;
+    return is_arithmetic || design->layers[node->index].filters ||
+           !design->formats[node->inputs[0]->index].bits;
 }
 
 static bool keeps_format(const dnn_design *design, const dnn_node *node, const dnn_value *result)
@@ -215,37 +218,98 @@ static bool keeps_format(const dnn_design *design, const dnn_node *node, const d
            design->leaders[node->inputs[0]->index] == design->leaders[result->index];
 }
 
-/* A rounded tensor keeps its name; what the layer computes before rounding gets a new one. */
-static void round_result(rewriter *self, dnn_node *node, int output, bool can_clip)
+/* A rounded tensor keeps its name; what the node computes before rounding gets a new one. */
+static dnn_value *detach_result(dnn_builder *builder, dnn_node *node, int output)
 {
-    dnn_builder *builder = &self->builder;
-    dnn_value *result = node->outputs[output];
-    dnn_qformat format = self->design->formats[result->index];
+    const dnn_value *result = node->outputs[output];
     dnn_value *real = dnn_build_value(builder, dnn_build_name(builder, result->name, "unrounded"));
     if (!real)
-        return;
+        return NULL;
     real->type = result->type;
     real->shape = result->shape;
     real->producer = node;
     node->outputs[output] = real;
-    if (keeps_format(self->design, node, result))
+    return real;
+}
+
+static void round_result(rewriter *self, dnn_node *node, int output)
+{
+    dnn_builder *builder = &self->builder;
+    dnn_value *result = node->outputs[output];
+    dnn_qformat format = self->design->formats[result->index];
+    bool is_within = keeps_format(self->design, node, result);
+    dnn_value *real = detach_result(builder, node, output);
+    if (is_within)
         build_round_trip(builder, result->name, format, real, result);
     else
-        build_rounding(builder, result->name, format, can_clip, real, result);
+        build_rounding(builder, result->name, format, takes_clip(self->design, node), real, result);
+}
+
+/* Takes the bias out of the layer, and adds it to the rounded sums. */
+static void add_byte_bias(rewriter *self, dnn_node *node, dnn_qformat format)
+{
+    dnn_builder *builder = &self->builder;
+    const dnn_integer_layer *layer = &self->design->layers[node->index];
+    dnn_value *result = node->outputs[0];
+    const char *name = result->name;
+    float *levels = dnn_build_alloc(builder, layer->shape.channels, sizeof *levels);
+    if (!levels)
+        return;
+    for (int c = 0; c < layer->shape.channels; c++)
+        levels[c] = (float)layer->bias[c] * layer->input_step * layer->steps[0] / format.step;
+    node->input_count = 2;
+    const char *sums_name = dnn_build_name(builder, name, "sums");
+    scale_pair pair = build_scales(builder, sums_name, DNN_INT16, 1, &format.step, 1, 1, 0);
+    dnn_value *real = detach_result(builder, node, 0);
+    dnn_value *sums = dnn_build_finish(
+        builder, build_conversion(builder, "QuantizeLinear", sums_name, real, pair));
+    pair.scale = dnn_build_scalar(builder, dnn_build_name(builder, sums_name, "unit"), 1);
+    dnn_byte_bias terms = {.step = format.step};
+    terms.sums =
+        build_dequantized(builder, dnn_build_name(builder, sums_name, "levels"), sums, pair, 0);
+    terms.bias =
+        dnn_build_array(builder, dnn_build_name(builder, name, "bias_levels"), DNN_FLOAT32,
+                        (dnn_shape){result->shape.rank - 1, {layer->shape.channels, 1, 1}}, levels);
+    bool is_last = self->design->formats[result->index].bits > 0;
+    dnn_value *biased =
+        is_last ? dnn_build_value(builder, dnn_build_name(builder, name, "biased")) : result;
+    dnn_build_byte_bias(builder, name, terms, biased);
+    if (is_last)
+        build_round_trip(builder, name, format, biased, result);
+}
+
+/* PipeCNN has 8 bits before the activation, which only a leaky one can tell. */
+static void round_results(rewriter *self, dnn_node *node)
+{
+    const dnn_design *design = self->design;
+    const dnn_integer_layer *layer = &design->layers[node->index];
+    dnn_value *result = node->outputs[0];
+    if (layer->filters && design->options->scheme == DNN_SCHEME_PIPECNN) {
+        const dnn_value *activated = dnn_rounded_result(design, result);
+        dnn_qformat format = design->formats[activated->index];
+        if (layer->has_byte_bias) {
+            add_byte_bias(self, node, format);
+            return;
+        }
+        if (dnn_text_lists("LeakyRelu PRelu", activated->producer->kind))
+            build_round_trip(&self->builder, result->name, format,
+                             detach_result(&self->builder, node, 0), result);
+        if (node->outputs[0] != result)
+            return;
+    }
+    for (int i = 0; i < node->output_count; i++) {
+        if (design->formats[node->outputs[i]->index].bits)
+            round_result(self, node, i);
+    }
 }
 
 static void rewrite_node(rewriter *self, dnn_node *node)
 {
-    dnn_builder *builder = &self->builder;
-    const dnn_design *design = self->design;
-    bool can_clip = takes_clip(design, node);
-    dnn_round_constants(builder, node, node, design);
-    dnn_build_append(builder, node);
-    for (int i = 0; i < node->output_count; i++) {
-        if (design->formats[node->outputs[i]->index].bits)
-            round_result(self, node, i, can_clip);
-    }
-    for (int i = 0; i < node->input_count; i++) {
+    dnn_round_constants(&self->builder, node, node, self->design);
+    dnn_build_append(&self->builder, node);
+    if (!self->builder.failed)
+        round_results(self, node);
+    for (int i = 0; i < node->input_count && !self->builder.failed; i++) {
         const dnn_value *input = node->inputs[i];
         if (input && input->is_input && self->rounded_inputs[input->index])
             node->inputs[i] = self->rounded_inputs[input->index];

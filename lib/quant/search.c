@@ -19,7 +19,7 @@ static bool try_method(dnn_search *self, dnn_method method, float **peaks, dnn_c
                        dnn_error *error)
 {
     const dnn_graph *graph = dnn_graph_for(self, method);
-    const dnn_profile *profile = method.is_equalised ? &self->equalised_profile : &self->profile;
+    const dnn_profile *profile = dnn_profile_for(self, method);
     dnn_design *design = &candidate->design;
     *candidate = (dnn_candidate){method, .noise = NAN};
     bool ok = dnn_design_start(design, graph, &self->options, error);

@@ -42,6 +42,11 @@ static inline const dnn_graph *dnn_graph_for(const dnn_search *search, dnn_metho
     return method.is_equalised ? &search->equalised_graph : search->graph;
 }
 
+static inline const dnn_profile *dnn_profile_for(const dnn_search *search, dnn_method method)
+{
+    return method.is_equalised ? &search->equalised_profile : &search->profile;
+}
+
 /* Makes a design from the wishes and judges it. Release it also after a failure. */
 bool dnn_try_method(dnn_search *search, dnn_method method, dnn_candidate *candidate,
                     dnn_error *error);

@@ -11,6 +11,9 @@ enum { POWER_OF_TWO_TRIALS = 4, AFFINE_TRIALS = 16 };
  * nothing: such a bias is at least 2^14 times the weights' step in the output. */
 enum { NARROW_BIAS_BITS = 22, WIDE_BIAS_BITS = 46 };
 
+/* PipeCNN needs an input channel for every 2^13 of it. */
+enum { PIPECNN_BIAS_BITS = 18 };
+
 /* Beside wide sums, 64 bits leave room for only a short multiplier. */
 enum { SHORT_MULTIPLIER_BITS = 4 };
 
@@ -77,11 +80,23 @@ static double finest_step(const step_search *self)
 {
     const dnn_layer_terms *terms = self->terms;
     bool is_wide = terms->input.bits > 8 || self->layer->bits > 8;
-    double for_bias = ldexp(largest_magnitude(self, self->floats->bias, 1) / terms->input.step,
-                            is_wide ? -WIDE_BIAS_BITS : -NARROW_BIAS_BITS);
+    int bias_bits = is_wide ? WIDE_BIAS_BITS : NARROW_BIAS_BITS;
+    if (terms->options->scheme == DNN_SCHEME_PIPECNN)
+        bias_bits = PIPECNN_BIAS_BITS;
+    double for_bias =
+        ldexp(largest_magnitude(self, self->floats->bias, 1) / terms->input.step, -bias_bits);
     /* A sum that is worth less than this of the output's step could never show in it. */
     double for_output = ldexp((double)terms->output.step / terms->input.step, is_wide ? -40 : -24);
     return fmax(fmax(for_bias, for_output), dnn_step_of(DNN_MAX_FRACTION_BITS));
+}
+
+/* Those of the sums and of the bias. */
+static int with_legal_shifts(const dnn_layer_terms *terms, int fraction)
+{
+    int input = dnn_fraction_bits(terms->input.step);
+    int output = dnn_fraction_bits(terms->output.step);
+    return (int)dnn_clamp(fraction, output + 1 - dnn_min(input, 0),
+                          output + DNN_PIPECNN_MOST_SHIFT - dnn_max(input, 0));
 }
 
 static float best_power_of_two(const step_search *self, float largest)
@@ -98,6 +113,8 @@ static float best_power_of_two(const step_search *self, float largest)
         best = fraction;
     }
     best = dnn_min(best, -ilogb(finest_step(self)) - 1);
+    if (self->terms->options->scheme == DNN_SCHEME_PIPECNN)
+        best = with_legal_shifts(self->terms, best);
     if (pin->has_fractions)
         best = (int)dnn_clamp(best, pin->least_fraction, pin->most_fraction);
     return dnn_step_of(best);
@@ -149,6 +166,24 @@ static bool allocate(const dnn_filter_shape *shape, const dnn_layer_terms *terms
     return layer->steps && layer->filters && layer->bias;
 }
 
+static bool choose_bias(const dnn_float_layer *floats, const dnn_layer_terms *terms,
+                        dnn_integer_layer *layer, dnn_error *error)
+{
+    float low = 0;
+    float high = 0;
+    for (int c = 0; c < layer->shape.channels; c++) {
+        low = fminf(low, floats->bias[c]);
+        high = fmaxf(high, floats->bias[c]);
+    }
+    if (terms->pin.bias == DNN_BIAS_WIDE || low == high)
+        return true;
+    int most = dnn_covering_fraction((dnn_qformat){8}, low, high);
+    layer->has_byte_bias = dnn_fraction_bits(layer->steps[0]) <= most;
+    return layer->has_byte_bias || terms->pin.bias == DNN_BIAS_BYTE_IF_IT_FITS ||
+           dnn_fail(error, "its bias does not fit a byte: make frac_w %d or less, or the bias wide",
+                    most);
+}
+
 bool dnn_choose_steps(const dnn_float_layer *floats, const dnn_layer_terms *terms,
                       const float *importance, dnn_pool *pool, dnn_integer_layer *layer,
                       dnn_error *error)
@@ -167,7 +202,7 @@ bool dnn_choose_steps(const dnn_float_layer *floats, const dnn_layer_terms *term
                                          : best_power_of_two(&search, largest);
     }
     free(equal);
-    return ok;
+    return ok && choose_bias(floats, terms, layer, error);
 }
 
 void dnn_round_filters(const float *filters, dnn_integer_layer *layer)
@@ -181,8 +216,15 @@ void dnn_round_filters(const float *filters, dnn_integer_layer *layer)
     }
 }
 
-void dnn_round_bias(const float *bias, dnn_qformat input, dnn_integer_layer *layer)
+static double as_byte_bias(float bias, float weight_step, float output_step)
 {
+    double byte = dnn_nearest_level(bias / weight_step, INT8_MIN, INT8_MAX);
+    return floor(byte * weight_step / output_step + 0.5) * output_step;
+}
+
+void dnn_round_bias(const float *bias, const dnn_layer_terms *terms, dnn_integer_layer *layer)
+{
+    dnn_qformat input = terms->input;
     const double limit = ldexp(1, WIDE_BIAS_BITS + 1);
     size_t depth = layer->shape.depth;
     uint64_t largest_input = (uint64_t)dnn_max(dnn_highest_level(input) - input.zero_point,
@@ -190,7 +232,10 @@ void dnn_round_bias(const float *bias, dnn_qformat input, dnn_integer_layer *lay
     layer->sum_bits = 1;
     for (int c = 0; c < layer->shape.channels; c++) {
         double unit = (double)input.step * layer->steps[c % layer->step_count];
-        layer->bias[c] = llrint(fmax(-limit, fmin(bias[c] / unit, limit)));
+        double real = layer->has_byte_bias
+                          ? as_byte_bias(bias[c], layer->steps[0], terms->output.step)
+                          : bias[c];
+        layer->bias[c] = llrint(fmax(-limit, fmin(real / unit, limit)));
         uint64_t total = 0;
         for (size_t i = c * depth; i < (c + 1) * depth; i++)
             total += (uint64_t)abs(layer->filters[i]);
@@ -208,7 +253,7 @@ bool dnn_round_layer(const dnn_node *node, const dnn_layer_terms *terms, dnn_poo
               dnn_choose_steps(&floats, terms, NULL, pool, layer, error);
     if (ok) {
         dnn_round_filters(floats.filters, layer);
-        dnn_round_bias(floats.bias, terms->input, layer);
+        dnn_round_bias(floats.bias, terms, layer);
     }
     dnn_pool_release(&work);
     return ok;

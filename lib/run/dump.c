@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/map.h"
+#include "graph/gains.h"
 #include "tensor/dump.h"
 #include "tensor/npy.h"
 
@@ -14,6 +15,7 @@ typedef struct dnn_dump_part {
     const dnn_dump *dump;
     const dnn_port *port;
     uint64_t offset, bytes; /* within a sample */
+    const double *gains;    /* per channel, of an equalised tensor */
 } part;
 
 dnn_shape dnn_port_stacked_shape(const dnn_port *port, int64_t count)
@@ -36,6 +38,37 @@ static bool spool_part(dnn_sink *sink, size_t first, size_t count, const void *e
                                elements, error);
 }
 
+/* Gives an equalised tensor the float model's units again. */
+static bool spool_without_gains(dnn_sink *sink, size_t first, size_t count, const void *elements,
+                                dnn_error *error)
+{
+    const part *self = (const part *)sink;
+    const dnn_shape *shape = &self->port->shape;
+    int axis = self->port->has_moved_channels ? shape->rank - 1 : 1;
+    size_t run = (size_t)dnn_shape_product(shape, axis + 1, shape->rank);
+    float values[1024];
+    for (size_t done = 0; done < count; done += DNN_COUNT(values)) {
+        size_t length = dnn_min_size(DNN_COUNT(values), count - done);
+        for (size_t i = done; i < done + length; i++) {
+            double gain = self->gains[(first + i) / run % (size_t)shape->dims[axis]];
+            values[i - done] = (float)(((const float *)elements)[i] / gain);
+        }
+        if (!spool_part(sink, first + done, length, values, error))
+            return false;
+    }
+    return true;
+}
+
+/* Returns whether the part has gains that stay in it, as they must in integers. */
+static bool set_gains(part *self, const dnn_graph *graph, dnn_gain_table gains)
+{
+    const dnn_value *value = dnn_map_get(&graph->values, self->port->name);
+    self->gains = value ? gains[value->index] : NULL;
+    if (self->gains && self->port->type == DNN_FLOAT32)
+        self->sink.write = spool_without_gains;
+    return self->gains && self->port->type != DNN_FLOAT32;
+}
+
 static bool make_folder(const char *folder, dnn_error *error)
 {
     struct stat status;
@@ -51,15 +84,21 @@ bool dnn_dump_start(dnn_dump *dump, dnn_engine *engine, const char *folder, dnn_
     const dnn_program *program = &engine->program;
     *dump = (dnn_dump){folder, .part_count = program->output_count - program->model_output_count};
     dump->parts = dnn_pool_alloc(&dump->pool, dump->part_count, sizeof *dump->parts, error);
-    if (!dump->parts || !make_folder(folder, error))
+    dnn_gain_table gains = dnn_metadata_gains(engine->graph, &dump->pool, error);
+    if (!dump->parts || !gains || !make_folder(folder, error))
         return false;
+    bool keeps_gains = false;
     for (int i = 0; i < dump->part_count; i++) {
         const dnn_port *port = program->outputs[program->model_output_count + i];
         uint64_t bytes = (uint64_t)dnn_shape_count(&port->shape) * dnn_type_size(port->type);
         dump->parts[i] = (part){{.write = spool_part}, dump, port, dump->sample_bytes, bytes};
+        keeps_gains |= set_gains(&dump->parts[i], engine->graph, gains);
         dump->sample_bytes += bytes;
         engine->outputs[port->index] = (dnn_output_binding){&dump->parts[i].sink, 0};
     }
+    if (keeps_gains)
+        dnn_note(error, "the model is equalised, so these integers are the device's, but not in "
+                        "the float model's units");
     dump->spool = (dnn_source){.descriptor = dnn_temporary_file(error), .size = UINT64_MAX};
     dump->spool.owns_descriptor = dump->spool.descriptor >= 0;
     return dump->spool.owns_descriptor;

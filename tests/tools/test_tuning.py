@@ -84,6 +84,15 @@ def test_every_kind_of_layer_makes_up_for_narrow_weights(kind, shape, weights, a
     assert fresh_sqnr("--weight-bits 4", shape)[0] > untuned + 3
 
 
+def test_a_dump_has_the_float_models_units():
+    assert "equalised" in fresh_sqnr("", uneven_network())[1]
+    shell("dnn-run fixed.onnx calibration.npy --dump fixed -o /dev/null")
+    shell("dnn-run model.onnx calibration.npy --dump floats -o /dev/null")
+    for name in ("relu1", "maxpool4", "flatten7"):
+        ours, theirs = (np.load(*Path(top).glob(f"*-{name}.npy")) for top in ("fixed", "floats"))
+        assert sqnr(ours, theirs) > 20
+
+
 def test_tuning_makes_up_for_rounding_down():
     shape = uneven_network()
     assert fresh_sqnr("--rounding floor", shape)[0] > fresh_sqnr("", shape)[0] - 2

@@ -102,8 +102,7 @@ static bool join_through(tracer *self, const dnn_node *node)
 
 static bool absorbs_gains(const tracer *self, const dnn_node *node)
 {
-    if (!dnn_rounds_weights(self->design, node) ||
-        self->design->weight_pins[node->index].forbids_gains)
+    if (!dnn_rounds_weights(self->design, node))
         return false;
     bool is_dense = node->inputs[1]->shape.rank == 2;
     return !is_dense || (node->inputs[0]->shape.rank == 2 && !dnn_node_int(node, "transA", 0));

@@ -163,8 +163,11 @@ static bool fit_powers_of_two(dnn_equaliser *self, const dnn_design *design, dnn
     for (int i = 0; errors && i < graph->node_count; i++) {
         const dnn_value *value = graph->nodes[i]->outputs[0];
         const dnn_histogram *histogram = dnn_profile_find(profile, value->name);
+        /* Pins do not count, so that a table of formats gets the gains that it was written for. */
+        dnn_qformat format = {design->options->activation_bits,
+                              design->formats[value->index].is_unsigned};
         if (self->peaks[value->index] && histogram)
-            add_errors(histogram, design->formats[value->index],
+            add_errors(histogram, format,
                        errors + self->wiring.bundles[value->index] * FACTOR_TRIALS);
     }
     for (int i = 0; errors && i < graph->node_count; i++) {

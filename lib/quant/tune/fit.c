@@ -229,7 +229,7 @@ bool dnn_fit_layer(const dnn_algebra *algebra, const dnn_node *node, const dnn_l
     for (int group = 0; ok && group < self.floats.shape.groups; group++)
         ok = fit_group(&self, (size_t)group, error);
     if (ok)
-        dnn_round_bias(self.floats.bias, terms->input, layer);
+        dnn_round_bias(self.floats.bias, terms, layer);
     dnn_pool_release(&work);
     return ok;
 }

@@ -1,0 +1,76 @@
+#include "base/cells.h"
+
+#include <string.h>
+
+static bool is_blank(char letter)
+{
+    return letter == ' ' || letter == '\t';
+}
+
+static bool starts_comment(const char *at)
+{
+    return at[0] == '#' || (at[0] == '/' && at[1] == '/');
+}
+
+static bool separates(char letter, char separator)
+{
+    return separator == ' ' ? is_blank(letter) : letter == separator;
+}
+
+/* Both return where the cell ends in the line, and move `*out` past its text. */
+static const char *copy_quoted(const char *at, char **out)
+{
+    for (at++; *at; at++) {
+        if (*at == '"' && *++at != '"')
+            return at;
+        *(*out)++ = *at;
+    }
+    return NULL;
+}
+
+static const char *copy_plain(const char *at, char separator, char **out)
+{
+    char *end = *out;
+    for (bool starts_word = true; *at && !separates(*at, separator); at++) {
+        if (starts_word && starts_comment(at)) {
+            at += strlen(at);
+            break;
+        }
+        starts_word = is_blank(*at);
+        *end++ = *at;
+        *out = starts_word ? *out : end;
+    }
+    return at;
+}
+
+bool dnn_split_cells(const char *line, char separator, dnn_cells *cells)
+{
+    cells->count = 0;
+    if (strlen(line) >= DNN_MAX_LINE_BYTES)
+        return false;
+    char *out = cells->text;
+    const char *at = line;
+    for (int index = 0; *at; index++) {
+        while (is_blank(*at) && (separator != '\t' || *at == ' '))
+            at++;
+        char *start = out;
+        at = *at == '"' ? copy_quoted(at, &out) : at;
+        if (!at)
+            return false;
+        at = copy_plain(at, separator, &out);
+        at += *at != '\0';
+        if (index >= DNN_MAX_CELLS && out > start)
+            return false;
+        if (index < DNN_MAX_CELLS) {
+            cells->items[index] = start;
+            cells->count = out > start ? index + 1 : cells->count;
+            *out++ = '\0';
+        }
+    }
+    return true;
+}
+
+bool dnn_cell_needs_quotes(const char *text)
+{
+    return !*text || strpbrk(text, DNN_CELL_SEPARATORS "\"") || starts_comment(text);
+}

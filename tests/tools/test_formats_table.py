@@ -1,0 +1,135 @@
+"""The table of formats: written, edited as people do, and read back."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from graphs import Graph
+from onnx import numpy_helper
+from support import refusal, shell
+
+QUANTIZE = "dnn-quantize model.onnx samples.npy"
+HEADER = "layer frac_w frac_din frac_dout\n"
+
+
+@pytest.fixture(autouse=True)
+def model(in_scratch_folder):
+    """conv0 feeds conv3 through a pool, and conv3 feeds conv4."""
+    random = np.random.default_rng(0)
+    gains = np.geomspace(0.02, 1, 6)
+    graph = Graph((1, 2, 8, 8))
+    weights = random.standard_normal((6, 2, 3, 3)) * gains[:, None, None, None]
+    result = graph.add("Relu", graph.add("Conv", "input", weights / 4, gains / 4))
+    result = graph.add("MaxPool", result, kernel_shape=[2, 2], strides=[2, 2])
+    weights = random.standard_normal((4, 6, 1, 1)) / gains[:, None, None]
+    result = graph.add("Conv", result, weights / 40)
+    graph.save("model.onnx", graph.add("Conv", result, random.standard_normal((3, 4, 1, 1)) / 4))
+    np.save("samples.npy", random.standard_normal((20, 2, 8, 8), np.float32))
+
+
+def fractions_in(path):
+    """Per layer, from the scales that the ONNX nodes around it read."""
+    graph = onnx.load(path).graph
+    constants = {item.name: numpy_helper.to_array(item) for item in graph.initializer}
+    makers = {node.output[0]: node for node in graph.node}
+    readers = {node.input[0]: node for node in graph.node}
+    rows = {}
+    for node in (node for node in graph.node if node.op_type == "Conv"):
+        after = node
+        while after.op_type != "QuantizeLinear":
+            after = readers[after.output[0]]
+        sources = (makers[node.input[1]], makers[node.input[0]], after)
+        rows[node.name] = [int(-np.log2(constants[source.input[1]])) for source in sources]
+    return rows
+
+
+def test_the_table_says_what_the_model_holds():
+    shell(f"{QUANTIZE} --scheme qformat --write-formats table.txt -o fixed.onnx")
+    header, *rows = (line.split() for line in Path("table.txt").read_text().splitlines()[1:])
+    assert header[:4] == HEADER.split()
+    assert {row[0]: list(map(int, row[1:4])) for row in rows} == fractions_in("fixed.onnx")
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--scheme qformat", "--scheme pipecnn", "", "--no-tuning", "--activation-bits 6"],
+)
+def test_an_unchanged_table_gives_the_same_model(options):
+    first = shell(f"{QUANTIZE} {options} --write-formats table.txt").stdout
+    assert shell(f"{QUANTIZE} {options}").stdout == first
+    assert shell(f"{QUANTIZE} {options} --formats table.txt").stdout == first
+
+
+def test_widened_formats_survive_the_table():
+    first = shell(f"{QUANTIZE} --min-sqnr 42 --write-formats table.txt")
+    assert b"widened" in first.stderr
+    assert shell(f"{QUANTIZE} --formats table.txt").stdout == first.stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "layer frac_w frac_din frac_dout\nconv3 5 4 2\n",
+        "\ufeffMy formats: frac_w, and more\r\n\r\nLayer;FRAC_DOUT;Frac_W;frac_din\r\nconv3;2;5;4\r\n;;;",
+        'frac_din,frac_dout,layer,frac w,remark\n# tried 3\n 4 , 2 ,"conv3",5.0,"low, but safe"\n',
+        "layer\tfrac_w\tfrac_din\tfrac_dout\nconv0\t\t\t4\nconv3   +5  auto  2  // typed\n",
+        "frac_w frac_din frac_dout\n- - -\n5 4 -\n- 2 -\n",
+        "layer frac_w frac_din frac_dout\n2 5 4 2",
+    ],
+)
+def test_tables_as_people_write_them(text):
+    Path("table.txt").write_text(text, newline="")
+    shell(f"{QUANTIZE} --scheme qformat --formats table.txt -o fixed.onnx")
+    rows = fractions_in("fixed.onnx")
+    assert rows["conv3"] == [5, 4, 2]
+    assert (rows["conv0"][2], rows["conv4"][1]) == (4, 2)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "text", "message"),
+    [
+        (
+            "qformat",
+            HEADER + "conv0 7 5 4\n\nconv3 7 3 4",
+            "line 4: .* do not chain: frac_din is 3.* 'conv0' on line 2 is 4.* write 4 here",
+        ),
+        ("qformat", HEADER + "conv3 2 1 6", "line 2: .*shift .* is -3.* frac_dout 3 or less"),
+        ("qformat", HEADER + "conv3 30 20 1", "line 2: .*shift .* is 49.* frac_dout 18 or more"),
+        ("pipecnn", HEADER + "conv3 3 7 4", "line 2: .*of the bias.* is -1.* frac_dout 2 or less"),
+        ("pipecnn", HEADER + "conv3 7 -4 3", "line 2: .*shift .* is 0.* frac_dout 2 or less"),
+        ("pipecnn", "layer frac_w frac_dout bias\nconv0 12 3 byte", "'conv0'.* frac_w 8 or less"),
+        ("qformat", HEADER + "conv9 7 4 3", "line 2: no layer with weights is named 'conv9'"),
+        ("qformat", HEADER + "conv3 7 4 3\nconv3 7 4 3", "line 3: .* on line 2 too"),
+        ("qformat", HEADER + "conv3 7 4.5 3", "line 2: frac_din is '4.5': write a whole"),
+        ("qformat", HEADER + "conv3 7 4", "line 2 has 3 cells, and the header 4"),
+        ("qformat", HEADER + '"conv3 7 4 3', "line 2 .* quote open"),
+        ("qformat", "layer frac_w frac_out\nconv3 7 3", "line 1: there is no column 'frac_out'"),
+        ("qformat", "frac_w\n7", "line 2: the row names no layer"),
+        ("qformat", "conv3 7 4 3", "no line is a header"),
+        ("qformat", "# dnn-quantize formats 2\n" + HEADER, "line 1: .* newer"),
+        ("affine", HEADER, "affine .* no fractional bits"),
+    ],
+)
+def test_a_wrong_table_is_refused_with_the_line_and_the_fix(scheme, text, message):
+    Path("table.txt").write_text(text)
+    line = refusal(f"{QUANTIZE} --scheme {scheme} --formats table.txt -o fixed.onnx")
+    assert re.search(message, line), line
+    assert not Path("fixed.onnx").exists()
+
+
+def test_a_format_that_clips_much_gets_a_note():
+    Path("table.txt").write_text(HEADER + "conv0 - 7 -")
+    notes = shell(f"{QUANTIZE} --scheme qformat --formats table.txt -o fixed.onnx").stderr
+    clipped = float(re.search(rb"'input' clips ([\d.]+)%", notes)[1])
+    assert abs(clipped - 100 * np.mean(np.abs(np.load("samples.npy")) > 1)) < 1
+
+
+@pytest.mark.parametrize("name", ['a;b, "c" #d', "//x", "two\nlines", "-"])
+def test_any_layer_name_survives(name):
+    model = onnx.load("model.onnx")
+    model.graph.node[0].name = name
+    onnx.save(model, "model.onnx")
+    first = shell(f"{QUANTIZE} --write-formats table.txt").stdout
+    assert shell(f"{QUANTIZE} --formats table.txt").stdout == first

@@ -11,8 +11,8 @@ dnn-quantize - turn a float model into fixed point
 # DESCRIPTION
 
 Measures every tensor on the inputs, gives each the format with the least
-squared error, tunes the weights, and writes an ONNX QDQ model that *dnn-run*(1)
-executes in integers. The model still takes and gives floats. The inputs need no
+squared error (in which clipping counts fourfold), tunes the weights, and writes
+an ONNX QDQ model that *dnn-run*(1) executes in integers. The model still takes and gives floats. The inputs need no
 labels; 30 to 100 typical ones are enough.
 
 Everything that feeds a layer with weights becomes integers. After the last such

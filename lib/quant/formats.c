@@ -145,11 +145,13 @@ static bool study(chooser *self, dnn_error *error)
     return true;
 }
 
-/* Clipping a score changes the answer, so what leaves the integers keeps its whole range. */
+/* Clipping a score changes the answer, so what leaves the integers keeps its whole range. What is
+ * still to be averaged is no score yet. */
 static bool is_final(const chooser *self, const dnn_value *value)
 {
     const dnn_node *reader = value->last_reader;
-    return value->is_output || (reader && !self->is_backbone[reader->index]);
+    return value->is_output ||
+           (reader && !self->is_backbone[reader->index] && !is_averaging(reader));
 }
 
 /* PipeCNN saturates before the activation, which then shrinks the negative levels. */

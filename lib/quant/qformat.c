@@ -5,6 +5,9 @@
 /* From this width on, a bit of precision is worth less than room for values not yet seen. */
 enum { ROOMY_BITS = 13 };
 
+/* Clipping errs on one side, in neighbouring values at once, and more so in values not yet seen. */
+enum { CLIPPING_WEIGHT = 4 };
+
 enum { AFFINE_STEPS_PER_OCTAVE = 12, AFFINE_OCTAVES = 6 };
 
 /* The bins of a histogram that hold anything, each side from its largest magnitude down. */
@@ -68,17 +71,19 @@ static double rounding_error(const outline *self, double step)
     return total;
 }
 
-static double clipping_error(const outline *self, dnn_qformat format, double negative_reach)
+/* As if the values were `stretch` times as large. */
+static double clipping_error(const outline *self, dnn_qformat format, double negative_reach,
+                             double stretch)
 {
     double total = 0;
     for (int sign = 0; sign < 2; sign++) {
-        double limit = limit_of(format, sign) * (sign ? negative_reach : 1);
+        double limit = limit_of(format, sign) * (sign ? negative_reach : 1) / stretch;
         for (int i = 0; i < self->counts[sign] && self->spans[sign][i].high > limit; i++) {
             const struct span *span = &self->spans[sign][i];
             total += span->count * mean_square(fmax(span->low - limit, 0), span->high - limit);
         }
     }
-    return total;
+    return total * CLIPPING_WEIGHT;
 }
 
 /* Room beyond the values seen. The fewer those are, the further others may go. */
@@ -94,17 +99,19 @@ double dnn_fit_power_of_two(const dnn_demand *demand, dnn_qformat *format)
     outline shape;
     draw_outline(demand->histogram, &shape);
     double room = headroom(demand, *format);
-    int first =
-        dnn_covering_fraction(*format, demand->histogram->min * room / demand->negative_reach,
-                              demand->histogram->max * room);
-    bool may_clip = room == 1;
-    int last = may_clip ? dnn_min(first + format->bits, DNN_MAX_FRACTION_BITS) : first;
+    double low = demand->histogram->min / demand->negative_reach;
+    int first = dnn_covering_fraction(*format, low * room, demand->histogram->max * room);
+    int last = dnn_min(first + format->bits, DNN_MAX_FRACTION_BITS);
+    if (demand->keeps_range)
+        last = dnn_covering_fraction(*format, low, demand->histogram->max);
+    if (format->bits >= ROOMY_BITS)
+        last = first;
     double least = INFINITY;
     dnn_qformat trial = *format;
     for (int fraction = first; fraction <= last; fraction++) {
         trial.step = dnn_step_of(fraction);
         double error = rounding_error(&shape, trial.step) +
-                       clipping_error(&shape, trial, demand->negative_reach);
+                       clipping_error(&shape, trial, demand->negative_reach, room);
         if (error < least || fraction == first) {
             least = error;
             *format = trial;
@@ -123,13 +130,13 @@ static double place_zero(const outline *shape, dnn_qformat *format)
         middle.zero_point = low + (high - low) / 2;
         dnn_qformat above = middle;
         above.zero_point++;
-        if (clipping_error(shape, above, 1) < clipping_error(shape, middle, 1))
+        if (clipping_error(shape, above, 1, 1) < clipping_error(shape, middle, 1, 1))
             low = above.zero_point;
         else
             high = middle.zero_point;
     }
     format->zero_point = low;
-    return clipping_error(shape, *format, 1);
+    return clipping_error(shape, *format, 1, 1);
 }
 
 double dnn_fit_affine(const dnn_demand *demand, dnn_qformat *format)
@@ -143,7 +150,7 @@ double dnn_fit_affine(const dnn_demand *demand, dnn_qformat *format)
                          dnn_step_of(DNN_MAX_FRACTION_BITS));
     format->step = (float)widest;
     format->zero_point = dnn_lowest_level(*format) + (int)rint(-low / widest);
-    double least = rounding_error(&shape, widest) + clipping_error(&shape, *format, 1);
+    double least = rounding_error(&shape, widest) + clipping_error(&shape, *format, 1, 1);
     if (room > 1 || range == 0)
         return least;
     dnn_qformat trial = *format;

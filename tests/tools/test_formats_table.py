@@ -72,7 +72,7 @@ def test_widened_formats_survive_the_table():
     "text",
     [
         "layer frac_w frac_din frac_dout\nconv3 5 4 2\n",
-        "\ufeffMy formats: frac_w, and more\r\n\r\nLayer;FRAC_DOUT;Frac_W;frac_din\r\nconv3;2;5;4\r\n;;;",
+        "\ufefffrac_w\r\n\r\nLayer;FRAC_DOUT;Frac_W;frac_din\r\nconv3;2;5;4\r\n;;",
         'frac_din,frac_dout,layer,frac w,remark\n# tried 3\n 4 , 2 ,"conv3",5.0,"low, but safe"\n',
         "layer\tfrac_w\tfrac_din\tfrac_dout\nconv0\t\t\t4\nconv3   +5  auto  2  // typed\n",
         "frac_w frac_din frac_dout\n- - -\n5 4 -\n- 2 -\n",

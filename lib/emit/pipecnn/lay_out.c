@@ -55,15 +55,15 @@ static bool count_constants(const dnn_pipecnn_layer *layer, int *count, dnn_erro
 static bool plan_map(const dnn_pipecnn_network *network, int number, int multiple,
                      channel_plan *plan, dnn_error *error)
 {
-    const dnn_pipecnn_layer *maker = number > 0 ? &network->layers[number - 1] : NULL;
-    const dnn_pipecnn_layer *reader =
-        number < network->layer_count ? &network->layers[number] : NULL;
-    const dnn_pipecnn_layer *named = &network->layers[dnn_max(number - 1, 0)];
-    *plan = (channel_plan){dnn_max(maker ? maker->groups : 1, reader ? reader->groups : 1)};
-    plan->real = (maker ? named->output : named->input).channels / plan->parts;
-    if (reader && !count_constants(reader, &plan->constants, error))
+    bool is_made = number > 0;
+    bool is_read = number < network->layer_count;
+    const dnn_pipecnn_layer *named = &network->layers[is_made ? number - 1 : 0];
+    *plan = (channel_plan){dnn_max(named->groups, is_read ? network->layers[number].groups : 1)};
+    plan->real = (is_made ? named->output : named->input).channels / plan->parts;
+    if (is_read && !count_constants(&network->layers[number], &plan->constants, error))
         return false;
-    size_t size = dnn_round_up((size_t)plan->real + (size_t)plan->constants, maker ? multiple : 1);
+    size_t size =
+        dnn_round_up((size_t)plan->real + (size_t)plan->constants, is_made ? multiple : 1);
     plan->size = (int)size;
     return size * plan->parts <= MOST_CHANNELS ||
            dnn_fail(error, "layer '%s': PipeCNN has at most %d channels", named->name,

@@ -1,9 +1,11 @@
 #include "quant/tune/patches.h"
 
+#include <string.h>
+
 #include "graph/operator.h"
 #include "ops/op.h"
 
-enum { FITTING_PER_CHECKING = 4 };
+enum { FITTING_PER_CHECKING = 4, PREFETCH_DISTANCE = 12 };
 
 /* Any layer's input, seen as images. A dense layer has a window of one pixel. */
 typedef struct geometry {
@@ -119,18 +121,32 @@ bool dnn_choose_patches(const dnn_node *node, const dnn_samples *samples, size_t
     return true;
 }
 
+static const float *first_channel(const dnn_patches *patches, void *const *tensors, size_t patch,
+                                  size_t first)
+{
+    const float *tensor = tensors[patches->samples[patch]];
+    return tensor + first / patches->taps * patches->channel_stride;
+}
+
 void dnn_gather_patches(const dnn_patches *patches, void *const *tensors, size_t first,
                         dnn_matrix rows)
 {
     size_t taps = patches->taps;
-    size_t first_channel = first / taps;
-    size_t first_tap = first % taps;
     for (size_t patch = 0; patch < patches->count; patch++) {
-        const float *channel = (const float *)tensors[patches->samples[patch]] +
-                               first_channel * patches->channel_stride;
+        /* Patches lie far apart, so each would otherwise wait for memory. */
+        size_t later = dnn_min_size(patch + PREFETCH_DISTANCE, patches->count - 1);
+        const float *channel = first_channel(patches, tensors, later, first);
+        for (size_t tap = 0; tap < taps; tap++)
+            __builtin_prefetch(channel + dnn_max(patches->offsets[later * taps + tap], 0));
+
+        channel = first_channel(patches, tensors, patch, first);
         const int32_t *offsets = patches->offsets + patch * taps;
         float *row = dnn_matrix_row(rows, patch);
-        size_t tap = first_tap;
+        if (taps == 1 && patches->channel_stride == 1 && offsets[0] >= 0) {
+            memcpy(row, channel + offsets[0], rows.columns * sizeof *row);
+            continue;
+        }
+        size_t tap = first % taps;
         for (size_t column = 0; column < rows.columns; column++) {
             row[column] = offsets[tap] < 0 ? 0 : channel[offsets[tap]];
             if (++tap == taps) {

@@ -85,6 +85,13 @@ static bool rounds_result(const chooser *self, const dnn_node *node)
            all_inputs(self, node, false);
 }
 
+/* In PipeCNN, only a layer with weights changes the format. */
+static bool shares_format(const chooser *self, const dnn_node *node)
+{
+    bool is_pipecnn = self->design->options->scheme == DNN_SCHEME_PIPECNN;
+    return only_moves(node) || (is_pipecnn && dnn_text_lists("LeakyRelu Relu", node->kind));
+}
+
 static void study_node(chooser *self, const dnn_node *node)
 {
     for (int i = 0; i < node->output_count; i++) {
@@ -97,7 +104,7 @@ static void study_node(chooser *self, const dnn_node *node)
         facts->is_rounded =
             dnn_profile_find(self->profile, value->name) && rounds_result(self, node);
         int sources = dnn_node_is(node, "Concat") ? node->input_count : 1;
-        for (int j = 0; j < sources && facts->is_rounded && only_moves(node); j++) {
+        for (int j = 0; j < sources && facts->is_rounded && shares_format(self, node); j++) {
             if (self->facts[node->inputs[j]->index].is_rounded)
                 dnn_sets_join(self->design->leaders, node->inputs[j]->index, value->index);
         }

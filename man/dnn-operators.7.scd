@@ -47,7 +47,7 @@ com.microsoft/QLinearGlobalAveragePool, com.microsoft/QLinearLeakyRelu,
 com.microsoft/QLinearMul, com.microsoft/QLinearSigmoid,
 com.microsoft/QLinearSoftmax, com.microsoft/QuantizeLinear.
 
-On constants and shapes only: And, Equal, Greater, GreaterOrEqual, Less,
+On constants and shapes only: And, CumSum, Equal, Greater, GreaterOrEqual, Less,
 LessOrEqual, Mod, Not, Or, Range, ReduceProd, Where, Xor.
 
 # TENSORFLOW

@@ -131,7 +131,7 @@ static void fold_padding(folder *self, dnn_node *node)
     const dnn_node *pad = node->inputs[0]->producer;
     bool is_average = dnn_node_is(node, "AveragePool");
     dnn_padding padding;
-    if (!dnn_node_is(pad, "Pad") ||
+    if (!dnn_node_is(pad, "Pad") || !pad->inputs[1]->constant ||
         (!is_average && !dnn_node_is(node, "Conv") && !dnn_node_is(node, "MaxPool")) ||
         !dnn_build_check(builder, dnn_node_padding(pad, &padding, builder->error)))
         return;

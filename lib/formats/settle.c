@@ -137,11 +137,22 @@ static bool fill_open_shapes(dnn_graph *graph, dnn_inputs *inputs, int first_axi
     return true;
 }
 
+/* A cut may name a result that its reader left out, such as Dropout's mask. */
+static bool check_outputs(const dnn_graph *graph, dnn_error *error)
+{
+    for (int i = 0; i < graph->output_count; i++) {
+        if (dnn_value_is_unknown(graph->outputs[i]))
+            return dnn_fail(error, "'%s' is not computed at inference", graph->outputs[i]->name);
+    }
+    return true;
+}
+
 bool dnn_settle(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
 {
     return dnn_metadata_check(graph, error) && cut(graph, options, error) &&
            dnn_check_support(graph, error) && apply_given_shapes(graph, options, error) &&
            fill_open_shapes(graph, options->inputs, 1, error) &&
            (options->shape_count > 0 || dnn_graph_single_sample(graph, error)) &&
-           fill_open_shapes(graph, options->inputs, 0, error) && dnn_graph_infer(graph, error);
+           fill_open_shapes(graph, options->inputs, 0, error) && dnn_graph_infer(graph, error) &&
+           check_outputs(graph, error);
 }

@@ -64,19 +64,37 @@ static bool absorb_copy(const dnn_op *op)
     return true;
 }
 
-static void resolve(dnn_tensor *tensor)
+/* Its parent, if it has one, is resolved. The regrouping nearest to the root sets the stride. */
+static void resolve(dnn_tensor *tensor, bool *lies_in_regrouped)
 {
-    const dnn_tensor *at = tensor;
-    tensor->pixel_stride = 0;
-    for (; at->parent; at = at->parent) {
-        tensor->root_row += at->parent_row;
-        tensor->row_offset += at->parent_channel;
-        if (at->is_regrouped)
-            tensor->pixel_stride = at->channels;
+    const dnn_tensor *parent = tensor->parent;
+    tensor->root = parent ? parent->root : tensor;
+    tensor->pixel_stride = tensor->channels;
+    if (!parent)
+        return;
+    tensor->root_row = parent->root_row + tensor->parent_row;
+    tensor->row_offset = parent->row_offset + tensor->parent_channel;
+    if (!tensor->is_regrouped || lies_in_regrouped[parent->index])
+        tensor->pixel_stride = parent->pixel_stride;
+    lies_in_regrouped[tensor->index] = tensor->is_regrouped || lies_in_regrouped[parent->index];
+}
+
+/* Each tensor once, since concatenations may nest as deep as the model is long. */
+static bool resolve_views(dnn_program *program, dnn_error *error)
+{
+    dnn_tensor **waiting = dnn_alloc(program->tensor_count, sizeof(dnn_tensor *), error);
+    bool *lies_in_regrouped = dnn_alloc(program->tensor_count, sizeof(bool), error);
+    bool ok = waiting && lies_in_regrouped;
+    for (int i = 0; ok && i < program->tensor_count; i++) {
+        int count = 0;
+        for (dnn_tensor *at = program->tensors[i]; at && !at->root; at = at->parent)
+            waiting[count++] = at;
+        while (count > 0)
+            resolve(waiting[--count], lies_in_regrouped);
     }
-    tensor->root = at;
-    if (tensor->pixel_stride == 0)
-        tensor->pixel_stride = at->channels;
+    free(waiting);
+    free(lies_in_regrouped);
+    return ok;
 }
 
 bool dnn_program_finish(dnn_program *program, dnn_error *error)
@@ -94,9 +112,10 @@ bool dnn_program_finish(dnn_program *program, dnn_error *error)
     }
     program->op_count = kept;
 
+    if (!resolve_views(program, error))
+        return false;
     for (int i = 0; i < program->tensor_count; i++) {
         dnn_tensor *tensor = program->tensors[i];
-        resolve(tensor);
         if (tensor->parent || tensor->constant)
             continue;
         if (tensor->rows > INT32_MAX - program->slot_count)

@@ -86,6 +86,7 @@ def test_symbolic_sizes_and_shape_arithmetic():
     width = graph.add("Gather", shape, np.int64(3))
     odd = graph.add("Mod", graph.add("Slice", shape, ints(2), ints(4)), ints(2))
     padded = graph.add("Pad", "input", graph.add("Concat", ints(*[0] * 6), odd, axis=0))
+    padded = graph.add("Conv", padded, noise(2, 4, 1, 1))
     ramp = graph.add("Cast", graph.add("Range", np.int64(0), width, np.int64(1)), to=1)
     wanted = ints(-1, 4, -1, -1)
     sizes = graph.add("Where", graph.add("Less", wanted, ints(0)), shape, wanted)
@@ -101,7 +102,7 @@ def test_symbolic_sizes_and_shape_arithmetic():
     check_file([noise(3, 4, 2, 7)])
     assert "give --shape" in refusal("dnn-plan model.onnx")
     shell("dnn-fold model.onnx --shape 1x4x5x6 -o fixed.onnx")
-    assert sorted(kinds_in("fixed.onnx")) == ["Add", "Pad", "Reshape"]
+    assert sorted(kinds_in("fixed.onnx")) == ["Add", "Conv", "Reshape"]
 
 
 def convolution_model(dtype=np.float32):
@@ -250,6 +251,14 @@ def test_all_unsupported_operators_are_named_with_a_cut_that_works():
     assert shlex.split(cut) == ["--to", scores, "--to", "reshape6"]
     np.save("input.npy", noise(*IMAGE))
     assert len(arrays_of(f"dnn-run model.onnx input.npy {cut}")) == 2
+
+
+def test_dropouts_mask_cannot_be_an_output():
+    graph = Graph(IMAGE)
+    result = graph.add("Dropout", "input")
+    graph.nodes[-1].output.append("mask")
+    check(graph, result)
+    assert "'mask' is not computed" in refusal("dnn-fold model.onnx --to mask")
 
 
 def test_an_odd_name_in_the_cut_is_quoted_for_the_shell():

@@ -139,6 +139,22 @@ def test_tile_and_assignment_to_a_slice():
     check(graph, graph.add("Tile", twice, ints(1, 2, 1, 3)))
 
 
+@pytest.mark.parametrize("options", [{}, {"exclusive": 1}, {"reverse": 1}])
+def test_running_sums_of_constants(options):
+    graph = Graph(IMAGE)
+    sums = [graph.add("CumSum", noise(6, 7, 9), np.int64(axis), **options) for axis in (0, 1, -1)]
+    check(graph, graph.add("Sum", "input", *sums))
+
+
+def test_standardized_weights():
+    graph = Graph(IMAGE)
+    parameters = [noise(4), noise(4, seed=1), np.zeros(4), np.ones(4)]
+    rows = graph.add("BatchNormalization", noise(1, 4, 54), *parameters, training_mode=1)
+    graph.nodes[-1].output.extend(["running_mean", "running_variance"])
+    check(graph, graph.add("Conv", "input", graph.add("Reshape", rows, ints(4, 6, 3, 3))))
+    assert kinds_in("folded.onnx") == ["Conv"]
+
+
 def test_bytes_in_and_out():
     graph = Graph([])
     graph.inputs.clear()

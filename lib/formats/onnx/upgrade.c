@@ -296,9 +296,13 @@ static void drop_later_attributes(dnn_builder *builder, dnn_node *node)
     dnn_node_drop_attribute(node, "stash_type");
 }
 
+/* Further outputs are statistics, and mean training mode. */
 static void upgrade_batch_norm(dnn_builder *builder, dnn_node *node)
 {
-    (void)builder;
+    if (node->output_count > 1)
+        dnn_build_int(builder, node, "training_mode", 1);
+    while (node->output_count > 1 && !is_used(node->outputs[node->output_count - 1]))
+        node->outputs[--node->output_count]->producer = NULL;
     dnn_node_drop_attribute(node, "is_test");
     if (dnn_node_int(node, "spatial", 1) == 1)
         dnn_node_drop_attribute(node, "spatial");
@@ -337,7 +341,7 @@ static const struct {
     {"com.microsoft/DequantizeLinear com.microsoft/Gelu com.microsoft/QuantizeLinear", ANY_OPSET,
      drop_domain},
     {"Add And Div Equal Gemm Greater Less Mul Or Pow Sub Xor", 7, upgrade_broadcast},
-    {"BatchNormalization", 9, upgrade_batch_norm},
+    {"BatchNormalization", ANY_OPSET, upgrade_batch_norm},
     {"Cast DequantizeLinear QuantizeLinear Range SpaceToDepth", ANY_OPSET, drop_later_attributes},
     {"Constant", ANY_OPSET, upgrade_constant},
     {"ConstantOfShape", ANY_OPSET, upgrade_constant_of_shape},

@@ -1,4 +1,6 @@
 /* Dense layers and normalizations. */
+#include <math.h>
+
 #include "base/numbers.h"
 #include "graph/operator.h"
 
@@ -86,8 +88,10 @@ static bool expect_channels(const dnn_node *node, dnn_error *error)
 
 static bool infer_channel_norm(const dnn_node *node, dnn_error *error)
 {
-    if (dnn_node_int(node, "training_mode", 0))
-        return dnn_fail(error, "training mode is not supported");
+    for (int i = 0; i < node->input_count && dnn_node_int(node, "training_mode", 0); i++) {
+        if (!node->inputs[i]->constant)
+            return dnn_fail(error, "training mode is supported on constants only");
+    }
     if (!expect_channels(node, error))
         return false;
     for (int i = 1; i < node->input_count; i++) {
@@ -100,6 +104,52 @@ static bool infer_channel_norm(const dnn_node *node, dnn_error *error)
                             dnn_shape_format(&node->inputs[0]->shape).text);
     }
     return true;
+}
+
+enum { INPUT, GAMMA, BETA, MEAN, VARIANCE, BATCH_NORM_INPUTS };
+
+static void measure_channels(const dnn_value *input, double *const numbers[BATCH_NORM_INPUTS])
+{
+    size_t channels = (size_t)input->shape.dims[1];
+    size_t run = (size_t)dnn_shape_product(&input->shape, 2, input->shape.rank);
+    size_t count = input->constant->count;
+    double share = (double)channels / (double)count;
+    for (size_t c = 0; c < channels; c++)
+        numbers[MEAN][c] = numbers[VARIANCE][c] = 0;
+    for (size_t i = 0; i < count; i++)
+        numbers[MEAN][i / run % channels] += numbers[INPUT][i] * share;
+    for (size_t i = 0; i < count; i++) {
+        double distance = numbers[INPUT][i] - numbers[MEAN][i / run % channels];
+        numbers[VARIANCE][i / run % channels] += distance * distance * share;
+    }
+}
+
+/* Exporters standardize a layer's weights with a batch norm in training mode. */
+static const dnn_data *evaluate_batch_norm(const dnn_node *node, int output, dnn_pool *pool,
+                                           dnn_error *error)
+{
+    const dnn_value *result = node->outputs[output];
+    void *elements = dnn_alloc_constant(result, pool, error);
+    dnn_pool work = {0};
+    double *numbers[BATCH_NORM_INPUTS];
+    bool ok = elements != NULL;
+    for (int i = 0; ok && i < BATCH_NORM_INPUTS; i++) {
+        numbers[i] = dnn_data_load(node->inputs[i]->constant, DNN_FLOAT64, &work, error);
+        ok = numbers[i] != NULL;
+    }
+    size_t count = node->inputs[INPUT]->constant->count;
+    if (ok && count > 0 && dnn_node_int(node, "training_mode", 0))
+        measure_channels(node->inputs[INPUT], numbers);
+    size_t run = (size_t)dnn_shape_product(&result->shape, 2, result->shape.rank);
+    double epsilon = dnn_node_float(node, "epsilon", 1e-5F);
+    for (size_t i = 0; ok && i < count; i++) {
+        size_t c = i / run % (size_t)result->shape.dims[1];
+        double unit = (numbers[INPUT][i] - numbers[MEAN][c]) / sqrt(numbers[VARIANCE][c] + epsilon);
+        dnn_element_set_real(result->type, elements, i,
+                             unit * numbers[GAMMA][c] + numbers[BETA][c]);
+    }
+    dnn_pool_release(&work);
+    return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
 }
 
 static bool infer_layer_norm(const dnn_node *node, dnn_error *error)
@@ -154,8 +204,8 @@ static bool softmax_mixes_samples(const dnn_node *node)
 }
 
 const dnn_operator dnn_layer_operators[] = {
-    {"BatchNormalization", 5, 5, "epsilon:f momentum:f training_mode:i",
-     .infer = infer_channel_norm},
+    {"BatchNormalization", 5, 5, "epsilon:f momentum:f training_mode:i", infer_channel_norm,
+     .evaluate = evaluate_batch_norm},
     {"Gemm", 2, 3, "alpha:f beta:f transA:i transB:i", infer_gemm,
      .mixes_samples = gemm_mixes_samples},
     {"InstanceNormalization", 3, 3, "epsilon:f", .infer = infer_channel_norm},

@@ -95,6 +95,50 @@ static const dnn_data *evaluate(const dnn_node *node, int output, dnn_pool *pool
     return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
 }
 
+static bool read_sum_axis(const dnn_node *node, int *axis, dnn_error *error)
+{
+    dnn_int_list axes;
+    return dnn_node_int_list(node, 1, &axes, error) &&
+           (axes.count == 1 || dnn_fail(error, "needs one axis")) &&
+           dnn_resolve_axis(axes.items[0], node->inputs[0]->shape.rank, axis, error);
+}
+
+static bool infer_running_sum(const dnn_node *node, dnn_error *error)
+{
+    int axis;
+    return read_sum_axis(node, &axis, error);
+}
+
+static const dnn_data *evaluate_running_sum(const dnn_node *node, int output, dnn_pool *pool,
+                                            dnn_error *error)
+{
+    const dnn_value *result = node->outputs[output];
+    int axis;
+    void *elements = dnn_alloc_constant(result, pool, error);
+    if (!elements || !read_sum_axis(node, &axis, error))
+        return NULL;
+    dnn_layout plain = dnn_layout_plain(&result->shape);
+    size_t count = node->inputs[0]->constant->count;
+    int64_t length = result->shape.dims[axis];
+    int64_t step = plain.strides[axis];
+    bool is_reversed = dnn_node_int(node, "reverse", 0) != 0;
+    bool is_exclusive = dnn_node_int(node, "exclusive", 0) != 0;
+    dnn_pool work = {0};
+    const double *terms = dnn_load_operand(node, 0, DNN_FLOAT64, &work, error);
+    bool ok = terms != NULL;
+    double total = 0;
+    for (int64_t i = 0; ok && i < (int64_t)count; i++) {
+        int64_t run = i / length;
+        int64_t place = is_reversed ? length - 1 - i % length : i % length;
+        size_t at = (size_t)((run / step * length + place) * step + run % step);
+        double before = i % length == 0 ? 0 : total;
+        total = before + terms[at];
+        ok = dnn_store_constant(result->type, elements, at, is_exclusive ? before : total, error);
+    }
+    dnn_pool_release(&work);
+    return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
+}
+
 static bool mixes_samples(const dnn_node *node)
 {
     bool reduced[DNN_MAX_RANK];
@@ -110,6 +154,8 @@ static bool mixes_samples(const dnn_node *node)
 const dnn_operator dnn_reduce_operators[] = {
     {POSITION("ArgMax"), .reduction = {.combine = DNN_BINARY_MAX}},
     {POSITION("ArgMin"), .reduction = {.combine = DNN_BINARY_MIN}},
+    {"CumSum", 2, 2, "exclusive:i reverse:i", infer_running_sum, evaluate_running_sum,
+     .needs_constants = true},
     {REDUCE("ReduceL1"), .reduction = {DNN_BINARY_ADD, .power = 1}},
     {REDUCE("ReduceL2"), .reduction = {DNN_BINARY_ADD, .power = 2, .finish = DNN_UNARY_SQRT}},
     {REDUCE("ReduceLogSum"), .reduction = {DNN_BINARY_ADD, .finish = DNN_UNARY_LOG}},

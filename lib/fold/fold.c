@@ -4,10 +4,18 @@
 
 #include "graph/operator.h"
 
+/* A Concat as the model wrote it. */
+typedef struct join {
+    dnn_value *const *parts;
+    int count, axis;
+    dnn_value *result;
+} join;
+
 typedef struct folder {
     dnn_builder builder;
     bool explain;
     dnn_value **stand_ins; /* by value index: what readers should read instead */
+    join *last_joins;      /* likewise: the last Concat that started with the value */
     int value_count;
 } folder;
 
@@ -177,6 +185,26 @@ static void fold_ceil_mode(folder *self, dnn_node *node)
     report(self, node, "its ceil mode became padding");
 }
 
+/* A dense block joins all its results again for each layer. A join that starts with the whole of
+ * an earlier one reads that instead, and then no part has to be copied. */
+static void fold_repeated_join(folder *self, dnn_node *node)
+{
+    if (!dnn_node_is(node, "Concat") || node->inputs[0]->index >= self->value_count)
+        return;
+    join *last = &self->last_joins[node->inputs[0]->index];
+    const join earlier = *last;
+    *last = (join){node->inputs, node->input_count, dnn_node_axis(node, 1), node->outputs[0]};
+    if (earlier.count < 2 || earlier.count >= last->count || earlier.axis != last->axis ||
+        memcmp(earlier.parts, last->parts, earlier.count * sizeof(dnn_value *)) != 0)
+        return;
+    node->inputs = NULL;
+    node->input_count = 0;
+    dnn_build_input(&self->builder, node, earlier.result);
+    for (int i = earlier.count; i < last->count; i++)
+        dnn_build_input(&self->builder, node, last->parts[i]);
+    report(self, node, "extends an earlier concatenation");
+}
+
 static void fold_spelled_out(folder *self, dnn_node *node)
 {
     if (dnn_fuse(&self->builder, node))
@@ -191,10 +219,12 @@ static void fold_scales(folder *self, dnn_node *node)
 bool dnn_fold(dnn_graph *graph, bool explain, dnn_error *error)
 {
     static fold_rule *const rules[] = {
-        fold_flattened_softmax, fold_constant,  fold_identity,    fold_final_identity,
-        fold_padding,           fold_ceil_mode, fold_spelled_out, fold_scales,
+        fold_flattened_softmax, fold_constant,    fold_identity,
+        fold_final_identity,    fold_padding,     fold_ceil_mode,
+        fold_repeated_join,     fold_spelled_out, fold_scales,
     };
-    folder self = {{graph, error, false}, explain, NULL, graph->value_count};
+    folder self = {{graph, error, false}, explain, .value_count = graph->value_count};
+    self.last_joins = dnn_build_alloc(&self.builder, graph->value_count, sizeof(join));
     self.stand_ins = dnn_build_alloc(&self.builder, graph->value_count, sizeof(dnn_value *));
     /* Each rule sees true reader counts. */
     for (int rule = 0; rule < DNN_COUNT(rules) && !self.builder.failed; rule++) {

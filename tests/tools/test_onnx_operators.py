@@ -1,6 +1,7 @@
 """Single operators with awkward parameters, and the patterns that folding recognises."""
 
 import numpy as np
+import onnx
 import pytest
 from graphs import Graph
 from onnx import TensorProto
@@ -153,6 +154,18 @@ def test_standardized_weights():
     graph.nodes[-1].output.extend(["running_mean", "running_variance"])
     check(graph, graph.add("Conv", "input", graph.add("Reshape", rows, ints(4, 6, 3, 3))))
     assert kinds_in("folded.onnx") == ["Conv"]
+
+
+def test_a_dense_block_extends_its_concatenations():
+    graph = Graph(IMAGE)
+    parts = ["input"]
+    for channels in (6, 8, 10):
+        joined = graph.add("Concat", *parts, axis=1)
+        parts.append(graph.add("Conv", joined, noise(2, channels, 1, 1)))
+    other_order = graph.add("Concat", "input", *parts[:0:-1], parts[1], axis=1)
+    check(graph, other_order)
+    joins = [node for node in onnx.load("folded.onnx").graph.node if node.op_type == "Concat"]
+    assert [len(node.input) for node in joins] == [1, 2, 2, 5]
 
 
 def test_bytes_in_and_out():

@@ -113,6 +113,8 @@ static void measure_channels(const dnn_value *input, double *const numbers[BATCH
     size_t channels = (size_t)input->shape.dims[1];
     size_t run = (size_t)dnn_shape_product(&input->shape, 2, input->shape.rank);
     size_t count = input->constant->count;
+    if (channels == 0 || run == 0)
+        return;
     double share = (double)channels / (double)count;
     for (size_t c = 0; c < channels; c++)
         numbers[MEAN][c] = numbers[VARIANCE][c] = 0;
@@ -138,7 +140,7 @@ static const dnn_data *evaluate_batch_norm(const dnn_node *node, int output, dnn
         ok = numbers[i] != NULL;
     }
     size_t count = node->inputs[INPUT]->constant->count;
-    if (ok && count > 0 && dnn_node_int(node, "training_mode", 0))
+    if (ok && dnn_node_int(node, "training_mode", 0))
         measure_channels(node->inputs[INPUT], numbers);
     size_t run = (size_t)dnn_shape_product(&result->shape, 2, result->shape.rank);
     double epsilon = dnn_node_float(node, "epsilon", 1e-5F);

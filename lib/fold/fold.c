@@ -14,6 +14,7 @@ typedef struct join {
 typedef struct folder {
     dnn_builder builder;
     bool explain;
+    bool has_roundings;
     dnn_value **stand_ins; /* by value index: what readers should read instead */
     join *last_joins;      /* likewise: the last Concat that started with the value */
     int value_count;
@@ -186,10 +187,12 @@ static void fold_ceil_mode(folder *self, dnn_node *node)
 }
 
 /* A dense block joins all its results again for each layer. A join that starts with the whole of
- * an earlier one reads that instead, and then no part has to be copied. */
+ * an earlier one reads that instead, and then no part has to be copied. Not in a quantized model,
+ * where a second reader would keep the earlier join from running in integers. */
 static void fold_repeated_join(folder *self, dnn_node *node)
 {
-    if (!dnn_node_is(node, "Concat") || node->inputs[0]->index >= self->value_count)
+    if (!dnn_node_is(node, "Concat") || self->has_roundings ||
+        node->inputs[0]->index >= self->value_count)
         return;
     join *last = &self->last_joins[node->inputs[0]->index];
     const join earlier = *last;
@@ -226,6 +229,8 @@ bool dnn_fold(dnn_graph *graph, bool explain, dnn_error *error)
     folder self = {{graph, error, false}, explain, .value_count = graph->value_count};
     self.last_joins = dnn_build_alloc(&self.builder, graph->value_count, sizeof(join));
     self.stand_ins = dnn_build_alloc(&self.builder, graph->value_count, sizeof(dnn_value *));
+    for (int i = 0; i < graph->node_count; i++)
+        self.has_roundings = self.has_roundings || dnn_node_is(graph->nodes[i], "QuantizeLinear");
     /* Each rule sees true reader counts. */
     for (int rule = 0; rule < DNN_COUNT(rules) && !self.builder.failed; rule++) {
         for (int i = 0; i < graph->node_count; i++) {

@@ -89,9 +89,10 @@ def network(graph, with_batch_norm):
     y = graph.add("Relu", graph.add("Conv", x, noise(8, 1, 3, 3), group=8, pads=[1] * 4))
     y = graph.add("Mul", graph.add("Add", x, y), graph.add("Sigmoid", y))
     y = graph.add("Add", y, 30 * noise(8, 1, 1))
-    x = graph.add("AveragePool", graph.add("Concat", x, y, axis=1), kernel_shape=[3, 2])
+    z = graph.add("Conv", graph.add("Concat", x, y, axis=1), noise(4, 16, 1, 1))
+    x = graph.add("AveragePool", graph.add("Concat", x, y, z, axis=1), kernel_shape=[3, 2])
     x = graph.add("Flatten", graph.add("GlobalAveragePool", x))
-    x = graph.add("Gemm", x, noise(12, 16), noise(12), transB=1)
+    x = graph.add("Gemm", x, noise(12, 20), noise(12), transB=1)
     return graph.add("MatMul", x, noise(12, 20))
 
 

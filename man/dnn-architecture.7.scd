@@ -72,8 +72,10 @@ The library never prints or exits, and has no global mutable state.
 	lib/ops/. Test it against an independent runtime.
 
 *A kernel*
-	Add it to lib/cpu/tuned/ and to table.c there. tests/unit/test_kernels.c
-	then compares it with the reference on the operations of kernel_cases.c;
+	Add it to lib/cpu/floats/, or for integers to lib/cpu/tuned/, and to table.c
+	there. It is written once over tuned/simd.h, and compiled per instruction set.
+	tests/unit/test_kernels.c then compares it with the reference on the
+	operations of kernel_cases.c and integer_cases.c;
 	*build/tests/test_kernels --time* times it.
 
 *A format*
@@ -86,8 +88,11 @@ tests/tools/, which drive the tools through pipes. Its arguments go to pytest.
 Tests on real models read the folder that *DNN_ZOO* names, by default
 ../shared/zoo; they are skipped without it, unless *CI* is set.
 
+*scripts/test-aarch64* cross-builds the kernel harness and runs it under QEMU,
+with and without Arm's dot products. Nothing else is tested on AArch64.
+
 *scripts/lint* runs the formatters' checks, the linters and mypy. *.ci/run* runs
-both, with warnings as errors, and the tests again under ASan and UBSan.
+all three, with warnings as errors, and the tests again under ASan and UBSan.
 
 # SEE ALSO
 

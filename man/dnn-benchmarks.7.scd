@@ -34,6 +34,41 @@ tiny_yolo_voc         0.86      0.79    1.35
 enet                  1.09      2.14    1.38
 ```
 
+# INTEGER SPEED
+
+*scripts/bench integer*: steady-state int8 on one thread with AVX-512 VNNI. ONNX
+Runtime's quantizer makes one QDQ file from the folded model, with uint8
+activations and int8 weights scaled per channel, and both run that file. The
+peer uses its default kernels where they give the same output as its slower
+ones that cannot saturate, as they do with VNNI. Each figure is its time over
+ours.
+
+```
+model           onnxruntime
+resnet50               1.06
+mobilenet_v2           1.33
+tiny_yolo_voc          1.43
+geometric mean         1.26
+```
+
+The suite also times one-layer depthwise models with int8 weights, whole passes
+from NHWC integers to NHWC integers. Each figure is the reference backend's time
+over the tuned kernels'.
+
+```
+input      kernel  stride  multiplier  int8  int16
+48x48x8       3x3       1           1   107     31
+48x48x16      3x3       2           1   127     47
+24x24x32      3x3       1           1   206     37
+6x6x128       3x3       1           1   178     53
+25x5x64       3x3       1           1   165     37
+16x16x32      5x5       1           1    70     63
+16x16x32      1x7       1           1    54     32
+49x40x1      10x8       2           8    43     39
+```
+
+The NEON kernels have run only under QEMU, so their speed is not measured.
+
 # SEE ALSO
 
 *dnn-tools*(7), *dnn-run*(1)

@@ -4,6 +4,7 @@
  * A block is one vector of input channels. For each depth multiple it holds the bias, the slopes,
  * then a vector of weights per tap. */
 #include "cpu/floats/floats.h"
+#include "cpu/taps.h"
 
 enum { STRIP = 8, HEADER_VECTORS = 2, ANY = 0 };
 
@@ -213,16 +214,6 @@ static void convolve_strip(const strip *self)
         block = convolve_shaped(self, ANY, ANY);
     for (; block < self->call->end_block; block++)
         convolve_any_block(self, block);
-}
-
-static dnn_rows inner_taps(const dnn_window_axis *axis, int output, int size)
-{
-    dnn_rows taps = {0, axis->size};
-    while (taps.begin < taps.end && dnn_window_position(axis, output, taps.begin) < 0)
-        taps.begin++;
-    while (taps.begin < taps.end && dnn_window_position(axis, output, taps.end - 1) >= size)
-        taps.end--;
-    return taps;
 }
 
 static void run(const dnn_op *op, const dnn_call *call)

@@ -3,6 +3,7 @@
  * A block is that vector's header, then a vector of weights per tap. */
 #include <stdlib.h>
 
+#include "cpu/taps.h"
 #include "cpu/tuned/requantize.h"
 #include "cpu/tuned/tuned.h"
 
@@ -81,17 +82,6 @@ typedef struct span {
         vlong long_sums[SPAN];
     };
 } span;
-
-/* The taps of a window that lie inside the input. */
-static dnn_rows inner_taps(const dnn_window_axis *axis, int output, int size)
-{
-    dnn_rows taps = {0, axis->size};
-    while (taps.begin < taps.end && dnn_window_position(axis, output, taps.begin) < 0)
-        taps.begin++;
-    while (taps.begin < taps.end && dnn_window_position(axis, output, taps.end - 1) >= size)
-        taps.end--;
-    return taps;
-}
 
 DNN_INLINE const uint8_t *input_row(const span *self, int tap_y, dnn_type type)
 {

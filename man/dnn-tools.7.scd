@@ -113,5 +113,5 @@ I/O error, with one line that names the file, the place and the cause.
 # SEE ALSO
 
 *dnn-fold*(1), *dnn-profile*(1), *dnn-quantize*(1), *dnn-plan*(1), *dnn-run*(1),
-*dnn-decode*(1), *dnn-diff*(1), *dnn-formats*(5), *dnn-fixed-point*(7),
-*dnn-benchmarks*(7), *dnn-architecture*(7)
+*dnn-decode*(1), *dnn-diff*(1), *dnn-emit*(1), *dnn-formats*(5),
+*dnn-fixed-point*(7), *dnn-benchmarks*(7), *dnn-architecture*(7)

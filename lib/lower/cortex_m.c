@@ -11,7 +11,7 @@ enum {
     /* With one input channel and more outputs than this, gathering patches pays. */
     MOST_LONE_MULTIPLIER = 16,
     /* Tiles shrink to keep their patches within these bytes, or within reach of one pointer. */
-    WANTED_SCRATCH = 3584,
+    WANTED_SCRATCH = 2560,
     POINTER_REACH = 4096 - 64,
     /* Any offset or count in a kernel then fits 32 bits. */
     MOST_BYTES = 1 << 24,
@@ -143,8 +143,9 @@ dnn_tiling dnn_tiling_for(const dnn_target *target, const dnn_op *op)
     if (tiling.kind != DNN_TILING_NONE)
         return tiling;
     tiling = matrix_tiling(target, op, best_method(target, op, true));
-    /* Widening one long patch would cost more memory than it saves time. */
-    if (tiling.method == DNN_METHOD_PAIRS && tiling.scratch_bytes > WANTED_SCRATCH)
+    /* For a dense layer, widening would triple the memory that a long input takes. */
+    bool is_dense = op->output->rows == 1 && op->output->width == 1;
+    if (is_dense && tiling.method == DNN_METHOD_PAIRS && tiling.scratch_bytes > WANTED_SCRATCH)
         return matrix_tiling(target, op, DNN_METHOD_SINGLES);
     return tiling;
 }

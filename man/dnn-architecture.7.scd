@@ -54,6 +54,7 @@ lib/lower     Graph to Program
 lib/plan      Program to Plan; the checker
 lib/cpu       the CPU backend; tuned/ is compiled once per instruction set
 lib/opencl    the OpenCL backend; kernels/ is embedded at build time
+lib/emit      writes C; kernels/ is for the target, and is embedded likewise
 lib/run       a model ready to run; feeding it samples
 lib/report    tables and JSON
 lib/quant     ranges, the choice of formats, rewriting the Graph
@@ -77,6 +78,12 @@ The library never prints or exits, and has no global mutable state.
 	tests/unit/test_kernels.c then compares it with the reference on the
 	operations of kernel_cases.c and integer_cases.c;
 	*build/tests/test_kernels --time* times it.
+
+*A kernel for emitted code*
+	Add portable C to lib/emit/kernels/, and the description of its layer to
+	lib/emit/layers.c. The .inc files there are assembly macros;
+	lib/lower/cortex_m.c chooses among them, and lib/emit/records.c packs their
+	weights. *scripts/run-firmware* builds and runs the result under QEMU.
 
 *A format*
 	Add a folder in lib/formats/ and a row, with its probe, in import.c.

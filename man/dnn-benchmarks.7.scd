@@ -69,6 +69,53 @@ input      kernel  stride  multiplier  int8  int16
 
 The NEON kernels have run only under QEMU, so their speed is not measured.
 
+# CORTEX-M
+
+*scripts/bench cortex-m*: code from *dnn-emit*(1), built by arm-none-eabi-gcc 12.2
+with -O2 and run under QEMU 7.2, which counts executed instructions exactly. Every
+output is checked against *dnn-run --raw*. The baseline, cmsis_nn_baseline.tsv
+beside the zoo, has the best of several builds of CMSIS-NN 7.0 for the same shapes
+and per-channel requantization, without an interpreter. Zero weights are not
+skipped.
+
+Instructions are not cycles. LDM, LDRD and the M3's multiplications take several
+cycles each, and unrolled code pays for flash wait states, so the gain in time is
+smaller. It has not been measured on hardware.
+
+CMSIS-NN's instructions over ours. A depthwise case is height, width, channels,
+window, stride and depth multiplier; the networks are MLPerf Tiny's, in int8.
+
+```
+case                       M0     M3     M4     M7    M55
+int8 48x48x8 3x3         3.09   4.50   4.86   5.40   4.72
+int8 48x48x16 3x3 /2     2.89   3.88   3.84   4.19   3.02
+int8 24x24x32 3x3        2.91   4.23   4.45   4.87   2.40
+int8 6x6x128 3x3         2.69   3.83   4.14   4.61   1.76
+int8 25x5x64 3x3         2.70   3.80   4.12   4.58   1.77
+  geometric mean         2.86   4.04   4.27   4.71   2.54
+int8 16x16x32 5x5        7.47   8.92   6.28   6.47   1.92
+int8 16x16x32 1x7        7.25  11.65   6.39   6.91   2.06
+int8 49x40x1 10x8 /2 x8  1.65   2.06   2.39   2.45   1.39
+int16, mean of all 8     8.30  12.82   7.07   6.77   5.50
+kws                      1.91   1.85   2.38   2.48   1.72
+vww                      2.09   2.08   2.55   2.66   2.15
+resnet8                  1.91   1.71   1.99   2.07   1.42
+ad                       1.34   1.33   1.55   1.58   2.41
+```
+
+Bytes on the M4, which needs the most RAM. The arena, scratch included, is that of
+*--smallest*, which costs under 1% more instructions than the default plan. Flash
+is code and constants beyond the weights and biases. The stack stays under 350
+bytes on every core.
+
+```
+network  instructions   arena  tflite_micro_arena  weights  more_flash
+kws           3114234    4332               22820    25392       22366
+vww           9201732   29568              100708   220088       63654
+resnet8      14345752   12800               54996    79768       30098
+ad             366930    2048                2580   270880       21320
+```
+
 # SEE ALSO
 
 *dnn-tools*(7), *dnn-run*(1)

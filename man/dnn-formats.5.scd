@@ -61,6 +61,38 @@ that starts with a ParallelTable has the inputs input1, input2 and so on.
 Two things differ from Torch: View keeps the axis of a batch of one, and Threshold
 with its default of 1e-6 is ReLU.
 
+# TFLITE
+
+The first subgraph of a .tflite file: float, hybrid, int8, uint8 or int16x8, with
+weights that may be float16, int4 or sparse. Inputs, outputs and the ends of a cut
+keep TFLite's layout (NHWC) and type. Integer results are those of TFLite's
+reference kernels; see *dnn-fixed-point*(7). A hybrid model runs in floats, where
+TFLite would also round the inputs of its layers.
+
+Of the custom operators, MediaPipe's Convolution2DTransposeBias is read. Cut before
+TFLite_Detection_PostProcess to get an SSD's raw boxes and scores. Control flow,
+recurrent layers and blockwise quantization are refused.
+
+# TENSORFLOW
+
+A frozen GraphDef, binary or text; a SavedModel or a graph with variables must be
+frozen first. Inputs, outputs and the ends of a cut keep TensorFlow's layout, and
+are named _NODE_ or _NODE_:_PORT_. The inputs are the placeholders and the outputs
+are the nodes that nothing reads, both in the file's order. A placeholder without a
+shape is taken for images.
+
+What training left is taken out. A boolean placeholder counts as false, with a
+note; Switch and Merge follow it. Dropout is skipped with its rate, and summaries,
+savers and assertions are no outputs. A FusedBatchNorm with *is_training* uses the
+statistics of its input, as in TensorFlow.
+
+Dequantize'd weights become floats. In both formats, SpaceToBatchND and
+BatchToSpaceND around a 2-D convolution become its dilation. Axes, paddings and
+slice bounds must be constants or follow from shapes; then those shapes must be
+known.
+
+A graph whose filters all lack values is a bare topology, for *--random-weights*.
+
 # METADATA
 
 What ONNX cannot say is in the model's metadata_props.
@@ -84,7 +116,8 @@ What ONNX cannot say is in the model's metadata_props.
 	JSON, by output name: the parent of each class, or -1.
 
 *dnn.rounding*
-	How the QuantizeLinear nodes round: even, up or floor.
+	How the QuantizeLinear nodes round: even, up, floor or away (from zero); or
+	tflite, for all of TFLite's arithmetic.
 
 *dnn.gains*
 	A JSON object with, for each equalised tensor, a gain per channel. The tensor

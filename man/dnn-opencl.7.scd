@@ -17,7 +17,7 @@ dnn-run net.onnx cat.png --device 1 --separate-buffers -o out.npy
 The backend needs an ICD loader and a little-endian device with OpenCL 1.2, a
 compiler and 64-bit integers. On Debian, *pocl-opencl-icd* makes the CPU such a
 device. The loader is opened only when a device is asked for, so other runs
-neither need it nor pay for it. *meson setup -Dopencl=disabled* builds without
+neither need nor load it. *meson setup -Dopencl=disabled* builds without
 the backend.
 
 Devices are numbered across all platforms from 0, GPUs first.
@@ -34,8 +34,8 @@ The activations take exactly what *dnn-plan --target device* reports as
 another target is made again, with a note.
 
 Each layer has one read-only buffer more, with its weights, its tables and the
-offsets of its rows. It is uploaded once, a part at a time. Filters are padded
-to whole tiles of output channels.
+offsets of its rows. It is uploaded once, a part at a time. Each group's
+filters are padded to whole tiles of 8 to 64 output channels.
 
 A pass copies the inputs to the device and the outputs back, and nothing else.
 The host has no copy of the arena, only room for the largest input or output,
@@ -48,8 +48,9 @@ in single precision; the tests hold them within 1e-4 of the largest value.
 
 A quantized model may keep a float layer, such as a local response
 normalization, between integer ones. A device with doubles computes its
-functions in double, as the reference kernels do. A difference in a float's
-last bit can still, rarely, move the next integer by one.
+functions in double and rounds once, as the CPU does there. Without doubles, or
+after a convolution or a mean kept in floats, a difference in a float's last
+bits can move the next integer by one.
 
 To find the first layer that differs from the CPU:
 
@@ -58,6 +59,10 @@ dnn-run net.onnx cat.png --dump cpu -o /dev/null
 dnn-run net.onnx cat.png --dump device --backend opencl -o /dev/null
 dnn-diff device cpu --tolerance 1e-4
 ```
+
+*dnn-profile --backend opencl* measures ranges on the device. With *--time*, a
+kernel's time comes from its events, and a load's or store's from the host's
+clock.
 
 # HOST FALLBACKS
 
@@ -84,8 +89,8 @@ Compiled programs are kept in _$XDG_CACHE_HOME/dnn-tools/opencl_, by default
 under _~/.cache_, keyed by their source, options, device and driver. Runs may
 share the folder, and it may be deleted at any time. A damaged entry is built
 again. If the folder cannot be written, the run goes on, with a note. PoCL has a
-cache of its own, and offers no device unless it can write there; *POCL_CACHE_DIR*
-moves it.
+cache of its own there, and builds nothing new unless it can write to that;
+*POCL_CACHE_DIR* moves it.
 
 # ENVIRONMENT
 

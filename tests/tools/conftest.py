@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support import BUILD
+from support import BUILD, ROOT
 
 
 def pytest_configure(config):
@@ -11,6 +11,11 @@ def pytest_configure(config):
         raise pytest.UsageError(f"no tools in {BUILD}: run scripts/test, or set DNN_BUILD")
     os.environ["PATH"] = f"{BUILD / 'cmd'}{os.pathsep}{os.environ['PATH']}"
     os.environ["DNN_POISON"] = "1"
+    # Compiling is the main cost of OpenCL, so all tests and builds share one cache.
+    os.environ["XDG_CACHE_HOME"] = str(ROOT / "build" / "test-cache")
+    os.environ["POCL_CACHE_DIR"] = str(ROOT / "build" / "test-cache" / "pocl")
+    # PoCL would compile each kernel once more for every size of work group.
+    os.environ["POCL_WORK_GROUP_SPECIALIZATION"] = "0"
 
 
 @pytest.fixture(autouse=True)

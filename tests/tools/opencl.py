@@ -18,12 +18,7 @@ needs_opencl = pytest.mark.skipif(
 
 @pytest.fixture(autouse=True)
 def opencl_environment(monkeypatch):
-    """Compiling is the main cost, so all tests and builds share one cache."""
-    cache = ROOT / "build" / "test-cache"
-    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
-    monkeypatch.setenv("POCL_CACHE_DIR", str(cache / "pocl"))
-    # PoCL would compile each kernel once more for every size of work group.
-    monkeypatch.setenv("POCL_WORK_GROUP_SPECIALIZATION", "0")
+    """Lets the spy and the driver work under the sanitizers."""
     monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
     leaks = ROOT / "tests" / "opencl" / "driver-leaks.txt"
     monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={leaks}:print_suppressions=0")

@@ -93,6 +93,16 @@ def test_every_layer_can_be_read_back(options):
 
 
 @pytest.mark.release_only
+def test_ranges_are_measured_on_the_device():
+    profile = f"dnn-profile {MODEL} input.npy --json"
+    assert spied(f"{profile} --backend opencl -o device.json")["read"] > 10 * 28 * 28 * 4
+    for ours, theirs in zip(json_of("cat device.json"), json_of(profile), strict=True):
+        assert ours["tensor"] == theirs["tensor"]
+        extremes = [np.array([row["min"], row["max"]]) for row in (ours, theirs)]
+        assert_close(extremes[:1], extremes[1:])
+
+
+@pytest.mark.release_only
 def test_a_fallback_is_named_and_counted():
     graph = Graph([1, 1, 28, 28])
     scale, zero = np.float32(0.03), np.int8(3)

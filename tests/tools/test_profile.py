@@ -15,6 +15,7 @@ import onnx
 import pytest
 from graphs import Graph
 from onnx import numpy_helper
+from opencl import needs_opencl
 from support import FASHION, json_of, refusal, run_onnxruntime, shell, sqnr
 
 MODEL = FASHION / "model.onnx"
@@ -119,7 +120,9 @@ def test_own_sqnr_blames_the_layer_at_fault():
     assert [name for name, row in rows.items() if row["mark"] == "worst"] == ["relu1"]
 
 
-@pytest.mark.parametrize("backend", ["cpu", pytest.param("opencl", marks=pytest.mark.release_only)])
+@pytest.mark.parametrize(
+    "backend", ["cpu", pytest.param("opencl", marks=[needs_opencl, pytest.mark.release_only])]
+)
 def test_time(backend):
     write_net()
     rows = rows_of(f"net.onnx input.npy --time --backend {backend}")

@@ -18,6 +18,17 @@ typedef struct dnn_study_options {
 bool dnn_profile_study(dnn_profile *profile, const dnn_model *model, dnn_inputs *inputs,
                        const dnn_study_options *options, dnn_error *error);
 
+typedef struct dnn_profile_report_options {
+    const char *layers; /* "FIRST:LAST", by name or row number; either end may be left out */
+    bool as_json;
+    dnn_quantize_options formats; /* what the suggested formats are for */
+} dnn_profile_report_options;
+
+/* One row per tensor, weights and biases included. `options` may be NULL. */
+bool dnn_profile_report(const dnn_profile *profile, const dnn_model *model,
+                        const dnn_profile_report_options *options, dnn_output *output,
+                        dnn_error *error);
+
 /* The rows of dnn_profile_report as SVG: ranges against formats. `options` may be NULL. */
 bool dnn_profile_plot(const dnn_profile *profile, const dnn_model *model,
                       const dnn_profile_report_options *options, dnn_output *output,

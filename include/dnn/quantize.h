@@ -13,10 +13,6 @@ dnn_profile *dnn_profile_create(dnn_error *error);
 /* Accepts NULL. */
 void dnn_profile_destroy(dnn_profile *profile);
 
-/* Runs the model, which should be folded, on all the inputs. 0 threads means the CPUs allowed. */
-bool dnn_profile_add_inputs(dnn_profile *profile, const dnn_model *model, dnn_inputs *inputs,
-                            int threads, dnn_error *error);
-
 /* Adds a saved profile. The result does not depend on the order of adding. */
 bool dnn_profile_add_file(dnn_profile *profile, const char *path, dnn_error *error);
 
@@ -44,17 +40,6 @@ typedef struct dnn_quantize_options {
     void (*on_progress)(void *context, const char *task, double share);
     void *context;
 } dnn_quantize_options;
-
-typedef struct dnn_profile_report_options {
-    const char *layers; /* "FIRST:LAST", by name or row number; either end may be left out */
-    bool as_json;
-    dnn_quantize_options formats; /* what the suggested formats are for */
-} dnn_profile_report_options;
-
-/* One row per tensor, weights and biases included. `options` may be NULL. */
-bool dnn_profile_report(const dnn_profile *profile, const dnn_model *model,
-                        const dnn_profile_report_options *options, dnn_output *output,
-                        dnn_error *error);
 
 typedef struct dnn_quantize_summary {
     uint64_t float_bytes, bytes; /* of the weights and biases, before and after */

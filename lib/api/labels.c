@@ -55,6 +55,8 @@ static bool gather_labels(char *text, char *labels, dnn_error *error)
             continue;
         if (end == labels && !names.separator && (names = find_column(line)).separator)
             continue;
+        if (names.separator && line[strspn(line, ",; \t")] == '\0') /* a spreadsheet's empty row */
+            continue;
         char *label = line;
         for (int i = 0; names.separator && label && i <= names.index; i++)
             label = next_field(&line, names.separator);

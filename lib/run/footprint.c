@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 bool dnn_expects_one_sample(const dnn_graph *graph, dnn_inputs *inputs, bool *is_one,
                             dnn_error *error)
@@ -38,8 +39,11 @@ uint64_t dnn_rss_bytes(void)
     return status_bytes("VmRSS:");
 }
 
-/* Not ru_maxrss, which inherits the peak of a large parent. */
+/* ru_maxrss inherits the peak of a large parent, so it serves only where there is no /proc. */
 uint64_t dnn_peak_rss_bytes(void)
 {
-    return status_bytes("VmHWM:");
+    struct rusage usage;
+    uint64_t bytes = status_bytes("VmHWM:");
+    return bytes == 0 && getrusage(RUSAGE_SELF, &usage) == 0 ? (uint64_t)usage.ru_maxrss * 1024
+                                                             : bytes;
 }

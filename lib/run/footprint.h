@@ -9,7 +9,7 @@
 bool dnn_expects_one_sample(const dnn_graph *graph, dnn_inputs *inputs, bool *is_one,
                             dnn_error *error);
 
-/* The resident set now, and at its largest. 0 where there is no /proc. */
+/* The resident set now, or 0 where there is no /proc; and at its largest. */
 uint64_t dnn_rss_bytes(void);
 uint64_t dnn_peak_rss_bytes(void);
 

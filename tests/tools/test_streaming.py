@@ -66,6 +66,19 @@ def test_bands_pass_through_pipes(seed):
     assert_close(arrays_of(f"cat x.npy x.npy | {run}"), expected)
 
 
+def test_bands_reread_the_weights_that_are_too_many_to_keep():
+    random = np.random.default_rng(0)
+    graph = Graph([1, 256, 24, 3])
+    value = "input"
+    for _ in range(7):  # 16.5 MB, all in one fused group
+        value = graph.add("Conv", value, random.normal(size=(256, 256, 3, 3)) / 48, pads=[1] * 4)
+    graph.save("m.onnx", value)
+    np.save("x.npy", random.normal(size=(1, 256, 24, 3)).astype(np.float32))
+    stats = stats_of("dnn-run m.onnx x.npy --smallest --stream-rows --threads 2")
+    assert stats["arena_bytes"] < 256 * 24 * 3 * 4
+    assert_close([np.load("out.npy")], run_onnxruntime("m.onnx", np.load("x.npy")))
+
+
 def test_the_mode_follows_the_number_of_samples(heavy):
     model, sample = heavy
     np.save("two.npy", np.concatenate([np.load(sample)] * 2))

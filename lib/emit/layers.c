@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "emit/writer.h"
+#include "ops/byte_bias.h"
 
 static bool describe_pool(dnn_writer *self)
 {
@@ -41,6 +42,13 @@ static bool describe_lookup(dnn_writer *self)
     dnn_array_field(
         self, "table",
         (dnn_array){NULL, op->output->type, op->table, level_count(op->inputs[0]->type)});
+    return true;
+}
+
+static bool describe_byte_bias(dnn_writer *self)
+{
+    const dnn_op *op = self->op;
+    dnn_array_field(self, "biases", (dnn_array){NULL, DNN_INT8, op->table, op->output->channels});
     return true;
 }
 
@@ -164,6 +172,7 @@ static const layer_kind KINDS[] = {
     {&dnn_mean_family, "mean", describe_mean},
     {&dnn_convert_family, "map", dnn_requant_field},
     {&dnn_lookup_family, "map", describe_lookup},
+    {&dnn_byte_bias_family, "byte_bias", describe_byte_bias},
     {&dnn_arithmetic_family, "arithmetic", describe_arithmetic},
     {&dnn_copy_family, "copy", NULL},
     {&dnn_gather_family, "gather", describe_gather},

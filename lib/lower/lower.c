@@ -74,6 +74,9 @@ static bool lower_node(dnn_lowering *self, const dnn_node *node)
         *dnn_operand_of(self, node->outputs[0]) = *dnn_operand_of(self, node->inputs[0]);
         return true;
     }
+    bool is_done;
+    if (!dnn_try_byte_bias(self, node, &is_done) || is_done)
+        return is_done;
     dnn_lower_rule *own_rule = self->is_tflite ? dnn_tflite_rule(self, node) : NULL;
     if (own_rule)
         return own_rule(self, node);

@@ -178,6 +178,9 @@ dnn_tensor *dnn_fetch_raw(dnn_lowering *self, const dnn_value *value, dnn_port *
  * stores of the model's outputs to the end. */
 bool dnn_adapt_to_target(dnn_lowering *self);
 
+/* Sets `*is_done` if the node and those after it were PipeCNN's bias, and are now lowered. */
+bool dnn_try_byte_bias(dnn_lowering *self, const dnn_node *node, bool *is_done);
+
 /* The rules. Each binds the node's outputs, or those of the last node fused with it. */
 typedef bool dnn_lower_rule(dnn_lowering *self, const dnn_node *node);
 dnn_lower_rule dnn_lower_conv, dnn_lower_dense, dnn_lower_batch_norm, dnn_lower_pool,

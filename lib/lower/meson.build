@@ -3,6 +3,7 @@ sources += files(
   'bias.c',
   'cast.c',
   'compose.c',
+  'byte_bias.c',
   'conv.c',
   'cortex_m.c',
   'elementwise.c',

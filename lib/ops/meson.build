@@ -1,5 +1,6 @@
 sources += files(
   'accumulate.c',
+  'byte_bias.c',
   'conv.c',
   'correlate.c',
   'elementwise.c',

@@ -14,7 +14,7 @@ from support import FASHION, ZOO, assert_same, json_of, needs_zoo, quoted, shell
 CPUS = ["generic", *CORES]
 SANITIZERS = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 ROUNDINGS = ["tflite", "even", "up", "floor"]
-SCHEMES = ["shift", "qformat", "affine"]
+SCHEMES = ["shift", "qformat", "affine", "pipecnn"]
 SMALLEST_ARENAS = {"kws": 6000, "vww": 31000, "resnet8": 14000, "ad": 2580}
 
 
@@ -120,7 +120,7 @@ def test_other_tflite_models(name, cpu):
     ("scheme", "cpu"),
     cases(
         [(scheme, cpu) for scheme in SCHEMES for cpu in CPUS],
-        list(zip(SCHEMES, ["cortex-m4", "cortex-m0", "cortex-m55"], strict=True)),
+        list(zip(SCHEMES, ["cortex-m4", "cortex-m0", "cortex-m55", "cortex-m3"], strict=True)),
     ),
 )
 def test_each_scheme(scheme, cpu):
@@ -138,6 +138,8 @@ def test_each_scheme(scheme, cpu):
 )
 def test_random_graphs_in_the_smallest_arena(seed, cpu):
     graph = RandomGraph(seed, exact=True)
+    # dnn-quantize keeps integers only as far as they feed a layer with weights.
+    graph.outputs += [graph.dense(image) for image in graph.images if image.name in graph.outputs]
     graph.save("float.onnx")
     np.save("samples.npy", graph.samples(4))
     bits = 16 if seed % 5 == 3 else 8
@@ -172,3 +174,21 @@ def test_layers_that_random_graphs_lack(cpu):
     graph.save("model.onnx", *outputs)
     check_quantized("model.onnx", cpu)
     assert ".other" in Path("net/net.c").read_text().split("mcu_conv ")[1].split("};")[0]
+
+
+@pytest.mark.parametrize("cpu", ["generic", "cortex-m4"])
+def test_pipecnn_bias_wraps_and_saturates(cpu):
+    random = np.random.default_rng(0)
+    graph = Graph([1, 4, 9, 9])
+
+    def layer(source, inputs):
+        weights = random.uniform(-0.9, 0.9, (8, inputs, 3, 3))
+        return graph.add("Conv", source, weights, random.uniform(-0.9, 0.9, 8))
+
+    graph.save("float.onnx", layer(graph.add("Relu", layer("input", 4)), 8))
+    np.save("samples.npy", random.normal(size=(4, 4, 9, 9)).astype(np.float32))
+    Path("table.txt").write_text("frac_w frac_din frac_dout\n7 6 5\n7 5 4\n")
+    options = "--scheme pipecnn --formats table.txt --no-tuning"
+    shell(f"dnn-quantize float.onnx samples.npy {options} -o quantized.onnx")
+    check_quantized("quantized.onnx", cpu)
+    assert Path("net/net.c").read_text().count("const mcu_byte_bias") == 2

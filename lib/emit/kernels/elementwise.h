@@ -29,6 +29,28 @@ MCU_INLINE void mcu_map_rows(uint8_t *arena, const mcu_map *layer, int32_t begin
     }
 }
 
+/* PipeCNN's bias: a sum beyond 8 bits saturates and ignores it; any other gets it, and wraps. */
+typedef struct mcu_byte_bias {
+    mcu_tensor in, out;
+    const int8_t *biases;
+} mcu_byte_bias;
+
+MCU_INLINE void mcu_byte_bias_rows(uint8_t *arena, const mcu_byte_bias *layer, int32_t begin,
+                                   int32_t end)
+{
+    for (int32_t y = begin; y < end; y++) {
+        for (int32_t x = 0; x < layer->out.width; x++) {
+            const uint8_t *sums = mcu_input(arena, &layer->in, y, x);
+            uint8_t *out = mcu_output(arena, &layer->out, y, x);
+            for (int32_t c = 0; c < layer->out.channels; c++) {
+                int32_t sum = mcu_get(MCU_INT16, sums, c);
+                int32_t clamped = mcu_clamp(sum, INT8_MIN, INT8_MAX);
+                mcu_set(MCU_INT8, out, c, clamped == sum ? sum + layer->biases[c] : clamped);
+            }
+        }
+    }
+}
+
 /* What an input adds to a sum: its level less the zero point, times the weight. With a shift, as
  * in TFLite, the level is first shifted left, scaled and rounded. */
 typedef struct mcu_term {

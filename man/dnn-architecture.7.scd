@@ -70,7 +70,8 @@ The library never prints or exits, and has no global mutable state.
 *An operator*
 	Add its row and shape rule in lib/graph/operators/, and its lowering in
 	lib/lower/. If no operation fits, add a family with a reference kernel in
-	lib/ops/. Test it against an independent runtime.
+	lib/ops/. Test it against an independent runtime, and list it in
+	*dnn-operators*(7).
 
 *A kernel*
 	Add it to lib/cpu/floats/, or for integers to lib/cpu/tuned/, and to table.c
@@ -86,7 +87,8 @@ The library never prints or exits, and has no global mutable state.
 	weights. *scripts/run-firmware* builds and runs the result under QEMU.
 
 *A format*
-	Add a folder in lib/formats/ and a row, with its probe, in import.c.
+	Add a folder in lib/formats/ and a row in import.c, with its probe and the
+	list of its operators.
 
 # TESTS
 

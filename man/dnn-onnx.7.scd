@@ -24,7 +24,9 @@ The weights of Conv, ConvTranspose, Gemm and MatMul may be computed, and MatMul
 takes stacks of matrices. These run by a slower path, in floats or in integers.
 
 The results of ArgMax and ArgMin can be rearranged, cast and output. The indices
-of MaxPool can go to MaxUnpool only.
+of MaxPool can go to MaxUnpool only. BatchNormalization in training mode works on
+constants, as for standardized weights. Control flow (If, Loop), recurrent layers
+and model-local functions are refused.
 
 # FLOAT16
 
@@ -44,9 +46,9 @@ Any smaller model is written as one file.
 
 QDQ models from other quantizers run in integers wherever a layer lies between
 DequantizeLinear and QuantizeLinear: convolutions, dense layers, batch norm, sums,
-products, pools, resizing and activations. Other layers, such as softmax and
-layer norm, run in floats between the same roundings. Activations have one scale,
-and weights may have one per output channel.
+products, pools, nearest and bilinear resizing, and activations. Other layers,
+such as softmax and layer norm, run in floats between the same roundings.
+Activations have one scale, and weights may have one per output channel.
 
 A float bias is rounded to the unit of its layer's sums. If that could move a
 result by more than a sixteenth of a step, the layer runs in floats. On the same

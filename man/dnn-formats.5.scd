@@ -128,18 +128,29 @@ What ONNX cannot say is in the model's metadata_props.
 
 # STORED PLANS
 
-Text. A step computes the rows _BEGIN_ to _END_ - 1 of one operation. The offsets
-of all rows in the arena follow, in runs that are _GAP_ bytes apart.
+Text. The options come first; the last three of them are 0 or 1, and a budget of
+0 means none. A step computes the rows _BEGIN_ to _END_ - 1 of one operation. The
+offsets of all rows in the arena follow, in runs that are _GAP_ bytes apart, and
+then the offsets at which any separate buffers start.
 
 ```
 dnn-plan 1
-schedule NAME
+schedule default|whole-layers|no-reuse|smallest
+target NAME
+weight-mode default|stream|resident
+budget BYTES
+stream-rows 0
+separate-buffers 0
+direct 0
 arena BYTES
 steps COUNT
 OPERATION BEGIN END
 ...
 rows COUNT
 LENGTH OFFSET GAP
+...
+buffers COUNT
+OFFSET
 ...
 ```
 

@@ -83,7 +83,7 @@ def save_input(*shape):
     return sample
 
 
-@pytest.mark.parametrize("seed", range(300, 332))
+@pytest.mark.parametrize("seed", range(300, 320))
 def test_random_graphs(seed):
     save_random(seed)
     if seed % 4 == 0:

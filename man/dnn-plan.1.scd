@@ -28,7 +28,7 @@ The report is a table of the layers, and a summary goes to standard error. With
 
 *dnn-run* and *dnn-emit* take all but the last two as well.
 
-With no option, the plan is the smallest whose bands add under 0.5% to the time
+With no option, the plan is the smallest whose bands add under 0.3% to the time
 of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 
 *--budget* _SIZE_

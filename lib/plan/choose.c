@@ -2,7 +2,7 @@
 #include "plan/groups.h"
 
 /* The share of a pass by whole layers, in thousandths, that bands may add by the target's costs. */
-enum { FREE_OVERHEAD = 5 };
+enum { FREE_OVERHEAD = 3 };
 
 enum { ROUGH_PRECISION = 32, FINE_PRECISION = 512 };
 enum { FIRST_HELD_LIMIT = 128 * 1024, BUDGET_ROUNDS = 6 };

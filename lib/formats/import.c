@@ -10,8 +10,8 @@
 #include "formats/settle.h"
 
 static const dnn_model_format *const FORMATS[] = {
-    &dnn_torch_format, &dnn_tflite_format, &dnn_darknet_format,
-    &dnn_caffe_format, &dnn_onnx_format,   &dnn_tensorflow_format,
+    &dnn_torch_format, &dnn_tflite_format,     &dnn_darknet_format,
+    &dnn_caffe_format, &dnn_tensorflow_format, &dnn_onnx_format,
 };
 
 const dnn_model_format *dnn_model_format_at(int index)

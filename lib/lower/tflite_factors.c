@@ -88,14 +88,26 @@ static bool scale_sum(const dnn_node *node, const dnn_tail *tail, dnn_scaler *sc
     return true;
 }
 
+/* TFLite's 16-bit levels have no zero point, so that their products fit its sums. */
+static bool scale_product(const dnn_node *node, float to, dnn_scaler *scalers, int channels,
+                          dnn_op *op)
+{
+    for (int i = 0; i < 2; i++) {
+        dnn_type type = level_type(node->inputs[i]);
+        if (dnn_type_size(type) != 1 && (type != DNN_INT16 || op->formats[i].zero_point != 0))
+            return false;
+    }
+    return fill_uniform(scalers, channels, op->formats[0].scale * op->formats[1].scale / to, op);
+}
+
 /* The division of a mean goes into the multiplier, which is rounded down. */
 static bool scale_reduction(double real, dnn_scaler *scalers, int channels, dnn_op *op)
 {
     int64_t count = (int64_t)op->pooling.window.y.size * op->pooling.window.x.size;
+    if (real >= MAX_FACTOR || count * dnn_type_max(op->inputs[0]->type) > INT32_MAX)
+        return false;
     if (op->pooling.kind == DNN_POOL_SUM)
         count = 1;
-    if (real >= MAX_FACTOR)
-        return false;
     dnn_factor factor = dnn_factor_normalized(real);
     int shift = dnn_min(dnn_bit_length((uint64_t)count) - 1, 62 - factor.shift);
     factor.multiplier = (int32_t)(((int64_t)factor.multiplier << shift) / count);
@@ -133,8 +145,7 @@ bool dnn_tflite_scalers(const dnn_lowering *self, const dnn_tail *tail, dnn_sum_
     if (dnn_node_is(node, "Add") || dnn_node_is(node, "Sub"))
         return scale_sum(node, tail, scalers, channels, op);
     if (dnn_node_is(node, "Mul"))
-        return fill_uniform(scalers, channels, op->formats[0].scale * op->formats[1].scale / to,
-                            op);
+        return scale_product(node, to, scalers, channels, op);
     if (dnn_node_is(node, "ReduceMean") || dnn_node_is(node, "ReduceSum"))
         return op->family == &dnn_pool_family &&
                scale_reduction(sums.scales[0] / to, scalers, channels, op);

@@ -7,7 +7,7 @@ import onnx
 import pytest
 from support import arrays_of, assert_close, assert_same, refusal, run_onnxruntime, shell
 from tensorflow_cases import CASES, RECORD, built
-from tensorflow_models import Graph, Type, as_binary, as_text
+from tensorflow_models import Graph, Type, as_binary, as_text, varint
 
 
 def save(graph):
@@ -151,6 +151,13 @@ def test_refusals(build, cause):
     save(g)
     assert cause in refusal("dnn-fold model.pb")
     assert cause in refusal("dnn-fold model.pbtxt")
+
+
+def test_a_saved_model_is_named():
+    graph = as_binary(built("batch_norms").message())
+    meta_graph = b"\x12" + varint(len(graph)) + graph
+    saved_model = b"\x08\x01\x12" + varint(len(meta_graph)) + meta_graph
+    assert "is a SavedModel" in refusal("dnn-fold", stdin=saved_model)
 
 
 def test_text_errors_have_their_line():

@@ -24,6 +24,12 @@ typedef struct reader {
     int open_batch_count;
 } reader;
 
+/* Its schema's version, 1, and then a graph. No ONNX model with an opset starts so. */
+static bool is_saved_model(const dnn_import *import)
+{
+    return memcmp(import->head, "\x08\x01\x12", 3) == 0;
+}
+
 /* A binary graph starts with a node, and that with its name. */
 static bool probe(const dnn_import *import)
 {
@@ -33,7 +39,8 @@ static bool probe(const dnn_import *import)
     size_t at = 1;
     while (at < DNN_MAX_VARINT_BYTES && import->head[at] & MORE)
         at++;
-    return import->head[0] == FIRST_FIELD && import->head[at + 1] == FIRST_FIELD;
+    return (import->head[0] == FIRST_FIELD && import->head[at + 1] == FIRST_FIELD) ||
+           is_saved_model(import);
 }
 
 static const DnnTf__Graph *parse(dnn_import *import)
@@ -213,6 +220,8 @@ static bool read_model(dnn_import *import)
 {
     dnn_builder *builder = &import->builder;
     const dnn_model_options *options = import->options;
+    if (is_saved_model(import))
+        return dnn_fail(builder->error, "is a SavedModel: freeze it, or convert it to TFLite");
     if (options->weights)
         return dnn_fail(builder->error,
                         "a frozen graph holds its own weights: leave out --weights");

@@ -58,7 +58,8 @@ lib/emit      writes C; kernels/ is for the target, and is embedded likewise
 lib/run       a model ready to run; feeding it samples
 lib/report    tables and JSON
 lib/quant     ranges, the choice of formats, rewriting the Graph
-lib/decode    classes and boxes
+lib/profile   dnn-profile's runs, table and plot
+lib/decode    classes, boxes and masks
 lib/api       implements include/dnn/
 cmd           the tools, which use include/dnn/ alone
 ```

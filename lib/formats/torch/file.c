@@ -27,8 +27,9 @@ typedef struct dnn_torch_storage {
 typedef struct parser {
     dnn_torch_stream stream;
     dnn_pool *pool;
-    dnn_type long_type; /* as wide as on the machine that wrote the file */
-    dnn_map seen;       /* tables, objects and closures, by their index */
+    dnn_type long_type;   /* as wide as on the machine that wrote the file */
+    dnn_map seen;         /* tables, objects and closures, by their index */
+    uint64_t entry_count; /* of all the tables so far */
     int depth;
 } parser;
 
@@ -91,9 +92,11 @@ static dnn_lua_value read_value(parser *self);
 static void read_table(parser *self, dnn_lua_value *value)
 {
     int64_t count = read_integer(self, DNN_INT32);
-    if (count > INT32_MAX)
-        dnn_torch_damaged(&self->stream, "a table is too long");
-    dnn_torch_expect(&self->stream, count, 4);
+    /* An entry takes four bytes at least, and the tables around this one need room too. */
+    if (dnn_torch_expect(&self->stream, count, 4))
+        self->entry_count += (uint64_t)count;
+    if (count > INT32_MAX || self->entry_count > self->stream.source->size / 4)
+        dnn_torch_damaged(&self->stream, "its tables have more entries than fit in the file");
     dnn_lua_table *table = allocate(self, 1, sizeof *table);
     dnn_lua_entry *entries = allocate(self, (size_t)count, sizeof *entries);
     if (!table || !entries)

@@ -161,7 +161,8 @@ A plan is checked whenever it is loaded.
 JSON with *dnn_profile* (the version, 1), *samples* and *tensors*. Each tensor
 has *name*, *min*, *max*, the counts *zeros* and *not_finite*, and the lists
 *positive* and *negative* of [bin, count]. Bins go by magnitude: each power of
-two from 2^-40 to 2^40 is cut into 16.
+two from 2^-40 to 2^40 is cut into 16. In a quantized model's profile, rounded
+tensors also have *saturated*, and layers with sums *acc_bits* and *acc_seen*.
 
 # SEE ALSO
 

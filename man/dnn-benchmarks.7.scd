@@ -69,6 +69,24 @@ input      kernel  stride  multiplier  int8  int16
 
 The NEON kernels have run only under QEMU, so their speed is not measured.
 
+# OPENCL
+
+*scripts/bench opencl*: steady-state fp32 on PoCL 3.1, with both cores. The
+ratios are the time of OpenCV's OpenCL target on the same device, and of our CPU
+backend, over that of our OpenCL backend. OpenCV's program of activations does
+not build on PoCL; its outputs agree with ours all the same. No GPU has been
+measured.
+
+The last columns are loading and one pass, from empty caches and then again,
+with the programs that each start built.
+
+```
+model          our_ms  opencv  our_cpu  first_ms  builds  second_ms  builds
+squeezenet1.1    3.50    39.3     0.48      3503       3         57       0
+mobilenet_v2     4.23    59.4     0.51      4103       4         90       0
+resnet50        24.55    63.0     0.67      3544       3        249       0
+```
+
 # CORTEX-M
 
 *scripts/bench cortex-m*: code from *dnn-emit*(1), built by arm-none-eabi-gcc 12.2

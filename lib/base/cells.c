@@ -7,8 +7,15 @@ static bool is_blank(char letter)
     return letter == ' ' || letter == '\t';
 }
 
+/* A spreadsheet's error in a cell is no comment. */
 static bool starts_comment(const char *at)
 {
+    static const char *const errors[] = {"#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
+                                         "#NUM!",   "#REF!", "#VALUE!"};
+    for (size_t i = 0; i < sizeof errors / sizeof errors[0]; i++) {
+        if (strncmp(at, errors[i], strlen(errors[i])) == 0)
+            return false;
+    }
     return at[0] == '#' || (at[0] == '/' && at[1] == '/');
 }
 

@@ -30,6 +30,15 @@ bool dnn_metadata_set_gains(dnn_graph *graph, double *const *gains, dnn_error *e
     return ok;
 }
 
+bool dnn_metadata_has_gains(const dnn_graph *graph, const char *tensor)
+{
+    const char *text = dnn_graph_property(graph, KEY);
+    json_t *all = text ? json_loads(text, 0, NULL) : NULL;
+    bool has_gains = json_object_get(all, tensor) != NULL;
+    json_decref(all);
+    return has_gains;
+}
+
 static bool read_tensor(const json_t *list, const dnn_value *value, dnn_pool *pool, double **gains,
                         dnn_error *error)
 {
@@ -56,7 +65,8 @@ dnn_gain_table dnn_metadata_gains(const dnn_graph *graph, dnn_pool *pool, dnn_er
     for (void *entry = json_object_iter(all); ok && entry;
          entry = json_object_iter_next(all, entry)) {
         const dnn_value *value = dnn_map_get(&graph->values, json_object_iter_key(entry));
-        ok = !value ||
+        bool is_cut_off = !value || value->shape.rank == 0;
+        ok = is_cut_off ||
              read_tensor(json_object_iter_value(entry), value, pool, &gains[value->index], error);
     }
     json_decref(all);

@@ -26,19 +26,25 @@ typedef struct reader {
     origin *fraction_origins, *bits_origins; /* by leader */
 } reader;
 
-/* Spreadsheets may add decimals, and word processors their own minus. */
+/* Up to the end, or to "..". Spreadsheets may add decimals, and word processors their own minus. */
 static bool read_whole(const char *text, const char **end, int *number)
 {
     static const char minus[] = "\u2212";
     bool has_minus = strncmp(text, minus, sizeof minus - 1) == 0;
-    const char *digits = has_minus ? text + sizeof minus - 1 : text;
-    char *rest;
-    long value = strtol(digits, &rest, 10);
-    if (rest == digits || value < -1000 || value > 1000)
+    text += has_minus ? sizeof minus - 1 : 0;
+    const char *dots = strstr(text, "..");
+    *end = dots ? dots : text + strlen(text);
+    char plain[32];
+    int length =
+        snprintf(plain, sizeof plain, "%s%.*s", has_minus ? "-" : "", (int)(*end - text), text);
+    char *comma = strchr(plain, ',');
+    if (comma)
+        *comma = '.';
+    double value;
+    if (length >= (int)sizeof plain || !dnn_text_to_real(plain, &value) || !(fabs(value) < 1000) ||
+        value != rint(value))
         return false;
-    size_t zeros = *rest == '.' || *rest == ',' ? strspn(rest + 1, "0") : 0;
-    *end = zeros ? rest + 1 + zeros : rest;
-    *number = (int)(has_minus ? -value : value);
+    *number = (int)value;
     return true;
 }
 

@@ -103,6 +103,7 @@ def test_tables_as_people_write_them(text):
         ("qformat", HEADER + "conv9 7 4 3", "line 2: no layer with weights is named 'conv9'"),
         ("qformat", HEADER + "conv3 7 4 3\nconv3 7 4 3", "line 3: .* on line 2 too"),
         ("qformat", HEADER + "conv3 7 4.5 3", "line 2: frac_din is '4.5': write a whole"),
+        ("qformat", "layer,frac_w\nconv3,#REF!", "line 2: frac_w is '#REF!'"),
         ("qformat", HEADER + "conv3 7 4", "line 2 has 3 cells, and the header 4"),
         ("qformat", HEADER + '"conv3 7 4 3', "line 2 .* quote open"),
         ("qformat", "layer frac_w frac_out\nconv3 7 3", "line 1: there is no column 'frac_out'"),

@@ -91,6 +91,8 @@ def test_a_dump_has_the_float_models_units():
     for name in ("relu1", "maxpool4", "flatten7"):
         ours, theirs = (np.load(*Path(top).glob(f"*-{name}.npy")) for top in ("fixed", "floats"))
         assert sqnr(ours, theirs) > 20
+    notes = shell("dnn-run fixed.onnx calibration.npy --to relu1 --dump cut -o /dev/null").stderr
+    assert b"'relu1' is equalised" in notes
 
 
 def test_tuning_makes_up_for_rounding_down():

@@ -38,7 +38,7 @@ dnn_factor dnn_factor_normalized(double real);
 
 /* What to add to a product before shifting it right. Rounding to even also adds the quotient's
  * lowest bit. Rounding twice comes to one shift too, with an offset that is 2^30 further from
- * zero; its multipliers are 0, or from 2^30 to 2^31 - 1 in magnitude. */
+ * zero; so its factors are never reduced to lowest terms. */
 static inline int64_t dnn_rounding_offset(dnn_rounding rounding, int shift, bool is_negative)
 {
     int64_t half = INT64_C(1) << (shift - 1);

@@ -34,6 +34,52 @@ tiny_yolo_voc         0.86      0.79    1.35
 enet                  1.09      2.14    1.38
 ```
 
+# MEMORY
+
+*scripts/bench memory*: fp32 and one sample, on the zoo's topologies and its
+Torch ENet. Arena plus scratch, in MB of 10^6 bytes; these do not depend on the
+machine. The columns are *--whole-layers*, no option, *--smallest*, that with
+*--stream-rows*, *--target device --smallest* and *--separate-buffers*. The
+device plans have 107 to 235 steps.
+
+```
+model          input    whole default smallest streamed device buffers
+alexnet        227x227   2.35    1.08     0.74     0.40   0.72    2.33
+googlenet      227x227   5.00    2.25     0.98     0.95   1.28    7.08
+inception5h    224x224   4.83    2.19     0.94     0.92   1.28    6.59
+squeezenet1.1  227x227   4.08    1.33     0.73     0.31   0.85    4.28
+resnet50       224x224   5.17    3.24     1.43     1.43   2.23    5.63
+enet           512x256  12.59   10.76    10.51     1.61  10.51   14.16
+tiny_yolo_voc  416x416  13.85    2.40     2.27     0.47   2.32   13.85
+```
+
+*dnn-plan* takes at most 12 ms for a default plan and 0.3 s for a smallest one,
+reading the model included.
+
+In MiB, with two threads and every contestant reading the same ONNX file: the
+peak RSS of our whole process, and what loading and one pass add to a process in
+which the peer has already run a tiny model. OpenCV cannot run ENet.
+
+```
+model          ours  onnxruntime  openvino  opencv
+alexnet         6.1          394       477     524
+googlenet       7.4           77        79     115
+inception5h     7.1          116       130     171
+squeezenet1.1   5.8           21        25      34
+resnet50        9.0          260       216     314
+enet           14.6           43        61       -
+tiny_yolo_voc   9.6          264       148     507
+```
+
+With resident weights and *--direct*, the most that a pass takes over one with
+*--whole-layers*, among these networks:
+
+```
+threads  default  smallest
+1           1.00      1.07
+2           1.04      1.40
+```
+
 # INTEGER SPEED
 
 *scripts/bench integer*: steady-state int8 on one thread with AVX-512 VNNI. ONNX

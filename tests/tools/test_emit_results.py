@@ -143,7 +143,7 @@ def test_random_graphs_in_the_smallest_arena(seed, cpu):
     graph.save("float.onnx")
     np.save("samples.npy", graph.samples(4))
     bits = 16 if seed % 5 == 3 else 8
-    options = f"--scheme {SCHEMES[seed // 2 % 3]} --activation-bits {bits}"
+    options = f"--scheme {SCHEMES[seed // 2 % 3]} --activation-bits {bits} --no-tuning"
     shell(f"dnn-quantize float.onnx samples.npy {options} -o quantized.onnx")
     check_quantized("quantized.onnx", cpu, "--smallest")
 

@@ -56,6 +56,8 @@ static bool add_tensor(dnn_judge *self, const dnn_value *value, dnn_error *error
     }
     judged_tensor *tensor = &self->tensors[self->tensor_count++];
     *tensor = (judged_tensor){.name = value->name, .count = (size_t)dnn_shape_count(&value->shape)};
+    if (self->tensor_count == 1 || tensor->count < self->fewest_values)
+        self->fewest_values = tensor->count;
     tensor->reference = dnn_pool_alloc(&self->pool, self->samples->count - self->first_sample,
                                        dnn_value_bytes(value), error);
     return tensor->reference != NULL;

@@ -14,6 +14,7 @@ typedef struct dnn_judge {
     /* The outputs; or for those that a softmax gives, the logits. */
     struct dnn_judged_tensor *tensors;
     int tensor_count;
+    size_t fewest_values; /* in one of those, per sample */
 } dnn_judge;
 
 /* Runs the float model of the samples. Release the judge also after a failure. */

@@ -46,11 +46,12 @@ void dnn_promote(dnn_search *search, dnn_candidate *candidate)
     *candidate = former;
 }
 
-/* Few samples for checking give an uncertain figure, so a method must then win clearly. */
+/* Few samples for checking, or few values in each, give an uncertain figure. A method must then
+ * win by more decibels. */
 static bool is_clearly_better(const dnn_search *self, const dnn_candidate *candidate)
 {
     int checks = self->samples.count - self->samples.fitting_count;
-    double margin = 1.0 / checks;
+    double margin = (1 + 8 / sqrt((double)self->judge.fewest_values)) / checks;
     return dnn_decibels_of(candidate->noise) > dnn_decibels_of(self->best.noise) + margin;
 }
 

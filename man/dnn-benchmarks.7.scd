@@ -180,6 +180,42 @@ resnet8      14345752   12800               54996    79768       30098
 ad             366930    2048                2580   270880       21320
 ```
 
+# ACCURACY
+
+*scripts/bench accuracy*: the SQNR in dB of logits or raw heads against float.
+Models calibrate on 100 samples of the zoo (the first four on 50 of its 100
+photos) and are measured on the rest. The peer is ONNX Runtime's static
+per-channel int8, with the better of its MinMax and Percentile calibrators.
+16-bit is the shift scheme with 16-bit weights and activations.
+
+```
+model                 peer  qformat  shift  affine  16-bit
+tiny-darknet          17.2     21.2   22.4    27.5    62.7
+yolo-fastest-1.1      17.1     23.4   24.5    27.0    54.5
+yolo-lite-voc         20.9     26.1   26.9    29.0    65.5
+ultraface-slim-320    16.7     20.4   26.2    27.5    60.2
+mobilenet-v1          14.9     15.9   23.0    24.0    63.9
+mean of those         17.4     21.4   24.6    27.0    61.4
+lenet-mnist           34.3     32.6   32.8    39.5    58.3
+mnist-8               37.7     33.4   34.6    37.5    83.4
+keywords              30.3     23.9   24.4    34.5    61.0
+```
+
+The keyword model is limited by its input; *--min-sqnr 30* widens that alone,
+and gives 32.6 dB. Top-1 in percent, and in brackets how often the float model's
+top class is kept:
+
+```
+model          float         peer        shift       affine
+mobilenet-v1    46.3  44.8 (76.8)  44.8 (91.8)  45.5 (94.0)
+lenet-mnist     98.7  98.6 (99.8)  98.6 (99.8)  98.6 (99.8)
+mnist-8         98.3  98.4 (99.9)  98.4 (99.8)  98.4 (99.9)
+keywords        89.5  90.3 (98.8)  90.0 (97.3)  90.3 (99.0)
+```
+
+By time(1), *dnn-quantize* with its defaults on 32 photos takes 6.5 s and 0.4 GB
+for Yolo-Fastest, and 36 s and 1.0 GB for timm's pretrained resnet50.a1_in1k.
+
 # SEE ALSO
 
 *dnn-tools*(7), *dnn-run*(1)

@@ -72,4 +72,4 @@ its floats round and our sums do not.
 
 # SEE ALSO
 
-*dnn-quantize*(1), *dnn-profile*(1), *dnn-formats*(5)
+*dnn-quantize*(1), *dnn-profile*(1), *dnn-pipecnn*(7), *dnn-formats*(5)

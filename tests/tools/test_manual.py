@@ -1,0 +1,77 @@
+"""The manual, --help and the completion agree, and the layer check can fail."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import FASHION, ROOT, shell
+
+TOOLS = sorted(path.stem for path in (ROOT / "cmd").glob("dnn-*.c"))
+
+
+def helped_options(tool):
+    text = shell(f"{tool} --help").stdout.decode()
+    return set(re.findall(r"^  (?:-., |    )(--[a-z0-9-]+)", text, re.MULTILINE))
+
+
+def documented_options(page):
+    """Those that head a paragraph."""
+    text = (ROOT / "man" / f"{page}.scd").read_text()
+    heads = re.findall(r"^\*-.*(?=\n\t)", text, re.MULTILINE)
+    return set(re.findall(r"\*(--[a-z0-9-]+)\*", "\n".join(heads)))
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_help_and_manual_list_the_same_options(tool):
+    own = documented_options(f"{tool}.1")
+    shared = documented_options("dnn-tools.7")
+    if "plan options" in (ROOT / "man" / f"{tool}.1.scd").read_text().replace("\n", " "):
+        shared |= documented_options("dnn-plan.1")
+    assert own <= helped_options(tool)
+    assert helped_options(tool) <= own | shared
+
+
+def test_shared_options_exist():
+    assert documented_options("dnn-tools.7") <= helped_options("dnn-run")
+
+
+def test_readme_pipeline_prints_what_it_shows():
+    lines = (ROOT / "README.md").read_text().split("```console\n")[1].split("```")[0].splitlines()
+    shutil.copytree(FASHION, ".", dirs_exist_ok=True)
+    printed = shell(" && ".join(line[2:] for line in lines if line.startswith("$ "))).stdout
+    shown = " ".join(line for line in lines if not line.startswith("$ "))
+    for ours, theirs in zip(printed.decode().split(), shown.split(), strict=True):
+        assert ours == theirs or float(ours) == pytest.approx(float(theirs), abs=1e-3)
+    assert Path("arena.svg").read_text().count("<rect") > 10
+
+
+def test_readme_lists_every_page():
+    listed = set(re.findall(r"\(man/(\S+\.scd)\)", (ROOT / "README.md").read_text()))
+    assert listed == {path.name for path in (ROOT / "man").glob("*.scd")}
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [("--sm model.onnx", ["--smallest"]), ("r --weight-mode", ["resident"]), ("mod dnn-plan", [])],
+)
+def test_completion(words, expected):
+    script = (
+        f'source {ROOT}/cmd/completion.bash; _dnn_tools dnn-plan {words}; echo "${{COMPREPLY[@]}}"'
+    )
+    assert shell(script).stdout.decode().split() == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "header", "status"),
+    [
+        ("lib/plan/a.c", "ops/op.h", 0),
+        ("lib/ops/a.c", "plan/plan.h", 1),
+        ("cmd/a.c", "base/map.h", 1),
+    ],
+)
+def test_layer_check(path, header, status):
+    Path(path).parent.mkdir(parents=True)
+    Path(path).write_text(f'#include "{header}"\n')
+    shell(f"{sys.executable} {ROOT}/scripts/check_layers.py", status)

@@ -89,7 +89,7 @@ The library never prints or exits, and has no global mutable state.
 
 *A format*
 	Add a folder in lib/formats/ and a row in import.c, with its probe and the
-	list of its operators.
+	list of its operators. Give it a fuzz target and seeds.
 
 # TESTS
 
@@ -103,6 +103,23 @@ with and without Arm's dot products. Nothing else is tested on AArch64.
 
 *scripts/lint* runs the formatters' checks, the linters and mypy. *.ci/run* runs
 all three, with warnings as errors, and the tests again under ASan and UBSan.
+
+# FUZZING
+
+```
+scripts/fuzz TARGET SECONDS [LIBFUZZER OPTION]...
+```
+
+builds with Clang, and runs one target of tests/fuzz/ under libFuzzer, ASan and
+UBSan. The targets *caffe*, *darknet*, *onnx*, *tensorflow*, *tensorflow-text*,
+*tflite* and *torch* read, fold, lower, plan and write a model, but do not run
+it. *arrays*, *formats*, *labels*, *metadata*, *plan* and *profile* read what
+comes with one. A refusal must be one printable line, and no internal error.
+
+tests/tools/fuzz_seeds.py makes the seeds. Faults are saved in
+build-fuzz/work/found/; once one is fixed, put its input in
+testdata/fuzz/_TARGET_/. *scripts/test* replays those, the seeds and some seeded
+mutations through a driver that needs no libFuzzer.
 
 # SEE ALSO
 

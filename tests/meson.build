@@ -30,3 +30,4 @@ foreach name, extra : unit_tests
 endforeach
 
 subdir('opencl')
+subdir('fuzz')

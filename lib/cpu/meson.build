@@ -38,12 +38,15 @@ elif host_machine.cpu_family() == 'aarch64'
     'neondot': {'flags': ['-march=armv8.2-a+dotprod'], 'extends': 'neon'},
   }
 endif
+# No fuzz target runs these, and optimizing and instrumenting them takes minutes.
+plain = get_option('fuzzer') ? ['-fno-sanitize=all', '-O0'] : []
 foreach name, set : instruction_sets
   base = set.get('extends', name)
   parts += static_library(
     'tuned_' + name,
     dot_product_sources + (name == base ? tuned_sources + float_sources : []),
-    c_args: set['flags'] + ['-DDNN_ISA=' + base, '-DDNN_ISA_IS_' + base, '-DDNN_VARIANT=' + name],
+    c_args: set['flags'] + plain +
+            ['-DDNN_ISA=' + base, '-DDNN_ISA_IS_' + base, '-DDNN_VARIANT=' + name],
     include_directories: private_headers,
   )
 endforeach

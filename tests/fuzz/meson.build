@@ -1,0 +1,13 @@
+fuzz_sources = files('companions.c', 'fuzz.c', 'models.c')
+executable('replay', fuzz_sources, 'replay.c', include_directories: private_headers, dependencies: dnn)
+
+if get_option('fuzzer')
+  executable(
+    'fuzzer',
+    fuzz_sources,
+    'libfuzzer.c',
+    link_args: '-fsanitize=fuzzer',
+    include_directories: private_headers,
+    dependencies: dnn,
+  )
+endif

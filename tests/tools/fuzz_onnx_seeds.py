@@ -1,0 +1,108 @@
+"""Small ONNX models that between them hold most of the operators."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+from graphs import Graph, RandomGraph
+from onnx_models import ints, noise
+from support import shell
+from test_onnx_operators import SPELLINGS
+
+X = "input"
+SHAPE = [1, 4, 4, 6]
+PLANES = noise(4)
+SMALL = ints(1, 0, 2, 3, 1, 2).reshape(2, 3)
+WINDOW = {"kernel_shape": [3, 2], "strides": [2, 1], "pads": [1, 0, 1, 1], "dilations": [1, 1]}
+UNIT = (np.float32(0.1), np.int8(1))
+
+# Kind, operands, attributes. Those without X are computed while the model is read.
+NODES = [
+    ("ArgMax", [X], {"axis": 1, "keepdims": 0}),
+    ("AveragePool", [X], WINDOW | {"ceil_mode": 1, "count_include_pad": 1}),
+    ("BatchNormalization", [X, PLANES, PLANES, PLANES, PLANES**2], {"epsilon": 0.1}),
+    ("Cast", [noise(3)], {"to": onnx.TensorProto.INT64}),
+    ("Clip", [X, 0.0, 6.0], {}),
+    ("Concat", [X, noise(1, 4, 1, 6), X], {"axis": 2}),
+    ("Concat", [SMALL, SMALL], {"axis": -1}),
+    ("ConstantOfShape", [ints(2, 3)], {}),
+    ("Conv", [X, noise(2, 2, 3, 2), noise(2)], WINDOW | {"group": 2}),
+    ("Conv", [X, noise(1, 4, 3, 3)], {"auto_pad": "SAME_LOWER"}),
+    ("ConvTranspose", [X, noise(4, 1, 3, 2)], WINDOW | {"output_padding": [1, 0]}),
+    ("CumSum", [SMALL, np.int64(1)], {"reverse": 1}),
+    ("DepthToSpace", [X], {"blocksize": 2, "mode": "CRD"}),
+    ("Div", [SMALL, ints(2)], {}),
+    ("Expand", [X, ints(2, 1, 1, 1)], {}),
+    ("Flatten", [X], {"axis": 2}),
+    ("Gather", [X, SMALL], {"axis": 1}),
+    ("Gather", [SMALL, ints(-1)], {"axis": 1}),
+    ("Gemm", [noise(2, 3), noise(2, 3), noise(2)], {"transB": 1, "alpha": 2.0}),
+    ("GroupNormalization", [X, PLANES, PLANES], {"num_groups": 2}),
+    ("InstanceNormalization", [X, PLANES, PLANES], {}),
+    ("LRN", [X], {"size": 3}),
+    ("LayerNormalization", [X, noise(6), noise(6)], {"axis": -1}),
+    ("LpNormalization", [X], {"p": 2, "axis": 1}),
+    ("MatMul", [X, noise(6, 2)], {}),
+    ("MaxPool", [X], WINDOW),
+    ("Mod", [SMALL, ints(2)], {}),
+    ("Mul", [SMALL, SMALL], {}),
+    ("PRelu", [X, noise(4, 1, 1)], {}),
+    ("Pad", [X, ints(0, 0, 1, 2, 0, 1, -1, 1)], {"mode": "constant"}),
+    ("Pad", [X, ints(1, 2, 2, 1), "", ints(2, 3)], {"mode": "reflect"}),
+    ("Pow", [X, 2.0], {}),
+    ("QuantizeLinear", [X, *UNIT], {}),
+    ("Range", [np.int64(1), np.int64(9), np.int64(2)], {}),
+    ("ReduceMean", [X, ints(2, 3)], {"keepdims": 1}),
+    ("ReduceProd", [SMALL, ints(0)], {}),
+    ("Reshape", [X, ints(0, -1, 3)], {}),
+    ("Resize", [X, "", [1.0, 1, 0.5, 2]], {"mode": "cubic", "antialias": 1}),
+    ("Resize", [X, "", "", ints(1, 4, 7, 3)], {"mode": "nearest"}),
+    ("ScatterND", [X, ints(0, 2).reshape(1, 2), noise(1, 4, 6)], {}),
+    ("Shape", [X], {"start": 1, "end": -1}),
+    ("Slice", [X, ints(3, 1), ints(-9, 5), ints(2, 3), ints(-1, 2)], {}),
+    ("Softmax", [X], {"axis": 1}),
+    ("SpaceToDepth", [X], {"blocksize": 2}),
+    ("Split", [X, ints(4)], {"axis": 1}),
+    ("Squeeze", [X, ints(0)], {}),
+    ("Tile", [X, ints(1, 2, 1, 3)], {}),
+    ("Transpose", [X], {"perm": [0, 3, 1, 2]}),
+    ("Unsqueeze", [X, ints(1)], {}),
+    ("Where", [SMALL > 1, SMALL, ints(7)], {}),
+]
+OPSET_7_NODES = [
+    ("Clip", [X], {"min": 0.0, "max": 1.0}),
+    ("Pad", [X], {"pads": [0, 0, 1, 1, 0, 0, 1, 1]}),
+    ("ReduceSum", [X], {"axes": [1]}),
+    ("Slice", [X], {"starts": [1], "ends": [3], "axes": [2]}),
+    ("Softmax", [X], {"axis": 2}),
+    ("Upsample", [X], {"scales": [1.0, 1.0, 2.0, 2.0]}),
+]
+
+
+def saved(graph, output):
+    graph.save("seed.onnx", output)
+    return Path("seed.onnx").read_bytes()
+
+
+def quantized_operators():
+    graph = Graph(SHAPE)
+    levels = graph.add("QuantizeLinear", X, *UNIT)
+    filters = (np.ones((2, 4, 1, 1), np.int8), np.float32(0.1), np.int8(0))
+    levels = graph.add("QLinearConv", levels, *UNIT, *filters, *UNIT, np.int32([1, 2]))
+    return saved(graph, graph.add("DequantizeLinear", levels, *UNIT))
+
+
+def onnx_seeds():
+    for opset, nodes in ((21, NODES), (7, OPSET_7_NODES)):
+        for kind, operands, attributes in nodes:
+            graph = Graph(SHAPE, opset)
+            yield saved(graph, graph.add(kind, *operands, **attributes))
+    for spell, *_ in SPELLINGS.values():
+        graph = Graph([1, 6, 7, 9])
+        yield saved(graph, spell(graph, X))
+    for seed in range(8):
+        RandomGraph(seed, layers=3).save("seed.onnx")
+        yield Path("seed.onnx").read_bytes()
+    yield quantized_operators()
+    for options in ("--scheme shift", "--scheme affine", "--activation-bits 16"):
+        yield shell(f"dnn-quantize base.onnx samples.npy {options} | dnn-plan -o -").stdout

@@ -1,0 +1,184 @@
+"""Writes what the targets of tests/fuzz/ need into the current folder, and seeds/TARGET/ for each.
+
+The seeds are the small files of the other tests. The tools must be on the PATH.
+"""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import tensorflow_cases
+import test_caffe
+import test_darknet
+import test_tflite_operators
+import test_torch
+from caffe_files import layer, write_caffemodel, write_prototxt
+from fuzz_onnx_seeds import onnx_seeds
+from graphs import Graph
+from onnx_models import noise
+from PIL import Image
+from support import npy_bytes, shell
+from tensorflow_models import as_binary, as_text
+from tflite_models import Model
+from torch_files import write_t7
+
+OUTPUT = "conv5"
+MOST_BYTES = 10_000  # mutations of larger seeds would mostly hit weights
+
+
+def write_base():
+    graph = Graph((1, 3, 8, 8))
+    first = graph.add("Relu", graph.add("Conv", "input", noise(2, 3, 3, 3), noise(2), pads=[1] * 4))
+    summed = graph.add("Add", first, graph.add("Conv", first, noise(2, 2, 1, 1)))
+    pooled = graph.add("MaxPool", summed, kernel_shape=[2, 2], strides=[2, 2])
+    assert graph.add("Conv", pooled, noise(8, 2, 1, 1)) == OUTPUT
+    graph.save("base.onnx", OUTPUT)
+    np.save("samples.npy", noise(2, 3, 8, 8))
+    np.save("base.npy", noise(1, 8, 4, 4))
+    shell("dnn-profile base.onnx samples.npy --save base.profile")
+
+
+def joined(*paths):
+    return b"\n%%\n".join(Path(path).read_bytes() for path in paths)
+
+
+def arrays():
+    for dtype in ("<f4", ">f8", "<f2", "i1", "<i8", "?"):
+        array = noise(2, 3, 2).astype(dtype)
+        yield npy_bytes(array, np.asfortranarray(array))
+    yield onnx.numpy_helper.from_array(noise(2, 3)).SerializeToString()
+    yield onnx.helper.make_tensor("x", onnx.TensorProto.INT8, [2], [1, -2]).SerializeToString()
+    for kind in ("png", "jpeg"):
+        stream = io.BytesIO()
+        Image.new("RGB", (3, 2), "teal").save(stream, kind)
+        yield stream.getvalue()
+
+
+def caffe():
+    cases = [(layer(kind, text), blobs) for kind, text, blobs in test_caffe.AS_OPENCV.values()]
+    for text, blobs in cases + [case[:2] for case in test_caffe.BY_RULE.values()]:
+        write_prototxt(text)
+        write_caffemodel({"it": blobs})
+        yield joined("net.prototxt")
+        if blobs:
+            yield joined("net.prototxt", "net.caffemodel")
+    Path("net.prototxt").write_text(test_caffe.V1)
+    for style in ("v0", "v1", "double"):
+        write_caffemodel(test_caffe.V1_WEIGHTS, style)
+        yield joined("net.prototxt", "net.caffemodel")
+
+
+def darknet():
+    for layers, count, _ in test_darknet.ORIGINAL.values():
+        test_darknet.write_net(layers, test_darknet.signed(count))
+        yield joined("net.cfg")
+        if 0 < count < 200:
+            yield joined("net.cfg", "net.weights")
+    for last in (
+        "yolo classes=3 num=3 mask=2,0 anchors=3,2,9,9,2,5",
+        "region classes=3 num=2 anchors=1.5,1,0.7,2 softmax=1",
+        "connected output=52 detection classes=3 coords=4 num=2 side=2 sqrt=1",
+        "route layers=-1 groups=2 group_id=1 batchnorm reorg3d stride=2",
+        "avgpool scale_channels from=-2 sam from=-1",
+    ):
+        test_darknet.write_net(["conv filters=16 batch_normalize=1", last], [])
+        yield joined("net.cfg")
+    test_darknet.write_tree()
+    layers = ["conv filters=9", "avgpool", "softmax tree=net.tree"]
+    test_darknet.write_net(layers, test_darknet.signed(36))
+    yield joined("net.cfg", "net.weights", "net.tree")
+
+
+def formats():
+    for options in ("--scheme qformat", "--weight-bits 4 --activation-bits 16"):
+        shell(f"dnn-quantize base.onnx --profile base.profile {options} --write-formats table")
+        yield joined("table")
+    yield "layer,frac_w,frac_din,frac_dout\r\nconv0,5,4,3\r\n".encode("utf-16")
+
+
+def labels():
+    yield "".join(f"class {i}\n" for i in range(8)).encode()
+    yield ("index,name\n" + "".join(f'{i},"a, {i}"\n' for i in range(8))).encode("utf-16")
+
+
+def metadata():
+    preprocess = {"mean": [0] * 3, "std": [1] * 3, "resize": "letterbox"}
+    preprocess |= {"bgr": True, "align_corners": False}
+    head = {"classes": 3, "softmax": True, "activated": False, "root_sizes": False}
+    head |= {"scale_xy": 1, "anchors": [[2, 3]]}
+    for properties in (
+        {"version": 1, "preprocess": preprocess, "gains": {"relu1": [0.5, 2]}},
+        {"heads": {OUTPUT: head | {"kind": "yolo"}}},
+        {"heads": {OUTPUT: head | {"kind": "region"}}, "trees": {OUTPUT: [-1, -1, 0]}},
+        {"heads": {OUTPUT: head | {"kind": "detection"}}},
+    ):
+        yield "".join(f"dnn.{k}|{json.dumps(value)}|" for k, value in properties.items()).encode()
+    yield b"dnn.rounding|floor|dnn.labels|a\nb\nc\nd\ne\nf\ng\nh|"
+
+
+def plan():
+    for options in ("", "--smallest --stream-rows", "--target device --separate-buffers"):
+        model = onnx.load_from_string(shell(f"dnn-plan base.onnx {options} -o -").stdout)
+        yield from (item.value.encode() for item in model.metadata_props if item.key == "dnn.plan")
+
+
+def profile():
+    whole = json.loads(Path("base.profile").read_text())
+    for tensor in whole["tensors"]:
+        tensor["positive"], tensor["negative"] = tensor["positive"][-2:], tensor["negative"][-2:]
+    yield json.dumps(whole).encode()
+    yield joined("base.profile")
+
+
+def tensorflow_graphs():
+    return (tensorflow_cases.built(name).message() for name in tensorflow_cases.CASES)
+
+
+def tflite():
+    for seed, (build, dtype) in enumerate(test_tflite_operators.CASES.values()):
+        model = Model(dtype, seed)
+        build(model)
+        yield model.content()
+
+
+def torch():
+    modules = [*test_torch.AS_OPENCV.values(), *(case[0] for case in test_torch.BY_RULE.values())]
+    for index, module in enumerate(modules):
+        for style in ({}, test_torch.STYLES[1 + index % 4]):
+            write_t7(module, **style)
+            yield joined("net.t7")
+
+
+SEEDS = {
+    "arrays": arrays,
+    "caffe": caffe,
+    "darknet": darknet,
+    "formats": formats,
+    "labels": labels,
+    "metadata": metadata,
+    "onnx": onnx_seeds,
+    "plan": plan,
+    "profile": profile,
+    "tensorflow": lambda: map(as_binary, tensorflow_graphs()),
+    "tensorflow-text": lambda: (as_text(graph).encode() for graph in tensorflow_graphs()),
+    "tflite": tflite,
+    "torch": torch,
+}
+
+
+def write_seeds(target):
+    """Needs the base files. Returns the seeds' paths."""
+    folder = Path("seeds", target)
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, seed in enumerate(SEEDS[target]()):
+        if len(seed) <= MOST_BYTES:
+            (folder / f"{index:03}").write_bytes(seed)
+    return sorted(folder.iterdir())
+
+
+if __name__ == "__main__":
+    write_base()
+    for name in SEEDS:
+        write_seeds(name)

@@ -160,6 +160,8 @@ dnn_value *dnn_build_scalar(dnn_builder *builder, const char *name, float number
 void dnn_build_append(dnn_builder *builder, dnn_node *node)
 {
     dnn_graph *graph = builder->graph;
+    if (graph->node_count == DNN_MAX_NODES)
+        dnn_build_fail(builder, "more than %d nodes, which is the limit", DNN_MAX_NODES);
     dnn_node **nodes = extended(builder, graph->nodes, graph->node_count, sizeof(dnn_node *));
     if (nodes) {
         nodes[graph->node_count++] = node;

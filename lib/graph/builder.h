@@ -6,6 +6,8 @@
 #include "graph/node.h"
 #include "tensor/window.h"
 
+enum { DNN_MAX_NODES = 1 << 17 };
+
 typedef struct dnn_builder {
     dnn_graph *graph;
     dnn_error *error;

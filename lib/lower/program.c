@@ -2,6 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/numbers.h"
+
+/* Planning takes time and memory for each row that is stored, and for each that is computed. */
+enum { MAX_ROWS = 1 << 21 };
+
 void dnn_program_release(dnn_program *program)
 {
     dnn_pool_release(&program->pool);
@@ -97,6 +102,23 @@ static bool resolve_views(dnn_program *program, dnn_error *error)
     return ok;
 }
 
+static bool check_rows(const dnn_program *program, dnn_error *error)
+{
+    size_t stored = 0;
+    size_t computed = 0;
+    for (int i = 0; i < program->tensor_count; i++) {
+        const dnn_tensor *tensor = program->tensors[i];
+        stored += tensor->parent || tensor->constant ? 0 : (size_t)tensor->rows;
+    }
+    for (int i = 0; i < program->op_count; i++)
+        computed += (size_t)dnn_op_rows(program->ops[i]);
+    size_t rows = dnn_max_size(stored, computed);
+    return rows <= MAX_ROWS || dnn_fail(error,
+                                        "the layers have %zu rows in all, where %d is the limit: "
+                                        "give a smaller height or batch with --shape",
+                                        rows, MAX_ROWS);
+}
+
 bool dnn_program_finish(dnn_program *program, dnn_error *error)
 {
     bool *is_used = dnn_alloc(program->tensor_count, sizeof *is_used, error);
@@ -112,14 +134,12 @@ bool dnn_program_finish(dnn_program *program, dnn_error *error)
     }
     program->op_count = kept;
 
-    if (!resolve_views(program, error))
+    if (!check_rows(program, error) || !resolve_views(program, error))
         return false;
     for (int i = 0; i < program->tensor_count; i++) {
         dnn_tensor *tensor = program->tensors[i];
         if (tensor->parent || tensor->constant)
             continue;
-        if (tensor->rows > INT32_MAX - program->slot_count)
-            return dnn_fail(error, "the model's tensors have too many rows");
         tensor->first_slot = program->slot_count;
         program->slot_count += tensor->rows;
     }

@@ -76,3 +76,9 @@ const char *fuzz_save(const char *path, fuzz_bytes bytes)
     }
     return path;
 }
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_try(fuzz_target_named(getenv("DNN_FUZZ_TARGET")), (fuzz_bytes){data, size});
+    return 0;
+}

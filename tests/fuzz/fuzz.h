@@ -23,6 +23,9 @@ fuzz_target *fuzz_target_named(const char *name);
 /* Aborts unless the target accepts the input, or refuses it with one line that blames it. */
 bool fuzz_try(fuzz_target *target, fuzz_bytes input);
 
+/* libFuzzer's entry point. DNN_FUZZ_TARGET names the target. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
 /* Returns `path`, or aborts. */
 const char *fuzz_save(const char *path, fuzz_bytes bytes);
 

@@ -5,7 +5,6 @@ if get_option('fuzzer')
   executable(
     'fuzzer',
     fuzz_sources,
-    'libfuzzer.c',
     link_args: '-fsanitize=fuzzer',
     include_directories: private_headers,
     dependencies: dnn,

@@ -8,12 +8,14 @@
 /* A few bytes may rightly describe gigabytes of weights, which only take time to write. */
 enum { MOST_WRITTEN_BYTES = 1 << 16 };
 
-static const dnn_plan_options PLANS[] = {
-    {0},
-    {.schedule = DNN_SCHEDULE_WHOLE_LAYERS, .weight_mode = DNN_WEIGHTS_RESIDENT},
-    {.budget = 4096, .stream_rows = true},
-    {.target = DNN_TARGET_DEVICE, .separate_buffers = true},
-    {.target = DNN_TARGET_CORTEX_M4, .schedule = DNN_SCHEDULE_WHOLE_LAYERS},
+static const dnn_plan_options *const PLANS[] = {
+    &(const dnn_plan_options){0},
+    &(const dnn_plan_options){.schedule = DNN_SCHEDULE_WHOLE_LAYERS,
+                              .weight_mode = DNN_WEIGHTS_RESIDENT},
+    &(const dnn_plan_options){.budget = 4096, .stream_rows = true},
+    &(const dnn_plan_options){.target = DNN_TARGET_DEVICE, .separate_buffers = true},
+    &(const dnn_plan_options){.target = DNN_TARGET_CORTEX_M4,
+                              .schedule = DNN_SCHEDULE_WHOLE_LAYERS},
 };
 
 /* The input's size picks the kind of plan, so that every input stays a plain model file. */
@@ -23,7 +25,7 @@ static bool carry_on(fuzz_bytes file, const dnn_model_options *options, dnn_outp
     dnn_model *model = dnn_model_open(fuzz_save("model", file), options, error);
     dnn_plan_figures figures;
     bool ok = model && dnn_model_fold(model, true, error) &&
-              dnn_model_plan(model, &PLANS[file.size % DNN_COUNT(PLANS)], &figures, error) &&
+              dnn_model_plan(model, PLANS[file.size % DNN_COUNT(PLANS)], &figures, error) &&
               (figures.weight_bytes + figures.unshared_bytes > MOST_WRITTEN_BYTES ||
                dnn_model_write(model, sink, error));
     dnn_model_close(model);

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-enum { MAX_NUMBER = 1 << 24 };
+enum { MAX_NUMBER = 1 << 24, MAX_LINES = 1 << 19 };
 
 /* Darknet drops all white space, also inside a line. */
 static void strip(char *line)
@@ -42,6 +42,10 @@ dnn_cfg_section *dnn_cfg_parse(char *text, int *count, dnn_pool *pool, dnn_build
     *count = 0;
     char *content;
     for (int line = 1; (content = dnn_text_next(&text, '\n')); line++) {
+        if (line > MAX_LINES) {
+            dnn_error_set(builder->error, "more than %d lines, which is the limit", MAX_LINES);
+            return NULL;
+        }
         strip(content);
         size_t length = strlen(content);
         if (length > 2 && content[0] == '[' && content[length - 1] == ']') {

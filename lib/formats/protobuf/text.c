@@ -6,13 +6,14 @@
 
 #include "base/text.h"
 
-enum { MAX_DEPTH = 32 };
+enum { MAX_DEPTH = 32, MAX_FIELDS = 1 << 21 };
 
 typedef struct parser {
     const char *at;
     int line;
     dnn_pool *pool;
     dnn_error *error;
+    int field_count;
 } parser;
 
 /* Skips white space and comments, and returns the character after them. */
@@ -122,6 +123,9 @@ static bool parse_fields(parser *self, dnn_text_field *message, char closer, int
         accept(self, ':');
         bool is_list = accept(self, '[');
         for (bool more = !is_list || peek(self) != ']'; more; more = is_list && accept(self, ',')) {
+            if (++self->field_count > MAX_FIELDS)
+                return dnn_fail(self->error, "line %d: more than %d fields, which is the limit",
+                                self->line, MAX_FIELDS);
             dnn_text_field *field = dnn_pool_alloc(self->pool, 1, sizeof *field, self->error);
             if (!field)
                 return false;

@@ -9,7 +9,7 @@
 
 enum wire_type { VARINT = 0, FIXED64 = 1, DELIMITED = 2, FIXED32 = 5 };
 
-enum { MAX_DEPTH = 32, LENGTH_BYTES = 5, MAX_SLIM_BYTES = 1 << 30 };
+enum { MAX_DEPTH = 32, MAX_MESSAGES = 1 << 21, LENGTH_BYTES = 5, MAX_SLIM_BYTES = 1 << 30 };
 
 /* Copies a message from a file to memory, less its bulk and the fields the schema lacks. */
 typedef struct slimmer {
@@ -20,6 +20,7 @@ typedef struct slimmer {
     uint64_t window_start, window_end;
     uint8_t *slim;
     size_t slim_count, slim_capacity;
+    int message_count;
 } slimmer;
 
 static size_t encode_varint(uint64_t value, uint8_t *bytes)
@@ -126,6 +127,8 @@ static bool slim_nested(slimmer *self, const ProtobufCFieldDescriptor *field, ui
 {
     if (depth == MAX_DEPTH)
         return dnn_fail(self->error, "messages are nested more than %d deep", MAX_DEPTH);
+    if (++self->message_count > MAX_MESSAGES)
+        return dnn_fail(self->error, "more than %d messages, which is the limit", MAX_MESSAGES);
     if (!reserve(self, LENGTH_BYTES))
         return false;
     size_t start = self->slim_count;

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "formats/tensorflow/tensorflow.h"
 
-enum { MAX_PORTS = 1 << 12, MAX_NODES = 1 << 24 };
+enum { MAX_PORTS = 1 << 12 };
 
 static const char SUMMARIES[] = "HistogramSummary ImageSummary MergeSummary ScalarSummary";
 
@@ -54,7 +54,7 @@ static bool add_node(dnn_tf *self, dnn_tf_node *node, const DnnTf__Node *proto)
     *node = (dnn_tf_node){proto, proto->name, proto->op, .dead_port = -1};
     int64_t declared =
         dnn_tf_int(node, is(node, "Unpack") ? "num" : "num_split", is(node, "Switch") ? 2 : 1);
-    if (declared < 1 || declared > MAX_PORTS || proto->n_input > MAX_NODES)
+    if (declared < 1 || declared > MAX_PORTS || proto->n_input > DNN_MAX_NODES)
         return dnn_fail(error, "layer '%s' has too many or too few inputs or results", node->name);
     node->output_count = (int)declared;
     node->inputs = dnn_pool_alloc(&self->import->work, proto->n_input, sizeof *node->inputs, error);
@@ -123,8 +123,8 @@ bool dnn_tf_link(dnn_tf *self, const DnnTf__Graph *graph)
 {
     dnn_builder *builder = self->layer.builder;
     dnn_pool *work = &self->import->work;
-    if (graph->n_node > MAX_NODES)
-        return dnn_fail(builder->error, "more than %d nodes are not supported", MAX_NODES);
+    if (graph->n_node > DNN_MAX_NODES)
+        return dnn_fail(builder->error, "more than %d nodes, which is the limit", DNN_MAX_NODES);
     self->node_count = (int)graph->n_node;
     self->nodes = dnn_pool_alloc(work, graph->n_node, sizeof *self->nodes, builder->error);
     self->order = dnn_pool_alloc(work, graph->n_node, sizeof(dnn_tf_node *), builder->error);

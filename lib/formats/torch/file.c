@@ -11,7 +11,7 @@
 enum tag { NIL, NUMBER, STRING, TABLE, OBJECT, BOOLEAN, FUNCTION, OLD_CLOSURE, CLOSURE };
 
 /* An nngraph nests as deep as its longest path. */
-enum { MAX_DEPTH = 4096 };
+enum { MAX_DEPTH = 4096, MAX_ENTRIES = 1 << 21 };
 
 static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
@@ -95,8 +95,10 @@ static void read_table(parser *self, dnn_lua_value *value)
     /* An entry takes four bytes at least, and the tables around this one need room too. */
     if (dnn_torch_expect(&self->stream, count, 4))
         self->entry_count += (uint64_t)count;
-    if (count > INT32_MAX || self->entry_count > self->stream.source->size / 4)
+    if (self->entry_count > self->stream.source->size / 4)
         dnn_torch_damaged(&self->stream, "its tables have more entries than fit in the file");
+    if (self->entry_count > MAX_ENTRIES)
+        dnn_torch_damaged(&self->stream, "its tables have more entries than the limit of 2^21");
     dnn_lua_table *table = allocate(self, 1, sizeof *table);
     dnn_lua_entry *entries = allocate(self, (size_t)count, sizeof *entries);
     if (!table || !entries)

@@ -71,7 +71,7 @@ def test_equalising_rescues_uneven_channels(scheme, activation):
     [
         ("Conv", (1, 6, 16, 16), (8, 3, 3, 3), {"group": 2, "pads": [1, 0, 1, 2]}),
         ("Conv", (1, 4, 16, 16), (4, 4, 3, 3), {"strides": [2, 1], "dilations": [1, 2]}),
-        ("Conv", (1, 300, 12, 12), (4, 300, 3, 3), {}),
+        pytest.param("Conv", (1, 300, 12, 12), (4, 300, 3, 3), {}, marks=pytest.mark.release_only),
         ("ConvTranspose", (1, 12, 8, 8), (12, 3, 4, 4), {"strides": [2, 2]}),
         ("MatMul", (1, 5, 12, 16), (16, 7), {}),
     ],
@@ -109,6 +109,7 @@ def test_a_handful_of_samples_does_no_harm(seed, count):
     assert fresh_sqnr("", graph.shape, count)[0] > untuned - 0.5
 
 
+@pytest.mark.release_only
 def test_the_bytes_do_not_depend_on_the_threads():
     graph = Graph((1, 40, 20, 20))
     random = np.random.default_rng(0)

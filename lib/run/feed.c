@@ -5,6 +5,14 @@
 #include "graph/metadata.h"
 #include "run/photo_levels.h"
 
+/* Passes a photo's sample on, and frees the pixels after its last element. */
+typedef struct last_use {
+    dnn_data data;
+    const dnn_data *sample;
+    dnn_image *image;
+    size_t *unread;
+} last_use;
+
 typedef struct dnn_feed_slot {
     dnn_item *item;
     bool holds_photos;
@@ -12,6 +20,8 @@ typedef struct dnn_feed_slot {
     dnn_image_shape image_shape;
     dnn_image_data resized;
     dnn_photo_levels levels;
+    last_use last;
+    size_t unread;
 } slot;
 
 bool dnn_feed_start(dnn_feed *feed, const dnn_graph *graph, dnn_inputs *inputs, dnn_error *error)
@@ -158,6 +168,35 @@ static bool bind_photo(dnn_feed *feed, slot *self, const dnn_value *input, int64
                                                 DNN_UINT8, photo->pixels, error);
 }
 
+static bool read_and_free(const dnn_data *data, size_t first, size_t count, void *elements,
+                          dnn_error *error)
+{
+    const last_use *self = (const last_use *)data;
+    if (count > *self->unread)
+        return dnn_fail(error, "a photo was read twice");
+    if (!dnn_data_read(self->sample, first, count, data->type, elements, error))
+        return false;
+    *self->unread -= count;
+    if (*self->unread == 0) {
+        free(self->image->pixels);
+        self->image->pixels = NULL;
+    }
+    return true;
+}
+
+static const dnn_data *photo_data(const dnn_feed *feed, slot *self, const dnn_value *input)
+{
+    const dnn_data *sample = input->type == DNN_FLOAT32 ? &self->resized.data : &self->levels.data;
+    if (!feed->frees_photos || !self->item->image.pixels)
+        return sample;
+    self->unread = sample->count;
+    self->last = (last_use){{sample->type, sample->count, .read = read_and_free},
+                            sample,
+                            &self->item->image,
+                            &self->unread};
+    return &self->last.data;
+}
+
 bool dnn_feed_bind(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings, dnn_error *error)
 {
     for (int i = 0; i < feed->graph->input_count; i++) {
@@ -169,8 +208,7 @@ bool dnn_feed_bind(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings, 
         const dnn_value *input = feed->graph->inputs[i];
         if (!bind_photo(feed, self, input, sample, error))
             return false;
-        bindings[i] = (dnn_input_binding){
-            input->type == DNN_FLOAT32 ? &self->resized.data : &self->levels.data, 0};
+        bindings[i] = (dnn_input_binding){photo_data(feed, self, input), 0};
     }
     return true;
 }

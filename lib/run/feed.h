@@ -12,6 +12,8 @@ typedef struct dnn_feed {
     dnn_inputs *inputs;
     dnn_preprocess preprocess;
     bool owes_note; /* that the preprocessing is assumed */
+    /* Set it to free a decoded file as soon as its sample is read, which may be only once. */
+    bool frees_photos;
     struct dnn_feed_slot *slots;
     int64_t batches;      /* so far */
     int64_t sample_count; /* in this batch; 0 after the last */

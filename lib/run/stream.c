@@ -177,6 +177,7 @@ bool dnn_run_stream(dnn_engine *engine, dnn_inputs *inputs, const dnn_run_option
               dnn_feed_start(&self.feed, engine->graph, inputs, error) &&
               open_results(&self, error) && (options->repeat <= 1 || allocate_held(&self, error)) &&
               (!options->dump || dnn_dump_start(&self.dump, engine, options->dump, error));
+    self.feed.frees_photos = true;
     while (ok && (ok = dnn_feed_next_batch(&self.feed, error)) && self.feed.sample_count > 0)
         ok = (self.feed.batches == 1 || dnn_engine_expect_more(engine, error)) &&
              run_batch_reading_ahead(&self, error);

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from graphs import Graph, RandomGraph
+from PIL import Image
 from support import FASHION, arrays_of, assert_close, assert_same, npy_bytes, run_onnxruntime, shell
 
 MIB = 1 << 20
@@ -183,3 +184,27 @@ def test_reading_ahead_keeps_results_and_errors_in_order():
 
 def thread_states(pid):
     return [path.read_text().split()[2] for path in Path(f"/proc/{pid}/task").glob("*/stat")]
+
+
+@pytest.mark.release_only
+def test_a_photo_is_freed_before_the_pass_needs_its_memory():
+    graph = Graph([1, 3, 256, 256])
+    wide = graph.add("Conv", "input", np.ones((48, 3, 1, 1)))
+    graph.save("m.onnx", graph.add("GlobalMaxPool", wide))
+    peaks = []
+    for side in 8, 1600:
+        Image.new("RGB", (side, side), "red").save("photo.png")
+        peaks.append(
+            stats_of("env -u DNN_POISON dnn-run m.onnx photo.png --no-reuse")["peak_rss_bytes"]
+        )
+    assert peaks[1] - peaks[0] < 1600 * 1600 * 3 / 2
+
+
+@pytest.mark.parametrize("isa", ["avx2", "avx512"])
+def test_filters_too_deep_to_stage_whole(isa):
+    random = np.random.default_rng(0)
+    graph = Graph([1, 1301, 4, 4])
+    graph.save("m.onnx", graph.add("Conv", "input", random.normal(size=(37, 1301, 3, 3))))
+    np.save("x.npy", random.normal(size=(1, 1301, 4, 4)).astype(np.float32))
+    expected = run_onnxruntime("m.onnx", np.load("x.npy"))
+    assert_close(arrays_of(f"DNN_ISA={isa} dnn-run m.onnx x.npy"), expected)

@@ -10,6 +10,7 @@ enum {
     CHUNK_PIXELS = 240,            /* that go through all blocks while they are in the cache */
     LARGE_BLOCK_BYTES = 600 << 10, /* a streaming thread holds a block, so deep ones are narrower */
     SMALL_STAGING_BYTES = 128 << 10,
+    LARGE_STAGING_BYTES = 320 << 10, /* deeper filters are staged a few passes at a time */
 };
 
 static bool accepts(const dnn_op *op)
@@ -26,6 +27,17 @@ static int channels_per_pass(const dnn_op *op)
     return dnn_min(inputs, (int)dnn_round_up(dnn_divide_up(inputs, passes), LANES));
 }
 
+/* How many of a filter's weights are staged at once: all, or whole passes. */
+static size_t staged_depth(const dnn_op *op)
+{
+    size_t most = LARGE_STAGING_BYTES / sizeof(vfloat);
+    size_t depth = dnn_conv_depth(op);
+    if (depth <= most)
+        return depth;
+    size_t pass_depth = channels_per_pass(op) * dnn_conv_taps(op);
+    return dnn_max_size(most / pass_depth, 1) * pass_depth;
+}
+
 static dnn_blocking blocking(const dnn_op *op)
 {
     size_t filter_bytes = dnn_conv_depth(op) * sizeof(float);
@@ -35,17 +47,17 @@ static dnn_blocking blocking(const dnn_op *op)
         .count = op->conv.groups * float_blocks_per_group(op, width),
         .channels = width,
         .bytes = dnn_round_up((2 * sizeof(float) + filter_bytes) * width, DNN_CACHE_LINE),
-        .staging_bytes =
-            filter_bytes * (filter_bytes * width > SMALL_STAGING_BYTES ? LANES : width),
+        .staging_bytes = staged_depth(op) * sizeof(float) *
+                         (filter_bytes * width > SMALL_STAGING_BYTES ? LANES : width),
     };
 }
 
-/* Moves `count` filters into the lanes of every `vectors`-th vector of `weights`. */
-static void pack_lanes(const dnn_op *op, const float *filters, int count, vfloat *weights,
-                       int vectors)
+/* Moves `count` filters, or `depth` weights of each in whole passes, into the lanes of every
+ * `vectors`-th vector of `weights`. */
+static void pack_lanes(const dnn_op *op, const float *filters, int count, size_t depth,
+                       vfloat *weights, int vectors)
 {
     size_t taps = dnn_conv_taps(op);
-    size_t depth = dnn_conv_depth(op);
     size_t pass_depth = channels_per_pass(op) * taps;
     for (size_t start = 0; start < depth; start += pass_depth) {
         size_t end = dnn_min_size(start + pass_depth, depth);
@@ -66,6 +78,24 @@ static void pack_lanes(const dnn_op *op, const float *filters, int count, vfloat
     }
 }
 
+/* As pack_lanes, for the filters from `first` on, when they are too deep to stage whole. */
+static bool pack_in_parts(const dnn_op *op, int first, int count, float *staging, vfloat *weights,
+                          int vectors, dnn_error *error)
+{
+    size_t depth = dnn_conv_depth(op);
+    size_t part_depth = staged_depth(op);
+    for (size_t start = 0; start < depth; start += part_depth) {
+        size_t length = dnn_min_size(part_depth, depth - start);
+        for (int i = 0; i < count; i++) {
+            if (!dnn_data_read(op->conv.filters, (first + i) * depth + start, length, DNN_FLOAT32,
+                               staging + i * length, error))
+                return false;
+        }
+        pack_lanes(op, staging, count, length, weights + start * vectors, vectors);
+    }
+    return true;
+}
+
 static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
 {
     dnn_blocking blocks = blocking(op);
@@ -77,14 +107,20 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
         int done = v * LANES;
         int first = channels.first + done;
         int count = dnn_min(LANES, channels.count - done);
+        vfloat *weights = header + 2 * channels.vectors + v;
+        header[v] = load_floats(op->conv.bias + first, count);
+        header[channels.vectors + v] = activation_for(&op->activation, first, count).slopes;
+        if (staged_depth(op) < depth) {
+            if (!pack_in_parts(op, first, count, staging, weights, channels.vectors, error))
+                return false;
+            continue;
+        }
         if (done % staged == 0 &&
             !dnn_conv_read_filters(op, first, dnn_min(staged, channels.count - done), staging,
                                    error))
             return false;
-        header[v] = load_floats(op->conv.bias + first, count);
-        header[channels.vectors + v] = activation_for(&op->activation, first, count).slopes;
-        pack_lanes(op, (const float *)staging + done % staged * depth, count,
-                   header + 2 * channels.vectors + v, channels.vectors);
+        pack_lanes(op, (const float *)staging + done % staged * depth, count, depth, weights,
+                   channels.vectors);
     }
     return true;
 }

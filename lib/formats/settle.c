@@ -66,6 +66,18 @@ static void note_gains(const dnn_graph *graph, dnn_value *const *values, int cou
     }
 }
 
+static void note_lost_formats(dnn_value *const *inputs, int count, const dnn_error *error)
+{
+    for (int i = 0; i < count; i++) {
+        const dnn_node *node = inputs[i]->producer;
+        if (dnn_node_is(node, "DequantizeLinear") && node->input_count > 0 && node->inputs[0])
+            dnn_note(error,
+                     "'%s' is dequantized, so its readers will work in floats: "
+                     "--from '%s' keeps them in integers",
+                     inputs[i]->name, node->inputs[0]->name);
+    }
+}
+
 static bool cut(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
 {
     dnn_value **from = find_all(graph, options->from, options->from_count, error);
@@ -74,6 +86,7 @@ static bool cut(dnn_graph *graph, const dnn_model_options *options, dnn_error *e
         return false;
     if (graph->output_count == 0)
         return dnn_fail(error, "the model has no outputs");
+    note_lost_formats(from, options->from_count, error);
     note_gains(graph, from, options->from_count, error);
     note_gains(graph, to, options->to_count, error);
     return options->from_count == 0 ||

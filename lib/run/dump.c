@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "graph/gains.h"
+#include "graph/node.h"
 #include "tensor/dump.h"
 #include "tensor/npy.h"
 
@@ -14,6 +15,7 @@ typedef struct dnn_dump_part {
     dnn_sink sink;
     const dnn_dump *dump;
     const dnn_port *port;
+    const char *name;
     uint64_t offset, bytes; /* within a sample */
     const double *gains;    /* per channel, of an equalised tensor */
 } part;
@@ -69,6 +71,19 @@ static bool set_gains(part *self, const dnn_graph *graph, dnn_gain_table gains)
     return self->gains && self->port->type != DNN_FLOAT32;
 }
 
+/* An input that is only rounded is not dumped itself, so its rounded form takes its name. */
+static const char *layer_name(const dnn_graph *graph, const char *tensor)
+{
+    const dnn_value *value = dnn_map_get(&graph->values, tensor);
+    if (!value || value->is_output || !dnn_node_is(value->producer, "DequantizeLinear"))
+        return tensor;
+    const dnn_value *levels = value->producer->inputs[0];
+    if (!dnn_node_is(levels->producer, "QuantizeLinear") || !dnn_value_sole_reader(levels))
+        return tensor;
+    const dnn_value *real = levels->producer->inputs[0];
+    return real->is_input && dnn_value_sole_reader(real) ? real->name : tensor;
+}
+
 static bool make_folder(const char *folder, dnn_error *error)
 {
     struct stat status;
@@ -91,7 +106,8 @@ bool dnn_dump_start(dnn_dump *dump, dnn_engine *engine, const char *folder, dnn_
     for (int i = 0; i < dump->part_count; i++) {
         const dnn_port *port = program->outputs[program->model_output_count + i];
         uint64_t bytes = (uint64_t)dnn_shape_count(&port->shape) * dnn_type_size(port->type);
-        dump->parts[i] = (part){{.write = spool_part}, dump, port, dump->sample_bytes, bytes};
+        const char *name = layer_name(engine->graph, port->name);
+        dump->parts[i] = (part){{.write = spool_part}, dump, port, name, dump->sample_bytes, bytes};
         keeps_gains |= set_gains(&dump->parts[i], engine->graph, gains);
         dump->sample_bytes += bytes;
         engine->outputs[port->index] = (dnn_output_binding){&dump->parts[i].sink, 0};
@@ -154,8 +170,9 @@ bool dnn_dump_finish(dnn_dump *dump, dnn_error *error)
     dnn_map written = {0};
     for (int i = 0; index.layers && i < index.count; i++) {
         const dnn_port *port = dump->parts[i].port;
-        const char *file = dnn_dump_file_name(pool, i, index.count, port->name, error);
-        index.layers[i] = (dnn_dump_layer){port->name, file, port->has_moved_channels, 0, 0};
+        const char *name = dump->parts[i].name;
+        const char *file = dnn_dump_file_name(pool, i, index.count, name, error);
+        index.layers[i] = (dnn_dump_layer){name, file, port->has_moved_channels, 0, 0};
         if (port->type != DNN_FLOAT32) {
             index.layers[i].scale = port->meaning.scale;
             index.layers[i].zero_point = port->meaning.zero_point;

@@ -105,3 +105,17 @@ def test_a_dump_replaces_the_last_one_and_nothing_else():
     assert sorted(path.name for path in Path("d").glob("*.npy")) == [*files, "900-mine.npy"]
     assert len(files) < len(before) - 2
     assert "is not a folder" in refusal("dnn-run m.onnx in.npy --dump in.npy")
+
+
+@pytest.mark.parametrize("raw", ["", "--raw"])
+def test_a_quantized_input_keeps_its_name(raw):
+    quantized_conv("m.onnx")
+    shell(f"dnn-run m.onnx in.npy {raw} --dump d -o /dev/null")
+    assert layers_in("d")[0]["name"] == "input"
+    assert Path("d/000-input.npy").exists()
+
+
+def test_a_cut_that_loses_a_format_names_the_one_that_keeps_it():
+    levels, real = quantized_conv("m.onnx")
+    assert f"--from '{levels}'" in shell(f"dnn-fold m.onnx --from {real}").stderr.decode()
+    assert not shell(f"dnn-fold m.onnx --from {levels}").stderr

@@ -72,6 +72,7 @@ bool dnn_image_read(dnn_source *source, uint64_t offset, dnn_image *image, dnn_e
     *image = (dnn_image){0};
     uint8_t head[4];
     size_t count = sizeof head;
+    bool is_pipe = source->is_pipe;
     if (!dnn_source_spool(source, error) || !dnn_source_peek(source, offset, head, &count, error))
         return false;
     if (!dnn_image_probe(head, count))
@@ -82,6 +83,10 @@ bool dnn_image_read(dnn_source *source, uint64_t offset, dnn_image *image, dnn_e
     int orientation = 1;
     bool ok = is_png(head, count) ? dnn_png_read(file, image, error)
                                   : dnn_jpeg_read(file, image, &orientation, error);
+    /* No error, and no news in a file: cameras append previews and gain maps. */
+    if (ok && is_pipe && dnn_image_probe(head, fread(head, 1, sizeof head, file)))
+        dnn_note(error, "%s: only the first of its images is read: name the files or their folder",
+                 source->name);
     fclose(file);
     if (ok && (orientation == 1 || orient(image, orientation, error)))
         return true;

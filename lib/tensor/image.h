@@ -26,6 +26,7 @@ bool dnn_image_read_file(const char *path, dnn_image *image, dnn_error *error);
 bool dnn_image_allocate(dnn_image *image, int64_t width, int64_t height, int channels,
                         dnn_error *error);
 
+/* This and dnn_jpeg_read leave the file at the image's end. */
 bool dnn_png_read(FILE *file, dnn_image *image, dnn_error *error);
 
 /* With a `palette` of 256 RGB colours, the pixels of a grey image are indices into it. */

@@ -101,6 +101,7 @@ static bool decode(decoder *self, FILE *file, dnn_image *image, int *orientation
             cmyk_to_rgb(inks[0], jpeg->saw_Adobe_marker, image->width, row);
     }
     jpeg_finish_decompress(jpeg);
+    fseeko(file, -(off_t)jpeg->src->bytes_in_buffer, SEEK_CUR);
     return true;
 }
 

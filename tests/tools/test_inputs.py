@@ -276,3 +276,11 @@ def test_folder_with_strays():
     assert [note.split(": ")[1:3] for note in notes] == [
         [f"photos/{name}", "skipped"] for name in ["Thumbs.db", "a.txt", "thumbs"]
     ]
+
+
+@pytest.mark.parametrize("name", ["photo.png", "photo.jpg"])
+def test_a_second_image_in_a_pipe_is_not_dropped_in_silence(name):
+    PHOTO.save(name)
+    run = f"dnn-run {FASHION}/model.onnx --std 255"
+    assert not shell(f"cat {name} | {run}").stderr
+    assert b"only the first" in shell(f"cat {name} {name} | {run}").stderr

@@ -35,9 +35,13 @@ int main(int argc, char **argv)
     int count = cli_start(&TOOL, argc, argv, &operands);
     dnn_error *error = cli_error();
     options.threshold = threshold.given ? &threshold.value : NULL;
+    if (options.as_text && (options.as_json || options.draw || options.truth))
+        cli_usage_error("--text excludes --json, --draw and --truth");
     cli_will_read(options.names);
     cli_will_read(options.image);
     cli_will_read(options.truth);
+    cli_will_write_result();
+    cli_will_write("--draw", options.draw);
     dnn_inputs *tensors = cli_open_inputs(operands, count);
     dnn_model *model = tensors ? cli_open_model(operands, count, NULL, false) : NULL;
     dnn_output *output = model ? dnn_output_open(cli_output_path(), error) : NULL;

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "common/model.h"
 
 static bool as_json;
@@ -58,9 +56,8 @@ int main(int argc, char **argv)
     int count = cli_start(&TOOL, argc, argv, &operands);
     if (count > 1)
         cli_usage_error("takes one model, but '%s' follows it", operands[1]);
-    const char *output = cli_output_path() ? cli_output_path() : "-";
-    if (plot_path && strcmp(plot_path, output) == 0)
-        cli_usage_error("--plot needs a file of its own");
+    cli_will_write_result();
+    cli_will_write("--plot", plot_path);
     const dnn_plan_options *options = cli_given_plan();
     dnn_error *error = cli_error();
     dnn_model *model = cli_open_model(operands, count, NULL, cli_output_path() != NULL);

@@ -98,10 +98,9 @@ int main(int argc, char **argv)
     bool has_inputs = count > 1 || merged.count == 0;
     if (!has_inputs && (against_path || study.times_layers))
         cli_usage_error("--against and --time need inputs");
-    if (is_standard_output(save_path) + is_standard_output(plot_path) +
-            is_standard_output(cli_output_path()) >
-        1)
-        cli_usage_error("only one of --save, --plot and -o can go to standard output");
+    cli_will_write("-o", cli_output_path());
+    cli_will_write("--save", save_path);
+    cli_will_write("--plot", plot_path);
     dnn_inputs *inputs = has_inputs ? cli_open_inputs(operands, count) : NULL;
     dnn_model *model = inputs || !has_inputs ? cli_open_model(operands, count, inputs, true) : NULL;
     bool ok = model && dnn_model_fold(model, false, error) && profile_model(model, inputs, error);

@@ -113,9 +113,6 @@ static bool quantize(dnn_model *model, dnn_inputs *inputs, dnn_output *table,
 
 static void check_options(void)
 {
-    const char *model_path = cli_output_path() ? cli_output_path() : "-";
-    if (table_path && strcmp(table_path, model_path) == 0)
-        cli_usage_error("the table and the model cannot both go to '%s'", table_path);
     if (cli_given_formats().scheme == DNN_SCHEME_PIPECNN && rounding >= 0 &&
         rounding != DNN_ROUND_UP)
         cli_usage_error("PipeCNN rounds halves up: leave out --rounding");
@@ -129,13 +126,16 @@ int main(int argc, char **argv)
     check_options();
     cli_will_read(profile_path);
     cli_will_read(formats_path);
+    cli_will_write_result();
+    cli_will_write("--write-formats", table_path);
     bool has_inputs = count > 1 || !profile_path;
     dnn_inputs *inputs = has_inputs ? cli_open_inputs(operands, count) : NULL;
     dnn_model *model = inputs || !has_inputs ? cli_open_model(operands, count, inputs, true) : NULL;
     dnn_output *output = model ? dnn_output_open(cli_output_path(), error) : NULL;
     dnn_output *table = output && table_path ? dnn_output_open(table_path, error) : NULL;
     dnn_quantize_summary summary = {0};
-    bool ok = output && (table || !table_path) && quantize(model, inputs, table, &summary);
+    bool ok = output && (table || !table_path) && dnn_output_expect_binary(output, error) &&
+              quantize(model, inputs, table, &summary);
     bool misses = ok && min_sqnr.given && summary.sqnr < min_sqnr.value;
     ok = cli_close(output, ok && !misses && dnn_model_write(model, output, error));
     ok = cli_close(table, ok);

@@ -45,7 +45,7 @@ static bool meets_max_rss(const dnn_run_stats *stats, const dnn_plan_figures *fi
 {
     if (options.max_rss == 0 || stats->peak_rss_bytes <= options.max_rss)
         return true;
-    char note[640];
+    char note[sizeof figures->peak_layers + 256];
     snprintf(note, sizeof note,
              "peak RSS is %" PRIu64 " bytes, %" PRIu64 " over the limit of %" PRIu64
              " (weight mode: %s); the arena takes %" PRIu64 ", and its peak holds %s",
@@ -94,6 +94,9 @@ int main(int argc, char **argv)
         dnn_output *output = dnn_output_open(cli_output_path(), cli_error());
         return cli_finish(cli_close(output, output && dnn_device_report(output, cli_error())));
     }
+    cli_will_write_result();
+    cli_will_write("--names", names_path);
+    cli_will_write("--stats", stats_path);
     cli_choose_backend(&options);
     options.plan = cli_given_plan();
     dnn_inputs *inputs = cli_open_inputs(operands, count);

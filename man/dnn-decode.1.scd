@@ -11,7 +11,8 @@ dnn-decode - turn a model's outputs into classes, boxes, masks or text
 # DESCRIPTION
 
 Reads what *dnn-run*(1) wrote for _MODEL_, with or without *--raw*. Integers are
-given the scale that the model has for them, and images may be NCHW or NHWC.
+given the scale that the model has for them, and images may be NCHW or NHWC. A
+float model's raw output looks like any other, so its scores stay logits.
 
 *A YOLO detector*
 	Its anchors travel with the model, and it gives boxes. Of two boxes of one
@@ -53,7 +54,7 @@ objectness.
 	Report the accuracy against these class numbers, one per sample.
 
 *--text*
-	Print the tensors' numbers.
+	Print the tensors' numbers instead.
 
 *--json*
 	One line per sample, {"classes": [...]} or {"boxes": [...]}. Items have

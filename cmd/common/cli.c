@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
+enum { MAX_OPTIONS = 64, MAX_RESULTS = 4, FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
 
 static const cli_tool *current_tool;
 static const char *output_path;
@@ -210,6 +210,28 @@ void cli_will_read(const char *path)
     if (is_taken)
         cli_usage_error("standard input can be read only once: name a file");
     is_taken = true;
+}
+
+void cli_will_write(const char *option, const char *path)
+{
+    static const char *taken[MAX_RESULTS];
+    static int count;
+    if (!path || strcmp(path, "/dev/null") == 0 || strcmp(path, "/dev/stderr") == 0)
+        return;
+    if (strcmp(path, "/dev/stdout") == 0)
+        path = "-";
+    for (int i = 0; i < count; i++) {
+        if (strcmp(taken[i], path) == 0)
+            cli_usage_error("%s needs a file of its own: another result goes to %s", option,
+                            strcmp(path, "-") == 0 ? "standard output" : path);
+    }
+    if (count < MAX_RESULTS)
+        taken[count++] = path;
+}
+
+void cli_will_write_result(void)
+{
+    cli_will_write("-o", output_path ? output_path : "-");
 }
 
 bool cli_close(dnn_output *output, bool ok)

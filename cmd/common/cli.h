@@ -63,6 +63,13 @@ const char *cli_output_path(void);
 /* Notes that `path` will be read, and exits if standard input would then have two readers. */
 void cli_will_read(const char *path);
 
+/* Notes that `option` writes to `path`, and exits if another result goes there too. Accepts NULL.
+ */
+void cli_will_write(const char *option, const char *path);
+
+/* The same for the tool's main result: the argument of -o, or standard output. */
+void cli_will_write_result(void);
+
 /* Commits `output` if `ok`, and otherwise abandons it. Accepts NULL. */
 bool cli_close(dnn_output *output, bool ok);
 

@@ -169,7 +169,7 @@ bool cli_meets_budget(const dnn_plan_figures *figures)
     if (figures->excess_bytes == 0)
         return true;
     uint64_t total = figures->arena_bytes + figures->scratch_bytes;
-    char note[512];
+    char note[sizeof figures->peak_layers + 256];
     snprintf(note, sizeof note,
              "the plan needs %" PRIu64 " bytes, %" PRIu64 " over the budget of %" PRIu64
              "; the peak holds %s",

@@ -17,6 +17,9 @@ dnn_output *dnn_output_wrap(FILE *stream, dnn_error *error);
 
 FILE *dnn_output_stream(const dnn_output *output);
 
+/* Fails for a terminal. Whatever writes binary checks this; a caller may ask before long work. */
+bool dnn_output_expect_binary(const dnn_output *output, dnn_error *error);
+
 /* Checks that every write succeeded, puts the file in place, and frees `output` either way. */
 bool dnn_output_commit(dnn_output *output, dnn_error *error);
 

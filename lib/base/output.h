@@ -6,9 +6,6 @@
 #include "base/source.h"
 #include "dnn/output.h"
 
-/* Fails if the output is a terminal. */
-bool dnn_output_expect_binary(const dnn_output *output, dnn_error *error);
-
 /* A second file, named like the output with `suffix`, that is committed or abandoned with it.
  * `*name` is its name without the folder. Fails unless the output is a regular file. */
 dnn_output *dnn_output_companion(dnn_output *output, const char *suffix, const char **name,

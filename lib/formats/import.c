@@ -57,7 +57,7 @@ static bool read_graph(dnn_import *import, dnn_error *error)
     return dnn_fail(
         error,
         "not a model in a supported format (ONNX, Darknet cfg, Caffe prototxt, Torch7, TFLite, "
-        "TensorFlow frozen graph)");
+        "TensorFlow frozen graph); a caffemodel or Darknet's weights go in --weights");
 }
 
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,

@@ -114,3 +114,40 @@ def test_binary_never_reaches_a_terminal():
     os.close(ours)
     os.close(theirs)
     assert result.returncode == 2 and b"terminal" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"dnn-run {MODEL} {SAMPLES} --stats -",
+        f"dnn-run {MODEL} {SAMPLES} --names /dev/stdout",
+        f"dnn-run {MODEL} {SAMPLES} --stats both -o both",
+        f"dnn-quantize {MODEL} {SAMPLES} --write-formats -",
+        f"dnn-profile {MODEL} {SAMPLES} --save both --plot both",
+        f"dnn-decode {MODEL} {FASHION}/sample-scores.npy --draw -",
+    ],
+    ids=range(6),
+)
+def test_two_results_cannot_share_a_file(command):
+    assert "a file of its own" in refusal(command)
+    assert not os.listdir()
+
+
+def test_quantizing_refuses_a_terminal_before_it_reads_a_sample():
+    Path("bad.png").write_text("not a picture")
+    ours, theirs = pty.openpty()
+    line = refusal(f"dnn-quantize {MODEL} {SAMPLES} bad.png -o {os.ttyname(theirs)}")
+    os.close(ours)
+    os.close(theirs)
+    assert "is a terminal" in line
+
+
+def test_text_does_not_pass_over_other_requests():
+    decode = f"dnn-decode {MODEL} {FASHION}/sample-scores.npy --text"
+    for option in "--json", "--draw out.png", "--truth labels.npy":
+        assert "--text excludes" in refusal(f"{decode} {option}")
+
+
+def test_weights_in_place_of_the_model_get_a_hint():
+    Path("net.weights").write_bytes(np.int32([0, 2, 0, 0, 0, 1]).tobytes())
+    assert "go in --weights" in refusal("dnn-fold net.weights")

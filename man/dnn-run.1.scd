@@ -15,7 +15,8 @@ model's order, with samples along the leading axis.
 
 It allocates exactly the planned arena, and nothing per pass. A stored plan is
 used unless plan options are given; one that no longer fits the model is made
-again, with a note.
+again, with a note. A plan for a Cortex-M core or *generic* runs with *--raw*;
+without it, the same kind of plan is made for the host, with a note.
 
 Integer results are the same on every backend, plan and thread count. Float
 results are repeatable and do not depend on the thread count.
@@ -46,7 +47,7 @@ results are repeatable and do not depend on the thread count.
 *--dump* _DIR_
 	Write the input and every layer's result to _DIR_, on any backend: one npy
 	array each, with all the samples along its leading axis. A layer and its
-	activation count as one. See DUMPS.
+	activation count as one, and a stored plan is not used. See DUMPS.
 
 *--names* _FILE_
 	Write each sample's source, one a line, for *dnn-decode*(1).

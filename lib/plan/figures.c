@@ -5,7 +5,7 @@
 
 #include "plan/lifetime.h"
 
-enum { NAMED_TENSORS = 4, LONGEST_NAME = 30 };
+enum { NAMED_TENSORS = 4, LONGEST_NAME = 64 };
 
 dnn_period *dnn_plan_op_periods(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
 {
@@ -82,8 +82,9 @@ static void list_shares(size_t *bytes, const char **names, int count, char *text
         if (bytes[largest] == 0)
             break;
         length +=
-            (size_t)snprintf(text + length, size - length, "%s%.*s (%zu bytes)",
-                             named > 0 ? ", " : "", LONGEST_NAME, names[largest], bytes[largest]);
+            (size_t)snprintf(text + length, size - length, "%s%.*s%s (%zu bytes)",
+                             named > 0 ? ", " : "", LONGEST_NAME, names[largest],
+                             strlen(names[largest]) > LONGEST_NAME ? "..." : "", bytes[largest]);
         bytes[largest] = 0;
     }
     size_t rest = 0;

@@ -53,6 +53,20 @@ static bool aim_at_device(dnn_plan_options *plan, const char **stored, dnn_error
     return true;
 }
 
+/* A core's program ends before the floats, so it can serve only where raw results are wanted. */
+static bool leave_core(dnn_plan_options *plan, const char **stored, dnn_error *error)
+{
+    if (!dnn_check_plan_options(plan, error))
+        return false;
+    const dnn_target *target = dnn_target_for(plan);
+    if (!target->has_contiguous_ports)
+        return true;
+    dnn_note(error, "a plan for %s gives raw results only: planning for the host", target->name);
+    *plan = (dnn_plan_options){.schedule = plan->schedule, .budget = plan->budget};
+    *stored = NULL;
+    return true;
+}
+
 /* Makes the program and the plan, and decides on the weights. A stored plan serves either mode. */
 static bool choose_plan(dnn_engine *engine, dnn_lower_options lowering,
                         const dnn_run_options *options, dnn_error *error)
@@ -64,6 +78,8 @@ static bool choose_plan(dnn_engine *engine, dnn_lower_options lowering,
     if (stored && !dnn_plan_stored_options(stored, &lowering.plan, error))
         return false;
     if (options->backend == DNN_BACKEND_OPENCL && !aim_at_device(&lowering.plan, &stored, error))
+        return false;
+    if (!lowering.raw && !leave_core(&lowering.plan, &stored, error))
         return false;
     dnn_weight_mode given = lowering.plan.weight_mode;
     bool is_cpu = options->backend == DNN_BACKEND_CPU || options->backend == DNN_BACKEND_REFERENCE;

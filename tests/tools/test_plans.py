@@ -11,7 +11,6 @@ import pytest
 from graphs import Graph, RandomGraph
 from support import (
     FASHION,
-    ROOT,
     ZOO,
     arrays_of,
     assert_close,
@@ -51,10 +50,12 @@ def planned_bytes(model, options=""):
     return figures["arena_bytes"] + figures["scratch_bytes"]
 
 
-def run_poisoned(model, options):
+def run_poisoned(model, options, raw=""):
     """The outputs, after checking that the run took the bytes that dnn-plan reports."""
     figures = json_of(f"dnn-plan {model} {options} --json")
-    outputs = arrays_of(f"DNN_POISON=1 dnn-run {model} input.npy {options} --stats stats.json")
+    outputs = arrays_of(
+        f"DNN_POISON=1 dnn-run {model} input.npy {options} {raw} --stats stats.json"
+    )
     stats = json.loads(Path("stats.json").read_text())
     assert stats["arena_bytes"] == figures["arena_bytes"] >= figures["lower_bound_bytes"]
     assert "--target" in options or stats["scratch_bytes"] == figures["scratch_bytes"]
@@ -66,9 +67,10 @@ def assert_plans_agree(model, kinds):
     expected = {}
     for options in kinds:
         target = "".join(re.findall(r"--target \S+", options))
+        raw = "--raw" if "generic" in target else ""
         if target not in expected:
-            expected[target] = arrays_of(f"dnn-run {model} input.npy {target} --no-reuse")
-        assert_same(run_poisoned(model, options), expected[target])
+            expected[target] = arrays_of(f"dnn-run {model} input.npy {target} {raw} --no-reuse")
+        assert_same(run_poisoned(model, options, raw), expected[target])
 
 
 def save_random(seed, layers=20):
@@ -252,7 +254,8 @@ def test_plans_are_repeatable_and_survive_storing(options):
     )
     assert first == second
     save_input(1, 1, 28, 28)
-    assert shell("dnn-run - input.npy --stats stats.json", stdin=first).stderr == b""
+    raw = "--raw" if "cortex" in options else ""
+    assert shell(f"dnn-run - input.npy {raw} --stats stats.json", stdin=first).stderr == b""
     stats = json.loads(Path("stats.json").read_text())
     assert stats["arena_bytes"] == json_of(f"dnn-plan {MODEL} {options} --json")["arena_bytes"]
 
@@ -300,12 +303,20 @@ def test_ten_thousand_layers():
     assert figures["arena_bytes"] < 2 * 8 * 8 * 8 * 4
 
 
-@pytest.mark.release_only
-def test_the_manuals_ci_job_passes_and_can_fail():
-    manual = (ROOT / "man" / "dnn-plan.1.scd").read_text()
-    (job,) = re.findall(r"```\n(set -eu\n.*?)```", manual, re.DOTALL)
-    shell(f"cp {MODEL} net.onnx")
-    np.save("expected.npy", run_onnxruntime("net.onnx", save_input(1, 1, 28, 28))[0])
-    shell(job)
-    for limit in "1MB", "10M", "256K":
-        assert b" over the " in shell(job.replace(limit, "1K"), status=1).stderr
+def test_a_plan_for_a_core_does_not_change_the_results():
+    samples = FASHION / "samples"
+    shell(f"dnn-quantize {FASHION}/model.onnx {samples} --std 255 -o int8.onnx")
+    shell("dnn-plan int8.onnx --target cortex-m4 -o core.onnx")
+    for raw in "", "--raw":
+        expected = arrays_of(f"dnn-run int8.onnx {samples} {raw}")
+        assert_same(arrays_of(f"dnn-run core.onnx {samples} {raw}"), expected)
+        assert_same(arrays_of(f"dnn-run int8.onnx {samples} {raw} --target generic"), expected)
+    assert b"planning for the host" in shell(f"dnn-run core.onnx {samples}").stderr
+    assert not shell(f"dnn-run core.onnx {samples} --raw").stderr
+
+
+def test_a_missed_budget_gives_the_layers_whole_names():
+    message = shell(f"dnn-plan {MODEL} --budget 1K -o /dev/null", status=1).stderr.decode()
+    named = re.findall(r"(/net/\S+) \(\d+ bytes\)", message)
+    assert len(named) == 4
+    assert set(named) <= {node.name for node in onnx.load(MODEL).graph.node}

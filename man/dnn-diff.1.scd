@@ -21,7 +21,8 @@ If _REFERENCE_ is a dump from *dnn-run --dump*, _A_ may be:
 *Another dump*
 	Layers are paired by name, and integers and NHWC images of a raw dump are
 	compared by what they mean. So a quantized model's dump can be compared with
-	the float model's. A note counts the layers that only one of them has.
+	the float model's; for an equalised model, dump without *--raw*. A note counts
+	the layers that only one of them has.
 
 *A folder*
 	Each file is named after a layer, with any extension: _conv2.bin_, or as in

@@ -119,8 +119,11 @@ again for the core with its schedule and budget. A missed *--budget* gives statu
 
 # EXAMPLE
 
-*scripts/demo-cortex-m* [_CPU_] quantizes a classifier, emits it, builds it with
-the firmware in scripts/firmware/ and runs it under QEMU.
+```
+dnn-emit kws.tflite --cpu cortex-m4 --smallest --name kws -o firmware/kws
+```
+
+*dnn-tools*(7) has a recipe that builds the result and runs it under QEMU.
 
 # SEE ALSO
 

@@ -126,17 +126,7 @@ The five operations with the most alive, and a picture:
 dnn-plan net.onnx --smallest --plot arena.svg | sort -k7,7nr | head -6
 ```
 
-A CI job that fails when a model outgrows its arena, its process or its
-microcontroller. Each tool says by how much, and where the peak is.
-
-```
-set -eu
-dnn-plan net.onnx --budget 1MB -o planned.onnx
-dnn-run planned.onnx input.npy --max-rss 10M --stats stats.json -o out.npy
-dnn-diff out.npy expected.npy --tolerance 1e-4
-dnn-quantize net.onnx input.npy |
-    dnn-plan --target cortex-m4 --budget 256K --json > firmware.json
-```
+*dnn-tools*(7) has a CI job that gates a model's memory.
 
 # SEE ALSO
 

@@ -12,8 +12,8 @@ dnn-quantize - turn a float model into fixed point
 
 Measures every tensor on the inputs, gives each the format with the least
 squared error (in which clipping counts fourfold), tunes the weights, and writes
-an ONNX QDQ model that *dnn-run*(1) executes in integers. The model still takes and gives floats. The inputs need no
-labels; 30 to 100 typical ones are enough.
+an ONNX QDQ model that *dnn-run*(1) executes in integers. The model still takes
+and gives floats. The inputs need no labels; 30 to 100 typical ones are enough.
 
 Everything that feeds a layer with weights becomes integers. After the last such
 layer, integers go on through pools, sums and moves; scores and box arithmetic
@@ -57,9 +57,9 @@ conv2       8         5          3         no
 ```
 
 A row gives the fractional bits of a layer's weights, input and output. It names
-the layer, its result, or its number among the layers with weights. Leave a row
-out, or write -, to leave the choice open. With the same inputs and options, an
-unchanged table gives the same model.
+the layer, its result, or its number among the layers with weights (not its row in
+*dnn-profile*). Leave a row out, or write -, to leave the choice open. With the
+same inputs and options, an unchanged table gives the same model.
 
 *frac_w*
 	A range such as 5..9 limits the channels of the shift scheme.

@@ -19,7 +19,8 @@ dnn-run yolo8.onnx dog.jpg | dnn-decode yolo8.onnx --image dog.jpg --draw boxes.
 ```
 
 Options may follow operands. *-* is standard input, and so is a missing _MODEL_,
-or missing data when _MODEL_ is a file. Only one operand can read it.
+or missing data when _MODEL_ is a file. Only one operand can read it, and no two
+results can go to the same file.
 
 Results go to standard output and messages to standard error. Binary is never
 written to a terminal, and a closed pipe ends a tool quietly. Reports are
@@ -56,14 +57,17 @@ options give the same bytes.
 
 *--from* _TENSOR_, *--to* _TENSOR_
 	Cut the graph: these become its inputs, its outputs. Both are repeatable.
-	Layers outside the cut need not be supported.
+	A layer's name stands for its result. Layers outside the cut need not be
+	supported. To start a model from *dnn-quantize*(1) in integers, give
+	*--from* _TENSOR_/quantized.
 
 The rest are stored in any model that is written, so give them once.
 
 *--mean* _R_,_G_,_B_, *--std* _R_,_G_,_B_
 	Images become (pixel - mean) / std, with pixels from 0 to 255. One number
-	stands for three. *--mean* alone implies a std of 1. With neither, pixels are
-	divided by 255, and a note says so. Darknet models bring their own defaults.
+	stands for three. What is not given stays as the model has it; Darknet models
+	bring their own defaults. In a model that has none, *--mean* alone implies a
+	std of 1, and with neither, pixels are divided by 255 and a note says so.
 
 *--bgr*, *--rgb*
 	The order of channels that the model takes. Most Caffe models need *--bgr*.
@@ -79,9 +83,9 @@ The rest are stored in any model that is written, so give them once.
 
 # INPUTS
 
-An _INPUT_ is an npy file, a PNG or JPEG image, a directory of those in name
-order, or *-* for concatenated npy arrays or one image. A model with several
-inputs takes them in its own order.
+An _INPUT_ is an npy file or an ONNX TensorProto, a PNG or JPEG image, a directory
+of those in name order, or *-* for concatenated npy arrays or one image. A model
+with several inputs takes them in its own order.
 
 An array's leading axis may hold many samples, which run one at a time where
 every operator treats that axis independently. A uint8 array shaped N,H,W,C
@@ -90,6 +94,77 @@ counts as images. Other integer arrays are refused for a float input.
 An integer input, as in a quantized TFLite model, takes arrays of its own type.
 An image's pixels are spread over that type, with a note; with *--mean* or
 *--std*, the result is rounded to the input's scale and zero point instead.
+
+# RECIPES
+
+These run in a copy of the source's testdata/fashion, with *$src* naming the
+source's folder. Each starts from this model:
+
+```
+dnn-fold model.onnx --std 255 --labels labels.txt -o net.onnx
+```
+
+## Gate a model's memory in CI
+
+The job fails when the model outgrows its arena, its process or its
+microcontroller. Each tool says by how much, and which layers make the peak.
+
+```
+set -euo pipefail
+dnn-plan net.onnx --budget 50kB -o planned.onnx
+dnn-run planned.onnx samples/ --max-rss 10M --stats stats.json -o out.npy
+dnn-quantize net.onnx samples/ |
+    dnn-plan --target cortex-m4 --budget 8K --json > firmware.json
+```
+
+A plan's figures are the same on every machine. RSS varies by a few hundred kB
+from run to run, and grows with *--threads*, so leave it some room.
+
+## Find and fix the layer that ruins an int8 model
+
+Here a guessed format does the damage. The layer at fault is the one with the
+least *own_sqnr*; *cumulative_sqnr* stays low in all the layers after it.
+
+```
+layer=/net/block1/block1.2/block1.2.0/Conv
+printf '%s\\n' 'layer frac_dout' "$layer 7" > formats.txt
+dnn-quantize net.onnx samples/ --formats formats.txt -o int8.onnx
+dnn-profile int8.onnx samples/ --against net.onnx
+```
+
+If that row's *clipped* share is large, as here, the layer needs fewer fractional
+bits, or the calibration inputs were not typical. Otherwise it needs more bits:
+*bits_dout* for its result, *bits_w* for its weights, and for the model's input
+the first layer's *bits_din*. The table may leave all else open.
+
+```
+printf '%s\\n' 'layer bits_dout' "$layer 16" > formats.txt
+dnn-quantize net.onnx samples/ --formats formats.txt -o fixed.onnx
+```
+
+Or let *dnn-quantize* find what to widen, which works in every scheme:
+
+```
+dnn-quantize net.onnx samples/ --min-sqnr 36 -o widened.onnx
+```
+
+## Put a model on an emulated Cortex-M4
+
+This needs Debian's gcc-arm-none-eabi, libnewlib-arm-none-eabi and
+qemu-system-arm. An int8 TFLite file, such as a keyword spotter, needs no
+quantizing: give it to *dnn-emit* with an npy array of its input's type.
+
+```
+dnn-quantize net.onnx samples/ -o int8.onnx
+dnn-emit int8.onnx samples/sneaker.png --cpu cortex-m4 --smallest \\
+    --self-test -o net
+"$src"/scripts/run-firmware cortex-m4 -Inet net/*.[cS] \\
+    "$src"/scripts/firmware/classify.c
+```
+
+The firmware prints how many outputs differ from the host's, the sample's class,
+and the instructions and stack of one run. Start your own from classify.c.
+*scripts/demo-cortex-m* [_CPU_] does all this, and installs the packages.
 
 # ENVIRONMENT
 
@@ -105,6 +180,9 @@ An image's pixels are spread over that type, with a note; with *--mean* or
 	Where a piped model and outputs that wait their turn are spooled, in files
 	that have no name.
 
+*NO_COLOR*
+	If set, reports on a terminal have no colour.
+
 # EXIT STATUS
 
 0 when done. 1 when a requested check failed. 2 for bad usage, bad input or an
@@ -114,4 +192,5 @@ I/O error, with one line that names the file, the place and the cause.
 
 *dnn-fold*(1), *dnn-profile*(1), *dnn-quantize*(1), *dnn-plan*(1), *dnn-run*(1),
 *dnn-decode*(1), *dnn-diff*(1), *dnn-emit*(1), *dnn-formats*(5),
-*dnn-fixed-point*(7), *dnn-benchmarks*(7), *dnn-architecture*(7)
+*dnn-onnx*(7), *dnn-operators*(7), *dnn-fixed-point*(7), *dnn-pipecnn*(7),
+*dnn-opencl*(7), *dnn-benchmarks*(7), *dnn-architecture*(7), *libdnn*(3)

@@ -1,0 +1,61 @@
+"""The recipes of dnn-tools(7), run as the page has them."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import FASHION, ROOT, ZOO, json_of, needs_zoo, quoted, shell
+
+PAGE = (ROOT / "man" / "dnn-tools.7.scd").read_text()
+SETUP, GATE, FIX, FIRMWARE = (
+    "".join(re.findall(r"```\n(.*?)```", part, re.DOTALL)).replace("\\\\", "\\")
+    for part in PAGE.partition("\n# RECIPES\n")[2].partition("\n# ")[0].split("\n## ")
+)
+
+
+def follow(recipe, status=0):
+    return shell(f"set -e; src={quoted(ROOT)}\n{recipe}", status)
+
+
+@pytest.fixture(autouse=True)
+def in_a_copy_of_the_example(in_scratch_folder):
+    shutil.copytree(FASHION, ".", dirs_exist_ok=True)
+    follow(SETUP)
+
+
+@pytest.mark.release_only
+def test_the_ci_job_passes_and_can_fail():
+    follow(GATE)
+    for limit in "50kB", "10M", "8K":
+        assert b" over the " in follow(GATE.replace(limit, "1K"), status=1).stderr
+
+
+def test_the_ruinous_layer_is_found_and_fixed():
+    follow(FIX)
+    layer = Path("formats.txt").read_text().split()[2]
+    ruined, fixed, widened = (
+        json_of(f"dnn-profile {model}.onnx samples --against net.onnx --json")
+        for model in ("int8", "fixed", "widened")
+    )
+    worst = min((row for row in ruined if row["mark"]), key=lambda row: row["own_sqnr"])
+    assert (worst["layer"], worst["clipped"] > 0.1) == (layer, True)
+    logits = -2
+    for repaired in fixed, widened:
+        assert repaired[logits]["cumulative_sqnr"] > ruined[logits]["cumulative_sqnr"] + 15
+
+
+@pytest.mark.release_only
+def test_the_firmware_names_the_sneaker():
+    assert b"wrong_outputs 0\nclass 7\n" in follow(FIRMWARE).stdout
+
+
+@needs_zoo
+@pytest.mark.release_only
+def test_a_keyword_model_takes_the_classifiers_place():
+    folder = ZOO / "tflite" / "mlperf-kws-int8"
+    operands = quoted(folder / "kws_ref_model.tflite", folder / "input.npy")
+    recipe = FIRMWARE.partition("\n")[2].replace("int8.onnx samples/sneaker.png", operands)
+    word = np.load(folder / "expected.npy")[0].argmax()
+    assert f"wrong_outputs 0\nclass {word}\n" in follow(recipe).stdout.decode()

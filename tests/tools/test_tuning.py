@@ -100,6 +100,7 @@ def test_tuning_makes_up_for_rounding_down():
     assert fresh_sqnr("--rounding floor", shape)[0] > fresh_sqnr("", shape)[0] - 2
 
 
+@pytest.mark.release_only
 @pytest.mark.parametrize("count", [1, 2, 3, 5])
 @pytest.mark.parametrize("seed", [400, 401, 402])
 def test_a_handful_of_samples_does_no_harm(seed, count):

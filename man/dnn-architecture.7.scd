@@ -52,7 +52,7 @@ lib/formats   one folder per model format; nhwc/ serves TensorFlow and TFLite
 lib/fold      Graph to simpler Graph
 lib/lower     Graph to Program
 lib/plan      Program to Plan; the checker
-lib/cpu       the CPU backend; tuned/ is compiled once per instruction set
+lib/cpu       the CPU backend; floats/ and tuned/ are compiled per instruction set
 lib/opencl    the OpenCL backend; kernels/ is embedded at build time
 lib/emit      writes C; kernels/ is for the target, and is embedded likewise
 lib/run       a model ready to run; feeding it samples
@@ -101,8 +101,10 @@ Tests on real models read the folder that *DNN_ZOO* names, by default
 *scripts/test-aarch64* cross-builds the kernel harness and runs it under QEMU,
 with and without Arm's dot products. Nothing else is tested on AArch64.
 
-*scripts/lint* runs the formatters' checks, the linters and mypy. *.ci/run* runs
-all three, with warnings as errors, and the tests again under ASan and UBSan.
+*scripts/lint* runs the formatters' checks, the linters and mypy.
+*scripts/check-install* installs from a clone and from a tarball, and uses both.
+*.ci/run* runs all of these, with warnings as errors, and the tests again under
+ASan and UBSan.
 
 # FUZZING
 

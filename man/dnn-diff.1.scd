@@ -16,6 +16,9 @@ where the first one is, in the reference's order of axes. A message names the
 first array or layer that fails, with that element and both its values. Without
 a tolerance, any difference gives status 1.
 
+*dnn-run* writes arrays per input file, so a reference for a folder of images
+holds them one after another too, and not stacked.
+
 If _REFERENCE_ is a dump from *dnn-run --dump*, _A_ may be:
 
 *Another dump*
@@ -40,7 +43,7 @@ If _REFERENCE_ is a dump from *dnn-run --dump*, _A_ may be:
 	Allow errors down to this signal-to-noise ratio.
 
 *--layer* _NAME_
-	Compare only this layer of the reference dump.
+	Compare only this layer of the reference dump, which names it by its result.
 
 *--type* int8|uint8|int16|uint16|int32|float16|float32
 	_A_ holds bare little-endian elements, as a board's memory does. Their shape

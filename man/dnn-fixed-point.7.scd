@@ -11,7 +11,9 @@ the zero point is 0 and the scale is 2^-frac_bits.
 
 A quantized model is ONNX QDQ. Every QuantizeLinear is one rounding, and running
 in integers never adds or removes one. The tensor _T_ is rounded from
-_T_/unrounded through the integers _T_/quantized.
+_T_/unrounded through the integers _T_/quantized. Values beyond a format
+saturate, and NaN becomes the zero point, so a quantized model hides a NaN in its
+input.
 
 # A LAYER
 

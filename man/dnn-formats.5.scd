@@ -6,8 +6,7 @@ dnn-formats - the files that dnn-tools reads and writes
 
 # ONNX
 
-Opsets 6 to 29 are read, and opset 21 is written; see *dnn-onnx*(7). The
-operators of every format are in *dnn-operators*(7).
+See *dnn-onnx*(7). The operators of every format are in *dnn-operators*(7).
 
 # DARKNET
 

@@ -94,7 +94,8 @@ The common and model options are in *dnn-tools*(7).
 	All tensors together.
 
 *weight_bytes*, *held_weight_bytes*
-	All weights, and the most that interleaved layers need at once.
+	All weights, and the most that interleaved layers need at once. In a batch
+	from *--shape*, a convolution runs, and counts, once per sample.
 
 *macs*, *tensors*, *steps*, *buffers*
 	The multiplications of one pass, and how many tensors, steps and buffers the

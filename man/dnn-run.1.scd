@@ -94,10 +94,10 @@ temporary file one at a time, since a band is scattered over their planes.
 
 # DUMPS
 
-Files are named like _007-conv2_1.npy_: the layer's place in the model, then its
-name with all but ASCII letters, digits, ".", "-" and "\_" replaced. The folder
-changes only after the last sample has run. Files of an earlier dump there are
-removed, and no others.
+Files are named like _007-conv2_1.npy_: the layer's place in the model, then the
+name of its result with all but ASCII letters, digits, ".", "-" and "\_"
+replaced. The folder changes only after the last sample has run. Files of an
+earlier dump there are removed, and no others.
 
 The index, _.layers.json_, has a *version* (1) and *layers*, each with its exact
 *name*, its *file*, its *layout* (*model*, or *nhwc* where *--raw* moved the

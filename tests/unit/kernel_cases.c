@@ -259,6 +259,7 @@ const kernel_case kernel_cases[] = {
     {"lrn", lrn_case, .is_float_only = true},
     {"softmax", softmax_case, .is_float_only = true},
     {"interpolate", interpolate_case},
+    {"running_total", running_total_case, .is_float_only = true},
     {"copy", copy_case},
     {"remap", remap_case},
     {"gather", gather_case},

@@ -21,7 +21,8 @@ void unary_case(trial *self)
         {DNN_UNARY_NONE},        {DNN_UNARY_ELU, 0.5F}, {DNN_UNARY_EXP},
         {DNN_UNARY_GELU},        {DNN_UNARY_GELU_TANH}, {DNN_UNARY_HARD_SIGMOID, 0.2F, 0.5F},
         {DNN_UNARY_HARD_SWISH},  {DNN_UNARY_MISH},      {DNN_UNARY_SIGMOID},
-        {DNN_UNARY_SWISH, 1.7F}, {DNN_UNARY_TANH},
+        {DNN_UNARY_SWISH, 1.7F}, {DNN_UNARY_TANH},      {DNN_UNARY_ABS},
+        {DNN_UNARY_NEG},
     };
     self->op.unary = functions[(self->seed + 9) % DNN_COUNT(functions)];
     self->input_range = self->seed < DNN_COUNT(functions) ? 6 : 80;
@@ -41,6 +42,13 @@ void softmax_case(trial *self)
     add_like_tensors(self, &dnn_softmax_family, 100);
     self->op.is_log_softmax = self->seed % 2;
     self->input_range = self->seed % 3 ? 3 : 200;
+}
+
+void running_total_case(trial *self)
+{
+    add_like_tensors(self, &dnn_accumulate_family, 40);
+    self->op.pooling.kind = self->seed % 2 ? DNN_POOL_MAX : DNN_POOL_SUM;
+    self->op.output->rows = self->op.output->width = 1;
 }
 
 void copy_case(trial *self)

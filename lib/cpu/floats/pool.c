@@ -19,10 +19,9 @@ typedef struct region {
     dnn_rows rows, columns;
 } region;
 
-DNN_INLINE void pool_vectors(const region *area, int channel, float *out, float divisor,
-                             const bool is_max, const int vectors, const int count)
+DNN_INLINE void combine_vectors(const region *area, int channel, vfloat *results, const bool is_max,
+                                const int vectors, const int count)
 {
-    vfloat results[WIDE];
     DNN_UNROLL
     for (int v = 0; v < vectors; v++)
         results[v] = splat(is_max ? -INFINITY : 0);
@@ -39,6 +38,13 @@ DNN_INLINE void pool_vectors(const region *area, int channel, float *out, float 
             }
         }
     }
+}
+
+DNN_INLINE void pool_vectors(const region *area, int channel, float *out, float divisor,
+                             const bool is_max, const int vectors, const int count)
+{
+    vfloat results[WIDE];
+    combine_vectors(area, channel, results, is_max, vectors, count);
     DNN_UNROLL
     for (int v = 0; v < vectors; v++)
         store_floats(out + channel + v * LANES, count, results[v] / (is_max ? 1 : divisor));
@@ -121,6 +127,38 @@ static void run_pool(const dnn_op *op, const dnn_call *call)
     }
 }
 
+static bool accepts_accumulate(const dnn_op *op)
+{
+    return op->family == &dnn_accumulate_family && dnn_op_is_float(op);
+}
+
+/* As the reference, this sums each row on its own first. */
+DNN_INLINE void accumulate_rows(const dnn_op *op, const dnn_call *call, const bool is_max)
+{
+    float *totals = float_pixel(&call->output, 0, 0);
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        region row = {call->inputs[0], {y, y + 1}, {0, op->inputs[0]->width}};
+        for (int c = 0; c < op->output->channels; c += LANES) {
+            int count = dnn_min(LANES, op->output->channels - c);
+            vfloat result;
+            combine_vectors(&row, c, &result, is_max, 1, count);
+            if (y > 0 && is_max)
+                result = larger(result, load_floats(totals + c, count));
+            else if (y > 0)
+                result += load_floats(totals + c, count);
+            store_floats(totals + c, count, result);
+        }
+    }
+}
+
+static void run_accumulate(const dnn_op *op, const dnn_call *call)
+{
+    if (op->pooling.kind == DNN_POOL_MAX)
+        accumulate_rows(op, call, true);
+    else
+        accumulate_rows(op, call, false);
+}
+
 static bool tiles_exactly(const dnn_window_axis *axis)
 {
     return axis->size == axis->stride && axis->dilation == 1 && axis->pad_before == 0;
@@ -160,5 +198,7 @@ static void run_unpool(const dnn_op *op, const dnn_call *call)
 }
 
 const dnn_kernel DNN_PER_ISA(dnn_pool_float) = {"pool_float", accepts_pool, .run = run_pool};
+const dnn_kernel DNN_PER_ISA(dnn_accumulate_float) = {"accumulate_float", accepts_accumulate,
+                                                      .run = run_accumulate};
 const dnn_kernel DNN_PER_ISA(dnn_unpool_float) = {"unpool_float", accepts_unpool,
                                                   .run = run_unpool};

@@ -22,9 +22,11 @@ DNN_INLINE vfloat gelu_tanh(vfloat x)
     return x / (1 + exponential((float)(-2 * DNN_GELU_SLOPE) * cubic));
 }
 
-DNN_INLINE vfloat apply(const dnn_unary_kind kind, const dnn_unary *function, vfloat x)
+DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
 {
-    switch (kind) {
+    switch (function->kind) {
+    case DNN_UNARY_ABS:
+        return magnitude(x);
     case DNN_UNARY_ELU:
         return select_floats(x < 0, function->alpha * exponential_less_one(x), x);
     case DNN_UNARY_EXP:
@@ -39,6 +41,8 @@ DNN_INLINE vfloat apply(const dnn_unary_kind kind, const dnn_unary *function, vf
         return x * (clamp_floats(x + 3, splat(0), splat(6)) * (1.0F / 6));
     case DNN_UNARY_MISH:
         return mish(x);
+    case DNN_UNARY_NEG:
+        return -x;
     case DNN_UNARY_SIGMOID:
         return 1 / (1 + exponential(-x));
     case DNN_UNARY_SWISH:
@@ -50,7 +54,7 @@ DNN_INLINE vfloat apply(const dnn_unary_kind kind, const dnn_unary *function, vf
     }
 }
 
-DNN_INLINE void map_rows(const dnn_op *op, const dnn_call *call, const dnn_unary_kind kind)
+static void run(const dnn_op *op, const dnn_call *call)
 {
     dnn_unary function = op->unary;
     dnn_activation activation = op->activation;
@@ -62,31 +66,26 @@ DNN_INLINE void map_rows(const dnn_op *op, const dnn_call *call, const dnn_unary
             for (int c = 0; c < runs.length; c += LANES) {
                 int count = dnn_min(LANES, runs.length - c);
                 lane_activation lanes = activation_for(&activation, c, count);
-                vfloat result = apply(kind, &function, load_floats(in + c, count));
+                vfloat result = apply(&function, load_floats(in + c, count));
                 store_floats(out + c, count, activate_lanes(&lanes, result));
             }
         }
     }
 }
 
-#define EACH_KIND(DO) \
-    DO(NONE)          \
-    DO(ELU)           \
-    DO(EXP)           \
-    DO(GELU) DO(GELU_TANH) DO(HARD_SIGMOID) DO(HARD_SWISH) DO(MISH) DO(SIGMOID) DO(SWISH) DO(TANH)
-
 static bool accepts(const dnn_op *op)
 {
-#define OR_IS(name) || op->unary.kind == DNN_UNARY_##name
-    return op->family == &dnn_unary_family && (false EACH_KIND(OR_IS));
-}
-
-static void run(const dnn_op *op, const dnn_call *call)
-{
-#define RUN_IF(name)                        \
-    if (op->unary.kind == DNN_UNARY_##name) \
-        map_rows(op, call, DNN_UNARY_##name);
-    EACH_KIND(RUN_IF)
+    static const dnn_unary_kind kinds[] = {
+        DNN_UNARY_NONE, DNN_UNARY_ABS,       DNN_UNARY_ELU,          DNN_UNARY_EXP,
+        DNN_UNARY_GELU, DNN_UNARY_GELU_TANH, DNN_UNARY_HARD_SIGMOID, DNN_UNARY_HARD_SWISH,
+        DNN_UNARY_MISH, DNN_UNARY_NEG,       DNN_UNARY_SIGMOID,      DNN_UNARY_SWISH,
+        DNN_UNARY_TANH,
+    };
+    for (int i = 0; i < DNN_COUNT(kinds) && op->family == &dnn_unary_family; i++) {
+        if (op->unary.kind == kinds[i])
+            return true;
+    }
+    return false;
 }
 
 const dnn_kernel DNN_PER_ISA(dnn_unary_float) = {"unary_float", accepts, .run = run};

@@ -163,6 +163,45 @@ has *name*, *min*, *max*, the counts *zeros* and *not_finite*, and the lists
 two from 2^-40 to 2^40 is cut into 16. In a quantized model's profile, rounded
 tensors also have *saturated*, and layers with sums *acc_bits* and *acc_seen*.
 
+# LIMITS
+
+Past one of these, or when a header promises more than its file holds, the tools
+end with status 2 and the cause.
+
+[[ *What*
+:[ *At most*
+|  Rank
+:  8
+|  One dimension
+:  2^31 - 1
+|  Elements of a tensor
+:  2^40 as read, 2^31 - 1 in one that is computed at run time
+|  Elements of a constant that is worked out in memory
+:  2^28
+|  Nodes, also after folding and quantizing
+:  2^17
+|  Rows (batch times height) of all layers together
+:  2^21
+|  Positions along an axis that is padded, gathered or resized
+:  2^24
+|  Protobuf, binary or text
+:  32 levels; 2^21 messages, or in text 2^21 fields
+|  Torch7 tables
+:  4096 levels; 2^21 entries in all
+|  Torch7 modules
+:  64 levels; 2^16 in all
+|  Lines of a cfg
+:  2^19
+|  A cfg, prototxt, format table or file of labels
+:  64 MiB
+|  An npy header
+:  10000 bytes
+|  Pixels of an image
+:  2^28
+
+Within them, a small file may still describe a model that needs gigabytes, or
+seconds to plan.
+
 # SEE ALSO
 
 *dnn-tools*(7), *dnn-fixed-point*(7)

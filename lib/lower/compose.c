@@ -50,9 +50,19 @@ dnn_tensor *dnn_emit_binary(dnn_lowering *self, dnn_binary function, dnn_tensor 
     return op.output && dnn_emit(self, &op) ? op.output : NULL;
 }
 
+void *dnn_position_table(dnn_lowering *self, dnn_pool *pool, size_t count, size_t size)
+{
+    enum { MAX_POSITIONS = 1 << 24 };
+    if (count <= MAX_POSITIONS)
+        return dnn_pool_alloc(pool, count, size, self->error);
+    dnn_error_set(self->error, "needs a table of %zu positions, where %d is the limit", count,
+                  MAX_POSITIONS);
+    return NULL;
+}
+
 const int *dnn_identity_table(dnn_lowering *self, int count)
 {
-    int *table = dnn_lower_alloc(self, count, sizeof *table);
+    int *table = dnn_position_table(self, &self->program->pool, count, sizeof *table);
     for (int i = 0; table && i < count; i++)
         table[i] = i;
     return table;

@@ -14,8 +14,7 @@ static bool start_maps(dnn_lowering *self, const dnn_shape *shape, axis_maps *ma
 {
     maps->shape = *shape;
     for (int axis = 0; axis < shape->rank; axis++) {
-        maps->sources[axis] =
-            dnn_pool_alloc(&self->work, shape->dims[axis], sizeof(int), self->error);
+        maps->sources[axis] = dnn_position_table(self, &self->work, shape->dims[axis], sizeof(int));
         if (!maps->sources[axis])
             return false;
         for (int i = 0; i < shape->dims[axis]; i++)
@@ -28,7 +27,7 @@ static bool start_maps(dnn_lowering *self, const dnn_shape *shape, axis_maps *ma
 static const int *joined_table(dnn_lowering *self, const axis_maps *maps, const dnn_shape *input,
                                const dnn_order *order, dnn_rows axes, int count)
 {
-    int *table = dnn_lower_alloc(self, count, sizeof *table);
+    int *table = dnn_position_table(self, &self->program->pool, count, sizeof *table);
     for (int i = 0; table && i < count; i++) {
         int64_t rest = i;
         int64_t stride = 1;

@@ -42,7 +42,7 @@ static float place_of(const resizing *plan, const direction *way, int position)
 static const dnn_blend *blend_table(dnn_lowering *self, const resizing *plan, const direction *way)
 {
     int last = way->input - 1;
-    dnn_blend *table = dnn_lower_alloc(self, way->output, sizeof *table);
+    dnn_blend *table = dnn_position_table(self, &self->program->pool, way->output, sizeof *table);
     for (int i = 0; table && i < way->output; i++) {
         float place = fmaxf(0, fminf(place_of(plan, way, i), (float)last));
         int low = dnn_min((int)place, last);
@@ -106,8 +106,8 @@ static bool design_filter(dnn_lowering *self, const resizing *plan, const direct
         return dnn_fail(self->error, "a filter of more than %d taps is not supported", MAX_TAPS);
     *result = (filter){.taps = 2 * (int)radius, .positions = images * way->output};
     size_t count = (size_t)result->taps * (size_t)result->positions;
-    result->sources = dnn_lower_alloc(self, count, sizeof(int));
-    result->weights = dnn_lower_alloc(self, count, sizeof(float));
+    result->sources = dnn_position_table(self, &self->program->pool, count, sizeof(int));
+    result->weights = dnn_position_table(self, &self->program->pool, count, sizeof(float));
     if (!result->sources || !result->weights)
         return false;
     bool excludes_outside = dnn_node_int(node, "exclude_outside", 0) != 0;

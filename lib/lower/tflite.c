@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "lower/compose.h"
 #include "ops/float_blend.h"
 #include "ops/integer_softmax.h"
 
@@ -95,7 +96,7 @@ static dnn_blend *blend_table(dnn_lowering *self, const dnn_node *node, dnn_type
 {
     int last = (int)node->inputs[0]->shape.dims[axis] - 1;
     int count = (int)node->outputs[0]->shape.dims[axis];
-    dnn_blend *table = dnn_lower_alloc(self, count, sizeof *table);
+    dnn_blend *table = dnn_position_table(self, &self->program->pool, count, sizeof *table);
     for (int i = 0; table && i < count; i++) {
         float place = blend_position(node, type, axis, i);
         int low = (int)dnn_clamp((int64_t)floorf(place), 0, last);

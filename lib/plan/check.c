@@ -1,6 +1,7 @@
 /* The checker replays a plan's steps over who owns each byte of the arena. */
 #include <string.h>
 
+#include "base/numbers.h"
 #include "plan/plan.h"
 
 typedef struct extent {
@@ -19,8 +20,8 @@ typedef struct checker {
     const dnn_plan *plan;
     dnn_error *error;
     row_state *rows; /* by slot */
-    extent *owners;  /* the present rows, by offset */
-    int owner_count;
+    extent *owners;  /* the present rows, by offset, with all the spare entries at `gap` */
+    int owner_count, gap;
     int *rows_done; /* by operation */
     /* The operations that write to each root, as lists: heads by tensor, links by operation. */
     int *first_writer, *next_writer;
@@ -84,12 +85,34 @@ static bool is_exact_alias(const checker *self, const dnn_op *op, int row, int s
     return true;
 }
 
+static extent *owner_at(const checker *self, int index)
+{
+    int spare = self->program->slot_count - self->owner_count;
+    return &self->owners[index < self->gap ? index : index + spare];
+}
+
+/* The gap follows the changes, so that a tall tensor's rows do not each move all the others. */
+static void replace_owners(checker *self, int first, int end, extent owner)
+{
+    if (end != first + 1) {
+        int spare = self->program->slot_count - self->owner_count;
+        extent *low = &self->owners[dnn_min(end, self->gap)];
+        if (end < self->gap)
+            memmove(low + spare, low, (size_t)(self->gap - end) * sizeof owner);
+        else
+            memmove(low, low + spare, (size_t)(end - self->gap) * sizeof owner);
+        self->gap = first + 1;
+        self->owner_count += 1 - (end - first);
+    }
+    *owner_at(self, first) = owner;
+}
+
 static int first_owner_after(const checker *self, size_t offset)
 {
     int low = 0;
     for (int high = self->owner_count; low < high;) {
         int middle = (low + high) / 2;
-        if (self->owners[middle].end <= offset)
+        if (owner_at(self, middle)->end <= offset)
             low = middle + 1;
         else
             high = middle;
@@ -111,18 +134,15 @@ static bool claim(checker *self, const dnn_op *op, int row)
         return dnn_fail(self->error, "row %d of '%s' is not aligned", row, tensor->name);
     int first = first_owner_after(self, mine.begin);
     int end = first;
-    for (; end < self->owner_count && self->owners[end].begin < mine.end; end++) {
-        int victim = self->owners[end].slot;
+    for (; end < self->owner_count && owner_at(self, end)->begin < mine.end; end++) {
+        int victim = owner_at(self, end)->slot;
         if (self->rows[victim].read_in_step == self->step + 1 &&
             !is_exact_alias(self, op, row, victim))
             return dnn_fail(self->error, "row %d of '%s' overwrites a row that this step uses", row,
                             tensor->name);
         self->rows[victim].presence = LOST;
     }
-    memmove(&self->owners[first + 1], &self->owners[end],
-            (size_t)(self->owner_count - end) * sizeof mine);
-    self->owners[first] = mine;
-    self->owner_count += 1 - (end - first);
+    replace_owners(self, first, end, mine);
     self->rows[slot].presence = PRESENT;
     return true;
 }
@@ -171,8 +191,7 @@ static bool prepare(checker *self, dnn_pool *pool)
     const dnn_program *program = self->program;
     dnn_error *error = self->error;
     self->rows = dnn_pool_alloc(pool, program->slot_count, sizeof *self->rows, error);
-    self->owners =
-        dnn_pool_alloc(pool, (size_t)program->slot_count + 1, sizeof *self->owners, error);
+    self->owners = dnn_pool_alloc(pool, program->slot_count, sizeof *self->owners, error);
     self->rows_done = dnn_pool_alloc(pool, program->op_count, sizeof *self->rows_done, error);
     self->first_writer = dnn_pool_alloc(pool, program->tensor_count, sizeof(int), error);
     self->next_writer = dnn_pool_alloc(pool, program->op_count, sizeof(int), error);

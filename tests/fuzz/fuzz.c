@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "mutate.h"
 
 /* Models are recognised by content, so most formats differ only in their seeds. */
 static const struct {
@@ -39,15 +40,20 @@ fuzz_target *fuzz_target_named(const char *name)
     exit(2);
 }
 
-static void check_line(void *context, const char *line)
+/* libFuzzer soon learns to write the words that are looked for, and messages quote the input. */
+static bool blames_us(const char *line, const fuzz_bytes *input)
 {
-    (void)context;
+    static const char WORDS[] = "internal";
+    return strstr(line, "internal error") &&
+           !memmem(input->data, input->size, WORDS, strlen(WORDS));
+}
+
+static void check_line(void *input, const char *line)
+{
     bool is_printable = true;
     for (const char *at = line; *at; at++)
         is_printable = is_printable && (unsigned char)*at >= ' ';
-    size_t length = strlen(line);
-    bool lacks_cause = length < 2 || strcmp(line + length - 2, ": ") == 0;
-    if (!is_printable || lacks_cause || strstr(line, "internal error")) {
+    if (!is_printable || !*line || blames_us(line, input)) {
         fprintf(stderr, "bad message: '%s'\n", line);
         abort();
     }
@@ -55,14 +61,14 @@ static void check_line(void *context, const char *line)
 
 bool fuzz_try(fuzz_target *target, fuzz_bytes input)
 {
-    dnn_error error = {.on_note = check_line};
+    dnn_error error = {.on_note = check_line, .context = &input};
     dnn_output *sink = dnn_output_open("/dev/null", &error);
     if (!sink)
         abort();
     bool is_accepted = target(input, sink, &error);
     dnn_output_abandon(sink);
     if (!is_accepted)
-        check_line(NULL, error.message);
+        check_line(&input, error.message);
     return is_accepted;
 }
 
@@ -82,3 +88,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_try(fuzz_target_named(getenv("DNN_FUZZ_TARGET")), (fuzz_bytes){data, size});
     return 0;
 }
+
+#ifdef DNN_LIBFUZZER
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
+{
+    fuzz_sample sample = {data, size, capacity, (uint64_t)seed << 32};
+    if (size == 0 || fuzz_below(&sample, 3) == 0)
+        return LLVMFuzzerMutate(data, size, capacity);
+    fuzz_mutate(&sample);
+    return sample.size;
+}
+#endif

@@ -3,6 +3,7 @@
 The seeds are the small files of the other tests. The tools must be on the PATH.
 """
 
+import copy
 import io
 import json
 from pathlib import Path
@@ -136,11 +137,42 @@ def tensorflow_graphs():
     return (tensorflow_cases.built(name).message() for name in tensorflow_cases.CASES)
 
 
+def part_of(whole, last):
+    """A TFLite model with only one operator and what it depends on."""
+    used, operators = set(last.outputs), []
+    for operator in reversed(whole.graph.operators):
+        if used & set(operator.outputs):
+            used |= {*operator.inputs, *operator.outputs}
+            operators.insert(0, copy.copy(operator))
+    part = Model(whole.dtype)
+    numbers = {-1: -1}
+    for old in sorted(used - {-1}):
+        numbers[old] = len(part.graph.tensors)
+        tensor = copy.copy(whole.graph.tensors[old])
+        part.graph.tensors.append(tensor)
+        if tensor.buffer:
+            part.root.buffers.append(whole.root.buffers[tensor.buffer])
+            tensor.buffer = len(part.root.buffers) - 1
+    for index, operator in enumerate(operators):
+        part.root.operatorCodes.append(whole.root.operatorCodes[operator.opcodeIndex])
+        operator.opcodeIndex = index
+        operator.inputs = [numbers[old] for old in operator.inputs]
+        operator.outputs = [numbers[old] for old in operator.outputs]
+    part.graph.operators = operators
+    part.graph.inputs = [numbers[old] for old in whole.graph.inputs if old in used]
+    return part
+
+
 def tflite():
+    """Each kind of operator, once for each type."""
+    parts = {}
     for seed, (build, dtype) in enumerate(test_tflite_operators.CASES.values()):
         model = Model(dtype, seed)
         build(model)
-        yield model.content()
+        for operator in model.graph.operators:
+            code = model.root.operatorCodes[operator.opcodeIndex].builtinCode
+            parts.setdefault((code, dtype), (model, operator))
+    return (part_of(*choice).content() for choice in parts.values())
 
 
 def torch():

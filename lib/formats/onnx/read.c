@@ -72,9 +72,13 @@ static void read_input(dnn_builder *builder, const DnnOnnx__ValueInfo *info)
     if (!input || is_defined(input)) /* an initializer may be listed as an input too */
         return;
     const DnnOnnx__TensorType *type = info->type ? info->type->tensor_type : NULL;
-    if (!type || !dnn_type_size((dnn_type)type->elem_type) ||
-        (type->shape && type->shape->n_dim > DNN_MAX_RANK)) {
-        dnn_build_fail(builder, "input '%s' has a type or rank that is not supported", input->name);
+    if (!type || !dnn_type_size((dnn_type)type->elem_type)) {
+        dnn_build_fail(builder, "input '%s' has a type that is not supported", input->name);
+        return;
+    }
+    if (type->shape && type->shape->n_dim > DNN_MAX_RANK) {
+        dnn_build_fail(builder, "input '%s' has %zu dimensions, where %d is the limit", input->name,
+                       type->shape->n_dim, DNN_MAX_RANK);
         return;
     }
     input->type = (dnn_type)type->elem_type;

@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 from graphs import RandomGraph
-from support import arrays_of, assert_close, assert_same, run_onnxruntime, shell, sqnr
+from support import (
+    TUNED_IF_QUICK,
+    arrays_of,
+    assert_close,
+    assert_same,
+    run_onnxruntime,
+    shell,
+    sqnr,
+)
 
 
 def prepare(seed, exact=False):
@@ -32,7 +40,7 @@ def test_float(seed):
 @pytest.mark.parametrize("seed", range(100, 125))
 def test_int8_is_bit_for_bit_with_onnxruntime(seed, scheme):
     sample = prepare(seed, exact=True)
-    shell(f"dnn-quantize model.onnx samples.npy --scheme {scheme} -o model8.onnx")
+    shell(f"dnn-quantize model.onnx samples.npy --scheme {scheme} {TUNED_IF_QUICK} -o model8.onnx")
     expected = run_onnxruntime("model8.onnx", sample)
     assert_same(arrays_of("dnn-run model8.onnx input.npy"), expected)
     assert_same(arrays_of("dnn-run model8.onnx input.npy --backend reference --no-reuse"), expected)
@@ -41,7 +49,8 @@ def test_int8_is_bit_for_bit_with_onnxruntime(seed, scheme):
 @pytest.mark.parametrize("seed", range(200, 225))
 def test_int16_follows_float_and_is_the_same_on_every_kernel(seed):
     sample = prepare(seed)
-    shell("dnn-quantize model.onnx samples.npy --weight-bits 16 --activation-bits 16 -o wide.onnx")
+    widths = "--weight-bits 16 --activation-bits 16"
+    shell(f"dnn-quantize model.onnx samples.npy {widths} {TUNED_IF_QUICK} -o wide.onnx")
     tuned = arrays_of("dnn-run wide.onnx input.npy")
     assert_same(arrays_of("DNN_ISA=scalar dnn-run wide.onnx input.npy --no-reuse"), tuned)
     assert_same(arrays_of("dnn-run wide.onnx input.npy --backend reference"), tuned)

@@ -10,7 +10,16 @@ import numpy as np
 import pytest
 from graphs import Graph, RandomGraph
 from PIL import Image
-from support import FASHION, arrays_of, assert_close, assert_same, npy_bytes, run_onnxruntime, shell
+from support import (
+    FASHION,
+    TUNED_IF_QUICK,
+    arrays_of,
+    assert_close,
+    assert_same,
+    npy_bytes,
+    run_onnxruntime,
+    shell,
+)
 
 MIB = 1 << 20
 
@@ -50,7 +59,7 @@ def test_both_modes_give_the_same_integers(seed):
     graph = RandomGraph(seed)
     graph.save("float.onnx")
     np.save("x.npy", graph.samples(3))
-    shell("dnn-quantize float.onnx x.npy -o m.onnx")
+    shell(f"dnn-quantize float.onnx x.npy {TUNED_IF_QUICK} -o m.onnx")
     expected = arrays_of("dnn-run m.onnx x.npy --weight-mode resident --whole-layers --raw")
     for options in "", "--smallest", "--smallest --stream-rows":
         run = f"cat x.npy | dnn-run m.onnx --raw --weight-mode stream --threads 2 {options}"

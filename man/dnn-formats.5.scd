@@ -180,6 +180,8 @@ end with status 2 and the cause.
 :  2^28
 |  Nodes, also after folding and quantizing
 :  2^17
+|  Inputs of one node
+:  4096
 |  Rows (batch times height) of all layers together
 :  2^21
 |  Positions along an axis that is padded, gathered or resized

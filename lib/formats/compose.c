@@ -35,15 +35,17 @@ dnn_value *dnn_compose_number(dnn_builder *builder, const char *kind, const char
 
 dnn_value *dnn_compose_filled(dnn_builder *builder, const char *name, dnn_shape shape, float number)
 {
-    size_t count = (size_t)dnn_shape_count(&shape);
-    float *elements = dnn_build_alloc(builder, count, sizeof *elements);
-    if (!elements)
+    if (dnn_shape_is_open(&shape))
+        dnn_build_fail(builder, "the size of '%s' must be known: give --shape", name);
+    float *element = dnn_build_alloc(builder, 1, sizeof *element);
+    if (!element)
         return NULL;
-    for (size_t i = 0; i < count; i++)
-        elements[i] = number;
-    return dnn_build_constant(
-        builder, name, shape,
-        dnn_data_in_memory(&builder->graph->pool, DNN_FLOAT32, count, elements, builder->error));
+    *element = number;
+    dnn_pool *pool = &builder->graph->pool;
+    const dnn_data *one = dnn_data_in_memory(pool, DNN_FLOAT32, 1, element, builder->error);
+    dnn_layout repeated = {.shape = {1, {dnn_shape_count(&shape)}}};
+    return dnn_build_constant(builder, name, shape,
+                              dnn_data_strided(pool, one, &repeated, builder->error));
 }
 
 dnn_value *dnn_compose_with_alpha(dnn_builder *builder, const char *kind, const char *name,

@@ -185,6 +185,9 @@ dnn_node *dnn_build_node(dnn_builder *builder, const char *kind, const char *nam
 
 void dnn_build_input(dnn_builder *builder, dnn_node *node, dnn_value *input)
 {
+    enum { MAX_INPUTS = 1 << 12 }; /* planning a concatenation is quadratic in them */
+    if (!builder->failed && node->input_count == MAX_INPUTS)
+        dnn_build_fail(builder, "a node has more than %d inputs, which is the limit", MAX_INPUTS);
     if (!builder->failed)
         push_value(builder, &node->inputs, &node->input_count, input);
 }

@@ -122,6 +122,11 @@ def darknet_nodes():
     return cfg("[maxpool]\n" * (NODES + 1))
 
 
+@case(PLAN, "more than 4096 inputs")
+def inputs_of_a_node():
+    return one_node("Sum", *["input"] * 4096)
+
+
 @case(PLAN, "more than 524288 lines")
 def darknet_lines():
     return cfg("[maxpool]\n" * MANY)

@@ -111,10 +111,13 @@ static void read_tile(dnn_caffe *net)
     int count = integer(net, "tiles", 0);
     if (count < 1 || count > UINT16_MAX)
         dnn_build_fail(net->builder, "tiles is missing or out of range");
-    dnn_node *node = start(net, "Concat");
-    for (int i = 1; i < count && !net->builder->failed; i++)
-        dnn_build_input(net->builder, node, net->bottoms[0]);
-    dnn_build_int(net->builder, node, "axis", axis);
+    int rank = net->bottoms[0]->shape.rank;
+    int64_t repeats[DNN_MAX_RANK];
+    for (int i = 0; i < rank; i++)
+        repeats[i] = i == axis ? count : 1;
+    dnn_node *node = start(net, "Tile");
+    dnn_build_input(net->builder, node,
+                    dnn_build_int64s(net->builder, part(net, "repeats"), repeats, rank));
     finish(net, node);
 }
 

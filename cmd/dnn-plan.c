@@ -43,8 +43,8 @@ static bool report(const dnn_model *model, const dnn_plan_figures *figures, dnn_
     dnn_output *plot = plot_path ? dnn_output_open(plot_path, error) : NULL;
     bool ok = !plot_path || (plot && dnn_plan_plot(model, plot, error));
     if (cli_output_path())
-        ok = ok && (figures->excess_bytes > 0 || write_model(model, error)) &&
-             write_summary(figures, error);
+        ok = ok && write_summary(figures, error) &&
+             (figures->excess_bytes > 0 || write_model(model, error));
     else
         ok = ok && write_layers(model, error) && (as_json || write_summary(figures, error));
     return cli_close(plot, ok);

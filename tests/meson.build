@@ -31,3 +31,10 @@ endforeach
 
 subdir('opencl')
 subdir('fuzz')
+
+shared_module(
+  'failing_malloc',
+  'faults/failing_malloc.c',
+  name_prefix: '',
+  override_options: ['b_sanitize=none'],
+)

@@ -2,6 +2,7 @@ sources += files(
   'cells.c',
   'cpus.c',
   'error.c',
+  'json.c',
   'map.c',
   'memory.c',
   'output.c',

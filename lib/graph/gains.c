@@ -3,6 +3,8 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "base/json.h"
+
 static const char KEY[] = "dnn.gains";
 
 static bool add_tensor(json_t *all, const dnn_value *value, const double *gains)
@@ -22,7 +24,7 @@ bool dnn_metadata_set_gains(dnn_graph *graph, double *const *gains, dnn_error *e
         const dnn_value *value = graph->nodes[i]->outputs[0];
         ok = !gains[value->index] || add_tensor(all, value, gains[value->index]);
     }
-    char *text = ok ? json_dumps(all, JSON_COMPACT | JSON_REAL_PRECISION(9)) : NULL;
+    char *text = ok ? dnn_json_dump(all, JSON_COMPACT | JSON_REAL_PRECISION(9)) : NULL;
     ok = text ? dnn_graph_set_property(graph, KEY, text, error)
               : dnn_fail(error, "cannot store metadata '%s'", KEY);
     free(text);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
+
 static const char KEY_PREPROCESS[] = "dnn.preprocess";
 static const char KEY_HEADS[] = "dnn.heads";
 static const char KEY_TREES[] = "dnn.trees";
@@ -43,7 +45,7 @@ static bool malformed(const char *key, dnn_error *error)
 /* Takes over `json`. Nine digits keep every float. */
 static bool store(dnn_graph *graph, const char *key, json_t *json, dnn_error *error)
 {
-    char *text = json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(9));
+    char *text = dnn_json_dump(json, JSON_COMPACT | JSON_REAL_PRECISION(9));
     bool ok = text ? dnn_graph_set_property(graph, key, text, error)
                    : dnn_fail(error, "cannot store metadata '%s'", key);
     free(text);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -138,7 +139,7 @@ bool dnn_table_write(const dnn_table *table, bool as_json, dnn_output *output, d
 
 bool dnn_json_write(json_t *json, dnn_output *output, dnn_error *error)
 {
-    char *text = json_dumps(json, JSON_REAL_PRECISION(9));
+    char *text = dnn_json_dump(json, JSON_REAL_PRECISION(9));
     json_decref(json);
     if (!text)
         return dnn_fail(error, "out of memory");

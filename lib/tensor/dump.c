@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/numbers.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -117,7 +118,7 @@ bool dnn_dump_write_index(const char *folder, const dnn_dump_index *index, dnn_e
     char path[PATH_MAX];
     snprintf(path, sizeof path, INDEX_PATH, folder);
     json_t *json = json_pack("{siso}", "version", VERSION, "layers", describe_layers(index));
-    char *text = json_dumps(json, JSON_INDENT(1));
+    char *text = dnn_json_dump(json, JSON_INDENT(1));
     json_decref(json);
     if (!text)
         return dnn_fail(error, "out of memory");

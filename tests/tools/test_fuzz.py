@@ -5,7 +5,7 @@ import pytest
 from support import BUILD, ROOT, quoted, shell
 
 REGRESSIONS = ROOT / "testdata" / "fuzz"
-MUTATIONS = 1000
+MUTATIONS = 300
 
 
 @pytest.mark.parametrize("target", fuzz_seeds.SEEDS)

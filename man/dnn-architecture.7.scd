@@ -119,7 +119,7 @@ it. *arrays*, *formats*, *labels*, *metadata*, *plan* and *profile* read what
 comes with one. A refusal must be one printable line, and no internal error.
 
 tests/tools/fuzz_seeds.py makes the seeds. Faults are saved in
-build-fuzz/work/found/; once one is fixed, put its input in
+build-fuzz/runs/found/; once one is fixed, put its input in
 testdata/fuzz/_TARGET_/. *scripts/test* replays those, the seeds and some seeded
 mutations through a driver that needs no libFuzzer.
 

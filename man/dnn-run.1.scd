@@ -83,7 +83,9 @@ which the kernel can reclaim and RSS does not count. A piped model is first
 copied to an unlinked file under *TMPDIR*.
 
 With *--weight-mode resident*, they are packed once, which takes memory and
-makes every later pass faster.
+makes every later pass faster. Most 3x3 and 5x5 float convolutions then go by
+Winograd's method, whose weights are up to four times larger and whose results
+differ by rounding from those of a streamed run. *--direct* turns that off.
 
 The default is to stream for one sample, and to hold them for several or with
 *--repeat*. A pipe that starts with one sample is streamed until a second comes;

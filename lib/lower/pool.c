@@ -6,6 +6,9 @@ bool dnn_emit_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const d
 {
     const dnn_value *input = node->inputs[0];
     const dnn_value *result = node->outputs[0];
+    uint64_t taps = (uint64_t)op->pooling.window.y.size * (uint64_t)op->pooling.window.x.size;
+    if (taps > INT32_MAX)
+        return dnn_fail(self->error, "the window has more than 2^31 - 1 taps");
     op->inputs[0] = dnn_fetch(self, input, arrangement);
     if (!op->inputs[0])
         return false;
@@ -17,7 +20,6 @@ bool dnn_emit_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const d
         return false;
     if (!keeps_levels && format.scale != 0) {
         double scale = format.scale;
-        uint64_t taps = (uint64_t)op->pooling.window.y.size * (uint64_t)op->pooling.window.x.size;
         dnn_sum_format sums = {&scale, 1, DNN_LEVEL_BITS + dnn_bit_length(taps)};
         if (!dnn_plan_requant(self, &tail, sums, op->inputs[0]->channels, op))
             return false;

@@ -1,22 +1,28 @@
 /* Pooling and unpooling. */
 #include "ops/pool.h"
 
-/* The taps of one axis that lie from `low` to `high` - 1. */
-static int taps_within(const dnn_window_axis *axis, int output, int low, int high)
+typedef struct tap_range {
+    int begin, end;
+} tap_range;
+
+static int taps_before(const dnn_window_axis *axis, int output, int position)
 {
-    int count = 0;
-    for (int tap = 0; tap < axis->size; tap++) {
-        int position = dnn_window_position(axis, output, tap);
-        count += position >= low && position < high;
-    }
-    return count;
+    int distance = dnn_max(position - dnn_window_position(axis, output, 0), 0);
+    return dnn_min((int)dnn_divide_up(distance, axis->dilation), axis->size);
+}
+
+/* The taps of one axis that lie from `low` to `high` - 1. A window may be nearly all padding. */
+static tap_range taps_within(const dnn_window_axis *axis, int output, int low, int high)
+{
+    return (tap_range){taps_before(axis, output, low), taps_before(axis, output, high)};
 }
 
 static int64_t axis_divisor(const dnn_op *op, const dnn_window_axis *axis, int output, int size)
 {
-    if (op->pooling.counts_padding)
-        return taps_within(axis, output, -axis->pad_before, size + axis->pad_after);
-    return dnn_max(taps_within(axis, output, 0, size), 1);
+    tap_range counted = op->pooling.counts_padding
+                            ? taps_within(axis, output, -axis->pad_before, size + axis->pad_after)
+                            : taps_within(axis, output, 0, size);
+    return dnn_max(counted.end - counted.begin, 1);
 }
 
 int64_t dnn_pool_divisor(const dnn_op *op, int y, int x)
@@ -39,12 +45,12 @@ static summary summarize(const dnn_op *op, const dnn_call *call, int y, int x, i
     const dnn_tensor *input = op->inputs[0];
     bool is_float = input->type == DNN_FLOAT32;
     summary result = {is_float ? -INFINITY : (double)dnn_type_min(input->type), 0, -1};
-    for (int tap_y = 0; tap_y < window->y.size; tap_y++) {
-        for (int tap_x = 0; tap_x < window->x.size; tap_x++) {
-            int row = dnn_tap_source(&window->y, false, y, tap_y, input->rows);
-            int column = dnn_tap_source(&window->x, false, x, tap_x, input->width);
-            if (row < 0 || column < 0)
-                continue;
+    tap_range down = taps_within(&window->y, y, 0, input->rows);
+    tap_range across = taps_within(&window->x, x, 0, input->width);
+    for (int tap_y = down.begin; tap_y < down.end; tap_y++) {
+        for (int tap_x = across.begin; tap_x < across.end; tap_x++) {
+            int row = dnn_window_position(&window->y, y, tap_y);
+            int column = dnn_window_position(&window->x, x, tap_x);
             double value =
                 dnn_element_real(input->type, dnn_pixel(&call->inputs[0], row, column), channel);
             result.sum += value - op->formats[0].zero_point;

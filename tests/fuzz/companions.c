@@ -1,4 +1,4 @@
-/* What comes with a model: arrays, tables, profiles and metadata. The model is base.onnx. */
+/* What comes with a model: arrays, dumps, tables, profiles and metadata. The model is base.onnx. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,6 +32,16 @@ bool fuzz_arrays(fuzz_bytes input, dnn_output *sink, dnn_error *error)
     }
     dnn_inputs_close(inputs);
     return ok;
+}
+
+/* The input is the index of the dump "changed", which is otherwise a copy of "dump". */
+bool fuzz_dump(fuzz_bytes input, dnn_output *sink, dnn_error *error)
+{
+    bool is_match;
+    dnn_diff_options options = {.as_json = input.size % 2};
+    fuzz_save("changed/.layers.json", input);
+    return dnn_diff("changed", "dump", &options, sink, &is_match, error) &&
+           dnn_diff("dump", "changed", &options, sink, &is_match, error);
 }
 
 static bool quantize(const char *profile_path, dnn_quantize_options options, dnn_output *sink,

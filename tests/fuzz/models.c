@@ -1,12 +1,15 @@
-/* Model files, carried on through folding, lowering, planning and writing. */
+/* Model files, carried on through folding, lowering and planning, and if small, to their use. */
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/error.h"
+#include "base/memory.h"
 #include "fuzz.h"
+#include "tensor/shape.h"
+#include "tensor/type.h"
 
-/* A few bytes may rightly describe gigabytes of weights, which only take time to write. */
-enum { MOST_WRITTEN_BYTES = 1 << 16 };
+/* A few bytes may rightly describe gigabytes of weights, which only take time to write or run. */
+enum { MOST_BYTES = 1 << 16, MOST_MACS = 1 << 18, MOST_PORTS = 4 };
 
 static const dnn_plan_options *const PLANS[] = {
     &(const dnn_plan_options){0},
@@ -18,16 +21,74 @@ static const dnn_plan_options *const PLANS[] = {
                               .schedule = DNN_SCHEDULE_WHOLE_LAYERS},
 };
 
-/* The input's size picks the kind of plan, so that every input stays a plain model file. */
+/* Each input is a ramp of bytes, and each array is as large as its port and no larger. */
+static bool run_once(const dnn_model *model, dnn_runner *runner, dnn_error *error)
+{
+    int input_count = dnn_model_input_count(model);
+    int count = input_count + dnn_model_output_count(model);
+    void *arrays[MOST_PORTS] = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++) {
+        dnn_port_info port =
+            i < input_count ? dnn_model_input(model, i) : dnn_model_output(model, i - input_count);
+        size_t size = (size_t)dnn_shape_count(&port.shape) * dnn_type_size(port.type);
+        uint8_t *bytes = arrays[i] = dnn_alloc(size, 1, error);
+        for (size_t at = 0; bytes && at < size; at++)
+            bytes[at] = (uint8_t)(at * 37);
+        ok = bytes != NULL;
+    }
+    ok = ok && dnn_runner_run(runner, (const void *const *)arrays, arrays + input_count, error);
+    for (int i = 0; i < count; i++)
+        free(arrays[i]);
+    return ok;
+}
+
+static bool run(const dnn_model *model, size_t choice, dnn_error *error)
+{
+    if (dnn_model_input_count(model) + dnn_model_output_count(model) > MOST_PORTS)
+        return true;
+    dnn_plan_options plan = {
+        .schedule = choice & 1 ? DNN_SCHEDULE_SMALLEST : DNN_SCHEDULE_DEFAULT,
+        .weight_mode = choice & 2 ? DNN_WEIGHTS_STREAM : DNN_WEIGHTS_RESIDENT,
+        .budget = choice & 4 ? 1000 : 0,
+    };
+    dnn_run_options options = {
+        .plan = &plan,
+        .backend = choice % 3 ? DNN_BACKEND_CPU : DNN_BACKEND_REFERENCE,
+        .threads = 1,
+    };
+    dnn_runner *runner = dnn_runner_create(model, &options, error);
+    bool ok = runner && run_once(model, runner, error);
+    dnn_runner_destroy(runner);
+    return ok;
+}
+
+static bool use(const dnn_model *model, const dnn_plan_options *plan, size_t choice,
+                dnn_output *sink, dnn_error *error)
+{
+    dnn_emit_figures figures;
+    if (!dnn_model_write(model, sink, error))
+        return false;
+    bool is_emitted = plan->target == DNN_TARGET_CORTEX_M4;
+    if (is_emitted && dnn_model_emit(model, NULL, "emitted", &figures, error))
+        return true;
+    if (is_emitted)
+        dnn_note(error, "%s", error->message); /* most seeds have floats, so this is usual */
+    return run(model, choice, error);
+}
+
+/* The input's size makes the choices, so that every input stays a plain model file. */
 static bool carry_on(fuzz_bytes file, const dnn_model_options *options, dnn_output *sink,
                      dnn_error *error)
 {
     dnn_model *model = dnn_model_open(fuzz_save("model", file), options, error);
+    const dnn_plan_options *plan = PLANS[file.size % DNN_COUNT(PLANS)];
     dnn_plan_figures figures;
-    bool ok = model && dnn_model_fold(model, true, error) &&
-              dnn_model_plan(model, PLANS[file.size % DNN_COUNT(PLANS)], &figures, error) &&
-              (figures.weight_bytes + figures.unshared_bytes > MOST_WRITTEN_BYTES ||
-               dnn_model_write(model, sink, error));
+    bool ok =
+        model && dnn_model_fold(model, true, error) && dnn_model_plan(model, plan, &figures, error);
+    if (ok && figures.weight_bytes + figures.unshared_bytes <= MOST_BYTES &&
+        figures.macs <= MOST_MACS)
+        ok = use(model, plan, file.size, sink, error);
     dnn_model_close(model);
     return ok;
 }

@@ -92,6 +92,15 @@ def quantized_operators():
     return saved(graph, graph.add("DequantizeLinear", levels, *UNIT))
 
 
+def external_data():
+    graph = Graph(SHAPE)
+    graph.save("seed.onnx", graph.add("Conv", X, noise(2, 4, 1, 1), noise(2)))
+    Path("data").unlink(missing_ok=True)  # onnx would append to it
+    model = onnx.load("seed.onnx")
+    onnx.save(model, "seed.onnx", save_as_external_data=True, location="data", size_threshold=0)
+    return Path("seed.onnx").read_bytes()
+
+
 def onnx_seeds():
     for opset, nodes in ((21, NODES), (7, OPSET_7_NODES)):
         for kind, operands, attributes in nodes:
@@ -104,5 +113,6 @@ def onnx_seeds():
         RandomGraph(seed, layers=3).save("seed.onnx")
         yield Path("seed.onnx").read_bytes()
     yield quantized_operators()
+    yield external_data()
     for options in ("--scheme shift", "--scheme affine", "--activation-bits 16"):
         yield shell(f"dnn-quantize base.onnx samples.npy {options} | dnn-plan -o -").stdout

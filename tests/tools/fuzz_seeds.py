@@ -6,6 +6,7 @@ The seeds are the small files of the other tests. The tools must be on the PATH.
 import copy
 import io
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +91,12 @@ def darknet():
     layers = ["conv filters=9", "avgpool", "softmax tree=net.tree"]
     test_darknet.write_net(layers, test_darknet.signed(36))
     yield joined("net.cfg", "net.weights", "net.tree")
+
+
+def dump():
+    shell("dnn-quantize base.onnx samples.npy | dnn-run - samples.npy --raw --dump dump")
+    shutil.copytree("dump", "changed", dirs_exist_ok=True)
+    yield joined("dump/.layers.json")
 
 
 def formats():
@@ -187,6 +194,7 @@ SEEDS = {
     "arrays": arrays,
     "caffe": caffe,
     "darknet": darknet,
+    "dump": dump,
     "formats": formats,
     "labels": labels,
     "metadata": metadata,

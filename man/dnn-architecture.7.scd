@@ -57,7 +57,7 @@ lib/opencl    the OpenCL backend; kernels/ is embedded at build time
 lib/emit      writes C; kernels/ is for the target, and is embedded likewise
 lib/run       a model ready to run; feeding it samples
 lib/report    tables and JSON
-lib/quant     ranges, the choice of formats, rewriting the Graph
+lib/quant     ranges, the choice of formats, rewriting the Graph; tune/ refits it
 lib/profile   dnn-profile's runs, table and plot
 lib/decode    classes, boxes and masks
 lib/api       implements include/dnn/
@@ -101,7 +101,17 @@ Tests on real models read the folder that *DNN_ZOO* names, by default
 *scripts/test-aarch64* cross-builds the kernel harness and runs it under QEMU,
 with and without Arm's dot products. Nothing else is tested on AArch64.
 
-*scripts/lint* runs the formatters' checks, the linters and mypy.
+*scripts/test-threads* runs the tests that start threads under ThreadSanitizer.
+
+tests/faults/ has preloaded libraries that fail allocations, fill the disk and send
+signals. By default a sample of the allocations fails; *scripts/test -m slow* fails
+each in turn, alone and with all that follow it.
+
+testdata/releases/ keeps a file of every kind that each release stored, and every
+later one must open them. tests/tools/keep_release.py writes a new set.
+
+*scripts/lint* runs the formatters' checks, the linters and mypy, and rejects an
+include that points up the folders.
 *scripts/check-install* installs from a clone and from a tarball, and uses both.
 *.ci/run* runs all of these, with warnings as errors, and the tests again under
 ASan and UBSan.
@@ -114,9 +124,10 @@ scripts/fuzz TARGET SECONDS [LIBFUZZER OPTION]...
 
 builds with Clang, and runs one target of tests/fuzz/ under libFuzzer, ASan and
 UBSan. The targets *caffe*, *darknet*, *onnx*, *tensorflow*, *tensorflow-text*,
-*tflite* and *torch* read, fold, lower, plan and write a model, but do not run
-it. *arrays*, *formats*, *labels*, *metadata*, *plan* and *profile* read what
-comes with one. A refusal must be one printable line, and no internal error.
+*tflite* and *torch* read, fold, lower and plan a model, and write, run or emit a
+small one. *arrays*, *dump*, *formats*, *labels*, *metadata*, *plan* and *profile*
+read what comes with one. A refusal must be one printable line, and no internal
+error.
 
 tests/tools/fuzz_seeds.py makes the seeds. Faults are saved in
 build-fuzz/runs/found/; once one is fixed, put its input in

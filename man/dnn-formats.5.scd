@@ -163,6 +163,12 @@ has *name*, *min*, *max*, the counts *zeros* and *not_finite*, and the lists
 two from 2^-40 to 2^40 is cut into 16. In a quantized model's profile, rounded
 tensors also have *saturated*, and layers with sums *acc_bits* and *acc_seen*.
 
+# VERSIONS
+
+Metadata, plans, profiles, format tables and the index of a dump each carry a
+version, and all are at 1. Later releases open these files whole. A version that
+is later than the tools know is refused.
+
 # LIMITS
 
 Past one of these, or when a header promises more than its file holds, the tools
@@ -186,6 +192,8 @@ end with status 2 and the cause.
 :  2^21
 |  Positions along an axis that is padded, gathered or resized
 :  2^24
+|  Taps of a pool's window
+:  2^31 - 1
 |  Protobuf, binary or text
 :  32 levels; 2^21 messages, or in text 2^21 fields
 |  Torch7 tables

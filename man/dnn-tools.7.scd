@@ -24,13 +24,17 @@ results can go to the same file.
 
 Results go to standard output and messages to standard error. Binary is never
 written to a terminal, and a closed pipe ends a tool quietly. Reports are
-aligned columns under one header line, or JSON with *--json*. The same input and
+aligned columns under one header line, or JSON with *--json*. JSON has a model's
+names exactly; elsewhere their control characters are replaced. The same input and
 options give the same bytes.
 
 # COMMON OPTIONS
 
 *-o*, *--output* _FILE_
-	Write to _FILE_, which is replaced only on success.
+	Write to _FILE_, which is replaced only on success and may be an input. A
+	symlink is followed; a FIFO or a device is written in place. Until it is whole
+	the new file has no name, so a full disk or a signal leaves nothing behind.
+	The files of a dump, or of emitted code, change together.
 
 *-h*, *--help*
 	Show the options and some examples.

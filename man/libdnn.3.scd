@@ -34,6 +34,11 @@ In every struct of options zero means the default, so start from a zeroed one.
 It has no global mutable state. Separate handles may be used on separate
 threads; one handle belongs to one thread at a time.
 
+Numbers in text have a decimal point under any locale: during a call, callbacks
+included, the calling thread is in the C locale. While files take their places,
+that thread blocks SIGHUP, SIGINT, SIGQUIT and SIGTERM. The library's own threads
+always block them.
+
 For data in memory, *dnn_runner_run*() takes one pointer per input and output,
 in the shapes of *dnn_model_input*() and *dnn_model_output*(). It allocates
 nothing.

@@ -12,6 +12,7 @@ kernel_trials = files(
 
 # Each is a program, with its extra sources.
 unit_tests = {
+  'handles': [],
   'kernels': kernel_trials,
   'plan': [],
   'runner': [],
@@ -32,9 +33,6 @@ endforeach
 subdir('opencl')
 subdir('fuzz')
 
-shared_module(
-  'failing_malloc',
-  'faults/failing_malloc.c',
-  name_prefix: '',
-  override_options: ['b_sanitize=none'],
-)
+foreach name : ['failing_malloc', 'file_faults']
+  shared_module(name, 'faults/@0@.c'.format(name), name_prefix: '', override_options: ['b_sanitize=none'])
+endforeach

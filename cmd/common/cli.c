@@ -172,6 +172,7 @@ int cli_start(const cli_tool *tool, int argc, char **argv, char ***operands)
 {
     current_tool = tool;
     signal(SIGPIPE, SIG_DFL); /* a closed pipe ends a tool quietly, whatever its parent chose */
+    signal(SIGXFSZ, SIG_IGN); /* a file past its limit gets a message, as on a full disk */
     const cli_option *options[MAX_OPTIONS];
     int count = collect_options(options);
     parse_options(options, count, argc, argv);

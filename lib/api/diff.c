@@ -1,10 +1,12 @@
 #include "report/diff.h"
 
+#include "base/c_locale.h"
 #include "formats/onnx/onnx.h"
 
 bool dnn_diff(const char *path, const char *reference_path, const dnn_diff_options *options,
               dnn_output *output, bool *is_match, dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     dnn_diff_options settings = options ? *options : (dnn_diff_options){0};
     if (settings.type && dnn_type_size(*settings.type) == 0)
         return dnn_fail(error, "no such type of elements");

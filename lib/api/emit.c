@@ -1,5 +1,6 @@
 #include "api/model.h"
 #include "api/trial.h"
+#include "base/c_locale.h"
 #include "emit/pipecnn/pipecnn.h"
 #include "graph/metadata.h"
 #include "lower/lowering.h"
@@ -62,6 +63,7 @@ static bool lower_and_plan(const dnn_graph *graph, const dnn_emit_options *optio
 bool dnn_model_emit(const dnn_model *model, const dnn_emit_options *options, const char *folder,
                     dnn_emit_figures *figures, dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     const dnn_graph *graph = &model->graph;
     dnn_emit_options given = options ? *options : (dnn_emit_options){0};
     dnn_program program = {0};
@@ -102,6 +104,7 @@ static const float *read_first_sample(const dnn_graph *graph, dnn_inputs *inputs
 bool dnn_model_emit_pipecnn(const dnn_model *model, const dnn_pipecnn_options *options,
                             const char *folder, dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     const dnn_graph *graph = &model->graph;
     dnn_pipecnn_options given = options ? *options : (dnn_pipecnn_options){0};
     dnn_pool pool = {0};
@@ -124,6 +127,7 @@ bool dnn_model_emit_pipecnn(const dnn_model *model, const dnn_pipecnn_options *o
 bool dnn_emit_report(const dnn_emit_figures *figures, bool as_json, dnn_output *output,
                      dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     const dnn_plan_figures *plan = &figures->plan;
     uint64_t ram_bytes = plan->arena_bytes + plan->scratch_bytes;
     json_t *row =

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "decode/decode.h"
@@ -56,9 +57,9 @@ static bool store_preprocess(dnn_graph *graph, const dnn_model_options *options,
     return dnn_metadata_set_preprocess(graph, &preprocess, error);
 }
 
-/* Blank lines name no class. */
 dnn_model *dnn_model_open(const char *path, const dnn_model_options *options, dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     dnn_model_options settings = options ? *options : (dnn_model_options){0};
     double start = dnn_clock_ms();
     dnn_model *model = dnn_alloc(1, sizeof *model, error);
@@ -81,6 +82,7 @@ void dnn_model_close(dnn_model *model)
 
 bool dnn_model_fold(dnn_model *model, bool explain, dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     double start = dnn_clock_ms();
     bool ok = dnn_fold(&model->graph, explain, error);
     model->load_ms += dnn_clock_ms() - start;
@@ -145,6 +147,7 @@ dnn_port_info dnn_model_output(const dnn_model *model, int index)
 bool dnn_decode(const dnn_model *model, dnn_inputs *tensors, const dnn_decode_options *options,
                 dnn_output *output, dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     return dnn_decode_outputs(&model->graph, tensors, options ? options : &(dnn_decode_options){0},
                               output, error);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/model.h"
+#include "base/c_locale.h"
 #include "graph/metadata.h"
 #include "plan/lifetime.h"
 #include "report/table.h"
@@ -10,6 +11,7 @@
 bool dnn_model_plan(dnn_model *model, const dnn_plan_options *options, dnn_plan_figures *figures,
                     dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     dnn_program program = {0};
     dnn_plan plan = {0};
     dnn_lower_options lowering = {.plan = options ? *options : (dnn_plan_options){0}};
@@ -39,6 +41,7 @@ static json_t *json_of_figures(const dnn_plan_figures *figures)
 bool dnn_plan_report(const dnn_plan_figures *figures, bool as_json, dnn_output *output,
                      dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     if (as_json)
         return dnn_json_write(json_of_figures(figures), output, error);
     dnn_table table = {0};
@@ -133,6 +136,7 @@ static bool restore(const dnn_model *model, dnn_program *program, dnn_plan *plan
 bool dnn_plan_report_layers(const dnn_model *model, bool as_json, dnn_output *output,
                             dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     dnn_program program = {0};
     dnn_plan plan = {0};
     dnn_table table = {0};
@@ -149,6 +153,7 @@ bool dnn_plan_report_layers(const dnn_model *model, bool as_json, dnn_output *ou
 
 bool dnn_plan_plot(const dnn_model *model, dnn_output *output, dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     dnn_program program = {0};
     dnn_plan plan = {0};
     bool ok =

@@ -1,4 +1,5 @@
 #include "api/model.h"
+#include "base/c_locale.h"
 #include "profile/rows.h"
 #include "profile/study.h"
 #include "quant/quantize.h"
@@ -13,6 +14,7 @@ static bool list_rows(dnn_profile_rows *rows, const dnn_profile *profile, const 
 bool dnn_profile_study(dnn_profile *profile, const dnn_model *model, dnn_inputs *inputs,
                        const dnn_study_options *options, dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     dnn_study_options settings = options ? *options : (dnn_study_options){0};
     const dnn_model *against = settings.against;
     dnn_study study = {0};
@@ -45,6 +47,7 @@ bool dnn_profile_report(const dnn_profile *profile, const dnn_model *model,
                         const dnn_profile_report_options *options, dnn_output *output,
                         dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     dnn_profile_rows rows = {0};
     bool ok = complete_rows(&rows, profile, model, options, error) &&
               dnn_rows_write(&rows, options && options->as_json, output, error);
@@ -56,6 +59,7 @@ bool dnn_profile_plot(const dnn_profile *profile, const dnn_model *model,
                       const dnn_profile_report_options *options, dnn_output *output,
                       dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     dnn_profile_rows rows = {0};
     bool ok =
         complete_rows(&rows, profile, model, options, error) && dnn_rows_plot(&rows, output, error);

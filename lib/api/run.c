@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "api/model.h"
+#include "base/c_locale.h"
 #include "base/threads.h"
 #include "report/table.h"
 #include "run/stream.h"
@@ -18,6 +19,7 @@ struct dnn_runner {
 dnn_runner *dnn_runner_create(const dnn_model *model, const dnn_run_options *options,
                               dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     const dnn_item *first; /* waiting for it is no part of loading */
     if (model->graph.input_count == 0) {
         dnn_model_locate(model, dnn_fail(error, "the model has no inputs"), error);
@@ -77,6 +79,7 @@ bool dnn_runner_run(dnn_runner *runner, const void *const *inputs, void *const *
 bool dnn_runner_run_inputs(dnn_runner *runner, dnn_inputs *inputs, dnn_output *output,
                            dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     return dnn_run_stream(&runner->engine, inputs, &runner->options, output, error);
 }
 
@@ -94,6 +97,7 @@ dnn_run_stats dnn_runner_stats(const dnn_runner *runner)
 
 bool dnn_run_report(const dnn_run_stats *stats, dnn_output *output, dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     json_t *latency = json_pack("{sfsfsf}", "min", stats->min_latency_ms, "median",
                                 stats->median_latency_ms, "max", stats->max_latency_ms);
     json_t *json = json_pack(

@@ -4,13 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-void dnn_make_printable(char *text)
-{
-    for (; *text; text++) {
-        if ((unsigned char)*text < ' ' || *text == '\x7f')
-            *text = '?';
-    }
-}
+#include "base/characters.h"
 
 void dnn_error_set(dnn_error *error, const char *format, ...)
 {
@@ -18,7 +12,7 @@ void dnn_error_set(dnn_error *error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
-    dnn_make_printable(error->message);
+    dnn_make_printable(error->message, '?');
 }
 
 void dnn_error_locate(dnn_error *error, const char *format, ...)
@@ -43,6 +37,6 @@ void dnn_note(const dnn_error *error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(note, sizeof note, format, arguments);
     va_end(arguments);
-    dnn_make_printable(note);
+    dnn_make_printable(note, '?');
     error->on_note(error->context, note);
 }

@@ -15,9 +15,6 @@ void dnn_error_locate(dnn_error *error, const char *format, ...) DNN_PRINTF(2);
 
 void dnn_note(const dnn_error *error, const char *format, ...) DNN_PRINTF(2);
 
-/* Names come from files, so control characters must not reach a terminal or split a line. */
-void dnn_make_printable(char *text);
-
 /* For `return dnn_fail(...)`. Macros, so that compilers and analyzers see the false. */
 #define dnn_fail(...) (dnn_error_set(__VA_ARGS__), false)
 #define dnn_fail_at(...) (dnn_error_locate(__VA_ARGS__), false)

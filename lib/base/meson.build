@@ -1,7 +1,9 @@
 sources += files(
   'cells.c',
+  'characters.c',
   'cpus.c',
   'error.c',
+  'interrupts.c',
   'json.c',
   'map.c',
   'memory.c',

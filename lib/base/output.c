@@ -5,9 +5,11 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/interrupts.h"
 #include "base/numbers.h"
 
 enum { MAX_SYMLINKS = 40, MAX_NAME_TRIES = 100 };
@@ -15,6 +17,7 @@ enum { MAX_SYMLINKS = 40, MAX_NAME_TRIES = 100 };
 struct dnn_output {
     FILE *stream;
     bool is_borrowed;
+    bool is_linkable; /* if not, the unnamed file must be copied to get a name */
     dnn_output *companion;
     char name[PATH_MAX];   /* for messages */
     char target[PATH_MAX]; /* the file to replace; empty when written in place */
@@ -52,7 +55,7 @@ static bool follow_links(char path[PATH_MAX])
 }
 
 /* Gives the unnamed file `descriptor` a name beside the target, or, for -1, makes a file there. */
-static int stage(dnn_output *output, int descriptor)
+static int name_file(dnn_output *output, int descriptor)
 {
     char unnamed[32];
     snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", descriptor);
@@ -60,7 +63,7 @@ static int stage(dnn_output *output, int descriptor)
         snprintf(output->staged, sizeof output->staged, "%.*s.dnn-%ld-%d",
                  folder_length(output->target), output->target, (long)getpid(), attempt);
         int result = descriptor < 0
-                         ? open(output->staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
+                         ? open(output->staged, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
                          : linkat(AT_FDCWD, unnamed, AT_FDCWD, output->staged, AT_SYMLINK_FOLLOW);
         if (result >= 0)
             return result;
@@ -71,19 +74,32 @@ static int stage(dnn_output *output, int descriptor)
     return -1;
 }
 
-/* Prefers an unnamed file, which no signal can leave behind. */
-static FILE *open_replacement(dnn_output *output, const struct stat *old)
+/* No signal can leave an unnamed file behind. Some file systems, such as NFS, lack O_TMPFILE. */
+static int open_unnamed(dnn_output *output)
 {
-    memcpy(output->target, output->name, sizeof output->target);
-    if (!follow_links(output->target) || (old && access(output->target, W_OK) != 0))
-        return NULL;
     char folder[PATH_MAX + 1];
     snprintf(folder, sizeof folder, "%.*s.", folder_length(output->target), output->target);
     int descriptor = -1;
     if (access("/proc/self/fd", X_OK) == 0)
         descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        descriptor = stage(output, -1);
+    output->is_linkable = descriptor >= 0;
+    if (output->is_linkable)
+        return descriptor;
+    sigset_t interrupts = dnn_interrupts_hold();
+    descriptor = name_file(output, -1);
+    if (descriptor >= 0)
+        unlink(output->staged);
+    output->staged[0] = '\0';
+    dnn_interrupts_restore(&interrupts);
+    return descriptor;
+}
+
+static FILE *open_replacement(dnn_output *output, const struct stat *old)
+{
+    memcpy(output->target, output->name, sizeof output->target);
+    if (!follow_links(output->target) || (old && access(output->target, W_OK) != 0))
+        return NULL;
+    int descriptor = open_unnamed(output);
     if (descriptor < 0)
         return NULL;
     if (old)
@@ -186,30 +202,69 @@ bool dnn_output_flush(dnn_output *output, dnn_error *error)
     return (fflush(output->stream) == 0 && !ferror(output->stream)) || failed(output, error);
 }
 
-static bool replace_target(dnn_output *output)
+static bool copy_to_named_file(dnn_output *output, int unnamed)
 {
-    if (!output->staged[0] && stage(output, fileno(output->stream)) < 0)
+    struct stat status;
+    int copy = fstat(unnamed, &status) == 0 ? name_file(output, -1) : -1;
+    if (copy < 0)
         return false;
+    fchmod(copy, status.st_mode & 0777);
+    bool ok = true;
+    for (off_t done = 0; ok && done < status.st_size;)
+        ok = sendfile(copy, unnamed, &done, (size_t)(status.st_size - done)) > 0;
+    return close(copy) == 0 && ok;
+}
+
+bool dnn_output_stage(dnn_output *output, dnn_error *error)
+{
+    if (output->staged[0])
+        return true;
+    if (!dnn_output_flush(output, error))
+        return false;
+    if (!output->target[0])
+        return true;
+    int unnamed = fileno(output->stream);
+    if (output->is_linkable ? name_file(output, unnamed) < 0 : !copy_to_named_file(output, unnamed))
+        return failed(output, error);
     int closed = fclose(output->stream);
     output->stream = NULL;
-    if (closed != 0 || rename(output->staged, output->target) != 0)
-        return false;
-    output->staged[0] = '\0';
-    return true;
+    return closed == 0 || failed(output, error);
 }
 
 static bool put_in_place(dnn_output *output, dnn_error *error)
 {
-    return dnn_output_flush(output, error) &&
-           (!output->target[0] || replace_target(output) || failed(output, error));
+    if (output->staged[0] && rename(output->staged, output->target) != 0)
+        return failed(output, error);
+    output->staged[0] = '\0';
+    return true;
 }
 
 bool dnn_output_commit(dnn_output *output, dnn_error *error)
 {
     dnn_output *companion = output->companion;
-    bool ok = dnn_output_flush(output, error) && (!companion || put_in_place(companion, error)) &&
-              put_in_place(output, error);
+    /* A flush may wait long for the reader of a pipe, so it is open to interrupts. */
+    bool ok = !output->stream || dnn_output_flush(output, error);
+    sigset_t interrupts = dnn_interrupts_hold();
+    ok = ok && dnn_output_stage(output, error) &&
+         (!companion || (dnn_output_stage(companion, error) && put_in_place(companion, error))) &&
+         put_in_place(output, error);
     dnn_output_abandon(output);
+    dnn_interrupts_restore(&interrupts);
+    return ok;
+}
+
+bool dnn_outputs_commit(dnn_output *const *outputs, int count, bool ok, dnn_error *error)
+{
+    sigset_t interrupts = dnn_interrupts_hold();
+    for (int i = 0; ok && i < count; i++)
+        ok = dnn_output_stage(outputs[i], error);
+    for (int i = 0; i < count; i++) {
+        if (ok)
+            ok = dnn_output_commit(outputs[i], error);
+        else
+            dnn_output_abandon(outputs[i]);
+    }
+    dnn_interrupts_restore(&interrupts);
     return ok;
 }
 

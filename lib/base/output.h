@@ -20,4 +20,12 @@ bool dnn_output_copy(dnn_output *output, dnn_source *source, uint64_t offset, ui
 /* Hands what was written so far to the next program in a pipeline. */
 bool dnn_output_flush(dnn_output *output, dnn_error *error);
 
+/* Does all of a commit that a full disk could stop, so that several files can change together.
+ * The stream is closed and the file has a hidden name: hold interrupts until the output is
+ * committed or abandoned. */
+bool dnn_output_stage(dnn_output *output, dnn_error *error);
+
+/* Commits them all if `ok` and all can be staged. Otherwise abandons them, and they may be NULL. */
+bool dnn_outputs_commit(dnn_output *const *outputs, int count, bool ok, dnn_error *error);
+
 #endif

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/interrupts.h"
 #include "base/numbers.h"
 
 enum { COPY_BYTES = 32 * 1024 };
@@ -223,12 +224,14 @@ int dnn_temporary_file(dnn_error *error)
         folder = "/tmp";
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/dnn-XXXXXX", folder);
+    sigset_t interrupts = dnn_interrupts_hold();
     int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor < 0)
         dnn_error_set(error, "cannot make a temporary file in %s (set TMPDIR): %s", folder,
                       strerror(errno));
     else
         unlink(path);
+    dnn_interrupts_restore(&interrupts);
     return descriptor;
 }
 

@@ -24,29 +24,6 @@ bool dnn_text_probe(const uint8_t *head, size_t count)
     return true;
 }
 
-bool dnn_text_is_utf8(const char *text)
-{
-    static const uint32_t least_code[] = {0, 0x80, 0x800, 0x10000};
-    const uint8_t *at = (const uint8_t *)text;
-    while (*at) {
-        uint32_t code = *at++;
-        if (code < 0x80)
-            continue;
-        if (code < 0xc0 || code >= 0xf8)
-            return false;
-        int followers = 1 + (code >= 0xe0) + (code >= 0xf0);
-        code &= 0x3fU >> followers;
-        for (int i = 0; i < followers; i++, at++) {
-            if ((*at & 0xc0) != 0x80)
-                return false;
-            code = code << 6 | (*at & 0x3fU);
-        }
-        if (code < least_code[followers] || code > 0x10ffff || (code >> 11) == 0x1b)
-            return false;
-    }
-    return true;
-}
-
 static char *to_utf8(const char *encoding, char *bytes, size_t *count, dnn_pool *pool,
                      dnn_error *error)
 {

@@ -2,6 +2,7 @@
 #ifndef DNN_BASE_TEXT_H
 #define DNN_BASE_TEXT_H
 
+#include "base/characters.h"
 #include "base/source.h"
 
 enum { DNN_MAX_TEXT_BYTES = 64 << 20 };
@@ -15,8 +16,6 @@ char *dnn_text_read(dnn_source *source, dnn_pool *pool, dnn_error *error);
 
 /* The same for a path; messages name it. */
 char *dnn_text_read_file(const char *path, dnn_pool *pool, dnn_error *error);
-
-bool dnn_text_is_utf8(const char *text);
 
 /* Cuts the text at `*cursor` at the next `separator`, and returns that piece without the white
  * space around it. NULL after the last piece; a final separator starts no new one. */

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/interrupts.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 
@@ -152,7 +153,7 @@ dnn_team *dnn_team_create(int size, dnn_error *error)
         team->members[i] = (member){.number = i, .team = team};
     for (team->started = 1; team->started < size; team->started++) {
         member *worker = &team->members[team->started];
-        int cause = pthread_create(&worker->thread, NULL, work, worker);
+        int cause = dnn_thread_start(&worker->thread, work, worker);
         if (cause != 0) {
             dnn_error_set(error, "cannot start %d threads: %s", size, strerror(cause));
             dnn_team_destroy(team);

@@ -45,14 +45,7 @@ FILE *dnn_folder_add(dnn_folder *folder, dnn_error *error, const char *format, .
 
 bool dnn_folder_close(dnn_folder *folder, bool ok, dnn_error *error)
 {
-    for (int i = 0; i < folder->file_count; i++)
-        ok = ok && dnn_output_flush(folder->files[i], error);
-    for (int i = 0; i < folder->file_count; i++) {
-        if (ok)
-            ok = dnn_output_commit(folder->files[i], error);
-        else
-            dnn_output_abandon(folder->files[i]);
-    }
+    ok = dnn_outputs_commit(folder->files, folder->file_count, ok, error);
     while (!ok && folder->made_count > 0)
         rmdir(folder->made[--folder->made_count]);
     dnn_pool_release(&folder->pool);

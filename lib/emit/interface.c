@@ -34,12 +34,10 @@ static macro_name port_prefix(const dnn_writer *self, const dnn_op *op)
     return upper_case(name);
 }
 
-/* With a point, whatever the locale, and enough digits to give the same float. */
+/* With enough digits to give the same float. */
 static void write_scale(FILE *file, const char *prefix, float scale)
 {
-    char text[32];
-    snprintf(text, sizeof text, "%.8e", scale);
-    fprintf(file, "#define %s_SCALE %c.%sf\n", prefix, text[0], strchr(text, 'e') - 8);
+    fprintf(file, "#define %s_SCALE %.8ef\n", prefix, scale);
 }
 
 static void write_port(const dnn_writer *self, FILE *file, const dnn_op *op)

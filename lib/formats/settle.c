@@ -56,16 +56,6 @@ static bool infer_before_cut(dnn_graph *graph, dnn_error *error)
     return true;
 }
 
-static void note_gains(const dnn_graph *graph, dnn_value *const *values, int count,
-                       const dnn_error *error)
-{
-    for (int i = 0; i < count; i++) {
-        if (dnn_metadata_has_gains(graph, values[i]->name))
-            dnn_note(error, "'%s' is equalised: each channel has a gain over the float model's",
-                     values[i]->name);
-    }
-}
-
 static void note_lost_formats(dnn_value *const *inputs, int count, const dnn_error *error)
 {
     for (int i = 0; i < count; i++) {
@@ -87,8 +77,9 @@ static bool cut(dnn_graph *graph, const dnn_model_options *options, dnn_error *e
     if (graph->output_count == 0)
         return dnn_fail(error, "the model has no outputs");
     note_lost_formats(from, options->from_count, error);
-    note_gains(graph, from, options->from_count, error);
-    note_gains(graph, to, options->to_count, error);
+    if (!dnn_note_gains(graph, from, options->from_count, error) ||
+        !dnn_note_gains(graph, to, options->to_count, error))
+        return false;
     return options->from_count == 0 ||
            (infer_before_cut(graph, error) &&
             dnn_graph_cut(graph, from, options->from_count, NULL, 0, error));

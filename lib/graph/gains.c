@@ -1,9 +1,6 @@
 #include "graph/gains.h"
 
-#include <jansson.h>
-#include <stdlib.h>
-
-#include "base/json.h"
+#include "graph/metadata.h"
 
 static const char KEY[] = "dnn.gains";
 
@@ -24,21 +21,24 @@ bool dnn_metadata_set_gains(dnn_graph *graph, double *const *gains, dnn_error *e
         const dnn_value *value = graph->nodes[i]->outputs[0];
         ok = !gains[value->index] || add_tensor(all, value, gains[value->index]);
     }
-    char *text = ok ? dnn_json_dump(all, JSON_COMPACT | JSON_REAL_PRECISION(9)) : NULL;
-    ok = text ? dnn_graph_set_property(graph, KEY, text, error)
-              : dnn_fail(error, "cannot store metadata '%s'", KEY);
-    free(text);
-    json_decref(all);
-    return ok;
+    if (!ok)
+        json_decref(all);
+    return dnn_metadata_store(graph, KEY, ok ? all : NULL, error);
 }
 
-bool dnn_metadata_has_gains(const dnn_graph *graph, const char *tensor)
+bool dnn_note_gains(const dnn_graph *graph, dnn_value *const *values, int count, dnn_error *error)
 {
-    const char *text = dnn_graph_property(graph, KEY);
-    json_t *all = text ? json_loads(text, 0, NULL) : NULL;
-    bool has_gains = json_object_get(all, tensor) != NULL;
+    if (count == 0)
+        return true;
+    json_t *all = dnn_metadata_load(graph, KEY, error);
+    bool ok = all != NULL;
+    for (int i = 0; i < count; i++) {
+        if (json_object_get(all, values[i]->name))
+            dnn_note(error, "'%s' is equalised: each channel has a gain over the float model's",
+                     values[i]->name);
+    }
     json_decref(all);
-    return has_gains;
+    return ok;
 }
 
 static bool read_tensor(const json_t *list, const dnn_value *value, dnn_pool *pool, double **gains,
@@ -58,12 +58,9 @@ static bool read_tensor(const json_t *list, const dnn_value *value, dnn_pool *po
 
 dnn_gain_table dnn_metadata_gains(const dnn_graph *graph, dnn_pool *pool, dnn_error *error)
 {
-    const char *text = dnn_graph_property(graph, KEY);
     dnn_gain_table gains = dnn_pool_alloc(pool, graph->value_count, sizeof *gains, error);
-    if (!gains || !text)
-        return gains;
-    json_t *all = json_loads(text, 0, NULL);
-    bool ok = json_is_object(all) || dnn_fail(error, "metadata '%s' is malformed", KEY);
+    json_t *all = gains ? dnn_metadata_load(graph, KEY, error) : NULL;
+    bool ok = all != NULL;
     for (void *entry = json_object_iter(all); ok && entry;
          entry = json_object_iter_next(all, entry)) {
         const dnn_value *value = dnn_map_get(&graph->values, json_object_iter_key(entry));

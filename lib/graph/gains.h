@@ -10,8 +10,8 @@ typedef double **dnn_gain_table;
 
 bool dnn_metadata_set_gains(dnn_graph *graph, double *const *gains, dnn_error *error);
 
-/* For a graph that is not inferred yet. */
-bool dnn_metadata_has_gains(const dnn_graph *graph, const char *tensor);
+/* A note for each of the values that has gains. The graph need not be inferred yet. */
+bool dnn_note_gains(const dnn_graph *graph, dnn_value *const *values, int count, dnn_error *error);
 
 /* Leaves out tensors that the graph no longer has. NULL after a failure. */
 dnn_gain_table dnn_metadata_gains(const dnn_graph *graph, dnn_pool *pool, dnn_error *error);

@@ -1,10 +1,7 @@
 #include "graph/metadata.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/json.h"
 
 static const char KEY_PREPROCESS[] = "dnn.preprocess";
 static const char KEY_HEADS[] = "dnn.heads";
@@ -42,8 +39,22 @@ static bool malformed(const char *key, dnn_error *error)
     return dnn_fail(error, "metadata '%s' is malformed", key);
 }
 
-/* Takes over `json`. Nine digits keep every float. */
-static bool store(dnn_graph *graph, const char *key, json_t *json, dnn_error *error)
+json_t *dnn_metadata_load(const dnn_graph *graph, const char *key, dnn_error *error)
+{
+    const char *text = dnn_graph_property(graph, key);
+    json_t *json = dnn_json_load(text ? text : "{}", error);
+    if (json_is_object(json))
+        return json;
+    if (json)
+        malformed(key, error);
+    else
+        dnn_error_locate(error, "metadata '%s'", key);
+    json_decref(json);
+    return NULL;
+}
+
+/* Nine digits keep every float. */
+bool dnn_metadata_store(dnn_graph *graph, const char *key, json_t *json, dnn_error *error)
 {
     char *text = dnn_json_dump(json, JSON_COMPACT | JSON_REAL_PRECISION(9));
     bool ok = text ? dnn_graph_set_property(graph, key, text, error)
@@ -80,14 +91,13 @@ bool dnn_metadata_preprocess(const dnn_graph *graph, dnn_preprocess *preprocess,
                              dnn_error *error)
 {
     *preprocess = (dnn_preprocess){.std = {255, 255, 255}, .resize = DNN_RESIZE_STRETCH};
-    const char *text = dnn_graph_property(graph, KEY_PREPROCESS);
-    *is_stored = text != NULL;
-    if (!text)
+    *is_stored = dnn_graph_property(graph, KEY_PREPROCESS) != NULL;
+    if (!*is_stored)
         return true;
-    json_t *json = json_loads(text, 0, NULL);
-    bool ok = unpack_preprocess(json, preprocess);
+    json_t *json = dnn_metadata_load(graph, KEY_PREPROCESS, error);
+    bool ok = json && (unpack_preprocess(json, preprocess) || malformed(KEY_PREPROCESS, error));
     json_decref(json);
-    return ok || malformed(KEY_PREPROCESS, error);
+    return ok;
 }
 
 bool dnn_metadata_set_preprocess(dnn_graph *graph, const dnn_preprocess *preprocess,
@@ -99,7 +109,7 @@ bool dnn_metadata_set_preprocess(dnn_graph *graph, const dnn_preprocess *preproc
         json_pack("{s[fff]s[fff]sbsssb}", "mean", mean[0], mean[1], mean[2], "std", std[0], std[1],
                   std[2], "bgr", preprocess->bgr, "resize", RESIZE_NAMES[preprocess->resize],
                   "align_corners", preprocess->align_corners);
-    return store(graph, KEY_PREPROCESS, json, error);
+    return dnn_metadata_store(graph, KEY_PREPROCESS, json, error);
 }
 
 bool dnn_metadata_rounding(const dnn_graph *graph, dnn_rounding *rounding, dnn_error *error)
@@ -145,33 +155,26 @@ static bool unpack_head(json_t *json, dnn_head *head)
     return false;
 }
 
-/* A JSON object whose keys are the names of outputs. */
-static json_t *load_by_output(const dnn_graph *graph, const char *key)
-{
-    const char *text = dnn_graph_property(graph, key);
-    return json_loads(text ? text : "{}", 0, NULL);
-}
-
 /* Takes over `entry`, which is not stored unless it `is_whole`. */
 static bool store_by_output(dnn_graph *graph, const char *key, const char *output, json_t *entry,
                             bool is_whole, dnn_error *error)
 {
-    json_t *all = load_by_output(graph, key);
+    json_t *all = dnn_metadata_load(graph, key, error);
     if (json_object_set_new(all, output, entry) != 0 || !is_whole) {
         json_decref(all);
         all = NULL;
     }
-    return store(graph, key, all, error);
+    return dnn_metadata_store(graph, key, all, error);
 }
 
 bool dnn_metadata_head(const dnn_graph *graph, const char *output, dnn_head *head, dnn_error *error)
 {
-    json_t *heads = load_by_output(graph, KEY_HEADS);
+    json_t *heads = dnn_metadata_load(graph, KEY_HEADS, error);
     json_t *entry = json_object_get(heads, output);
     *head = (dnn_head){.output = entry ? output : NULL};
-    bool ok = json_is_object(heads) && (!entry || unpack_head(entry, head));
+    bool ok = heads && (!entry || unpack_head(entry, head) || malformed(KEY_HEADS, error));
     json_decref(heads);
-    return ok || malformed(KEY_HEADS, error);
+    return ok;
 }
 
 bool dnn_metadata_add_head(dnn_graph *graph, const dnn_head *head, dnn_error *error)
@@ -192,9 +195,11 @@ bool dnn_metadata_add_head(dnn_graph *graph, const dnn_head *head, dnn_error *er
 bool dnn_metadata_tree(const dnn_graph *graph, const char *output, int classes, dnn_pool *pool,
                        const int **parents, dnn_error *error)
 {
-    json_t *trees = load_by_output(graph, KEY_TREES);
+    json_t *trees = dnn_metadata_load(graph, KEY_TREES, error);
+    if (!trees)
+        return false;
     json_t *list = json_object_get(trees, output);
-    bool ok = json_is_object(trees) && (!list || json_array_size(list) == (size_t)classes);
+    bool ok = !list || json_array_size(list) == (size_t)classes;
     int *numbers = ok && list ? dnn_pool_alloc(pool, classes, sizeof *numbers, error) : NULL;
     for (int i = 0; ok && numbers && i < classes; i++) {
         json_int_t parent = json_integer_value(json_array_get(list, i));

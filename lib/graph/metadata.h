@@ -2,6 +2,7 @@
 #ifndef DNN_GRAPH_METADATA_H
 #define DNN_GRAPH_METADATA_H
 
+#include "base/json.h"
 #include "graph/graph.h"
 #include "tensor/preprocess.h"
 
@@ -12,6 +13,12 @@
 
 /* Refuses metadata of a later version than this one. */
 bool dnn_metadata_check(const dnn_graph *graph, dnn_error *error);
+
+/* A JSON object, which is empty if the graph has no such key. */
+json_t *dnn_metadata_load(const dnn_graph *graph, const char *key, dnn_error *error);
+
+/* Takes over `json`. NULL stands for a failure to make it. */
+bool dnn_metadata_store(dnn_graph *graph, const char *key, json_t *json, dnn_error *error);
 
 /* Without any stored, gives pixel / 255 in RGB order, stretched, and clears `*is_stored`. */
 bool dnn_metadata_preprocess(const dnn_graph *graph, dnn_preprocess *preprocess, bool *is_stored,

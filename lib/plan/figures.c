@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "plan/lifetime.h"
 
 enum { NAMED_TENSORS = 4, LONGEST_NAME = 64 };
@@ -92,7 +93,7 @@ static void list_shares(size_t *bytes, const char **names, int count, char *text
         rest += bytes[i];
     if (rest > 0 && length < size)
         snprintf(text + length, size - length, " and %zu bytes of others", rest);
-    dnn_make_printable(text);
+    dnn_make_printable(text, '?');
 }
 
 static bool add_peak(const dnn_program *program, const dnn_plan *plan, dnn_plan_figures *figures,

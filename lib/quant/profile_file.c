@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/c_locale.h"
 #include "base/json.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -36,6 +37,7 @@ static bool pack_tally(const dnn_integer_tally *tally, json_t *tensor)
 
 bool dnn_profile_save(const dnn_profile *profile, dnn_output *output, dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     json_t *tensors = json_array();
     bool ok = true;
     for (int i = 0; ok && i < profile->entry_count; i++) {
@@ -139,13 +141,12 @@ static bool add_json(dnn_profile *profile, json_t *root, dnn_error *error)
 
 bool dnn_profile_add_file(dnn_profile *profile, const char *path, dnn_error *error)
 {
+    DNN_USE_C_LOCALE;
     dnn_pool pool = {0};
     const char *text = dnn_text_read_file(path, &pool, error);
-    json_error_t problem;
-    json_t *root = text ? json_loads(text, 0, &problem) : NULL;
+    json_t *root = text ? dnn_json_load(text, error) : NULL;
     if (text && !root)
-        dnn_error_set(error, "%s: line %d: not a whole profile: %s", path, problem.line,
-                      problem.text);
+        dnn_error_locate(error, "%s: not a whole profile", path);
     bool ok = root && (add_json(profile, root, error) || dnn_fail_at(error, "%s", path));
     json_decref(root);
     dnn_pool_release(&pool);

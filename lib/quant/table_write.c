@@ -20,11 +20,7 @@ typedef struct writer {
 
 static bool survives_reading(const char *name)
 {
-    for (const char *at = name; *at; at++) {
-        if ((unsigned char)*at < ' ' || *at == '\x7f')
-            return false;
-    }
-    return dnn_text_is_utf8(name) && !strstr(name, "\u00a0") &&
+    return dnn_text_is_printable(name) && !strstr(name, "\u00a0") && !strstr(name, "\ufeff") &&
            strlen(name) < DNN_MAX_LINE_BYTES / 4;
 }
 

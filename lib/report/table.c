@@ -33,9 +33,10 @@ static int format_cell(const json_t *value, bool keeps_spaces, char cell[MAX_CEL
     else
         snprintf(cell, MAX_CELL_BYTES, "%s",
                  json_string_length(value) ? json_string_value(value) : "-");
+    dnn_make_printable(cell, '_');
     int width = 0;
     for (char *at = cell; *at; at++) {
-        if ((unsigned char)*at < ' ' || *at == '\x7f' || (*at == ' ' && !keeps_spaces))
+        if (*at == ' ' && !keeps_spaces)
             *at = '_';
         width += (*at & 0xc0) != 0x80;
     }
@@ -140,6 +141,10 @@ bool dnn_table_write(const dnn_table *table, bool as_json, dnn_output *output, d
 bool dnn_json_write(json_t *json, dnn_output *output, dnn_error *error)
 {
     char *text = dnn_json_dump(json, JSON_REAL_PRECISION(9));
+    if (text && !dnn_text_is_printable(text)) {
+        free(text);
+        text = dnn_json_dump(json, JSON_REAL_PRECISION(9) | JSON_ENSURE_ASCII);
+    }
     json_decref(json);
     if (!text)
         return dnn_fail(error, "out of memory");
@@ -161,9 +166,6 @@ json_t *dnn_json_text(const char *text)
         return json_string(text);
     char plain[MAX_CELL_BYTES];
     snprintf(plain, sizeof plain, "%s", text);
-    for (char *at = plain; *at; at++) {
-        if ((unsigned char)*at >= 0x80)
-            *at = '?';
-    }
+    dnn_make_printable(plain, '?');
     return json_string(plain);
 }

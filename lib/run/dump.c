@@ -1,10 +1,12 @@
 #include "run/dump.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/interrupts.h"
 #include "base/map.h"
 #include "graph/gains.h"
 #include "graph/node.h"
@@ -128,20 +130,43 @@ void dnn_dump_release(dnn_dump *dump)
     *dump = (dnn_dump){0};
 }
 
-static bool write_layer(dnn_dump *dump, const part *layer, const char *file, dnn_error *error)
+static bool stage_layer(dnn_dump *dump, const part *layer, const char *file, dnn_output **staged,
+                        dnn_error *error)
 {
     const char *path = dnn_pool_printf(&dump->pool, error, "%s/%s", dump->folder, file);
-    dnn_output *output = path ? dnn_output_open(path, error) : NULL;
+    dnn_output *output = *staged = path ? dnn_output_open(path, error) : NULL;
     dnn_shape shape = dnn_port_stacked_shape(layer->port, dump->sample_count);
     bool ok = output && dnn_npy_write_header(output, layer->port->type, &shape, error);
     for (int64_t sample = 0; ok && sample < dump->sample_count; sample++)
         ok = dnn_output_copy(output, &dump->spool,
                              (uint64_t)sample * dump->sample_bytes + layer->offset, layer->bytes,
                              error);
-    if (ok)
-        return dnn_output_commit(output, error);
-    dnn_output_abandon(output);
-    return false;
+    return ok && dnn_output_stage(output, error);
+}
+
+/* `files` gets each layer's and then the index's, and `written` their names. */
+static bool stage_files(dnn_dump *dump, dnn_output **files, dnn_map *written, dnn_error *error)
+{
+    dnn_pool *pool = &dump->pool;
+    dnn_dump_index index = {dnn_pool_alloc(pool, dump->part_count, sizeof *index.layers, error),
+                            dump->part_count};
+    if (!index.layers)
+        return false;
+    for (int i = 0; i < index.count; i++) {
+        const dnn_port *port = dump->parts[i].port;
+        const char *name = dump->parts[i].name;
+        const char *file = dnn_dump_file_name(pool, i, index.count, name, error);
+        index.layers[i] = (dnn_dump_layer){name, file, port->has_moved_channels, 0, 0};
+        if (port->type != DNN_FLOAT32) {
+            index.layers[i].scale = port->meaning.scale;
+            index.layers[i].zero_point = port->meaning.zero_point;
+        }
+        if (!file || !dnn_map_put(written, pool, file, &index.layers[i], error) ||
+            !stage_layer(dump, &dump->parts[i], file, &files[i], error))
+            return false;
+    }
+    files[index.count] = dnn_dump_write_index(dump->folder, &index, error);
+    return files[index.count] != NULL;
 }
 
 /* Only files that the old index lists are ours to remove. */
@@ -150,9 +175,8 @@ static bool remove_stale(dnn_dump *dump, const dnn_dump_index *old, const dnn_ma
 {
     for (int i = 0; i < old->count; i++) {
         const char *file = old->layers[i].file;
-        const char *path = dnn_pool_printf(&dump->pool, error, "%s/%s", dump->folder, file);
-        if (!path)
-            return false;
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", dump->folder, file);
         if (!dnn_map_get(written, file) && unlink(path) != 0 && errno != ENOENT)
             return dnn_fail(error, "%s: cannot remove: %s", path, strerror(errno));
     }
@@ -165,22 +189,14 @@ bool dnn_dump_finish(dnn_dump *dump, dnn_error *error)
     dnn_dump_index old = {0};
     if (dnn_dump_has_index(dump->folder) && !dnn_dump_read_index(dump->folder, pool, &old, error))
         return false;
-    dnn_dump_index index = {dnn_pool_alloc(pool, dump->part_count, sizeof *index.layers, error),
-                            dump->part_count};
+    int count = dump->part_count + 1;
+    dnn_output **files = dnn_pool_alloc(pool, count, sizeof *files, error);
+    if (!files)
+        return false;
     dnn_map written = {0};
-    for (int i = 0; index.layers && i < index.count; i++) {
-        const dnn_port *port = dump->parts[i].port;
-        const char *name = dump->parts[i].name;
-        const char *file = dnn_dump_file_name(pool, i, index.count, name, error);
-        index.layers[i] = (dnn_dump_layer){name, file, port->has_moved_channels, 0, 0};
-        if (port->type != DNN_FLOAT32) {
-            index.layers[i].scale = port->meaning.scale;
-            index.layers[i].zero_point = port->meaning.zero_point;
-        }
-        if (!file || !dnn_map_put(&written, pool, file, &index.layers[i], error) ||
-            !write_layer(dump, &dump->parts[i], file, error))
-            return false;
-    }
-    return index.layers && remove_stale(dump, &old, &written, error) &&
-           dnn_dump_write_index(dump->folder, &index, error);
+    sigset_t interrupts = dnn_interrupts_hold();
+    bool ok = stage_files(dump, files, &written, error);
+    ok = dnn_outputs_commit(files, count, ok, error) && remove_stale(dump, &old, &written, error);
+    dnn_interrupts_restore(&interrupts);
+    return ok;
 }

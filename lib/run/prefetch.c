@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/interrupts.h"
 #include "base/text.h"
 
 static void hold_note(void *context, const char *note)
@@ -25,7 +26,7 @@ void dnn_prefetch_start(dnn_prefetch *self, dnn_inputs *inputs)
     if (!dnn_inputs_reach_plain_file(inputs))
         return;
     *self = (dnn_prefetch){inputs, .error = {.on_note = hold_note, .context = self}};
-    if (pthread_create(&self->thread, NULL, decode_next, self) != 0)
+    if (dnn_thread_start(&self->thread, decode_next, self) != 0)
         self->inputs = NULL; /* the file is then decoded in its turn */
 }
 

@@ -116,7 +116,8 @@ static bool run_sample(stream *self, int64_t sample, dnn_error *error)
         return false;
     if (self->options->names) {
         FILE *names = dnn_output_stream(self->options->names);
-        fputs(self->feed.name, names);
+        for (const char *at = self->feed.name; *at; at++)
+            fputc(*at == '\n' || *at == '\r' ? '?' : *at, names);
         if (self->feed.sample_count > 1)
             fprintf(names, "[%lld]", (long long)sample);
         fputc('\n', names);

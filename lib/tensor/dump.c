@@ -88,10 +88,8 @@ bool dnn_dump_read_index(const char *folder, dnn_pool *pool, dnn_dump_index *ind
     const char *text = path ? dnn_text_read_file(path, pool, error) : NULL;
     if (!text)
         return false;
-    json_error_t problem;
-    json_t *json = json_loads(text, 0, &problem);
-    bool ok = json ? read_layers(json, pool, index, error)
-                   : dnn_fail(error, "line %d: %s", problem.line, problem.text);
+    json_t *json = dnn_json_load(text, error);
+    bool ok = json && read_layers(json, pool, index, error);
     json_decref(json);
     return ok || dnn_fail_at(error, "%s", path);
 }
@@ -113,7 +111,7 @@ static json_t *describe_layers(const dnn_dump_index *index)
     return layers;
 }
 
-bool dnn_dump_write_index(const char *folder, const dnn_dump_index *index, dnn_error *error)
+dnn_output *dnn_dump_write_index(const char *folder, const dnn_dump_index *index, dnn_error *error)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, INDEX_PATH, folder);
@@ -121,10 +119,10 @@ bool dnn_dump_write_index(const char *folder, const dnn_dump_index *index, dnn_e
     char *text = dnn_json_dump(json, JSON_INDENT(1));
     json_decref(json);
     if (!text)
-        return dnn_fail(error, "out of memory");
-    dnn_output *output = dnn_output_open(path, error);
+        dnn_error_set(error, "out of memory");
+    dnn_output *output = text ? dnn_output_open(path, error) : NULL;
     if (output)
         fprintf(dnn_output_stream(output), "%s\n", text);
     free(text);
-    return output && dnn_output_commit(output, error);
+    return output;
 }

@@ -3,6 +3,7 @@
 #define DNN_TENSOR_DUMP_H
 
 #include "base/memory.h"
+#include "dnn/output.h"
 
 typedef struct dnn_dump_layer {
     const char *name;
@@ -26,6 +27,7 @@ bool dnn_dump_has_index(const char *folder);
 bool dnn_dump_read_index(const char *folder, dnn_pool *pool, dnn_dump_index *index,
                          dnn_error *error);
 
-bool dnn_dump_write_index(const char *folder, const dnn_dump_index *index, dnn_error *error);
+/* The result is still to be committed. */
+dnn_output *dnn_dump_write_index(const char *folder, const dnn_dump_index *index, dnn_error *error);
 
 #endif

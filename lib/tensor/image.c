@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool is_png(const uint8_t *head, size_t count)
@@ -25,6 +26,13 @@ bool dnn_image_allocate(dnn_image *image, int64_t width, int64_t height, int cha
     *image = (dnn_image){(int)width, (int)height, channels, NULL};
     image->pixels = dnn_alloc((size_t)(width * height), (size_t)channels, error);
     return image->pixels != NULL;
+}
+
+bool dnn_image_file_has(FILE *file, uint64_t bytes)
+{
+    struct stat status;
+    return fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode) ||
+           bytes <= (uint64_t)status.st_size;
 }
 
 /* Turns the image upright. EXIF's orientations 5 to 8 are stored transposed. */

@@ -26,6 +26,9 @@ bool dnn_image_read_file(const char *path, dnn_image *image, dnn_error *error);
 bool dnn_image_allocate(dnn_image *image, int64_t width, int64_t height, int channels,
                         dnn_error *error);
 
+/* Whether the file may be that long. Keeps a small one from claiming the memory of a huge image. */
+bool dnn_image_file_has(FILE *file, uint64_t bytes);
+
 /* This and dnn_jpeg_read leave the file at the image's end. */
 bool dnn_png_read(FILE *file, dnn_image *image, dnn_error *error);
 

@@ -74,6 +74,13 @@ static void cmyk_to_rgb(const uint8_t *cmyk, bool is_inverted, int width, uint8_
     }
 }
 
+/* Huffman codes take at least a bit for each block of 8x8 pixels. */
+static bool could_hold_pixels(j_decompress_ptr jpeg, FILE *file)
+{
+    uint64_t blocks = (uint64_t)jpeg->image_width * jpeg->image_height / DCTSIZE2;
+    return jpeg->arith_code || dnn_image_file_has(file, blocks / 8);
+}
+
 static bool decode(decoder *self, FILE *file, dnn_image *image, int *orientation)
 {
     j_decompress_ptr jpeg = &self->jpeg;
@@ -88,6 +95,8 @@ static bool decode(decoder *self, FILE *file, dnn_image *image, int *orientation
     bool is_cmyk = jpeg->out_color_space == JCS_CMYK;
     if (jpeg->out_color_space == JCS_UNKNOWN)
         return dnn_fail(self->error, "JPEG: %d components are not supported", jpeg->num_components);
+    if (!could_hold_pixels(jpeg, file))
+        return dnn_fail(self->error, "JPEG: truncated: too short for the size in its header");
     if (!dnn_image_allocate(image, jpeg->image_width, jpeg->image_height,
                             jpeg->out_color_space == JCS_GRAYSCALE ? 1 : 3, self->error))
         return false;

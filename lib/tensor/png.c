@@ -1,6 +1,5 @@
 /* Through libpng's full interface: the simplified one applies gamma and blends alpha. */
 #include <png.h>
-#include <sys/stat.h>
 
 #include "tensor/image.h"
 
@@ -18,14 +17,11 @@ static void on_warning(png_structp png, png_const_charp message)
     (void)message;
 }
 
-/* Keeps a small file from claiming the memory of a huge image. */
 static bool could_hold_pixels(png_structp png, png_infop info)
 {
     enum { BEST_DEFLATE_RATIO = 1032 };
-    struct stat status;
     uint64_t bytes = (uint64_t)png_get_rowbytes(png, info) * png_get_image_height(png, info);
-    return fstat(fileno(png_get_io_ptr(png)), &status) != 0 || !S_ISREG(status.st_mode) ||
-           bytes / BEST_DEFLATE_RATIO <= (uint64_t)status.st_size;
+    return dnn_image_file_has(png_get_io_ptr(png), bytes / BEST_DEFLATE_RATIO);
 }
 
 static bool decode(png_structp png, png_infop info, dnn_image *image, dnn_error *error)

@@ -1,5 +1,6 @@
 /* Preloaded into a tool, this makes the allocation numbered FAILING_ALLOCATION fail, counted
- * from 1. At exit it writes the number of allocations, and of blocks not freed, to allocations.txt.
+ * from 1; if that is negative, all from there on fail. At exit it writes the number of allocations,
+ * and of blocks not freed, to allocations.txt.
  */
 #include <errno.h>
 #include <stdatomic.h>
@@ -18,8 +19,10 @@ static atomic_long allocations, live_blocks;
 
 static int must_fail(void)
 {
-    const char *chosen = getenv("FAILING_ALLOCATION");
-    if (++allocations != (chosen ? strtol(chosen, NULL, 10) : 0))
+    const char *text = getenv("FAILING_ALLOCATION");
+    long chosen = text ? strtol(text, NULL, 10) : 0;
+    long number = ++allocations;
+    if (chosen < 0 ? number < -chosen : number != chosen)
         return 0;
     errno = ENOMEM;
     return 1;

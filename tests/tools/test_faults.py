@@ -1,92 +1,102 @@
-"""Failed allocations and signals lose nothing and leave nothing behind."""
+"""A failed allocation is an error or harmless: it loses nothing and leaves nothing behind."""
 
 import os
 import shlex
-import signal
+import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import BUILD, FASHION, npy_bytes, shell
+import tensorflow_cases
+import test_caffe
+import test_tflite_operators
+import test_torch
+from caffe_files import write_caffemodel
+from PIL import Image
+from support import BUILD, FASHION, ROOT, shell
+from tensorflow_models import as_binary, as_text
+from tflite_models import Model
+from torch_files import Object, write_t7
+
+pytestmark = pytest.mark.release_only  # the sanitizers have an allocator of their own
 
 MODEL = FASHION / "model.onnx"
 PHOTO = FASHION / "samples" / "bag.png"
-
-CFG = """[net]
-width=8
-height=8
-channels=3
-[convolutional]
-batch_normalize=1
-filters=6
-size=3
-activation=leaky
-[yolo]
-classes=1
-num=1
-anchors=2,2
-"""
+KEPT = ROOT / "testdata" / "releases" / "0.1.0"
+SMALL = f"{KEPT}/float.onnx {KEPT}/input.npy"
 
 COMMANDS = {
-    "fold": f"dnn-fold {MODEL} --std 255 --labels {FASHION}/labels.txt",
-    "darknet": "dnn-fold net.cfg --random-weights",
-    "plan": f"dnn-plan {MODEL} --smallest",
-    "run": f"dnn-run int8.onnx {PHOTO} --threads 1",
-    "profile": f"dnn-profile {MODEL} {PHOTO} --threads 1",
-    "quantize": f"dnn-quantize {MODEL} {PHOTO} --threads 1",
-    "decode": "dnn-decode int8.onnx scores.npy",
-    "diff": "dnn-diff scores.npy scores.npy",
+    "onnx": f"dnn-fold {MODEL} --std 255 --labels {FASHION}/labels.txt -o out/a",
+    "darknet": f"dnn-fold {ROOT}/testdata/fractions.cfg --random-weights -o out/a",
+    "caffe": "dnn-fold net.prototxt -o out/a",
+    "tensorflow": "dnn-fold net.pb -o out/a",
+    "tensorflow-text": "dnn-fold net.pbtxt -o out/a",
+    "tflite": "dnn-run model.tflite input0.npy --threads 1 -o out/a",
+    "torch": "dnn-fold net.t7 --shape 2x4x7x10 -o out/a",
+    "cut": f"dnn-fold {KEPT}/shift.onnx --to relu1 -o out/a",
+    "plan": f"dnn-plan {MODEL} --smallest --plot out/b -o out/a",
+    "run": f"dnn-run {KEPT}/plan-smallest.onnx {KEPT}/photo.png --threads 1 -o out/a",
+    "jpeg": f"dnn-run {MODEL} photo.jpg photo.jpg --threads 2 -o out/a",
+    "dump": f"dnn-run {KEPT}/shift.onnx {KEPT}/input.npy --threads 1 --dump out -o /dev/null",
+    "profile": f"dnn-profile {KEPT}/shift.onnx {KEPT}/input.npy --against {KEPT}/float.onnx"
+    " --threads 1 --json -o out/a",
+    "merge": f"dnn-profile {SMALL} --merge {KEPT}/float.profile --threads 1 --save - --plot out/a",
+    "quantize": f"dnn-quantize {MODEL} {PHOTO} --threads 1 -o out/a",
+    "tune": f"dnn-quantize {SMALL} {KEPT}/input.npy --min-sqnr 45 --threads 1 -o out/a",
+    "formats": f"dnn-quantize {SMALL} --scheme qformat --formats {KEPT}/formats.txt --threads 1"
+    " --write-formats out/b -o out/a",
+    "classes": f"dnn-decode {MODEL} {FASHION}/sample-scores.npy -o out/a",
+    "boxes": f"dnn-decode {KEPT}/region.onnx heads.npy --image photo.jpg --json --draw out/a",
+    "diff": f"dnn-diff {KEPT}/dump {KEPT}/dump -o out/a",
+    "emit": f"dnn-emit {KEPT}/shift.onnx --cpu cortex-m4 --self-test -o out",
+    "pipecnn": f"dnn-emit {KEPT}/pipecnn.onnx {KEPT}/input.npy --format pipecnn -o out",
 }
 
 
+def write_files():
+    Path("net.prototxt").write_text(test_caffe.V1)
+    write_caffemodel(test_caffe.V1_WEIGHTS, "v1")
+    graph = tensorflow_cases.built(next(iter(tensorflow_cases.CASES))).message()
+    Path("net.pb").write_bytes(as_binary(graph))
+    Path("net.pbtxt").write_text(as_text(graph))
+    model = Model("int8")
+    test_tflite_operators.conv(model)
+    model.save()
+    write_t7(Object("Sequential", next(iter(test_torch.AS_OPENCV.values())), Object("ReLU")))
+    Image.open(PHOTO).convert("RGB").save("photo.jpg", progressive=True)
+    shell(f"dnn-run {KEPT}/region.onnx photo.jpg -o heads.npy")
+
+
 def run_failing(command, number):
-    """The result, the allocations made, and the blocks left."""
-    Path("out").write_text("old")
+    """The result, the files written, the allocations made, and the blocks left."""
+    shutil.rmtree("out", ignore_errors=True)
+    Path("out").mkdir()
     environment = os.environ | {
         "LD_PRELOAD": str(BUILD / "tests" / "failing_malloc.so"),
         "FAILING_ALLOCATION": str(number),
     }
-    words = [*shlex.split(command), "-o", "out"]
-    result = subprocess.run(words, env=environment, capture_output=True, check=False)
+    result = subprocess.run(shlex.split(command), env=environment, capture_output=True, check=False)
     assert result.returncode in (0, 2), f"allocation {number}: status {result.returncode}"
-    return result, *map(int, Path("allocations.txt").read_text().split())
+    files = {path: path.read_bytes() for path in Path("out").rglob("*") if path.is_file()}
+    return result, files, *map(int, Path("allocations.txt").read_text().split())
 
 
-@pytest.mark.release_only  # the sanitizers have an allocator of their own
-@pytest.mark.parametrize("tries", [120, pytest.param(None, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("tries", [60, pytest.param(None, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_failed_allocation_is_an_error_or_harmless(name, tries):
-    Path("net.cfg").write_text(CFG)
-    shell(f"dnn-quantize {MODEL} {PHOTO} --std 255 | dnn-plan -o int8.onnx")
-    shell(f"dnn-run int8.onnx {PHOTO} -o scores.npy")
-    _, count, usual_blocks = run_failing(COMMANDS[name], 0)
-    expected = Path("out").read_bytes()
+    write_files()
+    usual, expected, count, usual_blocks = run_failing(COMMANDS[name], 0)
+    assert usual.returncode == 0 and expected, usual.stderr
+    numbers = [*range(1, count + 1), *range(-count, 0)]  # one failure, or no memory from then on
     refusals = 0
-    for number in np.random.default_rng(0).permutation(count)[:tries] + 1:
-        result, _, blocks = run_failing(COMMANDS[name], number)
-        refusals += result.returncode == 2
+    for number in np.random.default_rng(0).permutation(numbers)[:tries]:
+        result, files, _, blocks = run_failing(COMMANDS[name], number)
         place = f"allocation {number}: {result.stderr}"
-        assert Path("out").read_bytes() == (b"old" if result.returncode else expected), place
-        assert result.stderr or not result.returncode, place
+        if result.returncode:
+            refusals += 1
+            assert result.stderr and files.items() <= expected.items(), place
+        else:
+            assert (files, result.stdout) == (expected, usual.stdout), place
         assert blocks <= usual_blocks, place
     assert refusals > 0
-
-
-@pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_leaves_the_old_output_and_no_other_file(kind):
-    Path("out.npy").write_text("old")
-    command = ["dnn-run", MODEL, "-", "-o", "out.npy"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, preexec_fn=allow_interrupts) as process:
-        # More than a pipe holds, so the tool has run samples by the time that this returns.
-        process.stdin.write(npy_bytes(np.zeros((1, 1, 28, 28), np.float32)) * 100)
-        process.stdin.flush()
-        process.send_signal(kind)
-        assert process.wait() == -kind
-    assert os.listdir() == ["out.npy"]
-    assert Path("out.npy").read_text() == "old"
-
-
-def allow_interrupts():
-    """A shell's background jobs inherit SIGINT as ignored."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)

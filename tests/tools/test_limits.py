@@ -10,10 +10,12 @@ import pytest
 from caffe_files import delimited
 from graphs import Graph
 from onnx_models import ints, noise
-from support import FASHION, npy_bytes, refusal
+from PIL import Image
+from support import FASHION, arrays_of, assert_close, npy_bytes, refusal
 from tensorflow_models import Graph as TensorFlowGraph
 from tensorflow_models import as_binary
 from tflite_models import Model
+from torch_files import Object, write_t7
 
 pytestmark = pytest.mark.release_only  # the sanitizers need terabytes of address space
 
@@ -97,6 +99,16 @@ def positions():
     return one_node("Pad", ints(0, 0, 0, 1 << 30))
 
 
+def save_wide_pool(kind, size):
+    graph = Graph([1, 2, 9, 9])
+    return saved(graph, graph.add(kind, "input", kernel_shape=[size] * 2, auto_pad="SAME_UPPER"))
+
+
+@case(PLAN, "more than 2^31 - 1 taps")
+def taps():
+    return save_wide_pool("MaxPool", 50_000)
+
+
 @case(PLAN, "has a cycle")
 def onnx_cycle():
     graph = Graph([1, 2])
@@ -152,6 +164,41 @@ def torch_nesting():
     return b"".join(struct.pack("<3i", 3, index, 1) for index in range(1, 5000))
 
 
+@case(PLAN, "a computed constant of shape 65536x8192 is too large")
+def computed_constant():
+    graph = Graph([1, 2])
+    tall, wide = noise(1 << 16, 1), noise(1, 1 << 13)
+    return saved(
+        graph, graph.add("Add", "input", graph.add("ReduceMax", graph.add("Mod", tall, wide)))
+    )
+
+
+@case(PLAN, "64 MiB at most")
+def text_size():
+    return cfg("#" * (64 << 20))
+
+
+def torch(module):
+    write_t7(module)
+    return Path("net.t7").read_bytes()
+
+
+@case(PLAN, "nested more than 64 deep")
+def torch_module_nesting():
+    module = Object("ReLU")
+    for _ in range(65):
+        module = Object("Sequential", module)
+    return torch(module)
+
+
+@case(PLAN, "more than 65536 modules")
+def torch_modules():
+    module = Object("Identity")
+    for _ in range(17):
+        module = Object("Sequential", module, module)
+    return torch(module)
+
+
 @case(PLAN, "limit of 2^21")
 def torch_entries():
     return struct.pack("<3i", 3, 1, MANY) + bytes(8 * MANY)
@@ -195,6 +242,18 @@ def npy_shape_that_overflows():
     return npy_header(1 << 31, 1 << 31, 4)
 
 
+@case(RUN, "claims 10001 bytes")
+def npy_header_size():
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", 10001) + b" " * 10001
+
+
+@case(RUN, "too short")
+def jpeg_promise():
+    stream = io.BytesIO()
+    Image.new("RGB", (17, 19)).save(stream, "jpeg", progressive=True)
+    return stream.getvalue().replace(struct.pack(">2H", 19, 17), struct.pack(">2H", 16000, 16000))
+
+
 @case(RUN, "too short")
 def png_promise():
     return png(16000, 16000)
@@ -217,6 +276,15 @@ def test_refusal(name):
     build, command, cause = CASES[name]
     Path("file").write_bytes(build())
     assert cause in cheap_refusal(f"{command} >/dev/null")
+
+
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+@pytest.mark.parametrize(("kind", "rule"), [("MaxPool", np.max), ("AveragePool", np.mean)])
+def test_padding_in_a_window_takes_no_time(kind, rule, backend):
+    save_wide_pool(kind, 40_000)
+    sample = noise(1, 2, 9, 9)
+    actual = arrays_of(f"ulimit -t 10; dnn-run file --backend {backend}", npy_bytes(sample))
+    assert_close(actual, [np.broadcast_to(rule(sample, (2, 3), keepdims=True), sample.shape)])
 
 
 @pytest.mark.parametrize("tool", ["dnn-run", "dnn-profile", "dnn-quantize"])

@@ -121,8 +121,11 @@ dnn_torch_flow dnn_torch_forward(dnn_torch *net, dnn_lua_table *fields, dnn_torc
     dnn_torch_flow result = {0};
     if (!fields || !fields->class_name || !dnn_text_is_utf8(fields->class_name))
         dnn_build_fail(builder, "a module is missing");
-    if (net->depth == MAX_DEPTH || net->module_count == MAX_MODULES)
-        dnn_build_fail(builder, "modules contain themselves, or there are too many");
+    if (net->depth == MAX_DEPTH)
+        dnn_build_fail(builder, "modules contain themselves, or are nested more than %d deep",
+                       MAX_DEPTH);
+    if (net->module_count == MAX_MODULES)
+        dnn_build_fail(builder, "there are more than %d modules", MAX_MODULES);
     if (builder->failed || !fields)
         return result;
     const dnn_torch_class *class = dnn_torch_class_of(fields);

@@ -21,7 +21,7 @@ static inline dnn_window dnn_window_of_size(int height, int width)
 /* From the first tap to the last, inclusive. */
 static inline int64_t dnn_window_reach(const dnn_window_axis *axis)
 {
-    return (int64_t)(axis->size - 1) * axis->dilation + 1;
+    return ((int64_t)axis->size - 1) * axis->dilation + 1;
 }
 
 /* The input position under `tap` of the window for `output`; it may lie in the padding. */

@@ -54,14 +54,16 @@ static bool follow_links(char path[PATH_MAX])
     return false;
 }
 
-/* Gives the unnamed file `descriptor` a name beside the target, or, for -1, makes a file there. */
+/* Gives the unnamed file `descriptor` a name beside the target, or, for -1, makes a file there.
+ * The name depends on the target's, so that any number of files can be staged in one folder. */
 static int name_file(dnn_output *output, int descriptor)
 {
     char unnamed[32];
     snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", descriptor);
-    for (int attempt = 0; attempt < MAX_NAME_TRIES; attempt++) {
-        snprintf(output->staged, sizeof output->staged, "%.*s.dnn-%ld-%d",
-                 folder_length(output->target), output->target, (long)getpid(), attempt);
+    unsigned tag = (unsigned)dnn_hash_text(output->target);
+    for (unsigned attempt = 0; attempt < MAX_NAME_TRIES; attempt++) {
+        snprintf(output->staged, sizeof output->staged, "%.*s.dnn-%ld-%08x",
+                 folder_length(output->target), output->target, (long)getpid(), tag + attempt);
         int result = descriptor < 0
                          ? open(output->staged, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
                          : linkat(AT_FDCWD, unnamed, AT_FDCWD, output->staged, AT_SYMLINK_FOLLOW);

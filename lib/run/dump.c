@@ -10,7 +10,6 @@
 #include "base/map.h"
 #include "graph/gains.h"
 #include "graph/node.h"
-#include "tensor/dump.h"
 #include "tensor/npy.h"
 
 typedef struct dnn_dump_part {
@@ -104,6 +103,8 @@ bool dnn_dump_start(dnn_dump *dump, dnn_engine *engine, const char *folder, dnn_
     dnn_gain_table gains = dnn_metadata_gains(engine->graph, &dump->pool, error);
     if (!dump->parts || !gains || !make_folder(folder, error))
         return false;
+    if (dnn_dump_has_index(folder) && !dnn_dump_read_index(folder, &dump->pool, &dump->old, error))
+        return false;
     bool keeps_gains = false;
     for (int i = 0; i < dump->part_count; i++) {
         const dnn_port *port = program->outputs[program->model_output_count + i];
@@ -170,11 +171,10 @@ static bool stage_files(dnn_dump *dump, dnn_output **files, dnn_map *written, dn
 }
 
 /* Only files that the old index lists are ours to remove. */
-static bool remove_stale(dnn_dump *dump, const dnn_dump_index *old, const dnn_map *written,
-                         dnn_error *error)
+static bool remove_stale(const dnn_dump *dump, const dnn_map *written, dnn_error *error)
 {
-    for (int i = 0; i < old->count; i++) {
-        const char *file = old->layers[i].file;
+    for (int i = 0; i < dump->old.count; i++) {
+        const char *file = dump->old.layers[i].file;
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", dump->folder, file);
         if (!dnn_map_get(written, file) && unlink(path) != 0 && errno != ENOENT)
@@ -185,18 +185,14 @@ static bool remove_stale(dnn_dump *dump, const dnn_dump_index *old, const dnn_ma
 
 bool dnn_dump_finish(dnn_dump *dump, dnn_error *error)
 {
-    dnn_pool *pool = &dump->pool;
-    dnn_dump_index old = {0};
-    if (dnn_dump_has_index(dump->folder) && !dnn_dump_read_index(dump->folder, pool, &old, error))
-        return false;
     int count = dump->part_count + 1;
-    dnn_output **files = dnn_pool_alloc(pool, count, sizeof *files, error);
+    dnn_output **files = dnn_pool_alloc(&dump->pool, count, sizeof *files, error);
     if (!files)
         return false;
     dnn_map written = {0};
     sigset_t interrupts = dnn_interrupts_hold();
     bool ok = stage_files(dump, files, &written, error);
-    ok = dnn_outputs_commit(files, count, ok, error) && remove_stale(dump, &old, &written, error);
+    ok = dnn_outputs_commit(files, count, ok, error) && remove_stale(dump, &written, error);
     dnn_interrupts_restore(&interrupts);
     return ok;
 }

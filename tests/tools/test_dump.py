@@ -119,3 +119,25 @@ def test_a_cut_that_loses_a_format_names_the_one_that_keeps_it():
     levels, real = quantized_conv("m.onnx")
     assert f"--from '{levels}'" in shell(f"dnn-fold m.onnx --from {real}").stderr.decode()
     assert not shell(f"dnn-fold m.onnx --from {levels}").stderr
+
+
+def test_a_dump_of_many_layers():
+    graph = Graph([1, 2])
+    result = "input"
+    for _ in range(150):
+        result = graph.add("Neg", result)
+    graph.save("m.onnx", result)
+    np.save("in.npy", np.float32([[1, -2]]))
+    shell("dnn-run m.onnx in.npy --dump d -o out.npy")
+    dumped = [np.load(f"d/{layer['file']}") for layer in layers_in("d")]
+    assert_same(dumped, [np.load("in.npy") * (-1) ** depth for depth in range(151)])
+    assert len(list(Path("d").iterdir())) == len(dumped) + 1
+
+
+def test_a_broken_old_index_stops_the_run_before_it_starts():
+    quantized_conv("m.onnx")
+    Path("d").mkdir()
+    Path("d/.layers.json").write_text("{")
+    result = shell("dnn-run m.onnx in.npy --dump d", status=2)
+    assert b".layers.json" in result.stderr
+    assert not result.stdout

@@ -64,7 +64,7 @@ void dnn_prefer_huge_pages(void *block, size_t bytes)
 
 static chunk *add_chunk(dnn_pool *pool, size_t bytes, dnn_error *error)
 {
-    bool is_private = bytes >= CHUNK_BYTES / 4;
+    bool is_private = bytes > CHUNK_BYTES / 4;
     size_t capacity = is_private ? bytes : CHUNK_BYTES;
     chunk *fresh = dnn_alloc(1, sizeof(chunk) + capacity, error);
     if (!fresh)

@@ -35,11 +35,11 @@ static const char *copy_quoted(const char *at, char **out)
     return NULL;
 }
 
-static const char *copy_plain(const char *at, char separator, char **out)
+static const char *copy_plain(const char *at, char separator, bool has_comments, char **out)
 {
     char *end = *out;
     for (bool starts_word = true; *at && !separates(*at, separator); at++) {
-        if (starts_word && starts_comment(at)) {
+        if (has_comments && starts_word && starts_comment(at)) {
             at += strlen(at);
             break;
         }
@@ -50,7 +50,7 @@ static const char *copy_plain(const char *at, char separator, char **out)
     return at;
 }
 
-bool dnn_split_cells(const char *line, char separator, dnn_cells *cells)
+static bool split(const char *line, char separator, bool has_comments, dnn_cells *cells)
 {
     cells->count = 0;
     if (strlen(line) >= DNN_MAX_LINE_BYTES)
@@ -64,7 +64,7 @@ bool dnn_split_cells(const char *line, char separator, dnn_cells *cells)
         at = *at == '"' ? copy_quoted(at, &out) : at;
         if (!at)
             return false;
-        at = copy_plain(at, separator, &out);
+        at = copy_plain(at, separator, has_comments, &out);
         at += *at != '\0';
         if (index >= DNN_MAX_CELLS && out > start)
             return false;
@@ -75,6 +75,16 @@ bool dnn_split_cells(const char *line, char separator, dnn_cells *cells)
         }
     }
     return true;
+}
+
+bool dnn_split_cells(const char *line, char separator, dnn_cells *cells)
+{
+    return split(line, separator, true, cells);
+}
+
+bool dnn_split_text_cells(const char *line, char separator, dnn_cells *cells)
+{
+    return split(line, separator, false, cells);
 }
 
 bool dnn_cell_needs_quotes(const char *text)

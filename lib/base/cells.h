@@ -19,6 +19,9 @@ typedef struct dnn_cells {
  * comment. False if the line is too long, or leaves a quote open. */
 bool dnn_split_cells(const char *line, char separator, dnn_cells *cells);
 
+/* The same for cells of free text, in which nothing starts a comment. */
+bool dnn_split_text_cells(const char *line, char separator, dnn_cells *cells);
+
 /* Whether the text needs quotes to be one cell under every separator. */
 bool dnn_cell_needs_quotes(const char *text);
 

@@ -1,5 +1,6 @@
 """Files as people really have them give the clean file's result, or a message with the cause."""
 
+import csv
 import io
 import struct
 import zlib
@@ -79,13 +80,32 @@ def test_labels(habit):
 
 @pytest.mark.parametrize(
     ("header", "row"),
-    [("classes,targets", '"{1}",1'), ("id;Name", "{0};{1}"), ("label\tid", "{1}\t{0}")],
+    [
+        ("classes,targets", '"{1}",1'),
+        ("id;Name", "{0};{1}"),
+        ("label\tid", "{1}\t{0}"),
+        ("\tname\tcount", "{0}\t{1}\t5"),
+        ("id, name", '{0}, "{1}"'),
+    ],
 )
 def test_labels_in_a_table(header, row):
     rows = [row.format(*entry) for entry in enumerate(LABELS)]
     rows[1] = rows[1].replace("#", "b")
     Path("labels.csv").write_text("\n".join([header, *rows]))
     assert labels_read("labels.csv") == [LABELS[0], "b", *LABELS[2:]]
+
+
+def test_quotes_and_hashes_in_a_table_of_labels():
+    labels = ['12" pizza', "size #2", *LABELS[2:]]
+    with Path("labels.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("index", "name"), *enumerate(labels)])
+    assert labels_read("labels.csv") == labels
+
+
+def test_a_table_of_labels_that_was_sorted_by_name():
+    Path("labels.csv").write_text("id,name\n1,cat\n0,dog\n")
+    line = refusal(f"dnn-fold {FASHION}/model.onnx --labels labels.csv")
+    assert "line 3: class 0 comes after class 1" in line
 
 
 def write_copier(height=6, width=9):

@@ -52,6 +52,16 @@ static int column_named(const char *name)
     return is_same_word(name, "equalized") ? DNN_COLUMN_EQUALISED : -1;
 }
 
+static bool holds_numbers(int column)
+{
+    return column > DNN_COLUMN_LAYER && column < DNN_COLUMN_BIAS;
+}
+
+static bool is_open(const char *cell)
+{
+    return !*cell || strcmp(cell, "-") == 0 || strcasecmp(cell, "auto") == 0;
+}
+
 /* A title may name columns too, but among other words. */
 static int header_score(const dnn_cells *cells)
 {
@@ -60,7 +70,7 @@ static int header_score(const dnn_cells *cells)
     for (int i = 0; i < cells->count; i++) {
         int column = column_named(cells->items[i]);
         known += column >= 0;
-        has_format = has_format || (column > DNN_COLUMN_LAYER && column < DNN_COLUMN_BIAS);
+        has_format = has_format || holds_numbers(column);
     }
     return has_format ? (known + 1) * DNN_MAX_CELLS - (cells->count - known) : 0;
 }
@@ -144,14 +154,43 @@ static bool split_row(parser *self, int line)
                     line + 1, count, count == 1 ? "" : "s", self->width);
 }
 
+/* Sorting a table can move rows above its header, where they would pass for titles. */
+static bool looks_like_row(parser *self, int line)
+{
+    if (!dnn_split_cells(self->lines[line], self->separator, &self->cells) ||
+        self->cells.count > self->width)
+        return false;
+    bool has_number = false;
+    for (int i = 0; i < self->cells.count; i++) {
+        const char *text = self->cells.items[i];
+        if (!holds_numbers(self->columns[i]) || is_open(text))
+            continue;
+        if (text[strspn(text, "+-.,0123456789")])
+            return false;
+        has_number = true;
+    }
+    return has_number;
+}
+
+static bool check_titles(parser *self)
+{
+    for (int line = 0; line < self->header_line; line++) {
+        if (looks_like_row(self, line))
+            return dnn_fail(self->error,
+                            "line %d is a row above the header on line %d: move it, or write # "
+                            "before a comment",
+                            line + 1, self->header_line + 1);
+    }
+    return true;
+}
+
 static bool keep_row(parser *self, int line, dnn_table_row *row)
 {
     row->line = line + 1;
     for (int i = 0; i < self->cells.count; i++) {
         const char *text = self->cells.items[i];
         int column = self->columns[i];
-        bool is_open = !*text || strcmp(text, "-") == 0 || strcasecmp(text, "auto") == 0;
-        if (column < 0 || (is_open && column != DNN_COLUMN_LAYER))
+        if (column < 0 || (is_open(text) && column != DNN_COLUMN_LAYER))
             continue;
         row->cells[column] = dnn_pool_printf(self->pool, self->error, "%s", text);
         if (!row->cells[column])
@@ -178,7 +217,8 @@ static bool split_lines(parser *self, char *text)
 dnn_table_row *dnn_parse_formats(char *text, dnn_pool *pool, int *count, dnn_error *error)
 {
     parser self = {.pool = pool, .error = error};
-    if (!split_lines(&self, text) || !find_header(&self) || !read_header(&self))
+    if (!split_lines(&self, text) || !find_header(&self) || !read_header(&self) ||
+        !check_titles(&self))
         return NULL;
     dnn_table_row *rows = dnn_pool_alloc(pool, self.line_count, sizeof *rows, error);
     *count = 0;

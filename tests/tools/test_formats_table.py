@@ -77,6 +77,7 @@ def test_widened_formats_survive_the_table():
         "layer\tfrac_w\tfrac_din\tfrac_dout\nconv0\t\t\t4\nconv3   +5  auto  2  // typed\n",
         "frac_w frac_din frac_dout\n- - -\n5 4 -\n- 2 -\n",
         "layer frac_w frac_din frac_dout\n2 5 4 2",
+        "Board 2 in May\nlayer frac_w frac_din frac_dout\nconv3 5 4 2",
     ],
 )
 def test_tables_as_people_write_them(text):
@@ -107,6 +108,7 @@ def test_tables_as_people_write_them(text):
         ("qformat", HEADER + "conv3 7 4", "line 2 has 3 cells, and the header 4"),
         ("qformat", HEADER + '"conv3 7 4 3', "line 2 .* quote open"),
         ("qformat", "layer frac_w frac_out\nconv3 7 3", "line 1: there is no column 'frac_out'"),
+        ("qformat", "conv3 7 4 3\n" + HEADER, "line 1 is a row above the header on line 2"),
         ("qformat", "frac_w\n7", "line 2: the row names no layer"),
         ("qformat", "conv3 7 4 3", "no line is a header"),
         ("qformat", "# dnn-quantize formats 2\n" + HEADER, "line 1: .* newer"),

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "decode/accuracy.h"
 #include "decode/draw.h"
 #include "decode/interpret.h"
 #include "report/table.h"
@@ -25,13 +26,14 @@ typedef struct decoder {
     dnn_table table;
     int widths[DNN_MAX_COLUMNS];
     size_t samples;
-    const int64_t *truth;
-    size_t truth_count, correct, correct_in_top;
+    dnn_accuracy accuracy;
 } decoder;
 
-static bool split_lines(decoder *self, char *text, lines *list)
+static bool split_lines(decoder *self, char *text, bool keeps_blank, lines *list)
 {
     for (char *line; text && (line = dnn_text_next(&text, '\n'));) {
+        if (!*line && !keeps_blank)
+            continue;
         list->items =
             dnn_pool_extend(&self->pool, list->items, list->count, sizeof line, self->error);
         if (!list->items)
@@ -41,40 +43,18 @@ static bool split_lines(decoder *self, char *text, lines *list)
     return text != NULL;
 }
 
-static bool read_truth(decoder *self, const char *path)
-{
-    dnn_source *source = dnn_source_open(path, self->error);
-    if (!source)
-        return false;
-    uint8_t head[DNN_SOURCE_PEEK_BYTES];
-    size_t count = sizeof head;
-    dnn_npy_header header;
-    const dnn_data *data = NULL;
-    if (dnn_source_spool(source, self->error) &&
-        dnn_source_peek(source, 0, head, &count, self->error) &&
-        (dnn_npy_probe(head, count) || dnn_fail(self->error, "not an npy array")) &&
-        dnn_npy_read_header(source, 0, &header, self->error) &&
-        (!dnn_type_is_float(header.type) ||
-         dnn_fail(self->error, "class numbers must be integers")))
-        data = dnn_npy_data(&self->pool, source, &header, self->error);
-    self->truth = data ? dnn_data_load(data, DNN_INT64, &self->pool, self->error) : NULL;
-    self->truth_count = data ? data->count : 0;
-    dnn_source_close(source);
-    return self->truth || dnn_fail_at(self->error, "%s", path);
-}
-
 static bool start(decoder *self)
 {
     const dnn_decode_options *options = self->options;
     dnn_error *error = self->error;
     const char *labels = dnn_graph_property(self->graph, DNN_KEY_LABELS);
     if (labels &&
-        !split_lines(self, dnn_pool_printf(&self->pool, error, "%s", labels), &self->labels))
+        !split_lines(self, dnn_pool_printf(&self->pool, error, "%s", labels), true, &self->labels))
         return false;
     self->interpreter =
         (dnn_interpreter){self->graph, options, .label_count = self->labels.count, .error = error};
     return dnn_interpreter_start(&self->interpreter, &self->pool) &&
-           (!options->truth || read_truth(self, options->truth));
+           (!options->truth || dnn_accuracy_start(&self->accuracy, options->truth, &self->pool, error));
 }
 
 /* dnn-run puts its names in place when it ends, so they are read after the last tensor. */
@@ -96,23 +76,29 @@ static json_t *describe(const decoder *self, const dnn_finding *finding)
                      "height", finding->bottom - finding->top, "label", label);
 }
 
+static void add_row(decoder *self, const dnn_finding *finding)
+{
+    json_t *row = json_pack("{sI}", "sample", (json_int_t)self->samples);
+    if (json_object_update_new(row, describe(self, finding)) != 0)
+        self->table.failed = true;
+    dnn_table_add(&self->table, row);
+}
+
+/* A row for each finding; or as JSON, one for them all. */
 static void add_rows(decoder *self)
 {
-    dnn_table items = {.rows = json_array()};
-    for (size_t i = 0; i < self->interpreter.findings.count; i++) {
-        json_t *item = describe(self, &self->interpreter.findings.items[i]);
-        if (self->options->as_json) {
-            dnn_table_add(&items, item);
-            continue;
-        }
-        json_t *row = json_pack("{sI}", "sample", (json_int_t)self->samples);
-        items.failed = json_object_update_new(row, item) != 0 || items.failed;
-        dnn_table_add(&self->table, row);
+    const dnn_findings *findings = &self->interpreter.findings;
+    if (!self->options->as_json) {
+        for (size_t i = 0; i < findings->count; i++)
+            add_row(self, &findings->items[i]);
+        return;
     }
-    if (self->options->as_json)
-        dnn_table_add(&self->table,
-                      json_pack("{sIsO}", "sample", (json_int_t)self->samples,
-                                self->interpreter.is_detector ? "boxes" : "classes", items.rows));
+    dnn_table items = {.rows = json_array()};
+    for (size_t i = 0; i < findings->count; i++)
+        dnn_table_add(&items, describe(self, &findings->items[i]));
+    dnn_table_add(&self->table,
+                  json_pack("{sIsO}", "sample", (json_int_t)self->samples,
+                            self->interpreter.is_detector ? "boxes" : "classes", items.rows));
     self->table.failed = self->table.failed || items.failed;
     dnn_table_release(&items);
 }
@@ -144,7 +130,20 @@ static bool check_options(const decoder *self)
         return dnn_fail(self->error, "--draw needs --image");
     if (options->truth && (is_mask || self->interpreter.is_detector))
         return dnn_fail(self->error, "--truth needs a classifier");
+    if (options->image && self->samples == 1 && (is_mask || self->interpreter.is_detector))
+        dnn_note(self->error,
+                 "assuming that every sample is of %dx%d pixels, as --image is: decode photos of "
+                 "other sizes one by one",
+                 self->interpreter.photo.width, self->interpreter.photo.height);
     return true;
+}
+
+static size_t most_findings(const decoder *self)
+{
+    if (self->options->top > 0)
+        return (size_t)self->options->top;
+    bool is_classifier = !self->interpreter.is_detector && !self->interpreter.mask.classes;
+    return is_classifier ? DEFAULT_CLASSES : SIZE_MAX;
 }
 
 static bool decode_sample(decoder *self, int64_t sample)
@@ -153,17 +152,11 @@ static bool decode_sample(decoder *self, int64_t sample)
     dnn_findings *findings = &interpreter->findings;
     if (!dnn_interpret(interpreter, sample) || !check_options(self))
         return false;
-    if (self->options->top > 0)
-        findings->count = dnn_min_size(findings->count, (size_t)self->options->top);
-    else if (!interpreter->is_detector && !interpreter->mask.classes)
-        findings->count = dnn_min_size(findings->count, DEFAULT_CLASSES);
-    for (size_t i = 0; i < findings->count && self->samples < self->truth_count; i++) {
-        bool is_true = findings->items[i].index == self->truth[self->samples];
-        self->correct += is_true && i == 0;
-        self->correct_in_top += is_true;
-    }
-    if (!self->truth)
+    findings->count = dnn_min_size(findings->count, most_findings(self));
+    if (!self->options->truth)
         add_rows(self);
+    else if (!dnn_accuracy_add(&self->accuracy, findings, interpreter->class_count, self->error))
+        return false;
     self->samples++;
     return is_deferred(self) || write_rows(self);
 }
@@ -212,34 +205,36 @@ static bool draw(const decoder *self)
     return dnn_draw_scene(&scene, self->options->draw, self->error);
 }
 
-static bool report_accuracy(decoder *self)
+static bool read_names(decoder *self)
 {
-    if (self->truth_count != self->samples || self->samples == 0)
-        return dnn_fail(self->error, "%s has %zu class numbers, but there are %zu samples",
-                        self->options->truth, self->truth_count, self->samples);
-    double samples = (double)self->samples;
-    dnn_table_add(&self->table,
-                  json_pack("{sIsIsfsisf}", "samples", (json_int_t)self->samples, "correct",
-                            (json_int_t)self->correct, "accuracy", (double)self->correct / samples,
-                            "top", self->options->top > 0 ? self->options->top : DEFAULT_CLASSES,
-                            "top_accuracy", (double)self->correct_in_top / samples));
-    return write_rows(self);
+    const char *path = self->options->names;
+    char *text = dnn_text_read_file(path, &self->pool, self->error);
+    if (!split_lines(self, text, false, &self->names))
+        return false;
+    return self->names.count == self->samples ||
+           dnn_fail(self->error, "%s has %zu names, but there are %zu samples", path,
+                    self->names.count, self->samples);
+}
+
+/* Scripts skip the first line, so it is there even if nothing was found. */
+static bool write_missing_header(decoder *self)
+{
+    if (self->options->as_json || self->widths[0] > 0)
+        return true;
+    add_row(self, &(dnn_finding){0});
+    return dnn_table_write_header(&self->table, self->output, self->error);
 }
 
 static bool finish(decoder *self)
 {
     const dnn_decode_options *options = self->options;
-    if (self->truth)
-        return report_accuracy(self);
-    if (options->names) {
-        if (!split_lines(self, dnn_text_read_file(options->names, &self->pool, self->error),
-                         &self->names))
+    if (options->truth) {
+        if (!dnn_accuracy_report(&self->accuracy, most_findings(self), &self->table, self->error))
             return false;
-        if (self->names.count != self->samples)
-            return dnn_fail(self->error, "%s has %zu names, but there are %zu samples",
-                            options->names, self->names.count, self->samples);
+    } else if (options->names && !read_names(self)) {
+        return false;
     }
-    return write_rows(self) && (!options->draw || draw(self));
+    return write_rows(self) && write_missing_header(self) && (!options->draw || draw(self));
 }
 
 bool dnn_decode_outputs(const dnn_graph *graph, dnn_inputs *tensors,

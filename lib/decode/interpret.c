@@ -98,6 +98,7 @@ static bool find_boxes(dnn_interpreter *self, int64_t sample)
 static bool find_classes(dnn_interpreter *self, float *scores, int count)
 {
     const dnn_decoded_output *output = &self->outputs[0];
+    self->class_count = count;
     if (output->reading.softmax)
         dnn_apply_softmax(scores, count, dnn_node_is(output->reading.softmax, "LogSoftmax"));
     if (output->parents)
@@ -130,10 +131,12 @@ static bool find_mask(dnn_interpreter *self, const float *values)
                                    pool, self->error)) {
         return false;
     }
+    bool has_used_threshold = is_one_plane && !reading->holds_indices;
+    double least_share = has_used_threshold ? 0 : threshold_or(self, 0);
     return check_label_count(self, mask->class_count) &&
            (!self->photo.pixels || dnn_mask_to_photo(mask, self->resize, self->photo.width,
                                                      self->photo.height, pool, self->error)) &&
-           dnn_find_mask_classes(mask, &self->findings, self->error);
+           dnn_find_mask_classes(mask, least_share, &self->findings, self->error);
 }
 
 bool dnn_interpret(dnn_interpreter *self, int64_t sample)

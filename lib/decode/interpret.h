@@ -26,6 +26,7 @@ typedef struct dnn_interpreter {
 
     /* Of the last sample. */
     dnn_findings findings; /* best first */
+    int class_count;       /* of a classifier */
     dnn_mask mask;         /* without classes unless the model is a segmenter */
 } dnn_interpreter;
 

@@ -1,4 +1,5 @@
 sources += files(
+  'accuracy.c',
   'boxes.c',
   'classes.c',
   'decode.c',

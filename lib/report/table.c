@@ -138,6 +138,17 @@ bool dnn_table_write(const dnn_table *table, bool as_json, dnn_output *output, d
     return dnn_table_write_part(table, widths, output, error);
 }
 
+bool dnn_table_write_header(const dnn_table *table, dnn_output *output, dnn_error *error)
+{
+    if (table->failed)
+        return dnn_fail(error, "out of memory");
+    int widths[DNN_MAX_COLUMNS] = {0};
+    FILE *stream = dnn_output_stream(output);
+    put_row(json_array_get(table->rows, 0), true, widths, stream);
+    fputc('\n', stream);
+    return dnn_output_flush(output, error);
+}
+
 bool dnn_json_write(json_t *json, dnn_output *output, dnn_error *error)
 {
     char *text = dnn_json_dump(json, JSON_REAL_PRECISION(9));

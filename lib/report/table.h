@@ -34,6 +34,9 @@ enum { DNN_MAX_COLUMNS = 32 };
 bool dnn_table_write_part(const dnn_table *table, int widths[DNN_MAX_COLUMNS], dnn_output *output,
                           dnn_error *error);
 
+/* For a report without rows: the header that the table's first row would get. */
+bool dnn_table_write_header(const dnn_table *table, dnn_output *output, dnn_error *error);
+
 /* One line. Takes over `json`, which may be NULL after a failure. */
 bool dnn_json_write(json_t *json, dnn_output *output, dnn_error *error);
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from graphs import Graph
 from PIL import Image
-from support import FASHION, PHOTOS, ZOO, json_of, needs_zoo, refusal, shell
+from support import FASHION, PHOTOS, ROOT, ZOO, json_of, needs_zoo, refusal, shell
 
 SCORES = np.random.default_rng(0).normal(size=(1, 5, 6, 8)).astype(np.float32)
 
@@ -43,6 +43,45 @@ def test_mask_of_one_plane():
     assert shares_of("dnn-decode net.onnx scores.npy --threshold 0") == shares_in(
         1 * (SCORES[0, 0] >= 0)
     )
+
+
+def test_a_threshold_drops_the_rare_classes_of_a_mask():
+    write_segmenter()
+    shares = np.bincount(SCORES.argmax(1).ravel()) / SCORES[0, 0].size
+    found = shares_of("dnn-decode net.onnx scores.npy --threshold 0.2")
+    assert sorted(found) == np.flatnonzero(shares >= 0.2).tolist()
+    assert 0 < len(found) < len(shares)
+
+
+def test_one_photo_for_several_samples_gets_a_note():
+    write_segmenter()
+    Image.new("RGB", (32, 16)).save("photo.png")
+    command = "dnn-decode net.onnx --image photo.png scores.npy"
+    assert not shell(command).stderr
+    notes = shell(f"{command} scores.npy scores.npy").stderr
+    assert notes.count(b"every sample is of 32x16 pixels") == 1
+
+
+def test_the_header_is_written_without_boxes():
+    kept = ROOT / "testdata/releases/0.1.0"
+    model = kept / "region.onnx"
+    report = shell(f"dnn-run {model} {kept}/photo.png | dnn-decode {model} --threshold 2").stdout
+    assert report == b"sample  index  score  x  y  width  height  label\n"
+
+
+def test_blank_lines_are_no_names():
+    np.save("scores.npy", np.eye(2, 10, dtype=np.float32))
+    Path("names.txt").write_text("a\n \nb\n\n")
+    report = shell(f"dnn-decode {FASHION}/model.onnx scores.npy --names names.txt --top 1").stdout
+    assert [line.split()[:2] for line in report.splitlines()[1:]] == [[b"a", b"0"], [b"b", b"1"]]
+
+
+def test_accuracy_and_a_picture_together():
+    np.save("scores.npy", np.eye(1, 10, 3, dtype=np.float32))
+    np.save("truth.npy", [3])
+    options = f"--truth truth.npy --image {FASHION}/samples/bag.png --draw out.png --json"
+    assert json_of(f"dnn-decode {FASHION}/model.onnx scores.npy {options}")["accuracy"] == 1
+    assert Path("out.png").exists()
 
 
 def test_mask_of_class_numbers():
@@ -116,9 +155,14 @@ def test_labels_are_drawn_above_their_boxes():
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [("--draw out.png", "needs --image"), ("--labels two.txt", "2 labels, but the model has 10")],
+    [
+        ("--draw out.png", "needs --image"),
+        ("--labels two.txt", "2 labels, but the model has 10"),
+        ("--truth ten.npy", "sample 0 has class 10, but the model's are 0 to 9"),
+    ],
 )
 def test_refusal(options, cause):
+    np.save("ten.npy", [10])
     Path("two.txt").write_text("a\nb\n")
     np.save("scores.npy", np.zeros((1, 10), np.float32))
     assert cause in refusal(f"dnn-decode {FASHION}/model.onnx scores.npy {options}")

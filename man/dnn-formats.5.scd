@@ -25,14 +25,18 @@ The rule for [maxpool] is today's: *padding* is the total, by default size - 1.
 Builds from November 2016 to August 2018 rounded odd sizes down; *padding=0* gives
 that for a 2x2 pool of stride 2.
 
+A 1x1 convolution takes its stride and padding like any other, as in OpenCV; the
+original's CPU code ignores them.
+
 A *tree* file is sought from the current folder, then from the cfg's and the one
 above it.
 
 # CAFFE
 
 A prototxt with *layer* or V1 *layers*, and a caffemodel of any version, whose
-layers are matched by name. A layer that finds no weights is an error. The outputs
-are the blobs that nothing reads.
+layers are matched by name. A layer that finds no weights, or two sets of them, is
+an error. The network is read in its TEST phase, and its outputs are the blobs
+that nothing reads.
 
 From forks come BN with *bn_mode: INFERENCE*, Upsample with a pool's mask or
 without, Axpy, ConvolutionDepthwise, Interp, Mish, Normalize, Permute, ReLU6 and
@@ -56,6 +60,8 @@ first INPUT; without either they are open, and the rank is 4, or 2 for a network
 that starts with Linear. Dimensions count as Torch counts them for that rank, so a
 network made for samples without a batch needs a shape such as 3x32x32. A network
 that starts with a ParallelTable has the inputs input1, input2 and so on.
+
+A module that works in place is refused if what it overwrites is read later.
 
 Two things differ from Torch: View keeps the axis of a batch of one, and Threshold
 with its default of 1e-6 is ReLU.

@@ -77,6 +77,15 @@ bool dnn_crosses_samples(const dnn_value *operand, int rank)
     return operand->constant ? has_leading_axis && operand->shape.dims[0] != 1 : !has_leading_axis;
 }
 
+bool dnn_has_varying_weights(const dnn_node *node)
+{
+    for (int i = 1; i < node->input_count; i++) {
+        if (node->inputs[i] && !node->inputs[i]->constant)
+            return true;
+    }
+    return false;
+}
+
 int dnn_node_axis(const dnn_node *node, int fallback)
 {
     int axis = (int)dnn_node_int(node, "axis", fallback);

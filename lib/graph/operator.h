@@ -85,6 +85,9 @@ bool dnn_is_per_channel(const dnn_shape *operand, const dnn_shape *shape);
 /* Whether an operand that is broadcast to `rank` axes ties a sample to its place in the batch. */
 bool dnn_crosses_samples(const dnn_value *operand, int rank);
 
+/* Whether any input after the first, where the weights are, is no constant. */
+bool dnn_has_varying_weights(const dnn_node *node);
+
 /* Whether sizes can be the same, given that either may be open. */
 static inline bool dnn_sizes_agree(int64_t a, int64_t b)
 {

@@ -255,11 +255,33 @@ def test_weights_that_do_not_fit(blobs):
     assert "layer 'it' (Scale): net.caffemodel does not fit" in refusal("dnn-fold net.prototxt")
 
 
+def test_weights_of_two_layers_with_one_name_are_refused():
+    write_prototxt(layer("Scale", tops="t"), layer("Scale", bottoms="t"))
+    write_caffemodel({"it": [signed(4)]})
+    Path("net.caffemodel").write_bytes(Path("net.caffemodel").read_bytes() * 2)
+    assert "net.caffemodel has several layers of this name" in refusal("dnn-fold net.prototxt")
+
+
+def test_a_layer_without_weights_may_share_a_name():
+    sample = write_prototxt(layer("Scale"), layer("ReLU", bottoms="y"))
+    write_caffemodel({"it": [signed(4)]})
+    assert_close(run(), [(sample * SLOPES).clip(0)])
+
+
+@pytest.mark.parametrize(("phase", "runs"), [("0", False), ("1", True)])
+def test_a_phase_may_be_a_number(phase, runs):
+    sample = write_prototxt(TANH, layer("ReLU", f"include {{ phase: {phase} }}", "t", "t"))
+    assert_close(run(), [np.tanh(sample).clip(0 if runs else -1)])
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         (layer("BatchNorm", "batch_norm_param { use_global_stats: false }"), "use_global_stats"),
         (layer("BN"), "bn_mode"),
+        (layer("ReLU", "include { phase: test }"), "must be TRAIN or TEST"),
+        (layer("Dropout", "phase: TRAIN"), "phase: TRAIN"),
+        (layer("BatchNorm", "phase: TRAIN"), "phase: TRAIN"),
         (pooling("pool: STOCHASTIC kernel_size: 2"), "STOCHASTIC"),
         (pooling("pool: AVE kernel_size: 1 stride: 2"), "outside"),
         (layer("ReLU", "relu_param { made_up: 1 }"), "made_up"),

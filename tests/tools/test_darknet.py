@@ -195,6 +195,15 @@ def test_fork_layer(layers, count):
     assert_close(run(), [net.forward()])
 
 
+@pytest.mark.parametrize("option", ["stride=2", "padding=1"])
+def test_a_window_of_one_pixel_slides_like_any_other(option):
+    """The original's CPU code multiplies the input as it lies, whatever the stride or padding."""
+    sample = write_net([f"convolutional filters=2 size=1 {option} activation=linear"], signed(8))
+    net = cv2.dnn.readNetFromDarknet("net.cfg", "net.weights")
+    net.setInput(sample)
+    assert_close(run(), [net.forward()])
+
+
 def test_fork_windows():
     weights = signed(2 + 54).astype(np.float32)
     layer = "conv filters=2 size=3 pad=1 dilation=2 stride_x=2 stride_y=1 activation=linear"

@@ -249,3 +249,12 @@ def test_silu_is_one_layer_and_is_written_the_same_each_time():
         arrays_of("dnn-run folded.onnx input.npy --no-fold"),
         arrays_of("dnn-run model.onnx input.npy"),
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "constants", "other"),
+    [("Conv", [2, 3, 6, 6], [], [2, 3, 3, 3]), ("Gemm", [4, 5], [noise(5, 4)], [4])],
+)
+def test_weights_as_long_as_the_batch_are_no_samples(kind, shape, constants, other):
+    graph = Graph(shape)
+    check(graph, graph.add(kind, "input", *constants, add_input(graph, "other", other)))

@@ -97,6 +97,16 @@ def test_cuts_have_tensorflows_layout(suffix):
     )
 
 
+@pytest.mark.parametrize("op", ["Slice", "StridedSlice"])
+def test_a_slice_as_long_as_the_batch_keeps_all_samples(op):
+    g = Graph()
+    x = g.input(3, 4, 5, 2)
+    sizes = g.op("Sub", g.op("Shape", x, gives="int32"), [0, 1, 2, 0])
+    g.op(op, x, [0] * 4, sizes, *([[1] * 4] if op == "StridedSlice" else []))
+    save(g)
+    assert_same(arrays_of("dnn-run model.pb input.npy"), [g.feeds[x][:, :3, :3]])
+
+
 def test_a_loop_before_a_cut_does_not_matter():
     g = Graph()
     entered = g.op("Enter", g.input(1, 2, 3, 4), frame_name="loop")
@@ -137,6 +147,12 @@ def test_all_unsupported_operators_are_named_with_a_cut_that_works():
         ),
         (lambda g, x: g.conv(x, 1, 1, 4, 4, data_format="NCHW_VECT_C"), "NCHW_VECT_C"),
         (lambda g, x: g.conv(x, 1, 1, 3, 4), "layer 'Conv2D_2' (Conv2D)"),
+        (
+            lambda g, x: g.op(
+                "Conv2DBackpropInput", [1, 2, 3, 6], g.normal(1, 1, 3, 4), x, padding="SAME"
+            ),
+            "groups are not supported",
+        ),
         (lambda g, x: g.op("Relu", g.op("Relu", x) + ":1"), "result 1"),
         (lambda g, x: g.op("Relu", x, name=x), "two nodes are named"),
         (

@@ -17,6 +17,7 @@ def signed(*shape):
 X = signed(2, 4, 7, 10)
 PLANES = signed(4)[:, None, None]
 TANH, RELU, SAME = Object("Tanh"), Object("ReLU"), Object("Identity")
+IN_PLACE = Object("ReLU", inplace=True)
 PAIR = Object("ConcatTable", TANH, RELU)
 
 
@@ -191,6 +192,10 @@ BY_RULE = {
         T * T,
     ),
     "split": (chain(Object("SplitTable", dimension=2), Object("CMaxTable")), X.max(1)),
+    "in place after the other readers": (
+        chain(Object("ConcatTable", TANH, IN_PLACE), Object("CSubTable")),
+        T - R,
+    ),
     "nngraph": (graph_of_sum(), T - R),
     "several gpus": (Object("DataParallelTable", TANH, gpuAssignments=[1, 2]), T),
     "checkpoint": ({"epoch": 3, "model": TANH, "criterion": Object("MSECriterion")}, T),
@@ -278,6 +283,10 @@ def endless():
         (Object("Threshold", threshold=1, val=0), "jump"),
         (Object("cudnn.SoftMax"), "cudnn.SoftMax"),
         (Object("CAddTable"), "needs a table"),
+        (Object("ConcatTable", IN_PLACE, TANH), "'ReLU1' works in place"),
+        (chain(TANH, Object("ConcatTable", SAME, IN_PLACE), Object("CAddTable")), "in place"),
+        (Object("ConcatTable", TANH, SAME, IN_PLACE), "in place"),
+        (Object("ConcatTable", chain(Object("View", size=sizes(-1)), IN_PLACE), TANH), "in place"),
         (chain(PAIR, TANH), "gets a table"),
         (endless(), "contain themselves"),
         ({"data": signed(3)}, "holds 0 networks"),

@@ -22,6 +22,7 @@ typedef struct dnn_caffe {
     dnn_value *bottoms[DNN_CAFFE_MAX_BLOBS], *tops[DNN_CAFFE_MAX_BLOBS];
     int bottom_count, top_count;
     int blobs_taken;
+    bool is_training; /* by a phase of its own, which overrides the network's */
 } dnn_caffe;
 
 typedef struct dnn_caffe_layer {

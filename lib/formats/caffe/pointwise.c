@@ -64,6 +64,8 @@ static void read_batch_norm(dnn_caffe *net)
     dnn_builder *builder = net->builder;
     if (!flag(net, "use_global_stats", true))
         dnn_build_fail(builder, "use_global_stats: false is not supported");
+    if (!flag(net, "use_global_stats", !net->is_training))
+        dnn_build_fail(builder, "phase: TRAIN needs use_global_stats: true");
     dnn_shape shape = {1, {net->bottoms[0]->shape.dims[1]}};
     dnn_value *mean = dnn_caffe_weights(net, "mean", shape, DNN_ROLE_OFFSET);
     dnn_value *variance = dnn_caffe_weights(net, "variance", shape, DNN_ROLE_FACTOR);
@@ -272,6 +274,8 @@ static void read_log(dnn_caffe *net)
 /* Faster R-CNN's fork can leave the scaling to test time. */
 static void read_dropout(dnn_caffe *net)
 {
+    if (net->is_training)
+        dnn_build_fail(net->builder, "phase: TRAIN, which drops at random, is not supported");
     double kept = 1 - (double)real(net, "dropout_ratio", 0.5F);
     net->tops[0] =
         with_number(net, "Mul", net->bottoms[0], flag(net, "scale_train", true) ? 1 : kept);

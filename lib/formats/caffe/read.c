@@ -142,12 +142,21 @@ static void read_data_layer(reader *self, const dnn_text_field *layer, const cha
     }
 }
 
+/* Whether a message's phase, a word or its number, is the one for training. */
+static bool names_training(dnn_caffe *net, const dnn_text_field *message)
+{
+    const char *phase = dnn_caffe_word(net, dnn_text_find(message, "phase"), "TEST");
+    if (!dnn_text_lists("TRAIN TEST 0 1", phase))
+        dnn_build_fail(net->builder, "the phase must be TRAIN or TEST, not '%s'", phase);
+    return dnn_text_lists("TRAIN 0", phase);
+}
+
 static bool matches_test_phase(dnn_caffe *net, const dnn_text_field *rule)
 {
     for (; rule; rule = dnn_text_find_next(rule)) {
-        const char *phase = dnn_caffe_word(net, dnn_text_find(rule, "phase"), "TEST");
+        bool is_training = names_training(net, rule);
         dnn_caffe_refuse_unknown(net, rule, "");
-        if (strcmp(phase, "TEST") == 0)
+        if (!is_training)
             return true;
     }
     return false;
@@ -201,13 +210,14 @@ static void build_layer(dnn_caffe *net, const dnn_text_field *layer, const dnn_c
         return;
     net->parameters = dnn_text_find(layer, row->parameters);
     net->kind = row->kind;
+    net->is_training = names_training(net, layer);
     row->read(net);
     dnn_caffe_check_blobs_taken(net);
     dnn_caffe_refuse_unknown(net, net->parameters,
                              "engine filler weight_filler bias_filler scale_filler shift_filler "
                              "force_nd_im2col moving_average_fraction stable_prod_grad");
     dnn_caffe_refuse_unknown(
-        net, layer, "param phase loss_weight propagate_down blobs_lr weight_decay blob_share_mode");
+        net, layer, "param loss_weight propagate_down blobs_lr weight_decay blob_share_mode");
     for (int i = 0; i < net->top_count && !net->builder->failed; i++) {
         if (!net->tops[i])
             dnn_build_fail(net->builder, "%d tops are not supported", net->top_count);

@@ -8,14 +8,16 @@
 typedef struct stored_layer {
     DnnCaffe__Blob **blobs;
     size_t blob_count;
+    bool has_namesake;
 } stored_layer;
 
-static bool enter(dnn_caffe *net, const char *name, stored_layer layer)
+static bool enter(dnn_caffe *net, const char *name, DnnCaffe__Blob **blobs, size_t blob_count)
 {
     dnn_pool *work = &net->import->work;
     dnn_error *error = net->builder->error;
-    if (!name || layer.blob_count == 0)
+    if (!name || blob_count == 0)
         return true;
+    stored_layer layer = {blobs, blob_count, dnn_map_get(&net->stored, name) != NULL};
     stored_layer *copy = dnn_pool_copy(work, &layer, 1, sizeof layer, error);
     return copy && dnn_map_put(&net->stored, work, name, copy, error);
 }
@@ -84,13 +86,13 @@ static bool open_caffemodel(dnn_caffe *net)
     bool ok = true;
     for (size_t i = 0; ok && i < model->n_layer; i++) {
         const DnnCaffe__Layer *layer = model->layer[i];
-        ok = enter(net, layer->name, (stored_layer){layer->blobs, layer->n_blobs});
+        ok = enter(net, layer->name, layer->blobs, layer->n_blobs);
     }
     for (size_t i = 0; ok && i < model->n_layers; i++) {
         const DnnCaffe__V1Layer *layer = model->layers[i];
         const DnnCaffe__V0Layer *oldest = layer->layer;
-        ok = oldest ? enter(net, oldest->name, (stored_layer){oldest->blobs, oldest->n_blobs})
-                    : enter(net, layer->name, (stored_layer){layer->blobs, layer->n_blobs});
+        ok = oldest ? enter(net, oldest->name, oldest->blobs, oldest->n_blobs)
+                    : enter(net, layer->name, layer->blobs, layer->n_blobs);
     }
     return ok;
 }
@@ -154,6 +156,10 @@ dnn_value *dnn_caffe_weights(dnn_caffe *net, const char *part, dnn_shape shape,
     if (!layer || (size_t)net->blobs_taken >= layer->blob_count) {
         dnn_build_fail(builder, "%s does not fit: it has no %s for this layer", net->weights->name,
                        part);
+        return NULL;
+    }
+    if (layer->has_namesake) {
+        dnn_build_fail(builder, "%s has several layers of this name", net->weights->name);
         return NULL;
     }
     return dnn_build_constant(builder, name, shape,

@@ -89,7 +89,10 @@ static void push(dnn_int_list *list, int64_t item)
 static void add_range(dnn_nhwc_layer *layer, ranges *slice, int axis, int64_t start, int64_t end,
                       int64_t step)
 {
-    if (start == 0 && end == INT32_MAX && step == 1)
+    /* A range that spells out the batch size must hold for any number of samples. */
+    int64_t batch = dnn_nhwc_shape(layer->inputs[0]).dims[0];
+    bool reaches_end = end == INT32_MAX || (axis == 0 && batch != DNN_OPEN && end >= batch);
+    if (start == 0 && reaches_end && step == 1)
         return;
     push(&slice->starts, start);
     push(&slice->ends, end);

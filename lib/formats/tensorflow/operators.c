@@ -94,6 +94,11 @@ static void backprop(dnn_tf *self)
     dnn_nhwc_layer *layer = &self->layer;
     dnn_int_list shape = dnn_nhwc_list(layer, 0);
     const int64_t *sizes = shape.items + (shape.count == 2 ? 0 : height_axis(self));
+    int64_t channels = shape.items[height_axis(self) == 1 ? 3 : 1];
+    dnn_shape filters = dnn_nhwc_shape(layer->inputs[1]);
+    if (shape.count == 4 && filters.rank == 4 && channels != filters.dims[2])
+        dnn_build_fail(layer->builder, "its result and its filters differ in channels: "
+                                       "groups are not supported");
     layer->settings.dims = (dnn_int_list){4, {1, sizes[0], sizes[1], 1}};
     layer->inputs[0] = layer->inputs[2];
     layer->inputs[2] = (dnn_nhwc){0};

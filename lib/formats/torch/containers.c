@@ -120,6 +120,7 @@ static flow split(dnn_torch_module *module, const char *dimension, const char *s
         dnn_build_fail(module->builder, "needs a tensor, but gets a table");
     if (!module->input || dnn_value_is_unknown(module->input))
         return module->flow;
+    dnn_torch_check_intact(module->net, module->input);
     int axis = dnn_torch_axis(module, module->input, dimension, sample_rank);
     int64_t size = module->input->shape.dims[axis];
     flow table = dnn_torch_new_table(module->net, size == DNN_OPEN ? count : size);
@@ -141,6 +142,7 @@ static dnn_value **tensors_of(dnn_torch_module *module, flow table)
     bool fits = table.count > 0;
     for (int i = 0; tensors && fits && i < table.count; i++) {
         tensors[i] = table.items[i].tensor;
+        dnn_torch_check_intact(module->net, tensors[i]);
         fits = tensors[i] && tensors[i]->shape.rank == tensors[0]->shape.rank;
     }
     if (!fits)

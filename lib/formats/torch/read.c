@@ -71,6 +71,32 @@ dnn_torch_flow dnn_torch_stand_in(dnn_torch_module *module, const char *kind, dn
     return (dnn_torch_flow){.tensor = dnn_build_unknown(builder, node, module->name)};
 }
 
+void dnn_torch_check_intact(dnn_torch *net, const dnn_value *tensor)
+{
+    const char *writer = tensor ? dnn_map_get(&net->overwritten, tensor->name) : NULL;
+    if (writer)
+        dnn_build_fail(net->builder, "'%s' works in place on '%s', which is still needed", writer,
+                       tensor->name);
+}
+
+/* A module that works in place destroys its first input, and whatever that is a view of. */
+static void record_overwriting(dnn_torch_module *module, const dnn_value *result)
+{
+    dnn_lua_value in_place = dnn_lua_field(module->fields, "inplace");
+    const dnn_value *tensor =
+        module->flow.count ? module->flow.items[0].tensor : module->flow.tensor;
+    if (in_place.kind != DNN_LUA_NUMBER || in_place.number == 0 || tensor == result)
+        return;
+    dnn_torch *net = module->net;
+    dnn_builder *builder = module->builder;
+    while (tensor && !builder->failed) {
+        dnn_build_check(builder, dnn_map_put(&net->overwritten, &net->import->work, tensor->name,
+                                             (void *)module->name, builder->error));
+        const dnn_node *producer = tensor->producer;
+        tensor = dnn_node_is(producer, "Reshape") ? producer->inputs[0] : NULL;
+    }
+}
+
 static dnn_value *as_batch(dnn_torch_module *module)
 {
     dnn_value *input = module->input;
@@ -88,6 +114,7 @@ static dnn_value *apply_to_tensor(dnn_torch_module *module, const dnn_torch_clas
         dnn_build_fail(builder, "needs a tensor, but gets a table");
         return NULL;
     }
+    dnn_torch_check_intact(module->net, module->input);
     int rank = module->input->shape.rank;
     if (class->batch_rank == 0 || rank == class->batch_rank)
         return class->on_tensor(module);
@@ -146,6 +173,7 @@ dnn_torch_flow dnn_torch_forward(dnn_torch *net, dnn_lua_table *fields, dnn_torc
         result.tensor = apply_to_tensor(&module, class);
     net->depth--;
     name_result(&module, result.tensor);
+    record_overwriting(&module, result.tensor);
     if (builder->failed && !net->is_located)
         dnn_error_locate(builder->error, "layer '%s' (%s)", name, fields->class_name);
     net->is_located = builder->failed;
@@ -153,8 +181,10 @@ dnn_torch_flow dnn_torch_forward(dnn_torch *net, dnn_lua_table *fields, dnn_torc
 }
 
 /* `budget` bounds the walk, since tables can hold one table many times over. */
-static void mark_outputs(dnn_builder *builder, dnn_torch_flow flow, int *budget)
+static void mark_outputs(dnn_torch *net, dnn_torch_flow flow, int *budget)
 {
+    dnn_builder *builder = net->builder;
+    dnn_torch_check_intact(net, flow.tensor);
     if (--*budget < 0)
         dnn_build_fail(builder, "has more than %d outputs", MAX_OUTPUTS);
     dnn_value *output = flow.tensor;
@@ -163,7 +193,7 @@ static void mark_outputs(dnn_builder *builder, dnn_torch_flow flow, int *budget)
     if (output)
         dnn_build_mark_output(builder, output);
     for (int i = 0; i < flow.count && !builder->failed; i++)
-        mark_outputs(builder, flow.items[i], budget);
+        mark_outputs(net, flow.items[i], budget);
 }
 
 /* A checkpoint is a plain table that holds the network beside other things. */
@@ -200,7 +230,7 @@ static bool read_model(dnn_import *import)
     dnn_torch net = {.import = import, .builder = builder};
     dnn_torch_flow inputs = dnn_torch_inputs(&net, model);
     int budget = MAX_OUTPUTS;
-    mark_outputs(builder, dnn_torch_forward(&net, model, inputs), &budget);
+    mark_outputs(&net, dnn_torch_forward(&net, model, inputs), &budget);
     return !builder->failed;
 }
 

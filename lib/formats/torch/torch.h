@@ -19,7 +19,8 @@ typedef struct dnn_torch {
     dnn_builder *builder;
     int module_count; /* so far; it numbers them */
     int depth;
-    bool is_located; /* the failure names its module already */
+    dnn_map overwritten; /* by a tensor's name, that of the module that worked in place on it */
+    bool is_located;     /* the failure names its module already */
 } dnn_torch;
 
 /* A module being read. */
@@ -51,6 +52,9 @@ const dnn_torch_class *dnn_torch_class_of(const dnn_lua_table *module);
 
 /* Adds what a module computes from `input`. */
 dnn_torch_flow dnn_torch_forward(dnn_torch *net, dnn_lua_table *module, dnn_torch_flow input);
+
+/* Refuses a tensor that a module has overwritten. It may be NULL. */
+void dnn_torch_check_intact(dnn_torch *net, const dnn_value *tensor);
 
 /* Whether this, or one of its items, comes from a module that is not supported. */
 bool dnn_torch_is_unknown(dnn_torch_flow flow);

@@ -34,7 +34,7 @@ static bool gemm_mixes_samples(const dnn_node *node)
 {
     const dnn_value *bias = dnn_node_input(node, 2);
     return dnn_node_int(node, "transA", 0) || !node->inputs[1]->constant ||
-           (bias && bias->shape.rank == 2 && bias->shape.dims[0] != 1);
+           (bias && dnn_crosses_samples(bias, 2));
 }
 
 /* As NumPy's: a vector counts as a matrix, whose added axis the result lacks. */
@@ -207,10 +207,11 @@ static bool softmax_mixes_samples(const dnn_node *node)
 
 const dnn_operator dnn_layer_operators[] = {
     {"BatchNormalization", 5, 5, "epsilon:f momentum:f training_mode:i", infer_channel_norm,
-     .evaluate = evaluate_batch_norm},
+     .evaluate = evaluate_batch_norm, .mixes_samples = dnn_has_varying_weights},
     {"Gemm", 2, 3, "alpha:f beta:f transA:i transB:i", infer_gemm,
      .mixes_samples = gemm_mixes_samples},
-    {"InstanceNormalization", 3, 3, "epsilon:f", .infer = infer_channel_norm},
+    {"InstanceNormalization", 3, 3, "epsilon:f", infer_channel_norm,
+     .mixes_samples = dnn_has_varying_weights},
     {"LayerNormalization", 2, 3, "axis:i epsilon:f stash_type:i", infer_layer_norm,
      .mixes_samples = layer_norm_mixes_samples, .extra_outputs = 2},
     {"LRN", 1, 1, "alpha:f beta:f bias:f size:i", .infer = infer_lrn},

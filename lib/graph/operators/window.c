@@ -213,8 +213,9 @@ static bool infer_unpool(const dnn_node *node, dnn_error *error)
 
 const dnn_operator dnn_window_operators[] = {
     {"AveragePool", 1, 1, WINDOW "ceil_mode:i count_include_pad:i", .infer = infer_pool},
-    {"Conv", 2, 3, WINDOW "group:i", .infer = infer_conv},
-    {"ConvTranspose", 2, 3, WINDOW "group:i output_padding:I output_shape:I", .infer = infer_conv},
+    {"Conv", 2, 3, WINDOW "group:i", infer_conv, .mixes_samples = dnn_has_varying_weights},
+    {"ConvTranspose", 2, 3, WINDOW "group:i output_padding:I output_shape:I", infer_conv,
+     .mixes_samples = dnn_has_varying_weights},
     {"GlobalAveragePool", 1, 1, .infer = infer_pool},
     {"GlobalMaxPool", 1, 1, .infer = infer_pool},
     {"MaxPool", 1, 1, WINDOW "ceil_mode:i storage_order:i", .infer = infer_pool,

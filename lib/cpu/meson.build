@@ -8,6 +8,7 @@ tuned_sources = files(
   'tuned/pool_integer.c',
   'tuned/product.c',
   'tuned/requantize.c',
+  'tuned/softmax_integer.c',
 )
 dot_product_sources = files(
   'tuned/conv_integer.c',

@@ -1,4 +1,4 @@
-/* Activations, arithmetic, changes of format, and normalizations. */
+/* Activations, arithmetic and changes of format. */
 #include "lower/lowering.h"
 
 /* Does only what the tail says to `input`: if it can in integers; otherwise nothing. */
@@ -203,29 +203,4 @@ bool dnn_lower_dequantize(dnn_lowering *self, const dnn_node *node)
     *dnn_operand_of(self, node->outputs[0]) =
         (dnn_operand){levels->tensor, levels->layout, .format = format};
     return true;
-}
-
-bool dnn_emit_in_floats(dnn_lowering *self, const dnn_node *node, dnn_op *op,
-                        dnn_arrangement arrangement)
-{
-    dnn_tail tail = {.real = node->outputs[0], .activation = DNN_NO_ACTIVATION};
-    op->inputs[0] = dnn_fetch_floats(self, node->inputs[0], arrangement);
-    return op->inputs[0] && dnn_finish_op(self, op, &tail, arrangement) && dnn_emit(self, op);
-}
-
-bool dnn_lower_lrn(dnn_lowering *self, const dnn_node *node)
-{
-    dnn_op op = dnn_op_start(self, &dnn_lrn_family);
-    op.lrn = (dnn_lrn){(int)dnn_node_int(node, "size", 1), dnn_node_float(node, "alpha", 1e-4F),
-                       dnn_node_float(node, "beta", 0.75F), dnn_node_float(node, "bias", 1)};
-    return dnn_emit_in_floats(self, node, &op, dnn_arrange_image(node->inputs[0]->shape.rank));
-}
-
-bool dnn_lower_softmax(dnn_lowering *self, const dnn_node *node)
-{
-    int rank = node->inputs[0]->shape.rank;
-    dnn_order order = dnn_order_with_last(dnn_order_plain(), rank, dnn_node_axis(node, -1));
-    dnn_op op = dnn_op_start(self, &dnn_softmax_family);
-    op.is_log_softmax = dnn_node_is(node, "LogSoftmax");
-    return dnn_emit_in_floats(self, node, &op, dnn_arrange(rank, order));
 }

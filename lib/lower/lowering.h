@@ -146,10 +146,6 @@ bool dnn_finish_op_as(dnn_lowering *self, dnn_op *op, const dnn_tail *tail, cons
 bool dnn_read_integer_bias(dnn_lowering *self, const dnn_value *value, const dnn_sum_format *sums,
                            const dnn_tail *tail, int channels, int64_t *bias, bool *is_usable);
 
-/* Emits `op` from the node's first input, as floats, to its output. */
-bool dnn_emit_in_floats(dnn_lowering *self, const dnn_node *node, dnn_op *op,
-                        dnn_arrangement arrangement);
-
 /* `op` has its window and kind. The output is an array of `shape`, arranged like the input. */
 bool dnn_emit_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const dnn_shape *shape,
                    dnn_arrangement arrangement, int64_t images);

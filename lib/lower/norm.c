@@ -1,5 +1,31 @@
-/* Layer and instance norm, and batch norm between integers. */
+/* Softmax, local response, layer and instance norm, and batch norm between integers. */
 #include "lower/compose.h"
+
+/* Emits `op` from the node's first input, as floats, to its output. */
+static bool emit_in_floats(dnn_lowering *self, const dnn_node *node, dnn_op *op,
+                           dnn_arrangement arrangement)
+{
+    dnn_tail tail = {.real = node->outputs[0], .activation = DNN_NO_ACTIVATION};
+    op->inputs[0] = dnn_fetch_floats(self, node->inputs[0], arrangement);
+    return op->inputs[0] && dnn_finish_op(self, op, &tail, arrangement) && dnn_emit(self, op);
+}
+
+bool dnn_lower_lrn(dnn_lowering *self, const dnn_node *node)
+{
+    dnn_op op = dnn_op_start(self, &dnn_lrn_family);
+    op.lrn = (dnn_lrn){(int)dnn_node_int(node, "size", 1), dnn_node_float(node, "alpha", 1e-4F),
+                       dnn_node_float(node, "beta", 0.75F), dnn_node_float(node, "bias", 1)};
+    return emit_in_floats(self, node, &op, dnn_arrange_image(node->inputs[0]->shape.rank));
+}
+
+bool dnn_lower_softmax(dnn_lowering *self, const dnn_node *node)
+{
+    int rank = node->inputs[0]->shape.rank;
+    dnn_order order = dnn_order_with_last(dnn_order_plain(), rank, dnn_node_axis(node, -1));
+    dnn_op op = dnn_op_start(self, &dnn_softmax_family);
+    op.is_log_softmax = dnn_node_is(node, "LogSoftmax");
+    return emit_in_floats(self, node, &op, dnn_arrange(rank, order));
+}
 
 static float epsilon_of(const dnn_node *node)
 {
@@ -95,7 +121,7 @@ bool dnn_lower_layer_norm(dnn_lowering *self, const dnn_node *node)
     op.layer_norm = (dnn_layer_norm){epsilon_of(node), load_run(self, scale, &run),
                                      load_run(self, shift, &run)};
     return op.layer_norm.scales && op.layer_norm.shifts &&
-           dnn_emit_in_floats(self, node, &op, arrangement);
+           emit_in_floats(self, node, &op, arrangement);
 }
 
 /* Each channel's weight is plus or minus this, and its scale goes into the requantization. The

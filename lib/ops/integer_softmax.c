@@ -121,6 +121,15 @@ static int64_t reciprocal(int64_t x)
     return saturate(2 * estimate);
 }
 
+dnn_softmax_divisor dnn_softmax_divisor_of(uint64_t total, dnn_type output_type)
+{
+    int length = dnn_bit_length(total | 1);
+    int64_t fraction = (int64_t)(total << (64 - length) >> 32) - INT32_MAX - 1;
+    int output_bits = 8 * (int)dnn_type_size(output_type);
+    return (dnn_softmax_divisor){(int32_t)reciprocal(fraction),
+                                 length - 1 + DNN_SOFTMAX_SUM_SHIFT - output_bits};
+}
+
 static int32_t largest_level(const dnn_op *op, const void *in)
 {
     int32_t largest = INT16_MIN;
@@ -137,13 +146,12 @@ static void narrow_pixel(const dnn_op *op, const void *in, void *out)
     int32_t largest = largest_level(op, in);
     uint64_t total = 0; /* in units of 2^-19 */
     for (int c = 0; c < op->output->channels; c++)
-        total += (uint64_t)halve(powers[largest - dnn_level_at(from, in, c)], 12);
-    int length = dnn_bit_length(total | 1);
-    int64_t inverse = reciprocal((int64_t)(total << (64 - length) >> 32) - INT32_MAX - 1);
-    int shift = length - 20 + 31 - 8 * (int)dnn_type_size(to);
+        total +=
+            (uint64_t)halve(powers[largest - dnn_level_at(from, in, c)], DNN_SOFTMAX_SUM_SHIFT);
+    dnn_softmax_divisor divisor = dnn_softmax_divisor_of(total, to);
     for (int c = 0; c < op->output->channels; c++) {
-        int64_t share = multiply(inverse, powers[largest - dnn_level_at(from, in, c)]);
-        int64_t level = halve(share, shift) + dnn_type_min(to);
+        int64_t share = multiply(divisor.inverse, powers[largest - dnn_level_at(from, in, c)]);
+        int64_t level = halve(share, divisor.shift) + dnn_type_min(to);
         dnn_level_set(to, out, c, (int32_t)dnn_clamp(level, dnn_type_min(to), dnn_type_max(to)));
     }
 }

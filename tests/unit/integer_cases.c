@@ -1,6 +1,7 @@
 /* The harness's element-wise operations on integers, and how all integer results are scaled. */
 #include "kernel_trial.h"
 
+#include "ops/integer_softmax.h"
 #include "unit.h"
 
 static dnn_type random_type(trial *self)
@@ -139,6 +140,23 @@ static void accumulate_case(trial *self)
     op->formats[0] = (dnn_format){1, trial_level(self, self->type)};
 }
 
+/* From bytes to the trial's type. Small steps and many classes make the longest shifts. */
+static void integer_softmax_case(trial *self)
+{
+    dnn_op *op = &self->op;
+    add_operands(self, &dnn_integer_softmax_family, 1);
+    if (self->seed % 4 == 1) {
+        int channels = trial_between(self, 64, 5000);
+        op->inputs[0] = trial_tensor(self, 1, 2, channels);
+        op->output = trial_tensor(self, 1, 2, channels);
+    }
+    dnn_type type = op->inputs[0]->type = self->seed % 3 ? DNN_INT8 : DNN_UINT8;
+    float step = ldexpf(1.5F + trial_real(self) / 2, trial_size(self, -12, 1, -4));
+    require(
+        dnn_integer_softmax_prepare(&op->integer_softmax, type, step, 1, &self->pool, &self->error),
+        &self->error);
+}
+
 const kernel_case integer_cases[] = {
     {"weighted_sum", weighted_sum_case, .is_integer_only = true},
     {"rounded_sum", rounded_sum_case, .is_integer_only = true},
@@ -147,5 +165,6 @@ const kernel_case integer_cases[] = {
     {"dequantize", dequantize_case, .is_integer_only = true},
     {"lookup", lookup_case, .is_integer_only = true},
     {"accumulate", accumulate_case, .is_integer_only = true},
+    {"integer_softmax", integer_softmax_case, .is_integer_only = true},
     {NULL},
 };

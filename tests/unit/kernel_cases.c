@@ -263,5 +263,6 @@ const kernel_case kernel_cases[] = {
     {"copy", copy_case},
     {"remap", remap_case},
     {"gather", gather_case},
+    {"shuffle", shuffle_case},
     {NULL},
 };

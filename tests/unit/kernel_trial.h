@@ -60,7 +60,8 @@ void trial_add_requant(trial *self, double typical, int sum_bits);
 /* The cases of pixel_cases.c. */
 void unary_case(trial *self), lrn_case(trial *self), softmax_case(trial *self),
     running_total_case(trial *self), copy_case(trial *self), remap_case(trial *self),
-    gather_case(trial *self), interpolate_case(trial *self), unpool_case(trial *self);
+    gather_case(trial *self), shuffle_case(trial *self), interpolate_case(trial *self),
+    unpool_case(trial *self);
 
 /* Gives the operation's inputs their values. */
 void trial_fill_inputs(trial *self);

@@ -89,6 +89,26 @@ void gather_case(trial *self)
     self->op.gather = dnn_layout_simplified(&turned);
 }
 
+/* ShuffleNet's interleaving of groups, sometimes reversed, without the first few of each. */
+void shuffle_case(trial *self)
+{
+    dnn_op *op = &self->op;
+    int rows = trial_size(self, 1, 4, 28);
+    int width = trial_size(self, 1, 9, 28);
+    int groups = trial_size(self, 2, 4, 2);
+    int members = trial_size(self, 1, 160, 58);
+    int kept = trial_size(self, 1, members, members);
+    op->family = &dnn_gather_family;
+    op->inputs[0] = trial_tensor(self, rows, width, groups * members);
+    op->output = trial_tensor(self, rows, width, groups * kept);
+    dnn_layout layout = dnn_layout_plain(&(dnn_shape){4, {rows, width, groups, members}});
+    dnn_layout_slice(&layout, 3, members - kept, kept, 1);
+    if (self->seed % 3 == 1)
+        dnn_layout_slice(&layout, 2, groups - 1, groups, -1);
+    layout = dnn_layout_transposed(&layout, (dnn_order){{0, 1, 3, 2}});
+    op->gather = dnn_layout_simplified(&layout);
+}
+
 static const dnn_blend *random_blends(trial *self, int count)
 {
     dnn_blend *blends = trial_alloc(self, count, sizeof *blends);

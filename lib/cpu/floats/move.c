@@ -106,6 +106,48 @@ DNN_INLINE void gather_row(const dnn_op *op, const dnn_call *call, int y, const 
     }
 }
 
+/* Whether each pixel picks single channels, and the same ones, from the input's pixel. */
+static bool shuffles_channels(const dnn_op *op)
+{
+    const dnn_layout *layout = &op->gather;
+    const dnn_tensor *input = op->inputs[0];
+    return input->rows == op->output->rows && input->width == op->output->width &&
+           layout->shape.dims[0] == (int64_t)input->rows * input->width &&
+           layout->strides[0] == input->channels && layout->strides[layout->shape.rank - 1] != 1;
+}
+
+DNN_INLINE void shuffle_channels(const dnn_op *op, const dnn_call *call, const size_t size)
+{
+    enum { SPAN = 256 };
+    int sources[SPAN];
+    dnn_layout_cursor cursor = dnn_layout_seek(&op->gather, 0);
+    for (int first = 0; first < op->output->channels; first += SPAN) {
+        int count = dnn_min(SPAN, op->output->channels - first);
+        for (int i = 0; i < count; i++) {
+            sources[i] = (int)cursor.element;
+            dnn_layout_advance(&op->gather, &cursor, 1);
+        }
+        for (int y = call->rows.begin; y < call->rows.end; y++) {
+            for (int x = 0; x < op->output->width; x++) {
+                const char *in = dnn_pixel(&call->inputs[0], y, x);
+                char *out = (char *)dnn_pixel(&call->output, y, x) + first * size;
+                _Pragma("GCC unroll 4") for (int i = 0; i < count; i++)
+                    memcpy(out + i * size, in + sources[i] * size, size);
+            }
+        }
+    }
+}
+
+DNN_INLINE void gather_rows(const dnn_op *op, const dnn_call *call, const size_t size)
+{
+    if (shuffles_channels(op)) {
+        shuffle_channels(op, call, size);
+        return;
+    }
+    for (int y = call->rows.begin; y < call->rows.end; y++)
+        gather_row(op, call, y, size);
+}
+
 static bool accepts_gather(const dnn_op *op)
 {
     return op->family == &dnn_gather_family && dnn_type_size(op->output->type) <= sizeof(float);
@@ -114,14 +156,12 @@ static bool accepts_gather(const dnn_op *op)
 static void run_gather(const dnn_op *op, const dnn_call *call)
 {
     size_t size = dnn_type_size(op->output->type);
-    for (int y = call->rows.begin; y < call->rows.end; y++) {
-        if (size == 1)
-            gather_row(op, call, y, 1);
-        else if (size == 2)
-            gather_row(op, call, y, 2);
-        else
-            gather_row(op, call, y, sizeof(float));
-    }
+    if (size == 1)
+        gather_rows(op, call, 1);
+    else if (size == 2)
+        gather_rows(op, call, 2);
+    else
+        gather_rows(op, call, sizeof(float));
 }
 
 const dnn_kernel DNN_PER_ISA(dnn_remap_any) = {"remap", accepts_remap, .run = run_remap};

@@ -14,24 +14,71 @@ The script installs the peers from PyPI in a virtual environment. Contestants
 take turns within one run and the least time of each counts, so a figure is a
 ratio that holds on a noisy machine. Outputs are checked against each peer's.
 
-The machine is two cores of an AMD EPYC (Zen 4), with Debian 12 and GCC 12. The
+The machine is two cores of an AMD EPYC (Zen 5), with Debian 12 and GCC 12. The
 peers are ONNX Runtime 1.32, OpenVINO 2026.5 and OpenCV 4.14.
 
 # SPEED
 
-*scripts/bench speed*: steady-state fp32 on one thread, on the models of
-scripts/make_models.py. Each figure is the peer's time over ours.
+*scripts/bench speed*: steady-state fp32 on the models of scripts/make_models.py,
+as the least of eight passes in each round. A figure under a peer's name is its
+time over ours, and the mean is against the faster of ONNX Runtime and OpenVINO
+for each model.
+
+On one thread. *peak* is our rate of multiply-adds, counted as for direct
+convolution, over that of a loop of nothing but FMAs in the same run (95 to 122
+billion a second); Winograd takes it past 1. *avx2* is our speed with
+DNN_ISA=avx2 over that with AVX-512.
 
 ```
-model          onnxruntime  openvino  opencv
-alexnet               1.49      0.86    2.23
-googlenet             1.16      0.62    1.71
-squeezenet1.1         0.88      1.14    2.89
-resnet50              0.74      0.65    2.33
-mobilenet_v1          0.91      0.95    3.51
-mobilenet_v2          0.94      0.94    2.93
-tiny_yolo_voc         0.86      0.79    1.35
-enet                  1.09      2.14    1.38
+model          our_ms  onnxruntime  openvino  opencv  peak  avx2
+alexnet         12.75         2.10      1.16    3.14  0.50  0.75
+googlenet       10.99         3.30      1.58    4.52  1.27  0.52
+squeezenet1.1    3.08         1.40      1.52    4.04  1.11  0.50
+resnet50        30.35         1.32      1.18    4.20  1.15  0.53
+mobilenet_v1     6.83         1.03      1.05    3.93  0.79  0.52
+mobilenet_v2     4.30         1.20      1.09    3.71  0.67  0.52
+tiny_yolo_voc   20.63         1.97      1.90    3.04  1.63  0.63
+enet            20.89         2.31      4.42    2.84  0.45  0.71
+```
+
+The geometric mean is 1.40.
+
+On two threads, with the gain over one in the same run. The gain varies between
+runs, since the two virtual cores do not always share a cache.
+
+```
+model          our_ms  onnxruntime  openvino  opencv  gain
+alexnet          9.46         2.03      1.31    3.28  1.66
+googlenet        9.70         2.65      1.48    3.47  1.77
+squeezenet1.1    2.83         1.22      1.51    3.44  1.65
+resnet50        19.97         1.21      1.08    3.96  1.69
+mobilenet_v1     4.66         0.97      1.06    3.44  1.51
+mobilenet_v2     2.72         1.22      1.23    3.82  1.60
+tiny_yolo_voc   14.64         1.57      1.34    2.26  1.36
+enet             9.95         3.12      8.05    4.02  1.69
+```
+
+The geometric mean is 1.37.
+
+# COLD START
+
+*scripts/bench cold*: our whole process, for one sample and at its default low
+RSS, with the file in the page cache. Each peer loads the same file and makes one
+pass in a new process, whose start, imports and reading of the sample are not
+counted. The ratio is the fastest peer's time over ours.
+
+```
+                   1 thread      2 threads
+model          our_ms  ratio  our_ms  ratio
+alexnet          31.7  19.83    24.2  22.78
+googlenet        35.4   4.27    19.9   4.70
+squeezenet1.1    11.0   3.12    10.0   2.68
+resnet50         65.2   5.41    41.5   6.87
+mobilenet_v1     14.9   4.36    13.3   5.25
+mobilenet_v2     13.1   4.50    14.2   4.37
+tiny_yolo_voc    54.9   5.32    43.3   6.00
+enet             32.0   2.79    30.6   2.38
+geometric mean          5.04           5.33
 ```
 
 # MEMORY
@@ -76,8 +123,8 @@ With resident weights and *--direct*, the most that a pass takes over one with
 
 ```
 threads  default  smallest
-1           1.00      1.07
-2           1.04      1.40
+1           1.03      1.19
+2           1.01      1.13
 ```
 
 # INTEGER SPEED
@@ -91,10 +138,10 @@ ours.
 
 ```
 model           onnxruntime
-resnet50               1.06
-mobilenet_v2           1.33
-tiny_yolo_voc          1.43
-geometric mean         1.26
+resnet50               1.07
+mobilenet_v2           1.04
+tiny_yolo_voc          1.51
+geometric mean         1.19
 ```
 
 The suite also times one-layer depthwise models with int8 weights, whole passes
@@ -103,14 +150,14 @@ over the tuned kernels'.
 
 ```
 input      kernel  stride  multiplier  int8  int16
-48x48x8       3x3       1           1   107     31
-48x48x16      3x3       2           1   127     47
-24x24x32      3x3       1           1   206     37
-6x6x128       3x3       1           1   178     53
-25x5x64       3x3       1           1   165     37
-16x16x32      5x5       1           1    70     63
-16x16x32      1x7       1           1    54     32
-49x40x1      10x8       2           8    43     39
+48x48x8       3x3       1           1   126     31
+48x48x16      3x3       2           1   149     46
+24x24x32      3x3       1           1   324     42
+6x6x128       3x3       1           1   189     53
+25x5x64       3x3       1           1   185     34
+16x16x32      5x5       1           1    74     66
+16x16x32      1x7       1           1    50     38
+49x40x1      10x8       2           8    42     46
 ```
 
 The NEON kernels have run only under QEMU, so their speed is not measured.
@@ -169,7 +216,7 @@ ad                       1.34   1.33   1.55   1.58   2.41
 
 Bytes on the M4, which needs the most RAM. The arena, scratch included, is that of
 *--smallest*, which costs under 1% more instructions than the default plan. Flash
-is code and constants beyond the weights and biases. The stack stays under 350
+is code and constants beyond the weights and biases. The stack stays under 400
 bytes on every core.
 
 ```

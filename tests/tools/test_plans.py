@@ -244,7 +244,7 @@ def test_the_plot_escapes_names_and_shows_every_layer():
     shell("dnn-plan model.onnx --smallest --plot plot.svg")
     titles = ElementTree.parse("plot.svg").findall(".//{*}title")
     names = {title.text.partition(": rows")[0] for title in titles}
-    assert names == {"input", "conv1", "</title><a href='&'>??" + "é" * 30}
+    assert names == {"input", "conv1", "</title><a href='&'>????" + "é" * 30}
 
 
 @pytest.mark.parametrize("options", [*KINDS, "--budget 50kB", "--target cortex-m4"])

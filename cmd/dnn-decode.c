@@ -26,6 +26,8 @@ static const cli_tool TOOL = {
     "  dnn-run net.onnx cat.png | dnn-decode net.onnx --labels classes.txt\n"
     "  dnn-run yolo.onnx dog.jpg | dnn-decode yolo.onnx --image dog.jpg --draw boxes.png\n"
     "  dnn-run enet.onnx street.png | dnn-decode enet.onnx --draw mask.png\n",
+    "FILE",
+    "write the report to FILE",
     {OPTIONS, cli_model_options},
 };
 
@@ -40,8 +42,8 @@ int main(int argc, char **argv)
     cli_will_read(options.names);
     cli_will_read(options.image);
     cli_will_read(options.truth);
-    cli_will_write_result();
-    cli_will_write("--draw", options.draw);
+    cli_will_write_result(NULL);
+    cli_will_write("--draw", options.draw, ".png");
     dnn_inputs *tensors = cli_open_inputs(operands, count);
     dnn_model *model = tensors ? cli_open_model(operands, count, NULL, false) : NULL;
     dnn_output *output = model ? dnn_output_open(cli_output_path(), error) : NULL;

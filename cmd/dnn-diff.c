@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "common/cli.h"
+#include "common/files.h"
 
 enum { MOST_FRACTIONAL_BITS = 64 };
 
@@ -31,10 +31,12 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-diff",
     "A REFERENCE",
-    "Compare two files, streams, folders or dumps of arrays. The status is 1 if they differ.",
+    "Compare two files, streams, folders or dumps of arrays; status 1 if they differ.",
     "  dnn-run net.onnx input.npy | dnn-diff - expected.npy --tolerance 1e-4\n"
     "  dnn-diff <(dnn-run net8.onnx cat.png) <(dnn-run net.onnx cat.png) --min-sqnr 20\n"
     "  dnn-diff board.bin dump/ --layer conv2 --type int8 --layout nchw --frac-bits 4\n",
+    "FILE",
+    "write the report to FILE",
     {OPTIONS},
 };
 

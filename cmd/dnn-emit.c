@@ -24,10 +24,12 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-emit",
     "-o DIR [MODEL] [INPUT]...",
-    "Write a quantized model as standalone C with its RAM and flash figures, or for PipeCNN.",
-    "  dnn-emit kws.tflite --cpu cortex-m4 --name kws --smallest -o firmware/kws\n"
+    "Write a quantized model as standalone C, or for PipeCNN.",
+    "  dnn-emit kws.tflite --cpu cortex-m4 --name kws --smallest -o kws\n"
     "  dnn-quantize net.onnx photos/ | dnn-emit - cat.png --self-test -o net\n"
     "  dnn-emit net8.onnx cat.png --format pipecnn -o data\n",
+    "DIR",
+    "write the files to DIR, whose parent must exist",
     {OPTIONS, cli_plan_options, cli_model_options},
 };
 
@@ -38,8 +40,10 @@ static void settle_options(int operand_count)
         cli_usage_error("needs a folder for its files: give -o DIR");
     bool has_c_options =
         options.name || cpu >= 0 || options.has_self_test || as_json || cli_given_plan();
-    if (format == FORMAT_PIPECNN ? has_c_options : channel_multiple > 0)
-        cli_usage_error("--channel-multiple is for --format pipecnn, and the other options for C");
+    if (format == FORMAT_PIPECNN && has_c_options)
+        cli_usage_error("--name, --cpu, --self-test, --json and plan options are for --format c");
+    if (format == FORMAT_C && channel_multiple > 0)
+        cli_usage_error("--channel-multiple is for --format pipecnn");
     if (format == FORMAT_C && operand_count > 1 && !options.has_self_test)
         cli_usage_error("takes an input only with --self-test");
     options.plan = cli_given_plan();

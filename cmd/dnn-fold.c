@@ -13,9 +13,11 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-fold",
     "[MODEL]",
-    "Write a model as plain ONNX, with batch norm, scales, biases, padding and constants folded.",
+    "Write a model as plain ONNX, with batch norm, padding and constants folded.",
     "  dnn-fold yolo.cfg -o yolo.onnx\n"
-    "  dnn-fold deploy.prototxt -w net.caffemodel --bgr --mean 123,117,104 --std 1 > net.onnx\n",
+    "  dnn-fold deploy.prototxt -w net.caffemodel --bgr --mean 123,117,104 > net.onnx\n",
+    "FILE",
+    "write the ONNX model to FILE",
     {OPTIONS, cli_model_options},
 };
 
@@ -23,13 +25,13 @@ int main(int argc, char **argv)
 {
     char **operands;
     int count = cli_start(&TOOL, argc, argv, &operands);
-    if (count > 1)
-        cli_usage_error("takes one model, but '%s' follows it", operands[1]);
+    cli_expect_only_model(operands, count);
     dnn_error *error = cli_error();
     if (lists_operators) {
         dnn_output *listing = dnn_output_open(cli_output_path(), error);
         return cli_finish(cli_close(listing, listing && dnn_operator_report(listing, error)));
     }
+    cli_will_write_result(".onnx");
     dnn_model *model = cli_open_model(operands, count, NULL, true);
     dnn_output *output = model ? dnn_output_open(cli_output_path(), error) : NULL;
     bool ok =

@@ -16,6 +16,8 @@ static const cli_tool TOOL = {
     "  dnn-plan deploy.prototxt --smallest --plot arena.svg\n"
     "  dnn-plan kws.tflite --target cortex-m4 --budget 8K --json\n"
     "  dnn-fold yolo.cfg | dnn-plan --budget 3MB -o - > planned.onnx\n",
+    "FILE",
+    "write the planned ONNX model, and not the table",
     {OPTIONS, cli_plan_options, cli_model_options},
 };
 
@@ -54,10 +56,9 @@ int main(int argc, char **argv)
 {
     char **operands;
     int count = cli_start(&TOOL, argc, argv, &operands);
-    if (count > 1)
-        cli_usage_error("takes one model, but '%s' follows it", operands[1]);
-    cli_will_write_result();
-    cli_will_write("--plot", plot_path);
+    cli_expect_only_model(operands, count);
+    cli_will_write_result(".onnx");
+    cli_will_write("--plot", plot_path, ".svg");
     const dnn_plan_options *options = cli_given_plan();
     dnn_error *error = cli_error();
     dnn_model *model = cli_open_model(operands, count, NULL, cli_output_path() != NULL);

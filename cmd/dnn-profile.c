@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "common/backend.h"
 #include "common/model.h"
 
@@ -26,17 +24,14 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-profile",
     "[MODEL] [INPUT]...",
-    "Report the range of every tensor over the inputs, and the fixed-point format that suits it.",
+    "Report each tensor's range over the inputs, and its fixed-point format.",
     "  dnn-profile yolo.cfg photos/ --layers convolutional2:convolutional6\n"
     "  dnn-profile net8.onnx photos/ --against net.onnx\n"
     "  dnn-profile net.onnx --merge day.json --merge night.json --save all.json\n",
+    "FILE",
+    "write the report to FILE",
     {OPTIONS, cli_backend_options, cli_format_options, cli_model_options},
 };
-
-static bool is_standard_output(const char *path)
-{
-    return path && strcmp(path, "-") == 0;
-}
 
 static bool add_inputs(dnn_profile *profile, const dnn_model *model, dnn_inputs *inputs,
                        dnn_error *error)
@@ -72,8 +67,8 @@ static bool write_results(const dnn_profile *profile, const dnn_model *model, dn
 static bool profile_model(const dnn_model *model, dnn_inputs *inputs, dnn_error *error)
 {
     /* A profile or a plot sent down a pipe is not followed by the table. */
-    bool has_table =
-        cli_output_path() || !(is_standard_output(save_path) || is_standard_output(plot_path));
+    bool has_table = cli_output_path() ||
+                     !(cli_is_standard_output(save_path) || cli_is_standard_output(plot_path));
     dnn_output *saved = NULL, *plot = NULL, *table = NULL;
     dnn_profile *profile = dnn_profile_create(error);
     bool ok = profile && (!save_path || (saved = dnn_output_open(save_path, error))) &&
@@ -98,9 +93,9 @@ int main(int argc, char **argv)
     bool has_inputs = count > 1 || merged.count == 0;
     if (!has_inputs && (against_path || study.times_layers))
         cli_usage_error("--against and --time need inputs");
-    cli_will_write("-o", cli_output_path());
-    cli_will_write("--save", save_path);
-    cli_will_write("--plot", plot_path);
+    cli_will_write("-o", cli_output_path(), NULL);
+    cli_will_write("--save", save_path, NULL);
+    cli_will_write("--plot", plot_path, ".svg");
     dnn_inputs *inputs = has_inputs ? cli_open_inputs(operands, count) : NULL;
     dnn_model *model = inputs || !has_inputs ? cli_open_model(operands, count, inputs, true) : NULL;
     bool ok = model && dnn_model_fold(model, false, error) && profile_model(model, inputs, error);

@@ -32,7 +32,9 @@ static const cli_tool TOOL = {
     "  dnn-fold yolo.cfg | dnn-quantize - photos/ --scheme qformat > yolo8.onnx\n"
     "  dnn-quantize kws.tflite words.npy --min-sqnr 30 -o kws8.onnx\n"
     "  dnn-quantize net.cfg photos/ --scheme pipecnn --write-formats formats.txt -o net8.onnx\n",
-    {cli_format_options, OPTIONS, cli_model_options},
+    "FILE",
+    "write the ONNX model to FILE",
+    {OPTIONS, cli_format_options, cli_model_options},
 };
 
 /* The line of progress on a terminal. */
@@ -126,8 +128,8 @@ int main(int argc, char **argv)
     check_options();
     cli_will_read(profile_path);
     cli_will_read(formats_path);
-    cli_will_write_result();
-    cli_will_write("--write-formats", table_path);
+    cli_will_write_result(".onnx");
+    cli_will_write("--write-formats", table_path, NULL);
     bool has_inputs = count > 1 || !profile_path;
     dnn_inputs *inputs = has_inputs ? cli_open_inputs(operands, count) : NULL;
     dnn_model *model = inputs || !has_inputs ? cli_open_model(operands, count, inputs, true) : NULL;
@@ -142,8 +144,8 @@ int main(int argc, char **argv)
     dnn_model_close(model);
     dnn_inputs_close(inputs);
     if (misses) {
-        fprintf(stderr, "%s: %g dB is out of reach: the best found is %.1f dB, with %d widened\n",
-                TOOL.name, min_sqnr.value, summary.sqnr, summary.widened);
+        cli_note("%g dB is out of reach: the best found is %.1f dB, with %d widened",
+                 min_sqnr.value, summary.sqnr, summary.widened);
         return CLI_CHECK_FAILED;
     }
     if (ok)

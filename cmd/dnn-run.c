@@ -8,7 +8,6 @@ static bool skips_folding, lists_devices;
 static const char *names_path, *stats_path;
 
 static const cli_option OPTIONS[] = {
-    {"list-devices", NULL, cli_parse_flag, &lists_devices, "list the OpenCL devices, and exit", 0},
     {"threads", "N", cli_parse_count, &options.threads, "default: the CPUs allowed", 0},
     {"raw", NULL, cli_parse_flag, &options.raw, "write NHWC integers, before a trailing softmax",
      0},
@@ -19,6 +18,7 @@ static const cli_option OPTIONS[] = {
     {"max-rss", "SIZE", cli_parse_size, &options.max_rss,
      "keep peak memory within SIZE, else status 1", 0},
     {"no-fold", NULL, cli_parse_flag, &skips_folding, "run the model's layers as they are", 0},
+    {"list-devices", NULL, cli_parse_flag, &lists_devices, "list the OpenCL devices, and exit", 0},
     {0},
 };
 
@@ -31,7 +31,9 @@ static const cli_tool TOOL = {
     "  dnn-run net.onnx input.npy --repeat 20 --stats stats.json -o /dev/null\n"
     "  dnn-run net.onnx cat.png --max-rss 10M -o out.npy\n"
     "  dnn-run net.onnx cat.png --backend opencl -o out.npy\n",
-    {cli_backend_options, OPTIONS, cli_plan_options, cli_model_options},
+    "FILE",
+    "write the npy arrays to FILE",
+    {OPTIONS, cli_backend_options, cli_plan_options, cli_model_options},
 };
 
 /* Opens `path`, if there is one. */
@@ -45,13 +47,10 @@ static bool meets_max_rss(const dnn_run_stats *stats, const dnn_plan_figures *fi
 {
     if (options.max_rss == 0 || stats->peak_rss_bytes <= options.max_rss)
         return true;
-    char note[sizeof figures->peak_layers + 256];
-    snprintf(note, sizeof note,
-             "peak RSS is %" PRIu64 " bytes, %" PRIu64 " over the limit of %" PRIu64
+    cli_note("peak RSS is %" PRIu64 " bytes, %" PRIu64 " over the limit of %" PRIu64
              " (weight mode: %s); the arena takes %" PRIu64 ", and its peak holds %s",
              stats->peak_rss_bytes, stats->peak_rss_bytes - options.max_rss, options.max_rss,
              stats->weight_mode, stats->arena_bytes, figures->peak_layers);
-    cli_error()->on_note(NULL, note);
     return false;
 }
 
@@ -94,9 +93,9 @@ int main(int argc, char **argv)
         dnn_output *output = dnn_output_open(cli_output_path(), cli_error());
         return cli_finish(cli_close(output, output && dnn_device_report(output, cli_error())));
     }
-    cli_will_write_result();
-    cli_will_write("--names", names_path);
-    cli_will_write("--stats", stats_path);
+    cli_will_write_result(".npy");
+    cli_will_write("--names", names_path, NULL);
+    cli_will_write("--stats", stats_path, NULL);
     cli_choose_backend(&options);
     options.plan = cli_given_plan();
     dnn_inputs *inputs = cli_open_inputs(operands, count);

@@ -1,4 +1,5 @@
-cli = static_library('cli', 'common/backend.c', 'common/cli.c', 'common/model.c', include_directories: public_headers)
+cli_sources = files('common/backend.c', 'common/cli.c', 'common/files.c', 'common/model.c')
+cli = static_library('cli', cli_sources, include_directories: public_headers)
 
 tools = ['decode', 'diff', 'emit', 'fold', 'plan', 'profile', 'quantize', 'run']
 foreach tool : tools

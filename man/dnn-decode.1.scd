@@ -14,6 +14,9 @@ Reads what *dnn-run*(1) wrote for _MODEL_, with or without *--raw*. Integers are
 given the scale that the model has for them, and images may be NCHW or NHWC. A
 float model's raw output looks like any other, so its scores stay logits.
 
+Repeat the model options that *dnn-run* got: boxes are misplaced under another
+*--resize*. A model from *dnn-fold*(1) carries them.
+
 *A YOLO detector*
 	Its anchors travel with the model, and it gives boxes. Of two boxes of one
 	class that overlap by more than 0.45 of their union, the weaker is dropped.
@@ -51,15 +54,16 @@ objectness.
 	pixel values are the class numbers.
 
 *--truth* _LABELS.npy_
-	Report the accuracy against these class numbers, one per sample.
+	Report the accuracy against these class numbers, one per sample: *samples*,
+	*correct*, *accuracy*, and *top_accuracy* for the best *top* classes.
 
 *--text*
 	Print the tensors' numbers instead.
 
 *--json*
-	One line per sample, {"classes": [...]} or {"boxes": [...]}. Items have
-	*index*, *label* and *score*; boxes also *x*, *y* (the top left corner),
-	*width* and *height*.
+	One line per sample, with *sample* (its number or name) and a list, *classes*
+	or *boxes*. Items have *index*, *label* and *score*; boxes also *x*, *y* (the
+	top left corner), *width* and *height*.
 
 The common and model options, *--labels* among them, are in *dnn-tools*(7).
 

@@ -11,10 +11,11 @@ dnn-diff - compare tensors
 # DESCRIPTION
 
 Compares two files, streams or folders of npy arrays, pair by pair. Each row
-gives the largest error, the signal-to-noise ratio, how many elements differ and
-where the first one is, in the reference's order of axes. A message names the
-first array or layer that fails, with that element and both its values. Without
-a tolerance, any difference gives status 1.
+gives *max_error*, *relative_error* (of the reference's largest magnitude),
+*sqnr_db*, how many elements are *differing*, where the first is (*first_at*, in
+the reference's order of axes), and the *result*, ok or differs. A message names
+the first array or layer that fails, with that element and both its values.
+Without a tolerance, any difference gives status 1.
 
 *dnn-run* writes arrays per input file, so a reference for a folder of images
 holds them one after another too, and not stacked.

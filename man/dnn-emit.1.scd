@@ -23,8 +23,9 @@ with a note. Any other layer that needs floats is refused by name; *--from* and
 
 # FILES
 
-Compile the .c and .S files directly in _DIR_, best with -O2. All names start
-with _NAME_, so several models can share a folder and an image.
+_DIR_ is made if its parent exists. Compile the .c and .S files directly in it,
+best with -O2. All names start with _NAME_, so several models can share a folder
+and an image.
 
 ```
 net.h              the interface; it can be included from C++
@@ -120,7 +121,7 @@ again for the core with its schedule and budget. A missed *--budget* gives statu
 # EXAMPLE
 
 ```
-dnn-emit kws.tflite --cpu cortex-m4 --smallest --name kws -o firmware/kws
+dnn-emit kws.tflite --cpu cortex-m4 --smallest --name kws -o kws
 ```
 
 *dnn-tools*(7) has a recipe that builds the result and runs it under QEMU.

@@ -22,6 +22,7 @@ Layer and tensor names survive.
 
 A model that cannot run is refused with one line, which names all its unsupported
 operators and gives the *--to* options that keep the part before them.
+If they come first, like an audio front end, start after them with *--from*.
 
 The other tools fold for themselves; use this one to convert or to inspect.
 

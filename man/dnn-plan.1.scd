@@ -18,11 +18,12 @@ reordered; concatenations, slices and reshapes are views where the layout
 allows; element-wise layers work in place. An independent checker proves every
 plan.
 
-A plan depends on the model and the options alone, never on the machine. No
-weights are needed. A plan that the model already carries is replaced.
+A plan depends on the model and the options alone, never on the machine. A plan
+that the model already carries is replaced.
 
-The report is a table of the layers, and a summary goes to standard error. With
-*-o*, the model is written with its plan in place of the table.
+The report is a table of the layers, and a summary goes to standard error; it
+needs no weights. With *-o*, the model is written with its weights and its plan,
+in place of the table.
 
 # OPTIONS
 
@@ -54,7 +55,8 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 	*host* is the default. On a *device* every step is a launch, so a plan has at
 	most 250 steps, or a quarter more than its operations if that is more. For
 	*generic*, *cortex-m0*, *cortex-m3*, *cortex-m4*, *cortex-m7* and
-	*cortex-m55*, arena and scratch add up to the arena of *dnn-emit*(1).
+	*cortex-m55*, arena and scratch add up to the arena of *dnn-emit*(1), which
+	takes only quantized models.
 
 *--separate-buffers*
 	For devices that limit one allocation: whole layers, and each tensor whole in
@@ -71,7 +73,8 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 	up to four times the memory for its weights, and rounds differently.
 
 *--json*
-	Report as one JSON object: the summary, with the table as *layers*.
+	Report as one JSON object: the summary, with the table as *layers*. With *-o*,
+	the summary alone, on standard error.
 
 *--plot* _FILE.svg_
 	Draw the arena over time, with a colour for each tensor. A browser names the
@@ -121,7 +124,7 @@ bound.
 
 # EXAMPLES
 
-The five operations with the most alive, and a picture:
+The total and the five operations with the most alive, and a picture:
 
 ```
 dnn-plan net.onnx --smallest --plot arena.svg | sort -k7,7nr | head -6

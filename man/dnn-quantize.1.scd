@@ -110,7 +110,8 @@ that clips over 1% of the calibration values gets a note.
 	Writes the table of formats. Not for the affine scheme.
 
 *--formats* _FILE_
-	Keeps the formats in such a table, and chooses the rest.
+	Keeps the formats in such a table, and chooses the rest. Not for the affine
+	scheme.
 
 *--no-tuning*
 	Only rounds each weight to the nearest level.

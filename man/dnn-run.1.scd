@@ -14,9 +14,10 @@ For each input array or image, writes one npy array per model output, in the
 model's order, with samples along the leading axis.
 
 It allocates exactly the planned arena, and nothing per pass. A stored plan is
-used unless plan options are given; one that no longer fits the model is made
-again, with a note. A plan for a Cortex-M core or *generic* runs with *--raw*;
-without it, the same kind of plan is made for the host, with a note.
+used unless plan options, even *--weight-mode* alone, are given; one that no
+longer fits the model is made again, with a note. A plan for a Cortex-M core or
+*generic* runs with *--raw*; without it, the same kind of plan is made for the
+host, with a note.
 
 Integer results are the same on every backend, plan and thread count. Float
 results are repeatable and do not depend on the thread count.
@@ -67,9 +68,9 @@ results are repeatable and do not depend on the thread count.
 *--stats* _FILE_
 	Write JSON with *arena_bytes* and *scratch_bytes* as allocated,
 	*peak_rss_bytes* (VmHWM), *weight_mode*, *load_ms*, *latency_ms* (*min*,
-	*median* and *max*, from input tensor to output tensor), *backend*, *isa*,
-	*threads* and *host_fallbacks*. With OpenCL, *isa* is the device's name and
-	*threads* its compute units.
+	*median* and *max*, from input tensor to output tensor), *passes*, *backend*,
+	*isa*, *threads* and *host_fallbacks* (operations that a device left to the
+	host). With OpenCL, *isa* is the device's name and *threads* its compute units.
 
 The plan options are in *dnn-plan*(1), the common and model options in
 *dnn-tools*(7).

@@ -18,9 +18,12 @@ dnn-fold yolo.cfg | dnn-quantize - photos/ | dnn-plan -o - > yolo8.onnx
 dnn-run yolo8.onnx dog.jpg | dnn-decode yolo8.onnx --image dog.jpg --draw boxes.png
 ```
 
-Options may follow operands. *-* is standard input, and so is a missing _MODEL_,
-or missing data when _MODEL_ is a file. Only one operand can read it, and no two
-results can go to the same file.
+Options may follow operands, of which the first is always _MODEL_. *-* is standard
+input, and so is a missing _MODEL_, or missing data when _MODEL_ is a file. Only
+one operand can read it, and no two results can go to the same file.
+
+A _SIZE_ is bytes, or has a suffix: *kB*, *MB* and *GB* are powers of 1000; *K*,
+*M*, *G*, *KiB*, *MiB* and *GiB* are powers of 1024.
 
 Results go to standard output and messages to standard error. Binary is never
 written to a terminal, and a closed pipe ends a tool quietly. Reports are
@@ -49,7 +52,7 @@ options give the same bytes.
 	stem.
 
 *--random-weights*
-	Seeded weights for a bare topology.
+	Seeded weights for a bare topology. A sibling file is then not read.
 
 *--darknet-bn* training|cpu
 	Darknet trains with a batch norm that divides by sqrt(variance + 1e-5), the
@@ -68,10 +71,11 @@ options give the same bytes.
 The rest are stored in any model that is written, so give them once.
 
 *--mean* _R_,_G_,_B_, *--std* _R_,_G_,_B_
-	Images become (pixel - mean) / std, with pixels from 0 to 255. One number
-	stands for three. What is not given stays as the model has it; Darknet models
-	bring their own defaults. In a model that has none, *--mean* alone implies a
-	std of 1, and with neither, pixels are divided by 255 and a note says so.
+	Images become (pixel - mean) / std, with pixels from 0 to 255, so multiply
+	torchvision's figures by 255. One number stands for three. What is not given
+	stays as the model has it; Darknet models bring their own defaults. In a model
+	that has none, *--mean* alone implies a std of 1, and with neither, pixels are
+	divided by 255 and a note says so.
 
 *--bgr*, *--rgb*
 	The order of channels that the model takes. Most Caffe models need *--bgr*.
@@ -121,7 +125,8 @@ dnn-quantize net.onnx samples/ |
     dnn-plan --target cortex-m4 --budget 8K --json > firmware.json
 ```
 
-A plan's figures are the same on every machine. RSS varies by a few hundred kB
+A plan's figures are the same on every machine, and without *-o* need no weights.
+If the input makes the peak, try *--stream-rows*. RSS varies by a few hundred kB
 from run to run, and grows with *--threads*, so leave it some room.
 
 ## Find and fix the layer that ruins an int8 model
@@ -136,27 +141,33 @@ dnn-quantize net.onnx samples/ --formats formats.txt -o int8.onnx
 dnn-profile int8.onnx samples/ --against net.onnx
 ```
 
-If that row's *clipped* share is large, as here, the layer needs fewer fractional
-bits, or the calibration inputs were not typical. Otherwise it needs more bits:
-*bits_dout* for its result, *bits_w* for its weights, and for the model's input
-the first layer's *bits_din*. The table may leave all else open.
+A terminal shortens names; *| grep worst* shows them whole. If that row's
+*clipped* share is large, as here, the layer needs fewer fractional bits, or the
+calibration inputs were not typical. Otherwise it needs more bits: *bits_dout* for
+its result, *bits_w* for its weights, and for the model's input *bits_din* of
+layer 1. The table may leave all else open.
 
 ```
 printf '%s\\n' 'layer bits_dout' "$layer 16" > formats.txt
 dnn-quantize net.onnx samples/ --formats formats.txt -o fixed.onnx
 ```
 
-Or let *dnn-quantize* find what to widen, which works in every scheme:
+Or let *dnn-quantize* find what to widen. That works in the affine scheme too,
+which has no table; in the others, *--write-formats* shows what it chose.
 
 ```
 dnn-quantize net.onnx samples/ --min-sqnr 36 -o widened.onnx
 ```
 
+Many poor depthwise layers under *--scheme qformat*, as in a MobileNet, call for
+the default scheme, whose weights have a format per channel.
+
 ## Put a model on an emulated Cortex-M4
 
 This needs Debian's gcc-arm-none-eabi, libnewlib-arm-none-eabi and
 qemu-system-arm. An int8 TFLite file, such as a keyword spotter, needs no
-quantizing: give it to *dnn-emit* with an npy array of its input's type.
+quantizing: give it to *dnn-emit* with an npy array of its input's type. A float
+one is calibrated and tested on arrays of floats.
 
 ```
 dnn-quantize net.onnx samples/ -o int8.onnx
@@ -167,7 +178,8 @@ dnn-emit int8.onnx samples/sneaker.png --cpu cortex-m4 --smallest \\
 ```
 
 The firmware prints how many outputs differ from the host's, the sample's class,
-and the instructions and stack of one run. Start your own from classify.c.
+and the instructions and stack of one run. Start your own from classify.c, which
+expects *--self-test* and the default *--name*.
 *scripts/demo-cortex-m* [_CPU_] does all this, and installs the packages.
 
 # ENVIRONMENT

@@ -9,15 +9,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 64, MAX_RESULTS = 4, FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
+enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
 
 static const cli_tool *current_tool;
 static const char *output_path;
 static bool wants_help, wants_version;
 
-static const cli_option COMMON_OPTIONS[] = {
-    {"output", "FILE", cli_parse_text, &output_path, "write to FILE, replacing it only on success",
-     'o'},
+/* Each tool describes its own -o. */
+static cli_option common_options[] = {
+    {"output", NULL, cli_parse_text, &output_path, NULL, 'o'},
     {"help", NULL, cli_parse_flag, &wants_help, "show this help", 'h'},
     {"version", NULL, cli_parse_flag, &wants_version, "show the version", 0},
     {0},
@@ -95,26 +95,44 @@ const char *cli_parse_size(const cli_option *option, char *argument)
             return NULL;
         }
     }
-    return "a size like 4096, 1.5MB or 10M";
+    return "a size like 4096 or 1.5MB, in B, kB, MB, GB, K, M, G, KiB, MiB or GiB";
+}
+
+__attribute__((format(printf, 1, 0))) static void print_message(const char *format,
+                                                                va_list arguments, const char *end)
+{
+    char text[2 * sizeof cli_error()->message];
+    vsnprintf(text, sizeof text, format, arguments);
+    /* One write, so that the lines of a pipeline's tools do not mix. */
+    fprintf(stderr, "%s: %s%s\n", current_tool->name, text, end);
+}
+
+void cli_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_message(format, arguments, "");
+    va_end(arguments);
 }
 
 void cli_usage_error(const char *format, ...)
 {
-    fprintf(stderr, "%s: ", current_tool->name);
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
+    print_message(format, arguments, " (see --help)");
     va_end(arguments);
-    fputs(" (see --help)\n", stderr);
     exit(CLI_ERROR);
 }
 
 static void print_help(const cli_option *const *options, int count)
 {
-    printf("Usage: %s [OPTION]... %s\n%s\n\n", current_tool->name, current_tool->operands,
+    printf("Usage: %s [OPTION]... %s\n%s\n", current_tool->name, current_tool->operands,
            current_tool->summary);
     for (int i = 0; i < count; i++) {
         const cli_option *option = options[i];
+        bool starts_group = i == 0 || option != options[i - 1] + 1;
+        if (starts_group)
+            putchar('\n');
         int used = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
         used += printf("--%s%s%s", option->name, option->argument ? " " : "",
                        option->argument ? option->argument : "");
@@ -124,18 +142,46 @@ static void print_help(const cli_option *const *options, int count)
         }
         printf("%*s%s\n", HELP_COLUMN - used, "", option->help);
     }
-    printf("\nExamples:\n%s\nThe manual is %s(1).\n", current_tool->examples, current_tool->name);
+    printf(
+        "\nExamples:\n%s\nThe manual is %s(1); dnn-tools(7) has the shared rules, and recipes.\n",
+        current_tool->examples, current_tool->name);
 }
 
 static int collect_options(const cli_option **options)
 {
     int count = 0;
-    for (int group = 0; group <= 4; group++) {
-        const cli_option *option = group < 4 ? current_tool->options[group] : COMMON_OPTIONS;
+    common_options[0].argument = current_tool->output_argument;
+    common_options[0].help = current_tool->output_help;
+    for (int group = 0; group <= CLI_MAX_GROUPS; group++) {
+        const cli_option *option =
+            group < CLI_MAX_GROUPS ? current_tool->options[group] : common_options;
         for (; option && option->name && count < MAX_OPTIONS; option++)
             options[count++] = option;
     }
     return count;
+}
+
+/* Says why getopt_long did not take `word`. */
+static _Noreturn void refuse_option(const cli_option *const *options, int count,
+                                    const struct option *long_options, const char *word)
+{
+    for (int i = 0; i < count; i++) {
+        if (long_options[i].val == optopt)
+            cli_usage_error("--%s takes no argument", options[i]->name);
+    }
+    if (optopt != 0)
+        cli_usage_error("unknown option -%c", optopt);
+    const char *name = word + strlen("--");
+    int length = (int)strcspn(name, "=");
+    const char *first = NULL;
+    for (int i = 0; i < count; i++) {
+        if (strncmp(options[i]->name, name, (size_t)length) != 0)
+            continue;
+        if (first)
+            cli_usage_error("--%.*s could be --%s or --%s", length, name, first, options[i]->name);
+        first = options[i]->name;
+    }
+    cli_usage_error("unknown option --%.*s", length, name);
 }
 
 static void parse_options(const cli_option *const *options, int count, int argc, char **argv)
@@ -158,10 +204,8 @@ static void parse_options(const cli_option *const *options, int count, int argc,
             index++;
         if (code == ':')
             cli_usage_error("%s needs an argument", argv[optind - 1]);
-        if (index == count && optopt > 0 && optopt < FIRST_LONG_CODE)
-            cli_usage_error("unknown option -%c", optopt);
         if (index == count)
-            cli_usage_error("unknown option %s", argv[optind - 1]);
+            refuse_option(options, count, long_options, argv[optind - 1]);
         const char *wanted = options[index]->parse(options[index], optarg);
         if (wanted)
             cli_usage_error("--%s must be %s, not '%s'", options[index]->name, wanted, optarg);
@@ -189,7 +233,7 @@ int cli_start(const cli_tool *tool, int argc, char **argv, char ***operands)
 static void print_note(void *context, const char *note)
 {
     (void)context;
-    fprintf(stderr, "%s: %s\n", current_tool->name, note);
+    cli_note("%s", note);
 }
 
 dnn_error *cli_error(void)
@@ -203,38 +247,6 @@ const char *cli_output_path(void)
     return output_path;
 }
 
-void cli_will_read(const char *path)
-{
-    static bool is_taken;
-    if (!path || strcmp(path, "-") != 0)
-        return;
-    if (is_taken)
-        cli_usage_error("standard input can be read only once: name a file");
-    is_taken = true;
-}
-
-void cli_will_write(const char *option, const char *path)
-{
-    static const char *taken[MAX_RESULTS];
-    static int count;
-    if (!path || strcmp(path, "/dev/null") == 0 || strcmp(path, "/dev/stderr") == 0)
-        return;
-    if (strcmp(path, "/dev/stdout") == 0)
-        path = "-";
-    for (int i = 0; i < count; i++) {
-        if (strcmp(taken[i], path) == 0)
-            cli_usage_error("%s needs a file of its own: another result goes to %s", option,
-                            strcmp(path, "-") == 0 ? "standard output" : path);
-    }
-    if (count < MAX_RESULTS)
-        taken[count++] = path;
-}
-
-void cli_will_write_result(void)
-{
-    cli_will_write("-o", output_path ? output_path : "-");
-}
-
 bool cli_close(dnn_output *output, bool ok)
 {
     if (ok && output)
@@ -246,6 +258,6 @@ bool cli_close(dnn_output *output, bool ok)
 int cli_finish(bool ok)
 {
     if (!ok)
-        print_note(NULL, cli_error()->message);
+        cli_note("%s", cli_error()->message);
     return ok ? CLI_DONE : CLI_ERROR;
 }

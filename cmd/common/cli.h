@@ -1,4 +1,4 @@
-/* What the tools share: options, help, messages, and opening models, inputs and outputs. */
+/* What the tools share: options, help, messages and exit statuses. */
 #ifndef DNN_CMD_CLI_H
 #define DNN_CMD_CLI_H
 
@@ -42,10 +42,13 @@ struct cli_option {
 cli_parser cli_parse_flag, cli_parse_text, cli_parse_list, cli_parse_count, cli_parse_real,
     cli_parse_choice, cli_parse_size;
 
-/* Lists of options end with one that has no name. */
+enum { CLI_MAX_GROUPS = 4 };
+
+/* Lists of options end with one that has no name. The help sets each list apart. */
 typedef struct cli_tool {
     const char *name, *operands, *summary, *examples;
-    const cli_option *options[4];
+    const char *output_argument, *output_help; /* of -o */
+    const cli_option *options[CLI_MAX_GROUPS];
 } cli_tool;
 
 /* Returns the number of operands and points `*operands` at them. Exits on bad usage, and after
@@ -54,21 +57,14 @@ int cli_start(const cli_tool *tool, int argc, char **argv, char ***operands);
 
 _Noreturn void cli_usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* One line on standard error, behind the tool's name. */
+void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* Sends the library's notes to standard error. */
 dnn_error *cli_error(void);
 
 /* The argument of -o, or NULL. */
 const char *cli_output_path(void);
-
-/* Notes that `path` will be read, and exits if standard input would then have two readers. */
-void cli_will_read(const char *path);
-
-/* Notes that `option` writes to `path`, and exits if another result goes there too. Accepts NULL.
- */
-void cli_will_write(const char *option, const char *path);
-
-/* The same for the tool's main result: the argument of -o, or standard output. */
-void cli_will_write_result(void);
 
 /* Commits `output` if `ok`, and otherwise abandons it. Accepts NULL. */
 bool cli_close(dnn_output *output, bool ok);

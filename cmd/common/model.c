@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { MAX_SHAPES = 64 };
 
@@ -107,14 +108,58 @@ const cli_option cli_format_options[] = {
     {0},
 };
 
+static void refuse_weights_operand(const char *path)
+{
+    if (cli_has_extension(path, ".weights .caffemodel"))
+        cli_usage_error("'%s' is no operand: weights go in --weights", path);
+}
+
+void cli_expect_only_model(char **operands, int count)
+{
+    if (count <= 1)
+        return;
+    refuse_weights_operand(operands[1]);
+    cli_usage_error("takes one model, but '%s' follows it: a result goes in -o", operands[1]);
+}
+
 dnn_inputs *cli_open_inputs(char **operands, int count)
 {
     static const char *const standard_input[] = {"-"};
+    if (count == 0)
+        cli_usage_error("needs a model and its data, and only one can come from standard input");
+    if (count > 1)
+        refuse_weights_operand(operands[1]);
     const char *const *paths = count > 1 ? (const char *const *)operands + 1 : standard_input;
     int path_count = count > 1 ? count - 1 : 1;
     for (int i = 0; i < path_count; i++)
         cli_will_read(paths[i]);
     return dnn_inputs_open(paths, path_count, cli_error());
+}
+
+/* A file that failed to open as a model may be data, given where the model belongs. */
+static void explain_misplaced_data(const char *path, dnn_error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return;
+    bool is_folder = S_ISDIR(status.st_mode);
+    if (is_folder || cli_has_extension(path, ".npy .png .jpg .jpeg"))
+        snprintf(error->message, sizeof error->message,
+                 "%s: is %s, not a model: the model's file comes first, or - for a pipe", path,
+                 is_folder ? "a directory" : "data");
+}
+
+/* Such figures are mostly meant for pixels from 0 to 1, or as a factor. */
+static void note_small_std(void)
+{
+    static bool is_noted;
+    bool is_small = true;
+    for (int i = 0; i < 3; i++)
+        is_small = is_small && std.values[i] > 0 && std.values[i] < 1;
+    if (is_small && !is_noted)
+        cli_note("--std is below 1, and divides pixels from 0 to 255: a mean and std for pixels "
+                 "from 0 to 1 must be multiplied by 255");
+    is_noted = true;
 }
 
 dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool needs_weights)
@@ -139,7 +184,12 @@ dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool n
     options.mean = mean.given ? mean.values : NULL;
     options.std = std.given ? std.values : NULL;
     options.resize = (dnn_resize)(DNN_RESIZE_STRETCH + resize);
-    return dnn_model_open(path, &options, cli_error());
+    dnn_model *opened = dnn_model_open(path, &options, cli_error());
+    if (opened)
+        note_small_std();
+    else
+        explain_misplaced_data(path, cli_error());
+    return opened;
 }
 
 const dnn_plan_options *cli_given_plan(void)
@@ -169,12 +219,9 @@ bool cli_meets_budget(const dnn_plan_figures *figures)
     if (figures->excess_bytes == 0)
         return true;
     uint64_t total = figures->arena_bytes + figures->scratch_bytes;
-    char note[sizeof figures->peak_layers + 256];
-    snprintf(note, sizeof note,
-             "the plan needs %" PRIu64 " bytes, %" PRIu64 " over the budget of %" PRIu64
+    cli_note("the plan needs %" PRIu64 " bytes, %" PRIu64 " over the budget of %" PRIu64
              "; the peak holds %s",
              total, figures->excess_bytes, total - figures->excess_bytes, figures->peak_layers);
-    cli_error()->on_note(NULL, note);
     return false;
 }
 

@@ -2,9 +2,12 @@
 #ifndef DNN_CMD_MODEL_H
 #define DNN_CMD_MODEL_H
 
-#include "common/cli.h"
+#include "common/files.h"
 
 extern const cli_option cli_model_options[], cli_plan_options[], cli_format_options[];
+
+/* For the tools that take no INPUT: exits if an operand follows MODEL. */
+void cli_expect_only_model(char **operands, int count);
 
 /* The operands after MODEL; standard input if there are none. */
 dnn_inputs *cli_open_inputs(char **operands, int count);

@@ -146,8 +146,9 @@ static bool report(const survey *self, const dnn_graph *graph, dnn_error *error)
     if (kinds.left_out > 0)
         snprintf(rest, sizeof rest, " and %d more", kinds.left_out);
     listing cut = list_cut(self, graph);
-    return dnn_fail(error, "unsupported operators: %s%s%s%s", kinds.text, rest,
-                    cut.length ? "; the part before them works with" : "", cut.text);
+    const char *advice =
+        cut.length ? "the part before them works with" : "--from can start the model after them";
+    return dnn_fail(error, "unsupported operators: %s%s; %s%s", kinds.text, rest, advice, cut.text);
 }
 
 bool dnn_check_support(const dnn_graph *graph, dnn_error *error)

@@ -17,9 +17,9 @@ static const char *const SPARE_COLUMNS[] = {"layer",    "median",   "shape",    
                                             "p99.9",    "kind",     "zero_point", "scale",
                                             "acc_bits", "acc_seen", "clipped",    NULL};
 static const char *const SPARE_FOR_LAYERS[] = {
-    "layer",     "median",     "p0.1",    "p99.9", "shape",     "acc_bits",
-    "acc_seen",  "zero_point", "min",     "max",   "scale",     "kind",
-    "saturated", "histogram",  "clipped", "type",  "frac_bits", NULL};
+    "layer",     "median",     "p0.1", "p99.9",     "shape",   "acc_bits",
+    "acc_seen",  "zero_point", "min",  "max",       "scale",   "kind",
+    "saturated", "histogram",  "type", "frac_bits", "clipped", NULL};
 
 /* The columns that only some reports have. */
 typedef struct layout {

@@ -1,4 +1,5 @@
-/* An example: runs the self-test of the classifier "net", and names the class of its sample. */
+/* An example: runs a classifier's self-test, and prints the class of its sample. It needs the files
+ * of dnn-emit --self-test, with the default name, "net". */
 #include "board.h"
 #include "net.h"
 

@@ -1,5 +1,6 @@
 """Bad usage and bad input give status 2 and one line, and lose nothing."""
 
+import json
 import os
 import pty
 import subprocess
@@ -40,6 +41,12 @@ def test_unsupported_operator(tool):
     graph.save("odd.onnx", graph.add("Det", graph.add("Relu", "input")))
     line = refusal_that_keeps_the_output(with_inputs(tool, "odd.onnx"))
     assert "odd.onnx" in line and "det1" in line and "Det" in line
+
+
+def test_unsupported_first_layer():
+    graph = Graph((1, 1, 28, 28))
+    graph.save("odd.onnx", graph.add("Relu", graph.add("Det", "input")))
+    assert "--from can start" in refusal("dnn-fold odd.onnx")
 
 
 @pytest.mark.parametrize("share", [0, 0.001, 0.1, 0.5, 0.99])
@@ -122,11 +129,12 @@ def test_binary_never_reaches_a_terminal():
         f"dnn-run {MODEL} {SAMPLES} --stats -",
         f"dnn-run {MODEL} {SAMPLES} --names /dev/stdout",
         f"dnn-run {MODEL} {SAMPLES} --stats both -o both",
+        f"dnn-run {MODEL} {SAMPLES} --stats ./both -o $PWD/both",
         f"dnn-quantize {MODEL} {SAMPLES} --write-formats -",
         f"dnn-profile {MODEL} {SAMPLES} --save both --plot both",
         f"dnn-decode {MODEL} {FASHION}/sample-scores.npy --draw -",
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_two_results_cannot_share_a_file(command):
     assert "a file of its own" in refusal(command)
@@ -151,3 +159,50 @@ def test_text_does_not_pass_over_other_requests():
 def test_weights_in_place_of_the_model_get_a_hint():
     Path("net.weights").write_bytes(np.int32([0, 2, 0, 0, 0, 1]).tobytes())
     assert "go in --weights" in refusal("dnn-fold net.weights")
+
+
+def test_a_link_does_not_hide_a_shared_file():
+    Path("first").write_text("old")
+    Path("second").symlink_to("first")
+    assert "a file of its own" in refusal(f"dnn-run {MODEL} {SAMPLES} -o first --stats second")
+
+
+def test_no_table_follows_a_profile_on_standard_output():
+    saved = shell(f"dnn-profile {MODEL} {SAMPLES} --save /dev/stdout").stdout
+    assert json.loads(saved)["samples"] == len(list(SAMPLES.iterdir()))
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("dnn-run", "needs a model"),
+        (f"dnn-quantize {SAMPLES} < {MODEL}", "comes first, or - for a pipe"),
+        (f"dnn-run {SAMPLES}/bag.png < {MODEL}", "comes first, or - for a pipe"),
+        ("dnn-run net.cfg net.weights dog.jpg", "go in --weights"),
+        ("dnn-fold net.prototxt net.caffemodel", "go in --weights"),
+        (f"dnn-fold {MODEL} out.onnx", "goes in -o"),
+        ("dnn-plan --budget 64KB", "kB, MB, GB, K, M, G"),
+        ("dnn-run --raw=yes", "--raw takes no argument"),
+        ("dnn-fold --verbose=2", "--verbose takes no argument"),
+        ("dnn-run --st=x", "--st could be --stats or --stream-rows"),
+        ("dnn-run -x", "unknown option -x"),
+    ],
+    ids=range(11),
+)
+def test_usual_mistakes_get_advice(command, advice):
+    assert advice in refusal(command)
+
+
+@pytest.mark.parametrize(
+    ("options", "note"),
+    [
+        ("--json -o plan.json", "plan.json: -o writes the .onnx format"),
+        ("--plot arena.png", "arena.png: --plot writes the .svg format"),
+        ("--mean 0.485,0.456,0.406 --std 0.229,0.224,0.225", "multiplied by 255"),
+        ("--std 1 --plot arena.SVG -o planned.model", None),
+    ],
+)
+def test_doubtful_requests_get_a_note(options, note):
+    lines = shell(f"dnn-plan {MODEL} {options}").stderr.decode().splitlines()
+    notes = [line for line in lines if line.startswith("dnn-plan:")]
+    assert [note in line for line in notes] == ([True] if note else [])

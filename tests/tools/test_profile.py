@@ -193,6 +193,14 @@ def test_colour_marks_the_worst_unless_it_is_unwanted():
     )
 
 
+def test_a_narrow_terminal_keeps_the_clipping_beside_the_errors():
+    write_net()
+    shell("dnn-quantize net.onnx input.npy -o q.onnx")
+    lines = on_terminal("q.onnx input.npy --against net.onnx", columns=64)
+    header = next(line.split() for line in lines if line.startswith("row"))
+    assert "clipped" in header and "type" not in header
+
+
 def test_plot():
     graph = Graph((1, 3, 9, 11))
     graph.nodes.append(onnx.helper.make_node("Relu", ["input"], ["a<b>&c"]))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import FASHION, ROOT, ZOO, json_of, needs_zoo, quoted, shell
+from support import FASHION, ROOT, ZOO, json_of, needs_zoo, quoted, refusal, shell
 
 PAGE = (ROOT / "man" / "dnn-tools.7.scd").read_text()
 SETUP, GATE, FIX, FIRMWARE = (
@@ -59,3 +59,11 @@ def test_a_keyword_model_takes_the_classifiers_place():
     recipe = FIRMWARE.partition("\n")[2].replace("int8.onnx samples/sneaker.png", operands)
     word = np.load(folder / "expected.npy")[0].argmax()
     assert f"wrong_outputs 0\nclass {word}\n" in follow(recipe).stdout.decode()
+
+
+def test_the_scripts_explain_their_usage():
+    scripts = quoted(ROOT / "scripts")
+    assert b"cortex-m0" in shell(f"{scripts}/run-firmware --help").stdout
+    for command in "demo --help", "demo-cortex-m m4", "run-firmware", "run-firmware m4 main.c":
+        assert re.search("Usage|see --help", refusal(f"{scripts}/{command}"))
+    shell(f"{scripts}/run-firmware generic absent.c", status=2)

@@ -83,7 +83,8 @@ bool dnn_mask_to_photo(dnn_mask *mask, dnn_resize resize, int width, int height,
     return resized.classes != NULL;
 }
 
-bool dnn_find_mask_classes(const dnn_mask *mask, double least_share, dnn_findings *findings, dnn_error *error)
+bool dnn_find_mask_classes(const dnn_mask *mask, double least_share, dnn_findings *findings,
+                           dnn_error *error)
 {
     size_t *counts = dnn_pool_alloc(&findings->pool, mask->class_count, sizeof *counts, error);
     if (!counts)
@@ -95,7 +96,8 @@ bool dnn_find_mask_classes(const dnn_mask *mask, double least_share, dnn_finding
     }
     for (int i = 0; i < mask->class_count; i++) {
         dnn_finding share = {i, .score = (float)((double)counts[i] / (double)pixels)};
-        if (counts[i] > 0 && share.score >= least_share && !dnn_findings_add(findings, share, error))
+        if (counts[i] > 0 && share.score >= least_share &&
+            !dnn_findings_add(findings, share, error))
             return false;
     }
     return true;

@@ -54,7 +54,8 @@ static bool start(decoder *self)
     self->interpreter =
         (dnn_interpreter){self->graph, options, .label_count = self->labels.count, .error = error};
     return dnn_interpreter_start(&self->interpreter, &self->pool) &&
-           (!options->truth || dnn_accuracy_start(&self->accuracy, options->truth, &self->pool, error));
+           (!options->truth ||
+            dnn_accuracy_start(&self->accuracy, options->truth, &self->pool, error));
 }
 
 /* dnn-run puts its names in place when it ends, so they are read after the last tensor. */

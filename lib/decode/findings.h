@@ -66,6 +66,7 @@ bool dnn_mask_to_photo(dnn_mask *mask, dnn_resize resize, int width, int height,
                        dnn_error *error);
 
 /* Adds each class that occurs, with its share of the pixels as its score. */
-bool dnn_find_mask_classes(const dnn_mask *mask, double least_share, dnn_findings *findings, dnn_error *error);
+bool dnn_find_mask_classes(const dnn_mask *mask, double least_share, dnn_findings *findings,
+                           dnn_error *error);
 
 #endif

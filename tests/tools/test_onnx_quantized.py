@@ -1,5 +1,7 @@
 """Models from ONNX Runtime's quantizer run in integers, within a step of its own results."""
 
+import copy
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -34,14 +36,31 @@ def quantize(graph, outputs, form, activations="uint8"):
     )
 
 
+def with_unsigned_weights(original):
+    """The same model without uint8 times int8, whose 16-bit sums saturate in ONNX Runtime on
+    processors without VNNI. Its own cure is a rewrite, so it is off when the others are."""
+    model = copy.deepcopy(original)
+    constants = {item.name: onnx.numpy_helper.to_array(item) for item in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type not in ("QLinearConv", "QLinearMatMul", "QGemm"):
+            continue
+        if (constants[node.input[2]].dtype, constants[node.input[5]].dtype) != (np.uint8, np.int8):
+            continue
+        for index in (3, 5):  # the weights and their zero point
+            levels = np.asarray(constants[node.input[index]].astype(int) + 128, np.uint8)
+            node.input[index] = f"{node.output[0]}/unsigned{index}"
+            model.graph.initializer.append(onnx.numpy_helper.from_array(levels, node.input[index]))
+    return model
+
+
 def run_exactly(model, feeds):
-    """Without rewrites, and without the 16-bit sums that saturate on some processors."""
+    """Without rewrites, so that each layer is computed as it is written."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    content = with_unsigned_weights(model).SerializeToString()
+    return onnxruntime.InferenceSession(content, options).run(None, feeds)
 
 
 def check_each_layer(path, samples):

@@ -38,8 +38,9 @@ size_t dnn_printable_length(const char *text)
     size_t length = decode(text, &code);
     bool is_control = code < ' ' || (code >= 0x7f && code <= 0x9f);
     bool steers_lines = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    bool is_no_character = code == 0xfffe || code == 0xffff;
-    return is_control || steers_lines || is_no_character ? 0 : length;
+    bool marks_direction = code == 0x061c || code == 0x200e || code == 0x200f;
+    bool is_no_character = code == 0xfeff || code == 0xfffe || code == 0xffff;
+    return is_control || steers_lines || marks_direction || is_no_character ? 0 : length;
 }
 
 bool dnn_text_is_printable(const char *text)

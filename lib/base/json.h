@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+/* The flag for files that we read back: dnn_text_read changes some characters unless escaped. */
+enum { DNN_JSON_STORED = JSON_ENSURE_ASCII };
+
 /* A message gives the line and the cause. */
 json_t *dnn_json_load(const char *text, dnn_error *error);
 

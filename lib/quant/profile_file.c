@@ -54,7 +54,8 @@ bool dnn_profile_save(const dnn_profile *profile, dnn_output *output, dnn_error 
     }
     json_t *root = json_pack("{sisIso}", "dnn_profile", PROFILE_VERSION, "samples",
                              (json_int_t)profile->samples, "tensors", tensors);
-    char *text = ok ? dnn_json_dump(root, JSON_COMPACT | JSON_REAL_PRECISION(9)) : NULL;
+    char *text =
+        ok ? dnn_json_dump(root, DNN_JSON_STORED | JSON_COMPACT | JSON_REAL_PRECISION(9)) : NULL;
     json_decref(root);
     if (!text)
         return dnn_fail(error, "out of memory");

@@ -20,7 +20,7 @@ typedef struct writer {
 
 static bool survives_reading(const char *name)
 {
-    return dnn_text_is_printable(name) && !strstr(name, "\u00a0") && !strstr(name, "\ufeff") &&
+    return dnn_text_is_printable(name) && !strstr(name, "\u00a0") &&
            strlen(name) < DNN_MAX_LINE_BYTES / 4;
 }
 

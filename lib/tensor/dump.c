@@ -116,7 +116,7 @@ dnn_output *dnn_dump_write_index(const char *folder, const dnn_dump_index *index
     char path[PATH_MAX];
     snprintf(path, sizeof path, INDEX_PATH, folder);
     json_t *json = json_pack("{siso}", "version", VERSION, "layers", describe_layers(index));
-    char *text = dnn_json_dump(json, JSON_INDENT(1));
+    char *text = dnn_json_dump(json, DNN_JSON_STORED | JSON_INDENT(1));
     json_decref(json);
     if (!text)
         dnn_error_set(error, "out of memory");

@@ -20,8 +20,9 @@ embed = generator(
 # Each folder adds its files to `sources`, and what needs flags of its own to `parts`.
 sources = []
 parts = []
-foreach folder : ['base', 'tensor', 'graph', 'ops', 'formats', 'fold', 'lower', 'plan', 'cpu',
-                  'opencl', 'emit', 'run', 'quant', 'profile', 'decode', 'report', 'api']
+foreach folder : ['base', 'tensor', 'io', 'graph', 'import', 'fold', 'program', 'ops', 'lower', 'plan',
+                  'backends/cpu', 'backends/opencl', 'backends/c', 'export', 'run', 'quant', 'profile',
+                  'decode', 'report', 'api']
   subdir(folder)
 endforeach
 

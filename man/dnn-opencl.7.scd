@@ -77,7 +77,7 @@ Each such layer is named on standard error and counted in *host_fallbacks*.
 
 # KERNELS AND THEIR CACHE
 
-The kernels are the files in lib/opencl/kernels/. Shapes are data to them, so a
+The kernels are the files in lib/backends/opencl/kernels/. Shapes are data to them, so a
 model needs only a few programs, and models share them.
 
 A convolution's work item keeps a tile of pixels by channels in registers. On a

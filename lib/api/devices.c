@@ -1,4 +1,4 @@
-#include "opencl/opencl.h"
+#include "backends/opencl/opencl.h"
 #include "report/table.h"
 
 bool dnn_device_report(dnn_output *output, dnn_error *error)

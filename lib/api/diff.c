@@ -1,7 +1,7 @@
 #include "report/diff.h"
 
 #include "base/c_locale.h"
-#include "formats/onnx/onnx.h"
+#include "import/onnx/onnx.h"
 
 bool dnn_diff(const char *path, const char *reference_path, const dnn_diff_options *options,
               dnn_output *output, bool *is_match, dnn_error *error)

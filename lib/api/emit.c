@@ -1,7 +1,7 @@
 #include "api/model.h"
 #include "api/trial.h"
 #include "base/c_locale.h"
-#include "emit/pipecnn/pipecnn.h"
+#include "export/pipecnn/pipecnn.h"
 #include "graph/metadata.h"
 #include "lower/lowering.h"
 #include "report/table.h"
@@ -87,11 +87,11 @@ bool dnn_model_emit(const dnn_model *model, const dnn_emit_options *options, con
     return ok;
 }
 
-static const float *read_first_sample(const dnn_graph *graph, dnn_inputs *inputs, dnn_pool *pool,
+static const float *read_first_sample(const dnn_graph *graph, dnn_inputs *inputs, dnn_heap *heap,
                                       dnn_error *error)
 {
     size_t count = (size_t)dnn_shape_count(&graph->inputs[0]->shape);
-    float *sample = dnn_pool_alloc(pool, count, sizeof *sample, error);
+    float *sample = dnn_heap_alloc(heap, count, sizeof *sample, error);
     dnn_feed feed = {0};
     dnn_input_binding binding;
     bool ok = sample && dnn_feed_start(&feed, graph, inputs, error) &&
@@ -107,20 +107,20 @@ bool dnn_model_emit_pipecnn(const dnn_model *model, const dnn_pipecnn_options *o
     DNN_USE_C_LOCALE;
     const dnn_graph *graph = &model->graph;
     dnn_pipecnn_options given = options ? *options : (dnn_pipecnn_options){0};
-    dnn_pool pool = {0};
+    dnn_heap heap = {0};
     dnn_pipecnn_network network;
     const float *sample = NULL;
-    bool ok = dnn_pipecnn_check(graph, error) && dnn_pipecnn_read(graph, &pool, &network, error);
+    bool ok = dnn_pipecnn_check(graph, error) && dnn_pipecnn_read(graph, &heap, &network, error);
     if (dnn_model_locate(model, ok, error) && given.inputs) {
-        sample = read_first_sample(graph, given.inputs, &pool, error);
+        sample = read_first_sample(graph, given.inputs, &heap, error);
         ok = sample != NULL;
     }
     ok = ok && dnn_emit_pipecnn(&network, sample,
                                 given.channel_multiple > 0 ? given.channel_multiple : 16, folder,
-                                &pool, error);
+                                &heap, error);
     if (ok && !sample)
         dnn_note(error, "no input was given, so image.dat holds noise");
-    dnn_pool_release(&pool);
+    dnn_heap_release(&heap);
     return ok;
 }
 

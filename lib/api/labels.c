@@ -105,11 +105,11 @@ static bool gather_labels(char *text, char *labels, dnn_error *error)
 
 bool dnn_store_labels(dnn_graph *graph, const char *path, dnn_error *error)
 {
-    dnn_pool pool = {0};
-    char *text = dnn_text_read_file(path, &pool, error);
-    char *labels = text ? dnn_pool_alloc(&pool, strlen(text) + 2, 1, error) : NULL;
+    dnn_heap heap = {0};
+    char *text = dnn_text_read_file(path, &heap, error);
+    char *labels = text ? dnn_heap_alloc(&heap, strlen(text) + 2, 1, error) : NULL;
     bool ok = labels && (gather_labels(text, labels, error) || dnn_fail_at(error, "%s", path)) &&
               dnn_graph_set_property(graph, DNN_KEY_LABELS, labels, error);
-    dnn_pool_release(&pool);
+    dnn_heap_release(&heap);
     return ok;
 }

@@ -9,10 +9,10 @@
 #include "base/threads.h"
 #include "decode/decode.h"
 #include "fold/fold.h"
-#include "formats/import.h"
-#include "formats/onnx/onnx.h"
 #include "graph/metadata.h"
 #include "graph/operator.h"
+#include "import/import.h"
+#include "import/onnx/onnx.h"
 #include "report/table.h"
 
 const char *dnn_version(void)
@@ -96,12 +96,12 @@ bool dnn_model_write(const dnn_model *model, dnn_output *output, dnn_error *erro
 
 bool dnn_operator_report(dnn_output *output, dnn_error *error)
 {
-    dnn_pool pool = {0};
+    dnn_heap heap = {0};
     dnn_table table = {0};
     bool ok = true;
     for (int i = 0; ok && dnn_model_format_at(i); i++) {
         const dnn_model_format *format = dnn_model_format_at(i);
-        dnn_kind_list list = dnn_kinds_of(format, &pool, error);
+        dnn_kind_list list = dnn_kinds_of(format, &heap, error);
         ok = !list.failed;
         for (size_t j = 0; j < list.count; j++) {
             const dnn_operator *op =
@@ -113,7 +113,7 @@ bool dnn_operator_report(dnn_output *output, dnn_error *error)
     }
     ok = ok && dnn_table_write(&table, false, output, error);
     dnn_table_release(&table);
-    dnn_pool_release(&pool);
+    dnn_heap_release(&heap);
     return ok;
 }
 

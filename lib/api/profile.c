@@ -27,7 +27,7 @@ bool dnn_profile_study(dnn_profile *profile, const dnn_model *model, dnn_inputs 
           dnn_model_locate(against, dnn_study_errors(&study, &against->graph, error), error)) &&
          list_rows(&rows, profile, model, settings.layers, error) &&
          dnn_study_inputs(&study, inputs, error);
-    dnn_pool_release(&rows.pool);
+    dnn_heap_release(&rows.heap);
     dnn_study_release(&study);
     return ok;
 }
@@ -51,7 +51,7 @@ bool dnn_profile_report(const dnn_profile *profile, const dnn_model *model,
     dnn_profile_rows rows = {0};
     bool ok = complete_rows(&rows, profile, model, options, error) &&
               dnn_rows_write(&rows, options && options->as_json, output, error);
-    dnn_pool_release(&rows.pool);
+    dnn_heap_release(&rows.heap);
     return ok;
 }
 
@@ -63,6 +63,6 @@ bool dnn_profile_plot(const dnn_profile *profile, const dnn_model *model,
     dnn_profile_rows rows = {0};
     bool ok =
         complete_rows(&rows, profile, model, options, error) && dnn_rows_plot(&rows, output, error);
-    dnn_pool_release(&rows.pool);
+    dnn_heap_release(&rows.heap);
     return ok;
 }

@@ -3,9 +3,9 @@
 #include "api/model.h"
 #include "base/c_locale.h"
 #include "base/threads.h"
+#include "io/inputs.h"
 #include "report/table.h"
 #include "run/stream.h"
-#include "tensor/inputs.h"
 
 struct dnn_runner {
     dnn_engine engine;

@@ -1,7 +1,7 @@
 #include "api/trial.h"
 
-#include "cpu/cpu.h"
-#include "ops/kernel.h"
+#include "backends/cpu/cpu.h"
+#include "program/kernel.h"
 #include "run/feed.h"
 
 typedef struct trial_run {
@@ -15,10 +15,11 @@ typedef struct trial_run {
 /* Over all that the input's integers can hold. */
 static const dnn_data *new_noise(const trial_run *self, const dnn_op *op, size_t count)
 {
-    dnn_format format = op->port.format.scale > 0 ? op->port.format : (dnn_format){1, 0};
+    dnn_quant_params format =
+        op->port.format.scale > 0 ? op->port.format : (dnn_quant_params){1, 0};
     int64_t least = dnn_clamp(dnn_type_min(op->output->type), INT16_MIN, 0);
     int64_t most = dnn_clamp(dnn_type_max(op->output->type), 0, UINT16_MAX);
-    return dnn_data_random(&self->program->pool, (uint64_t)op->port.index, count,
+    return dnn_data_random(&self->program->heap, (uint64_t)op->port.index, count,
                            dnn_dequantize_value((int32_t)least, format),
                            dnn_dequantize_value((int32_t)most, format), self->error);
 }
@@ -26,30 +27,30 @@ static const dnn_data *new_noise(const trial_run *self, const dnn_op *op, size_t
 /* The sample is needed twice, and may come through a pipe. */
 static bool hold_sample(const trial_run *self, const dnn_op *op)
 {
-    dnn_pool *pool = &self->program->pool;
+    dnn_heap *heap = &self->program->heap;
     dnn_input_binding *binding = &self->inputs[op->port.index];
     size_t count = (size_t)dnn_shape_count(&op->port.shape);
     const dnn_data *source = binding->data ? binding->data : new_noise(self, op, count);
-    void *sample = dnn_pool_alloc(pool, count, dnn_type_size(op->port.type), self->error);
+    void *sample = dnn_heap_alloc(heap, count, dnn_type_size(op->port.type), self->error);
     if (!source || !sample ||
         !dnn_data_read(source, binding->first, count, op->port.type, sample, self->error))
         return false;
     *binding =
-        (dnn_input_binding){dnn_data_in_memory(pool, op->port.type, count, sample, self->error), 0};
+        (dnn_input_binding){dnn_data_in_memory(heap, op->port.type, count, sample, self->error), 0};
     return binding->data != NULL;
 }
 
 /* Does the input's load, into a place where its integers stay. */
 static bool take_input(const trial_run *self, const dnn_op *op)
 {
-    dnn_pool *pool = &self->program->pool;
+    dnn_heap *heap = &self->program->heap;
     const dnn_tensor *tensor = op->output;
-    size_t *offsets = dnn_pool_alloc(pool, tensor->rows, sizeof *offsets, self->error);
+    size_t *offsets = dnn_heap_alloc(heap, tensor->rows, sizeof *offsets, self->error);
     dnn_call call = {
-        .output = {dnn_pool_alloc(pool, dnn_port_bytes(op), 1, self->error), offsets,
+        .output = {dnn_heap_alloc(heap, dnn_port_bytes(op), 1, self->error), offsets,
                    dnn_row_bytes(tensor) / (size_t)tensor->width},
         .rows = {0, tensor->rows},
-        .scratch = dnn_pool_alloc(pool, dnn_op_scratch_bytes(op), 1, self->error),
+        .scratch = dnn_heap_alloc(heap, dnn_op_scratch_bytes(op), 1, self->error),
     };
     if (!offsets || !call.output.base || !call.scratch || !hold_sample(self, op))
         return false;
@@ -61,9 +62,9 @@ static bool take_input(const trial_run *self, const dnn_op *op)
 
 static bool await_output(const trial_run *self, const dnn_op *op)
 {
-    dnn_pool *pool = &self->program->pool;
-    void *bytes = dnn_pool_alloc(pool, dnn_port_bytes(op), 1, self->error);
-    dnn_memory_sink *sink = dnn_pool_alloc(pool, 1, sizeof *sink, self->error);
+    dnn_heap *heap = &self->program->heap;
+    void *bytes = dnn_heap_alloc(heap, dnn_port_bytes(op), 1, self->error);
+    dnn_memory_sink *sink = dnn_heap_alloc(heap, 1, sizeof *sink, self->error);
     if (!bytes || !sink)
         return false;
     *sink = dnn_sink_to_memory(op->port.type, bytes);
@@ -96,13 +97,13 @@ static bool bind_first_sample(const trial_run *self, const dnn_graph *graph, dnn
 bool dnn_run_trial(const dnn_graph *graph, dnn_program *program, const dnn_plan *plan,
                    dnn_inputs *inputs, dnn_trial *trial, dnn_error *error)
 {
-    dnn_pool *pool = &program->pool;
+    dnn_heap *heap = &program->heap;
     trial_run self = {
         program,
-        dnn_pool_alloc(pool, program->input_count, sizeof *self.inputs, error),
-        dnn_pool_alloc(pool, program->output_count, sizeof *self.outputs, error),
-        dnn_pool_alloc(pool, program->input_count, sizeof *self.input_bytes, error),
-        dnn_pool_alloc(pool, program->output_count, sizeof *self.output_bytes, error),
+        dnn_heap_alloc(heap, program->input_count, sizeof *self.inputs, error),
+        dnn_heap_alloc(heap, program->output_count, sizeof *self.outputs, error),
+        dnn_heap_alloc(heap, program->input_count, sizeof *self.input_bytes, error),
+        dnn_heap_alloc(heap, program->output_count, sizeof *self.output_bytes, error),
         error,
     };
     if (!self.inputs || !self.outputs || !self.input_bytes || !self.output_bytes ||

@@ -2,11 +2,11 @@
 #ifndef DNN_API_TRIAL_H
 #define DNN_API_TRIAL_H
 
+#include "backends/c/emit.h"
 #include "dnn/inputs.h"
-#include "emit/emit.h"
 
 /* Runs the first sample of `inputs`, or without any seeded noise, on the reference kernels. The
- * result is in the program's pool. */
+ * result is in the program's heap. */
 bool dnn_run_trial(const dnn_graph *graph, dnn_program *program, const dnn_plan *plan,
                    dnn_inputs *inputs, dnn_trial *trial, dnn_error *error);
 

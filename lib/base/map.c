@@ -23,10 +23,10 @@ void *dnn_map_get(const dnn_map *map, const char *name)
     return map->capacity ? slot_for(map, name)->item : NULL;
 }
 
-static bool grow(dnn_map *map, dnn_pool *pool, dnn_error *error)
+static bool grow(dnn_map *map, dnn_heap *heap, dnn_error *error)
 {
     dnn_map larger = {.count = map->count, .capacity = map->capacity ? 4 * map->capacity : 64};
-    larger.entries = dnn_pool_alloc(pool, larger.capacity, sizeof(entry), error);
+    larger.entries = dnn_heap_alloc(heap, larger.capacity, sizeof(entry), error);
     if (!larger.entries)
         return false;
     for (size_t i = 0; i < map->capacity; i++) {
@@ -37,9 +37,9 @@ static bool grow(dnn_map *map, dnn_pool *pool, dnn_error *error)
     return true;
 }
 
-bool dnn_map_put(dnn_map *map, dnn_pool *pool, const char *name, void *item, dnn_error *error)
+bool dnn_map_put(dnn_map *map, dnn_heap *heap, const char *name, void *item, dnn_error *error)
 {
-    if (4 * map->count >= 3 * map->capacity && !grow(map, pool, error))
+    if (4 * map->count >= 3 * map->capacity && !grow(map, heap, error))
         return false;
     entry *slot = slot_for(map, name);
     map->count += slot->name == NULL;

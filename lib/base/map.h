@@ -1,4 +1,4 @@
-/* A hash map from names to pointers. Its storage lives in a pool; a zeroed map is empty. */
+/* A hash map from names to pointers. Its storage lives in a heap; a zeroed map is empty. */
 #ifndef DNN_BASE_MAP_H
 #define DNN_BASE_MAP_H
 
@@ -13,6 +13,6 @@ typedef struct dnn_map {
 void *dnn_map_get(const dnn_map *map, const char *name);
 
 /* Adds or replaces. `name` is not copied. */
-bool dnn_map_put(dnn_map *map, dnn_pool *pool, const char *name, void *item, dnn_error *error);
+bool dnn_map_put(dnn_map *map, dnn_heap *heap, const char *name, void *item, dnn_error *error);
 
 #endif

@@ -23,8 +23,8 @@ enum { CHUNK_BYTES = 0 };
 enum { CHUNK_BYTES = 32 * 1024 };
 #endif
 
-typedef struct dnn_pool_chunk {
-    struct dnn_pool_chunk *next;
+typedef struct dnn_heap_chunk {
+    struct dnn_heap_chunk *next;
     size_t used, capacity;
     max_align_t bytes[];
 } chunk;
@@ -62,7 +62,7 @@ void dnn_prefer_huge_pages(void *block, size_t bytes)
         madvise((char *)block + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-static chunk *add_chunk(dnn_pool *pool, size_t bytes, dnn_error *error)
+static chunk *add_chunk(dnn_heap *heap, size_t bytes, dnn_error *error)
 {
     bool is_private = bytes > CHUNK_BYTES / 4;
     size_t capacity = is_private ? bytes : CHUNK_BYTES;
@@ -71,20 +71,20 @@ static chunk *add_chunk(dnn_pool *pool, size_t bytes, dnn_error *error)
         return NULL;
     fresh->capacity = capacity;
     /* A private chunk goes second, so that the first goes on serving small blocks. */
-    chunk **link = is_private && pool->chunks ? &pool->chunks->next : &pool->chunks;
+    chunk **link = is_private && heap->chunks ? &heap->chunks->next : &heap->chunks;
     fresh->next = *link;
     *link = fresh;
     return fresh;
 }
 
-void *dnn_pool_alloc(dnn_pool *pool, size_t count, size_t size, dnn_error *error)
+void *dnn_heap_alloc(dnn_heap *heap, size_t count, size_t size, dnn_error *error)
 {
     if (is_too_large(count, size))
         return out_of_memory(count, size, error);
     size_t bytes = count * size;
-    chunk *home = pool->chunks;
+    chunk *home = heap->chunks;
     if (!home || home->used + bytes > home->capacity)
-        home = add_chunk(pool, bytes, error);
+        home = add_chunk(heap, bytes, error);
     if (!home)
         return NULL;
     void *block = (char *)home->bytes + home->used;
@@ -92,33 +92,33 @@ void *dnn_pool_alloc(dnn_pool *pool, size_t count, size_t size, dnn_error *error
     return block;
 }
 
-void *dnn_pool_copy(dnn_pool *pool, const void *items, size_t count, size_t size, dnn_error *error)
+void *dnn_heap_copy(dnn_heap *heap, const void *items, size_t count, size_t size, dnn_error *error)
 {
-    void *copy = dnn_pool_alloc(pool, count, size, error);
+    void *copy = dnn_heap_alloc(heap, count, size, error);
     if (copy && count > 0)
         memcpy(copy, items, count * size);
     return copy;
 }
 
-void *dnn_pool_extend(dnn_pool *pool, void *items, size_t count, size_t size, dnn_error *error)
+void *dnn_heap_extend(dnn_heap *heap, void *items, size_t count, size_t size, dnn_error *error)
 {
     /* The capacity is implied: the count, rounded up to a power of two. */
     if ((count & (count - 1)) != 0)
         return items;
-    void *larger = dnn_pool_alloc(pool, count ? 2 * count : 1, size, error);
+    void *larger = dnn_heap_alloc(heap, count ? 2 * count : 1, size, error);
     if (larger && count > 0)
         memcpy(larger, items, count * size);
     return larger;
 }
 
-char *dnn_pool_printf(dnn_pool *pool, dnn_error *error, const char *format, ...)
+char *dnn_heap_printf(dnn_heap *heap, dnn_error *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
 
-    char *text = dnn_pool_alloc(pool, length < 0 ? SIZE_MAX : (size_t)length + 1, 1, error);
+    char *text = dnn_heap_alloc(heap, length < 0 ? SIZE_MAX : (size_t)length + 1, 1, error);
     if (!text)
         return NULL;
     va_start(arguments, format);
@@ -127,11 +127,11 @@ char *dnn_pool_printf(dnn_pool *pool, dnn_error *error, const char *format, ...)
     return text;
 }
 
-void dnn_pool_release(dnn_pool *pool)
+void dnn_heap_release(dnn_heap *heap)
 {
-    while (pool->chunks) {
-        chunk *next = pool->chunks->next;
-        free(pool->chunks);
-        pool->chunks = next;
+    while (heap->chunks) {
+        chunk *next = heap->chunks->next;
+        free(heap->chunks);
+        heap->chunks = next;
     }
 }

@@ -1,4 +1,4 @@
-/* Checked allocation, and pools whose blocks are all freed at once. */
+/* Checked allocation, and heaps whose blocks are all freed at once. */
 #ifndef DNN_BASE_MEMORY_H
 #define DNN_BASE_MEMORY_H
 
@@ -17,21 +17,21 @@ void *dnn_alloc_aligned(size_t bytes, dnn_error *error);
 /* A hint for a block that will be written all over: it then takes fewer faults and TLB entries. */
 void dnn_prefer_huge_pages(void *block, size_t bytes);
 
-/* A zeroed pool is empty. */
-typedef struct dnn_pool {
-    struct dnn_pool_chunk *chunks;
-} dnn_pool;
+/* A zeroed heap is empty. */
+typedef struct dnn_heap {
+    struct dnn_heap_chunk *chunks;
+} dnn_heap;
 
 /* Zeroed. */
-void *dnn_pool_alloc(dnn_pool *pool, size_t count, size_t size, dnn_error *error);
+void *dnn_heap_alloc(dnn_heap *heap, size_t count, size_t size, dnn_error *error);
 
-void *dnn_pool_copy(dnn_pool *pool, const void *items, size_t count, size_t size, dnn_error *error);
+void *dnn_heap_copy(dnn_heap *heap, const void *items, size_t count, size_t size, dnn_error *error);
 
 /* Returns `items`, or a copy of it, with room for one more. Only this may have allocated it. */
-void *dnn_pool_extend(dnn_pool *pool, void *items, size_t count, size_t size, dnn_error *error);
+void *dnn_heap_extend(dnn_heap *heap, void *items, size_t count, size_t size, dnn_error *error);
 
-char *dnn_pool_printf(dnn_pool *pool, dnn_error *error, const char *format, ...) DNN_PRINTF(3);
+char *dnn_heap_printf(dnn_heap *heap, dnn_error *error, const char *format, ...) DNN_PRINTF(3);
 
-void dnn_pool_release(dnn_pool *pool);
+void dnn_heap_release(dnn_heap *heap);
 
 #endif

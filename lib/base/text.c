@@ -24,11 +24,11 @@ bool dnn_text_probe(const uint8_t *head, size_t count)
     return true;
 }
 
-static char *to_utf8(const char *encoding, char *bytes, size_t *count, dnn_pool *pool,
+static char *to_utf8(const char *encoding, char *bytes, size_t *count, dnn_heap *heap,
                      dnn_error *error)
 {
     size_t room = 3 * *count;
-    char *text = dnn_pool_alloc(pool, room + 1, 1, error);
+    char *text = dnn_heap_alloc(heap, room + 1, 1, error);
     if (!text)
         return NULL;
     char *end = text;
@@ -65,7 +65,7 @@ static void normalize(char *text)
     *out = '\0';
 }
 
-char *dnn_text_read(dnn_source *source, dnn_pool *pool, dnn_error *error)
+char *dnn_text_read(dnn_source *source, dnn_heap *heap, dnn_error *error)
 {
     if (!dnn_source_spool(source, error))
         return NULL;
@@ -74,13 +74,13 @@ char *dnn_text_read(dnn_source *source, dnn_pool *pool, dnn_error *error)
         return NULL;
     }
     size_t count = source->size;
-    char *text = dnn_pool_alloc(pool, count + 1, 1, error);
+    char *text = dnn_heap_alloc(heap, count + 1, 1, error);
     if (!text || !dnn_source_read(source, 0, count, text, error))
         return NULL;
     if (has_utf16_mark((const uint8_t *)text, count))
-        text = to_utf8("UTF-16", text, &count, pool, error);
+        text = to_utf8("UTF-16", text, &count, heap, error);
     else if (!dnn_text_is_utf8(text))
-        text = to_utf8("WINDOWS-1252", text, &count, pool, error);
+        text = to_utf8("WINDOWS-1252", text, &count, heap, error);
     if (!text)
         return NULL;
     if (strlen(text) != count) {
@@ -91,12 +91,12 @@ char *dnn_text_read(dnn_source *source, dnn_pool *pool, dnn_error *error)
     return text;
 }
 
-char *dnn_text_read_file(const char *path, dnn_pool *pool, dnn_error *error)
+char *dnn_text_read_file(const char *path, dnn_heap *heap, dnn_error *error)
 {
     dnn_source *source = dnn_source_open(path, error);
     if (!source)
         return NULL;
-    char *text = dnn_text_read(source, pool, error);
+    char *text = dnn_text_read(source, heap, error);
     if (!text)
         dnn_error_locate(error, "%s", source->name);
     dnn_source_close(source);

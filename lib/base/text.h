@@ -12,10 +12,10 @@ bool dnn_text_probe(const uint8_t *head, size_t count);
 
 /* The whole source as UTF-8, from UTF-8, UTF-16 with a byte-order mark or Windows-1252. The
  * mark is dropped, every line ends in "\n" alone, and no-break spaces become spaces. */
-char *dnn_text_read(dnn_source *source, dnn_pool *pool, dnn_error *error);
+char *dnn_text_read(dnn_source *source, dnn_heap *heap, dnn_error *error);
 
 /* The same for a path; messages name it. */
-char *dnn_text_read_file(const char *path, dnn_pool *pool, dnn_error *error);
+char *dnn_text_read_file(const char *path, dnn_heap *heap, dnn_error *error);
 
 /* Cuts the text at `*cursor` at the next `separator`, and returns that piece without the white
  * space around it. NULL after the last piece; a final separator starts no new one. */

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "tensor/npy.h"
+#include "io/npy.h"
 
-static bool read_truth(dnn_accuracy *self, dnn_source *source, dnn_pool *pool, dnn_error *error)
+static bool read_truth(dnn_accuracy *self, dnn_source *source, dnn_heap *heap, dnn_error *error)
 {
     uint8_t head[DNN_SOURCE_PEEK_BYTES];
     size_t count = sizeof head;
@@ -17,21 +17,21 @@ static bool read_truth(dnn_accuracy *self, dnn_source *source, dnn_pool *pool, d
         return false;
     if (dnn_type_is_float(header.type))
         return dnn_fail(error, "class numbers must be integers");
-    const dnn_data *data = dnn_npy_data(pool, source, &header, error);
+    const dnn_data *data = dnn_npy_data(heap, source, &header, error);
     if (!data)
         return false;
-    self->truth = dnn_data_load(data, DNN_INT64, pool, error);
+    self->truth = dnn_data_load(data, DNN_INT64, heap, error);
     self->truth_count = data->count;
     return self->truth != NULL;
 }
 
-bool dnn_accuracy_start(dnn_accuracy *self, const char *path, dnn_pool *pool, dnn_error *error)
+bool dnn_accuracy_start(dnn_accuracy *self, const char *path, dnn_heap *heap, dnn_error *error)
 {
     *self = (dnn_accuracy){path};
     dnn_source *source = dnn_source_open(path, error);
     if (!source)
         return false;
-    bool ok = read_truth(self, source, pool, error);
+    bool ok = read_truth(self, source, heap, error);
     dnn_source_close(source);
     return ok || dnn_fail_at(error, "%s", path);
 }

@@ -12,8 +12,8 @@ typedef struct dnn_accuracy {
     size_t samples, correct, correct_in_top;
 } dnn_accuracy;
 
-/* Reads an npy array of class numbers into the pool. */
-bool dnn_accuracy_start(dnn_accuracy *self, const char *path, dnn_pool *pool, dnn_error *error);
+/* Reads an npy array of class numbers into the heap. */
+bool dnn_accuracy_start(dnn_accuracy *self, const char *path, dnn_heap *heap, dnn_error *error);
 
 /* Counts the next sample by its best classes, of the model's `class_count`. */
 bool dnn_accuracy_add(dnn_accuracy *self, const dnn_findings *best, int class_count,

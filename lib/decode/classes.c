@@ -28,12 +28,12 @@ void dnn_score_leaves(float *scores, const int *parents, int count)
 }
 
 bool dnn_mask_of_scores(const float *scores, const dnn_shape *shape, double threshold,
-                        dnn_mask *mask, dnn_pool *pool, dnn_error *error)
+                        dnn_mask *mask, dnn_heap *heap, dnn_error *error)
 {
     int planes = (int)shape->dims[1];
     *mask = (dnn_mask){(int)shape->dims[3], (int)shape->dims[2], planes > 1 ? planes : 2, NULL};
     size_t pixels = dnn_mask_pixels(mask);
-    mask->classes = dnn_pool_alloc(pool, pixels, sizeof *mask->classes, error);
+    mask->classes = dnn_heap_alloc(heap, pixels, sizeof *mask->classes, error);
     for (size_t i = 0; mask->classes && i < pixels; i++) {
         int best = 0;
         for (int plane = 1; plane < planes; plane++)
@@ -44,10 +44,10 @@ bool dnn_mask_of_scores(const float *scores, const dnn_shape *shape, double thre
 }
 
 bool dnn_mask_of_indices(const float *indices, int width, int height, dnn_mask *mask,
-                         dnn_pool *pool, dnn_error *error)
+                         dnn_heap *heap, dnn_error *error)
 {
     *mask = (dnn_mask){width, height, 1, NULL};
-    mask->classes = dnn_pool_alloc(pool, dnn_mask_pixels(mask), sizeof *mask->classes, error);
+    mask->classes = dnn_heap_alloc(heap, dnn_mask_pixels(mask), sizeof *mask->classes, error);
     for (size_t i = 0; mask->classes && i < dnn_mask_pixels(mask); i++) {
         if (!(indices[i] >= 0 && indices[i] <= UINT16_MAX))
             return dnn_fail(error, "%g is no class number", indices[i]);
@@ -65,12 +65,12 @@ static int64_t under(int position, int size, int start, int extent, int mask_siz
     return place >= 0 && place < mask_size ? place : -1;
 }
 
-bool dnn_mask_to_photo(dnn_mask *mask, dnn_resize resize, int width, int height, dnn_pool *pool,
+bool dnn_mask_to_photo(dnn_mask *mask, dnn_resize resize, int width, int height, dnn_heap *heap,
                        dnn_error *error)
 {
     dnn_placement placement = dnn_place_image(resize, width, height, mask->width, mask->height);
     dnn_mask resized = {width, height, mask->class_count, NULL};
-    resized.classes = dnn_pool_alloc(pool, dnn_mask_pixels(&resized), sizeof(int), error);
+    resized.classes = dnn_heap_alloc(heap, dnn_mask_pixels(&resized), sizeof(int), error);
     for (int y = 0; resized.classes && y < height; y++) {
         int64_t row = under(y, height, placement.top, placement.height, mask->height);
         for (int x = 0; x < width; x++) {
@@ -86,7 +86,7 @@ bool dnn_mask_to_photo(dnn_mask *mask, dnn_resize resize, int width, int height,
 bool dnn_find_mask_classes(const dnn_mask *mask, double least_share, dnn_findings *findings,
                            dnn_error *error)
 {
-    size_t *counts = dnn_pool_alloc(&findings->pool, mask->class_count, sizeof *counts, error);
+    size_t *counts = dnn_heap_alloc(&findings->heap, mask->class_count, sizeof *counts, error);
     if (!counts)
         return false;
     size_t pixels = dnn_mask_pixels(mask);

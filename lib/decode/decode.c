@@ -20,7 +20,7 @@ typedef struct decoder {
     const dnn_decode_options *options;
     dnn_output *output;
     dnn_error *error;
-    dnn_pool pool;
+    dnn_heap heap;
     dnn_interpreter interpreter;
     lines labels, names;
     dnn_table table;
@@ -35,7 +35,7 @@ static bool split_lines(decoder *self, char *text, bool keeps_blank, lines *list
         if (!*line && !keeps_blank)
             continue;
         list->items =
-            dnn_pool_extend(&self->pool, list->items, list->count, sizeof line, self->error);
+            dnn_heap_extend(&self->heap, list->items, list->count, sizeof line, self->error);
         if (!list->items)
             return false;
         list->items[list->count++] = line;
@@ -49,13 +49,13 @@ static bool start(decoder *self)
     dnn_error *error = self->error;
     const char *labels = dnn_graph_property(self->graph, DNN_KEY_LABELS);
     if (labels &&
-        !split_lines(self, dnn_pool_printf(&self->pool, error, "%s", labels), true, &self->labels))
+        !split_lines(self, dnn_heap_printf(&self->heap, error, "%s", labels), true, &self->labels))
         return false;
     self->interpreter =
         (dnn_interpreter){self->graph, options, .label_count = self->labels.count, .error = error};
-    return dnn_interpreter_start(&self->interpreter, &self->pool) &&
+    return dnn_interpreter_start(&self->interpreter, &self->heap) &&
            (!options->truth ||
-            dnn_accuracy_start(&self->accuracy, options->truth, &self->pool, error));
+            dnn_accuracy_start(&self->accuracy, options->truth, &self->heap, error));
 }
 
 /* dnn-run puts its names in place when it ends, so they are read after the last tensor. */
@@ -209,7 +209,7 @@ static bool draw(const decoder *self)
 static bool read_names(decoder *self)
 {
     const char *path = self->options->names;
-    char *text = dnn_text_read_file(path, &self->pool, self->error);
+    char *text = dnn_text_read_file(path, &self->heap, self->error);
     if (!split_lines(self, text, false, &self->names))
         return false;
     return self->names.count == self->samples ||
@@ -250,6 +250,6 @@ bool dnn_decode_outputs(const dnn_graph *graph, dnn_inputs *tensors,
     ok = ok && finish(&self);
     dnn_interpreter_release(&self.interpreter);
     dnn_table_release(&self.table);
-    dnn_pool_release(&self.pool);
+    dnn_heap_release(&self.heap);
     return ok;
 }

@@ -9,7 +9,7 @@ static const float OVERLAP_LIMIT = 0.45F;
 bool dnn_findings_add(dnn_findings *findings, dnn_finding finding, dnn_error *error)
 {
     dnn_finding *items =
-        dnn_pool_extend(&findings->pool, findings->items, findings->count, sizeof finding, error);
+        dnn_heap_extend(&findings->heap, findings->items, findings->count, sizeof finding, error);
     if (!items)
         return false;
     items[findings->count++] = finding;

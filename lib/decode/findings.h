@@ -12,7 +12,7 @@ typedef struct dnn_finding {
 
 /* A zeroed list is empty. */
 typedef struct dnn_findings {
-    dnn_pool pool;
+    dnn_heap heap;
     dnn_finding *items;
     size_t count;
 } dnn_findings;
@@ -56,13 +56,13 @@ static inline size_t dnn_mask_pixels(const dnn_mask *mask)
 
 /* The best plane of a 1,C,H,W array. One plane gives class 1 from `threshold` on, and else 0. */
 bool dnn_mask_of_scores(const float *scores, const dnn_shape *shape, double threshold,
-                        dnn_mask *mask, dnn_pool *pool, dnn_error *error);
+                        dnn_mask *mask, dnn_heap *heap, dnn_error *error);
 
 bool dnn_mask_of_indices(const float *indices, int width, int height, dnn_mask *mask,
-                         dnn_pool *pool, dnn_error *error);
+                         dnn_heap *heap, dnn_error *error);
 
 /* Undoes the resizing of a photo of that size. */
-bool dnn_mask_to_photo(dnn_mask *mask, dnn_resize resize, int width, int height, dnn_pool *pool,
+bool dnn_mask_to_photo(dnn_mask *mask, dnn_resize resize, int width, int height, dnn_heap *heap,
                        dnn_error *error);
 
 /* Adds each class that occurs, with its share of the pixels as its score. */

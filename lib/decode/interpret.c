@@ -8,13 +8,13 @@
 static const double DEFAULT_BOX_THRESHOLD = 0.25;
 static const double DEFAULT_MASK_THRESHOLD = 0.5;
 
-bool dnn_interpreter_start(dnn_interpreter *self, dnn_pool *pool)
+bool dnn_interpreter_start(dnn_interpreter *self, dnn_heap *heap)
 {
     const dnn_graph *graph = self->graph;
     dnn_error *error = self->error;
     dnn_preprocess preprocess;
     bool is_stored;
-    self->outputs = dnn_pool_alloc(pool, graph->output_count, sizeof *self->outputs, error);
+    self->outputs = dnn_heap_alloc(heap, graph->output_count, sizeof *self->outputs, error);
     if (!self->outputs || !dnn_metadata_preprocess(graph, &preprocess, &is_stored, error))
         return false;
     self->resize = preprocess.resize;
@@ -27,7 +27,7 @@ bool dnn_interpreter_start(dnn_interpreter *self, dnn_pool *pool)
         int64_t classes = output->head.output
                               ? output->head.classes
                               : dnn_shape_product(&value->shape, 1, value->shape.rank);
-        if (!dnn_metadata_tree(graph, value->name, (int)classes, pool, &output->parents, error))
+        if (!dnn_metadata_tree(graph, value->name, (int)classes, heap, &output->parents, error))
             return false;
     }
     if (!self->is_detector && graph->output_count > 1)
@@ -43,7 +43,7 @@ void dnn_interpreter_release(dnn_interpreter *self)
     for (int i = 0; self->outputs && i < self->graph->output_count; i++)
         dnn_item_free(self->outputs[i].item);
     free(self->photo.pixels);
-    dnn_pool_release(&self->findings.pool);
+    dnn_heap_release(&self->findings.heap);
 }
 
 static double threshold_or(const dnn_interpreter *self, double fallback)
@@ -54,7 +54,7 @@ static double threshold_or(const dnn_interpreter *self, double fallback)
 static float *read_output(dnn_interpreter *self, int index, int64_t sample)
 {
     const dnn_decoded_output *output = &self->outputs[index];
-    return dnn_read_sample(&output->reading, output->item, sample, &self->findings.pool,
+    return dnn_read_sample(&output->reading, output->item, sample, &self->findings.heap,
                            self->error);
 }
 
@@ -115,12 +115,12 @@ static bool find_mask(dnn_interpreter *self, const float *values)
 {
     const dnn_reading *reading = &self->outputs[0].reading;
     const dnn_shape *shape = &reading->shape;
-    dnn_pool *pool = &self->findings.pool;
+    dnn_heap *heap = &self->findings.heap;
     dnn_mask *mask = &self->mask;
     bool is_one_plane = shape->rank == 3 || (shape->rank == 4 && shape->dims[1] == 1);
     if (reading->holds_indices && is_one_plane) {
         if (!dnn_mask_of_indices(values, (int)shape->dims[shape->rank - 1],
-                                 (int)shape->dims[shape->rank - 2], mask, pool, self->error))
+                                 (int)shape->dims[shape->rank - 2], mask, heap, self->error))
             return false;
         if ((size_t)mask->class_count < self->label_count)
             mask->class_count = (int)self->label_count;
@@ -128,20 +128,20 @@ static bool find_mask(dnn_interpreter *self, const float *values)
         return dnn_fail(self->error, "an output of %s holds no class scores: use --text",
                         dnn_shape_format(shape).text);
     } else if (!dnn_mask_of_scores(values, shape, threshold_or(self, DEFAULT_MASK_THRESHOLD), mask,
-                                   pool, self->error)) {
+                                   heap, self->error)) {
         return false;
     }
     bool has_used_threshold = is_one_plane && !reading->holds_indices;
     double least_share = has_used_threshold ? 0 : threshold_or(self, 0);
     return check_label_count(self, mask->class_count) &&
            (!self->photo.pixels || dnn_mask_to_photo(mask, self->resize, self->photo.width,
-                                                     self->photo.height, pool, self->error)) &&
+                                                     self->photo.height, heap, self->error)) &&
            dnn_find_mask_classes(mask, least_share, &self->findings, self->error);
 }
 
 bool dnn_interpret(dnn_interpreter *self, int64_t sample)
 {
-    dnn_pool_release(&self->findings.pool);
+    dnn_heap_release(&self->findings.heap);
     self->findings = (dnn_findings){0};
     self->mask = (dnn_mask){0};
     if (self->is_detector)

@@ -31,7 +31,7 @@ typedef struct dnn_interpreter {
 } dnn_interpreter;
 
 /* Completes an interpreter that has its graph, options and error. */
-bool dnn_interpreter_start(dnn_interpreter *self, dnn_pool *pool);
+bool dnn_interpreter_start(dnn_interpreter *self, dnn_heap *heap);
 
 void dnn_interpreter_release(dnn_interpreter *self);
 

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "graph/operator.h"
-#include "tensor/preprocess.h"
+#include "io/preprocess.h"
 
 static bool is_softmax(const dnn_node *node)
 {
@@ -27,16 +27,16 @@ static bool find_scale(dnn_reading *reading, const dnn_value *output, const dnn_
                dnn_fail(error, "%s: an array of %s is not output '%s', which is %s", item->name,
                         dnn_type_name(item->data->type), output->name, dnn_type_name(output->type));
     }
-    dnn_pool pool = {0};
+    dnn_heap heap = {0};
     dnn_channel_scales scales;
     bool ok =
-        dnn_node_channel_scales(node, &pool, &scales, error) &&
+        dnn_node_channel_scales(node, &heap, &scales, error) &&
         (scales.count == 1 || dnn_fail(error, "output '%s' has a scale per channel", output->name));
     if (ok) {
         reading->scale = scales.scales[0];
         reading->zero_point = scales.zero_points ? scales.zero_points[0] : 0;
     }
-    dnn_pool_release(&pool);
+    dnn_heap_release(&heap);
     return ok;
 }
 
@@ -83,11 +83,11 @@ bool dnn_reading_start(dnn_reading *reading, const dnn_graph *graph, const dnn_v
 }
 
 float *dnn_read_sample(const dnn_reading *reading, const dnn_item *item, int64_t sample,
-                       dnn_pool *pool, dnn_error *error)
+                       dnn_heap *heap, dnn_error *error)
 {
     size_t count = (size_t)dnn_shape_count(&reading->shape);
     size_t channels = reading->is_interleaved ? (size_t)reading->shape.dims[1] : 1;
-    float *values = dnn_pool_alloc(pool, count, sizeof *values, error);
+    float *values = dnn_heap_alloc(heap, count, sizeof *values, error);
     float part[1024];
     for (size_t done = 0; values && done < count; done += DNN_COUNT(part)) {
         size_t length = dnn_min_size(DNN_COUNT(part), count - done);

@@ -3,7 +3,7 @@
 #define DNN_DECODE_READING_H
 
 #include "graph/graph.h"
-#include "tensor/inputs.h"
+#include "io/inputs.h"
 
 typedef struct dnn_reading {
     dnn_shape shape; /* of one sample; an image's is 1,C,H,W whatever the array's order */
@@ -20,6 +20,6 @@ bool dnn_reading_start(dnn_reading *reading, const dnn_graph *graph, const dnn_v
 
 /* One sample, in the order of `reading->shape`. Refuses NaN. */
 float *dnn_read_sample(const dnn_reading *reading, const dnn_item *item, int64_t sample,
-                       dnn_pool *pool, dnn_error *error);
+                       dnn_heap *heap, dnn_error *error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "base/numbers.h"
 #include "decode/decode.h"
-#include "tensor/inputs.h"
+#include "io/inputs.h"
 
 static bool print_array(const dnn_item *item, dnn_output *output, dnn_error *error)
 {

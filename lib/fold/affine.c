@@ -81,11 +81,11 @@ static void scale_weights(dnn_builder *builder, dnn_node *layer, const dnn_affin
     channels.scales = scales;
     replace_constant(
         builder, layer, 1, "weights", weights->shape,
-        dnn_data_scaled(&builder->graph->pool, weights->constant, channels, builder->error));
+        dnn_data_scaled(&builder->graph->heap, weights->constant, channels, builder->error));
 }
 
 static void update_bias(dnn_builder *builder, dnn_node *layer, const dnn_affine *affine,
-                        dnn_pool *work)
+                        dnn_heap *work)
 {
     const dnn_value *old = dnn_node_input(layer, 2);
     const double *before =
@@ -100,11 +100,11 @@ static void update_bias(dnn_builder *builder, dnn_node *layer, const dnn_affine 
     }
     dnn_node_drop_attribute(layer, "beta");
     replace_constant(builder, layer, 2, "bias", (dnn_shape){1, {(int64_t)affine->channels}},
-                     dnn_data_in_memory(&builder->graph->pool, DNN_FLOAT32, affine->channels, bias,
+                     dnn_data_in_memory(&builder->graph->heap, DNN_FLOAT32, affine->channels, bias,
                                         builder->error));
 }
 
-static void absorb(dnn_builder *builder, dnn_node *node, const dnn_affine *affine, dnn_pool *work)
+static void absorb(dnn_builder *builder, dnn_node *node, const dnn_affine *affine, dnn_heap *work)
 {
     dnn_node *layer = affine->input->producer;
     bool only_shifts = true;
@@ -122,7 +122,7 @@ static void absorb(dnn_builder *builder, dnn_node *node, const dnn_affine *affin
 
 void dnn_fold_affine(dnn_builder *builder, dnn_node *node, bool explain)
 {
-    dnn_pool work = {0};
+    dnn_heap work = {0};
     dnn_affine affine;
     if (dnn_build_check(builder, dnn_node_affine(node, &work, &affine, builder->error)) &&
         affine.input && !affine.input->constant) {
@@ -135,5 +135,5 @@ void dnn_fold_affine(dnn_builder *builder, dnn_node *node, bool explain)
         if (!reason)
             absorb(builder, node, &affine, &work);
     }
-    dnn_pool_release(&work);
+    dnn_heap_release(&work);
 }

@@ -3,7 +3,7 @@
 
 #include "graph/operator.h"
 
-static bool read_batch_norm(const dnn_node *node, dnn_pool *pool, dnn_affine *affine,
+static bool read_batch_norm(const dnn_node *node, dnn_heap *heap, dnn_affine *affine,
                             dnn_error *error)
 {
     double *parameters[4]; /* gamma, beta, mean, variance */
@@ -11,7 +11,7 @@ static bool read_batch_norm(const dnn_node *node, dnn_pool *pool, dnn_affine *af
         const dnn_data *constant = node->inputs[1 + i]->constant;
         if (!constant)
             return true;
-        parameters[i] = dnn_data_load(constant, DNN_FLOAT64, pool, error);
+        parameters[i] = dnn_data_load(constant, DNN_FLOAT64, heap, error);
         if (!parameters[i])
             return false;
     }
@@ -25,7 +25,7 @@ static bool read_batch_norm(const dnn_node *node, dnn_pool *pool, dnn_affine *af
     return true;
 }
 
-static bool read_arithmetic(const dnn_node *node, dnn_pool *pool, dnn_affine *affine,
+static bool read_arithmetic(const dnn_node *node, dnn_heap *heap, dnn_affine *affine,
                             dnn_error *error)
 {
     dnn_binary function = node->op->binary;
@@ -37,8 +37,8 @@ static bool read_arithmetic(const dnn_node *node, dnn_pool *pool, dnn_affine *af
         (constant_is_first && function == DNN_BINARY_DIV))
         return true;
     size_t channels = (size_t)input->shape.dims[1];
-    const double *numbers = dnn_data_load(operand->constant, DNN_FLOAT64, pool, error);
-    double *scales = dnn_pool_alloc(pool, 2 * channels, sizeof *scales, error);
+    const double *numbers = dnn_data_load(operand->constant, DNN_FLOAT64, heap, error);
+    double *scales = dnn_heap_alloc(heap, 2 * channels, sizeof *scales, error);
     if (!numbers || !scales)
         return false;
     *affine = (dnn_affine){input, scales, scales + channels, channels};
@@ -55,7 +55,7 @@ static bool read_arithmetic(const dnn_node *node, dnn_pool *pool, dnn_affine *af
     return true;
 }
 
-bool dnn_node_affine(const dnn_node *node, dnn_pool *pool, dnn_affine *affine, dnn_error *error)
+bool dnn_node_affine(const dnn_node *node, dnn_heap *heap, dnn_affine *affine, dnn_error *error)
 {
     *affine = (dnn_affine){0};
     switch (node->op->binary) {
@@ -63,9 +63,9 @@ bool dnn_node_affine(const dnn_node *node, dnn_pool *pool, dnn_affine *affine, d
     case DNN_BINARY_SUB:
     case DNN_BINARY_MUL:
     case DNN_BINARY_DIV:
-        return read_arithmetic(node, pool, affine, error);
+        return read_arithmetic(node, heap, affine, error);
     default:
         return !dnn_node_is(node, "BatchNormalization") ||
-               read_batch_norm(node, pool, affine, error);
+               read_batch_norm(node, heap, affine, error);
     }
 }

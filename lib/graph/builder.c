@@ -34,7 +34,7 @@ void *dnn_build_alloc(dnn_builder *builder, size_t count, size_t size)
 {
     if (builder->failed)
         return NULL;
-    return checked(builder, dnn_pool_alloc(&builder->graph->pool, count, size, builder->error));
+    return checked(builder, dnn_heap_alloc(&builder->graph->heap, count, size, builder->error));
 }
 
 static void *copy_of(dnn_builder *builder, const void *items, size_t count, size_t size)
@@ -54,8 +54,8 @@ static void *extended(dnn_builder *builder, void *items, int count, size_t size)
 {
     if (builder->failed)
         return NULL;
-    dnn_pool *pool = &builder->graph->pool;
-    return checked(builder, dnn_pool_extend(pool, items, count, size, builder->error));
+    dnn_heap *heap = &builder->graph->heap;
+    return checked(builder, dnn_heap_extend(heap, items, count, size, builder->error));
 }
 
 static void push_value(dnn_builder *builder, dnn_value ***list, int *count, dnn_value *value)
@@ -71,20 +71,20 @@ const char *dnn_build_name(dnn_builder *builder, const char *base, const char *p
 {
     if (builder->failed)
         return "";
-    dnn_pool *pool = &builder->graph->pool;
-    const char *name = checked(builder, dnn_pool_printf(pool, builder->error, "%s/%s", base, part));
+    dnn_heap *heap = &builder->graph->heap;
+    const char *name = checked(builder, dnn_heap_printf(heap, builder->error, "%s/%s", base, part));
     return name ? name : "";
 }
 
 /* Enters `item` under `name`, or the like of it, and returns the name used. */
 static const char *claim_name(dnn_builder *builder, dnn_map *names, const char *name, void *item)
 {
-    dnn_pool *pool = &builder->graph->pool;
+    dnn_heap *heap = &builder->graph->heap;
     char *unique = copy_text(builder, name);
     for (size_t suffix = names->count; unique && dnn_map_get(names, unique); suffix++)
-        unique = checked(builder, dnn_pool_printf(pool, builder->error, "%s_%zu", name, suffix));
+        unique = checked(builder, dnn_heap_printf(heap, builder->error, "%s_%zu", name, suffix));
     if (unique)
-        dnn_build_check(builder, dnn_map_put(names, pool, unique, item, builder->error));
+        dnn_build_check(builder, dnn_map_put(names, heap, unique, item, builder->error));
     return unique ? unique : "";
 }
 
@@ -103,7 +103,7 @@ void dnn_build_rename(dnn_builder *builder, dnn_value *value, const char *name)
     dnn_graph *graph = builder->graph;
     if (!builder->failed &&
         dnn_build_check(
-            builder, dnn_map_put(&graph->values, &graph->pool, value->name, NULL, builder->error)))
+            builder, dnn_map_put(&graph->values, &graph->heap, value->name, NULL, builder->error)))
         value->name = claim_name(builder, &graph->values, name, value);
 }
 
@@ -143,7 +143,7 @@ dnn_value *dnn_build_array(dnn_builder *builder, const char *name, dnn_type type
     size_t count = (size_t)dnn_shape_count(&shape);
     const void *copy = copy_of(builder, elements, count, dnn_type_size(type));
     const dnn_data *data =
-        dnn_data_in_memory(&builder->graph->pool, type, count, copy, builder->error);
+        dnn_data_in_memory(&builder->graph->heap, type, count, copy, builder->error);
     return dnn_build_constant(builder, name, shape, data);
 }
 

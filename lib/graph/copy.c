@@ -9,13 +9,13 @@ typedef struct copier {
     bool failed;
 } copier;
 
-/* With the capacity that dnn_pool_extend expects. */
+/* With the capacity that dnn_heap_extend expects. */
 static void *copy_list(copier *self, const void *items, int count, size_t size)
 {
     size_t capacity = 1;
     while (capacity < (size_t)count)
         capacity *= 2;
-    void *list = dnn_pool_alloc(&self->graph->pool, capacity, size, self->error);
+    void *list = dnn_heap_alloc(&self->graph->heap, capacity, size, self->error);
     self->failed = self->failed || !list;
     if (list && count > 0)
         memcpy(list, items, count * size);
@@ -34,7 +34,7 @@ static dnn_value **copy_values(copier *self, dnn_value *const *originals, int co
             continue;
         *list[i] = *originals[i];
         list[i]->producer = NULL;
-        if (!dnn_map_put(&graph->values, &graph->pool, list[i]->name, list[i], self->error))
+        if (!dnn_map_put(&graph->values, &graph->heap, list[i]->name, list[i], self->error))
             self->failed = true;
     }
     return list;
@@ -52,7 +52,7 @@ static dnn_node *copy_node(copier *self, const dnn_node *original)
         copy_list(self, original->attributes, node->attribute_count, sizeof(dnn_attribute));
     for (int i = 0; !self->failed && i < node->output_count; i++)
         node->outputs[i]->producer = node;
-    if (!dnn_map_put(&graph->node_names, &graph->pool, node->name, node, self->error))
+    if (!dnn_map_put(&graph->node_names, &graph->heap, node->name, node, self->error))
         self->failed = true;
     return node;
 }
@@ -66,7 +66,7 @@ bool dnn_graph_copy(const dnn_graph *original, dnn_graph *copy, dnn_error *error
         .property_count = original->property_count,
         .value_count = original->value_count,
     };
-    copier self = {copy, dnn_pool_alloc(&copy->pool, copy->value_count, sizeof(dnn_value), error),
+    copier self = {copy, dnn_heap_alloc(&copy->heap, copy->value_count, sizeof(dnn_value), error),
                    error, false};
     if (!self.values)
         return false;

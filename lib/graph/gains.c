@@ -41,12 +41,12 @@ bool dnn_note_gains(const dnn_graph *graph, dnn_value *const *values, int count,
     return ok;
 }
 
-static bool read_tensor(const json_t *list, const dnn_value *value, dnn_pool *pool, double **gains,
+static bool read_tensor(const json_t *list, const dnn_value *value, dnn_heap *heap, double **gains,
                         dnn_error *error)
 {
     size_t count = json_array_size(list);
     bool fits = value->shape.rank >= 2 && (int64_t)count == value->shape.dims[1];
-    *gains = dnn_pool_alloc(pool, count, sizeof **gains, error);
+    *gains = dnn_heap_alloc(heap, count, sizeof **gains, error);
     if (!*gains)
         return false;
     for (size_t c = 0; fits && c < count; c++) {
@@ -56,9 +56,9 @@ static bool read_tensor(const json_t *list, const dnn_value *value, dnn_pool *po
     return fits || dnn_fail(error, "metadata '%s' does not fit tensor '%s'", KEY, value->name);
 }
 
-dnn_gain_table dnn_metadata_gains(const dnn_graph *graph, dnn_pool *pool, dnn_error *error)
+dnn_gain_table dnn_metadata_gains(const dnn_graph *graph, dnn_heap *heap, dnn_error *error)
 {
-    dnn_gain_table gains = dnn_pool_alloc(pool, graph->value_count, sizeof *gains, error);
+    dnn_gain_table gains = dnn_heap_alloc(heap, graph->value_count, sizeof *gains, error);
     json_t *all = gains ? dnn_metadata_load(graph, KEY, error) : NULL;
     bool ok = all != NULL;
     for (void *entry = json_object_iter(all); ok && entry;
@@ -66,7 +66,7 @@ dnn_gain_table dnn_metadata_gains(const dnn_graph *graph, dnn_pool *pool, dnn_er
         const dnn_value *value = dnn_map_get(&graph->values, json_object_iter_key(entry));
         bool is_cut_off = !value || value->shape.rank == 0;
         ok = is_cut_off ||
-             read_tensor(json_object_iter_value(entry), value, pool, &gains[value->index], error);
+             read_tensor(json_object_iter_value(entry), value, heap, &gains[value->index], error);
     }
     json_decref(all);
     return ok ? gains : NULL;

@@ -14,6 +14,6 @@ bool dnn_metadata_set_gains(dnn_graph *graph, double *const *gains, dnn_error *e
 bool dnn_note_gains(const dnn_graph *graph, dnn_value *const *values, int count, dnn_error *error);
 
 /* Leaves out tensors that the graph no longer has. NULL after a failure. */
-dnn_gain_table dnn_metadata_gains(const dnn_graph *graph, dnn_pool *pool, dnn_error *error);
+dnn_gain_table dnn_metadata_gains(const dnn_graph *graph, dnn_heap *heap, dnn_error *error);
 
 #endif

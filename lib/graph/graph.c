@@ -9,7 +9,7 @@ void dnn_graph_release(dnn_graph *graph)
 {
     for (int i = 0; i < graph->source_count; i++)
         dnn_source_close(graph->sources[i]);
-    dnn_pool_release(&graph->pool);
+    dnn_heap_release(&graph->heap);
     *graph = (dnn_graph){0};
 }
 
@@ -17,7 +17,7 @@ dnn_source *dnn_graph_own(dnn_graph *graph, dnn_source *source, dnn_error *error
 {
     if (!source)
         return NULL;
-    dnn_source **sources = dnn_pool_extend(&graph->pool, graph->sources, graph->source_count,
+    dnn_source **sources = dnn_heap_extend(&graph->heap, graph->sources, graph->source_count,
                                            sizeof(dnn_source *), error);
     if (!sources) {
         dnn_source_close(source);
@@ -51,12 +51,12 @@ bool dnn_graph_set_property(dnn_graph *graph, const char *key, const char *text,
             *property = graph->properties[--graph->property_count];
         return true;
     }
-    dnn_property copy = {dnn_pool_printf(&graph->pool, error, "%s", key),
-                         dnn_pool_printf(&graph->pool, error, "%s", text)};
+    dnn_property copy = {dnn_heap_printf(&graph->heap, error, "%s", key),
+                         dnn_heap_printf(&graph->heap, error, "%s", text)};
     if (!copy.key || !copy.text)
         return false;
     if (!property) {
-        dnn_property *properties = dnn_pool_extend(&graph->pool, graph->properties,
+        dnn_property *properties = dnn_heap_extend(&graph->heap, graph->properties,
                                                    graph->property_count, sizeof copy, error);
         if (!properties)
             return false;
@@ -97,7 +97,7 @@ static bool cut_inputs(dnn_graph *graph, dnn_value **from, int count, dnn_error 
 {
     dnn_value **old = graph->inputs;
     int old_count = graph->input_count;
-    graph->inputs = dnn_pool_alloc(&graph->pool, count + old_count, sizeof(dnn_value *), error);
+    graph->inputs = dnn_heap_alloc(&graph->heap, count + old_count, sizeof(dnn_value *), error);
     if (!graph->inputs)
         return false;
     graph->input_count = 0;
@@ -127,7 +127,7 @@ static bool cut_outputs(dnn_graph *graph, dnn_value **to, int count, dnn_error *
             return dnn_fail(error, "'%s' is named as an output twice", to[i]->name);
         to[i]->is_output = true;
     }
-    graph->outputs = dnn_pool_copy(&graph->pool, to, count, sizeof(dnn_value *), error);
+    graph->outputs = dnn_heap_copy(&graph->heap, to, count, sizeof(dnn_value *), error);
     graph->output_count = graph->outputs ? count : 0;
     return graph->outputs != NULL;
 }

@@ -60,9 +60,9 @@ typedef struct dnn_property {
     const char *key, *text;
 } dnn_property;
 
-/* A zeroed graph is empty. Everything it points to lives in its pool or its sources. */
+/* A zeroed graph is empty. Everything it points to lives in its heap or its sources. */
 typedef struct dnn_graph {
-    dnn_pool pool;
+    dnn_heap heap;
     dnn_source **sources;
     dnn_node **nodes;
     dnn_value **inputs, **outputs;

@@ -192,7 +192,7 @@ bool dnn_metadata_add_head(dnn_graph *graph, const dnn_head *head, dnn_error *er
     return store_by_output(graph, KEY_HEADS, head->output, entry, ok, error);
 }
 
-bool dnn_metadata_tree(const dnn_graph *graph, const char *output, int classes, dnn_pool *pool,
+bool dnn_metadata_tree(const dnn_graph *graph, const char *output, int classes, dnn_heap *heap,
                        const int **parents, dnn_error *error)
 {
     json_t *trees = dnn_metadata_load(graph, KEY_TREES, error);
@@ -200,7 +200,7 @@ bool dnn_metadata_tree(const dnn_graph *graph, const char *output, int classes, 
         return false;
     json_t *list = json_object_get(trees, output);
     bool ok = !list || json_array_size(list) == (size_t)classes;
-    int *numbers = ok && list ? dnn_pool_alloc(pool, classes, sizeof *numbers, error) : NULL;
+    int *numbers = ok && list ? dnn_heap_alloc(heap, classes, sizeof *numbers, error) : NULL;
     for (int i = 0; ok && numbers && i < classes; i++) {
         json_int_t parent = json_integer_value(json_array_get(list, i));
         ok = parent >= -1 && parent < i;

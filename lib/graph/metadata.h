@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "graph/graph.h"
-#include "tensor/preprocess.h"
+#include "io/preprocess.h"
 
 #define DNN_KEY_VERSION "dnn.version"
 #define DNN_KEY_LABELS "dnn.labels"
@@ -57,7 +57,7 @@ bool dnn_metadata_add_head(dnn_graph *graph, const dnn_head *head, dnn_error *er
 
 /* A hierarchy of an output's classes: each one's parent, which comes before it, or -1. Sets
  * `*parents` to NULL if there is none. */
-bool dnn_metadata_tree(const dnn_graph *graph, const char *output, int classes, dnn_pool *pool,
+bool dnn_metadata_tree(const dnn_graph *graph, const char *output, int classes, dnn_heap *heap,
                        const int **parents, dnn_error *error);
 bool dnn_metadata_add_tree(dnn_graph *graph, const char *output, const int *parents, int classes,
                            dnn_error *error);

@@ -144,15 +144,15 @@ static bool evaluate(dnn_graph *graph, const dnn_node *node, int output, dnn_err
 {
     enum { MAX_LAZY_STEPS = 8 };
     dnn_value *value = node->outputs[output];
-    value->constant = node->op->evaluate(node, output, &graph->pool, error);
+    value->constant = node->op->evaluate(node, output, &graph->heap, error);
     value->depends_on_shape = reads_shapes(node);
     value->lazy_steps = node->inputs[0]->lazy_steps + 1;
     if (!value->constant || value->lazy_steps <= MAX_LAZY_STEPS)
         return value->constant != NULL;
     dnn_layout plain = dnn_layout_plain(&value->shape);
-    const void *elements = dnn_load_constant(value, &plain, value->type, &graph->pool, error);
+    const void *elements = dnn_load_constant(value, &plain, value->type, &graph->heap, error);
     value->constant =
-        dnn_data_in_memory(&graph->pool, value->type, value->constant->count, elements, error);
+        dnn_data_in_memory(&graph->heap, value->type, value->constant->count, elements, error);
     value->lazy_steps = 0;
     return value->constant != NULL;
 }

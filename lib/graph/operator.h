@@ -25,7 +25,7 @@ struct dnn_operator {
      * type and shape. Dimensions may be open. */
     bool (*infer)(const dnn_node *node, dnn_error *error);
     /* An output's elements, when every input is constant. */
-    const dnn_data *(*evaluate)(const dnn_node *node, int output, dnn_pool *pool, dnn_error *error);
+    const dnn_data *(*evaluate)(const dnn_node *node, int output, dnn_heap *heap, dnn_error *error);
     /* For operators that only pick and reorder the elements of their first input: turns that
      * input's layout into one that lists an output's elements in sequence. */
     bool (*select)(const dnn_node *node, int output, dnn_layout *layout, dnn_error *error);
@@ -52,14 +52,14 @@ extern const dnn_operator dnn_window_operators[], dnn_layer_operators[],
     dnn_reduce_operators[], dnn_logic_operators[], dnn_scatter_operators[];
 
 /* Computed constants are held in memory, so their size is limited. */
-void *dnn_alloc_constant(const dnn_value *value, dnn_pool *pool, dnn_error *error);
+void *dnn_alloc_constant(const dnn_value *value, dnn_heap *heap, dnn_error *error);
 
 /* The elements of a constant that `layout` picks. */
 void *dnn_load_constant(const dnn_value *value, const dnn_layout *layout, dnn_type type,
-                        dnn_pool *pool, dnn_error *error);
+                        dnn_heap *heap, dnn_error *error);
 
 /* A constant input's elements, broadcast to the output's shape. */
-void *dnn_load_operand(const dnn_node *node, int index, dnn_type type, dnn_pool *pool,
+void *dnn_load_operand(const dnn_node *node, int index, dnn_type type, dnn_heap *heap,
                        dnn_error *error);
 
 /* Fails on an integer that a double cannot hold exactly. */
@@ -69,7 +69,7 @@ bool dnn_store_constant(dnn_type type, void *elements, size_t index, double numb
 /* The output of a node whose one or two inputs are constants; a lone input is passed twice. */
 typedef double dnn_pair_function(const dnn_node *node, double a, double b);
 const dnn_data *dnn_evaluate_pairs(const dnn_node *node, dnn_pair_function *function,
-                                   dnn_pool *pool, dnn_error *error);
+                                   dnn_heap *heap, dnn_error *error);
 
 bool dnn_expect_same_type(const dnn_value *a, const dnn_value *b, dnn_error *error);
 
@@ -120,13 +120,13 @@ typedef struct dnn_affine {
     size_t channels;
 } dnn_affine;
 
-bool dnn_node_affine(const dnn_node *node, dnn_pool *pool, dnn_affine *affine, dnn_error *error);
+bool dnn_node_affine(const dnn_node *node, dnn_heap *heap, dnn_affine *affine, dnn_error *error);
 
 /* Checked, and counted from the start of the axis. */
-int64_t *dnn_node_gather_indices(const dnn_node *node, dnn_pool *pool, dnn_error *error);
+int64_t *dnn_node_gather_indices(const dnn_node *node, dnn_heap *heap, dnn_error *error);
 
 /* For each element of the result, its place among the data's elements and then the updates'. */
-int *dnn_node_scatter_sources(const dnn_node *node, dnn_pool *pool, dnn_error *error);
+int *dnn_node_scatter_sources(const dnn_node *node, dnn_heap *heap, dnn_error *error);
 
 typedef struct dnn_padding {
     int64_t before[DNN_MAX_RANK], after[DNN_MAX_RANK];
@@ -140,7 +140,7 @@ bool dnn_node_padding(const dnn_node *node, dnn_padding *padding, dnn_error *err
 bool dnn_node_resize_scales(const dnn_node *node, float scales[DNN_MAX_RANK], dnn_error *error);
 
 /* The scales and zero points of QuantizeLinear or DequantizeLinear. */
-bool dnn_node_channel_scales(const dnn_node *node, dnn_pool *pool, dnn_channel_scales *channels,
+bool dnn_node_channel_scales(const dnn_node *node, dnn_heap *heap, dnn_channel_scales *channels,
                              dnn_error *error);
 
 #endif

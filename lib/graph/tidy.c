@@ -94,12 +94,12 @@ static void count_readers(dnn_graph *graph)
 bool dnn_graph_tidy(dnn_graph *graph, dnn_error *error)
 {
     int count = graph->node_count;
-    dnn_pool work = {0};
+    dnn_heap work = {0};
     sorter self = {
-        .marks = dnn_pool_alloc(&work, count, sizeof(mark), error),
-        .stack = dnn_pool_alloc(&work, count, sizeof(dnn_node *), error),
-        .sorted = dnn_pool_alloc(&work, count, sizeof(dnn_node *), error),
-        .next_input = dnn_pool_alloc(&work, count, sizeof(int), error),
+        .marks = dnn_heap_alloc(&work, count, sizeof(mark), error),
+        .stack = dnn_heap_alloc(&work, count, sizeof(dnn_node *), error),
+        .sorted = dnn_heap_alloc(&work, count, sizeof(dnn_node *), error),
+        .next_input = dnn_heap_alloc(&work, count, sizeof(int), error),
     };
     bool ok = self.marks && self.stack && self.sorted && self.next_input;
     for (int i = 0; i < count; i++)
@@ -116,6 +116,6 @@ bool dnn_graph_tidy(dnn_graph *graph, dnn_error *error)
             graph->nodes[i] = self.sorted[i];
         count_readers(graph);
     }
-    dnn_pool_release(&work);
+    dnn_heap_release(&work);
     return ok;
 }

@@ -6,7 +6,7 @@
 static bool keep(dnn_lowering *self, dnn_op *op)
 {
     dnn_program *program = self->program;
-    dnn_op **ops = dnn_pool_extend(&program->pool, program->ops, program->op_count,
+    dnn_op **ops = dnn_heap_extend(&program->heap, program->ops, program->op_count,
                                    sizeof(dnn_op *), self->error);
     if (!ops)
         return false;
@@ -52,7 +52,7 @@ static bool accumulate(dnn_lowering *self, dnn_op *op)
     mean.mean_count = dnn_pool_divisor(op, 0, 0);
     op->output = mean.inputs[0] =
         new_tensor_like(self, mean.output, dnn_op_is_float(op) ? DNN_FLOAT32 : DNN_INT32);
-    return op->output && keep(self, op) && dnn_emit(self, &mean);
+    return op->output && keep(self, op) && dnn_append_op(self, &mean);
 }
 
 /* No concatenation may take the port's tensor in, and one that is some channels of another is
@@ -71,7 +71,7 @@ static bool make_contiguous(dnn_lowering *self, dnn_op *port)
     dnn_op copy = dnn_op_start(self, &dnn_copy_family);
     copy.inputs[0] = tensor;
     copy.output = port->inputs[0] = new_tensor_like(self, tensor, tensor->type);
-    return copy.output && dnn_emit(self, &copy);
+    return copy.output && dnn_append_op(self, &copy);
 }
 
 static bool stores_model_output(const dnn_program *program, const dnn_op *op)

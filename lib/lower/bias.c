@@ -25,7 +25,7 @@ static double whole_units(double units)
 /* Adds a term whose step is a whole number of units. */
 static bool add_quantized(bias_reader *self, const dnn_value *term)
 {
-    dnn_pool *work = &self->lowering->work;
+    dnn_heap *work = &self->lowering->work;
     dnn_error *error = self->lowering->error;
     const dnn_node *node = term->producer;
     self->is_usable = self->is_usable && dnn_node_is(node, "DequantizeLinear");

@@ -65,9 +65,9 @@ bool dnn_try_byte_bias(dnn_lowering *self, const dnn_node *node, bool *is_done)
     op.inputs[0] = dnn_fetch(self, terms.sums, arrangement);
     op.output = dnn_new_tensor(self, result->name, DNN_INT8, shape, arrangement);
     dnn_bind(self, result, op.output, shape, arrangement.order);
-    dnn_operand_of(self, result)->format = (dnn_format){terms.step, 0};
+    dnn_operand_of(self, result)->format = (dnn_quant_params){terms.step, 0};
     for (int i = node->index; i <= last; i++)
         self->is_fused[i] = true;
-    *is_done = op.inputs[0] && op.output && dnn_emit(self, &op);
+    *is_done = op.inputs[0] && op.output && dnn_append_op(self, &op);
     return *is_done;
 }

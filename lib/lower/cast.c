@@ -18,12 +18,12 @@ static bool emit_truncation(dnn_lowering *self, const dnn_value *input, const dn
 {
     dnn_arrangement arrangement = dnn_arrange_freely(self, input);
     dnn_op op = dnn_op_start(self, &dnn_convert_family);
-    op.quantized_format = (dnn_format){1, 0};
+    op.quantized_format = (dnn_quant_params){1, 0};
     op.requant.rounding = DNN_ROUND_FLOOR;
     op.inputs[0] = dnn_fetch_floats(self, input, arrangement);
     op.output = dnn_new_tensor(self, result->name, result->type, &result->shape, arrangement);
     dnn_bind(self, result, op.output, &result->shape, arrangement.order);
-    return op.inputs[0] && op.output && dnn_emit(self, &op);
+    return op.inputs[0] && op.output && dnn_append_op(self, &op);
 }
 
 bool dnn_lower_cast(dnn_lowering *self, const dnn_node *node)
@@ -43,7 +43,7 @@ bool dnn_lower_cast(dnn_lowering *self, const dnn_node *node)
     dnn_operand operand = *dnn_operand_of(self, input);
     dnn_type held = operand.tensor && !dnn_type_is_float(from) ? operand.tensor->type : DNN_NO_TYPE;
     if (to == DNN_FLOAT32 && dnn_type_is_quantized(held))
-        operand.format = (dnn_format){1, 0};
+        operand.format = (dnn_quant_params){1, 0};
     else if (from != to && !(from == DNN_FLOAT16 && to == DNN_FLOAT32) &&
              !holds_every_level(to, held))
         return dnn_fail(self->error, "from %s to %s is supported on constants only",

@@ -12,7 +12,7 @@ dnn_tensor *dnn_new_floats(dnn_lowering *self, int rows, int width, int channels
 
 dnn_tensor *dnn_float_plane(dnn_lowering *self, const float *numbers, int rows, int width)
 {
-    const dnn_data *data = dnn_data_in_memory(&self->program->pool, DNN_FLOAT32,
+    const dnn_data *data = dnn_data_in_memory(&self->program->heap, DNN_FLOAT32,
                                               (size_t)rows * (size_t)width, numbers, self->error);
     dnn_tensor *plane = data ? dnn_new_floats(self, rows, width, 1) : NULL;
     if (plane)
@@ -22,7 +22,7 @@ dnn_tensor *dnn_float_plane(dnn_lowering *self, const float *numbers, int rows, 
 
 dnn_tensor *dnn_float_scalar(dnn_lowering *self, float number)
 {
-    const float *copy = dnn_pool_copy(&self->program->pool, &number, 1, sizeof number, self->error);
+    const float *copy = dnn_heap_copy(&self->program->heap, &number, 1, sizeof number, self->error);
     return dnn_float_plane(self, copy, 1, 1);
 }
 
@@ -34,7 +34,7 @@ dnn_tensor *dnn_emit_unary(dnn_lowering *self, dnn_unary_kind kind, dnn_tensor *
     op.unary.kind = kind;
     op.inputs[0] = input;
     op.output = dnn_new_floats(self, input->rows, input->width, input->channels);
-    return op.output && dnn_emit(self, &op) ? op.output : NULL;
+    return op.output && dnn_append_op(self, &op) ? op.output : NULL;
 }
 
 dnn_tensor *dnn_emit_binary(dnn_lowering *self, dnn_binary function, dnn_tensor *a, dnn_tensor *b)
@@ -47,14 +47,14 @@ dnn_tensor *dnn_emit_binary(dnn_lowering *self, dnn_binary function, dnn_tensor 
     op.inputs[1] = b;
     op.output = dnn_new_floats(self, dnn_max(a->rows, b->rows), dnn_max(a->width, b->width),
                                dnn_max(a->channels, b->channels));
-    return op.output && dnn_emit(self, &op) ? op.output : NULL;
+    return op.output && dnn_append_op(self, &op) ? op.output : NULL;
 }
 
-void *dnn_position_table(dnn_lowering *self, dnn_pool *pool, size_t count, size_t size)
+void *dnn_position_table(dnn_lowering *self, dnn_heap *heap, size_t count, size_t size)
 {
     enum { MAX_POSITIONS = 1 << 24 };
     if (count <= MAX_POSITIONS)
-        return dnn_pool_alloc(pool, count, size, self->error);
+        return dnn_heap_alloc(heap, count, size, self->error);
     dnn_error_set(self->error, "needs a table of %zu positions, where %d is the limit", count,
                   MAX_POSITIONS);
     return NULL;
@@ -62,7 +62,7 @@ void *dnn_position_table(dnn_lowering *self, dnn_pool *pool, size_t count, size_
 
 const int *dnn_identity_table(dnn_lowering *self, int count)
 {
-    int *table = dnn_position_table(self, &self->program->pool, count, sizeof *table);
+    int *table = dnn_position_table(self, &self->program->heap, count, sizeof *table);
     for (int i = 0; table && i < count; i++)
         table[i] = i;
     return table;

@@ -15,7 +15,7 @@ dnn_tensor *dnn_emit_unary(dnn_lowering *self, dnn_unary_kind kind, dnn_tensor *
 dnn_tensor *dnn_emit_binary(dnn_lowering *self, dnn_binary function, dnn_tensor *a, dnn_tensor *b);
 
 /* For an entry per position along an axis, whose length may be no more than a number in a file. */
-void *dnn_position_table(dnn_lowering *self, dnn_pool *pool, size_t count, size_t size);
+void *dnn_position_table(dnn_lowering *self, dnn_heap *heap, size_t count, size_t size);
 
 /* The positions 0 to `count` - 1, for an axis that a remap leaves alone. */
 const int *dnn_identity_table(dnn_lowering *self, int count);

@@ -39,7 +39,7 @@ static bool try_integers(dnn_lowering *self, const dnn_value *input, const weigh
     const dnn_data *levels = layer->weights->producer->inputs[0]->constant;
     size_t channels = (size_t)layer->channels;
     dnn_channel_scales format;
-    double *scales = dnn_pool_alloc(&self->work, channels, sizeof *scales, self->error);
+    double *scales = dnn_heap_alloc(&self->work, channels, sizeof *scales, self->error);
     int32_t *zero_points = dnn_lower_alloc(self, channels, sizeof *zero_points);
     int64_t *bias = dnn_lower_alloc(self, channels, sizeof *bias);
     if (!scales || !zero_points || !bias ||
@@ -80,7 +80,7 @@ static bool try_integers(dnn_lowering *self, const dnn_value *input, const weigh
 
 static bool use_floats(dnn_lowering *self, const weighted_layer *layer, dnn_op *op)
 {
-    dnn_pool *pool = &self->program->pool;
+    dnn_heap *heap = &self->program->heap;
     float *bias = dnn_lower_alloc(self, layer->channels, sizeof *bias);
     const dnn_data *given = layer->bias ? layer->bias->constant : NULL;
     if (!bias || (given && !dnn_data_read(given, 0, given->count, DNN_FLOAT32, bias, self->error)))
@@ -91,9 +91,9 @@ static bool use_floats(dnn_lowering *self, const weighted_layer *layer, dnn_op *
     op->conv.filters = layer->weights->constant;
     if (layer->weight_factor != 1) {
         dnn_channel_scales all = {op->conv.filters->count, 1, NULL, NULL};
-        all.scales = dnn_pool_copy(pool, &layer->weight_factor, 1, sizeof(double), self->error);
+        all.scales = dnn_heap_copy(heap, &layer->weight_factor, 1, sizeof(double), self->error);
         op->conv.filters =
-            all.scales ? dnn_data_scaled(pool, op->conv.filters, all, self->error) : NULL;
+            all.scales ? dnn_data_scaled(heap, op->conv.filters, all, self->error) : NULL;
     }
     return op->conv.filters != NULL;
 }
@@ -134,13 +134,13 @@ static bool emit_layer(dnn_lowering *self, const dnn_node *node, const weighted_
         op->inputs[1] = dnn_fetch_floats(self, addend, layer->output_arrangement);
     }
     op->conv.filters =
-        dnn_data_strided(&self->program->pool, op->conv.filters, &layer->filters, self->error);
+        dnn_data_strided(&self->program->heap, op->conv.filters, &layer->filters, self->error);
     if (!op->inputs[0] || (sum && !op->inputs[1]) || !op->conv.filters ||
         !dnn_finish_op(self, op, &tail, layer->output_arrangement))
         return false;
     if (layer->images == 1 && dnn_allows_winograd(&self->options.plan))
         op->conv.winograd_size = dnn_winograd_size(op);
-    return dnn_emit_per_image(self, op, layer->images);
+    return dnn_append_per_image(self, op, layer->images);
 }
 
 bool dnn_lower_conv(dnn_lowering *self, const dnn_node *node)
@@ -229,9 +229,9 @@ bool dnn_lower_dense(dnn_lowering *self, const dnn_node *node)
 
 bool dnn_lower_batch_norm(dnn_lowering *self, const dnn_node *node)
 {
-    dnn_pool *pool = &self->program->pool;
+    dnn_heap *heap = &self->program->heap;
     dnn_affine affine;
-    if (!dnn_node_affine(node, pool, &affine, self->error))
+    if (!dnn_node_affine(node, heap, &affine, self->error))
         return false;
     if (!affine.input)
         return dnn_fail(self->error, "parameters that are not constants are not supported");
@@ -241,9 +241,9 @@ bool dnn_lower_batch_norm(dnn_lowering *self, const dnn_node *node)
     if (is_done)
         return true;
     const dnn_data *scales =
-        dnn_data_in_memory(pool, DNN_FLOAT64, affine.channels, affine.scales, self->error);
+        dnn_data_in_memory(heap, DNN_FLOAT64, affine.channels, affine.scales, self->error);
     dnn_memory_data shifts = dnn_data_borrow(DNN_FLOAT64, affine.channels, affine.shifts);
-    dnn_value weights = {.constant = dnn_data_converted(pool, scales, DNN_FLOAT32, self->error)};
+    dnn_value weights = {.constant = dnn_data_converted(heap, scales, DNN_FLOAT32, self->error)};
     dnn_value bias = {.constant = &shifts.data};
     weighted_layer layer = {
         .weights = &weights,

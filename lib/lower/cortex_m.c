@@ -33,7 +33,8 @@ static size_t pixel_bytes(const dnn_tensor *tensor)
 }
 
 /* SMLAD and VMLADAV take signed 16-bit numbers. */
-static dnn_method best_method(const dnn_target *target, const dnn_op *op, bool allows_vectors)
+static dnn_multiply_form best_method(const dnn_target *target, const dnn_op *op,
+                                     bool allows_vectors)
 {
     if (target->kind < DNN_TARGET_CORTEX_M4 || op->inputs[0]->type == DNN_UINT16)
         return DNN_METHOD_SINGLES;
@@ -58,7 +59,7 @@ static int count_tiles(const dnn_op *op, dnn_tiling *tiling)
     return tiles - dnn_max(tiling->inner_tiles - 1, 0);
 }
 
-dnn_tiling dnn_depthwise_tiling(const dnn_op *op, dnn_method method)
+dnn_tiling dnn_depthwise_tiling(const dnn_op *op, dnn_multiply_form method)
 {
     dnn_tiling tiling = {DNN_TILING_DEPTHWISE, method, .weight_bytes = dnn_filter_bytes(op)};
     int most = dnn_min(method == DNN_METHOD_VECTORS ? 3 : 6, op->output->width);
@@ -99,7 +100,8 @@ static bool has_whole_patches(const dnn_op *op)
            stays_inside(&window->x, op->output->width, input->width);
 }
 
-static dnn_tiling matrix_tiling(const dnn_target *target, const dnn_op *op, dnn_method method)
+static dnn_tiling matrix_tiling(const dnn_target *target, const dnn_op *op,
+                                dnn_multiply_form method)
 {
     const dnn_tensor *input = op->inputs[0];
     bool is_m0 = target->kind == DNN_TARGET_CORTEX_M0;

@@ -3,7 +3,7 @@
 #ifndef DNN_LOWER_CORTEX_M_H
 #define DNN_LOWER_CORTEX_M_H
 
-#include "lower/target.h"
+#include "program/target.h"
 
 typedef enum dnn_tiling_kind {
     DNN_TILING_NONE, /* portable C */
@@ -12,15 +12,15 @@ typedef enum dnn_tiling_kind {
 } dnn_tiling_kind;
 
 /* How products are formed. */
-typedef enum dnn_method {
+typedef enum dnn_multiply_form {
     DNN_METHOD_SINGLES, /* MUL or MLA */
     DNN_METHOD_PAIRS,   /* SMLAD and SMLAxy */
     DNN_METHOD_VECTORS, /* Helium */
-} dnn_method;
+} dnn_multiply_form;
 
 typedef struct dnn_tiling {
     dnn_tiling_kind kind;
-    dnn_method method;
+    dnn_multiply_form method;
     int weight_bytes; /* once the zero points are taken off */
     int tile;         /* the outputs of a row that are computed together */
 
@@ -39,7 +39,7 @@ typedef struct dnn_tiling {
 dnn_tiling dnn_tiling_for(const dnn_target *target, const dnn_op *op);
 
 /* A depthwise tiling, changed to another method. */
-dnn_tiling dnn_depthwise_tiling(const dnn_op *op, dnn_method method);
+dnn_tiling dnn_depthwise_tiling(const dnn_op *op, dnn_multiply_form method);
 
 /* 1 if the filters' levels, less their zero points, are sure to fit int8; otherwise 2. */
 int dnn_filter_bytes(const dnn_op *op);

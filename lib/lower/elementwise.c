@@ -13,7 +13,8 @@ static bool emit_tail(dnn_lowering *self, const dnn_value *input, const dnn_tail
                                            op.inputs[0]->channels, &op))
         return false;
     *is_integer = op.requant.scalers != NULL;
-    return !*is_integer || (dnn_finish_op(self, &op, tail, arrangement) && dnn_emit(self, &op));
+    return !*is_integer ||
+           (dnn_finish_op(self, &op, tail, arrangement) && dnn_append_op(self, &op));
 }
 
 static bool emit_lookup(dnn_lowering *self, const dnn_value *input, const dnn_unary *function,
@@ -36,7 +37,7 @@ static bool emit_lookup(dnn_lowering *self, const dnn_value *input, const dnn_un
     op.table = table;
     self->is_fused[tail->quantize_node->index] = true;
     dnn_bind(self, result, op.output, &result->shape, arrangement.order);
-    return table && dnn_emit(self, &op);
+    return table && dnn_append_op(self, &op);
 }
 
 /* `function` is NULL where `activation` says it all. */
@@ -60,7 +61,7 @@ static bool emit_function(dnn_lowering *self, const dnn_node *node, const dnn_un
     dnn_op op = dnn_op_start(self, &dnn_unary_family);
     op.unary = function ? *function : (dnn_unary){0};
     op.inputs[0] = dnn_fetch_floats(self, input, arrangement);
-    return op.inputs[0] && dnn_finish_op(self, &op, &tail, arrangement) && dnn_emit(self, &op);
+    return op.inputs[0] && dnn_finish_op(self, &op, &tail, arrangement) && dnn_append_op(self, &op);
 }
 
 bool dnn_lower_unary(dnn_lowering *self, const dnn_node *node)
@@ -99,7 +100,7 @@ static bool try_integer_arithmetic(dnn_lowering *self, const dnn_node *node, con
                                    int channels, dnn_op *op, const dnn_value *levels[2])
 {
     dnn_binary function = op->arithmetic.function;
-    dnn_format formats[2];
+    dnn_quant_params formats[2];
     for (int i = 0; i < 2; i++) {
         if (!dnn_find_levels(self, node->inputs[i], &levels[i], &formats[i]))
             return false;
@@ -157,7 +158,7 @@ bool dnn_lower_binary(dnn_lowering *self, const dnn_node *node)
         if (!op.inputs[i])
             return false;
     }
-    return dnn_finish_op(self, &op, &tail, arrangement) && dnn_emit(self, &op);
+    return dnn_finish_op(self, &op, &tail, arrangement) && dnn_append_op(self, &op);
 }
 
 bool dnn_lower_quantize(dnn_lowering *self, const dnn_node *node)
@@ -187,14 +188,14 @@ bool dnn_lower_quantize(dnn_lowering *self, const dnn_node *node)
     op.inputs[0] = dnn_fetch_floats(self, input, arrangement);
     op.output = dnn_new_tensor(self, result->name, result->type, &result->shape, arrangement);
     dnn_bind(self, result, op.output, &result->shape, arrangement.order);
-    return op.inputs[0] && op.output && dnn_emit(self, &op);
+    return op.inputs[0] && op.output && dnn_append_op(self, &op);
 }
 
 bool dnn_lower_dequantize(dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *input = node->inputs[0];
     const dnn_operand *levels = dnn_operand_of(self, input);
-    dnn_format format;
+    dnn_quant_params format;
     if (!dnn_read_format(self, node, &format))
         return false;
     if (!dnn_type_is_quantized(input->type) || !levels->tensor)

@@ -104,9 +104,9 @@ static bool lower_node(dnn_lowering *self, const dnn_node *node)
 static bool emit_port(dnn_lowering *self, dnn_op *op, const dnn_port ***ports, int *count)
 {
     op->port.index = *count;
-    const dnn_op *emitted = dnn_emit(self, op);
+    const dnn_op *emitted = dnn_append_op(self, op);
     const dnn_port **longer =
-        dnn_pool_extend(&self->program->pool, *ports, *count, sizeof(dnn_port *), self->error);
+        dnn_heap_extend(&self->program->heap, *ports, *count, sizeof(dnn_port *), self->error);
     if (!emitted || !longer)
         return false;
     longer[(*count)++] = &emitted->port;
@@ -195,7 +195,7 @@ static bool observe(dnn_lowering *self, const dnn_value *value)
 static bool number_outputs(dnn_program *program, int count, dnn_error *error)
 {
     const dnn_port **ports =
-        dnn_pool_alloc(&program->pool, program->output_count, sizeof(dnn_port *), error);
+        dnn_heap_alloc(&program->heap, program->output_count, sizeof(dnn_port *), error);
     if (!ports)
         return false;
     for (int i = 0; i < program->op_count; i++) {
@@ -256,10 +256,10 @@ bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *p
     program->target = dnn_target_for(&options.plan);
     options.raw |= program->target->has_contiguous_ports;
     dnn_lowering self = {.graph = graph, .program = program, .options = options, .error = error};
-    self.operands = dnn_pool_alloc(&self.work, graph->value_count, sizeof *self.operands, error);
-    self.is_fused = dnn_pool_alloc(&self.work, graph->node_count, sizeof *self.is_fused, error);
+    self.operands = dnn_heap_alloc(&self.work, graph->value_count, sizeof *self.operands, error);
+    self.is_fused = dnn_heap_alloc(&self.work, graph->node_count, sizeof *self.is_fused, error);
     bool ok = self.operands && self.is_fused && read_rounding(&self) && lower_graph(&self) &&
               dnn_adapt_to_target(&self) && dnn_program_finish(program, error);
-    dnn_pool_release(&self.work);
+    dnn_heap_release(&self.work);
     return ok;
 }

@@ -4,14 +4,15 @@
 #define DNN_LOWER_LOWERING_H
 
 #include "graph/operator.h"
-#include "lower/program.h"
+#include "program/program.h"
 
 /* Where a value of the graph is. Reshapes, transposes, slices and dequantizing only edit this;
  * elements move when an operation needs them in another arrangement. */
 typedef struct dnn_operand {
     dnn_tensor *tensor;
     dnn_layout layout; /* lists the value's elements in sequence; its shape may be another */
-    dnn_format format; /* if it has a scale, the value is the real meaning of these integers */
+    dnn_quant_params
+        format; /* if it has a scale, the value is the real meaning of these integers */
     dnn_tensor *dequantized; /* `tensor` in floats, once something has needed that */
     dnn_tensor *taps;        /* in place of all the above, for a MaxPool's indices */
 } dnn_operand;
@@ -23,7 +24,7 @@ typedef struct dnn_lowering {
     dnn_rounding rounding;
     bool is_tflite; /* its integers follow lower/tflite.h */
     dnn_error *error;
-    dnn_pool work;
+    dnn_heap work;
     dnn_operand *operands; /* by value index */
     bool *is_fused;        /* by node index */
     const char *layer;     /* the name that new operations get */
@@ -56,7 +57,7 @@ bool dnn_is_held_otherwise(const dnn_lowering *self, const dnn_value *value);
 /* If `value` is the real meaning of integers, in the arena or constant, gives their format and the
  * value to fetch for them. Otherwise `*levels` is NULL. */
 bool dnn_find_levels(dnn_lowering *self, const dnn_value *value, const dnn_value **levels,
-                     dnn_format *format);
+                     dnn_quant_params *format);
 
 void *dnn_lower_alloc(dnn_lowering *self, size_t count, size_t size);
 
@@ -69,10 +70,10 @@ dnn_tensor *dnn_channel_view(dnn_lowering *self, dnn_tensor *parent, int first, 
 /* An operation without an activation, to be filled in and emitted. */
 dnn_op dnn_op_start(const dnn_lowering *self, const dnn_family *family);
 
-dnn_op *dnn_emit(dnn_lowering *self, const dnn_op *op);
+dnn_op *dnn_append_op(dnn_lowering *self, const dnn_op *op);
 
 /* One copy of `op` for each of `count` images that its tensors' rows hold. */
-bool dnn_emit_per_image(dnn_lowering *self, const dnn_op *op, int64_t count);
+bool dnn_append_per_image(dnn_lowering *self, const dnn_op *op, int64_t count);
 
 /* Records that `tensor` holds `value` as an array of `shape`, which has as many elements. */
 void dnn_bind(dnn_lowering *self, const dnn_value *value, dnn_tensor *tensor,
@@ -98,7 +99,7 @@ typedef struct dnn_tail {
     const dnn_value *real; /* the result after the activation */
     dnn_activation activation;
     const dnn_node *activation_node, *clip_node, *quantize_node; /* any may be NULL */
-    dnn_format format;
+    dnn_quant_params format;
 } dnn_tail;
 
 /* Which activations an operation can take on. */
@@ -116,7 +117,7 @@ bool dnn_read_activation(dnn_lowering *self, const dnn_node *node, dnn_fusion fu
                          dnn_activation *activation, bool *is_activation);
 
 /* The one format of a QuantizeLinear or DequantizeLinear node. */
-bool dnn_read_format(dnn_lowering *self, const dnn_node *node, dnn_format *format);
+bool dnn_read_format(dnn_lowering *self, const dnn_node *node, dnn_quant_params *format);
 
 bool dnn_match_tail(dnn_lowering *self, const dnn_value *value, dnn_fusion fusion, dnn_tail *tail);
 
@@ -147,8 +148,8 @@ bool dnn_read_integer_bias(dnn_lowering *self, const dnn_value *value, const dnn
                            const dnn_tail *tail, int channels, int64_t *bias, bool *is_usable);
 
 /* `op` has its window and kind. The output is an array of `shape`, arranged like the input. */
-bool dnn_emit_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const dnn_shape *shape,
-                   dnn_arrangement arrangement, int64_t images);
+bool dnn_append_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const dnn_shape *shape,
+                     dnn_arrangement arrangement, int64_t images);
 
 /* Lowers a batch norm that lies between integers, if it can. */
 bool dnn_try_integer_affine(dnn_lowering *self, const dnn_node *node, const dnn_affine *affine,
@@ -165,7 +166,7 @@ bool dnn_is_trailing_softmax(const dnn_node *node);
 bool dnn_follows_trailing_softmax(const dnn_value *value);
 
 /* What the integers of a model's input or output mean; no scale if the model does not say. */
-bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_format *format);
+bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_quant_params *format);
 
 /* The value's stored elements, an image's as NHWC. Makes `port` say so. */
 dnn_tensor *dnn_fetch_raw(dnn_lowering *self, const dnn_value *value, dnn_port *port);

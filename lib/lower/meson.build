@@ -1,9 +1,9 @@
 sources += files(
   'adapt.c',
   'bias.c',
+  'byte_bias.c',
   'cast.c',
   'compose.c',
-  'byte_bias.c',
   'conv.c',
   'cortex_m.c',
   'elementwise.c',
@@ -13,7 +13,6 @@ sources += files(
   'operand.c',
   'pool.c',
   'product.c',
-  'program.c',
   'raw.c',
   'reduce.c',
   'remap.c',

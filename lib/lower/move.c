@@ -36,7 +36,7 @@ static dnn_arrangement arrange_for_joining(const dnn_lowering *self, const dnn_n
     return arrangement;
 }
 
-static bool has_format(const dnn_operand *operand, dnn_type type, dnn_format format)
+static bool has_format(const dnn_operand *operand, dnn_type type, dnn_quant_params format)
 {
     return operand->tensor && operand->tensor->type == type &&
            operand->format.scale == format.scale && operand->format.zero_point == format.zero_point;
@@ -98,7 +98,7 @@ bool dnn_lower_concat(dnn_lowering *self, const dnn_node *node)
         if (!op.inputs[0] || !prepare_part(self, node->inputs[i], &tail, type, &op))
             return false;
         op.output = dnn_channel_view(self, joined, channel, op.inputs[0]->channels);
-        if (!op.output || !dnn_emit(self, &op))
+        if (!op.output || !dnn_append_op(self, &op))
             return false;
         channel += op.output->channels;
     }

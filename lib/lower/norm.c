@@ -7,7 +7,7 @@ static bool emit_in_floats(dnn_lowering *self, const dnn_node *node, dnn_op *op,
 {
     dnn_tail tail = {.real = node->outputs[0], .activation = DNN_NO_ACTIVATION};
     op->inputs[0] = dnn_fetch_floats(self, node->inputs[0], arrangement);
-    return op->inputs[0] && dnn_finish_op(self, op, &tail, arrangement) && dnn_emit(self, op);
+    return op->inputs[0] && dnn_finish_op(self, op, &tail, arrangement) && dnn_append_op(self, op);
 }
 
 bool dnn_lower_lrn(dnn_lowering *self, const dnn_node *node)
@@ -41,7 +41,7 @@ static dnn_tensor *emit_channel_means(dnn_lowering *self, dnn_tensor *input)
         (dnn_pooling){dnn_window_of_size(input->rows, input->width), .kind = DNN_POOL_MEAN};
     op.inputs[0] = input;
     op.output = dnn_new_floats(self, 1, 1, input->channels);
-    return op.output && dnn_emit(self, &op) ? op.output : NULL;
+    return op.output && dnn_append_op(self, &op) ? op.output : NULL;
 }
 
 /* Normalizes over any axes, with pools and arithmetic. `shift` may be NULL. */
@@ -96,7 +96,7 @@ static const float *load_run(dnn_lowering *self, const dnn_value *parameter, con
         return dnn_lower_alloc(self, (size_t)dnn_shape_count(run), sizeof(float));
     dnn_layout plain = dnn_layout_plain(&parameter->shape);
     dnn_layout layout = dnn_layout_broadcast(&plain, run);
-    return dnn_load_constant(parameter, &layout, DNN_FLOAT32, &self->program->pool, self->error);
+    return dnn_load_constant(parameter, &layout, DNN_FLOAT32, &self->program->heap, self->error);
 }
 
 bool dnn_lower_layer_norm(dnn_lowering *self, const dnn_node *node)
@@ -133,11 +133,11 @@ static bool plan_integer_affine(dnn_lowering *self, const dnn_affine *affine, co
 {
     const dnn_operand *input = dnn_operand_of(self, affine->input);
     size_t channels = affine->channels;
-    double *units = dnn_pool_alloc(&self->work, channels, sizeof *units, self->error);
+    double *units = dnn_heap_alloc(&self->work, channels, sizeof *units, self->error);
     int16_t *weights = dnn_lower_alloc(self, channels, sizeof *weights);
     int64_t *bias = dnn_lower_alloc(self, channels, sizeof *bias);
     op->conv.filters =
-        dnn_data_in_memory(&self->program->pool, DNN_INT16, channels, weights, self->error);
+        dnn_data_in_memory(&self->program->heap, DNN_INT16, channels, weights, self->error);
     op->conv.filter_zero_points = dnn_lower_alloc(self, channels, sizeof(int32_t));
     if (!units || !weights || !bias || !op->conv.filters || !op->conv.filter_zero_points)
         return false;
@@ -176,5 +176,5 @@ bool dnn_try_integer_affine(dnn_lowering *self, const dnn_node *node, const dnn_
     if (!*is_done)
         return true;
     op.inputs[0] = dnn_fetch(self, affine->input, arrangement);
-    return op.inputs[0] && dnn_finish_op(self, &op, &tail, arrangement) && dnn_emit(self, &op);
+    return op.inputs[0] && dnn_finish_op(self, &op, &tail, arrangement) && dnn_append_op(self, &op);
 }

@@ -48,14 +48,14 @@ dnn_arrangement dnn_arrange_freely(const dnn_lowering *self, const dnn_value *va
 
 void *dnn_lower_alloc(dnn_lowering *self, size_t count, size_t size)
 {
-    return dnn_pool_alloc(&self->program->pool, count, size, self->error);
+    return dnn_heap_alloc(&self->program->heap, count, size, self->error);
 }
 
 static dnn_tensor *add_tensor(dnn_lowering *self, const char *name, dnn_type type, geometry size)
 {
     dnn_program *program = self->program;
     dnn_tensor *tensor = dnn_lower_alloc(self, 1, sizeof *tensor);
-    dnn_tensor **tensors = dnn_pool_extend(&program->pool, program->tensors, program->tensor_count,
+    dnn_tensor **tensors = dnn_heap_extend(&program->heap, program->tensors, program->tensor_count,
                                            sizeof(dnn_tensor *), self->error);
     if (!tensor || !tensors)
         return NULL;
@@ -106,11 +106,11 @@ dnn_op dnn_op_start(const dnn_lowering *self, const dnn_family *family)
                     .requant = {.rounding = self->rounding}};
 }
 
-dnn_op *dnn_emit(dnn_lowering *self, const dnn_op *op)
+dnn_op *dnn_append_op(dnn_lowering *self, const dnn_op *op)
 {
     dnn_program *program = self->program;
-    dnn_op *copy = dnn_pool_copy(&program->pool, op, 1, sizeof *op, self->error);
-    dnn_op **ops = dnn_pool_extend(&program->pool, program->ops, program->op_count,
+    dnn_op *copy = dnn_heap_copy(&program->heap, op, 1, sizeof *op, self->error);
+    dnn_op **ops = dnn_heap_extend(&program->heap, program->ops, program->op_count,
                                    sizeof(dnn_op *), self->error);
     if (!copy || !ops)
         return NULL;
@@ -131,13 +131,13 @@ static bool select_image(dnn_lowering *self, dnn_tensor **tensor, int index, int
     return *tensor != NULL;
 }
 
-bool dnn_emit_per_image(dnn_lowering *self, const dnn_op *op, int64_t count)
+bool dnn_append_per_image(dnn_lowering *self, const dnn_op *op, int64_t count)
 {
     for (int index = 0; index < count; index++) {
         dnn_op one = *op;
         if (!select_image(self, &one.inputs[0], index, (int)count) ||
             !select_image(self, &one.inputs[1], index, (int)count) ||
-            !select_image(self, &one.output, index, (int)count) || !dnn_emit(self, &one))
+            !select_image(self, &one.output, index, (int)count) || !dnn_append_op(self, &one))
             return false;
     }
     return true;
@@ -178,7 +178,7 @@ static dnn_tensor *arrange(dnn_lowering *self, dnn_tensor *source, const dnn_lay
     op.inputs[0] = source;
     op.gather = dnn_layout_simplified(sequence);
     op.output = add_tensor(self, source->name, source->type, size);
-    return op.output && dnn_emit(self, &op) ? op.output : NULL;
+    return op.output && dnn_append_op(self, &op) ? op.output : NULL;
 }
 
 static dnn_tensor *constant_tensor(dnn_lowering *self, const dnn_value *value,
@@ -187,7 +187,7 @@ static dnn_tensor *constant_tensor(dnn_lowering *self, const dnn_value *value,
     dnn_tensor *tensor = add_tensor(self, value->name, value->type, size);
     if (tensor)
         tensor->constant =
-            dnn_data_strided(&self->program->pool, value->constant, sequence, self->error);
+            dnn_data_strided(&self->program->heap, value->constant, sequence, self->error);
     return tensor && tensor->constant ? tensor : NULL;
 }
 
@@ -238,7 +238,7 @@ dnn_tensor *dnn_as_floats(dnn_lowering *self, const dnn_value *value, dnn_tensor
                            (geometry){tensor->rows, tensor->width, tensor->channels});
     if (tensor == operand->tensor)
         operand->dequantized = op.output;
-    return op.output && dnn_emit(self, &op) ? op.output : NULL;
+    return op.output && dnn_append_op(self, &op) ? op.output : NULL;
 }
 
 dnn_tensor *dnn_fetch_floats(dnn_lowering *self, const dnn_value *value,

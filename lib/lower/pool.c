@@ -1,8 +1,8 @@
 /* Pools and unpooling. */
 #include "lower/lowering.h"
 
-bool dnn_emit_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const dnn_shape *shape,
-                   dnn_arrangement arrangement, int64_t images)
+bool dnn_append_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const dnn_shape *shape,
+                     dnn_arrangement arrangement, int64_t images)
 {
     const dnn_value *input = node->inputs[0];
     const dnn_value *result = node->outputs[0];
@@ -12,7 +12,7 @@ bool dnn_emit_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const d
     op->inputs[0] = dnn_fetch(self, input, arrangement);
     if (!op->inputs[0])
         return false;
-    dnn_format format = dnn_operand_of(self, input)->format;
+    dnn_quant_params format = dnn_operand_of(self, input)->format;
     bool keeps_levels =
         op->pooling.kind == DNN_POOL_MAX && dnn_type_is_quantized(op->inputs[0]->type);
     dnn_tail tail;
@@ -38,7 +38,7 @@ bool dnn_emit_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const d
     dnn_bind(self, result, op->output, shape, arrangement.order);
     if (keeps_levels)
         dnn_operand_of(self, result)->format = format;
-    return op->inputs[0] && op->output && dnn_emit_per_image(self, op, images);
+    return op->inputs[0] && op->output && dnn_append_per_image(self, op, images);
 }
 
 /* The indices are kept as taps of the window, a byte each, which only MaxUnpool can read. */
@@ -52,7 +52,7 @@ static bool emit_indices(dnn_lowering *self, const dnn_node *node, dnn_op op)
     op.output = dnn_new_tensor(self, indices->name, DNN_UINT8, &indices->shape,
                                dnn_arrange_image(indices->shape.rank));
     dnn_operand_of(self, indices)->taps = op.output;
-    return op.output && dnn_emit_per_image(self, &op, indices->shape.dims[0]);
+    return op.output && dnn_append_per_image(self, &op, indices->shape.dims[0]);
 }
 
 bool dnn_lower_pool(dnn_lowering *self, const dnn_node *node)
@@ -63,7 +63,8 @@ bool dnn_lower_pool(dnn_lowering *self, const dnn_node *node)
     op.pooling.kind = is_max ? DNN_POOL_MAX : DNN_POOL_MEAN;
     op.pooling.counts_padding = dnn_node_int(node, "count_include_pad", 0) != 0;
     return dnn_node_window(node, &op.pooling.window, self->error) &&
-           dnn_emit_pool(self, node, &op, shape, dnn_arrange_image(shape->rank), shape->dims[0]) &&
+           dnn_append_pool(self, node, &op, shape, dnn_arrange_image(shape->rank),
+                           shape->dims[0]) &&
            (node->output_count == 1 || emit_indices(self, node, op));
 }
 
@@ -82,5 +83,5 @@ bool dnn_lower_unpool(dnn_lowering *self, const dnn_node *node)
     op.inputs[0] = dnn_fetch_floats(self, node->inputs[0], arrangement);
     return op.inputs[0] && dnn_node_window(indices->producer, &op.pooling.window, self->error) &&
            dnn_finish_op(self, &op, &tail, arrangement) &&
-           dnn_emit_per_image(self, &op, result->shape.dims[0]);
+           dnn_append_per_image(self, &op, result->shape.dims[0]);
 }

@@ -35,7 +35,7 @@ static dnn_tensor *fetch_factor(dnn_lowering *self, const dnn_value *value, cons
     operand->layout = dnn_layout_broadcast(&layout, &taken->full);
     view.shape = taken->full;
     view.constant =
-        dnn_data_strided(&self->program->pool, value->constant, &operand->layout, self->error);
+        dnn_data_strided(&self->program->heap, value->constant, &operand->layout, self->error);
     dnn_tensor *tensor =
         view.constant || !value->constant ? dnn_fetch(self, &view, taken->arrangement) : NULL;
     *operand = original;
@@ -55,7 +55,7 @@ static bool try_integers(dnn_lowering *self, const dnn_node *node, const dnn_tai
 {
     dnn_op *op = &layer->op;
     const dnn_value *levels[2];
-    dnn_format formats[2];
+    dnn_quant_params formats[2];
     if (!dnn_find_levels(self, node->inputs[0], &levels[0], &formats[0]) ||
         !dnn_find_levels(self, node->inputs[1], &levels[1], &formats[1]))
         return false;
@@ -112,7 +112,7 @@ static bool emit_images(dnn_lowering *self, product *layer, dnn_tensor *filters)
 {
     dnn_program *program = self->program;
     int first = program->op_count;
-    if (!dnn_emit_per_image(self, &layer->op, layer->images))
+    if (!dnn_append_per_image(self, &layer->op, layer->images))
         return false;
     for (int i = first; i < program->op_count; i++)
         program->ops[i]->inputs[1] = filters;

@@ -24,7 +24,7 @@ bool dnn_follows_trailing_softmax(const dnn_value *value)
     return dnn_is_trailing_softmax(node);
 }
 
-bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_format *format)
+bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_quant_params *format)
 {
     const dnn_node *before = value->producer;
     while (only_moves_elements(before))
@@ -32,7 +32,7 @@ bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_format *fo
     const dnn_node *after = value->last_reader;
     while (only_moves_elements(after))
         after = after->outputs[0]->last_reader;
-    *format = (dnn_format){0, 0};
+    *format = (dnn_quant_params){0, 0};
     if (!dnn_type_is_quantized(value->type))
         return true;
     if (dnn_node_is(before, "QuantizeLinear"))
@@ -51,7 +51,7 @@ dnn_tensor *dnn_fetch_raw(dnn_lowering *self, const dnn_value *value, dnn_port *
         return NULL;
     port->type = tensor->type;
     port->shape = dnn_layout_transposed(&plain, arrangement.order).shape;
-    port->format = (dnn_format){0, 0};
+    port->format = (dnn_quant_params){0, 0};
     port->has_moved_channels = rank == 4 && arrangement.order.axes[3] == 1;
     return tensor;
 }

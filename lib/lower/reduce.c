@@ -60,7 +60,7 @@ static dnn_tensor *emit_covering(dnn_lowering *self, covering *pool, dnn_tensor 
     op->inputs[0] = terms;
     op->output =
         terms ? dnn_new_tensor(self, self->layer, type, &pool->kept, pool->arrangement) : NULL;
-    return op->output && dnn_emit_per_image(self, op, pool->images) ? op->output : NULL;
+    return op->output && dnn_append_per_image(self, op, pool->images) ? op->output : NULL;
 }
 
 /* The smallest element is the largest of their negatives. */
@@ -80,7 +80,7 @@ bool dnn_lower_reduce(dnn_lowering *self, const dnn_node *node)
         pool.op.pooling.kind = DNN_POOL_MAX;
     dnn_unary_kind mirror = mirror_for(reduction);
     if (!mirror && !reduction->power && !reduction->finish)
-        return dnn_emit_pool(self, node, &pool.op, &pool.kept, pool.arrangement, pool.images);
+        return dnn_append_pool(self, node, &pool.op, &pool.kept, pool.arrangement, pool.images);
 
     dnn_tensor *terms = dnn_fetch_floats(self, node->inputs[0], pool.arrangement);
     terms = reduction->power == 2

@@ -27,7 +27,7 @@ static bool start_maps(dnn_lowering *self, const dnn_shape *shape, axis_maps *ma
 static const int *joined_table(dnn_lowering *self, const axis_maps *maps, const dnn_shape *input,
                                const dnn_order *order, dnn_rows axes, int count)
 {
-    int *table = dnn_position_table(self, &self->program->pool, count, sizeof *table);
+    int *table = dnn_position_table(self, &self->program->heap, count, sizeof *table);
     for (int i = 0; table && i < count; i++) {
         int64_t rest = i;
         int64_t stride = 1;
@@ -49,14 +49,14 @@ static bool emit_remap(dnn_lowering *self, const dnn_node *node, const axis_maps
     dnn_arrangement arrangement = dnn_arrange_freely(self, input);
     dnn_op op = dnn_op_start(self, &dnn_remap_family);
     op.inputs[0] = dnn_fetch(self, input, arrangement);
-    dnn_format format = dnn_operand_of(self, input)->format;
+    dnn_quant_params format = dnn_operand_of(self, input)->format;
     if (op.inputs[0] && format.scale != 0) {
         int32_t level = dnn_quantize_value(fill, format, op.inputs[0]->type, DNN_ROUND_EVEN);
         if (dnn_dequantize_value(level, format) == fill) {
             fill = (float)level;
         } else {
             op.inputs[0] = dnn_as_floats(self, input, op.inputs[0]);
-            format = (dnn_format){0};
+            format = (dnn_quant_params){0};
         }
     }
     if (!op.inputs[0])
@@ -76,7 +76,7 @@ static bool emit_remap(dnn_lowering *self, const dnn_node *node, const axis_maps
     };
     dnn_bind(self, result, op.output, &maps->shape, arrangement.order);
     dnn_operand_of(self, result)->format = format;
-    return op.remap.rows && op.remap.columns && op.remap.channels && dnn_emit(self, &op);
+    return op.remap.rows && op.remap.columns && op.remap.channels && dnn_append_op(self, &op);
 }
 
 static int padded_source(const char *mode, int64_t position, int64_t size)
@@ -132,7 +132,7 @@ bool dnn_lower_scatter(dnn_lowering *self, const dnn_node *node)
     const dnn_value *parts[] = {node->inputs[0], node->inputs[2]};
     const dnn_arrangement flat = {.order = dnn_order_plain()};
     dnn_op op = dnn_op_start(self, &dnn_remap_family);
-    op.remap.channels = dnn_node_scatter_sources(node, &self->program->pool, self->error);
+    op.remap.channels = dnn_node_scatter_sources(node, &self->program->heap, self->error);
     op.remap.rows = op.remap.columns = dnn_identity_table(self, 1);
     if (!op.remap.channels || !op.remap.rows)
         return false;
@@ -142,12 +142,12 @@ bool dnn_lower_scatter(dnn_lowering *self, const dnn_node *node)
         dnn_op copy = dnn_op_start(self, &dnn_copy_family);
         copy.inputs[0] = dnn_fetch_floats(self, parts[i], flat);
         copy.output = dnn_channel_view(self, op.inputs[0], i * counts[0], counts[i]);
-        if (!copy.inputs[0] || !copy.output || !dnn_emit(self, &copy))
+        if (!copy.inputs[0] || !copy.output || !dnn_append_op(self, &copy))
             return false;
     }
     op.output = dnn_new_floats(self, 1, 1, counts[0]);
     dnn_bind(self, result, op.output, &result->shape, flat.order);
-    return op.inputs[0] && op.output && dnn_emit(self, &op);
+    return op.inputs[0] && op.output && dnn_append_op(self, &op);
 }
 
 static int64_t nearest(const char *rule, double place)

@@ -42,7 +42,7 @@ static float place_of(const resizing *plan, const direction *way, int position)
 static const dnn_blend *blend_table(dnn_lowering *self, const resizing *plan, const direction *way)
 {
     int last = way->input - 1;
-    dnn_blend *table = dnn_position_table(self, &self->program->pool, way->output, sizeof *table);
+    dnn_blend *table = dnn_position_table(self, &self->program->heap, way->output, sizeof *table);
     for (int i = 0; table && i < way->output; i++) {
         float place = fmaxf(0, fminf(place_of(plan, way, i), (float)last));
         int low = dnn_min((int)place, last);
@@ -71,7 +71,7 @@ static bool emit_bilinear(dnn_lowering *self, const resizing *plan)
     if (!op.requant.scalers)
         op.inputs[0] = dnn_as_floats(self, input, op.inputs[0]);
     return op.inputs[0] && dnn_finish_op(self, &op, &tail, plan->arrangement) &&
-           dnn_emit_per_image(self, &op, input->shape.dims[0]);
+           dnn_append_per_image(self, &op, input->shape.dims[0]);
 }
 
 static bool is_cubic(const dnn_node *node)
@@ -106,8 +106,8 @@ static bool design_filter(dnn_lowering *self, const resizing *plan, const direct
         return dnn_fail(self->error, "a filter of more than %d taps is not supported", MAX_TAPS);
     *result = (filter){.taps = 2 * (int)radius, .positions = images * way->output};
     size_t count = (size_t)result->taps * (size_t)result->positions;
-    result->sources = dnn_position_table(self, &self->program->pool, count, sizeof(int));
-    result->weights = dnn_position_table(self, &self->program->pool, count, sizeof(float));
+    result->sources = dnn_position_table(self, &self->program->heap, count, sizeof(int));
+    result->weights = dnn_position_table(self, &self->program->heap, count, sizeof(float));
     if (!result->sources || !result->weights)
         return false;
     bool excludes_outside = dnn_node_int(node, "exclude_outside", 0) != 0;
@@ -152,7 +152,7 @@ static dnn_tensor *emit_filter(dnn_lowering *self, const resizing *plan, const d
         *(is_vertical ? &op.remap.rows : &op.remap.columns) = taps.sources + first;
         op.output = dnn_new_floats(self, is_vertical ? rows : input->rows,
                                    is_vertical ? input->width : width, input->channels);
-        if (!op.output || !dnn_emit(self, &op))
+        if (!op.output || !dnn_append_op(self, &op))
             return NULL;
         dnn_tensor *term =
             dnn_emit_binary(self, DNN_BINARY_MUL, op.output,

@@ -21,7 +21,7 @@ static bool read_slopes(dnn_lowering *self, const dnn_node *node, dnn_fusion fus
     if (slopes->constant->count == 1)
         return dnn_node_scalar(node, 1, &activation->slope, self->error);
     activation->slopes =
-        dnn_data_load(slopes->constant, DNN_FLOAT32, &self->program->pool, self->error);
+        dnn_data_load(slopes->constant, DNN_FLOAT32, &self->program->heap, self->error);
     return activation->slopes != NULL;
 }
 
@@ -53,7 +53,7 @@ static bool is_format(const dnn_channel_scales *channels)
            fabs(channels->zero_points[0]) <= UINT16_MAX;
 }
 
-bool dnn_read_format(dnn_lowering *self, const dnn_node *node, dnn_format *format)
+bool dnn_read_format(dnn_lowering *self, const dnn_node *node, dnn_quant_params *format)
 {
     dnn_channel_scales channels;
     if (!dnn_node_channel_scales(node, &self->work, &channels, self->error))
@@ -63,12 +63,12 @@ bool dnn_read_format(dnn_lowering *self, const dnn_node *node, dnn_format *forma
     if (!is_format(&channels))
         return dnn_fail(self->error, "a scale of %g with a zero point of %g is not supported",
                         channels.scales[0], channels.zero_points[0]);
-    *format = (dnn_format){(float)channels.scales[0], (int32_t)channels.zero_points[0]};
+    *format = (dnn_quant_params){(float)channels.scales[0], (int32_t)channels.zero_points[0]};
     return true;
 }
 
 bool dnn_find_levels(dnn_lowering *self, const dnn_value *value, const dnn_value **levels,
-                     dnn_format *format)
+                     dnn_quant_params *format)
 {
     const dnn_node *node = value->producer;
     *format = dnn_operand_of(self, value)->format;
@@ -81,7 +81,7 @@ bool dnn_find_levels(dnn_lowering *self, const dnn_value *value, const dnn_value
         return false;
     if (is_format(&channels)) {
         *levels = node->inputs[0];
-        *format = (dnn_format){(float)channels.scales[0], (int32_t)channels.zero_points[0]};
+        *format = (dnn_quant_params){(float)channels.scales[0], (int32_t)channels.zero_points[0]};
     }
     return true;
 }

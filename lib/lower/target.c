@@ -1,4 +1,4 @@
-#include "lower/target.h"
+#include "program/target.h"
 
 #include "lower/cortex_m.h"
 #include "ops/winograd.h"

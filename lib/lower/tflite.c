@@ -33,7 +33,7 @@ static bool lower_activation(dnn_lowering *self, const dnn_node *node)
     if (table)
         dnn_tflite_fill_table(&op, node->op->unary.kind, op.formats[0], tail.format, table);
     op.table = table;
-    return table && dnn_emit(self, &op);
+    return table && dnn_append_op(self, &op);
 }
 
 /* The softmax that the node is, or whose input it multiplies by a plain number; or NULL. */
@@ -69,8 +69,8 @@ static bool lower_softmax(dnn_lowering *self, const dnn_node *node)
         return dnn_fail(self->error, "more than %d classes are not supported",
                         DNN_MAX_SOFTMAX_CHANNELS);
     return dnn_integer_softmax_prepare(&op.integer_softmax, from, op.formats[0].scale, beta,
-                                       &self->program->pool, self->error) &&
-           dnn_emit(self, &op);
+                                       &self->program->heap, self->error) &&
+           dnn_append_op(self, &op);
 }
 
 /* Where an output position lies: in floats for uint8, and otherwise in steps of 2^-10. */
@@ -96,7 +96,7 @@ static dnn_blend *blend_table(dnn_lowering *self, const dnn_node *node, dnn_type
 {
     int last = (int)node->inputs[0]->shape.dims[axis] - 1;
     int count = (int)node->outputs[0]->shape.dims[axis];
-    dnn_blend *table = dnn_position_table(self, &self->program->pool, count, sizeof *table);
+    dnn_blend *table = dnn_position_table(self, &self->program->heap, count, sizeof *table);
     for (int i = 0; table && i < count; i++) {
         float place = blend_position(node, type, axis, i);
         int low = (int)dnn_clamp((int64_t)floorf(place), 0, last);
@@ -143,7 +143,7 @@ static bool lower_resize(dnn_lowering *self, const dnn_node *node)
     op.interpolation = (dnn_interpolation){rows, columns};
     op.requant = (dnn_requant){scalers, 0, (int32_t)dnn_type_min(type), (int32_t)dnn_type_max(type),
                                DNN_ROUND_AWAY};
-    return dnn_emit_per_image(self, &op, shape->dims[0]);
+    return dnn_append_per_image(self, &op, shape->dims[0]);
 }
 
 static bool is_bilinear(const dnn_node *node)

@@ -13,7 +13,7 @@ bool dnn_tflite_scalers(const dnn_lowering *self, const dnn_tail *tail, dnn_sum_
 dnn_lower_rule *dnn_tflite_rule(const dnn_lowering *self, const dnn_node *node);
 
 /* The level that a sigmoid, a tanh, an ELU or a hard-swish gives for each input level. */
-void dnn_tflite_fill_table(const dnn_op *op, dnn_unary_kind function, dnn_format from,
-                           dnn_format to, void *table);
+void dnn_tflite_fill_table(const dnn_op *op, dnn_unary_kind function, dnn_quant_params from,
+                           dnn_quant_params to, void *table);
 
 #endif

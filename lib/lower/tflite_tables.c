@@ -12,8 +12,8 @@ static float elu(float x)
     return x < 0 ? expm1f(x) : x;
 }
 
-static int32_t smooth_8_bits(dnn_unary_kind function, int32_t centred, dnn_format from,
-                             dnn_format to)
+static int32_t smooth_8_bits(dnn_unary_kind function, int32_t centred, dnn_quant_params from,
+                             dnn_quant_params to)
 {
     float x = from.scale * (float)centred;
     float y = elu(x);
@@ -23,8 +23,8 @@ static int32_t smooth_8_bits(dnn_unary_kind function, int32_t centred, dnn_forma
 }
 
 /* TFLite has no 16-bit kernels for these two, so its converter leaves them in floats. */
-static int32_t through_floats(dnn_unary_kind function, int32_t centred, dnn_format from,
-                              dnn_format to)
+static int32_t through_floats(dnn_unary_kind function, int32_t centred, dnn_quant_params from,
+                              dnn_quant_params to)
 {
     float x = from.scale * (float)centred;
     float y = function == DNN_UNARY_ELU ? elu(x) : x * fminf(6, fmaxf(0, x + 3)) / 6;
@@ -47,7 +47,7 @@ static int64_t shift_16_bits(int64_t value, int left)
 }
 
 /* The input times a gate from 0 to 1, both in 16 bits. */
-static int32_t hard_swish_8_bits(int32_t centred, dnn_format from, dnn_format to)
+static int32_t hard_swish_8_bits(int32_t centred, dnn_quant_params from, dnn_quant_params to)
 {
     int64_t fine = (int64_t)centred * 128;
     float fine_scale = from.scale / 128;
@@ -106,8 +106,8 @@ static int32_t smooth_16_bits(const int64_t *points, bool is_tanh, int64_t argum
     return (int32_t)(argument >= 0 ? level : (is_tanh ? 0 : 1 << 15) - level);
 }
 
-void dnn_tflite_fill_table(const dnn_op *op, dnn_unary_kind function, dnn_format from,
-                           dnn_format to, void *table)
+void dnn_tflite_fill_table(const dnn_op *op, dnn_unary_kind function, dnn_quant_params from,
+                           dnn_quant_params to, void *table)
 {
     dnn_type input = op->inputs[0]->type;
     dnn_type output = op->output->type;

@@ -1,5 +1,5 @@
 /* Global pooling in two parts, so that the input's rows can come and go one at a time. */
-#include "ops/kernel.h"
+#include "program/kernel.h"
 
 enum { CHANNEL_CHUNK = 256 };
 

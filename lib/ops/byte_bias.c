@@ -1,6 +1,6 @@
 #include "ops/byte_bias.h"
 
-#include "ops/kernel.h"
+#include "program/kernel.h"
 
 static void run(const dnn_op *op, const dnn_call *call)
 {

@@ -3,7 +3,7 @@
 #ifndef DNN_OPS_BYTE_BIAS_H
 #define DNN_OPS_BYTE_BIAS_H
 
-#include "ops/op.h"
+#include "program/op.h"
 
 extern const dnn_family dnn_byte_bias_family;
 

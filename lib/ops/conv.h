@@ -2,7 +2,7 @@
 #ifndef DNN_OPS_CONV_H
 #define DNN_OPS_CONV_H
 
-#include "ops/kernel.h"
+#include "program/kernel.h"
 
 /* Tuned kernels take at most this many output pixels at a time; scratch is sized for that. */
 enum { DNN_FLOAT_TILE_PIXELS = 12, DNN_INTEGER_TILE_PIXELS = 6 };

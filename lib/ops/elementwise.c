@@ -1,5 +1,5 @@
 /* Functions of one element, arithmetic on two, and changes of format. */
-#include "ops/kernel.h"
+#include "program/kernel.h"
 
 typedef void pixel_function(const dnn_op *op, const void *in, void *out);
 

@@ -1,6 +1,6 @@
 #include "ops/float_blend.h"
 
-#include "ops/kernel.h"
+#include "program/kernel.h"
 
 static void blend_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
 {

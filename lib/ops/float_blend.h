@@ -3,7 +3,7 @@
 #ifndef DNN_OPS_FLOAT_BLEND_H
 #define DNN_OPS_FLOAT_BLEND_H
 
-#include "ops/op.h"
+#include "program/op.h"
 
 extern const dnn_family dnn_float_blend_family;
 

@@ -3,7 +3,7 @@
  * inputs give 1/32768 a step from 0. "Qn" is a 32-bit number with n bits before its point. */
 #include "ops/integer_softmax.h"
 
-#include "ops/kernel.h"
+#include "program/kernel.h"
 
 enum { CURVE_STEP_BITS = 7 };
 
@@ -74,12 +74,12 @@ static double one_over_one_plus(double x)
 
 /* A function from `low` to `high` in units of 2^-15. Each point is moved by half the error that
  * a straight line makes in the middle of the segment after it. */
-static const int16_t *new_curve(double (*function)(double), double low, double high, dnn_pool *pool,
+static const int16_t *new_curve(double (*function)(double), double low, double high, dnn_heap *heap,
                                 dnn_error *error)
 {
     const double units = 1 << 15;
     double step = (high - low) / (DNN_CURVE_POINTS - 1);
-    int16_t *curve = dnn_pool_alloc(pool, DNN_CURVE_POINTS, sizeof *curve, error);
+    int16_t *curve = dnn_heap_alloc(heap, DNN_CURVE_POINTS, sizeof *curve, error);
     for (int i = 0; curve && i < DNN_CURVE_POINTS; i++) {
         double point = round(function(low + i * step) * units);
         double line = round((function(low + (i + 1) * step) * units + point) / 2);
@@ -92,21 +92,21 @@ static const int16_t *new_curve(double (*function)(double), double low, double h
 }
 
 bool dnn_integer_softmax_prepare(dnn_integer_softmax *softmax, dnn_type type, float scale,
-                                 float beta, dnn_pool *pool, dnn_error *error)
+                                 float beta, dnn_heap *heap, dnn_error *error)
 {
     double step = (double)scale * beta;
     if (!(step > 0x1p-26 && step < 0x1p12))
         return dnn_fail(error, "an input step of %g is not supported", step);
     if (dnn_type_size(type) == 1) {
-        int32_t *powers = dnn_pool_alloc(pool, DNN_SOFTMAX_POWERS, sizeof *powers, error);
+        int32_t *powers = dnn_heap_alloc(heap, DNN_SOFTMAX_POWERS, sizeof *powers, error);
         if (powers)
             fill_powers(powers, step);
         softmax->powers = powers;
         return powers != NULL;
     }
     softmax->factor = dnn_factor_normalized((scale * beta) / (10.0 / UINT16_MAX));
-    softmax->exponential = new_curve(exp, -10, 0, pool, error);
-    softmax->reciprocal = new_curve(one_over_one_plus, 0, 1, pool, error);
+    softmax->exponential = new_curve(exp, -10, 0, heap, error);
+    softmax->reciprocal = new_curve(one_over_one_plus, 0, 1, heap, error);
     return softmax->exponential && softmax->reciprocal;
 }
 

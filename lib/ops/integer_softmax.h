@@ -2,14 +2,14 @@
 #ifndef DNN_OPS_INTEGER_SOFTMAX_H
 #define DNN_OPS_INTEGER_SOFTMAX_H
 
-#include "ops/op.h"
+#include "program/op.h"
 
 /* No sum of this many powers overflows. */
 enum { DNN_MAX_SOFTMAX_CHANNELS = 1 << 24 };
 
 /* For inputs of `type`, whose step is `scale`, that are multiplied by `beta` first. */
 bool dnn_integer_softmax_prepare(dnn_integer_softmax *softmax, dnn_type type, float scale,
-                                 float beta, dnn_pool *pool, dnn_error *error);
+                                 float beta, dnn_heap *heap, dnn_error *error);
 
 /* The powers of 8-bit inputs are summed with this many of their low bits rounded away. */
 enum { DNN_SOFTMAX_SUM_SHIFT = 12 };

@@ -1,5 +1,5 @@
 /* Bilinear resizing. */
-#include "ops/kernel.h"
+#include "program/kernel.h"
 
 static double share_of(const dnn_op *op, const dnn_blend *blend, bool is_high)
 {

@@ -1,7 +1,7 @@
 /* Operations that move elements and compute nothing. */
 #include <string.h>
 
-#include "ops/kernel.h"
+#include "program/kernel.h"
 
 static void run_copy(const dnn_op *op, const dnn_call *call)
 {

@@ -1,5 +1,5 @@
 /* Normalizations across the channels of a pixel. */
-#include "ops/kernel.h"
+#include "program/kernel.h"
 
 /* Functions are taken in double and rounded once. Unlike powf and expf, that gives the same floats
  * in every library and on every device, and so the same integers in the next layer. */

@@ -1,7 +1,7 @@
 /* Loads and stores: layout and type change between the outside and the arena, a chunk at a time. */
 #include <string.h>
 
-#include "ops/kernel.h"
+#include "program/kernel.h"
 
 enum { CHUNK_ELEMENTS = 2048 };
 
@@ -71,7 +71,7 @@ static void convert_run(const transfer *self, run inside, char *outside)
 
 static void move_run(const transfer *self, run inside, void *outside)
 {
-    dnn_format format = self->port->format;
+    dnn_quant_params format = self->port->format;
     dnn_type type = self->tensor->type;
     size_t size = dnn_type_size(type);
     float *reals = outside;

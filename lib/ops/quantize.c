@@ -1,7 +1,7 @@
 /* dnn_quantize_value on many floats at once, with vectors that every CPU has. */
 #include <string.h>
 
-#include "ops/fixed.h"
+#include "program/fixed.h"
 
 enum { LANES = 4 };
 
@@ -29,7 +29,7 @@ static inline ints round_steps(floats steps, floats low, floats high, dnn_roundi
     return rounding == DNN_ROUND_EVEN ? levels : levels + (rest < 0);
 }
 
-void dnn_quantize_values(const float *values, size_t count, dnn_format format, dnn_type type,
+void dnn_quantize_values(const float *values, size_t count, dnn_quant_params format, dnn_type type,
                          dnn_rounding rounding, void *levels, size_t step)
 {
     floats low = (float)(dnn_type_min(type) - format.zero_point) + (floats){0};

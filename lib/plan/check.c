@@ -186,15 +186,15 @@ static bool replay(checker *self, const dnn_step *step)
     return !op->output || write_rows(self, op, rows);
 }
 
-static bool prepare(checker *self, dnn_pool *pool)
+static bool prepare(checker *self, dnn_heap *heap)
 {
     const dnn_program *program = self->program;
     dnn_error *error = self->error;
-    self->rows = dnn_pool_alloc(pool, program->slot_count, sizeof *self->rows, error);
-    self->owners = dnn_pool_alloc(pool, program->slot_count, sizeof *self->owners, error);
-    self->rows_done = dnn_pool_alloc(pool, program->op_count, sizeof *self->rows_done, error);
-    self->first_writer = dnn_pool_alloc(pool, program->tensor_count, sizeof(int), error);
-    self->next_writer = dnn_pool_alloc(pool, program->op_count, sizeof(int), error);
+    self->rows = dnn_heap_alloc(heap, program->slot_count, sizeof *self->rows, error);
+    self->owners = dnn_heap_alloc(heap, program->slot_count, sizeof *self->owners, error);
+    self->rows_done = dnn_heap_alloc(heap, program->op_count, sizeof *self->rows_done, error);
+    self->first_writer = dnn_heap_alloc(heap, program->tensor_count, sizeof(int), error);
+    self->next_writer = dnn_heap_alloc(heap, program->op_count, sizeof(int), error);
     if (!self->rows || !self->owners || !self->rows_done || !self->first_writer ||
         !self->next_writer)
         return false;
@@ -296,9 +296,9 @@ static bool check_buffers(const dnn_program *program, const dnn_plan *plan, dnn_
 bool dnn_plan_check(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
 {
     checker self = {.program = program, .plan = plan, .error = error};
-    dnn_pool pool = {0};
-    bool ok = prepare(&self, &pool) && replay_all(&self) && check_ports(program, plan, error) &&
+    dnn_heap heap = {0};
+    bool ok = prepare(&self, &heap) && replay_all(&self) && check_ports(program, plan, error) &&
               check_buffers(program, plan, error);
-    dnn_pool_release(&pool);
+    dnn_heap_release(&heap);
     return ok;
 }

@@ -51,15 +51,15 @@ static void walk_from(walker *self, int op)
 bool dnn_order_depth_first(const dnn_program *program, int begin, int end, int *order,
                            dnn_error *error)
 {
-    dnn_pool pool = {0};
+    dnn_heap heap = {0};
     int count = program->op_count;
     walker self = {program->ops,
-                   .stack = dnn_pool_alloc(&pool, count, sizeof(visit), error),
-                   .is_seen = dnn_pool_alloc(&pool, count, sizeof(bool), error),
+                   .stack = dnn_heap_alloc(&heap, count, sizeof(visit), error),
+                   .is_seen = dnn_heap_alloc(&heap, count, sizeof(bool), error),
                    .order = order,
                    .place = begin,
                    .end = end};
-    bool ok = self.stack && self.is_seen && dnn_list_writers(program, &pool, &self.writers, error);
+    bool ok = self.stack && self.is_seen && dnn_list_writers(program, &heap, &self.writers, error);
     for (int op = 0; ok && op < count; op++) {
         if (op < begin)
             self.is_seen[op] = true;
@@ -71,6 +71,6 @@ bool dnn_order_depth_first(const dnn_program *program, int begin, int end, int *
         if (!self.is_seen[op])
             walk_from(&self, op);
     }
-    dnn_pool_release(&pool);
+    dnn_heap_release(&heap);
     return ok;
 }

@@ -26,7 +26,7 @@ static uint64_t step_cost(const dnn_target *target, const dnn_op *op)
 static bool trace_input(dnn_flow *flow, dnn_stage *stage, int input, dnn_error *error)
 {
     dnn_use *use = &stage->inputs[input];
-    int *oldest = dnn_pool_alloc(&flow->pool, (size_t)stage->rows + 1, sizeof *oldest, error);
+    int *oldest = dnn_heap_alloc(&flow->heap, (size_t)stage->rows + 1, sizeof *oldest, error);
     if (!oldest)
         return false;
     oldest[stage->rows] = INT_MAX;
@@ -99,11 +99,11 @@ static bool make_in_order(const dnn_program *program, const dnn_plan_options *op
     int count = program->op_count;
     *flow = (dnn_flow){.begin = options->stream_rows ? 0 : program->input_count,
                        .end = count - (options->stream_rows ? 0 : program->model_output_count)};
-    dnn_pool *pool = &flow->pool;
-    flow->stages = dnn_pool_alloc(pool, count, sizeof *flow->stages, error);
-    flow->cut_bytes = dnn_pool_alloc(pool, (size_t)count + 1, sizeof *flow->cut_bytes, error);
-    dnn_flow_root *roots = dnn_pool_alloc(pool, program->tensor_count, sizeof *roots, error);
-    int *order = dnn_pool_alloc(pool, count, sizeof *order, error);
+    dnn_heap *heap = &flow->heap;
+    flow->stages = dnn_heap_alloc(heap, count, sizeof *flow->stages, error);
+    flow->cut_bytes = dnn_heap_alloc(heap, (size_t)count + 1, sizeof *flow->cut_bytes, error);
+    dnn_flow_root *roots = dnn_heap_alloc(heap, program->tensor_count, sizeof *roots, error);
+    int *order = dnn_heap_alloc(heap, count, sizeof *order, error);
     if (!flow->stages || !flow->cut_bytes || !roots || !order)
         return false;
     for (int i = 0; i < count; i++)
@@ -141,5 +141,5 @@ bool dnn_flow_make(const dnn_program *program, const dnn_plan_options *options, 
 
 void dnn_flow_release(dnn_flow *flow)
 {
-    dnn_pool_release(&flow->pool);
+    dnn_heap_release(&flow->heap);
 }

@@ -42,7 +42,7 @@ struct dnn_stage {
 };
 
 typedef struct dnn_flow {
-    dnn_pool pool;
+    dnn_heap heap;
     dnn_stage *stages;
     int stage_count;
     int begin, end;    /* the stages that may be cut into bands; the others are ports */

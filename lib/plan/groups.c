@@ -63,7 +63,7 @@ static bound *bounds_at(const dnn_grouper *self, int cut)
 
 dnn_grouper *dnn_grouper_create(dnn_flow *flow, dnn_error *error)
 {
-    dnn_grouper *self = dnn_pool_alloc(&flow->pool, 1, sizeof *self, error);
+    dnn_grouper *self = dnn_heap_alloc(&flow->heap, 1, sizeof *self, error);
     if (!self)
         return NULL;
     size_t cuts = (size_t)flow->stage_count + 1;
@@ -71,9 +71,9 @@ dnn_grouper *dnn_grouper_create(dnn_flow *flow, dnn_error *error)
     self->group_limit =
         (int)dnn_clamp(GROUP_STAGES_IN_ALL / cuts, LEAST_GROUP_LIMIT, DNN_MAX_GROUP);
     choose_levels(self);
-    self->bounds = dnn_pool_alloc(&flow->pool, cuts * self->level_count, sizeof(bound), error);
-    self->routes = dnn_pool_alloc(&flow->pool, cuts, sizeof(route), error);
-    self->found = dnn_pool_alloc(&flow->pool, cuts, sizeof(route), error);
+    self->bounds = dnn_heap_alloc(&flow->heap, cuts * self->level_count, sizeof(bound), error);
+    self->routes = dnn_heap_alloc(&flow->heap, cuts, sizeof(route), error);
+    self->found = dnn_heap_alloc(&flow->heap, cuts, sizeof(route), error);
     if (!self->bounds || !self->routes || !self->found)
         return NULL;
     for (int s = 0; s < flow->stage_count; s++) {

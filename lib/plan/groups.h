@@ -6,7 +6,7 @@
 
 typedef struct dnn_grouper dnn_grouper;
 
-/* It lives in the flow's pool. */
+/* It lives in the flow's heap. */
 dnn_grouper *dnn_grouper_create(dnn_flow *flow, dnn_error *error);
 
 /* Finds the grouping with the least overhead within `limits`, if there is one. */

@@ -41,8 +41,8 @@ bool dnn_occupancy_start(dnn_occupancy *self, int steps, dnn_error *error)
     while (self->leaves < steps)
         self->leaves *= 2;
     size_t nodes = 2 * (size_t)self->leaves;
-    self->throughout = dnn_pool_alloc(&self->pool, nodes, sizeof *self->throughout, error);
-    self->within = dnn_pool_alloc(&self->pool, nodes, sizeof *self->within, error);
+    self->throughout = dnn_heap_alloc(&self->heap, nodes, sizeof *self->throughout, error);
+    self->within = dnn_heap_alloc(&self->heap, nodes, sizeof *self->within, error);
     return self->throughout && self->within;
 }
 
@@ -54,13 +54,13 @@ void dnn_occupancy_clear(dnn_occupancy *self)
 
 void dnn_occupancy_release(dnn_occupancy *self)
 {
-    dnn_pool_release(&self->pool);
+    dnn_heap_release(&self->heap);
 }
 
-static bool grow(dnn_pool *pool, dnn_extent_set *set, dnn_error *error)
+static bool grow(dnn_heap *heap, dnn_extent_set *set, dnn_error *error)
 {
     int capacity = dnn_max(2 * set->capacity, 2);
-    dnn_extent *extents = dnn_pool_alloc(pool, capacity, sizeof *extents, error);
+    dnn_extent *extents = dnn_heap_alloc(heap, capacity, sizeof *extents, error);
     if (!extents)
         return false;
     for (int i = 0; i < set->count; i++)
@@ -69,7 +69,7 @@ static bool grow(dnn_pool *pool, dnn_extent_set *set, dnn_error *error)
     return true;
 }
 
-static bool add(dnn_pool *pool, dnn_extent_set *set, dnn_extent extent, dnn_error *error)
+static bool add(dnn_heap *heap, dnn_extent_set *set, dnn_extent extent, dnn_error *error)
 {
     int first = 0;
     for (int high = set->count; first < high;) {
@@ -84,7 +84,7 @@ static bool add(dnn_pool *pool, dnn_extent_set *set, dnn_extent extent, dnn_erro
         extent.begin = dnn_min_size(extent.begin, set->extents[end].begin);
         extent.end = dnn_max_size(extent.end, set->extents[end].end);
     }
-    if (end == first && set->count == set->capacity && !grow(pool, set, error))
+    if (end == first && set->count == set->capacity && !grow(heap, set, error))
         return false;
     if (end != first + 1)
         memmove(&set->extents[first + 1], &set->extents[end],
@@ -101,11 +101,11 @@ bool dnn_occupancy_take(dnn_occupancy *self, dnn_period period, dnn_extent exten
     bool ok = true;
     for (int i = 0; ok && i < nodes.part_count; i++) {
         int node = nodes.parts[i];
-        ok = add(&self->pool, &self->within[node], extent, error) &&
-             (node >= self->leaves || add(&self->pool, &self->throughout[node], extent, error));
+        ok = add(&self->heap, &self->within[node], extent, error) &&
+             (node >= self->leaves || add(&self->heap, &self->throughout[node], extent, error));
     }
     for (int i = 0; ok && i < nodes.ancestor_count; i++)
-        ok = add(&self->pool, &self->within[nodes.ancestors[i]], extent, error);
+        ok = add(&self->heap, &self->within[nodes.ancestors[i]], extent, error);
     return ok;
 }
 

@@ -17,7 +17,7 @@ typedef struct dnn_extent_set {
 /* A segment tree over the steps. Adjacent rows merge, so the cost of a search grows with the
  * number of gaps, not of rows. */
 typedef struct dnn_occupancy {
-    dnn_pool pool;
+    dnn_heap heap;
     int leaves;
     /* By node: what is taken during all of its steps, and what was entered at it or below it. */
     dnn_extent_set *throughout, *within;

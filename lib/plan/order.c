@@ -39,11 +39,11 @@ bool dnn_tensors_overlap(const dnn_tensor *written, const dnn_tensor *read)
             read->row_offset < written->row_offset + written->channels);
 }
 
-bool dnn_list_writers(const dnn_program *program, dnn_pool *pool, dnn_writers *writers,
+bool dnn_list_writers(const dnn_program *program, dnn_heap *heap, dnn_writers *writers,
                       dnn_error *error)
 {
-    writers->first = dnn_pool_alloc(pool, program->tensor_count, sizeof(int), error);
-    writers->next = dnn_pool_alloc(pool, program->op_count, sizeof(int), error);
+    writers->first = dnn_heap_alloc(heap, program->tensor_count, sizeof(int), error);
+    writers->next = dnn_heap_alloc(heap, program->op_count, sizeof(int), error);
     if (!writers->first || !writers->next)
         return false;
     for (int i = 0; i < program->tensor_count; i++)
@@ -197,22 +197,22 @@ static void search(const searcher *self, int begin, history (*trail)[BEAM_WIDTH]
 bool dnn_order_by_search(const dnn_program *program, int begin, int end, int *order,
                          dnn_error *error)
 {
-    dnn_pool pool = {0};
+    dnn_heap heap = {0};
     size_t ops = (size_t)program->op_count;
     searcher self = {
         .program = program,
         .end = end,
-        .needs = dnn_pool_alloc(&pool, ops, sizeof(uint64_t), error),
-        .last_read = dnn_pool_alloc(&pool, program->tensor_count, sizeof(int), error),
-        .previous_read = dnn_pool_alloc(&pool, ops * DNN_MAX_OP_INPUTS, sizeof(int), error),
+        .needs = dnn_heap_alloc(&heap, ops, sizeof(uint64_t), error),
+        .last_read = dnn_heap_alloc(&heap, program->tensor_count, sizeof(int), error),
+        .previous_read = dnn_heap_alloc(&heap, ops * DNN_MAX_OP_INPUTS, sizeof(int), error),
     };
-    history(*trail)[BEAM_WIDTH] = dnn_pool_alloc(&pool, ops, sizeof *trail, error);
+    history(*trail)[BEAM_WIDTH] = dnn_heap_alloc(&heap, ops, sizeof *trail, error);
     bool ok = self.needs && self.last_read && self.previous_read && trail &&
-              dnn_list_writers(program, &pool, &self.writers, error);
+              dnn_list_writers(program, &heap, &self.writers, error);
     if (ok) {
         link_operations(&self);
         search(&self, begin, trail, order);
     }
-    dnn_pool_release(&pool);
+    dnn_heap_release(&heap);
     return ok;
 }

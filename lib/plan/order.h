@@ -2,7 +2,7 @@
 #ifndef DNN_PLAN_ORDER_H
 #define DNN_PLAN_ORDER_H
 
-#include "lower/program.h"
+#include "program/program.h"
 
 /* Whether an operation that writes `written` makes any of `read`. */
 bool dnn_tensors_overlap(const dnn_tensor *written, const dnn_tensor *read);
@@ -13,7 +13,7 @@ typedef struct dnn_writers {
     int *next;  /* by operation */
 } dnn_writers;
 
-bool dnn_list_writers(const dnn_program *program, dnn_pool *pool, dnn_writers *writers,
+bool dnn_list_writers(const dnn_program *program, dnn_heap *heap, dnn_writers *writers,
                       dnn_error *error);
 
 /* Reorders `order[begin]` to `order[end - 1]`. On entry, every place holds its own index. */

@@ -3,7 +3,7 @@
 #define DNN_PLAN_PLAN_H
 
 #include "dnn/plan.h"
-#include "lower/program.h"
+#include "program/program.h"
 
 /* The steps of one operation come in the order of their rows. */
 typedef struct dnn_step {

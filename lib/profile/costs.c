@@ -51,8 +51,8 @@ bool dnn_time_sample(dnn_study *study, dnn_error *error)
 {
     dnn_engine *engine = &study->timed;
     int count = engine->program.op_count;
-    double *times = dnn_pool_alloc(&study->pool, count, sizeof *times, error);
-    double *best = dnn_pool_alloc(&study->pool, count, sizeof *best, error);
+    double *times = dnn_heap_alloc(&study->heap, count, sizeof *times, error);
+    double *best = dnn_heap_alloc(&study->heap, count, sizeof *best, error);
     if (!times || !best || !dnn_engine_pass(engine, error))
         return false;
     engine->backend->op_ms = times;

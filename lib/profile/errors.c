@@ -28,7 +28,7 @@ static dnn_sink *new_comparer(dnn_study *study, const float *ours, dnn_energies 
                               dnn_error *error)
 {
     comparer self = {{.write = compare}, ours, energies};
-    return dnn_pool_copy(&study->pool, &self, 1, sizeof self, error);
+    return dnn_heap_copy(&study->heap, &self, 1, sizeof self, error);
 }
 
 /* Quantizers give the float tensor's name to the result of rounding, or to what is rounded. */
@@ -51,7 +51,7 @@ static bool share_inputs(dnn_study *study, const dnn_graph *reference, dnn_error
         return dnn_fail(error, "has %d inputs, and the other model %d", reference->input_count,
                         graph->input_count);
     study->reference_samples =
-        dnn_pool_alloc(&study->pool, graph->input_count, sizeof(void *), error);
+        dnn_heap_alloc(&study->heap, graph->input_count, sizeof(void *), error);
     for (int i = 0; study->reference_samples && i < graph->input_count; i++) {
         const dnn_value *ours = graph->inputs[i];
         const dnn_value *theirs = reference->inputs[i];
@@ -65,7 +65,7 @@ static bool share_inputs(dnn_study *study, const dnn_graph *reference, dnn_error
         size_t count = (size_t)dnn_shape_count(&ours->shape);
         study->reference_samples[i] =
             ours->type == theirs->type ? study->samples[i]
-                                       : dnn_pool_alloc(&study->pool, count, sizeof(float), error);
+                                       : dnn_heap_alloc(&study->heap, count, sizeof(float), error);
         if (!study->reference_samples[i])
             return false;
     }
@@ -80,8 +80,8 @@ static const float *keep_comparable(dnn_study *study, dnn_subject *subject, cons
     if (!kept || (!gains && subject->offset == 0))
         return kept;
     subject->gains = gains;
-    subject->comparable = dnn_pool_alloc(
-        &study->pool, (size_t)dnn_shape_count(&subject->value->shape), sizeof(float), error);
+    subject->comparable = dnn_heap_alloc(
+        &study->heap, (size_t)dnn_shape_count(&subject->value->shape), sizeof(float), error);
     return subject->comparable;
 }
 
@@ -98,10 +98,10 @@ static void make_comparable(const dnn_subject *subject)
 
 bool dnn_study_errors(dnn_study *study, const dnn_graph *reference, dnn_error *error)
 {
-    dnn_pool *pool = &study->pool;
-    dnn_replay_role *whole = dnn_pool_alloc(pool, reference->value_count, sizeof *whole, error);
-    dnn_replay_role *alone = dnn_pool_alloc(pool, reference->value_count, sizeof *alone, error);
-    dnn_gain_table gains = dnn_metadata_gains(study->graph, pool, error);
+    dnn_heap *heap = &study->heap;
+    dnn_replay_role *whole = dnn_heap_alloc(heap, reference->value_count, sizeof *whole, error);
+    dnn_replay_role *alone = dnn_heap_alloc(heap, reference->value_count, sizeof *alone, error);
+    dnn_gain_table gains = dnn_metadata_gains(study->graph, heap, error);
     if (!whole || !alone || !gains || !share_inputs(study, reference, error))
         return false;
     int matches = 0;

@@ -8,7 +8,7 @@ bool dnn_bind_array(dnn_engine *engine, int input, const dnn_value *value, const
 {
     size_t count = (size_t)dnn_shape_count(&value->shape);
     engine->inputs[input].data =
-        dnn_data_in_memory(&engine->program.pool, value->type, count, elements, error);
+        dnn_data_in_memory(&engine->program.heap, value->type, count, elements, error);
     return engine->inputs[input].data != NULL;
 }
 

@@ -20,7 +20,7 @@ dnn_format_name dnn_name_format(dnn_qformat format)
 static bool add_row(dnn_profile_rows *rows, dnn_profile_row row, dnn_error *error)
 {
     dnn_profile_row *items =
-        dnn_pool_extend(&rows->pool, rows->items, rows->count, sizeof row, error);
+        dnn_heap_extend(&rows->heap, rows->items, rows->count, sizeof row, error);
     if (!items)
         return false;
     row.number = rows->count + 1;
@@ -67,7 +67,7 @@ bool dnn_rows_list(dnn_profile_rows *rows, const dnn_profile *profile, const dnn
                    dnn_error *error)
 {
     rows->profile = profile;
-    bool *is_listed = dnn_pool_alloc(&rows->pool, graph->value_count, sizeof *is_listed, error);
+    bool *is_listed = dnn_heap_alloc(&rows->heap, graph->value_count, sizeof *is_listed, error);
     bool ok = is_listed != NULL;
     for (int i = 0; ok && i < graph->input_count; i++)
         ok = add_result(rows, graph->inputs[i], NULL, is_listed, error);
@@ -162,7 +162,7 @@ static bool suggest_for_layer(const dnn_design *design, const dnn_node *node,
     *formats = (layer_formats){node};
     if (!node || !dnn_rounds_weights(design, node))
         return true;
-    dnn_pool work = {0};
+    dnn_heap work = {0};
     dnn_integer_layer layer = {0};
     dnn_layer_terms terms = dnn_terms_of(design, node);
     bool ok = dnn_round_layer(node, &terms, &work, &layer, error);
@@ -174,7 +174,7 @@ static bool suggest_for_layer(const dnn_design *design, const dnn_node *node,
                                {layer.sum_bits > 32 ? 64 : 32, false, step * terms.input.step},
                                layer.step_count == 1,
                                layer.sum_bits};
-    dnn_pool_release(&work);
+    dnn_heap_release(&work);
     return ok || dnn_node_failed(node, error);
 }
 
@@ -201,7 +201,7 @@ static bool suggest_formats(dnn_profile_rows *rows, const dnn_graph *graph,
 
 static bool read_formats(dnn_profile_rows *rows, const dnn_graph *graph, dnn_error *error)
 {
-    const dnn_stored_format *formats = dnn_stored_formats(graph, &rows->pool, error);
+    const dnn_stored_format *formats = dnn_stored_formats(graph, &rows->heap, error);
     for (dnn_profile_row *row = rows->items; formats && row < rows->items + rows->count; row++) {
         const dnn_node *producer = row->value->producer;
         row->format = formats[row->value->index].format;
@@ -227,7 +227,7 @@ bool dnn_rows_complete(dnn_profile_rows *rows, const dnn_graph *graph,
             row->histogram = &row->entry->histogram;
             continue;
         }
-        dnn_histogram *histogram = dnn_pool_alloc(&rows->pool, 1, sizeof *histogram, error);
+        dnn_histogram *histogram = dnn_heap_alloc(&rows->heap, 1, sizeof *histogram, error);
         if (!histogram || !dnn_histogram_add_data(histogram, row->value->constant, error))
             return false;
         row->histogram = histogram;

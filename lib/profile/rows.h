@@ -24,13 +24,13 @@ typedef struct dnn_profile_row {
 
 /* A zeroed list is empty. */
 typedef struct dnn_profile_rows {
-    dnn_pool pool;
+    dnn_heap heap;
     const dnn_profile *profile;
     dnn_profile_row *items;
     int count;
 } dnn_profile_rows;
 
-/* Needs the profile's entries, but no samples yet. Release the pool also after a failure. */
+/* Needs the profile's entries, but no samples yet. Release the heap also after a failure. */
 bool dnn_rows_list(dnn_profile_rows *rows, const dnn_profile *profile, const dnn_graph *graph,
                    dnn_error *error);
 

@@ -23,8 +23,8 @@ static void count_saturated(const watcher *self, const float *values, size_t cou
     for (size_t i = 0; i < count; i++) {
         if (values[i] >= lowest && values[i] <= highest)
             continue;
-        int32_t level = dnn_quantize_value(values[i], (dnn_format){format.step, format.zero_point},
-                                           DNN_INT32, rounding);
+        int32_t level = dnn_quantize_value(
+            values[i], (dnn_quant_params){format.step, format.zero_point}, DNN_INT32, rounding);
         self->rounded->saturated +=
             level < dnn_lowest_level(format) || level > dnn_highest_level(format);
     }
@@ -86,8 +86,8 @@ static void watch_sums(const dnn_study *study, const dnn_op *op, watcher *watche
 bool dnn_study_saturation(dnn_study *study, dnn_error *error)
 {
     const dnn_graph *graph = study->graph;
-    watcher *watchers = dnn_pool_alloc(&study->pool, graph->value_count, sizeof *watchers, error);
-    dnn_replay_role *roles = dnn_pool_alloc(&study->pool, graph->value_count, sizeof *roles, error);
+    watcher *watchers = dnn_heap_alloc(&study->heap, graph->value_count, sizeof *watchers, error);
+    dnn_replay_role *roles = dnn_heap_alloc(&study->heap, graph->value_count, sizeof *roles, error);
     dnn_rounding rounding;
     if (!watchers || !roles || !dnn_metadata_rounding(graph, &rounding, error))
         return false;

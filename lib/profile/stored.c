@@ -2,10 +2,10 @@
 
 #include "base/numbers.h"
 
-static bool read_format(const dnn_node *node, dnn_type type, dnn_pool *pool,
+static bool read_format(const dnn_node *node, dnn_type type, dnn_heap *heap,
                         dnn_stored_format *stored, dnn_error *error)
 {
-    if (!dnn_node_channel_scales(node, pool, &stored->scales, error))
+    if (!dnn_node_channel_scales(node, heap, &stored->scales, error))
         return dnn_node_failed(node, error);
     dnn_qformat *format = &stored->format;
     *format = (dnn_qformat){8 * (int)dnn_type_size(type), dnn_type_min(type) == 0};
@@ -51,7 +51,7 @@ static void inherit_width(const dnn_stored_format *formats, dnn_stored_format *s
         stored->format.bits = dnn_min(before.bits, stored->format.bits);
 }
 
-static bool read_node(dnn_stored_format *formats, const dnn_node *node, dnn_pool *pool,
+static bool read_node(dnn_stored_format *formats, const dnn_node *node, dnn_heap *heap,
                       dnn_error *error)
 {
     const dnn_value *input = node->inputs[0];
@@ -59,11 +59,11 @@ static bool read_node(dnn_stored_format *formats, const dnn_node *node, dnn_pool
     dnn_stored_format *stored = &formats[result->index];
     if (dnn_node_is(node, "QuantizeLinear")) {
         stored->unrounded = input;
-        if (!read_format(node, result->type, pool, stored, error) || !take_clip(stored, error))
+        if (!read_format(node, result->type, heap, stored, error) || !take_clip(stored, error))
             return false;
         inherit_width(formats, stored);
     } else if (dnn_node_is(node, "DequantizeLinear")) {
-        if (!read_format(node, input->type, pool, stored, error))
+        if (!read_format(node, input->type, heap, stored, error))
             return false;
         dnn_qformat own = stored->format;
         if (formats[input->index].format.step == own.step)
@@ -77,11 +77,11 @@ static bool read_node(dnn_stored_format *formats, const dnn_node *node, dnn_pool
     return true;
 }
 
-dnn_stored_format *dnn_stored_formats(const dnn_graph *graph, dnn_pool *pool, dnn_error *error)
+dnn_stored_format *dnn_stored_formats(const dnn_graph *graph, dnn_heap *heap, dnn_error *error)
 {
-    dnn_stored_format *formats = dnn_pool_alloc(pool, graph->value_count, sizeof *formats, error);
+    dnn_stored_format *formats = dnn_heap_alloc(heap, graph->value_count, sizeof *formats, error);
     for (int i = 0; formats && i < graph->node_count; i++) {
-        if (graph->nodes[i]->input_count > 0 && !read_node(formats, graph->nodes[i], pool, error))
+        if (graph->nodes[i]->input_count > 0 && !read_node(formats, graph->nodes[i], heap, error))
             return NULL;
     }
     return formats;

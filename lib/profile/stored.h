@@ -15,7 +15,7 @@ typedef struct dnn_stored_format {
 } dnn_stored_format;
 
 /* One for each value of the graph, by index. */
-dnn_stored_format *dnn_stored_formats(const dnn_graph *graph, dnn_pool *pool, dnn_error *error);
+dnn_stored_format *dnn_stored_formats(const dnn_graph *graph, dnn_heap *heap, dnn_error *error);
 
 /* Whether the value is only a step towards a format that is narrower than its storage. */
 bool dnn_is_unclipped(const dnn_stored_format *formats, const dnn_value *value);

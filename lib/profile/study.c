@@ -48,7 +48,7 @@ static bool add_subjects(dnn_study *study, dnn_error *error)
 {
     const dnn_program *program = &study->engine.program;
     study->subjects =
-        dnn_pool_alloc(&study->pool, program->output_count, sizeof(dnn_subject), error);
+        dnn_heap_alloc(&study->heap, program->output_count, sizeof(dnn_subject), error);
     for (int turn = 0; study->subjects && turn < program->output_count; turn++) {
         int i = (turn + program->model_output_count) % program->output_count;
         const dnn_port *port = program->outputs[i];
@@ -80,13 +80,13 @@ bool dnn_study_start(dnn_study *study, dnn_profile *profile, const dnn_graph *gr
     run.plan = &(dnn_plan_options){DNN_SCHEDULE_WHOLE_LAYERS};
     if (!dnn_engine_start(&study->engine, graph, (dnn_lower_options){.observe = true}, &run, error))
         return false;
-    study->formats = dnn_stored_formats(graph, &study->pool, error);
-    study->samples = dnn_pool_alloc(&study->pool, graph->input_count, sizeof(void *), error);
+    study->formats = dnn_stored_formats(graph, &study->heap, error);
+    study->samples = dnn_heap_alloc(&study->heap, graph->input_count, sizeof(void *), error);
     if (!study->formats || !study->samples)
         return false;
     for (int i = 0; i < graph->input_count; i++) {
         const dnn_value *input = graph->inputs[i];
-        study->samples[i] = dnn_pool_alloc(&study->pool, (size_t)dnn_shape_count(&input->shape),
+        study->samples[i] = dnn_heap_alloc(&study->heap, (size_t)dnn_shape_count(&input->shape),
                                            dnn_type_size(input->type), error);
         if (!study->samples[i] ||
             !dnn_bind_array(&study->engine, i, input, study->samples[i], error))
@@ -102,14 +102,14 @@ void dnn_study_release(dnn_study *study)
     dnn_replay_release(&study->reference);
     dnn_replay_release(&study->unrounded);
     dnn_engine_release(&study->engine);
-    dnn_pool_release(&study->pool);
+    dnn_heap_release(&study->heap);
 }
 
 const float *dnn_study_keep(dnn_study *study, dnn_subject *subject, dnn_error *error)
 {
     if (!subject->kept)
-        subject->kept = dnn_pool_alloc(
-            &study->pool, (size_t)dnn_shape_count(&subject->value->shape), sizeof(float), error);
+        subject->kept = dnn_heap_alloc(
+            &study->heap, (size_t)dnn_shape_count(&subject->value->shape), sizeof(float), error);
     return subject->kept;
 }
 
@@ -132,7 +132,7 @@ static bool study_sample(dnn_study *study, const dnn_input_binding *bindings, dn
 bool dnn_study_inputs(dnn_study *study, dnn_inputs *inputs, dnn_error *error)
 {
     dnn_input_binding *bindings =
-        dnn_pool_alloc(&study->pool, study->graph->input_count, sizeof *bindings, error);
+        dnn_heap_alloc(&study->heap, study->graph->input_count, sizeof *bindings, error);
     if (!bindings)
         return false;
     dnn_feed feed;

@@ -20,7 +20,7 @@ typedef struct dnn_subject {
 
 /* A zeroed study is empty. */
 typedef struct dnn_study {
-    dnn_pool pool;
+    dnn_heap heap;
     dnn_profile *profile;
     const dnn_graph *graph;
     dnn_run_options run;

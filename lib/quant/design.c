@@ -6,19 +6,19 @@ bool dnn_design_start(dnn_design *design, const dnn_graph *graph,
                       const dnn_quantize_options *options, dnn_error *error)
 {
     *design = (dnn_design){.options = options};
-    dnn_pool *pool = &design->pool;
-    design->tensor_pins = dnn_pool_alloc(pool, graph->value_count, sizeof(dnn_pin), error);
-    design->formats = dnn_pool_alloc(pool, graph->value_count, sizeof(dnn_qformat), error);
-    design->leaders = dnn_pool_alloc(pool, graph->value_count, sizeof(int), error);
-    design->weight_pins = dnn_pool_alloc(pool, graph->node_count, sizeof(dnn_pin), error);
-    design->layers = dnn_pool_alloc(pool, graph->node_count, sizeof(dnn_integer_layer), error);
+    dnn_heap *heap = &design->heap;
+    design->tensor_pins = dnn_heap_alloc(heap, graph->value_count, sizeof(dnn_pin), error);
+    design->formats = dnn_heap_alloc(heap, graph->value_count, sizeof(dnn_qformat), error);
+    design->leaders = dnn_heap_alloc(heap, graph->value_count, sizeof(int), error);
+    design->weight_pins = dnn_heap_alloc(heap, graph->node_count, sizeof(dnn_pin), error);
+    design->layers = dnn_heap_alloc(heap, graph->node_count, sizeof(dnn_integer_layer), error);
     return design->tensor_pins && design->formats && design->leaders && design->weight_pins &&
            design->layers;
 }
 
 void dnn_design_release(dnn_design *design)
 {
-    dnn_pool_release(&design->pool);
+    dnn_heap_release(&design->heap);
     *design = (dnn_design){0};
 }
 
@@ -57,7 +57,7 @@ bool dnn_round_layers(const dnn_graph *graph, dnn_design *design, dnn_error *err
         if (!dnn_rounds_weights(design, node))
             continue;
         dnn_layer_terms terms = dnn_terms_of(design, node);
-        if (!dnn_round_layer(node, &terms, &design->pool, &design->layers[i], error))
+        if (!dnn_round_layer(node, &terms, &design->heap, &design->layers[i], error))
             return dnn_node_failed(node, error);
     }
     return true;

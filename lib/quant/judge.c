@@ -58,7 +58,7 @@ static bool add_tensor(dnn_judge *self, const dnn_value *value, dnn_error *error
     *tensor = (judged_tensor){.name = value->name, .count = (size_t)dnn_shape_count(&value->shape)};
     if (self->tensor_count == 1 || tensor->count < self->fewest_values)
         self->fewest_values = tensor->count;
-    tensor->reference = dnn_pool_alloc(&self->pool, self->samples->count - self->first_sample,
+    tensor->reference = dnn_heap_alloc(&self->heap, self->samples->count - self->first_sample,
                                        dnn_value_bytes(value), error);
     return tensor->reference != NULL;
 }
@@ -113,7 +113,7 @@ bool dnn_judge_start(dnn_judge *judge, const dnn_samples *samples, int threads, 
         .first_sample = samples->fitting_count < samples->count ? samples->fitting_count : 0,
     };
     judge->tensors =
-        dnn_pool_alloc(&judge->pool, graph->output_count, sizeof(judged_tensor), error);
+        dnn_heap_alloc(&judge->heap, graph->output_count, sizeof(judged_tensor), error);
     bool ok = judge->tensors != NULL;
     for (int i = 0; ok && i < graph->output_count; i++) {
         const dnn_value *value = before_softmax(graph->outputs[i]);
@@ -124,7 +124,7 @@ bool dnn_judge_start(dnn_judge *judge, const dnn_samples *samples, int threads, 
 
 void dnn_judge_release(dnn_judge *judge)
 {
-    dnn_pool_release(&judge->pool);
+    dnn_heap_release(&judge->heap);
     *judge = (dnn_judge){0};
 }
 

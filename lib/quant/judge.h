@@ -7,7 +7,7 @@
 
 /* A zeroed judge is empty. */
 typedef struct dnn_judge {
-    dnn_pool pool;
+    dnn_heap heap;
     const dnn_samples *samples;
     int threads;
     int first_sample; /* it uses those from here on */

@@ -70,17 +70,17 @@ static bool load_bias(const dnn_node *node, dnn_float_layer *layer, dnn_error *e
            dnn_fail(error, "a bias is NaN or infinite");
 }
 
-bool dnn_load_layer(const dnn_node *node, dnn_pool *pool, dnn_float_layer *layer, dnn_error *error)
+bool dnn_load_layer(const dnn_node *node, dnn_heap *heap, dnn_float_layer *layer, dnn_error *error)
 {
     const dnn_data *weights = node->inputs[1]->constant;
     layer->shape = dnn_filter_shape_of(node);
     if (weights->count == 0)
         return dnn_fail(error, "it has no weights");
-    float *stored = dnn_data_load(weights, DNN_FLOAT32, pool, error);
+    float *stored = dnn_data_load(weights, DNN_FLOAT32, heap, error);
     layer->filters = layer->shape.axis == 0
                          ? stored
-                         : dnn_pool_alloc(pool, weights->count, sizeof(float), error);
-    layer->bias = dnn_pool_alloc(pool, layer->shape.channels, sizeof(float), error);
+                         : dnn_heap_alloc(heap, weights->count, sizeof(float), error);
+    layer->bias = dnn_heap_alloc(heap, layer->shape.channels, sizeof(float), error);
     if (!stored || !layer->filters || !layer->bias)
         return false;
     if (layer->filters != stored)

@@ -30,7 +30,7 @@ typedef struct dnn_float_layer {
     float *bias; /* zeros without one */
 } dnn_float_layer;
 
-bool dnn_load_layer(const dnn_node *node, dnn_pool *pool, dnn_float_layer *layer, dnn_error *error);
+bool dnn_load_layer(const dnn_node *node, dnn_heap *heap, dnn_float_layer *layer, dnn_error *error);
 
 enum { DNN_PIPECNN_MOST_SHIFT = 32 };
 
@@ -88,7 +88,7 @@ static inline float dnn_nearest_level(float steps, float low, float high)
 /* Allocates the layer and chooses its steps. `importance`, if given, weighs the squared error of
  * each weight of a group's filters: one filter's worth per group. */
 bool dnn_choose_steps(const dnn_float_layer *floats, const dnn_layer_terms *terms,
-                      const float *importance, dnn_pool *pool, dnn_integer_layer *layer,
+                      const float *importance, dnn_heap *heap, dnn_integer_layer *layer,
                       dnn_error *error);
 
 /* Rounds each weight to the nearest level. */
@@ -98,7 +98,7 @@ void dnn_round_filters(const float *filters, dnn_integer_layer *layer);
 void dnn_round_bias(const float *bias, const dnn_layer_terms *terms, dnn_integer_layer *layer);
 
 /* All of the above, without tuning. */
-bool dnn_round_layer(const dnn_node *node, const dnn_layer_terms *terms, dnn_pool *pool,
+bool dnn_round_layer(const dnn_node *node, const dnn_layer_terms *terms, dnn_heap *heap,
                      dnn_integer_layer *layer, dnn_error *error);
 
 #endif

@@ -28,13 +28,13 @@ static dnn_value *floats_from(dnn_builder *builder, const dnn_node *node, const 
     if (value) {
         value->type = DNN_FLOAT32;
         value->constant =
-            dnn_data_converted(&builder->graph->pool, value->constant, DNN_FLOAT32, builder->error);
+            dnn_data_converted(&builder->graph->heap, value->constant, DNN_FLOAT32, builder->error);
         dnn_build_check(builder, value->constant != NULL);
     }
     return value;
 }
 
-static void make_depthwise(dnn_builder *builder, dnn_node *node, dnn_pool *work)
+static void make_depthwise(dnn_builder *builder, dnn_node *node, dnn_heap *work)
 {
     dnn_affine affine;
     if (!dnn_build_check(builder, dnn_node_affine(node, work, &affine, builder->error)) ||
@@ -78,7 +78,7 @@ void dnn_round_slopes(dnn_builder *builder, dnn_node *node, const dnn_quantize_o
         return;
     const dnn_value *old = node->inputs[1];
     double *slopes =
-        dnn_data_load(old->constant, DNN_FLOAT64, &builder->graph->pool, builder->error);
+        dnn_data_load(old->constant, DNN_FLOAT64, &builder->graph->heap, builder->error);
     for (size_t i = 0; slopes && i < old->constant->count; i++)
         slopes[i] = round_slope(slopes[i], bits);
     dnn_value *rounded = dnn_build_check(builder, slopes != NULL)
@@ -93,10 +93,10 @@ bool dnn_prepare_for_integers(dnn_graph *graph, dnn_error *error)
     bool *is_backbone = dnn_find_backbone(graph, error);
     dnn_builder builder = {graph, error, !is_backbone};
     for (int i = 0; is_backbone && i < graph->node_count && !builder.failed; i++) {
-        dnn_pool work = {0};
+        dnn_heap work = {0};
         if (is_backbone[i])
             make_depthwise(&builder, graph->nodes[i], &work);
-        dnn_pool_release(&work);
+        dnn_heap_release(&work);
     }
     free(is_backbone);
     return !builder.failed && dnn_graph_tidy(graph, error);

@@ -12,7 +12,7 @@ dnn_profile *dnn_profile_create(dnn_error *error)
 void dnn_profile_destroy(dnn_profile *profile)
 {
     if (profile)
-        dnn_pool_release(&profile->pool);
+        dnn_heap_release(&profile->heap);
     free(profile);
 }
 
@@ -32,7 +32,7 @@ static bool add_values(dnn_sink *sink, size_t first, size_t count, const void *v
 
 dnn_profile_entry *dnn_profile_entry_for(dnn_profile *profile, const char *name, dnn_error *error)
 {
-    dnn_pool *pool = &profile->pool;
+    dnn_heap *heap = &profile->heap;
     dnn_profile_entry *entry = dnn_map_get(&profile->by_name, name);
     if (entry)
         return entry;
@@ -41,14 +41,14 @@ dnn_profile_entry *dnn_profile_entry_for(dnn_profile *profile, const char *name,
                       name);
         return NULL;
     }
-    entry = dnn_pool_alloc(pool, 1, sizeof *entry, error);
-    dnn_profile_entry **entries = dnn_pool_extend(pool, profile->entries, profile->entry_count,
+    entry = dnn_heap_alloc(heap, 1, sizeof *entry, error);
+    dnn_profile_entry **entries = dnn_heap_extend(heap, profile->entries, profile->entry_count,
                                                   sizeof(dnn_profile_entry *), error);
     if (!entry || !entries)
         return NULL;
     entry->sink.write = add_values;
-    entry->name = dnn_pool_printf(pool, error, "%s", name);
-    if (!entry->name || !dnn_map_put(&profile->by_name, pool, entry->name, entry, error))
+    entry->name = dnn_heap_printf(heap, error, "%s", name);
+    if (!entry->name || !dnn_map_put(&profile->by_name, heap, entry->name, entry, error))
         return NULL;
     entries[profile->entry_count++] = entry;
     profile->entries = entries;

@@ -37,7 +37,7 @@ typedef struct dnn_profile_entry {
 } dnn_profile_entry;
 
 struct dnn_profile {
-    dnn_pool pool;
+    dnn_heap heap;
     dnn_profile_entry **entries; /* in the order of the model */
     int entry_count;
     dnn_map by_name;

@@ -143,13 +143,13 @@ static bool add_json(dnn_profile *profile, json_t *root, dnn_error *error)
 bool dnn_profile_add_file(dnn_profile *profile, const char *path, dnn_error *error)
 {
     DNN_USE_C_LOCALE;
-    dnn_pool pool = {0};
-    const char *text = dnn_text_read_file(path, &pool, error);
+    dnn_heap heap = {0};
+    const char *text = dnn_text_read_file(path, &heap, error);
     json_t *root = text ? dnn_json_load(text, error) : NULL;
     if (text && !root)
         dnn_error_locate(error, "%s: not a whole profile", path);
     bool ok = root && (add_json(profile, root, error) || dnn_fail_at(error, "%s", path));
     json_decref(root);
-    dnn_pool_release(&pool);
+    dnn_heap_release(&heap);
     return ok;
 }

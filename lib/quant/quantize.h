@@ -36,7 +36,7 @@ bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error);
 
 /* Everything that is decided about a float graph, or a copy of it. A zeroed design is empty. */
 typedef struct dnn_design {
-    dnn_pool pool;
+    dnn_heap heap;
     const dnn_quantize_options *options;
     /* By value index. */
     dnn_pin *tensor_pins; /* those of the leaders count */

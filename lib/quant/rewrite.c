@@ -135,7 +135,7 @@ static dnn_value *build_weights(dnn_builder *builder, dnn_value *old,
     free(ordered);
     dnn_value *levels = dnn_build_constant(
         builder, dnn_build_name(builder, name, "quantized"), old->shape,
-        dnn_data_in_memory(&builder->graph->pool, type, count, stored, builder->error));
+        dnn_data_in_memory(&builder->graph->heap, type, count, stored, builder->error));
     scale_pair pair =
         build_scales(builder, name, type, layer->step_count, layer->steps, layer->step_count, 1, 0);
     return build_dequantized(builder, name, levels, pair, layer->shape.axis);

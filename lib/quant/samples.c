@@ -10,9 +10,9 @@ enum { MOST_SAMPLES = 512, FEWEST_SAMPLES = 2, CHECKING_PERIOD = 5 };
 static const size_t MEMORY_BUDGET = (size_t)1 << 30;
 
 /* Tuning holds what is alive at a layer twice, in floats and rounded, for every sample. */
-static int room_for_samples(const dnn_graph *graph, dnn_pool *pool, dnn_error *error)
+static int room_for_samples(const dnn_graph *graph, dnn_heap *heap, dnn_error *error)
 {
-    size_t *freed_after = dnn_pool_alloc(pool, graph->node_count, sizeof *freed_after, error);
+    size_t *freed_after = dnn_heap_alloc(heap, graph->node_count, sizeof *freed_after, error);
     if (!freed_after)
         return 0;
     size_t alive = 0;
@@ -39,7 +39,7 @@ static bool keep(dnn_samples *self, int place, const dnn_engine *engine, dnn_err
         const dnn_value *input = self->graph->inputs[i];
         void **array = &self->arrays[place * self->graph->input_count + i];
         if (!*array)
-            *array = dnn_pool_alloc(&self->pool, dnn_value_bytes(input), 1, error);
+            *array = dnn_heap_alloc(&self->heap, dnn_value_bytes(input), 1, error);
         if (!*array ||
             !dnn_data_read(engine->inputs[i].data, engine->inputs[i].first,
                            (size_t)dnn_shape_count(&input->shape), input->type, *array, error))
@@ -79,8 +79,8 @@ static void set_aside(dnn_samples *self)
 
 static bool take_all(dnn_samples *self, dnn_inputs *inputs, dnn_engine *engine, dnn_error *error)
 {
-    int capacity = room_for_samples(self->graph, &self->pool, error);
-    self->arrays = dnn_pool_alloc(&self->pool, (size_t)capacity * self->graph->input_count,
+    int capacity = room_for_samples(self->graph, &self->heap, error);
+    self->arrays = dnn_heap_alloc(&self->heap, (size_t)capacity * self->graph->input_count,
                                   sizeof(void *), error);
     dnn_feed feed = {0};
     bool ok = capacity > 0 && self->arrays && dnn_feed_start(&feed, self->graph, inputs, error);
@@ -109,7 +109,7 @@ bool dnn_samples_read(dnn_samples *samples, const dnn_graph *graph, dnn_inputs *
 
 void dnn_samples_release(dnn_samples *samples)
 {
-    dnn_pool_release(&samples->pool);
+    dnn_heap_release(&samples->heap);
     *samples = (dnn_samples){0};
 }
 

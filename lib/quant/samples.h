@@ -6,7 +6,7 @@
 
 /* A zeroed set is empty. */
 typedef struct dnn_samples {
-    dnn_pool pool;
+    dnn_heap heap;
     const dnn_graph *graph;
     int count;
     int fitting_count; /* the first so many are for fitting, the rest for checking the fit */

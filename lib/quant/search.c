@@ -1,17 +1,17 @@
 #include "quant/search.h"
 
 #include "graph/copy.h"
-#include "quant/tune/tune.h"
+#include "quant/refit/refit.h"
 
 void dnn_search_release(dnn_search *search)
 {
     dnn_design_release(&search->best.design);
-    dnn_pool_release(&search->equalised_profile.pool);
+    dnn_heap_release(&search->equalised_profile.heap);
     dnn_graph_release(&search->equalised_graph);
     dnn_equaliser_release(&search->equaliser);
     dnn_judge_release(&search->judge);
     dnn_samples_release(&search->samples);
-    dnn_pool_release(&search->profile.pool);
+    dnn_heap_release(&search->profile.heap);
     dnn_design_release(&search->wishes);
 }
 

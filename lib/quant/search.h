@@ -4,7 +4,7 @@
 
 #include "quant/judge.h"
 #include "quant/progress.h"
-#include "quant/tune/equalise.h"
+#include "quant/refit/equalise.h"
 
 typedef struct dnn_method {
     bool is_tuned, is_equalised;

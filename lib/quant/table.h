@@ -30,7 +30,7 @@ typedef struct dnn_table_row {
 } dnn_table_row;
 
 /* Cuts up the text. NULL after a failure. */
-dnn_table_row *dnn_parse_formats(char *text, dnn_pool *pool, int *count, dnn_error *error);
+dnn_table_row *dnn_parse_formats(char *text, dnn_heap *heap, int *count, dnn_error *error);
 
 /* Sets the pins of a design that has its formats and their leaders. */
 bool dnn_read_formats(const char *path, const dnn_graph *graph, dnn_design *design,

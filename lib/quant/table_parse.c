@@ -24,7 +24,7 @@ typedef struct parser {
     char separator;
     int width;
     int columns[DNN_MAX_CELLS]; /* -1 for those that mean nothing here */
-    dnn_pool *pool;
+    dnn_heap *heap;
     dnn_error *error;
 } parser;
 
@@ -192,7 +192,7 @@ static bool keep_row(parser *self, int line, dnn_table_row *row)
         int column = self->columns[i];
         if (column < 0 || (is_open(text) && column != DNN_COLUMN_LAYER))
             continue;
-        row->cells[column] = dnn_pool_printf(self->pool, self->error, "%s", text);
+        row->cells[column] = dnn_heap_printf(self->heap, self->error, "%s", text);
         if (!row->cells[column])
             return false;
     }
@@ -202,7 +202,7 @@ static bool keep_row(parser *self, int line, dnn_table_row *row)
 static bool split_lines(parser *self, char *text)
 {
     self->lines =
-        dnn_pool_alloc(self->pool, count_separators(text, '\n') + 1, sizeof(char *), self->error);
+        dnn_heap_alloc(self->heap, count_separators(text, '\n') + 1, sizeof(char *), self->error);
     for (char *line; self->lines && (line = strsep(&text, "\n"));) {
         self->lines[self->line_count++] = line;
         size_t length = strlen(DNN_FORMATS_TITLE);
@@ -214,13 +214,13 @@ static bool split_lines(parser *self, char *text)
     return self->lines != NULL;
 }
 
-dnn_table_row *dnn_parse_formats(char *text, dnn_pool *pool, int *count, dnn_error *error)
+dnn_table_row *dnn_parse_formats(char *text, dnn_heap *heap, int *count, dnn_error *error)
 {
-    parser self = {.pool = pool, .error = error};
+    parser self = {.heap = heap, .error = error};
     if (!split_lines(&self, text) || !find_header(&self) || !read_header(&self) ||
         !check_titles(&self))
         return NULL;
-    dnn_table_row *rows = dnn_pool_alloc(pool, self.line_count, sizeof *rows, error);
+    dnn_table_row *rows = dnn_heap_alloc(heap, self.line_count, sizeof *rows, error);
     *count = 0;
     for (int line = self.header_line + 1; rows && line < self.line_count; line++) {
         if (!split_row(&self, line))

@@ -237,17 +237,17 @@ static bool check_shifts(const reader *self, const dnn_node *node)
                        DNN_PIPECNN_MOST_SHIFT + dnn_max(weight_bits + input_bits - 16, 0));
 }
 
-static bool pin_rows(reader *self, char *text, dnn_pool *pool)
+static bool pin_rows(reader *self, char *text, dnn_heap *heap)
 {
     const dnn_graph *graph = self->graph;
     int count;
-    const dnn_table_row *rows = dnn_parse_formats(text, pool, &count, self->error);
+    const dnn_table_row *rows = dnn_parse_formats(text, heap, &count, self->error);
     if (!rows)
         return false;
-    self->layers = dnn_pool_alloc(pool, graph->node_count, sizeof(dnn_node *), self->error);
-    self->lines = dnn_pool_alloc(pool, graph->node_count, sizeof(int), self->error);
-    self->fraction_origins = dnn_pool_alloc(pool, graph->value_count, sizeof(origin), self->error);
-    self->bits_origins = dnn_pool_alloc(pool, graph->value_count, sizeof(origin), self->error);
+    self->layers = dnn_heap_alloc(heap, graph->node_count, sizeof(dnn_node *), self->error);
+    self->lines = dnn_heap_alloc(heap, graph->node_count, sizeof(int), self->error);
+    self->fraction_origins = dnn_heap_alloc(heap, graph->value_count, sizeof(origin), self->error);
+    self->bits_origins = dnn_heap_alloc(heap, graph->value_count, sizeof(origin), self->error);
     if (!self->layers || !self->lines || !self->fraction_origins || !self->bits_origins)
         return false;
     for (int i = 0; i < graph->node_count; i++) {
@@ -271,9 +271,9 @@ bool dnn_read_formats(const char *path, const dnn_graph *graph, dnn_design *desi
                       bool *must_equalise, dnn_error *error)
 {
     reader self = {graph, design, must_equalise, error};
-    dnn_pool pool = {0};
-    char *text = dnn_text_read_file(path, &pool, error);
-    bool ok = text && (pin_rows(&self, text, &pool) || dnn_fail_at(error, "%s", path));
-    dnn_pool_release(&pool);
+    dnn_heap heap = {0};
+    char *text = dnn_text_read_file(path, &heap, error);
+    bool ok = text && (pin_rows(&self, text, &heap) || dnn_fail_at(error, "%s", path));
+    dnn_heap_release(&heap);
     return ok;
 }

@@ -150,7 +150,7 @@ static float best_affine(const step_search *self, float largest)
     return best;
 }
 
-static bool allocate(const dnn_filter_shape *shape, const dnn_layer_terms *terms, dnn_pool *pool,
+static bool allocate(const dnn_filter_shape *shape, const dnn_layer_terms *terms, dnn_heap *heap,
                      dnn_integer_layer *layer, dnn_error *error)
 {
     int axis_size = shape->axis == 0 ? shape->channels : shape->channels / shape->groups;
@@ -160,9 +160,9 @@ static bool allocate(const dnn_filter_shape *shape, const dnn_layer_terms *terms
         .step_count = dnn_has_channel_steps(terms->options->scheme) ? axis_size : 1,
         .input_step = terms->input.step,
     };
-    layer->steps = dnn_pool_alloc(pool, layer->step_count, sizeof(float), error);
-    layer->filters = dnn_pool_alloc(pool, shape->channels * shape->depth, sizeof(int16_t), error);
-    layer->bias = dnn_pool_alloc(pool, shape->channels, sizeof(int64_t), error);
+    layer->steps = dnn_heap_alloc(heap, layer->step_count, sizeof(float), error);
+    layer->filters = dnn_heap_alloc(heap, shape->channels * shape->depth, sizeof(int16_t), error);
+    layer->bias = dnn_heap_alloc(heap, shape->channels, sizeof(int64_t), error);
     return layer->steps && layer->filters && layer->bias;
 }
 
@@ -185,13 +185,13 @@ static bool choose_bias(const dnn_float_layer *floats, const dnn_layer_terms *te
 }
 
 bool dnn_choose_steps(const dnn_float_layer *floats, const dnn_layer_terms *terms,
-                      const float *importance, dnn_pool *pool, dnn_integer_layer *layer,
+                      const float *importance, dnn_heap *heap, dnn_integer_layer *layer,
                       dnn_error *error)
 {
     const dnn_filter_shape *shape = &floats->shape;
     size_t equal_count = importance ? 0 : shape->groups * shape->depth;
     float *equal = dnn_alloc(equal_count, sizeof *equal, error);
-    bool ok = equal && allocate(shape, terms, pool, layer, error);
+    bool ok = equal && allocate(shape, terms, heap, layer, error);
     for (size_t i = 0; ok && i < equal_count; i++)
         equal[i] = 1;
     step_search search = {floats, terms, importance ? importance : equal, layer, 0};
@@ -244,17 +244,17 @@ void dnn_round_bias(const float *bias, const dnn_layer_terms *terms, dnn_integer
     }
 }
 
-bool dnn_round_layer(const dnn_node *node, const dnn_layer_terms *terms, dnn_pool *pool,
+bool dnn_round_layer(const dnn_node *node, const dnn_layer_terms *terms, dnn_heap *heap,
                      dnn_integer_layer *layer, dnn_error *error)
 {
-    dnn_pool work = {0};
+    dnn_heap work = {0};
     dnn_float_layer floats;
     bool ok = dnn_load_layer(node, &work, &floats, error) &&
-              dnn_choose_steps(&floats, terms, NULL, pool, layer, error);
+              dnn_choose_steps(&floats, terms, NULL, heap, layer, error);
     if (ok) {
         dnn_round_filters(floats.filters, layer);
         dnn_round_bias(floats.bias, terms, layer);
     }
-    dnn_pool_release(&work);
+    dnn_heap_release(&work);
     return ok;
 }

@@ -71,7 +71,7 @@ static bool isolate(const widener *self, const suspect *one, const dnn_graph *gr
         return true;
     const dnn_node *node = graph->nodes[one->layer->index];
     dnn_layer_terms terms = dnn_terms_of(best, node);
-    return dnn_round_layer(node, &terms, &alone->pool, &alone->layers[node->index], self->error);
+    return dnn_round_layer(node, &terms, &alone->heap, &alone->layers[node->index], self->error);
 }
 
 static int compare_noise(const void *left, const void *right)

@@ -58,7 +58,7 @@ static bool measure(const dnn_compared *array, const dnn_compared *reference, di
 }
 
 /* Gives `array` the reference's order of axes, and checks its shape. */
-static bool align(dnn_compared *array, const dnn_compared *reference, dnn_pool *pool,
+static bool align(dnn_compared *array, const dnn_compared *reference, dnn_heap *heap,
                   dnn_error *error)
 {
     dnn_layout layout = dnn_layout_plain(&array->shape);
@@ -69,7 +69,7 @@ static bool align(dnn_compared *array, const dnn_compared *reference, dnn_pool *
         return dnn_fail(error, "%s has the shape %s, but %s has %s", array->file,
                         dnn_shape_format(&array->shape).text, reference->file,
                         dnn_shape_format(&reference->shape).text);
-    array->data = dnn_data_strided(pool, array->data, &layout, error);
+    array->data = dnn_data_strided(heap, array->data, &layout, error);
     return array->data != NULL;
 }
 
@@ -125,13 +125,13 @@ static void add_row(dnn_comparison *self, const dnn_compared *array, const dnn_c
 bool dnn_compare(dnn_comparison *self, const dnn_compared *array, const dnn_compared *reference,
                  dnn_error *error)
 {
-    dnn_pool pool = {0};
+    dnn_heap heap = {0};
     dnn_compared aligned = *array;
     difference result = {0};
     bool ok =
-        align(&aligned, reference, &pool, error) && measure(&aligned, reference, &result, error);
+        align(&aligned, reference, &heap, error) && measure(&aligned, reference, &result, error);
     if (ok)
         add_row(self, array, reference, &result);
-    dnn_pool_release(&pool);
+    dnn_heap_release(&heap);
     return ok;
 }

@@ -3,8 +3,8 @@
 #define DNN_REPORT_DIFF_H
 
 #include "dnn/diff.h"
+#include "io/inputs.h"
 #include "report/table.h"
-#include "tensor/inputs.h"
 
 /* An array, and what its elements mean. */
 typedef struct dnn_compared {

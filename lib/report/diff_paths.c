@@ -8,14 +8,14 @@
 #include <sys/stat.h>
 
 #include "base/map.h"
+#include "io/dump.h"
 #include "report/diff.h"
-#include "tensor/dump.h"
 
 typedef struct pairing {
     dnn_comparison *comparison;
     const dnn_diff_options *options;
     dnn_array_format other_format;
-    dnn_pool pool;
+    dnn_heap heap;
     dnn_error *error;
 } pairing;
 
@@ -93,7 +93,7 @@ static bool take_bare(pairing *self, side *from, const dnn_compared *reference, 
         layout = dnn_layout_transposed(&layout, reference->is_nhwc ? (dnn_order){{0, 3, 1, 2}}
                                                                    : dnn_order_image(4));
     *array = (dnn_compared){from->bare->name, NULL, layout.shape};
-    array->data = dnn_data_in_file(&self->pool, from->bare, from->offset, type, count, self->error);
+    array->data = dnn_data_in_file(&self->heap, from->bare, from->offset, type, count, self->error);
     from->offset += count * dnn_type_size(type);
     return array->data ||
            dnn_fail_at(self->error, "%s, as %s for %s%s", from->bare->name, dnn_type_name(type),
@@ -166,13 +166,13 @@ static bool compare_file(pairing *self, side *from, const char *path, const dnn_
 
 static const char *join(pairing *self, const char *folder, const char *file)
 {
-    return dnn_pool_printf(&self->pool, self->error, "%s/%s", folder, file);
+    return dnn_heap_printf(&self->heap, self->error, "%s/%s", folder, file);
 }
 
 static const char *stem_of(pairing *self, const char *file)
 {
     const char *dot = strrchr(file, '.');
-    return dnn_pool_printf(&self->pool, self->error, "%.*s",
+    return dnn_heap_printf(&self->heap, self->error, "%.*s",
                            (int)(dot ? (size_t)(dot - file) : strlen(file)), file);
 }
 
@@ -181,9 +181,9 @@ static bool list_files(pairing *self, const char *folder, dnn_map *files)
 {
     dnn_dump_index index = {0};
     if (dnn_dump_has_index(folder)) {
-        bool ok = dnn_dump_read_index(folder, &self->pool, &index, self->error);
+        bool ok = dnn_dump_read_index(folder, &self->heap, &index, self->error);
         for (int i = 0; ok && i < index.count; i++)
-            ok = dnn_map_put(files, &self->pool, index.layers[i].name, &index.layers[i],
+            ok = dnn_map_put(files, &self->heap, index.layers[i].name, &index.layers[i],
                              self->error);
         return ok;
     }
@@ -192,13 +192,13 @@ static bool list_files(pairing *self, const char *folder, dnn_map *files)
     for (const struct dirent *entry; ok && (entry = readdir(entries));) {
         if (entry->d_name[0] == '.')
             continue;
-        dnn_dump_layer *file = dnn_pool_alloc(&self->pool, 1, sizeof *file, self->error);
+        dnn_dump_layer *file = dnn_heap_alloc(&self->heap, 1, sizeof *file, self->error);
         const char *stem = stem_of(self, entry->d_name);
         ok = file && stem &&
-             (file->file = dnn_pool_printf(&self->pool, self->error, "%s", entry->d_name)) &&
+             (file->file = dnn_heap_printf(&self->heap, self->error, "%s", entry->d_name)) &&
              (!dnn_map_get(files, stem) ||
               dnn_fail(self->error, "%s: two files have the stem '%s'", folder, stem)) &&
-             dnn_map_put(files, &self->pool, stem, file, self->error);
+             dnn_map_put(files, &self->heap, stem, file, self->error);
     }
     if (entries)
         closedir(entries);
@@ -256,7 +256,7 @@ static bool read_layers(pairing *self, const char *dump, dnn_dump_index *index)
     const char *name = self->options->layer;
     if (!dnn_dump_has_index(dump))
         return !name || dnn_fail(self->error, "%s: is no dump, which --layer needs", dump);
-    if (!dnn_dump_read_index(dump, &self->pool, index, self->error))
+    if (!dnn_dump_read_index(dump, &self->heap, index, self->error))
         return false;
     for (int i = 0; name && i < index->count; i++) {
         if (strcmp(index->layers[i].name, name) == 0) {
@@ -291,6 +291,6 @@ bool dnn_compare_paths(dnn_comparison *comparison, const char *path, const char 
         read_layers(&self, reference_path, &index) &&
         (is_folder && index.count > 0 ? compare_folder(&self, path, reference_path, &index)
                                       : compare_in_order(&self, path, reference_path, &index));
-    dnn_pool_release(&self.pool);
+    dnn_heap_release(&self.heap);
     return ok;
 }

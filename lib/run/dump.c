@@ -10,7 +10,7 @@
 #include "base/map.h"
 #include "graph/gains.h"
 #include "graph/node.h"
-#include "tensor/npy.h"
+#include "io/npy.h"
 
 typedef struct dnn_dump_part {
     dnn_sink sink;
@@ -99,11 +99,11 @@ bool dnn_dump_start(dnn_dump *dump, dnn_engine *engine, const char *folder, dnn_
 {
     const dnn_program *program = &engine->program;
     *dump = (dnn_dump){folder, .part_count = program->output_count - program->model_output_count};
-    dump->parts = dnn_pool_alloc(&dump->pool, dump->part_count, sizeof *dump->parts, error);
-    dnn_gain_table gains = dnn_metadata_gains(engine->graph, &dump->pool, error);
+    dump->parts = dnn_heap_alloc(&dump->heap, dump->part_count, sizeof *dump->parts, error);
+    dnn_gain_table gains = dnn_metadata_gains(engine->graph, &dump->heap, error);
     if (!dump->parts || !gains || !make_folder(folder, error))
         return false;
-    if (dnn_dump_has_index(folder) && !dnn_dump_read_index(folder, &dump->pool, &dump->old, error))
+    if (dnn_dump_has_index(folder) && !dnn_dump_read_index(folder, &dump->heap, &dump->old, error))
         return false;
     bool keeps_gains = false;
     for (int i = 0; i < dump->part_count; i++) {
@@ -127,14 +127,14 @@ void dnn_dump_release(dnn_dump *dump)
 {
     if (dump->spool.owns_descriptor)
         close(dump->spool.descriptor);
-    dnn_pool_release(&dump->pool);
+    dnn_heap_release(&dump->heap);
     *dump = (dnn_dump){0};
 }
 
 static bool stage_layer(dnn_dump *dump, const part *layer, const char *file, dnn_output **staged,
                         dnn_error *error)
 {
-    const char *path = dnn_pool_printf(&dump->pool, error, "%s/%s", dump->folder, file);
+    const char *path = dnn_heap_printf(&dump->heap, error, "%s/%s", dump->folder, file);
     dnn_output *output = *staged = path ? dnn_output_open(path, error) : NULL;
     dnn_shape shape = dnn_port_stacked_shape(layer->port, dump->sample_count);
     bool ok = output && dnn_npy_write_header(output, layer->port->type, &shape, error);
@@ -148,21 +148,21 @@ static bool stage_layer(dnn_dump *dump, const part *layer, const char *file, dnn
 /* `files` gets each layer's and then the index's, and `written` their names. */
 static bool stage_files(dnn_dump *dump, dnn_output **files, dnn_map *written, dnn_error *error)
 {
-    dnn_pool *pool = &dump->pool;
-    dnn_dump_index index = {dnn_pool_alloc(pool, dump->part_count, sizeof *index.layers, error),
+    dnn_heap *heap = &dump->heap;
+    dnn_dump_index index = {dnn_heap_alloc(heap, dump->part_count, sizeof *index.layers, error),
                             dump->part_count};
     if (!index.layers)
         return false;
     for (int i = 0; i < index.count; i++) {
         const dnn_port *port = dump->parts[i].port;
         const char *name = dump->parts[i].name;
-        const char *file = dnn_dump_file_name(pool, i, index.count, name, error);
+        const char *file = dnn_dump_file_name(heap, i, index.count, name, error);
         index.layers[i] = (dnn_dump_layer){name, file, port->has_moved_channels, 0, 0};
         if (port->type != DNN_FLOAT32) {
             index.layers[i].scale = port->meaning.scale;
             index.layers[i].zero_point = port->meaning.zero_point;
         }
-        if (!file || !dnn_map_put(written, pool, file, &index.layers[i], error) ||
+        if (!file || !dnn_map_put(written, heap, file, &index.layers[i], error) ||
             !stage_layer(dump, &dump->parts[i], file, &files[i], error))
             return false;
     }
@@ -186,7 +186,7 @@ static bool remove_stale(const dnn_dump *dump, const dnn_map *written, dnn_error
 bool dnn_dump_finish(dnn_dump *dump, dnn_error *error)
 {
     int count = dump->part_count + 1;
-    dnn_output **files = dnn_pool_alloc(&dump->pool, count, sizeof *files, error);
+    dnn_output **files = dnn_heap_alloc(&dump->heap, count, sizeof *files, error);
     if (!files)
         return false;
     dnn_map written = {0};

@@ -2,14 +2,14 @@
 #ifndef DNN_RUN_DUMP_H
 #define DNN_RUN_DUMP_H
 
+#include "io/dump.h"
 #include "run/engine.h"
-#include "tensor/dump.h"
 
 /* Samples wait in one temporary file, so that neither memory nor the number of open files grows
  * with the model, and the folder changes only once all have run. A zeroed dump is empty. */
 typedef struct dnn_dump {
     const char *folder;
-    dnn_pool pool;
+    dnn_heap heap;
     dnn_dump_index old; /* of what the folder holds until then */
     struct dnn_dump_part *parts;
     int part_count;

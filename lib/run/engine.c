@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/cpu/cpu.h"
+#include "backends/opencl/opencl.h"
 #include "base/threads.h"
-#include "cpu/cpu.h"
 #include "graph/metadata.h"
-#include "opencl/opencl.h"
 #include "run/footprint.h"
 
 /* What a run touches beside the backend's memory: code, stacks, buffers, a decoded photo. */
@@ -121,9 +121,9 @@ bool dnn_engine_start(dnn_engine *engine, const dnn_graph *graph, dnn_lower_opti
     if (!choose_plan(engine, lowering, options, error))
         return false;
     engine->inputs =
-        dnn_pool_alloc(&program->pool, program->input_count, sizeof *engine->inputs, error);
+        dnn_heap_alloc(&program->heap, program->input_count, sizeof *engine->inputs, error);
     engine->outputs =
-        dnn_pool_alloc(&program->pool, program->output_count, sizeof *engine->outputs, error);
+        dnn_heap_alloc(&program->heap, program->output_count, sizeof *engine->outputs, error);
     engine->relays = dnn_relays_create(program, &engine->plan, error);
     return engine->inputs && engine->outputs && engine->relays && create_backend(engine, error);
 }

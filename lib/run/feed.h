@@ -2,9 +2,9 @@
 #ifndef DNN_RUN_FEED_H
 #define DNN_RUN_FEED_H
 
+#include "io/inputs.h"
+#include "io/preprocess.h"
 #include "plan/backend.h"
-#include "tensor/inputs.h"
-#include "tensor/preprocess.h"
 
 /* A batch is one array or image for each input of the model. */
 typedef struct dnn_feed {

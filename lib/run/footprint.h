@@ -3,7 +3,7 @@
 #define DNN_RUN_FOOTPRINT_H
 
 #include "graph/graph.h"
-#include "tensor/inputs.h"
+#include "io/inputs.h"
 
 /* Whether the inputs may hold one sample only. Reads no further than the start of the first. */
 bool dnn_expects_one_sample(const dnn_graph *graph, dnn_inputs *inputs, bool *is_one,

@@ -20,7 +20,7 @@ static bool read_levels(const dnn_data *data, size_t first, size_t count, void *
     return true;
 }
 
-static bool read_input_format(const dnn_value *input, dnn_format *format, dnn_error *error)
+static bool read_input_format(const dnn_value *input, dnn_quant_params *format, dnn_error *error)
 {
     const dnn_node *reader = input->last_reader;
     while (reader && reader->op->select)

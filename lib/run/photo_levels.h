@@ -3,14 +3,14 @@
 #define DNN_RUN_PHOTO_LEVELS_H
 
 #include "graph/graph.h"
-#include "ops/fixed.h"
-#include "tensor/preprocess.h"
+#include "io/preprocess.h"
+#include "program/fixed.h"
 
 /* Preprocessed floats, rounded as they are read. */
 typedef struct dnn_photo_levels {
     dnn_data data;
     const dnn_data *reals;
-    dnn_format format;
+    dnn_quant_params format;
     bool fills_type; /* black is the lowest level and white the highest */
 } dnn_photo_levels;
 

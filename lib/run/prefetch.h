@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "tensor/inputs.h"
+#include "io/inputs.h"
 
 /* A zeroed one is idle. */
 typedef struct dnn_prefetch {

@@ -28,13 +28,13 @@ static bool write_file(dnn_sink *sink, size_t first, size_t count, const void *e
 
 dnn_relay *dnn_relays_create(dnn_program *program, const dnn_plan *plan, dnn_error *error)
 {
-    dnn_relay *relays = dnn_pool_alloc(&program->pool, relay_count(program), sizeof *relays, error);
+    dnn_relay *relays = dnn_heap_alloc(&program->heap, relay_count(program), sizeof *relays, error);
     for (int i = 0; relays && i < relay_count(program); i++) {
         int output = i - program->input_count;
         const dnn_port *port = output < 0 ? program->inputs[i] : program->outputs[output];
         relays[i] = (dnn_relay){
             {.write = write_file}, port, .file = {.name = "a temporary file", .size = UINT64_MAX}};
-        relays[i].data = dnn_data_in_file(&program->pool, &relays[i].file, 0, port->type,
+        relays[i].data = dnn_data_in_file(&program->heap, &relays[i].file, 0, port->type,
                                           (size_t)dnn_shape_count(&port->shape), error);
         if (!relays[i].data)
             return NULL;

@@ -8,7 +8,7 @@
 /* One per input and per output of the model. */
 typedef struct dnn_relay dnn_relay;
 
-/* Allocates in the program's pool. */
+/* Allocates in the program's heap. */
 dnn_relay *dnn_relays_create(dnn_program *program, const dnn_plan *plan, dnn_error *error);
 
 /* Accepts NULL. */

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "io/npy.h"
 #include "run/dump.h"
 #include "run/feed.h"
 #include "run/prefetch.h"
-#include "tensor/npy.h"
 
 /* The first output goes straight to the stream; each later one waits in a temporary file. */
 typedef struct result_sink {
@@ -22,7 +22,7 @@ typedef struct stream {
     dnn_output *output;
     dnn_feed feed;
     dnn_dump dump;
-    dnn_pool pool;
+    dnn_heap heap;
     result_sink *results;
     int result_count;
     /* With repeats, each sample is held in memory, so that the passes time no file. */
@@ -49,7 +49,7 @@ static bool open_results(stream *self, dnn_error *error)
 {
     const dnn_program *program = &self->engine->program;
     self->results =
-        dnn_pool_alloc(&self->pool, program->model_output_count, sizeof *self->results, error);
+        dnn_heap_alloc(&self->heap, program->model_output_count, sizeof *self->results, error);
     for (int i = 0; self->results && i < program->model_output_count; i++) {
         int spool = i == 0 ? -1 : dnn_temporary_file(error);
         if (i > 0 && spool < 0)
@@ -64,16 +64,16 @@ static bool allocate_held(stream *self, dnn_error *error)
 {
     const dnn_program *program = &self->engine->program;
     self->held_inputs =
-        dnn_pool_alloc(&self->pool, program->input_count, sizeof *self->held_inputs, error);
+        dnn_heap_alloc(&self->heap, program->input_count, sizeof *self->held_inputs, error);
     self->held_outputs =
-        dnn_pool_alloc(&self->pool, self->result_count, sizeof *self->held_outputs, error);
+        dnn_heap_alloc(&self->heap, self->result_count, sizeof *self->held_outputs, error);
     if (!self->held_inputs || !self->held_outputs)
         return false;
     for (int i = 0; i < program->input_count + self->result_count; i++) {
         int output = i - program->input_count;
         const dnn_port *port = output < 0 ? program->inputs[i] : program->outputs[output];
         void *elements =
-            dnn_pool_alloc(&self->pool, port_count(port), dnn_type_size(port->type), error);
+            dnn_heap_alloc(&self->heap, port_count(port), dnn_type_size(port->type), error);
         if (!elements)
             return false;
         if (output < 0)
@@ -189,6 +189,6 @@ bool dnn_run_stream(dnn_engine *engine, dnn_inputs *inputs, const dnn_run_option
     for (int i = 1; i < self.result_count; i++)
         close(self.results[i].spool);
     dnn_feed_release(&self.feed);
-    dnn_pool_release(&self.pool);
+    dnn_heap_release(&self.heap);
     return ok;
 }

@@ -29,9 +29,9 @@ bool dnn_data_read(const dnn_data *data, size_t first, size_t count, dnn_type ty
     return true;
 }
 
-void *dnn_data_load(const dnn_data *data, dnn_type type, dnn_pool *pool, dnn_error *error)
+void *dnn_data_load(const dnn_data *data, dnn_type type, dnn_heap *heap, dnn_error *error)
 {
-    void *elements = dnn_pool_alloc(pool, data->count, dnn_type_size(type), error);
+    void *elements = dnn_heap_alloc(heap, data->count, dnn_type_size(type), error);
     return elements && dnn_data_read(data, 0, data->count, type, elements, error) ? elements : NULL;
 }
 
@@ -50,11 +50,11 @@ dnn_memory_data dnn_data_borrow(dnn_type type, size_t count, const void *element
     return (dnn_memory_data){{.type = type, .count = count, .read = read_memory}, elements};
 }
 
-const dnn_data *dnn_data_in_memory(dnn_pool *pool, dnn_type type, size_t count,
+const dnn_data *dnn_data_in_memory(dnn_heap *heap, dnn_type type, size_t count,
                                    const void *elements, dnn_error *error)
 {
     dnn_memory_data memory = dnn_data_borrow(type, count, elements);
-    return elements ? dnn_pool_copy(pool, &memory, 1, sizeof memory, error) : NULL;
+    return elements ? dnn_heap_copy(heap, &memory, 1, sizeof memory, error) : NULL;
 }
 
 typedef struct file_data {
@@ -73,7 +73,7 @@ static bool read_file(const dnn_data *data, size_t first, size_t count, void *el
     return true;
 }
 
-const dnn_data *dnn_data_in_file(dnn_pool *pool, dnn_source *source, uint64_t offset, dnn_type type,
+const dnn_data *dnn_data_in_file(dnn_heap *heap, dnn_source *source, uint64_t offset, dnn_type type,
                                  size_t count, dnn_error *error)
 {
     uint64_t bytes = count * dnn_type_size(type);
@@ -83,7 +83,7 @@ const dnn_data *dnn_data_in_file(dnn_pool *pool, dnn_source *source, uint64_t of
         return NULL;
     }
     file_data file = {{type, count, source->is_pipe, read_file}, source, offset};
-    return dnn_pool_copy(pool, &file, 1, sizeof file, error);
+    return dnn_heap_copy(heap, &file, 1, sizeof file, error);
 }
 
 typedef struct random_data {
@@ -105,12 +105,12 @@ static bool read_random(const dnn_data *data, size_t first, size_t count, void *
     return true;
 }
 
-const dnn_data *dnn_data_random(dnn_pool *pool, uint64_t seed, size_t count, float low, float high,
+const dnn_data *dnn_data_random(dnn_heap *heap, uint64_t seed, size_t count, float low, float high,
                                 dnn_error *error)
 {
     random_data random = {
         {DNN_FLOAT32, count, false, read_random}, dnn_scramble(seed), low, (high - low) * 0x1p-24F};
-    return dnn_pool_copy(pool, &random, 1, sizeof random, error);
+    return dnn_heap_copy(heap, &random, 1, sizeof random, error);
 }
 
 /* Data that is computed from other data, element by element. */
@@ -120,13 +120,13 @@ typedef struct mapped_data {
     dnn_channel_scales channels;
 } mapped_data;
 
-static const dnn_data *add_mapped(dnn_pool *pool, mapped_data mapped, dnn_error *error)
+static const dnn_data *add_mapped(dnn_heap *heap, mapped_data mapped, dnn_error *error)
 {
     if (!mapped.base)
         return NULL;
     mapped.data.count = mapped.base->count;
     mapped.data.is_sequential = mapped.base->is_sequential;
-    return dnn_pool_copy(pool, &mapped, 1, sizeof mapped, error);
+    return dnn_heap_copy(heap, &mapped, 1, sizeof mapped, error);
 }
 
 static bool read_converted(const dnn_data *data, size_t first, size_t count, void *elements,
@@ -136,13 +136,13 @@ static bool read_converted(const dnn_data *data, size_t first, size_t count, voi
     return dnn_data_read(mapped->base, first, count, data->type, elements, error);
 }
 
-const dnn_data *dnn_data_converted(dnn_pool *pool, const dnn_data *base, dnn_type type,
+const dnn_data *dnn_data_converted(dnn_heap *heap, const dnn_data *base, dnn_type type,
                                    dnn_error *error)
 {
     if (!base || base->type == type)
         return base;
     mapped_data mapped = {.data = {.type = type, .read = read_converted}, .base = base};
-    return add_mapped(pool, mapped, error);
+    return add_mapped(heap, mapped, error);
 }
 
 static bool read_byte_swapped(const dnn_data *data, size_t first, size_t count, void *elements,
@@ -161,12 +161,12 @@ static bool read_byte_swapped(const dnn_data *data, size_t first, size_t count, 
     return true;
 }
 
-const dnn_data *dnn_data_byte_swapped(dnn_pool *pool, const dnn_data *base, dnn_error *error)
+const dnn_data *dnn_data_byte_swapped(dnn_heap *heap, const dnn_data *base, dnn_error *error)
 {
     if (!base)
         return NULL;
     mapped_data mapped = {.data = {.type = base->type, .read = read_byte_swapped}, .base = base};
-    return add_mapped(pool, mapped, error);
+    return add_mapped(heap, mapped, error);
 }
 
 static bool read_scaled(const dnn_data *data, size_t first, size_t count, void *elements,
@@ -200,13 +200,13 @@ static bool scales_alike(const dnn_data *base, const dnn_channel_scales *channel
     return before->run == channels->run && before->count == channels->count;
 }
 
-const dnn_data *dnn_data_scaled(dnn_pool *pool, const dnn_data *base, dnn_channel_scales channels,
+const dnn_data *dnn_data_scaled(dnn_heap *heap, const dnn_data *base, dnn_channel_scales channels,
                                 dnn_error *error)
 {
     /* Scaling again makes one step of two, so that no chain of layers deepens the reads. */
     if (scales_alike(base, &channels)) {
         const mapped_data *before = (const mapped_data *)base;
-        double *scales = dnn_pool_alloc(pool, channels.count, sizeof *scales, error);
+        double *scales = dnn_heap_alloc(heap, channels.count, sizeof *scales, error);
         if (!scales)
             return NULL;
         for (size_t c = 0; c < channels.count; c++)
@@ -216,7 +216,7 @@ const dnn_data *dnn_data_scaled(dnn_pool *pool, const dnn_data *base, dnn_channe
         base = before->base;
     }
     mapped_data mapped = {{.type = DNN_FLOAT32, .read = read_scaled}, base, channels};
-    return add_mapped(pool, mapped, error);
+    return add_mapped(heap, mapped, error);
 }
 
 static bool write_memory(dnn_sink *sink, size_t first, size_t count, const void *elements,

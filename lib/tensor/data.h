@@ -21,8 +21,8 @@ struct dnn_data {
 bool dnn_data_read(const dnn_data *data, size_t first, size_t count, dnn_type type, void *elements,
                    dnn_error *error);
 
-/* Reads everything into the pool. */
-void *dnn_data_load(const dnn_data *data, dnn_type type, dnn_pool *pool, dnn_error *error);
+/* Reads everything into the heap. */
+void *dnn_data_load(const dnn_data *data, dnn_type type, dnn_heap *heap, dnn_error *error);
 
 typedef struct dnn_memory_data {
     dnn_data data;
@@ -32,23 +32,23 @@ typedef struct dnn_memory_data {
 /* Borrows `elements`. */
 dnn_memory_data dnn_data_borrow(dnn_type type, size_t count, const void *elements);
 
-/* These allocate in `pool` and borrow the rest. Those that wrap data pass a NULL on. */
+/* These allocate in `heap` and borrow the rest. Those that wrap data pass a NULL on. */
 
-const dnn_data *dnn_data_in_memory(dnn_pool *pool, dnn_type type, size_t count,
+const dnn_data *dnn_data_in_memory(dnn_heap *heap, dnn_type type, size_t count,
                                    const void *elements, dnn_error *error);
 
 /* Fails if the source is known to be too short. */
-const dnn_data *dnn_data_in_file(dnn_pool *pool, dnn_source *source, uint64_t offset, dnn_type type,
+const dnn_data *dnn_data_in_file(dnn_heap *heap, dnn_source *source, uint64_t offset, dnn_type type,
                                  size_t count, dnn_error *error);
 
 /* Floats spread evenly from `low` to `high`, fixed by the seed. */
-const dnn_data *dnn_data_random(dnn_pool *pool, uint64_t seed, size_t count, float low, float high,
+const dnn_data *dnn_data_random(dnn_heap *heap, uint64_t seed, size_t count, float low, float high,
                                 dnn_error *error);
 
-const dnn_data *dnn_data_converted(dnn_pool *pool, const dnn_data *base, dnn_type type,
+const dnn_data *dnn_data_converted(dnn_heap *heap, const dnn_data *base, dnn_type type,
                                    dnn_error *error);
 
-const dnn_data *dnn_data_byte_swapped(dnn_pool *pool, const dnn_data *base, dnn_error *error);
+const dnn_data *dnn_data_byte_swapped(dnn_heap *heap, const dnn_data *base, dnn_error *error);
 
 /* Element i belongs to channel (i / run) % count. */
 typedef struct dnn_channel_scales {
@@ -58,11 +58,11 @@ typedef struct dnn_channel_scales {
 } dnn_channel_scales;
 
 /* The floats (element - zero point) * scale. */
-const dnn_data *dnn_data_scaled(dnn_pool *pool, const dnn_data *base, dnn_channel_scales channels,
+const dnn_data *dnn_data_scaled(dnn_heap *heap, const dnn_data *base, dnn_channel_scales channels,
                                 dnn_error *error);
 
 /* The elements that `layout` picks. Reads are fastest in whole indices of its first axis. */
-const dnn_data *dnn_data_strided(dnn_pool *pool, const dnn_data *base, const dnn_layout *layout,
+const dnn_data *dnn_data_strided(dnn_heap *heap, const dnn_data *base, const dnn_layout *layout,
                                  dnn_error *error);
 
 /* Where results go. Each kind of sink has this as its first member. */

@@ -108,7 +108,7 @@ static bool read_strided(const dnn_data *data, size_t first, size_t count, void 
     return true;
 }
 
-const dnn_data *dnn_data_strided(dnn_pool *pool, const dnn_data *base, const dnn_layout *layout,
+const dnn_data *dnn_data_strided(dnn_heap *heap, const dnn_data *base, const dnn_layout *layout,
                                  dnn_error *error)
 {
     size_t count = (size_t)dnn_shape_count(&layout->shape);
@@ -131,5 +131,5 @@ const dnn_data *dnn_data_strided(dnn_pool *pool, const dnn_data *base, const dnn
     strided_data strided = {{base->type, count, base->is_sequential, read_strided},
                             base,
                             dnn_layout_simplified(&picked)};
-    return dnn_pool_copy(pool, &strided, 1, sizeof strided, error);
+    return dnn_heap_copy(heap, &strided, 1, sizeof strided, error);
 }

@@ -8,7 +8,7 @@
 #include "fuzz.h"
 #include "graph/gains.h"
 #include "graph/metadata.h"
-#include "tensor/inputs.h"
+#include "io/inputs.h"
 
 static bool read_ends(const dnn_data *data, dnn_error *error)
 {
@@ -96,7 +96,7 @@ bool fuzz_labels(fuzz_bytes input, dnn_output *sink, dnn_error *error)
 
 static char *text_of(fuzz_bytes input, dnn_graph *graph, dnn_error *error)
 {
-    return dnn_pool_printf(&graph->pool, error, "%.*s", (int)input.size, (const char *)input.data);
+    return dnn_heap_printf(&graph->heap, error, "%.*s", (int)input.size, (const char *)input.data);
 }
 
 /* The input is keys and values in turn, each ended by '|'. */
@@ -108,7 +108,7 @@ bool fuzz_metadata(fuzz_bytes input, dnn_output *sink, dnn_error *error)
     bool ok = text != NULL;
     for (const char *key; ok && (key = dnn_text_next(&text, '|'));)
         ok = dnn_graph_set_property(graph, key, dnn_text_next(&text, '|'), error);
-    ok = ok && dnn_metadata_check(graph, error) && dnn_metadata_gains(graph, &graph->pool, error) &&
+    ok = ok && dnn_metadata_check(graph, error) && dnn_metadata_gains(graph, &graph->heap, error) &&
          decode(model, sink, error) && dnn_model_plan(model, NULL, NULL, error);
     dnn_model_close(model);
     return ok;

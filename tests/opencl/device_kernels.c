@@ -1,8 +1,8 @@
 /* OpenCL device 0 against the reference kernels, on the cases of the kernel harness. */
 #include <string.h>
 
+#include "backends/opencl/launch.h"
 #include "kernel_trial.h"
-#include "opencl/launch.h"
 #include "ops/float_blend.h"
 #include "unit.h"
 
@@ -86,7 +86,7 @@ static void check_case(void **state)
             bool is_for_devices = !current.op.family->accumulates; /* they keep whole pools */
             if (is_for_devices)
                 check_trial();
-            dnn_pool_release(&current.pool);
+            dnn_heap_release(&current.heap);
             if (!is_for_devices)
                 skip();
         }

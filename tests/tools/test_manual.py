@@ -66,7 +66,7 @@ def test_completion(words, expected):
 @pytest.mark.parametrize(
     ("path", "header", "status"),
     [
-        ("lib/plan/a.c", "ops/op.h", 0),
+        ("lib/plan/a.c", "program/op.h", 0),
         ("lib/ops/a.c", "plan/plan.h", 1),
         ("cmd/a.c", "base/map.h", 1),
     ],

@@ -44,7 +44,7 @@ void trial_add_requant(trial *self, double typical, int sum_bits)
     op->requant.scalers = scalers;
     for (int i = 0; i < DNN_MAX_OP_INPUTS && op->inputs[i]; i++) {
         int32_t zero_point = trial_between(self, 0, 1) ? 0 : trial_level(self, op->inputs[i]->type);
-        op->formats[i] = (dnn_format){1, zero_point};
+        op->formats[i] = (dnn_quant_params){1, zero_point};
     }
 }
 
@@ -108,7 +108,7 @@ static void quantize_case(trial *self)
     op->inputs[0]->type = DNN_FLOAT32;
     self->input_range = 100000; /* whole numbers, so that many lie halfway between two levels */
     float scale = dnn_type_size(self->type) == 1 ? 500 : 2;
-    op->quantized_format = (dnn_format){scale, trial_level(self, self->type)};
+    op->quantized_format = (dnn_quant_params){scale, trial_level(self, self->type)};
     op->requant.rounding = (dnn_rounding)(self->seed % DNN_ROUND_TWICE);
 }
 
@@ -116,7 +116,7 @@ static void dequantize_case(trial *self)
 {
     add_operands(self, &dnn_convert_family, 1);
     self->op.output->type = DNN_FLOAT32;
-    self->op.formats[0] = (dnn_format){2 + trial_real(self), trial_level(self, self->type)};
+    self->op.formats[0] = (dnn_quant_params){2 + trial_real(self), trial_level(self, self->type)};
 }
 
 static void lookup_case(trial *self)
@@ -137,7 +137,7 @@ static void accumulate_case(trial *self)
     op->pooling.kind = self->seed % 2 ? DNN_POOL_MAX : DNN_POOL_SUM;
     op->output->rows = op->output->width = 1;
     op->output->type = self->seed % 2 ? self->type : DNN_INT32;
-    op->formats[0] = (dnn_format){1, trial_level(self, self->type)};
+    op->formats[0] = (dnn_quant_params){1, trial_level(self, self->type)};
 }
 
 /* From bytes to the trial's type. Small steps and many classes make the longest shifts. */
@@ -153,7 +153,7 @@ static void integer_softmax_case(trial *self)
     dnn_type type = op->inputs[0]->type = self->seed % 3 ? DNN_INT8 : DNN_UINT8;
     float step = ldexpf(1.5F + trial_real(self) / 2, trial_size(self, -12, 1, -4));
     require(
-        dnn_integer_softmax_prepare(&op->integer_softmax, type, step, 1, &self->pool, &self->error),
+        dnn_integer_softmax_prepare(&op->integer_softmax, type, step, 1, &self->heap, &self->error),
         &self->error);
 }
 

@@ -75,7 +75,7 @@ static void add_float_weights(trial *self, size_t count)
     op->conv.bias = bias;
     float bound = 1 / sqrtf((float)dnn_conv_depth(op));
     op->conv.filters =
-        dnn_data_random(&self->pool, self->random_state, count, -bound, bound, &self->error);
+        dnn_data_random(&self->heap, self->random_state, count, -bound, bound, &self->error);
     if (!self->is_large && one_in(self, 3))
         op->inputs[1] = trial_tensor(self, output->rows, output->width, output->channels);
     trial_add_activation(self);
@@ -91,7 +91,7 @@ static void add_integer_weights(trial *self, size_t count)
     void *filters = trial_alloc(self, count, dnn_type_size(type));
     for (size_t i = 0; i < count; i++)
         dnn_level_set(type, filters, i, trial_level(self, type));
-    op->conv.filters = dnn_data_in_memory(&self->pool, type, count, filters, &self->error);
+    op->conv.filters = dnn_data_in_memory(&self->heap, type, count, filters, &self->error);
     int64_t *bias = trial_alloc(self, channels, sizeof *bias);
     int32_t *zero_points = trial_alloc(self, channels, sizeof *zero_points);
     double product = (double)dnn_type_max(type) * (double)dnn_type_max(self->type);

@@ -34,7 +34,7 @@ int32_t trial_level(trial *self, dnn_type type)
 
 void *trial_alloc(trial *self, size_t count, size_t size)
 {
-    void *block = dnn_pool_alloc(&self->pool, count, size, &self->error);
+    void *block = dnn_heap_alloc(&self->heap, count, size, &self->error);
     require(block, &self->error);
     return block;
 }

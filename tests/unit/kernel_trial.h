@@ -3,7 +3,7 @@
 #define DNN_TESTS_KERNEL_TRIAL_H
 
 #include "base/memory.h"
-#include "ops/kernel.h"
+#include "program/kernel.h"
 #include "unit.h"
 
 typedef struct trial {
@@ -14,7 +14,7 @@ typedef struct trial {
     float input_range; /* of float inputs, to either side of 0 */
     dnn_type type;
     dnn_op op;
-    dnn_pool pool;
+    dnn_heap heap;
     dnn_error error;
     dnn_view inputs[DNN_MAX_OP_INPUTS];
 } trial;

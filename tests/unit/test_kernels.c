@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cpu/kernels.h"
+#include "backends/cpu/kernels.h"
 #include "kernel_trial.h"
 #include "unit.h"
 
@@ -39,7 +39,7 @@ static void check_case(void **state)
             trial self;
             trial_start(&self, kind, *type, seed, false);
             checked += check_trial(&self, seed);
-            dnn_pool_release(&self.pool);
+            dnn_heap_release(&self.heap);
         }
     }
     assert_true(checked >= SEEDS);
@@ -59,7 +59,7 @@ static void time_case(const kernel_case *kind, dnn_type type)
         printf("%-12s %-8s %-12s %-22s %9.1f %8.1f\n", kind->name, dnn_type_name(type), isa->name,
                kernel->name, fast * 1e6, slow / fast);
     }
-    dnn_pool_release(&self.pool);
+    dnn_heap_release(&self.heap);
 }
 
 int main(int argc, char **argv)

@@ -16,22 +16,22 @@ bool dnn_node_unary(const dnn_node *node, dnn_unary *function, dnn_error *error)
            dnn_node_scalar(node, 2, &function->beta, error);
 }
 
-static const dnn_data *evaluate(const dnn_node *node, int output, dnn_pool *pool, dnn_error *error)
+static const dnn_data *evaluate(const dnn_node *node, int output, dnn_heap *heap, dnn_error *error)
 {
     const dnn_value *result = node->outputs[output];
     dnn_unary unary;
-    void *elements = dnn_alloc_constant(result, pool, error);
+    void *elements = dnn_alloc_constant(result, heap, error);
     if (!elements || !dnn_node_unary(node, &unary, error))
         return NULL;
-    dnn_pool work = {0};
+    dnn_heap work = {0};
     const double *numbers = dnn_load_operand(node, 0, DNN_FLOAT64, &work, error);
     size_t count = node->inputs[0]->constant->count;
     bool ok = numbers != NULL;
     for (size_t i = 0; ok && i < count; i++)
         ok = dnn_store_constant(result->type, elements, i, dnn_unary_apply(&unary, numbers[i]),
                                 error);
-    dnn_pool_release(&work);
-    return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
+    dnn_heap_release(&work);
+    return ok ? dnn_data_in_memory(heap, result->type, count, elements, error) : NULL;
 }
 
 static double combine(const dnn_node *node, double a, double b)
@@ -39,11 +39,11 @@ static double combine(const dnn_node *node, double a, double b)
     return dnn_binary_apply(node->op->binary, a, b);
 }
 
-static const dnn_data *evaluate_binary(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_binary(const dnn_node *node, int output, dnn_heap *heap,
                                        dnn_error *error)
 {
     (void)output;
-    return dnn_evaluate_pairs(node, combine, pool, error);
+    return dnn_evaluate_pairs(node, combine, heap, error);
 }
 
 static bool infer_gelu(const dnn_node *node, dnn_error *error)
@@ -76,10 +76,10 @@ static bool infer_cast(const dnn_node *node, dnn_error *error)
     return true;
 }
 
-static const dnn_data *evaluate_cast(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_cast(const dnn_node *node, int output, dnn_heap *heap,
                                      dnn_error *error)
 {
-    return dnn_data_converted(pool, node->inputs[0]->constant, node->outputs[output]->type, error);
+    return dnn_data_converted(heap, node->inputs[0]->constant, node->outputs[output]->type, error);
 }
 
 static bool is_per_channel(const dnn_node *node)
@@ -132,7 +132,7 @@ static bool scales_mix_samples(const dnn_node *node)
     return is_per_channel(node) && dnn_node_axis(node, 1) == 0;
 }
 
-bool dnn_node_channel_scales(const dnn_node *node, dnn_pool *pool, dnn_channel_scales *channels,
+bool dnn_node_channel_scales(const dnn_node *node, dnn_heap *heap, dnn_channel_scales *channels,
                              dnn_error *error)
 {
     const dnn_shape *shape = &node->inputs[0]->shape;
@@ -145,20 +145,20 @@ bool dnn_node_channel_scales(const dnn_node *node, dnn_pool *pool, dnn_channel_s
     *channels = (dnn_channel_scales){
         .run = (size_t)dnn_shape_product(shape, first_inner, shape->rank),
         .count = scale->constant->count,
-        .scales = dnn_data_load(scale->constant, DNN_FLOAT64, pool, error),
+        .scales = dnn_data_load(scale->constant, DNN_FLOAT64, heap, error),
         .zero_points = zero_point
-                           ? dnn_data_load(zero_point->constant, DNN_FLOAT64, pool, error)
-                           : dnn_pool_alloc(pool, scale->constant->count, sizeof(double), error),
+                           ? dnn_data_load(zero_point->constant, DNN_FLOAT64, heap, error)
+                           : dnn_heap_alloc(heap, scale->constant->count, sizeof(double), error),
     };
     return channels->scales && channels->zero_points;
 }
 
-static const dnn_data *evaluate_quantize(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_quantize(const dnn_node *node, int output, dnn_heap *heap,
                                          dnn_error *error)
 {
     const dnn_value *result = node->outputs[output];
-    void *elements = dnn_alloc_constant(result, pool, error);
-    dnn_pool work = {0};
+    void *elements = dnn_alloc_constant(result, heap, error);
+    dnn_heap work = {0};
     dnn_channel_scales channels;
     const double *reals = elements && dnn_node_channel_scales(node, &work, &channels, error)
                               ? dnn_load_operand(node, 0, DNN_FLOAT64, &work, error)
@@ -173,18 +173,18 @@ static const dnn_data *evaluate_quantize(const dnn_node *node, int output, dnn_p
                              fmin(level, (double)dnn_type_max(result->type)));
     }
     bool ok = reals != NULL;
-    dnn_pool_release(&work);
-    return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
+    dnn_heap_release(&work);
+    return ok ? dnn_data_in_memory(heap, result->type, count, elements, error) : NULL;
 }
 
-static const dnn_data *evaluate_dequantize(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_dequantize(const dnn_node *node, int output, dnn_heap *heap,
                                            dnn_error *error)
 {
     (void)output;
     dnn_channel_scales channels;
-    if (!dnn_node_channel_scales(node, pool, &channels, error))
+    if (!dnn_node_channel_scales(node, heap, &channels, error))
         return NULL;
-    return dnn_data_scaled(pool, node->inputs[0]->constant, channels, error);
+    return dnn_data_scaled(heap, node->inputs[0]->constant, channels, error);
 }
 
 #define UNARY(name, attributes, ...)                                                  \

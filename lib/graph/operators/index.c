@@ -30,12 +30,12 @@ static bool infer_concat(const dnn_node *node, dnn_error *error)
     return true;
 }
 
-static const dnn_data *evaluate_concat(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_concat(const dnn_node *node, int output, dnn_heap *heap,
                                        dnn_error *error)
 {
     const dnn_value *result = node->outputs[output];
     int axis = dnn_node_axis(node, 1);
-    char *elements = dnn_alloc_constant(result, pool, error);
+    char *elements = dnn_alloc_constant(result, heap, error);
     size_t count = 0;
     for (int64_t outer = 0; elements && outer < dnn_shape_product(&result->shape, 0, axis);
          outer++) {
@@ -48,7 +48,7 @@ static const dnn_data *evaluate_concat(const dnn_node *node, int output, dnn_poo
             count += run;
         }
     }
-    return dnn_data_in_memory(pool, result->type, count, elements, error);
+    return dnn_data_in_memory(heap, result->type, count, elements, error);
 }
 
 static bool infer_gather(const dnn_node *node, dnn_error *error)
@@ -69,7 +69,7 @@ static bool infer_gather(const dnn_node *node, dnn_error *error)
     return dnn_shape_from(&node->outputs[0]->shape, dims, rank, error);
 }
 
-int64_t *dnn_node_gather_indices(const dnn_node *node, dnn_pool *pool, dnn_error *error)
+int64_t *dnn_node_gather_indices(const dnn_node *node, dnn_heap *heap, dnn_error *error)
 {
     const dnn_data *data = node->inputs[1]->constant;
     if (!data) {
@@ -77,7 +77,7 @@ int64_t *dnn_node_gather_indices(const dnn_node *node, dnn_pool *pool, dnn_error
         return NULL;
     }
     int64_t size = node->inputs[0]->shape.dims[dnn_node_axis(node, 0)];
-    int64_t *indices = dnn_data_load(data, DNN_INT64, pool, error);
+    int64_t *indices = dnn_data_load(data, DNN_INT64, heap, error);
     for (size_t i = 0; indices && i < data->count; i++) {
         if (!dnn_resolve_index(&indices[i], size, error))
             return NULL;
@@ -85,13 +85,13 @@ int64_t *dnn_node_gather_indices(const dnn_node *node, dnn_pool *pool, dnn_error
     return indices;
 }
 
-static const dnn_data *evaluate_gather(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_gather(const dnn_node *node, int output, dnn_heap *heap,
                                        dnn_error *error)
 {
     const dnn_value *input = node->inputs[0];
     int axis = dnn_node_axis(node, 0);
-    const int64_t *indices = dnn_node_gather_indices(node, pool, error);
-    char *elements = indices ? dnn_alloc_constant(node->outputs[output], pool, error) : NULL;
+    const int64_t *indices = dnn_node_gather_indices(node, heap, error);
+    char *elements = indices ? dnn_alloc_constant(node->outputs[output], heap, error) : NULL;
     size_t run = (size_t)dnn_shape_product(&input->shape, axis + 1, input->shape.rank);
     size_t count = 0;
     for (int64_t outer = 0; elements && outer < dnn_shape_product(&input->shape, 0, axis);
@@ -103,7 +103,7 @@ static const dnn_data *evaluate_gather(const dnn_node *node, int output, dnn_poo
                 return NULL;
         }
     }
-    return dnn_data_in_memory(pool, input->type, count, elements, error);
+    return dnn_data_in_memory(heap, input->type, count, elements, error);
 }
 
 static bool gather_mixes_samples(const dnn_node *node)
@@ -248,13 +248,13 @@ static bool infer_shape(const dnn_node *node, dnn_error *error)
     return true;
 }
 
-static const dnn_data *evaluate_shape(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_shape(const dnn_node *node, int output, dnn_heap *heap,
                                       dnn_error *error)
 {
     size_t count = (size_t)node->outputs[output]->shape.dims[0];
     const int64_t *first = node->inputs[0]->shape.dims + shape_bound(node, "start", 0);
-    const int64_t *sizes = dnn_pool_copy(pool, first, count, sizeof *first, error);
-    return dnn_data_in_memory(pool, DNN_INT64, count, sizes, error);
+    const int64_t *sizes = dnn_heap_copy(heap, first, count, sizeof *first, error);
+    return dnn_data_in_memory(heap, DNN_INT64, count, sizes, error);
 }
 
 const dnn_operator dnn_index_operators[] = {

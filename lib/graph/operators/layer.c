@@ -127,12 +127,12 @@ static void measure_channels(const dnn_value *input, double *const numbers[BATCH
 }
 
 /* Exporters standardize a layer's weights with a batch norm in training mode. */
-static const dnn_data *evaluate_batch_norm(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_batch_norm(const dnn_node *node, int output, dnn_heap *heap,
                                            dnn_error *error)
 {
     const dnn_value *result = node->outputs[output];
-    void *elements = dnn_alloc_constant(result, pool, error);
-    dnn_pool work = {0};
+    void *elements = dnn_alloc_constant(result, heap, error);
+    dnn_heap work = {0};
     double *numbers[BATCH_NORM_INPUTS];
     bool ok = elements != NULL;
     for (int i = 0; ok && i < BATCH_NORM_INPUTS; i++) {
@@ -150,8 +150,8 @@ static const dnn_data *evaluate_batch_norm(const dnn_node *node, int output, dnn
         dnn_element_set_real(result->type, elements, i,
                              unit * numbers[GAMMA][c] + numbers[BETA][c]);
     }
-    dnn_pool_release(&work);
-    return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
+    dnn_heap_release(&work);
+    return ok ? dnn_data_in_memory(heap, result->type, count, elements, error) : NULL;
 }
 
 static bool infer_layer_norm(const dnn_node *node, dnn_error *error)

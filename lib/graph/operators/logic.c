@@ -46,11 +46,11 @@ static double truth(const dnn_node *node, double a, double b)
     return holds(node, a, b);
 }
 
-static const dnn_data *evaluate_test(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_test(const dnn_node *node, int output, dnn_heap *heap,
                                      dnn_error *error)
 {
     (void)output;
-    return dnn_evaluate_pairs(node, truth, pool, error);
+    return dnn_evaluate_pairs(node, truth, heap, error);
 }
 
 /* Has the sign of the divisor, or with fmod that of the dividend. */
@@ -60,11 +60,11 @@ static double remainder_of(const dnn_node *node, double a, double b)
     return !dnn_node_int(node, "fmod", 0) && rest * b < 0 ? rest + b : rest;
 }
 
-static const dnn_data *evaluate_mod(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_mod(const dnn_node *node, int output, dnn_heap *heap,
                                     dnn_error *error)
 {
     (void)output;
-    return dnn_evaluate_pairs(node, remainder_of, pool, error);
+    return dnn_evaluate_pairs(node, remainder_of, heap, error);
 }
 
 static bool infer_where(const dnn_node *node, dnn_error *error)
@@ -76,14 +76,14 @@ static bool infer_where(const dnn_node *node, dnn_error *error)
            dnn_broadcast(&result->shape, &node->inputs[2]->shape, error);
 }
 
-static const dnn_data *evaluate_where(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_where(const dnn_node *node, int output, dnn_heap *heap,
                                       dnn_error *error)
 {
     const dnn_value *result = node->outputs[output];
     dnn_type type = result->type;
     size_t size = dnn_type_size(type);
-    char *elements = dnn_alloc_constant(result, pool, error);
-    dnn_pool work = {0};
+    char *elements = dnn_alloc_constant(result, heap, error);
+    dnn_heap work = {0};
     const uint8_t *flags = elements ? dnn_load_operand(node, 0, DNN_BOOL, &work, error) : NULL;
     const char *chosen = flags ? dnn_load_operand(node, 1, type, &work, error) : NULL;
     const char *other = chosen ? dnn_load_operand(node, 2, type, &work, error) : NULL;
@@ -91,8 +91,8 @@ static const dnn_data *evaluate_where(const dnn_node *node, int output, dnn_pool
     bool ok = other != NULL;
     for (size_t i = 0; ok && i < count; i++)
         dnn_convert(type, (flags[i] ? chosen : other) + i * size, type, elements + i * size, 1);
-    dnn_pool_release(&work);
-    return ok ? dnn_data_in_memory(pool, type, count, elements, error) : NULL;
+    dnn_heap_release(&work);
+    return ok ? dnn_data_in_memory(heap, type, count, elements, error) : NULL;
 }
 
 enum { START, LIMIT, STEP, RANGE_INPUTS };
@@ -123,18 +123,18 @@ static bool infer_range(const dnn_node *node, dnn_error *error)
     return true;
 }
 
-static const dnn_data *evaluate_range(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_range(const dnn_node *node, int output, dnn_heap *heap,
                                       dnn_error *error)
 {
     const dnn_value *result = node->outputs[output];
-    void *elements = dnn_alloc_constant(result, pool, error);
+    void *elements = dnn_alloc_constant(result, heap, error);
     size_t count = (size_t)result->shape.dims[0];
     double range[RANGE_INPUTS];
     bool ok = elements && read_range(node, range, error);
     for (size_t i = 0; ok && i < count; i++)
         ok = dnn_store_constant(result->type, elements, i, range[START] + (double)i * range[STEP],
                                 error);
-    return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
+    return ok ? dnn_data_in_memory(heap, result->type, count, elements, error) : NULL;
 }
 
 static bool infer_size(const dnn_node *node, dnn_error *error)
@@ -145,13 +145,13 @@ static bool infer_size(const dnn_node *node, dnn_error *error)
     return true;
 }
 
-static const dnn_data *evaluate_size(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_size(const dnn_node *node, int output, dnn_heap *heap,
                                      dnn_error *error)
 {
     (void)output;
     int64_t count = dnn_shape_count(&node->inputs[0]->shape);
-    const void *copy = dnn_pool_copy(pool, &count, 1, sizeof count, error);
-    return dnn_data_in_memory(pool, DNN_INT64, 1, copy, error);
+    const void *copy = dnn_heap_copy(heap, &count, 1, sizeof count, error);
+    return dnn_data_in_memory(heap, DNN_INT64, 1, copy, error);
 }
 
 #define TEST(name, inputs) name, inputs, inputs, NULL, infer_test, evaluate_test

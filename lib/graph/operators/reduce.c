@@ -69,12 +69,12 @@ static double reduce_run(const dnn_reduction *reduction, const double *terms, si
     return dnn_unary_apply(&(dnn_unary){.kind = reduction->finish}, total);
 }
 
-static const dnn_data *evaluate(const dnn_node *node, int output, dnn_pool *pool, dnn_error *error)
+static const dnn_data *evaluate(const dnn_node *node, int output, dnn_heap *heap, dnn_error *error)
 {
     const dnn_value *input = node->inputs[0];
     const dnn_value *result = node->outputs[output];
     bool reduced[DNN_MAX_RANK];
-    void *elements = dnn_alloc_constant(result, pool, error);
+    void *elements = dnn_alloc_constant(result, heap, error);
     if (!elements || !dnn_node_reduced_axes(node, reduced, error))
         return NULL;
     dnn_order order = dnn_order_plain();
@@ -82,7 +82,7 @@ static const dnn_data *evaluate(const dnn_node *node, int output, dnn_pool *pool
         order = reduced[axis] ? dnn_order_with_last(order, input->shape.rank, axis) : order;
     dnn_layout plain = dnn_layout_plain(&input->shape);
     dnn_layout runs = dnn_layout_transposed(&plain, order);
-    dnn_pool work = {0};
+    dnn_heap work = {0};
     const double *terms = dnn_load_constant(input, &runs, DNN_FLOAT64, &work, error);
     size_t count = (size_t)dnn_shape_count(&result->shape);
     bool ok = terms != NULL;
@@ -91,8 +91,8 @@ static const dnn_data *evaluate(const dnn_node *node, int output, dnn_pool *pool
         double total = reduce_run(&node->op->reduction, terms + i * length, length);
         ok = dnn_store_constant(result->type, elements, i, total, error);
     }
-    dnn_pool_release(&work);
-    return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
+    dnn_heap_release(&work);
+    return ok ? dnn_data_in_memory(heap, result->type, count, elements, error) : NULL;
 }
 
 static bool read_sum_axis(const dnn_node *node, int *axis, dnn_error *error)
@@ -109,12 +109,12 @@ static bool infer_running_sum(const dnn_node *node, dnn_error *error)
     return read_sum_axis(node, &axis, error);
 }
 
-static const dnn_data *evaluate_running_sum(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_running_sum(const dnn_node *node, int output, dnn_heap *heap,
                                             dnn_error *error)
 {
     const dnn_value *result = node->outputs[output];
     int axis;
-    void *elements = dnn_alloc_constant(result, pool, error);
+    void *elements = dnn_alloc_constant(result, heap, error);
     if (!elements || !read_sum_axis(node, &axis, error))
         return NULL;
     dnn_layout plain = dnn_layout_plain(&result->shape);
@@ -123,7 +123,7 @@ static const dnn_data *evaluate_running_sum(const dnn_node *node, int output, dn
     int64_t step = plain.strides[axis];
     bool is_reversed = dnn_node_int(node, "reverse", 0) != 0;
     bool is_exclusive = dnn_node_int(node, "exclusive", 0) != 0;
-    dnn_pool work = {0};
+    dnn_heap work = {0};
     const double *terms = dnn_load_operand(node, 0, DNN_FLOAT64, &work, error);
     bool ok = terms != NULL;
     double total = 0;
@@ -135,8 +135,8 @@ static const dnn_data *evaluate_running_sum(const dnn_node *node, int output, dn
         total = before + terms[at];
         ok = dnn_store_constant(result->type, elements, at, is_exclusive ? before : total, error);
     }
-    dnn_pool_release(&work);
-    return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
+    dnn_heap_release(&work);
+    return ok ? dnn_data_in_memory(heap, result->type, count, elements, error) : NULL;
 }
 
 static bool mixes_samples(const dnn_node *node)

@@ -26,7 +26,7 @@ static bool infer_scatter(const dnn_node *node, dnn_error *error)
                             dnn_shape_format(data).text);
 }
 
-int *dnn_node_scatter_sources(const dnn_node *node, dnn_pool *pool, dnn_error *error)
+int *dnn_node_scatter_sources(const dnn_node *node, dnn_heap *heap, dnn_error *error)
 {
     const dnn_shape *shape = &node->inputs[0]->shape;
     const dnn_value *listed = node->inputs[1];
@@ -35,8 +35,8 @@ int *dnn_node_scatter_sources(const dnn_node *node, dnn_pool *pool, dnn_error *e
         dnn_error_set(error, "only constant indices and under 2^31 elements are supported");
         return NULL;
     }
-    const int64_t *indices = dnn_data_load(listed->constant, DNN_INT64, pool, error);
-    int *sources = indices ? dnn_pool_alloc(pool, count, sizeof *sources, error) : NULL;
+    const int64_t *indices = dnn_data_load(listed->constant, DNN_INT64, heap, error);
+    int *sources = indices ? dnn_heap_alloc(heap, count, sizeof *sources, error) : NULL;
     for (int i = 0; sources && i < count; i++)
         sources[i] = i;
     int depth = (int)listed->shape.dims[listed->shape.rank - 1];
@@ -56,14 +56,14 @@ int *dnn_node_scatter_sources(const dnn_node *node, dnn_pool *pool, dnn_error *e
     return sources;
 }
 
-static const dnn_data *evaluate_scatter(const dnn_node *node, int output, dnn_pool *pool,
+static const dnn_data *evaluate_scatter(const dnn_node *node, int output, dnn_heap *heap,
                                         dnn_error *error)
 {
     const dnn_value *result = node->outputs[output];
     size_t count = node->inputs[0]->constant->count;
     size_t size = dnn_type_size(result->type);
-    char *elements = dnn_alloc_constant(result, pool, error);
-    dnn_pool work = {0};
+    char *elements = dnn_alloc_constant(result, heap, error);
+    dnn_heap work = {0};
     const int *sources = elements ? dnn_node_scatter_sources(node, &work, error) : NULL;
     const char *updates =
         sources ? dnn_data_load(node->inputs[2]->constant, result->type, &work, error) : NULL;
@@ -73,8 +73,8 @@ static const dnn_data *evaluate_scatter(const dnn_node *node, int output, dnn_po
         if ((size_t)sources[i] >= count)
             memcpy(elements + i * size, updates + (sources[i] - count) * size, size);
     }
-    dnn_pool_release(&work);
-    return ok ? dnn_data_in_memory(pool, result->type, count, elements, error) : NULL;
+    dnn_heap_release(&work);
+    return ok ? dnn_data_in_memory(heap, result->type, count, elements, error) : NULL;
 }
 
 /* The indices spell out the samples. */

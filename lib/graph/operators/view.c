@@ -6,12 +6,12 @@
 #include "base/text.h"
 #include "graph/operator.h"
 
-static const dnn_data *evaluate(const dnn_node *node, int output, dnn_pool *pool, dnn_error *error)
+static const dnn_data *evaluate(const dnn_node *node, int output, dnn_heap *heap, dnn_error *error)
 {
     dnn_layout layout = dnn_layout_plain(&node->inputs[0]->shape);
     if (!node->op->select(node, output, &layout, error))
         return NULL;
-    return dnn_data_strided(pool, node->inputs[0]->constant, &layout, error);
+    return dnn_data_strided(heap, node->inputs[0]->constant, &layout, error);
 }
 
 static bool select_all(const dnn_node *node, int output, dnn_layout *layout, dnn_error *error)

@@ -1,0 +1,43 @@
+/* The cheapest instructions that turn a layer's sums into exactly its levels. kernels/layer.inc
+ * defines the forms. */
+#ifndef DNN_C_CORTEX_M_EPILOGUE_H
+#define DNN_C_CORTEX_M_EPILOGUE_H
+
+#include "program/op.h"
+
+/* No sum of a channel, its bias included, lies outside this range. */
+typedef struct dnn_sum_range {
+    int64_t low, high;
+} dnn_sum_range;
+
+typedef enum dnn_finish_form {
+    DNN_FINISH_LINEAR,
+    DNN_FINISH_TWICE,
+    DNN_FINISH_SHIFTS,
+    DNN_FINISH_CALL,
+    DNN_FINISH_NONE, /* sums need more than 32 bits */
+} dnn_finish_form;
+
+enum { DNN_SHIFT_PER_CHANNEL = -1 };
+
+typedef struct dnn_channel_finish {
+    int64_t offset; /* to be added to the bias */
+    int32_t words[3];
+} dnn_channel_finish;
+
+typedef struct dnn_finish {
+    dnn_finish_form form;
+    int shift;
+    int word_count;
+} dnn_finish;
+
+/* Fills in one of `channels` for each of `ranges`. */
+dnn_finish dnn_choose_finish(const dnn_requant *requant, const dnn_sum_range *ranges, int count,
+                             dnn_channel_finish *channels);
+
+static inline bool dnn_range_fits_word(dnn_sum_range range)
+{
+    return range.low >= INT32_MIN && range.high <= INT32_MAX;
+}
+
+#endif

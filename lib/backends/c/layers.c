@@ -1,0 +1,208 @@
+/* The description of each kind of layer, as the kernels in kernels/ declare it. */
+#include <inttypes.h>
+
+#include "backends/c/writer.h"
+#include "ops/byte_bias.h"
+
+static bool describe_pool(dnn_writer *self)
+{
+    static const char *const kinds[] = {[DNN_POOL_MAX] = "MAX",
+                                        [DNN_POOL_MEAN] = "MEAN",
+                                        [DNN_POOL_SUM] = "SUM",
+                                        [DNN_POOL_ARGMAX] = "ARGMAX"};
+    const dnn_pooling *pooling = &self->op->pooling;
+    dnn_window_field(self, &pooling->window);
+    dnn_field(self, "kind", "MCU_POOL_%s", kinds[pooling->kind]);
+    if (pooling->counts_padding)
+        dnn_field(self, "counts_padding", "true");
+    bool is_scaled = pooling->kind == DNN_POOL_MEAN || pooling->kind == DNN_POOL_SUM;
+    return !is_scaled || dnn_requant_field(self);
+}
+
+static bool describe_totals(dnn_writer *self)
+{
+    dnn_field(self, "is_max", "%s", self->op->pooling.kind == DNN_POOL_MAX ? "true" : "false");
+    return true;
+}
+
+static bool describe_mean(dnn_writer *self)
+{
+    dnn_field(self, "count", "%" PRId64, self->op->mean_count);
+    return dnn_requant_field(self);
+}
+
+static size_t level_count(dnn_type type)
+{
+    return (size_t)1 << 8 * dnn_type_size(type);
+}
+
+static bool describe_lookup(dnn_writer *self)
+{
+    const dnn_op *op = self->op;
+    dnn_array_field(
+        self, "table",
+        (dnn_array){NULL, op->output->type, op->table, level_count(op->inputs[0]->type)});
+    return true;
+}
+
+static bool describe_byte_bias(dnn_writer *self)
+{
+    const dnn_op *op = self->op;
+    dnn_array_field(self, "biases", (dnn_array){NULL, DNN_INT8, op->table, op->output->channels});
+    return true;
+}
+
+/* TFLite's terms take a long multiplication each, which for 8 bits a table saves. */
+static void describe_term(dnn_writer *self, int input)
+{
+    const dnn_op *op = self->op;
+    const dnn_arithmetic *sum = &op->arithmetic;
+    const char *field = input == 0 ? "terms[0]" : "terms[1]";
+    dnn_type type = op->inputs[input]->type;
+    dnn_factor factor = sum->term_factors[input];
+    if (sum->term_shift == 0) {
+        dnn_field(self, field, "{.weight = %d}", sum->weights[input]);
+    } else if (dnn_type_size(type) > 1) {
+        dnn_field(self, field, "{.weight = %d, .shift = %d, .factor = {%d, %d}}",
+                  sum->weights[input], sum->term_shift, factor.multiplier, factor.shift);
+    } else {
+        int32_t terms[256];
+        char name[32];
+        int64_t lowest = dnn_type_min(type) - op->formats[input].zero_point;
+        for (int i = 0; i < DNN_COUNT(terms); i++)
+            terms[i] = (int32_t)dnn_arithmetic_term(sum, input, lowest + i);
+        snprintf(name, sizeof name, "layer%d_terms%d", self->layer, input);
+        dnn_add_constant(self, name, (dnn_array){NULL, DNN_INT32, terms, DNN_COUNT(terms)});
+        dnn_field(self, field, "{.shift = %d, .table = %s}", sum->term_shift, name);
+    }
+}
+
+static bool describe_arithmetic(dnn_writer *self)
+{
+    if (self->op->arithmetic.function == DNN_BINARY_MUL) {
+        dnn_field(self, "is_product", "true");
+    } else {
+        describe_term(self, 0);
+        describe_term(self, 1);
+    }
+    return dnn_requant_field(self);
+}
+
+static void integers_field(dnn_writer *self, const char *field, const int32_t *values, int count)
+{
+    dnn_array_field(self, field, (dnn_array){NULL, DNN_INT32, values, (size_t)count});
+}
+
+static bool describe_gather(dnn_writer *self)
+{
+    const dnn_layout *layout = &self->op->gather;
+    int32_t sizes[DNN_MAX_RANK];
+    int32_t strides[DNN_MAX_RANK];
+    for (int axis = 0; axis < layout->shape.rank; axis++) {
+        sizes[axis] = (int32_t)layout->shape.dims[axis];
+        strides[axis] = (int32_t)layout->strides[axis];
+    }
+    dnn_field(self, "rank", "%d", layout->shape.rank);
+    dnn_field(self, "offset", "%" PRId64, layout->offset);
+    integers_field(self, "sizes", sizes, layout->shape.rank);
+    integers_field(self, "strides", strides, layout->shape.rank);
+    return true;
+}
+
+static bool describe_remap(dnn_writer *self)
+{
+    const dnn_op *op = self->op;
+    integers_field(self, "ys", op->remap.rows, op->output->rows);
+    integers_field(self, "xs", op->remap.columns, op->output->width);
+    integers_field(self, "channels", op->remap.channels, op->output->channels);
+    int64_t fill = 0;
+    dnn_element_set_real(op->output->type, &fill, 0, op->remap.fill);
+    dnn_field(self, "fill", "%" PRId64, dnn_element_integer(op->output->type, &fill, 0));
+    return true;
+}
+
+static bool blends_field(dnn_writer *self, const char *field, const dnn_blend *blends, int count)
+{
+    int32_t(*items)[3] = dnn_heap_alloc(&self->work, count, sizeof *items, self->error);
+    if (!items)
+        return false;
+    for (int i = 0; i < count; i++) {
+        items[i][0] = blends[i].low;
+        items[i][1] = blends[i].high;
+        items[i][2] = (int32_t)rint(ldexp(blends[i].share, DNN_SHARE_BITS));
+    }
+    dnn_array_field(self, field, (dnn_array){"mcu_blend", DNN_INT32, items, 3 * (size_t)count, 3});
+    return true;
+}
+
+static bool describe_resize(dnn_writer *self)
+{
+    const dnn_op *op = self->op;
+    return blends_field(self, "ys", op->interpolation.rows, op->output->rows) &&
+           blends_field(self, "xs", op->interpolation.columns, op->output->width) &&
+           dnn_requant_field(self);
+}
+
+static bool describe_softmax(dnn_writer *self)
+{
+    const dnn_integer_softmax *softmax = &self->op->integer_softmax;
+    if (softmax->powers) {
+        integers_field(self, "powers", softmax->powers, DNN_SOFTMAX_POWERS);
+        return true;
+    }
+    dnn_field(self, "factor", "{%d, %d}", softmax->factor.multiplier, softmax->factor.shift);
+    dnn_array_field(self, "exponential",
+                    (dnn_array){NULL, DNN_INT16, softmax->exponential, DNN_CURVE_POINTS});
+    dnn_array_field(self, "reciprocal",
+                    (dnn_array){NULL, DNN_INT16, softmax->reciprocal, DNN_CURVE_POINTS});
+    return true;
+}
+
+typedef struct layer_kind {
+    const dnn_family *family;
+    const char *kernel;                 /* NULL if `describe` writes the whole layer */
+    bool (*describe)(dnn_writer *self); /* the fields after the tensors, if any */
+} layer_kind;
+
+static const layer_kind KINDS[] = {
+    {&dnn_conv_family, NULL, dnn_write_conv},
+    {&dnn_correlate_family, NULL, dnn_write_correlation},
+    {&dnn_pool_family, "pool", describe_pool},
+    {&dnn_accumulate_family, "totals", describe_totals},
+    {&dnn_mean_family, "mean", describe_mean},
+    {&dnn_convert_family, "map", dnn_requant_field},
+    {&dnn_lookup_family, "map", describe_lookup},
+    {&dnn_byte_bias_family, "byte_bias", describe_byte_bias},
+    {&dnn_arithmetic_family, "arithmetic", describe_arithmetic},
+    {&dnn_copy_family, "copy", NULL},
+    {&dnn_gather_family, "gather", describe_gather},
+    {&dnn_remap_family, "remap", describe_remap},
+    {&dnn_interpolate_family, "resize", describe_resize},
+    {&dnn_integer_softmax_family, "softmax", describe_softmax},
+};
+
+static const layer_kind *kind_of(const dnn_op *op)
+{
+    for (int i = 0; i < DNN_COUNT(KINDS); i++) {
+        if (KINDS[i].family == op->family)
+            return &KINDS[i];
+    }
+    return NULL;
+}
+
+bool dnn_can_write_layer(const dnn_op *op)
+{
+    return kind_of(op) != NULL;
+}
+
+bool dnn_write_layer(dnn_writer *self)
+{
+    const layer_kind *kind = kind_of(self->op);
+    fprintf(self->source, "\n/* %s */\n", dnn_comment_on(self->op->name).text);
+    if (!kind->kernel)
+        return kind->describe(self);
+    if (!dnn_begin_layer(self, kind->kernel) || (kind->describe && !kind->describe(self)))
+        return false;
+    dnn_end_layer(self, kind->kernel);
+    return true;
+}

@@ -1,0 +1,37 @@
+sources += files(
+  'conv.c',
+  'cortex_m/epilogue.c',
+  'cortex_m/records.c',
+  'cortex_m/tiled.c',
+  'emit.c',
+  'fields.c',
+  'interface.c',
+  'kernels.c',
+  'layers.c',
+  'text.c',
+)
+
+# These are for the target: dnn-emit copies them into what it writes.
+sources += embed.process(
+  'cortex_m/depthwise.inc',
+  'cortex_m/depthwise_helium.inc',
+  'cortex_m/depthwise_thumb1.inc',
+  'cortex_m/depthwise_thumb2.inc',
+  'cortex_m/layer.inc',
+  'cortex_m/matrix.inc',
+  'cortex_m/matrix_helium.inc',
+  'cortex_m/matrix_thumb1.inc',
+  'cortex_m/matrix_thumb2.inc',
+  'cortex_m/thumb1.inc',
+  'cortex_m/thumb2.inc',
+  'portable/assembly.h',
+  'portable/conv.h',
+  'portable/depthwise.h',
+  'portable/elementwise.h',
+  'portable/matrix.h',
+  'portable/move.h',
+  'portable/pool.h',
+  'portable/requant.h',
+  'portable/softmax.h',
+  'portable/tensor.h',
+)

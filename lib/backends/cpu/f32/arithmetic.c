@@ -1,0 +1,52 @@
+/* Arithmetic on two tensors, either of which may repeat along any axis. */
+#include "backends/cpu/f32/floats.h"
+
+static bool accepts(const dnn_op *op)
+{
+    dnn_binary function = op->arithmetic.function;
+    return op->family == &dnn_arithmetic_family && dnn_op_is_float(op) &&
+           (function == DNN_BINARY_ADD || function == DNN_BINARY_SUB ||
+            function == DNN_BINARY_MUL || function == DNN_BINARY_DIV);
+}
+
+static const float *operand_pixel(const dnn_op *op, const dnn_call *call, int input, int y, int x)
+{
+    const dnn_tensor *tensor = op->inputs[input];
+    return float_pixel(&call->inputs[input], tensor->rows == 1 ? 0 : y, tensor->width == 1 ? 0 : x);
+}
+
+DNN_INLINE vfloat combine(dnn_binary function, vfloat a, vfloat b)
+{
+    if (function == DNN_BINARY_ADD)
+        return a + b;
+    if (function == DNN_BINARY_MUL)
+        return a * b;
+    if (function == DNN_BINARY_SUB)
+        return a - b;
+    return a / b;
+}
+
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    dnn_activation activation = op->activation;
+    dnn_binary function = op->arithmetic.function;
+    pixel_runs runs = runs_of_pointwise(op, call);
+    bool repeats_a = op->inputs[0]->channels < op->output->channels;
+    bool repeats_b = op->inputs[1]->channels < op->output->channels;
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < runs.count; x++) {
+            const float *a = operand_pixel(op, call, 0, y, x);
+            const float *b = operand_pixel(op, call, 1, y, x);
+            float *out = float_pixel(&call->output, y, x);
+            for (int c = 0; c < runs.length; c += LANES) {
+                int count = dnn_min(LANES, runs.length - c);
+                lane_activation lanes = activation_for(&activation, c, count);
+                vfloat result = combine(function, repeats_a ? splat(*a) : load_floats(a + c, count),
+                                        repeats_b ? splat(*b) : load_floats(b + c, count));
+                store_floats(out + c, count, activate_lanes(&lanes, result));
+            }
+        }
+    }
+}
+
+const dnn_kernel DNN_PER_ISA(dnn_arithmetic_float) = {"arithmetic_float", accepts, .run = run};

@@ -1,0 +1,108 @@
+/* A layer with one output pixel uses each weight once, so it is bound by memory. Its filters stay
+ * rows, which plain dense layers read straight from their file.
+ *
+ * A block is ROWS filters, each by tap and input channel. */
+#include "backends/cpu/f32/floats.h"
+
+enum { ROWS = 8 };
+
+static bool covers_input(const dnn_window_axis *axis, int size)
+{
+    return axis->size == size && axis->dilation == 1 && axis->pad_before == 0;
+}
+
+static bool accepts(const dnn_op *op)
+{
+    const dnn_tensor *input = op->inputs[0];
+    return is_float_conv(op) && op->conv.groups == 1 && !op->conv.is_transposed &&
+           op->output->rows == 1 && op->output->width == 1 && input->channels >= LANES &&
+           covers_input(&op->conv.window.y, input->rows) &&
+           covers_input(&op->conv.window.x, input->width);
+}
+
+static dnn_blocking blocking(const dnn_op *op)
+{
+    size_t filter_bytes = dnn_conv_depth(op) * sizeof(float);
+    return (dnn_blocking){
+        .count = (int)dnn_divide_up(op->output->channels, ROWS),
+        .channels = ROWS,
+        .bytes = dnn_round_up(ROWS * filter_bytes, DNN_CACHE_LINE),
+        .staging_bytes = dnn_conv_taps(op) > 1 ? filter_bytes : 0,
+    };
+}
+
+static void transpose(const float *from, int rows, int columns, float *to)
+{
+    for (int row = 0; row < rows; row += LANES) {
+        int height = dnn_min(LANES, rows - row);
+        for (int column = 0; column < columns; column += LANES) {
+            int length = dnn_min(LANES, columns - column);
+            vfloat turned[LANES];
+            load_transposed(from + (size_t)row * columns + column, columns, height, length, turned);
+            for (int i = 0; i < length; i++)
+                store_floats(to + (size_t)(column + i) * rows + row, height, turned[i]);
+        }
+    }
+}
+
+static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
+{
+    size_t depth = dnn_conv_depth(op);
+    int count = dnn_min(ROWS, op->output->channels - block * ROWS);
+    float *filters = packed;
+    if (!dnn_conv_read_filters(op, block * ROWS, count, filters, error))
+        return false;
+    memset(filters + count * depth, 0, (ROWS - count) * depth * sizeof(float));
+    for (int row = 0; row < count && dnn_conv_taps(op) > 1; row++) {
+        memcpy(staging, filters + row * depth, depth * sizeof(float));
+        transpose(staging, op->inputs[0]->channels, (int)dnn_conv_taps(op), filters + row * depth);
+    }
+    return true;
+}
+
+DNN_INLINE void add_products(vfloat sums[ROWS], const float *input, const float *weights,
+                             size_t depth, const int count)
+{
+    vfloat values = load_floats(input, count);
+    DNN_UNROLL
+    for (int row = 0; row < ROWS; row++)
+        sums[row] = multiply_add(values, load_floats(weights + row * depth, count), sums[row]);
+}
+
+static void multiply_block(const dnn_op *op, const dnn_call *call, const float *weights,
+                           float totals[ROWS])
+{
+    const dnn_tensor *input = op->inputs[0];
+    size_t depth = dnn_conv_depth(op);
+    vfloat sums[ROWS] = {0};
+    for (int y = 0; y < input->rows; y++) {
+        for (int x = 0; x < input->width; x++, weights += input->channels) {
+            const float *pixel = float_pixel(&call->inputs[0], y, x);
+            int c = 0;
+            for (; c + LANES <= input->channels; c += LANES)
+                add_products(sums, pixel + c, weights + c, depth, LANES);
+            if (c < input->channels)
+                add_products(sums, pixel + c, weights + c, depth, input->channels - c);
+        }
+    }
+    DNN_UNROLL
+    for (int row = 0; row < ROWS; row++)
+        totals[row] = sum_of_lanes(sums[row]);
+}
+
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    size_t block_bytes = blocking(op).bytes;
+    float *out = float_pixel(&call->output, 0, 0);
+    const float *addends = op->inputs[1] ? float_pixel(&call->inputs[1], 0, 0) : NULL;
+    for (int block = call->first_block; block < call->end_block; block++) {
+        float totals[ROWS];
+        multiply_block(op, call, block_in(call, block, block_bytes), totals);
+        for (int c = block * ROWS; c < dnn_min((block + 1) * ROWS, op->output->channels); c++) {
+            float sum = totals[c % ROWS] + op->conv.bias[c] + (addends ? addends[c] : 0);
+            out[c] = dnn_activate(&op->activation, c, sum);
+        }
+    }
+}
+
+const dnn_kernel DNN_PER_ISA(dnn_dense_float) = {"dense_float", accepts, run, blocking, pack};

@@ -1,0 +1,80 @@
+/* Elementary functions of vectors, good to a few units in the last place. NaN passes through. */
+#ifndef DNN_CPU_F32_FUNCTIONS_H
+#define DNN_CPU_F32_FUNCTIONS_H
+
+#include "backends/cpu/f32/vector.h"
+
+/* The coefficients start with the highest power's. */
+DNN_INLINE vfloat polynomial(vfloat x, const float *coefficients, const int count)
+{
+    vfloat result = splat(coefficients[0]);
+    DNN_UNROLL
+    for (int i = 1; i < count; i++)
+        result = multiply_add(result, x, splat(coefficients[i]));
+    return result;
+}
+
+DNN_INLINE vfloat magnitude(vfloat x)
+{
+    return (vfloat)((vint)x & INT32_MAX);
+}
+
+DNN_INLINE vfloat with_sign_of(vfloat x, vfloat sign)
+{
+    return (vfloat)((vint)x | ((vint)sign & INT32_MIN));
+}
+
+/* e^r - 1 for |r| up to half of ln 2, by its Taylor series. */
+DNN_INLINE vfloat small_expm1(vfloat r)
+{
+    static const float series[] = {1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24,
+                                   1.0F / 6,    0.5F,       1};
+    return r * polynomial(r, series, DNN_COUNT(series));
+}
+
+/* e^x is 2^n e^r. Adding 1.5 * 2^23 rounds n into the lowest bits; ln 2 is taken off in two parts,
+ * the first of which has few enough bits for its product to be exact. */
+DNN_INLINE vfloat exponential(vfloat x)
+{
+    x = clamp_floats(x, splat(-105), splat(89));
+    vfloat shifted = multiply_add(x, splat((float)M_LOG2E), splat(0x1.8p23F));
+    vfloat n = shifted - 0x1.8p23F;
+    vfloat r = multiply_add(n, splat(-0x1.63p-1F), x);
+    r = multiply_add(n, splat((float)(0x1.63p-1 - M_LN2)), r);
+    /* Two factors, since 2^n alone may be out of range. */
+    vuint exponents = (vuint)shifted - (vuint)splat(0x1.8p23F) + 2 * 127;
+    vuint first = exponents >> 1;
+    return (1 + small_expm1(r)) * (vfloat)(first << 23) * (vfloat)((exponents - first) << 23);
+}
+
+DNN_INLINE vfloat exponential_less_one(vfloat x)
+{
+    return select_floats(magnitude(x) < 0.34F, small_expm1(x), exponential(x) - 1);
+}
+
+/* For positive normal numbers and infinity. With x = 2^n m and m near 1, ln m is twice the inverse
+ * hyperbolic tangent of (m - 1) / (m + 1). */
+DNN_INLINE vfloat logarithm(vfloat x)
+{
+    static const float series[] = {2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2};
+    vint n = (vint)((vuint)x - (vuint)splat((float)M_SQRT1_2)) >> 23;
+    vfloat m = (vfloat)((vuint)x - ((vuint)n << 23));
+    vfloat s = (m - 1) / (m + 1);
+    vfloat result = multiply_add(__builtin_convertvector(n, vfloat), splat((float)M_LN2),
+                                 s * polynomial(s * s, series, DNN_COUNT(series)));
+    return select_floats(x < INFINITY, result, x);
+}
+
+/* The standard normal distribution's share below x, to within 1e-7: formula 26.2.17 of Abramowitz
+ * and Stegun's Handbook of Mathematical Functions. */
+DNN_INLINE vfloat normal_share(vfloat x)
+{
+    static const float series[] = {1.330274429F, -1.821255978F, 1.781477937F, -0.356563782F,
+                                   0.319381530F};
+    vfloat t = 1 / multiply_add(magnitude(x), splat(0.2316419F), splat(1));
+    vfloat density = exponential(-0.5F * x * x) * (float)(M_2_SQRTPI * M_SQRT1_2 / 2);
+    vfloat tail = density * t * polynomial(t, series, DNN_COUNT(series));
+    return select_floats(x < 0, tail, 1 - tail);
+}
+
+#endif

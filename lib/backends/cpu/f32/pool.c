@@ -1,0 +1,204 @@
+/* Pooling and unpooling, some vectors of channels at a time. */
+#include "ops/pool.h"
+
+#include "backends/cpu/f32/floats.h"
+
+enum { WIDE = 4, FLOAT_SUM_TAPS = 256 };
+typedef double vdouble __attribute__((vector_size(8 * LANES)));
+
+static bool accepts_pool(const dnn_op *op)
+{
+    const dnn_window *window = &op->pooling.window;
+    return op->family == &dnn_pool_family && op->inputs[0]->type == DNN_FLOAT32 &&
+           window->y.dilation == 1 && window->x.dilation == 1;
+}
+
+/* The part of one window that lies inside the input. */
+typedef struct region {
+    dnn_view input;
+    dnn_rows rows, columns;
+} region;
+
+DNN_INLINE void combine_vectors(const region *area, int channel, vfloat *results, const bool is_max,
+                                const int vectors, const int count)
+{
+    DNN_UNROLL
+    for (int v = 0; v < vectors; v++)
+        results[v] = splat(is_max ? -INFINITY : 0);
+    for (int row = area->rows.begin; row < area->rows.end; row++) {
+        for (int column = area->columns.begin; column < area->columns.end; column++) {
+            const float *pixel = float_pixel(&area->input, row, column) + channel;
+            DNN_UNROLL
+            for (int v = 0; v < vectors; v++) {
+                vfloat values = load_floats(pixel + v * LANES, count);
+                if (is_max)
+                    results[v] = larger(values, results[v]);
+                else
+                    results[v] += values;
+            }
+        }
+    }
+}
+
+DNN_INLINE void pool_vectors(const region *area, int channel, float *out, float divisor,
+                             const bool is_max, const int vectors, const int count)
+{
+    vfloat results[WIDE];
+    combine_vectors(area, channel, results, is_max, vectors, count);
+    DNN_UNROLL
+    for (int v = 0; v < vectors; v++)
+        store_floats(out + channel + v * LANES, count, results[v] / (is_max ? 1 : divisor));
+}
+
+DNN_INLINE void pool_pixel(const region *area, int channels, float *out, float divisor,
+                           const bool is_max)
+{
+    int c = 0;
+    for (; c + WIDE * LANES <= channels; c += WIDE * LANES)
+        pool_vectors(area, c, out, divisor, is_max, WIDE, LANES);
+    for (; c + LANES <= channels; c += LANES)
+        pool_vectors(area, c, out, divisor, is_max, 1, LANES);
+    if (c < channels)
+        pool_vectors(area, c, out, divisor, is_max, 1, channels - c);
+}
+
+/* Large windows are summed in double. */
+static void average_precisely(const region *area, int channels, float *out, double divisor)
+{
+    for (int c = 0; c < channels; c += LANES) {
+        int count = dnn_min(LANES, channels - c);
+        vdouble sum = {0};
+        for (int row = area->rows.begin; row < area->rows.end; row++) {
+            for (int column = area->columns.begin; column < area->columns.end; column++)
+                sum += __builtin_convertvector(
+                    load_floats(float_pixel(&area->input, row, column) + c, count), vdouble);
+        }
+        store_floats(out + c, count, __builtin_convertvector(sum / divisor, vfloat));
+    }
+}
+
+static void find_largest(const dnn_op *op, const region *area, int y, int x, char *out)
+{
+    const dnn_window *window = &op->pooling.window;
+    int origin = dnn_window_position(&window->y, y, 0) * window->x.size +
+                 dnn_window_position(&window->x, x, 0);
+    size_t size = op->output->type == DNN_UINT8 ? 1 : 2;
+    for (int c = 0; c < op->output->channels; c += LANES) {
+        int count = dnn_min(LANES, op->output->channels - c);
+        vfloat largest = splat(-INFINITY);
+        vint taps = splat_int(area->rows.begin * window->x.size + area->columns.begin - origin);
+        for (int row = area->rows.begin; row < area->rows.end; row++) {
+            for (int column = area->columns.begin; column < area->columns.end; column++) {
+                vfloat values = load_floats(float_pixel(&area->input, row, column) + c, count);
+                taps = select_int(values > largest,
+                                  splat_int(row * window->x.size + column - origin), taps);
+                largest = larger(values, largest);
+            }
+        }
+        store_levels(op->output->type, out + c * size, count, taps);
+    }
+}
+
+static dnn_rows inside(const dnn_window_axis *axis, int output, int size)
+{
+    int first = dnn_window_position(axis, output, 0);
+    return (dnn_rows){dnn_max(first, 0), dnn_min(first + axis->size, size)};
+}
+
+static void run_pool(const dnn_op *op, const dnn_call *call)
+{
+    const dnn_window *window = &op->pooling.window;
+    int channels = op->output->channels;
+    region area = {call->inputs[0]};
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        area.rows = inside(&window->y, y, op->inputs[0]->rows);
+        for (int x = 0; x < op->output->width; x++) {
+            area.columns = inside(&window->x, x, op->inputs[0]->width);
+            void *out = dnn_pixel(&call->output, y, x);
+            if (op->pooling.kind == DNN_POOL_MAX)
+                pool_pixel(&area, channels, out, 1, true);
+            else if (op->pooling.kind == DNN_POOL_ARGMAX)
+                find_largest(op, &area, y, x, out);
+            else if ((int64_t)window->y.size * window->x.size <= FLOAT_SUM_TAPS)
+                pool_pixel(&area, channels, out, (float)dnn_pool_divisor(op, y, x), false);
+            else
+                average_precisely(&area, channels, out, (double)dnn_pool_divisor(op, y, x));
+        }
+    }
+}
+
+static bool accepts_accumulate(const dnn_op *op)
+{
+    return op->family == &dnn_accumulate_family && dnn_op_is_float(op);
+}
+
+/* As the reference, this sums each row on its own first. */
+DNN_INLINE void accumulate_rows(const dnn_op *op, const dnn_call *call, const bool is_max)
+{
+    float *totals = float_pixel(&call->output, 0, 0);
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        region row = {call->inputs[0], {y, y + 1}, {0, op->inputs[0]->width}};
+        for (int c = 0; c < op->output->channels; c += LANES) {
+            int count = dnn_min(LANES, op->output->channels - c);
+            vfloat result;
+            combine_vectors(&row, c, &result, is_max, 1, count);
+            if (y > 0 && is_max)
+                result = larger(result, load_floats(totals + c, count));
+            else if (y > 0)
+                result += load_floats(totals + c, count);
+            store_floats(totals + c, count, result);
+        }
+    }
+}
+
+static void run_accumulate(const dnn_op *op, const dnn_call *call)
+{
+    if (op->pooling.kind == DNN_POOL_MAX)
+        accumulate_rows(op, call, true);
+    else
+        accumulate_rows(op, call, false);
+}
+
+static bool tiles_exactly(const dnn_window_axis *axis)
+{
+    return axis->size == axis->stride && axis->dilation == 1 && axis->pad_before == 0;
+}
+
+static bool accepts_unpool(const dnn_op *op)
+{
+    return op->family == &dnn_unpool_family && dnn_op_is_float(op) &&
+           op->inputs[1]->type == DNN_UINT8 && tiles_exactly(&op->pooling.window.y) &&
+           tiles_exactly(&op->pooling.window.x);
+}
+
+static void run_unpool(const dnn_op *op, const dnn_call *call)
+{
+    const dnn_window *window = &op->pooling.window;
+    int channels = op->output->channels;
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        int row = y / window->y.size;
+        for (int x = 0; x < op->output->width; x++) {
+            int column = x / window->x.size;
+            float *out = float_pixel(&call->output, y, x);
+            if (row >= op->inputs[0]->rows || column >= op->inputs[0]->width) {
+                memset(out, 0, channels * sizeof *out);
+                continue;
+            }
+            const float *values = float_pixel(&call->inputs[0], row, column);
+            const uint8_t *taps = dnn_pixel(&call->inputs[1], row, column);
+            int tap = y % window->y.size * window->x.size + x % window->x.size;
+            for (int c = 0; c < channels; c += LANES) {
+                int count = dnn_min(LANES, channels - c);
+                vint is_chosen = load_levels(DNN_UINT8, taps + c, count) == tap;
+                store_floats(out + c, count,
+                             select_floats(is_chosen, load_floats(values + c, count), splat(0)));
+            }
+        }
+    }
+}
+
+const dnn_kernel DNN_PER_ISA(dnn_pool_float) = {"pool_float", accepts_pool, .run = run_pool};
+const dnn_kernel DNN_PER_ISA(dnn_accumulate_float) = {"accumulate_float", accepts_accumulate,
+                                                      .run = run_accumulate};
+const dnn_kernel DNN_PER_ISA(dnn_unpool_float) = {"unpool_float", accepts_unpool,
+                                                  .run = run_unpool};

@@ -1,0 +1,91 @@
+/* The activations that real networks use. */
+#include "backends/cpu/f32/floats.h"
+#include "backends/cpu/f32/functions.h"
+
+DNN_INLINE vfloat hyperbolic_tangent(vfloat x)
+{
+    vfloat power = exponential_less_one(-2 * magnitude(x));
+    return with_sign_of(magnitude(power / (power + 2)), x);
+}
+
+/* With p = e^x (e^x + 2), the hyperbolic tangent of softplus is p / (p + 2). */
+DNN_INLINE vfloat mish(vfloat x)
+{
+    vfloat power = exponential(smaller(splat(20), x));
+    vfloat p = power * (power + 2);
+    return x * (p / (p + 2));
+}
+
+DNN_INLINE vfloat gelu_tanh(vfloat x)
+{
+    vfloat cubic = multiply_add((float)DNN_GELU_CUBIC * x * x, x, x);
+    return x / (1 + exponential((float)(-2 * DNN_GELU_SLOPE) * cubic));
+}
+
+DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
+{
+    switch (function->kind) {
+    case DNN_UNARY_ABS:
+        return magnitude(x);
+    case DNN_UNARY_ELU:
+        return select_floats(x < 0, function->alpha * exponential_less_one(x), x);
+    case DNN_UNARY_EXP:
+        return exponential(x);
+    case DNN_UNARY_GELU:
+        return x * normal_share(x);
+    case DNN_UNARY_GELU_TANH:
+        return gelu_tanh(x);
+    case DNN_UNARY_HARD_SIGMOID:
+        return clamp_floats(function->alpha * x + function->beta, splat(0), splat(1));
+    case DNN_UNARY_HARD_SWISH:
+        return x * (clamp_floats(x + 3, splat(0), splat(6)) * (1.0F / 6));
+    case DNN_UNARY_MISH:
+        return mish(x);
+    case DNN_UNARY_NEG:
+        return -x;
+    case DNN_UNARY_SIGMOID:
+        return 1 / (1 + exponential(-x));
+    case DNN_UNARY_SWISH:
+        return x / (1 + exponential(-function->alpha * x));
+    case DNN_UNARY_TANH:
+        return hyperbolic_tangent(x);
+    default:
+        return x;
+    }
+}
+
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    dnn_unary function = op->unary;
+    dnn_activation activation = op->activation;
+    pixel_runs runs = runs_of_pointwise(op, call);
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < runs.count; x++) {
+            const float *in = float_pixel(&call->inputs[0], y, x);
+            float *out = float_pixel(&call->output, y, x);
+            for (int c = 0; c < runs.length; c += LANES) {
+                int count = dnn_min(LANES, runs.length - c);
+                lane_activation lanes = activation_for(&activation, c, count);
+                vfloat result = apply(&function, load_floats(in + c, count));
+                store_floats(out + c, count, activate_lanes(&lanes, result));
+            }
+        }
+    }
+}
+
+static bool accepts(const dnn_op *op)
+{
+    static const dnn_unary_kind kinds[] = {
+        DNN_UNARY_NONE, DNN_UNARY_ABS,       DNN_UNARY_ELU,          DNN_UNARY_EXP,
+        DNN_UNARY_GELU, DNN_UNARY_GELU_TANH, DNN_UNARY_HARD_SIGMOID, DNN_UNARY_HARD_SWISH,
+        DNN_UNARY_MISH, DNN_UNARY_NEG,       DNN_UNARY_SIGMOID,      DNN_UNARY_SWISH,
+        DNN_UNARY_TANH,
+    };
+    for (int i = 0; i < DNN_COUNT(kinds) && op->family == &dnn_unary_family; i++) {
+        if (op->unary.kind == kinds[i])
+            return true;
+    }
+    return false;
+}
+
+const dnn_kernel DNN_PER_ISA(dnn_unary_float) = {"unary_float", accepts, .run = run};

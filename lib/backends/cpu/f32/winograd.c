@@ -1,0 +1,307 @@
+/* Convolution by Winograd's method, on the points 0, A, -A, B, -B and infinity. These lose less
+ * precision than the usual 1 and 2. Results are the same however the rows are split, as long as
+ * each range starts at a multiple of the output square's side.
+ *
+ * A block is its transformed weights by point and input channel. */
+#include "ops/winograd.h"
+
+#include "backends/cpu/f32/tile.h"
+
+enum { SIDE = DNN_WINOGRAD_SIDE, POINTS = DNN_WINOGRAD_POINTS, MOST_TAPS = 25 };
+_Static_assert(MAX_VECTORS *LANES <= DNN_WINOGRAD_BLOCK_CHANNELS, "products must fit the scratch");
+
+static const float A = 0.625F;
+static const float B = 1.5F;
+
+static bool accepts(const dnn_op *op)
+{
+    return is_float_conv(op) && op->conv.winograd_size != 0;
+}
+
+static dnn_blocking blocking(const dnn_op *op)
+{
+    int width = even_block_width(op, MAX_VECTORS);
+    size_t floats = POINTS * (size_t)dnn_conv_group_inputs(op) * (size_t)width;
+    return (dnn_blocking){op->conv.groups * float_blocks_per_group(op, width), width,
+                          dnn_round_up(floats * sizeof(float), DNN_CACHE_LINE),
+                          dnn_conv_depth(op) * sizeof(vfloat)};
+}
+
+/* Evaluates the polynomial whose coefficients lie `step` apart, over each point's Lagrange factor.
+ */
+DNN_INLINE void transform_taps(const vfloat *taps, int step, int count, vfloat *points,
+                               size_t points_step)
+{
+    points[0] = taps[0] * (1 / (A * A * B * B));
+    DNN_UNROLL
+    for (int pair = 0; pair < 2; pair++) {
+        float x = pair ? B : A;
+        float other = pair ? A : B;
+        vfloat even = taps[0] + x * x * taps[2 * step];
+        vfloat odd = x * taps[step];
+        if (count == 5) {
+            even += x * x * x * x * taps[4 * step];
+            odd += x * x * x * taps[3 * step];
+        }
+        float factor = 1 / (2 * x * x * (x * x - other * other));
+        points[(1 + 2 * pair) * points_step] = (even + odd) * factor;
+        points[(2 + 2 * pair) * points_step] = (even - odd) * factor;
+    }
+    points[5 * points_step] = taps[(count - 1) * step];
+}
+
+static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
+{
+    float_block channels = float_block_at(op, blocking(op).channels, block);
+    int size = op->conv.window.x.size;
+    int inputs = dnn_conv_group_inputs(op);
+    size_t point_vectors = (size_t)inputs * channels.vectors;
+    for (int v = 0; v < channels.vectors; v++) {
+        int count = dnn_min(LANES, channels.count - v * LANES);
+        if (!dnn_conv_read_filters(op, channels.first + v * LANES, count, staging, error))
+            return false;
+        for (int input = 0; input < inputs; input++) {
+            const float *filter = (const float *)staging + (size_t)input * size * size;
+            vfloat taps[MOST_TAPS + LANES];
+            vfloat half[SIDE][SIDE];
+            for (int tap = 0; tap < size * size; tap += LANES)
+                load_transposed(filter + tap, dnn_conv_depth(op), count,
+                                dnn_min(LANES, size * size - tap), taps + tap);
+            for (int x = 0; x < size; x++)
+                transform_taps(taps + x, size, size, &half[0][x], SIDE);
+            vfloat *points = (vfloat *)packed + (size_t)input * channels.vectors + v;
+            for (int y = 0; y < SIDE; y++)
+                transform_taps(half[y], 1, size, points + y * SIDE * point_vectors, point_vectors);
+        }
+    }
+    return true;
+}
+
+/* Some consecutive patches of the call's rows. */
+typedef struct chunk {
+    const dnn_op *op;
+    const dnn_call *call;
+    dnn_winograd_layout layout;
+    float *inputs, *products;
+    const float *zeros;
+    dnn_rows readable; /* the input rows that this call may touch */
+    int across;        /* patches in a row */
+    int first, count;
+} chunk;
+
+static inline int top_of(const chunk *self, int patch)
+{
+    return self->call->rows.begin +
+           (self->first + patch) / self->across * self->op->conv.winograd_size;
+}
+
+static inline int left_of(const chunk *self, int patch)
+{
+    return (self->first + patch) % self->across * self->op->conv.winograd_size;
+}
+
+DNN_INLINE void transform_inputs(const vfloat in[SIDE], vfloat out[SIDE])
+{
+    vfloat sum = splat(-(A * A + B * B));
+    vfloat product = splat(A * A * B * B);
+    out[0] = multiply_add(product, in[0], multiply_add(sum, in[2], in[4]));
+    DNN_UNROLL
+    for (int pair = 0; pair < 2; pair++) {
+        vfloat other = splat(pair ? -A * A : -B * B);
+        vfloat even = multiply_add(other, in[2], in[4]);
+        vfloat odd = multiply_add(other, in[1], in[3]);
+        out[1 + 2 * pair] = multiply_add(splat(pair ? B : A), odd, even);
+        out[2 + 2 * pair] = multiply_add(splat(pair ? -B : -A), odd, even);
+    }
+    out[5] = multiply_add(product, in[1], multiply_add(sum, in[3], in[5]));
+}
+
+DNN_INLINE void transform_patch(const float *pixels[SIDE][SIDE], int channel, const int count,
+                                float *points, size_t point_floats)
+{
+    vfloat half[SIDE][SIDE];
+    DNN_UNROLL
+    for (int y = 0; y < SIDE; y++) {
+        vfloat row[SIDE];
+        DNN_UNROLL
+        for (int x = 0; x < SIDE; x++)
+            row[x] = load_floats(pixels[y][x] + channel, count);
+        transform_inputs(row, half[y]);
+    }
+    for (int x = 0; x < SIDE; x++) {
+        vfloat column[SIDE] = {half[0][x], half[1][x], half[2][x],
+                               half[3][x], half[4][x], half[5][x]};
+        vfloat result[SIDE];
+        transform_inputs(column, result);
+        DNN_UNROLL
+        for (int y = 0; y < SIDE; y++)
+            store_floats(points + (y * SIDE + x) * point_floats + channel, LANES, result[y]);
+    }
+}
+
+static void transform_chunk(const chunk *self, int group)
+{
+    const dnn_op *op = self->op;
+    int inputs = dnn_conv_group_inputs(op);
+    for (int patch = 0; patch < self->count; patch++) {
+        const float *pixels[SIDE][SIDE];
+        int top = top_of(self, patch) - op->conv.window.y.pad_before;
+        int left = left_of(self, patch) - op->conv.window.x.pad_before;
+        for (int y = 0; y < SIDE; y++) {
+            bool has_row = top + y >= self->readable.begin && top + y < self->readable.end;
+            for (int x = 0; x < SIDE; x++) {
+                bool is_inside = has_row && left + x >= 0 && left + x < op->inputs[0]->width;
+                pixels[y][x] = is_inside ? float_pixel(&self->call->inputs[0], top + y, left + x) +
+                                               group * inputs
+                                         : self->zeros;
+            }
+        }
+        float *points = self->inputs + patch * self->layout.patch_inputs;
+        int c = 0;
+        for (; c + LANES <= inputs; c += LANES)
+            transform_patch(pixels, c, LANES, points, self->layout.point_inputs);
+        if (c < inputs)
+            transform_patch(pixels, c, inputs - c, points, self->layout.point_inputs);
+    }
+}
+
+static void multiply_points(const chunk *self, int vectors, const vfloat *weights,
+                            const void *next_block)
+{
+    const float *runs[TILE];
+    tile product = {
+        .runs = runs,
+        .run_count = 1,
+        .end = (size_t)dnn_conv_group_inputs(self->op),
+        .vectors = vectors,
+        .last_lanes = LANES,
+        .weights = weights,
+        .low = -INFINITY,
+        .high = INFINITY,
+        .upcoming_step = upcoming_step(vectors, self->count),
+    };
+    const dnn_winograd_layout *layout = &self->layout;
+    for (int point = 0; point < POINTS; point++) {
+        const vfloat *next = product.weights + product.end * vectors;
+        product.upcoming = point + 1 < POINTS ? next : next_block;
+        for (int patch = 0; patch < self->count; patch += pixels_per_tile(vectors)) {
+            space_pointers(
+                runs, self->inputs + point * layout->point_inputs + patch * layout->patch_inputs,
+                layout->patch_inputs * sizeof(float));
+            space_pointers(product.outputs,
+                           self->products + point * layout->point_products +
+                               patch * vectors * LANES,
+                           vectors * sizeof(vfloat));
+            DNN_PER_ISA(dnn_multiply_tile)
+            (&product, dnn_min(pixels_per_tile(vectors), self->count - patch));
+        }
+        product.weights = next;
+    }
+}
+
+DNN_INLINE void transform_products(const vfloat in[SIDE], vfloat out[SIDE], const int size)
+{
+    vfloat sum_a = in[1] + in[2];
+    vfloat sum_b = in[3] + in[4];
+    vfloat gap_a = in[1] - in[2];
+    vfloat gap_b = in[3] - in[4];
+    out[0] = in[0] + sum_a + sum_b;
+    out[1] = multiply_add(splat(A), gap_a, B * gap_b);
+    out[2] = multiply_add(splat(A * A), sum_a, B * B * sum_b);
+    out[3] = multiply_add(splat(A * A * A), gap_a, B * B * B * gap_b);
+    out[size - 1] += in[5];
+}
+
+DNN_INLINE void finish_square(const chunk *self, int top, int left, const float *products,
+                              int channel, const int count, const int size)
+{
+    const dnn_op *op = self->op;
+    const dnn_call *call = self->call;
+    vfloat half[SIDE][SIDE];
+    DNN_UNROLL
+    for (int x = 0; x < SIDE; x++) {
+        vfloat column[SIDE];
+        DNN_UNROLL
+        for (int y = 0; y < SIDE; y++)
+            column[y] = load_floats(products + (y * SIDE + x) * self->layout.point_products, LANES);
+        transform_products(column, half[x], size);
+    }
+    vfloat bias = load_floats(op->conv.bias + channel, count);
+    lane_activation activation = activation_for(&op->activation, channel, count);
+    int width = op->output->width - left;
+    size_t step = call->output.pixel_bytes / sizeof(float);
+    DNN_UNROLL
+    for (int y = 0; y < size; y++) {
+        if (top + y >= call->rows.end)
+            break;
+        vfloat row[SIDE] = {half[0][y], half[1][y], half[2][y], half[3][y], half[4][y], half[5][y]};
+        vfloat sums[SIDE];
+        transform_products(row, sums, size);
+        float *out = float_pixel(&call->output, top + y, left) + channel;
+        DNN_UNROLL
+        for (int x = 0; x < size; x++) {
+            if (x >= width)
+                break;
+            vfloat sum = sums[x] + bias;
+            if (op->inputs[1])
+                sum +=
+                    load_floats(float_pixel(&call->inputs[1], top + y, left + x) + channel, count);
+            store_floats(out + x * step, count, activate_lanes(&activation, sum));
+        }
+    }
+}
+
+static void finish_block(const chunk *self, float_block channels)
+{
+    for (int patch = 0; patch < self->count; patch++) {
+        int top = top_of(self, patch);
+        int left = left_of(self, patch);
+        for (int v = 0; v < channels.vectors; v++) {
+            const float *products = self->products + (patch * channels.vectors + v) * LANES;
+            int count = dnn_min(LANES, channels.count - v * LANES);
+            if (self->op->conv.winograd_size == 4)
+                finish_square(self, top, left, products, channels.first + v * LANES, count, 4);
+            else
+                finish_square(self, top, left, products, channels.first + v * LANES, count, 2);
+        }
+    }
+}
+
+static void run_chunk(const chunk *self, const dnn_blocking *blocks)
+{
+    const dnn_call *call = self->call;
+    for (int block = call->first_block, group = -1; block < call->end_block; block++) {
+        float_block channels = float_block_at(self->op, blocks->channels, block);
+        if (channels.group != group)
+            transform_chunk(self, channels.group);
+        group = channels.group;
+        int next = block + 1 < call->end_block ? block + 1 : call->first_block;
+        multiply_points(self, channels.vectors, block_in(call, block, blocks->bytes),
+                        block_in(call, next, blocks->bytes));
+        finish_block(self, channels);
+    }
+}
+
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    int size = op->conv.winograd_size;
+    dnn_blocking blocks = blocking(op);
+    chunk self = {op, call, dnn_winograd_layout_of(op), call->scratch};
+    self.products = self.inputs + POINTS * self.layout.point_inputs;
+    self.zeros = memset(self.products + POINTS * self.layout.point_products, 0,
+                        self.layout.patch_inputs * sizeof(float));
+    self.readable = dnn_op_rows_read(op, 0, call->rows);
+    self.across = (int)dnn_divide_up(op->output->width, size);
+    int total = self.across * (int)dnn_divide_up(call->rows.end - call->rows.begin, size);
+    for (; self.first < total; self.first += self.count) {
+        /* Even chunks of whole tiles, so that none reads all the weights for a few patches. */
+        int left = total - self.first;
+        size_t even = (size_t)dnn_divide_up(left, dnn_divide_up(left, self.layout.patches));
+        self.count = dnn_min(
+            dnn_min((int)dnn_round_up(even, pixels_per_tile(MAX_VECTORS)), self.layout.patches),
+            left);
+        run_chunk(&self, &blocks);
+    }
+}
+
+const dnn_kernel DNN_PER_ISA(dnn_winograd_float) = {"winograd_float", accepts, run, blocking, pack};

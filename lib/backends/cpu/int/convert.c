@@ -1,0 +1,127 @@
+/* Functions of one level: tables, and conversions from and to floats. */
+#include "backends/cpu/int/integers.h"
+
+typedef void run_function(const dnn_op *op, const void *table, const void *in, void *out,
+                          size_t count);
+
+static void map_runs(const dnn_op *op, const dnn_call *call, const void *table,
+                     run_function *function)
+{
+    int pixels = has_flat_rows(op, call) ? op->output->width : 1;
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->output->width; x += pixels)
+            function(op, table, dnn_pixel(&call->inputs[0], y, x), dnn_pixel(&call->output, y, x),
+                     (size_t)pixels * op->output->channels);
+    }
+}
+
+/* Flipping a signed level's top bit gives its place in the table. */
+DNN_INLINE void look_up_as(const dnn_op *op, const void *in, void *out, size_t count,
+                           const dnn_type from, const dnn_type to)
+{
+    const void *table = op->table;
+    int32_t flip = (int32_t)-dnn_type_min(op->inputs[0]->type);
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)
+        dnn_level_set(to, out, i, dnn_level_at(to, table, dnn_level_at(from, in, i) ^ flip));
+}
+
+static void look_up_byte_run(const dnn_op *op, const void *table, const void *in, void *out,
+                             size_t count)
+{
+    uint8_t flip = op->inputs[0]->type == DNN_INT8 ? 0x80 : 0;
+    for (size_t done = 0; done < count; done += sizeof(vbyte)) {
+        size_t bytes = dnn_min_size(sizeof(vbyte), count - done);
+        vbyte places = load_bytes((const uint8_t *)in + done, bytes) ^ flip;
+        store_bytes((uint8_t *)out + done, bytes, look_up_bytes(table, places));
+    }
+}
+
+static void look_up(const dnn_op *op, const void *table, const void *in, void *out, size_t count)
+{
+    bool takes_bytes = is_byte(op->inputs[0]->type);
+    if (takes_bytes && is_byte(op->output->type))
+        look_up_byte_run(op, table, in, out, count);
+    else if (takes_bytes)
+        look_up_as(op, in, out, count, DNN_UINT8, DNN_UINT16);
+    else if (is_byte(op->output->type))
+        look_up_as(op, in, out, count, DNN_UINT16, DNN_UINT8);
+    else
+        look_up_as(op, in, out, count, DNN_UINT16, DNN_UINT16);
+}
+
+static void quantize(const dnn_op *op, const void *table, const void *in, void *out, size_t count)
+{
+    (void)table;
+    dnn_type type = op->output->type;
+    dnn_quantize_values(in, count, op->quantized_format, type, op->requant.rounding, out,
+                        level_size(type));
+}
+
+static void dequantize(const dnn_op *op, const void *table, const void *in, void *out, size_t count)
+{
+    (void)table;
+    dnn_type type = op->inputs[0]->type;
+    dnn_quant_params format = op->formats[0];
+    for (size_t done = 0; done < count; done += LANES) {
+        int lanes = (int)dnn_min_size(LANES, count - done);
+        vint levels = load_levels(type, (const uint8_t *)in + done * level_size(type), lanes);
+        store_floats((float *)out + done, lanes,
+                     __builtin_convertvector(levels - format.zero_point, vfloat) * format.scale);
+    }
+}
+
+static bool accepts_lookup(const dnn_op *op)
+{
+    return op->family == &dnn_lookup_family;
+}
+
+static void run_lookup(const dnn_op *op, const dnn_call *call)
+{
+    map_runs(op, call, op->table, look_up);
+}
+
+/* A change of format from bytes to bytes is a table too, if all channels are scaled alike. */
+static bool accepts_table(const dnn_op *op)
+{
+    return op->family == &dnn_convert_family && is_byte(op->inputs[0]->type) &&
+           is_byte(op->output->type) && has_uniform_scalers(op);
+}
+
+static dnn_blocking table_blocking(const dnn_op *op)
+{
+    return (dnn_blocking){1, op->output->channels, UINT8_MAX + 1, 0};
+}
+
+static bool pack_table(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
+{
+    (void)block, (void)staging, (void)error;
+    int64_t lowest = dnn_type_min(op->inputs[0]->type) - op->formats[0].zero_point;
+    for (int i = 0; i <= UINT8_MAX; i++)
+        dnn_level_set(DNN_UINT8, packed, i, dnn_requantize(&op->requant, 0, lowest + i));
+    return true;
+}
+
+static void run_table(const dnn_op *op, const dnn_call *call)
+{
+    map_runs(op, call, call->packed, look_up_byte_run);
+}
+
+static bool accepts_convert(const dnn_op *op)
+{
+    if (op->family != &dnn_convert_family)
+        return false;
+    return dnn_op_is_float(op) ? dnn_type_is_quantized(op->inputs[0]->type)
+                               : op->inputs[0]->type == DNN_FLOAT32;
+}
+
+static void run_convert(const dnn_op *op, const dnn_call *call)
+{
+    map_runs(op, call, NULL, dnn_op_is_float(op) ? dequantize : quantize);
+}
+
+const dnn_kernel DNN_PER_ISA(dnn_lookup_integer) = {"lookup_integer", accepts_lookup,
+                                                    .run = run_lookup};
+const dnn_kernel DNN_PER_ISA(dnn_convert_integer) = {"convert_integer", accepts_convert,
+                                                     .run = run_convert};
+const dnn_kernel DNN_PER_ISA(dnn_table_integer) = {"table_integer", accepts_table, run_table,
+                                                   table_blocking, pack_table};

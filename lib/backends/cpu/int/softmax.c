@@ -1,0 +1,83 @@
+/* TFLite's softmax of 8-bit levels. The difference of two bytes is their distance, whether they are
+ * signed or not. */
+#include "backends/cpu/int/integers.h"
+#include "ops/integer_softmax.h"
+
+static bool accepts(const dnn_op *op)
+{
+    return op->family == &dnn_integer_softmax_family && op->integer_softmax.powers;
+}
+
+/* Flipping the top bit makes signed levels compare as unsigned ones. */
+static uint8_t largest_byte(dnn_type type, const uint8_t *in, size_t count)
+{
+    uint8_t flip = type == DNN_INT8 ? 0x80 : 0;
+    vbyte maxima = {0};
+    size_t done = 0;
+    for (; done + sizeof maxima <= count; done += sizeof maxima)
+        maxima = larger_bytes(maxima, load_bytes(in + done, sizeof maxima) ^ flip);
+    int largest = 0;
+    for (size_t lane = 0; done > 0 && lane < sizeof maxima; lane++)
+        largest = dnn_max(largest, maxima[lane]);
+    for (; done < count; done++)
+        largest = dnn_max(largest, in[done] ^ flip);
+    return (uint8_t)(largest ^ flip);
+}
+
+typedef struct pixel_powers {
+    const uint8_t *levels;
+    const int32_t *table;
+    uint8_t largest;
+} pixel_powers;
+
+DNN_INLINE int32_t power_at(const pixel_powers *pixel, int channel)
+{
+    return pixel->table[(uint8_t)(pixel->largest - pixel->levels[channel])];
+}
+
+static uint64_t total_of(const pixel_powers *pixel, int channels)
+{
+    const uint32_t half = 1 << (DNN_SOFTMAX_SUM_SHIFT - 1);
+    uint64_t total = 0;
+    for (int c = 0; c < channels; c++)
+        total += ((uint32_t)power_at(pixel, c) + half) >> DNN_SOFTMAX_SUM_SHIFT;
+    return total;
+}
+
+/* Shares are below 2^31, so every shift from 32 on leaves nothing of them. */
+DNN_INLINE vint steps_of(const pixel_powers *pixel, dnn_softmax_divisor divisor, int first,
+                         const int count)
+{
+    vint powers = {0};
+    _Pragma("GCC unroll 16") for (int lane = 0; lane < count; lane++) powers[lane] =
+        power_at(pixel, first + lane);
+    vint shares = multiply_high(powers, splat_int(divisor.inverse), true);
+    return ((shares >> dnn_min(divisor.shift - 1, 31)) + 1) >> 1;
+}
+
+static void softmax_pixel(const dnn_op *op, const uint8_t *in, uint8_t *out)
+{
+    dnn_type type = op->output->type;
+    int channels = op->output->channels;
+    const pixel_powers pixel = {in, op->integer_softmax.powers,
+                                largest_byte(op->inputs[0]->type, in, (size_t)channels)};
+    dnn_softmax_divisor divisor = dnn_softmax_divisor_of(total_of(&pixel, channels), type);
+    vint lowest = splat_int((int32_t)dnn_type_min(type));
+    vint highest = splat_int((int32_t)dnn_type_max(type));
+    for (int c = 0; c < channels; c += LANES) {
+        int count = dnn_min(LANES, channels - c);
+        vint steps = count == LANES ? steps_of(&pixel, divisor, c, LANES)
+                                    : steps_of(&pixel, divisor, c, count);
+        store_levels(type, out + c * level_size(type), count, smaller_int(lowest + steps, highest));
+    }
+}
+
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->output->width; x++)
+            softmax_pixel(op, dnn_pixel(&call->inputs[0], y, x), dnn_pixel(&call->output, y, x));
+    }
+}
+
+const dnn_kernel DNN_PER_ISA(dnn_softmax_integer) = {"softmax_integer", accepts, .run = run};

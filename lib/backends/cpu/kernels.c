@@ -1,0 +1,99 @@
+#include "backends/cpu/kernels.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
+
+typedef const dnn_kernel *const kernel_list[];
+extern kernel_list dnn_float_kernels_scalar, dnn_float_kernels_avx2, dnn_float_kernels_avx512,
+    dnn_float_kernels_neon;
+extern kernel_list dnn_kernels_scalar, dnn_kernels_avx2, dnn_kernels_avxvnni, dnn_kernels_avx512,
+    dnn_kernels_avx512vnni, dnn_kernels_neon, dnn_kernels_neondot;
+
+static bool always(void)
+{
+    return true;
+}
+
+#ifdef __x86_64__
+static bool has_avx2(void)
+{
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
+
+static bool has_avx512(void)
+{
+    return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
+
+static bool has_avxvnni(void)
+{
+    unsigned eax, ebx, ecx, edx;
+    return has_avx2() && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & bit_AVXVNNI);
+}
+
+static bool has_avx512vnni(void)
+{
+    return has_avx512() && __builtin_cpu_supports("avx512vnni");
+}
+#elif defined(__aarch64__)
+static bool has_dot_products(void)
+{
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+}
+#endif
+
+const dnn_isa dnn_isas[] = {
+    {"scalar", always, dnn_float_kernels_scalar, dnn_kernels_scalar, dnn_multiply_scalar},
+#ifdef __x86_64__
+    {"avx2", has_avx2, dnn_float_kernels_avx2, dnn_kernels_avx2, dnn_multiply_avx2},
+    {"avxvnni", has_avxvnni, dnn_float_kernels_avx2, dnn_kernels_avxvnni, dnn_multiply_avx2},
+    {"avx512", has_avx512, dnn_float_kernels_avx512, dnn_kernels_avx512, dnn_multiply_avx512},
+    {"avx512vnni", has_avx512vnni, dnn_float_kernels_avx512, dnn_kernels_avx512vnni,
+     dnn_multiply_avx512},
+#elif defined(__aarch64__)
+    {"neon", always, dnn_float_kernels_neon, dnn_kernels_neon, dnn_multiply_neon},
+    {"neondot", has_dot_products, dnn_float_kernels_neon, dnn_kernels_neondot, dnn_multiply_neon},
+#endif
+    {0},
+};
+
+const dnn_isa *dnn_choose_isa(dnn_error *error)
+{
+    const char *cap = getenv("DNN_ISA");
+    const dnn_isa *best = NULL;
+    char names[128] = "";
+    for (const dnn_isa *isa = dnn_isas; isa->name; isa++) {
+        if (isa->is_supported())
+            best = isa;
+        if (cap && strcmp(cap, isa->name) == 0)
+            return best;
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", isa->name);
+    }
+    if (!cap || !*cap)
+        return best;
+    dnn_error_set(error, "DNN_ISA=%s is none of %s", cap, names);
+    return NULL;
+}
+
+static const dnn_kernel *first_accepting(const dnn_kernel *const *kernels, const dnn_op *op)
+{
+    while (*kernels && !(*kernels)->accepts(op))
+        kernels++;
+    return *kernels;
+}
+
+const dnn_kernel *dnn_choose_kernel(const dnn_isa *isa, const dnn_op *op)
+{
+    const dnn_kernel *kernel = isa ? first_accepting(isa->float_kernels, op) : NULL;
+    if (isa && !kernel)
+        kernel = first_accepting(isa->kernels, op);
+    return kernel ? kernel : op->family->reference;
+}

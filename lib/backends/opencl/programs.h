@@ -1,0 +1,37 @@
+/* The programs of one run: each is built once, or taken from the cache on disk. */
+#ifndef DNN_OPENCL_PROGRAMS_H
+#define DNN_OPENCL_PROGRAMS_H
+
+#include "backends/opencl/device.h"
+#include "backends/opencl/sources.h"
+
+/* A source and its -D options. Shapes are never among them, so there are few variants. */
+typedef struct dnn_cl_variant {
+    dnn_cl_source source;
+    char options[160];
+} dnn_cl_variant;
+
+typedef struct dnn_cl_program {
+    struct dnn_cl_program *next;
+    dnn_cl_variant variant;
+    const char *key;
+    cl_program handle;
+    bool is_new; /* built from source */
+} dnn_cl_program;
+
+/* Empty when zeroed. */
+typedef struct dnn_cl_programs {
+    dnn_heap heap;
+    dnn_cl_program *first;
+} dnn_cl_programs;
+
+const dnn_cl_program *dnn_cl_programs_get(dnn_cl_programs *programs, const dnn_cl_device *device,
+                                          const dnn_cl_variant *variant, dnn_error *error);
+
+/* Puts the new programs in the cache. A failure is only worth a note. */
+void dnn_cl_programs_save(const dnn_cl_programs *programs, const dnn_cl_device *device,
+                          const dnn_error *error);
+
+void dnn_cl_programs_release(dnn_cl_programs *programs, const dnn_cl_device *device);
+
+#endif

@@ -1,0 +1,129 @@
+#include "backends/opencl/sources.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "program/op.h"
+
+static const char layer_file[] = {
+#include "layer.h.inc"
+    0};
+static const char arithmetic_file[] = {
+#include "arithmetic.cl.inc"
+    0};
+static const char common_file[] = {
+#include "common.cl.inc"
+    0};
+static const char conv_file[] = {
+#include "conv.cl.inc"
+    0};
+static const char correlate_file[] = {
+#include "correlate.cl.inc"
+    0};
+static const char depthwise_file[] = {
+#include "depthwise.cl.inc"
+    0};
+static const char fixed_file[] = {
+#include "fixed.cl.inc"
+    0};
+static const char function_file[] = {
+#include "function.cl.inc"
+    0};
+static const char integer_softmax_file[] = {
+#include "integer_softmax.cl.inc"
+    0};
+static const char interpolate_file[] = {
+#include "interpolate.cl.inc"
+    0};
+static const char layer_norm_file[] = {
+#include "layer_norm.cl.inc"
+    0};
+static const char lrn_file[] = {
+#include "lrn.cl.inc"
+    0};
+static const char move_file[] = {
+#include "move.cl.inc"
+    0};
+static const char pool_file[] = {
+#include "pool.cl.inc"
+    0};
+static const char softmax_file[] = {
+#include "softmax.cl.inc"
+    0};
+static const char sums_file[] = {
+#include "sums.cl.inc"
+    0};
+static const char sweep_file[] = {
+#include "sweep.cl.inc"
+    0};
+static const char unpool_file[] = {
+#include "unpool.cl.inc"
+    0};
+
+static const char *const files[] = {
+    [DNN_CL_ARITHMETIC] = arithmetic_file,
+    [DNN_CL_CONV] = conv_file,
+    [DNN_CL_CORRELATE] = correlate_file,
+    [DNN_CL_DEPTHWISE] = depthwise_file,
+    [DNN_CL_FUNCTION] = function_file,
+    [DNN_CL_INTEGER_SOFTMAX] = integer_softmax_file,
+    [DNN_CL_INTERPOLATE] = interpolate_file,
+    [DNN_CL_LAYER_NORM] = layer_norm_file,
+    [DNN_CL_LRN] = lrn_file,
+    [DNN_CL_MOVE] = move_file,
+    [DNN_CL_POOL] = pool_file,
+    [DNN_CL_SOFTMAX] = softmax_file,
+    [DNN_CL_UNPOOL] = unpool_file,
+};
+
+/* clang-format off */
+#define NAMED(constant) {#constant, constant}
+#define QUOTED(text) #text
+#define DEFINITION(macro) "#define " #macro " " QUOTED(macro) "\n"
+
+/* What the kernels know of the host's enumerations. The host runs what needs any other value. */
+static const struct {
+    const char *name;
+    int value;
+} constants[] = {
+    NAMED(DNN_FLOAT32), NAMED(DNN_INT8), NAMED(DNN_INT16), NAMED(DNN_SHARE_BITS),
+    NAMED(DNN_ROUND_EVEN), NAMED(DNN_ROUND_UP), NAMED(DNN_ROUND_FLOOR), NAMED(DNN_ROUND_AWAY),
+    NAMED(DNN_ROUND_TWICE),
+    NAMED(DNN_POOL_MAX), NAMED(DNN_POOL_MEAN), NAMED(DNN_POOL_SUM), NAMED(DNN_POOL_ARGMAX),
+    NAMED(DNN_BINARY_ADD), NAMED(DNN_BINARY_DIV), NAMED(DNN_BINARY_MAX), NAMED(DNN_BINARY_MIN),
+    NAMED(DNN_BINARY_MUL), NAMED(DNN_BINARY_POW), NAMED(DNN_BINARY_PRELU), NAMED(DNN_BINARY_SUB),
+    NAMED(DNN_UNARY_NONE), NAMED(DNN_UNARY_ABS), NAMED(DNN_UNARY_CEIL), NAMED(DNN_UNARY_CELU),
+    NAMED(DNN_UNARY_CLIP), NAMED(DNN_UNARY_COS), NAMED(DNN_UNARY_ELU), NAMED(DNN_UNARY_ERF),
+    NAMED(DNN_UNARY_EXP), NAMED(DNN_UNARY_FLOOR), NAMED(DNN_UNARY_GELU), NAMED(DNN_UNARY_GELU_TANH),
+    NAMED(DNN_UNARY_HARD_SIGMOID), NAMED(DNN_UNARY_HARD_SWISH), NAMED(DNN_UNARY_LEAKY_RELU),
+    NAMED(DNN_UNARY_LOG), NAMED(DNN_UNARY_MISH), NAMED(DNN_UNARY_NEG), NAMED(DNN_UNARY_RECIPROCAL),
+    NAMED(DNN_UNARY_RELU), NAMED(DNN_UNARY_ROUND), NAMED(DNN_UNARY_SELU), NAMED(DNN_UNARY_SIGMOID),
+    NAMED(DNN_UNARY_SIGN), NAMED(DNN_UNARY_SIN), NAMED(DNN_UNARY_SOFTPLUS),
+    NAMED(DNN_UNARY_SOFTSIGN), NAMED(DNN_UNARY_SQRT), NAMED(DNN_UNARY_SWISH), NAMED(DNN_UNARY_TANH),
+    NAMED(DNN_UNARY_THRESHOLDED_RELU),
+};
+/* clang-format on */
+
+char *dnn_cl_source_text(dnn_cl_source source, dnn_heap *heap, dnn_error *error)
+{
+    char definitions[DNN_COUNT(constants) * 64] =
+        DEFINITION(DNN_GELU_SLOPE) DEFINITION(DNN_GELU_CUBIC);
+    for (int i = 0; i < DNN_COUNT(constants); i++) {
+        size_t length = strlen(definitions);
+        snprintf(definitions + length, sizeof definitions - length, "#define %s %d\n",
+                 constants[i].name, constants[i].value);
+    }
+    bool has_sums = source == DNN_CL_CONV || source == DNN_CL_DEPTHWISE;
+    return dnn_heap_printf(heap, error, "%s%s%s%s%s%s%s", definitions, layer_file, common_file,
+                           fixed_file, has_sums ? sums_file : "", files[source],
+                           source == DNN_CL_CONV ? "" : sweep_file);
+}
+
+bool dnn_cl_source_knows(const char *prefix, int value)
+{
+    for (int i = 0; i < DNN_COUNT(constants); i++) {
+        if (constants[i].value == value && strncmp(constants[i].name, prefix, strlen(prefix)) == 0)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,7 @@
+sources += files(
+  'pipecnn/check.c',
+  'pipecnn/lay_out.c',
+  'pipecnn/read.c',
+  'pipecnn/run.c',
+  'pipecnn/write.c',
+)

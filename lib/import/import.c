@@ -1,0 +1,150 @@
+#include "import/import.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "import/settle.h"
+
+static const dnn_model_format *const FORMATS[] = {
+    &dnn_torch_format, &dnn_tflite_format,     &dnn_darknet_format,
+    &dnn_caffe_format, &dnn_tensorflow_format, &dnn_onnx_format,
+};
+
+const dnn_model_format *dnn_model_format_at(int index)
+{
+    return index < DNN_COUNT(FORMATS) ? FORMATS[index] : NULL;
+}
+
+static bool refuse_lfs_pointer(dnn_source *source, dnn_error *error)
+{
+    uint8_t head[DNN_SOURCE_PEEK_BYTES];
+    size_t count = sizeof head;
+    return dnn_source_peek(source, 0, head, &count, error) &&
+           dnn_refuse_lfs_pointer(head, count, error);
+}
+
+dnn_source *dnn_import_open(dnn_graph *graph, const char *path, dnn_error *error)
+{
+    dnn_source *source = dnn_graph_own(graph, dnn_source_open(path, error), error);
+    if (source && (!dnn_source_spool(source, error) || !refuse_lfs_pointer(source, error))) {
+        dnn_error_locate(error, "%s", source->name);
+        return NULL;
+    }
+    return source;
+}
+
+static bool read_graph(dnn_import *import, dnn_error *error)
+{
+    if (import->source->size == 0)
+        return dnn_fail(error, "is empty");
+    import->head_count = dnn_min_size(sizeof import->head, import->source->size);
+    if (!dnn_source_read(import->source, 0, import->head_count, import->head, error))
+        return false;
+    bool is_text = dnn_text_probe(import->head, import->head_count);
+    for (int i = 0; i < DNN_COUNT(FORMATS); i++) {
+        if (is_text && !import->text && !FORMATS[i]->reads_own_text) {
+            import->text = dnn_text_read(import->source, &import->work, error);
+            if (!import->text)
+                return false;
+        }
+        if (FORMATS[i]->probe(import))
+            return FORMATS[i]->read(import);
+    }
+    return dnn_fail(
+        error,
+        "not a model in a supported format (ONNX, Darknet cfg, Caffe prototxt, Torch7, TFLite, "
+        "TensorFlow frozen graph); a caffemodel or Darknet's weights go in --weights");
+}
+
+bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,
+                      dnn_error *error)
+{
+    dnn_import import = {
+        .builder = {.graph = graph, .error = error},
+        .options = options,
+        .path = path,
+        .source = dnn_import_open(graph, path, error),
+    };
+    if (!import.source)
+        return false;
+    bool ok = read_graph(&import, error);
+    dnn_heap_release(&import.work);
+    return (ok && dnn_settle(graph, options, error)) ||
+           dnn_fail_at(error, "%s", import.source->name);
+}
+
+dnn_value *dnn_import_input(dnn_import *import, const char *name, dnn_shape declared)
+{
+    dnn_builder *builder = &import->builder;
+    const dnn_shape *given =
+        dnn_given_shape(import->options, name, import->options->from_count == 0);
+    dnn_value *input = dnn_build_value(builder, name);
+    if (!input)
+        return NULL;
+    input->type = DNN_FLOAT32;
+    input->shape = given ? *given : declared;
+    dnn_build_mark_input(builder, input);
+    return dnn_build_check(builder, dnn_shape_check(&input->shape, builder->error)) ? input : NULL;
+}
+
+bool dnn_import_has_outputs(const dnn_import *import)
+{
+    for (int i = 0; i < import->options->to_count; i++) {
+        if (!dnn_map_get(&import->builder.graph->values, import->options->to[i]))
+            return false;
+    }
+    return import->options->to_count > 0;
+}
+
+static const char *sibling(dnn_import *import, const char *extension)
+{
+    const char *slash = strrchr(import->path, '/');
+    const char *dot = strrchr(slash ? slash : import->path, '.');
+    int stem = (int)(dot ? (size_t)(dot - import->path) : strlen(import->path));
+    char *path = dnn_heap_printf(&import->work, import->builder.error, "%.*s%s", stem, import->path,
+                                 extension);
+    if (!dnn_build_check(&import->builder, path != NULL) || !path || access(path, F_OK) == 0)
+        return path;
+    for (char *at = path + stem; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    if (access(path, F_OK) != 0)
+        dnn_build_fail(
+            &import->builder,
+            "has no weights: %.*s%s does not exist; give --weights FILE or --random-weights", stem,
+            path, extension);
+    return path;
+}
+
+dnn_source *dnn_import_weights(dnn_import *import, const char *extension)
+{
+    dnn_builder *builder = &import->builder;
+    const char *path = import->options->weights;
+    if (!path && strcmp(import->path, "-") == 0)
+        dnn_build_fail(builder, "has no weights: give --weights FILE or --random-weights");
+    else if (!path)
+        path = sibling(import, extension);
+    if (builder->failed)
+        return NULL;
+    dnn_source *source = dnn_import_open(builder->graph, path, builder->error);
+    return dnn_build_check(builder, source != NULL) ? source : NULL;
+}
+
+const dnn_data *dnn_import_random(dnn_import *import, const char *name, const dnn_shape *shape,
+                                  dnn_weight_role role)
+{
+    float centre = 0;
+    float spread = 0.1F;
+    if (role == DNN_ROLE_FILTER)
+        spread = sqrtf(3.0F / (float)dnn_shape_product(shape, 1, shape->rank));
+    else if (role == DNN_ROLE_FACTOR)
+        centre = 1;
+    else if (role == DNN_ROLE_SLOPE)
+        centre = 0.2F;
+    return dnn_data_random(&import->builder.graph->heap, dnn_hash_text(name),
+                           (size_t)dnn_shape_count(shape), centre - spread, centre + spread,
+                           import->builder.error);
+}

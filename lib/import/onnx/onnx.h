@@ -1,0 +1,48 @@
+#ifndef DNN_IMPORT_ONNX_ONNX_H
+#define DNN_IMPORT_ONNX_ONNX_H
+
+#include "base/output.h"
+#include "import/import.h"
+#include "io/inputs.h"
+
+enum { DNN_ONNX_OPSET = 21 };
+
+/* AttributeProto's type numbers. */
+enum {
+    DNN_ONNX_FLOAT = 1,
+    DNN_ONNX_INT = 2,
+    DNN_ONNX_STRING = 3,
+    DNN_ONNX_TENSOR = 4,
+    DNN_ONNX_FLOATS = 6,
+    DNN_ONNX_INTS = 7,
+};
+
+/* Rewrites the nodes of a graph that was just read to mean the same in DNN_ONNX_OPSET. */
+bool dnn_onnx_upgrade(dnn_builder *builder, int opset);
+
+/* Counts from 0 through the kinds that upgrading takes, several to a string; NULL after the last.
+ */
+const char *dnn_onnx_upgraded_kinds(int index);
+
+/* The same graph gives the same bytes. Weights pass through a small buffer. Those of a model past
+ * 2 GiB go to a second file, named like the output with ".data". */
+bool dnn_onnx_write(const dnn_graph *graph, dnn_output *output, dnn_error *error);
+
+/* A TensorProto file as input data. */
+extern const dnn_array_format dnn_onnx_tensor_format;
+
+struct DnnOnnx__Tensor;
+
+/* Also checks the type. */
+bool dnn_onnx_tensor_shape(const struct DnnOnnx__Tensor *tensor, dnn_shape *shape,
+                           dnn_error *error);
+
+/* The elements of a tensor that has external data. `opened` keeps the files, by location. */
+const dnn_data *dnn_onnx_external(dnn_import *import, dnn_map *opened,
+                                  const struct DnnOnnx__Tensor *tensor, dnn_shape *shape);
+
+/* The elements of any other. */
+const dnn_data *dnn_onnx_tensor(const struct DnnOnnx__Tensor *tensor, dnn_source *source,
+                                dnn_shape *shape, dnn_heap *heap, dnn_error *error);
+
+#endif

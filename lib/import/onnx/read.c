@@ -1,0 +1,252 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "graph/operator.h"
+#include "import/import.h"
+#include "import/onnx.pb-c.h"
+#include "import/onnx/onnx.h"
+#include "import/onnx/rewrite.h"
+#include "import/protobuf/wire.h"
+#include "import/settle.h"
+
+/* Later opsets than ours add only types and attributes to our operators, up to the last here. */
+enum { FIRST_OPSET = 6, LAST_OPSET = 29 };
+
+typedef struct reader {
+    dnn_import *import;
+    dnn_map external_files;
+} reader;
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static bool is_standard(const char *domain)
+{
+    return !domain || !*domain || strcmp(domain, "ai.onnx") == 0;
+}
+
+static bool is_defined(const dnn_value *value)
+{
+    return value->producer || value->constant || value->is_input;
+}
+
+/* Nodes need not be in order, so a name may be used before it is defined. */
+static dnn_value *value_named(dnn_builder *builder, const char *name)
+{
+    if (!dnn_text_is_utf8(name))
+        dnn_build_fail(builder, "damaged: a tensor's name is not UTF-8");
+    dnn_value *value = dnn_map_get(&builder->graph->values, name);
+    return value && !builder->failed ? value : dnn_build_value(builder, name);
+}
+
+static dnn_value *define(dnn_builder *builder, const char *name)
+{
+    dnn_value *value = value_named(builder, name);
+    if (value && is_defined(value))
+        dnn_build_fail(builder, "tensor '%s' is defined twice", name);
+    return builder->failed ? NULL : value;
+}
+
+static void fill_constant(reader *self, const DnnOnnx__Tensor *tensor, dnn_value *value)
+{
+    dnn_builder *builder = &self->import->builder;
+    if (!value || builder->failed)
+        return;
+    dnn_import *import = self->import;
+    if (tensor->data_location != 0)
+        value->constant = dnn_onnx_external(import, &self->external_files, tensor, &value->shape);
+    else
+        value->constant = dnn_onnx_tensor(tensor, import->source, &value->shape,
+                                          &builder->graph->heap, builder->error);
+    if (value->constant)
+        value->type = value->constant->type;
+    else
+        dnn_build_check(builder, dnn_fail_at(builder->error, "tensor '%s'", value->name));
+}
+
+static void read_input(dnn_builder *builder, const DnnOnnx__ValueInfo *info)
+{
+    dnn_value *input = value_named(builder, or_empty(info->name));
+    if (!input || is_defined(input)) /* an initializer may be listed as an input too */
+        return;
+    const DnnOnnx__TensorType *type = info->type ? info->type->tensor_type : NULL;
+    if (!type || !dnn_type_size((dnn_type)type->elem_type)) {
+        dnn_build_fail(builder, "input '%s' has a type that is not supported", input->name);
+        return;
+    }
+    if (type->shape && type->shape->n_dim > DNN_MAX_RANK) {
+        dnn_build_fail(builder, "input '%s' has %zu dimensions, where %d is the limit", input->name,
+                       type->shape->n_dim, DNN_MAX_RANK);
+        return;
+    }
+    input->type = (dnn_type)type->elem_type;
+    input->shape.rank = type->shape ? (int)type->shape->n_dim : DNN_UNKNOWN_RANK;
+    for (int axis = 0; axis < input->shape.rank; axis++) {
+        const DnnOnnx__Dimension *dimension = type->shape->dim[axis];
+        bool is_fixed = dimension->has_dim_value && dimension->dim_value >= 0;
+        input->shape.dims[axis] = is_fixed ? dimension->dim_value : DNN_OPEN;
+    }
+    if (!builder->failed && !dnn_shape_check(&input->shape, builder->error))
+        dnn_build_check(builder, dnn_fail_at(builder->error, "input '%s'", input->name));
+    dnn_build_mark_input(builder, input);
+}
+
+static void read_attribute(reader *self, dnn_node *node, const DnnOnnx__Attribute *proto)
+{
+    dnn_builder *builder = &self->import->builder;
+    dnn_attribute attribute = {.name = or_empty(proto->name), .kind = DNN_ATTRIBUTE_OTHER};
+    /* The oldest files give no type, and newer writers may leave out a value of zero. */
+    if (proto->type == DNN_ONNX_FLOAT || (!proto->type && proto->has_f)) {
+        attribute = (dnn_attribute){attribute.name, DNN_ATTRIBUTE_FLOAT, 1, .floats = &proto->f};
+    } else if (proto->type == DNN_ONNX_INT || (!proto->type && proto->has_i)) {
+        attribute = (dnn_attribute){attribute.name, DNN_ATTRIBUTE_INT, 1, .ints = &proto->i};
+    } else if (proto->type == DNN_ONNX_INTS || proto->n_ints > 0) {
+        attribute =
+            (dnn_attribute){attribute.name, DNN_ATTRIBUTE_INTS, proto->n_ints, .ints = proto->ints};
+    } else if (proto->type == DNN_ONNX_FLOATS || proto->n_floats > 0) {
+        attribute = (dnn_attribute){attribute.name, DNN_ATTRIBUTE_FLOATS, proto->n_floats,
+                                    .floats = proto->floats};
+    } else if (proto->type == DNN_ONNX_STRING || proto->has_s) {
+        attribute.kind = DNN_ATTRIBUTE_STRING;
+        attribute.string =
+            dnn_heap_printf(&self->import->work, builder->error, "%.*s", (int)proto->s.len,
+                            or_empty((const char *)proto->s.data));
+        dnn_build_check(builder, attribute.string != NULL);
+    } else if (proto->t && !builder->failed) {
+        dnn_value *tensor = dnn_build_alloc(builder, 1, sizeof *tensor);
+        if (tensor)
+            tensor->name = node->name;
+        fill_constant(self, proto->t, tensor);
+        attribute = (dnn_attribute){attribute.name, DNN_ATTRIBUTE_TENSOR, .tensor = tensor};
+    }
+    dnn_build_attribute(builder, node, attribute);
+}
+
+static size_t without_trailing_blanks(char *const *names, size_t count)
+{
+    while (count > 0 && !*names[count - 1])
+        count--;
+    return count;
+}
+
+static void read_node(reader *self, const DnnOnnx__Node *proto)
+{
+    dnn_builder *builder = &self->import->builder;
+    const char *kind = or_empty(proto->op_type);
+    if (!is_standard(proto->domain))
+        kind = dnn_build_name(builder, proto->domain, kind);
+    const char *name = or_empty(proto->name);
+    if (!*name || !dnn_text_is_utf8(name))
+        name = proto->n_output > 0 ? proto->output[0] : kind;
+
+    dnn_node *node = dnn_build_node(builder, kind, name, NULL);
+    for (size_t i = 0; i < without_trailing_blanks(proto->input, proto->n_input); i++)
+        dnn_build_input(builder, node,
+                        *proto->input[i] ? value_named(builder, proto->input[i]) : NULL);
+    for (size_t i = 0; i < without_trailing_blanks(proto->output, proto->n_output); i++) {
+        const char *output = proto->output[i];
+        dnn_build_output(builder, node,
+                         *output
+                             ? define(builder, output)
+                             : dnn_build_value(builder, dnn_build_name(builder, name, "unused")));
+    }
+    for (size_t i = 0; i < proto->n_attribute; i++)
+        read_attribute(self, node, proto->attribute[i]);
+}
+
+static bool check_definitions(const dnn_graph *graph, dnn_error *error)
+{
+    for (int i = 0; i < graph->node_count; i++) {
+        const dnn_node *node = graph->nodes[i];
+        for (int j = 0; j < node->input_count; j++) {
+            if (node->inputs[j] && !is_defined(node->inputs[j])) {
+                dnn_error_set(error, "nothing defines its input '%s'", node->inputs[j]->name);
+                return dnn_node_failed(node, error);
+            }
+        }
+    }
+    for (int i = 0; i < graph->output_count; i++) {
+        if (!is_defined(graph->outputs[i]))
+            return dnn_fail(error, "nothing defines output '%s'", graph->outputs[i]->name);
+    }
+    return true;
+}
+
+static bool read_graph(dnn_import *import, const DnnOnnx__Graph *proto)
+{
+    dnn_builder *builder = &import->builder;
+    reader *self = &(reader){.import = import};
+    for (size_t i = 0; i < proto->n_initializer; i++) {
+        const DnnOnnx__Tensor *tensor = proto->initializer[i];
+        fill_constant(self, tensor, define(builder, or_empty(tensor->name)));
+    }
+    for (size_t i = 0; i < proto->n_input; i++)
+        read_input(builder, proto->input[i]);
+    for (size_t i = 0; i < proto->n_node && !builder->failed; i++)
+        read_node(self, proto->node[i]);
+    for (size_t i = 0; i < proto->n_output; i++)
+        dnn_build_mark_output(builder, value_named(builder, or_empty(proto->output[i]->name)));
+    return !builder->failed && check_definitions(builder->graph, builder->error);
+}
+
+static bool widen_halves(dnn_import *import, const DnnOnnx__Graph *proto)
+{
+    dnn_builder *builder = &import->builder;
+    dnn_value **halves = dnn_build_alloc(builder, proto->n_output, sizeof(dnn_value *));
+    int count = 0;
+    for (size_t i = 0; halves && i < proto->n_output; i++) {
+        const DnnOnnx__Type *type = proto->output[i]->type;
+        if (type && type->tensor_type && type->tensor_type->elem_type == DNN_FLOAT16)
+            halves[count++] = builder->graph->outputs[i];
+    }
+    dnn_onnx_widen_halves(builder, halves, count);
+    return !builder->failed;
+}
+
+/* Writers put ir_version first. */
+static bool probe(const dnn_import *import)
+{
+    return !import->text && import->head[0] == 0x08;
+}
+
+static bool read_model(dnn_import *import)
+{
+    dnn_error *error = import->builder.error;
+    if (import->options->weights)
+        return dnn_fail(error, "an ONNX model holds its own weights: leave out --weights");
+    const DnnOnnx__Model *model =
+        dnn_protobuf_read(import->source, &dnn_onnx__model__descriptor, &import->work, error);
+    if (!model)
+        return false;
+    int64_t opset = 0;
+    for (size_t i = 0; i < model->n_opset_import; i++) {
+        if (is_standard(model->opset_import[i]->domain))
+            opset = model->opset_import[i]->version;
+    }
+    if (!model->graph || opset == 0)
+        return dnn_fail(error, "truncated, or no ONNX model: it has no %s",
+                        model->graph ? "standard opset" : "graph");
+    if (opset < FIRST_OPSET || opset > LAST_OPSET)
+        return dnn_fail(error, "opset %lld is not supported: only %d to %d are", (long long)opset,
+                        FIRST_OPSET, LAST_OPSET);
+    for (size_t i = 0; i < model->n_metadata_props; i++) {
+        const DnnOnnx__Entry *entry = model->metadata_props[i];
+        if (!dnn_graph_set_property(import->builder.graph, or_empty(entry->key),
+                                    or_empty(entry->value), error))
+            return false;
+    }
+    return read_graph(import, model->graph) && dnn_onnx_upgrade(&import->builder, (int)opset) &&
+           widen_halves(import, model->graph);
+}
+
+static void list_kinds(dnn_kind_list *list)
+{
+    for (int i = 0; dnn_operator_at(i); i++)
+        dnn_list_kinds(list, dnn_operator_at(i)->name);
+    for (int i = 0; dnn_onnx_upgraded_kinds(i); i++)
+        dnn_list_kinds(list, dnn_onnx_upgraded_kinds(i));
+}
+
+const dnn_model_format dnn_onnx_format = {probe, read_model, "onnx", .list = list_kinds};

@@ -1,0 +1,354 @@
+/* protobuf-c packs the structure; the initializers' bulk is framed by hand and streamed. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "graph/metadata.h"
+#include "import/onnx.pb-c.h"
+#include "import/onnx/onnx.h"
+#include "import/protobuf/wire.h"
+
+enum { IR_VERSION = 10, COPY_BYTES = 256 * 1024 };
+
+/* In a model with external data, smaller tensors stay inside; the others start on a page. */
+enum { LEAST_EXTERNAL_BYTES = 1024, EXTERNAL_ALIGNMENT = 4096 };
+
+enum field_number {
+    MODEL_GRAPH = 7,
+    GRAPH_NODE = 1,
+    GRAPH_INITIALIZER = 5,
+    GRAPH_INPUT = 11,
+    GRAPH_OUTPUT = 12,
+    TENSOR_RAW_DATA = 9,
+};
+
+/* The graph is gone through without an output to measure it, and then to write it. */
+typedef struct writer {
+    ProtobufCBuffer buffer;
+    dnn_output *output;
+    uint64_t size;
+    const char *external_name; /* NULL while the weights stay inside */
+    dnn_output *external;
+    uint64_t external_size;
+    bool *is_named, *is_written; /* by value index */
+    void *chunk;
+    dnn_heap heap;
+    dnn_error *error;
+    bool failed;
+} writer;
+
+static void append(ProtobufCBuffer *buffer, size_t count, const uint8_t *bytes)
+{
+    writer *self = (writer *)buffer;
+    self->size += count;
+    if (self->output && !self->failed && count > 0)
+        self->failed = !dnn_output_write(self->output, bytes, count, self->error);
+}
+
+static void *allocate(writer *self, size_t count, size_t size)
+{
+    void *block = self->failed ? NULL : dnn_heap_alloc(&self->heap, count, size, self->error);
+    self->failed = !block;
+    return block;
+}
+
+static void start_field(writer *self, enum field_number number, uint64_t length)
+{
+    uint8_t bytes[2 * DNN_MAX_VARINT_BYTES];
+    append(&self->buffer, dnn_protobuf_field_start(number, length, bytes), bytes);
+}
+
+/* `extra` more bytes of the message will follow. */
+static void put_message(writer *self, enum field_number number, const ProtobufCMessage *message,
+                        uint64_t extra)
+{
+    start_field(self, number, protobuf_c_message_get_packed_size(message) + extra);
+    protobuf_c_message_pack_to_buffer(message, &self->buffer);
+}
+
+static void copy_elements(writer *self, const dnn_data *data, dnn_output *output)
+{
+    size_t size = dnn_type_size(data->type);
+    for (size_t done = 0; done < data->count && !self->failed;) {
+        size_t count = dnn_min_size(COPY_BYTES / size, data->count - done);
+        self->failed = !dnn_data_read(data, done, count, data->type, self->chunk, self->error) ||
+                       !dnn_output_write(output, self->chunk, count * size, self->error);
+        done += count;
+    }
+}
+
+static void put_external(writer *self, DnnOnnx__Tensor tensor, const dnn_data *data, size_t bytes)
+{
+    static const uint8_t zeros[EXTERNAL_ALIGNMENT];
+    uint64_t start = dnn_round_up(self->external_size, EXTERNAL_ALIGNMENT);
+    char offset[24];
+    char length[24];
+    snprintf(offset, sizeof offset, "%" PRIu64, start);
+    snprintf(length, sizeof length, "%zu", bytes);
+    const ProtobufCMessage base = PROTOBUF_C_MESSAGE_INIT(&dnn_onnx__entry__descriptor);
+    tensor.external_data = (DnnOnnx__Entry *[]){
+        &(DnnOnnx__Entry){base, "location", (char *)self->external_name},
+        &(DnnOnnx__Entry){base, "offset", offset},
+        &(DnnOnnx__Entry){base, "length", length},
+    };
+    tensor.n_external_data = 3;
+    tensor.has_data_location = true;
+    tensor.data_location = 1;
+    put_message(self, GRAPH_INITIALIZER, &tensor.base, 0);
+    if (self->output && !self->failed) {
+        self->failed =
+            !dnn_output_write(self->external, zeros, start - self->external_size, self->error);
+        copy_elements(self, data, self->external);
+    }
+    self->external_size = start + bytes;
+}
+
+static void put_constant(writer *self, const dnn_value *value)
+{
+    if (!value || value->producer || !value->constant || self->is_written[value->index])
+        return;
+    self->is_written[value->index] = true;
+    DnnOnnx__Tensor tensor = DNN_ONNX__TENSOR__INIT;
+    tensor.name = (char *)value->name;
+    tensor.has_data_type = true;
+    tensor.data_type = (int32_t)value->type;
+    tensor.n_dims = (size_t)value->shape.rank;
+    tensor.dims = (int64_t *)value->shape.dims;
+
+    const dnn_data *data = value->constant;
+    size_t bytes = data->count * dnn_type_size(value->type);
+    if (self->external_name && bytes >= LEAST_EXTERNAL_BYTES) {
+        put_external(self, tensor, data, bytes);
+        return;
+    }
+    uint8_t start[2 * DNN_MAX_VARINT_BYTES];
+    size_t start_size = dnn_protobuf_field_start(TENSOR_RAW_DATA, bytes, start);
+    put_message(self, GRAPH_INITIALIZER, &tensor.base, start_size + bytes);
+    append(&self->buffer, start_size, start);
+    self->size += bytes;
+    if (self->output)
+        copy_elements(self, data, self->output);
+}
+
+static void describe_attribute(const dnn_attribute *attribute, DnnOnnx__Attribute *proto)
+{
+    dnn_onnx__attribute__init(proto);
+    proto->name = (char *)attribute->name;
+    proto->has_type = true;
+    if (attribute->kind == DNN_ATTRIBUTE_INT) {
+        proto->type = DNN_ONNX_INT;
+        proto->has_i = true;
+        proto->i = attribute->ints[0];
+    } else if (attribute->kind == DNN_ATTRIBUTE_FLOAT) {
+        proto->type = DNN_ONNX_FLOAT;
+        proto->has_f = true;
+        proto->f = attribute->floats[0];
+    } else if (attribute->kind == DNN_ATTRIBUTE_STRING) {
+        proto->type = DNN_ONNX_STRING;
+        proto->has_s = true;
+        proto->s = (ProtobufCBinaryData){strlen(attribute->string), (uint8_t *)attribute->string};
+    } else { /* no operator takes another kind */
+        proto->type = DNN_ONNX_INTS;
+        proto->n_ints = attribute->count;
+        proto->ints = (int64_t *)attribute->ints;
+    }
+}
+
+static char **names_of(writer *self, dnn_value *const *values, int count)
+{
+    char **names = allocate(self, count, sizeof *names);
+    for (int i = 0; names && i < count; i++)
+        names[i] = (char *)(values[i] ? values[i]->name : "");
+    return names;
+}
+
+static void put_node(writer *self, const dnn_node *node)
+{
+    DnnOnnx__Node proto = DNN_ONNX__NODE__INIT;
+    proto.name = (char *)node->name;
+    proto.op_type = (char *)node->kind;
+    proto.n_input = node->input_count;
+    proto.input = names_of(self, node->inputs, node->input_count);
+    proto.n_output = node->output_count;
+    proto.output = names_of(self, node->outputs, node->output_count);
+    proto.n_attribute = node->attribute_count;
+    proto.attribute = allocate(self, proto.n_attribute, sizeof(DnnOnnx__Attribute *));
+    DnnOnnx__Attribute *attributes = allocate(self, proto.n_attribute, sizeof *attributes);
+    if (self->failed)
+        return;
+    for (int i = 0; i < node->attribute_count; i++) {
+        proto.attribute[i] = &attributes[i];
+        describe_attribute(&node->attributes[i], &attributes[i]);
+    }
+    put_message(self, GRAPH_NODE, &proto.base, 0);
+}
+
+/* Opset 21 has no Swish. Its sigmoid gets a name that nothing which is written has. */
+static void put_swish(writer *self, const dnn_graph *graph, const dnn_node *node)
+{
+    dnn_value gate = {.name = node->outputs[0]->name};
+    const dnn_value *namesake = &gate;
+    for (const char *suffix = "/gate"; namesake && !self->failed; suffix = "_") {
+        gate.name = dnn_heap_printf(&self->heap, self->error, "%s%s", gate.name, suffix);
+        self->failed = !gate.name;
+        namesake = gate.name ? dnn_map_get(&graph->values, gate.name) : NULL;
+        if (namesake && !self->is_named[namesake->index])
+            namesake = NULL;
+    }
+    dnn_value *operands[] = {node->inputs[0], &gate};
+    put_node(self, &(dnn_node){NULL, "Sigmoid", .inputs = operands, .outputs = &operands[1],
+                               .input_count = 1, .output_count = 1});
+    put_node(self, &(dnn_node){node->name, "Mul", .inputs = operands, .outputs = node->outputs,
+                               .input_count = 2, .output_count = 1});
+}
+
+static void mark_named(writer *self, dnn_value *const *values, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (values[i])
+            self->is_named[values[i]->index] = true;
+    }
+}
+
+static void put_nodes(writer *self, const dnn_graph *graph)
+{
+    mark_named(self, graph->inputs, graph->input_count);
+    mark_named(self, graph->outputs, graph->output_count);
+    for (int i = 0; i < graph->node_count; i++) {
+        mark_named(self, graph->nodes[i]->inputs, graph->nodes[i]->input_count);
+        mark_named(self, graph->nodes[i]->outputs, graph->nodes[i]->output_count);
+    }
+    for (int i = 0; i < graph->node_count; i++) {
+        if (dnn_node_is(graph->nodes[i], "Swish"))
+            put_swish(self, graph, graph->nodes[i]);
+        else
+            put_node(self, graph->nodes[i]);
+    }
+}
+
+static void put_port(writer *self, enum field_number number, const dnn_value *value)
+{
+    DnnOnnx__Dimension dimensions[DNN_MAX_RANK];
+    DnnOnnx__Dimension *list[DNN_MAX_RANK];
+    for (int axis = 0; axis < value->shape.rank; axis++) {
+        list[axis] = &dimensions[axis];
+        dnn_onnx__dimension__init(list[axis]);
+        list[axis]->has_dim_value = value->shape.dims[axis] != DNN_OPEN;
+        list[axis]->dim_value = value->shape.dims[axis];
+    }
+    DnnOnnx__Shape shape = DNN_ONNX__SHAPE__INIT;
+    shape.n_dim = value->shape.rank;
+    shape.dim = list;
+    DnnOnnx__TensorType tensor_type = DNN_ONNX__TENSOR_TYPE__INIT;
+    tensor_type.has_elem_type = true;
+    tensor_type.elem_type = (int32_t)value->type;
+    tensor_type.shape = &shape;
+    DnnOnnx__Type type = DNN_ONNX__TYPE__INIT;
+    type.tensor_type = &tensor_type;
+    DnnOnnx__ValueInfo info = DNN_ONNX__VALUE_INFO__INIT;
+    info.name = (char *)value->name;
+    info.type = &type;
+    put_message(self, number, &info.base, 0);
+}
+
+static void put_graph(writer *self, const dnn_graph *graph)
+{
+    self->external_size = 0;
+    self->is_named = allocate(self, graph->value_count, sizeof(bool));
+    self->is_written = allocate(self, graph->value_count, sizeof(bool));
+    if (self->failed)
+        return;
+    DnnOnnx__Graph header = DNN_ONNX__GRAPH__INIT;
+    header.name = "model";
+    protobuf_c_message_pack_to_buffer(&header.base, &self->buffer);
+    put_nodes(self, graph);
+    for (int i = 0; i < graph->node_count; i++) {
+        for (int j = 0; j < graph->nodes[i]->input_count; j++)
+            put_constant(self, graph->nodes[i]->inputs[j]);
+    }
+    for (int i = 0; i < graph->input_count; i++)
+        put_port(self, GRAPH_INPUT, graph->inputs[i]);
+    for (int i = 0; i < graph->output_count; i++) {
+        put_constant(self, graph->outputs[i]);
+        put_port(self, GRAPH_OUTPUT, graph->outputs[i]);
+    }
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strcmp(((const DnnOnnx__Entry *)a)->key, ((const DnnOnnx__Entry *)b)->key);
+}
+
+/* All of the model but its graph, which goes last so that no cut leaves a file that parses. */
+static void put_header(writer *self, const dnn_graph *graph)
+{
+    DnnOnnx__OperatorSet opset = DNN_ONNX__OPERATOR_SET__INIT;
+    opset.domain = "";
+    opset.has_version = true;
+    opset.version = DNN_ONNX_OPSET;
+    DnnOnnx__Model model = DNN_ONNX__MODEL__INIT;
+    model.has_ir_version = true;
+    model.ir_version = IR_VERSION;
+    model.producer_name = "dnn-tools";
+    model.producer_version = DNN_VERSION;
+    model.n_opset_import = 1;
+    model.opset_import = (DnnOnnx__OperatorSet *[]){&opset};
+
+    size_t count = graph->property_count + !dnn_graph_property(graph, DNN_KEY_VERSION);
+    DnnOnnx__Entry *entries = allocate(self, count, sizeof *entries);
+    model.metadata_props = allocate(self, count, sizeof(DnnOnnx__Entry *));
+    if (self->failed)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        dnn_property version = {DNN_KEY_VERSION, DNN_METADATA_VERSION};
+        dnn_property property = (int)i < graph->property_count ? graph->properties[i] : version;
+        dnn_onnx__entry__init(&entries[i]);
+        entries[i].key = (char *)property.key;
+        entries[i].value = (char *)property.text;
+        model.metadata_props[model.n_metadata_props++] = &entries[i];
+    }
+    qsort(entries, count, sizeof *entries, compare_entries);
+    protobuf_c_message_pack_to_buffer(&model.base, &self->buffer);
+}
+
+/* Whether the file stays within protobuf's 2 GiB. */
+static bool measure(writer *self, const dnn_graph *graph, uint64_t *graph_size)
+{
+    self->size = 0;
+    put_graph(self, graph);
+    *graph_size = self->size;
+    put_header(self, graph);
+    return self->failed || self->size + DNN_MAX_VARINT_BYTES <= INT32_MAX;
+}
+
+static bool move_weights_out(writer *self, const dnn_graph *graph, dnn_output *output,
+                             uint64_t *graph_size)
+{
+    self->external = dnn_output_companion(output, ".data", &self->external_name, self->error);
+    if (!self->external)
+        return dnn_fail_at(self->error, "a model past 2 GiB needs external data");
+    if (!measure(self, graph, graph_size))
+        return dnn_fail(self->error, "the model is past 2 GiB even without its weights");
+    dnn_note(self->error, "the model is past 2 GiB, so its weights go to %s", self->external_name);
+    return !self->failed;
+}
+
+bool dnn_onnx_write(const dnn_graph *graph, dnn_output *output, dnn_error *error)
+{
+    if (!dnn_output_expect_binary(output, error))
+        return false;
+    writer self = {.buffer = {append}, .error = error};
+    uint64_t graph_size;
+    if (!measure(&self, graph, &graph_size))
+        self.failed = !move_weights_out(&self, graph, output, &graph_size);
+
+    self.output = output;
+    self.chunk = allocate(&self, COPY_BYTES, 1);
+    put_header(&self, graph);
+    start_field(&self, MODEL_GRAPH, graph_size);
+    put_graph(&self, graph);
+    dnn_heap_release(&self.heap);
+    return !self.failed;
+}

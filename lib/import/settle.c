@@ -1,0 +1,175 @@
+#include "import/settle.h"
+
+#include <string.h>
+
+#include "graph/gains.h"
+#include "graph/metadata.h"
+#include "graph/node.h"
+#include "import/unsupported.h"
+#include "io/inputs.h"
+
+const dnn_shape *dnn_given_shape(const dnn_model_options *options, const char *name,
+                                 bool takes_unnamed)
+{
+    for (int i = options->shape_count - 1; i >= 0; i--) {
+        const dnn_named_shape *given = &options->shapes[i];
+        if (given->name ? strcmp(given->name, name) == 0 : takes_unnamed)
+            return &given->shape;
+    }
+    return NULL;
+}
+
+static dnn_value **find_all(dnn_graph *graph, const char *const *names, int count, dnn_error *error)
+{
+    dnn_value **values = dnn_heap_alloc(&graph->heap, count, sizeof(dnn_value *), error);
+    for (int i = 0; values && i < count; i++) {
+        values[i] = dnn_graph_find(graph, names[i], error);
+        if (!values[i])
+            return NULL;
+    }
+    return values;
+}
+
+static bool is_inferred(const dnn_value *value)
+{
+    return !value || (value->type != DNN_NO_TYPE && value->shape.rank != DNN_UNKNOWN_RANK);
+}
+
+/* Infers as much as it can, so that tensors which become inputs know their shapes. */
+static bool infer_before_cut(dnn_graph *graph, dnn_error *error)
+{
+    if (!dnn_graph_tidy(graph, error))
+        return false;
+    for (int i = 0; i < graph->node_count; i++) {
+        dnn_node *node = graph->nodes[i];
+        bool ok = true;
+        for (int j = 0; j < node->input_count; j++)
+            ok = ok && is_inferred(node->inputs[j]);
+        dnn_error ignored = {0};
+        if (ok && dnn_node_infer(graph, node, &ignored))
+            continue;
+        for (int j = 0; j < node->output_count; j++) {
+            node->outputs[j]->type = DNN_FLOAT32;
+            node->outputs[j]->shape.rank = DNN_UNKNOWN_RANK;
+        }
+    }
+    return true;
+}
+
+static void note_lost_formats(dnn_value *const *inputs, int count, const dnn_error *error)
+{
+    for (int i = 0; i < count; i++) {
+        const dnn_node *node = inputs[i]->producer;
+        if (dnn_node_is(node, "DequantizeLinear") && node->input_count > 0 && node->inputs[0])
+            dnn_note(error,
+                     "'%s' is dequantized, so its readers will work in floats: "
+                     "--from '%s' keeps them in integers",
+                     inputs[i]->name, node->inputs[0]->name);
+    }
+}
+
+static bool cut(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
+{
+    dnn_value **from = find_all(graph, options->from, options->from_count, error);
+    dnn_value **to = from ? find_all(graph, options->to, options->to_count, error) : NULL;
+    if (!to || !dnn_graph_cut(graph, NULL, 0, to, options->to_count, error))
+        return false;
+    if (graph->output_count == 0)
+        return dnn_fail(error, "the model has no outputs");
+    note_lost_formats(from, options->from_count, error);
+    if (!dnn_note_gains(graph, from, options->from_count, error) ||
+        !dnn_note_gains(graph, to, options->to_count, error))
+        return false;
+    return options->from_count == 0 ||
+           (infer_before_cut(graph, error) &&
+            dnn_graph_cut(graph, from, options->from_count, NULL, 0, error));
+}
+
+static bool apply_given_shapes(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
+{
+    for (int i = 0; i < options->shape_count; i++) {
+        const dnn_named_shape *given = &options->shapes[i];
+        if (!given->name && graph->input_count != 1)
+            return dnn_fail(error, "the model has %d inputs: give --shape NAME=SHAPE",
+                            graph->input_count);
+        dnn_value *input =
+            given->name ? dnn_graph_find(graph, given->name, error) : graph->inputs[0];
+        if (!input)
+            return false;
+        if (!input->is_input)
+            return dnn_fail(error, "'%s' is not an input; --from makes it one", input->name);
+        if (!dnn_shape_from(&input->shape, given->shape.dims, given->shape.rank, error))
+            return false;
+    }
+    return true;
+}
+
+/* Fills the open dimensions from `first_axis` on, from the data that this input will get. */
+static void fill_from_item(dnn_value *input, const dnn_item *item, int first_axis)
+{
+    dnn_shape offered = item->shape;
+    dnn_image_shape image;
+    bool is_photo = item->data->type == DNN_UINT8 && offered.rank == 4 && input->type != DNN_UINT8;
+    /* An NHWC array gets the shape that was meant, so that it is refused for its order. */
+    bool is_interleaved = offered.rank == 4 && offered.dims[1] != input->shape.dims[1] &&
+                          offered.dims[3] == input->shape.dims[1];
+    if ((is_photo || is_interleaved) && dnn_image_shape_of(&input->shape, &image) &&
+        image.is_planar)
+        offered =
+            (dnn_shape){4, {offered.dims[0], offered.dims[3], offered.dims[1], offered.dims[2]}};
+    if (input->shape.rank == DNN_UNKNOWN_RANK)
+        input->shape = offered;
+    /* A lone sample may come without its leading axis. */
+    int missing = input->shape.rank - offered.rank;
+    for (int axis = first_axis; axis < input->shape.rank && (missing == 0 || missing == 1);
+         axis++) {
+        if (input->shape.dims[axis] == DNN_OPEN)
+            input->shape.dims[axis] = axis < missing ? 1 : offered.dims[axis - missing];
+    }
+}
+
+bool dnn_fill_open_shape(dnn_value *input, dnn_inputs *inputs, int index, int first_axis,
+                         dnn_error *error)
+{
+    const dnn_item *item = NULL;
+    bool is_open = input->shape.rank == DNN_UNKNOWN_RANK || dnn_shape_is_open(&input->shape);
+    if (is_open && inputs && !dnn_inputs_peek(inputs, index, &item, error))
+        return false;
+    if (item)
+        fill_from_item(input, item, first_axis);
+    return true;
+}
+
+static bool fill_open_shapes(dnn_graph *graph, dnn_inputs *inputs, int first_axis, dnn_error *error)
+{
+    for (int i = 0; i < graph->input_count; i++) {
+        dnn_value *input = graph->inputs[i];
+        if (!dnn_fill_open_shape(input, inputs, i, first_axis, error))
+            return false;
+        if (input->shape.rank == DNN_UNKNOWN_RANK)
+            return dnn_fail(error, "input '%s' has no shape: give --shape", input->name);
+        if (!dnn_shape_check(&input->shape, error))
+            return dnn_fail_at(error, "input '%s'", input->name);
+    }
+    return true;
+}
+
+/* A cut may name a result that its reader left out, such as Dropout's mask. */
+static bool check_outputs(const dnn_graph *graph, dnn_error *error)
+{
+    for (int i = 0; i < graph->output_count; i++) {
+        if (dnn_value_is_unknown(graph->outputs[i]))
+            return dnn_fail(error, "'%s' is not computed at inference", graph->outputs[i]->name);
+    }
+    return true;
+}
+
+bool dnn_settle(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
+{
+    return dnn_metadata_check(graph, error) && cut(graph, options, error) &&
+           dnn_check_support(graph, error) && apply_given_shapes(graph, options, error) &&
+           fill_open_shapes(graph, options->inputs, 1, error) &&
+           (options->shape_count > 0 || dnn_graph_single_sample(graph, error)) &&
+           fill_open_shapes(graph, options->inputs, 0, error) && dnn_graph_infer(graph, error) &&
+           check_outputs(graph, error);
+}

@@ -1,0 +1,22 @@
+/* What follows every reader: cuts, input shapes, the batch size and inference. */
+#ifndef DNN_IMPORT_SETTLE_H
+#define DNN_IMPORT_SETTLE_H
+
+#include "dnn/model.h"
+#include "graph/graph.h"
+
+/* An input whose shape was not declared has this rank until it is settled. */
+enum { DNN_UNKNOWN_RANK = -1 };
+
+/* The options' shape for an input, or NULL. One without a name counts if `takes_unnamed`. */
+const dnn_shape *dnn_given_shape(const dnn_model_options *options, const char *name,
+                                 bool takes_unnamed);
+
+/* Fills open dimensions from `first_axis` on, from the `index`th of the `inputs`, if there are any.
+ */
+bool dnn_fill_open_shape(dnn_value *input, dnn_inputs *inputs, int index, int first_axis,
+                         dnn_error *error);
+
+bool dnn_settle(dnn_graph *graph, const dnn_model_options *options, dnn_error *error);
+
+#endif

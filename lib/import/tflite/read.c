@@ -1,0 +1,186 @@
+/* The model's first subgraph: its inputs, its operators in their stored order, and its outputs. */
+#include <string.h>
+
+#include "base/numbers.h"
+#include "graph/metadata.h"
+#include "graph/operator.h"
+#include "import/tflite/tflite.h"
+
+enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
+enum { GRAPH_TENSORS, GRAPH_INPUTS, GRAPH_OUTPUTS, GRAPH_OPERATORS };
+enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS, OPERATOR_OPTIONS = 4 };
+enum { CODE_OLD, CODE_CUSTOM, CODE_NEW = 3 };
+enum { SCHEMA_VERSION = 3, CUSTOM = 32, MAX_TENSORS_OF_OPERATOR = 1 << 12 };
+
+static bool probe(const dnn_import *import)
+{
+    return import->head_count >= 8 && memcmp(import->head + 4, "TFL3", 4) == 0;
+}
+
+static void make_input(dnn_tflite *self, dnn_tflite_tensor *tensor, dnn_shape shape, int index)
+{
+    if (tensor->type == DNN_NO_TYPE)
+        dnn_build_fail(self->layer.builder, "input '%s' does not hold numbers", tensor->name);
+    dnn_tflite_write(self, tensor,
+                     dnn_nhwc_input(self->import, tensor->name, tensor->type, shape, index));
+}
+
+/* Codes from 127 on have a wider field; old files have only the narrow one. */
+static const char *read_operator_name(dnn_tflite *self, dnn_flat_vector codes)
+{
+    dnn_flat_table entry =
+        dnn_flat_table_at(codes, dnn_flat_integer(self->table, OPERATOR_CODE, DNN_UINT32, 0));
+    int code = dnn_max((int)dnn_flat_integer(entry, CODE_OLD, DNN_INT8, 0),
+                       (int)dnn_flat_integer(entry, CODE_NEW, DNN_INT32, 0));
+    return code == CUSTOM ? dnn_flat_string(entry, CODE_CUSTOM)
+                          : dnn_tflite_operator_name(code, self->layer.builder);
+}
+
+/* An index of -1 is an absent input. */
+static dnn_tflite_tensor **read_tensors(dnn_tflite *self, dnn_flat_vector indices,
+                                        bool may_be_absent)
+{
+    dnn_builder *builder = self->layer.builder;
+    if (indices.count > MAX_TENSORS_OF_OPERATOR)
+        dnn_build_fail(builder, "a list of %d tensors is not supported", indices.count);
+    if (builder->failed)
+        return NULL;
+    dnn_tflite_tensor **tensors =
+        dnn_heap_alloc(&self->import->work, (size_t)dnn_max(indices.count, 4),
+                       sizeof(dnn_tflite_tensor *), builder->error);
+    for (int i = 0; tensors && i < indices.count; i++) {
+        int64_t index = dnn_flat_integer_at(indices, i);
+        tensors[i] = index == -1 && may_be_absent ? NULL : dnn_tflite_tensor_at(self, index);
+    }
+    return dnn_build_check(builder, tensors != NULL) ? tensors : NULL;
+}
+
+static void check_tensors(dnn_tflite *self, const dnn_tflite_operator *op)
+{
+    dnn_builder *builder = self->layer.builder;
+    int count = self->layer.input_count;
+    if (count < op->min_inputs || count > op->max_inputs)
+        dnn_build_fail(builder, "%d inputs are not supported", count);
+    for (int i = 0; i < count; i++) {
+        const dnn_tflite_tensor *input = self->inputs[i];
+        if (!input && (i < op->min_inputs || op->max_inputs == DNN_MANY))
+            dnn_build_fail(builder, "input %d is missing", i + 1);
+        else if (input && input->type == DNN_NO_TYPE)
+            dnn_build_fail(builder, "the type of '%s' is not supported", input->name);
+        else if (input && !input->stored.value)
+            dnn_build_fail(builder, "'%s' has no data, and no earlier layer writes it",
+                           input->name);
+    }
+    for (int i = 0; i < self->layer.output_count; i++) {
+        if (self->outputs[i]->type == DNN_NO_TYPE)
+            dnn_build_fail(builder, "the type of '%s' is not supported", self->outputs[i]->name);
+    }
+}
+
+static void build_operator(dnn_tflite *self, const char *kind)
+{
+    dnn_nhwc_layer *layer = &self->layer;
+    const dnn_tflite_operator *op = dnn_tflite_operator_named(kind);
+    for (int i = 0; i < layer->input_count; i++) {
+        const dnn_tflite_tensor *input = self->inputs[i];
+        if (input)
+            layer->inputs[i] = input->real.value ? input->real : input->stored;
+    }
+    if (!op || dnn_nhwc_reads_unknown(layer)) {
+        dnn_nhwc_stand_in(layer, op ? NULL : kind);
+        for (int i = 0; i < layer->output_count; i++)
+            dnn_tflite_write(self, self->outputs[i], layer->outputs[i]);
+        return;
+    }
+    check_tensors(self, op);
+    if (!layer->builder->failed)
+        dnn_tflite_apply(self, op);
+}
+
+static bool read_operator(dnn_tflite *self, dnn_flat_vector codes)
+{
+    dnn_builder *builder = self->layer.builder;
+    const char *kind = read_operator_name(self, codes);
+    dnn_flat_vector inputs = dnn_flat_numbers(self->table, OPERATOR_INPUTS, DNN_INT32);
+    dnn_flat_vector outputs = dnn_flat_numbers(self->table, OPERATOR_OUTPUTS, DNN_INT32);
+    self->options = dnn_flat_child(self->table, OPERATOR_OPTIONS);
+    self->inputs = read_tensors(self, inputs, true);
+    self->outputs = read_tensors(self, outputs, false);
+    /* Only operators that keep a state have no outputs, and what reads the state is refused. */
+    if (!self->inputs || !self->outputs || outputs.count == 0)
+        return !builder->failed;
+    const char *name = self->outputs[0]->name;
+    if (dnn_nhwc_start(&self->layer, name, inputs.count, outputs.count, &self->import->work))
+        build_operator(self, kind);
+    for (int i = 0; i < outputs.count && !builder->failed; i++) {
+        dnn_tflite_tensor *output = self->outputs[i];
+        bool is_known = output->stored.value->type != DNN_NO_TYPE;
+        if (dnn_nhwc_is_cut_from(self->import, output->name))
+            make_input(self, output,
+                       is_known ? dnn_nhwc_shape(output->stored) : dnn_tflite_shape(self, output),
+                       -1);
+    }
+    return !builder->failed || dnn_fail_at(builder->error, "layer '%s' (%s)", name, kind);
+}
+
+static void read_outputs(dnn_tflite *self, dnn_flat_vector indices)
+{
+    dnn_builder *builder = self->layer.builder;
+    for (int i = 0; i < self->tensor_tables.count; i++) {
+        const dnn_tflite_tensor *tensor = &self->tensors[i];
+        if (tensor->stored.value && dnn_nhwc_is_cut_to(self->import, tensor->name))
+            dnn_nhwc_expose(builder, tensor->stored, tensor->name);
+    }
+    if (self->import->options->to_count > 0)
+        return;
+    dnn_tflite_tensor **outputs = read_tensors(self, indices, false);
+    for (int i = 0; outputs && i < indices.count; i++) {
+        if (!outputs[i]->stored.value)
+            dnn_build_fail(builder, "no layer writes the output '%s'", outputs[i]->name);
+        dnn_build_mark_output(builder,
+                              dnn_nhwc_expose(builder, outputs[i]->stored, outputs[i]->name));
+    }
+}
+
+static bool read_model(dnn_import *import)
+{
+    dnn_builder *builder = &import->builder;
+    if (import->options->weights)
+        return dnn_fail(builder->error,
+                        "a TFLite model holds its own weights: leave out --weights");
+    dnn_flat_file file = {import->source, builder};
+    dnn_flat_table model = dnn_flat_root(&file);
+    int64_t version = dnn_flat_integer(model, MODEL_VERSION, DNN_UINT32, 0);
+    if (version != SCHEMA_VERSION)
+        dnn_build_fail(builder, "version %d of TFLite's schema is not supported", (int)version);
+    dnn_flat_table graph = dnn_flat_table_at(dnn_flat_tables(model, MODEL_SUBGRAPHS), 0);
+    dnn_tflite self = {{builder},
+                       import,
+                       dnn_flat_tables(model, MODEL_BUFFERS),
+                       dnn_flat_tables(graph, GRAPH_TENSORS)};
+    if (builder->failed)
+        return false;
+    self.tensors = dnn_heap_alloc(&import->work, self.tensor_tables.count, sizeof *self.tensors,
+                                  builder->error);
+    if (!self.tensors)
+        return false;
+
+    dnn_flat_vector indices = dnn_flat_numbers(graph, GRAPH_INPUTS, DNN_INT32);
+    dnn_tflite_tensor **inputs = read_tensors(&self, indices, false);
+    for (int i = 0; inputs && i < indices.count; i++)
+        make_input(&self, inputs[i], dnn_tflite_shape(&self, inputs[i]), i);
+    dnn_flat_vector codes = dnn_flat_tables(model, MODEL_CODES);
+    dnn_flat_vector operators = dnn_flat_tables(graph, GRAPH_OPERATORS);
+    for (int i = 0; i < operators.count; i++) {
+        self.table = dnn_flat_table_at(operators, i);
+        if (!read_operator(&self, codes))
+            return false;
+    }
+    read_outputs(&self, dnn_flat_numbers(graph, GRAPH_OUTPUTS, DNN_INT32));
+    return !builder->failed &&
+           (!self.has_integers ||
+            dnn_metadata_set_rounding(builder->graph, DNN_ROUND_TWICE, builder->error));
+}
+
+const dnn_model_format dnn_tflite_format = {probe, read_model, "tflite",
+                                            .list = dnn_tflite_list_operators};

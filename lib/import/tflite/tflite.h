@@ -1,0 +1,112 @@
+/* What the parts of the TFLite reader share. Quantized operators become ONNX QDQ; the lowering
+ * gives them TFLite's arithmetic when the metadata asks for it. */
+#ifndef DNN_IMPORT_TFLITE_TFLITE_H
+#define DNN_IMPORT_TFLITE_TFLITE_H
+
+#include "import/nhwc/nhwc.h"
+#include "import/tflite/flatbuffer.h"
+
+typedef struct dnn_tflite_scale {
+    float scale; /* 0 unless the tensor holds quantized 8- or 16-bit integers */
+    int32_t zero_point;
+} dnn_tflite_scale;
+
+static inline bool dnn_tflite_same_scale(dnn_tflite_scale a, dnn_tflite_scale b)
+{
+    return a.scale == b.scale && a.zero_point == b.zero_point;
+}
+
+typedef struct dnn_tflite_tensor {
+    dnn_flat_table table; /* absent until the tensor is first needed */
+    const char *name;
+    dnn_type type; /* DNN_NO_TYPE if it is none of ours */
+    dnn_flat_table quantization;
+    dnn_tflite_scale format;
+    dnn_nhwc stored; /* in its own type; no value until it is written, or found to be a constant */
+    dnn_nhwc real;   /* what a quantized one means, unless it is a constant */
+} dnn_tflite_tensor;
+
+typedef struct dnn_tflite {
+    dnn_nhwc_layer layer; /* first, so that TFLite's own rules can find the rest */
+    dnn_import *import;
+    dnn_flat_vector buffers, tensor_tables;
+    dnn_tflite_tensor *tensors;
+    /* The operator at hand. */
+    dnn_flat_table table, options;
+    dnn_tflite_tensor **inputs; /* at least four; NULL where absent */
+    dnn_tflite_tensor **outputs;
+    dnn_tflite_scale result_format; /* what its result is rounded to */
+    dnn_shape result_shape;         /* if it has axes: the result's shape, once it is rounded */
+    bool is_approximate;
+    bool has_integers, has_noted_approximation;
+} dnn_tflite;
+
+/* NULL after a failure. A constant gets its value here. */
+dnn_tflite_tensor *dnn_tflite_tensor_at(dnn_tflite *self, int64_t index);
+
+/* As the file declares it; open where it may vary, the batch size aside. */
+dnn_shape dnn_tflite_shape(dnn_tflite *self, const dnn_tflite_tensor *tensor);
+
+/* The elements of a sparse constant, from those that are stored. */
+const dnn_data *dnn_tflite_densify(dnn_flat_table sparsity, const dnn_shape *shape,
+                                   const dnn_data *stored);
+
+/* The first scale and zero point, checked. */
+dnn_tflite_scale dnn_tflite_read_format(dnn_tflite *self, const dnn_tflite_tensor *tensor);
+
+dnn_nhwc dnn_tflite_quantize(dnn_builder *builder, const char *name, dnn_nhwc real, dnn_type type,
+                             dnn_tflite_scale format);
+dnn_nhwc dnn_tflite_dequantize(dnn_builder *builder, const char *name, dnn_nhwc levels,
+                               dnn_tflite_scale format);
+
+/* A constant as floats, whether it is stored as float16 or quantized. */
+dnn_value *dnn_tflite_floats(dnn_tflite *self, const dnn_tflite_tensor *tensor);
+
+/* Sets the layer's inputs to `input`, the filters with their axes in `order`, and the bias. */
+void dnn_tflite_weigh(dnn_tflite *self, const dnn_tflite_tensor *input,
+                      const dnn_tflite_tensor *filters, dnn_order order,
+                      const dnn_tflite_tensor *bias);
+
+/* What an operator does with quantized tensors. */
+typedef enum dnn_tflite_manner {
+    DNN_TFLITE_EXACT,       /* computes on their meaning; the lowering knows how TFLite rounds */
+    DNN_TFLITE_APPROXIMATE, /* the same, but TFLite's rounding is not reproduced */
+    DNN_TFLITE_MOVES,       /* copies levels, whatever they mean */
+    DNN_TFLITE_BLENDS,      /* averages levels, zero points included */
+    DNN_TFLITE_BY_ITSELF,   /* its rule fetches the inputs */
+} dnn_tflite_manner;
+
+typedef struct dnn_tflite_operator {
+    const char *name; /* a custom operator's, or the schema's for the code */
+    int min_inputs, max_inputs;
+    dnn_nhwc_rule *rule;
+    const char *kind;
+    dnn_tflite_manner manner;
+    int activation_field; /* of the options, counted from 1; 0 if there is none */
+    void (*read_options)(dnn_flat_table options, dnn_nhwc_settings *settings);
+} dnn_tflite_operator;
+
+const char *dnn_tflite_operator_name(int64_t code, dnn_builder *builder);
+
+/* NULL if it is not supported. */
+const dnn_tflite_operator *dnn_tflite_operator_named(const char *name);
+
+void dnn_tflite_list_operators(dnn_kind_list *list);
+
+/* Builds the operator at hand and sets its outputs. */
+void dnn_tflite_apply(dnn_tflite *self, const dnn_tflite_operator *op);
+
+/* Gives a tensor its value, and its name to the floats that it means. */
+void dnn_tflite_write(dnn_tflite *self, dnn_tflite_tensor *tensor, dnn_nhwc stored);
+
+/* The floats that `stored`, a form of the tensor, means in `format`. */
+dnn_nhwc dnn_tflite_meaning(dnn_tflite *self, const dnn_tflite_tensor *tensor, dnn_nhwc stored,
+                            dnn_tflite_scale format);
+
+/* The rules that are TFLite's own. */
+dnn_nhwc_rule dnn_tflite_conv, dnn_tflite_depthwise, dnn_tflite_transposed_conv,
+    dnn_tflite_mediapipe_transposed_conv, dnn_tflite_dense, dnn_tflite_arithmetic, dnn_tflite_prelu,
+    dnn_tflite_concat, dnn_tflite_softmax, dnn_tflite_reshape, dnn_tflite_convert, dnn_tflite_keep,
+    dnn_tflite_relu_0_to_1, dnn_tflite_relu_n1_to_1, dnn_tflite_gelu, dnn_tflite_l2_normalize;
+
+#endif

@@ -1,0 +1,22 @@
+/* Layers that cannot run. A reader notes them and goes on, so that a cut may still leave them out
+ * and one message can name them all. */
+#ifndef DNN_IMPORT_UNSUPPORTED_H
+#define DNN_IMPORT_UNSUPPORTED_H
+
+#include "graph/builder.h"
+
+/* Stands in for a layer of a `kind`, in the format's own words, that is not supported; or, if
+ * `kind` is NULL, for a supported layer that cannot be built since it reads an unknown value.
+ * Add its inputs with dnn_build_input, and its results with dnn_build_unknown. */
+dnn_node *dnn_build_stand_in(dnn_builder *builder, const char *kind, const char *name);
+
+/* A new result of a stand-in. It has no type and no shape. */
+dnn_value *dnn_build_unknown(dnn_builder *builder, dnn_node *stand_in, const char *name);
+
+/* False for NULL. */
+bool dnn_value_is_unknown(const dnn_value *value);
+
+/* Fails if a tidy graph cannot run, and names every kind at fault and the cut that would work. */
+bool dnn_check_support(const dnn_graph *graph, dnn_error *error);
+
+#endif

@@ -1,0 +1,54 @@
+#include "io/folder.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Makes the folder that the first `length` bytes of `path` name, unless it exists. */
+static bool make_folder(dnn_folder *folder, const char *path, size_t length, dnn_error *error)
+{
+    const char *name = dnn_heap_printf(&folder->heap, error, "%.*s", (int)length, path);
+    if (!name)
+        return false;
+    if (mkdir(name, 0777) == 0)
+        folder->made[folder->made_count++] = name;
+    else if (errno != EEXIST)
+        return dnn_fail(error, "%s: cannot make the folder: %s", name, strerror(errno));
+    return true;
+}
+
+FILE *dnn_folder_add(dnn_folder *folder, dnn_error *error, const char *format, ...)
+{
+    char name[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+    if (folder->file_count == DNN_MAX_FOLDER_FILES ||
+        folder->made_count + 2 > DNN_MAX_FOLDER_FILES) {
+        dnn_error_set(error, "%s: too many files", folder->path);
+        return NULL;
+    }
+    const char *path = dnn_heap_printf(&folder->heap, error, "%s/%s", folder->path, name);
+    if (!path || !make_folder(folder, path, strlen(folder->path), error) ||
+        !make_folder(folder, path, (size_t)(strrchr(path, '/') - path), error))
+        return NULL;
+    dnn_output *file = dnn_output_open(path, error);
+    if (!file)
+        return NULL;
+    folder->files[folder->file_count++] = file;
+    return dnn_output_stream(file);
+}
+
+bool dnn_folder_close(dnn_folder *folder, bool ok, dnn_error *error)
+{
+    ok = dnn_outputs_commit(folder->files, folder->file_count, ok, error);
+    while (!ok && folder->made_count > 0)
+        rmdir(folder->made[--folder->made_count]);
+    dnn_heap_release(&folder->heap);
+    *folder = (dnn_folder){0};
+    return ok;
+}

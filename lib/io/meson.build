@@ -1,0 +1,10 @@
+sources += files(
+  'dump.c',
+  'folder.c',
+  'image.c',
+  'inputs.c',
+  'jpeg.c',
+  'npy.c',
+  'png.c',
+  'preprocess.c',
+)

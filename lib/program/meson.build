@@ -1,0 +1,5 @@
+sources += files(
+  'fixed.c',
+  'op.c',
+  'program.c',
+)

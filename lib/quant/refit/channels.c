@@ -1,0 +1,182 @@
+#include "quant/refit/channels.h"
+
+#include "base/text.h"
+#include "graph/operator.h"
+#include "quant/sets.h"
+
+typedef struct tracer {
+    const dnn_design *design;
+    dnn_wiring *wiring;
+    int *links;     /* between wires */
+    bool *is_fixed; /* by value index */
+} tracer;
+
+float dnn_ceiling_of(const dnn_node *node)
+{
+    dnn_error ignored = {0};
+    dnn_unary clip;
+    bool is_from_zero = dnn_node_is(node, "Clip") && dnn_node_unary(node, &clip, &ignored) &&
+                        clip.alpha == 0 && clip.beta > 0 && clip.beta < 1e30F;
+    return is_from_zero ? clip.beta : 0;
+}
+
+static bool has_channels(const dnn_value *value)
+{
+    return !value->constant && value->type == DNN_FLOAT32 && value->shape.rank >= 2;
+}
+
+static bool has_same_channels(const dnn_value *input, const dnn_value *output)
+{
+    return input->shape.dims[0] == output->shape.dims[0] &&
+           input->shape.dims[1] == output->shape.dims[1];
+}
+
+/* Whether a gain on a channel of the first input comes out on the same channel of the result. */
+static bool passes_gains(const dnn_node *node)
+{
+    dnn_error ignored = {0};
+    dnn_padding padding;
+    bool reduced[DNN_MAX_RANK];
+    if (!has_same_channels(node->inputs[0], node->outputs[0]))
+        return false;
+    if (dnn_node_is(node, "Pad"))
+        return dnn_node_padding(node, &padding, &ignored) && padding.fill == 0 &&
+               padding.before[1] == 0;
+    if (dnn_node_is(node, "ReduceMean"))
+        return dnn_node_reduced_axes(node, reduced, &ignored) && !reduced[0] && !reduced[1];
+    if (dnn_node_is(node, "PRelu"))
+        return node->inputs[1]->constant != NULL;
+    return node->op->only_reshapes || dnn_ceiling_of(node) > 0 ||
+           dnn_text_lists("AveragePool GlobalAveragePool GlobalMaxPool LeakyRelu MaxPool MaxUnpool "
+                          "Relu Resize",
+                          node->kind);
+}
+
+/* Channel c of the input becomes `spread` channels of the output, from first + c * spread. */
+static void join(tracer *self, const dnn_value *input, const dnn_value *output, int64_t first,
+                 int64_t spread)
+{
+    dnn_wiring *wiring = self->wiring;
+    dnn_sets_join(wiring->bundles, input->index, output->index);
+    for (int64_t c = 0; c < input->shape.dims[1] * spread; c++)
+        dnn_sets_join(self->links, wiring->wires[output->index][first + c],
+                      wiring->wires[input->index][c / spread]);
+}
+
+static bool all_have_channels(const dnn_node *node)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        if (!has_channels(node->inputs[i]) ||
+            node->inputs[i]->shape.rank != node->outputs[0]->shape.rank)
+            return false;
+    }
+    return true;
+}
+
+/* Returns false if gains cannot pass the node. */
+static bool join_through(tracer *self, const dnn_node *node)
+{
+    const dnn_value *input = node->inputs[0];
+    const dnn_value *output = node->outputs[0];
+    if (!has_channels(input) || !has_channels(output))
+        return false;
+    if (passes_gains(node)) {
+        join(self, input, output, 0, 1);
+    } else if (node->op->only_reshapes && output->shape.rank == 2 &&
+               output->shape.dims[0] == input->shape.dims[0]) {
+        join(self, input, output, 0, output->shape.dims[1] / input->shape.dims[1]);
+    } else if (dnn_node_is(node, "Add") && all_have_channels(node) &&
+               has_same_channels(input, node->inputs[1])) {
+        join(self, input, output, 0, 1);
+        join(self, node->inputs[1], output, 0, 1);
+    } else if (dnn_node_is(node, "Concat") && all_have_channels(node) &&
+               dnn_node_axis(node, 1) == 1) {
+        int64_t first = 0;
+        for (int i = 0; i < node->input_count; first += node->inputs[i++]->shape.dims[1])
+            join(self, node->inputs[i], output, first, 1);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool absorbs_gains(const tracer *self, const dnn_node *node)
+{
+    if (!dnn_rounds_weights(self->design, node))
+        return false;
+    bool is_dense = node->inputs[1]->shape.rank == 2;
+    return !is_dense || (node->inputs[0]->shape.rank == 2 && !dnn_node_int(node, "transA", 0));
+}
+
+static void trace(tracer *self, const dnn_node *node)
+{
+    if (absorbs_gains(self, node) || join_through(self, node))
+        return;
+    for (int i = 0; i < node->input_count; i++) {
+        if (node->inputs[i])
+            self->is_fixed[node->inputs[i]->index] = true;
+    }
+    for (int i = 0; i < node->output_count; i++)
+        self->is_fixed[node->outputs[i]->index] = true;
+}
+
+static bool add_wires(tracer *self, const dnn_value *value, dnn_heap *heap, dnn_error *error)
+{
+    dnn_wiring *wiring = self->wiring;
+    self->is_fixed[value->index] = value->is_input || value->is_output ||
+                                   self->design->tensor_pins[value->index].forbids_gains;
+    if (!has_channels(value))
+        return true;
+    if (value->shape.dims[1] > INT32_MAX - wiring->wire_count)
+        return dnn_fail(error, "the model has too many channels");
+    int *wires = dnn_heap_alloc(heap, (size_t)value->shape.dims[1], sizeof *wires, error);
+    for (int64_t c = 0; wires && c < value->shape.dims[1]; c++)
+        wires[c] = wiring->wire_count++;
+    wiring->wires[value->index] = wires;
+    return wires != NULL;
+}
+
+static void settle(tracer *self, const dnn_graph *graph)
+{
+    dnn_wiring *wiring = self->wiring;
+    for (int i = 0; i < graph->value_count; i++) {
+        wiring->bundles[i] = dnn_set_leader(wiring->bundles, i);
+        self->is_fixed[wiring->bundles[i]] |= self->is_fixed[i];
+    }
+    for (int i = 0; i < graph->value_count; i++) {
+        if (self->is_fixed[wiring->bundles[i]])
+            wiring->wires[i] = NULL;
+    }
+    for (int i = 0; i < graph->node_count; i++) {
+        const dnn_value *value = graph->nodes[i]->outputs[0];
+        int *wires = wiring->wires[value->index];
+        for (int64_t c = 0; wires && c < value->shape.dims[1]; c++)
+            wires[c] = dnn_set_leader(self->links, wires[c]);
+    }
+}
+
+bool dnn_trace_wires(const dnn_graph *graph, const dnn_design *design, dnn_heap *heap,
+                     dnn_wiring *wiring, dnn_error *error)
+{
+    *wiring = (dnn_wiring){0};
+    wiring->wires = dnn_heap_alloc(heap, graph->value_count, sizeof(int *), error);
+    wiring->bundles = dnn_heap_alloc(heap, graph->value_count, sizeof(int), error);
+    tracer self = {design, wiring, NULL,
+                   dnn_heap_alloc(heap, graph->value_count, sizeof(bool), error)};
+    bool ok = wiring->wires && wiring->bundles && self.is_fixed;
+    for (int i = 0; ok && i < graph->input_count; i++)
+        ok = add_wires(&self, graph->inputs[i], heap, error);
+    for (int i = 0; ok && i < graph->node_count; i++) {
+        for (int j = 0; ok && j < graph->nodes[i]->output_count; j++)
+            ok = add_wires(&self, graph->nodes[i]->outputs[j], heap, error);
+    }
+    self.links = ok ? dnn_heap_alloc(heap, wiring->wire_count, sizeof(int), error) : NULL;
+    if (!self.links)
+        return false;
+    dnn_sets_start(self.links, wiring->wire_count);
+    dnn_sets_start(wiring->bundles, graph->value_count);
+    for (int i = 0; i < graph->node_count; i++)
+        trace(&self, graph->nodes[i]);
+    settle(&self, graph);
+    return true;
+}

@@ -1,0 +1,185 @@
+#include "quant/refit/refit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/cpu/kernels.h"
+#include "quant/refit/fit.h"
+#include "quant/refit/stage.h"
+
+enum { EXACT, ROUNDED, STREAMS };
+
+/* A tensor for all the samples. Blocks are used again, which spares the page faults. */
+typedef struct block {
+    char *bytes;
+    size_t size;
+    const dnn_value *tenant; /* NULL while it is free */
+} block;
+
+typedef struct tuner {
+    const dnn_samples *samples;
+    dnn_design *design;
+    float **peaks;
+    dnn_error *error;
+    dnn_heap heap;
+    dnn_algebra algebra;
+    dnn_refit_stage *stages;
+    int stage_count;
+    int *last_stage; /* by value index: the last that reads it */
+    dnn_tensor_store stores[STREAMS];
+    block *blocks;
+    int block_count;
+} tuner;
+
+/* The smallest free block that is large enough, or else one that can be replaced. */
+static block *find_block(tuner *self, size_t size)
+{
+    block *best = NULL;
+    for (block *other = self->blocks; other < self->blocks + self->block_count; other++) {
+        if (!other->tenant &&
+            (!best || best->size < size || (other->size >= size && other->size < best->size)))
+            best = other;
+    }
+    return best ? best : &self->blocks[self->block_count++];
+}
+
+static bool make_room(tuner *self, int stream, const dnn_value *value)
+{
+    size_t bytes = dnn_round_up(dnn_value_bytes(value), DNN_CACHE_LINE);
+    size_t size = bytes * (size_t)self->samples->count;
+    block *room = find_block(self, size);
+    if (room->size < size) {
+        free(room->bytes);
+        *room = (block){dnn_alloc_aligned(size, self->error), size, NULL};
+    }
+    void **arrays = dnn_heap_alloc(&self->heap, self->samples->count, sizeof(void *), self->error);
+    if (!room->bytes || !arrays)
+        return false;
+    for (int sample = 0; sample < self->samples->count; sample++)
+        arrays[sample] = room->bytes + sample * bytes;
+    room->tenant = value;
+    self->stores[stream][value->index] = arrays;
+    return true;
+}
+
+static bool load_input(tuner *self, const dnn_value *input, int number)
+{
+    const dnn_design *design = self->design;
+    dnn_qformat format = design->formats[input->index];
+    void **exact = dnn_heap_alloc(&self->heap, self->samples->count, sizeof(void *), self->error);
+    self->stores[EXACT][input->index] = self->stores[ROUNDED][input->index] = exact;
+    if (!exact || (format.bits && !make_room(self, ROUNDED, input)))
+        return false;
+    for (int sample = 0; sample < self->samples->count; sample++) {
+        exact[sample] = (void *)dnn_sample_input(self->samples, sample, number);
+        if (format.bits)
+            dnn_round_values(exact[sample], (size_t)dnn_shape_count(&input->shape), format,
+                             design->options->rounding,
+                             self->stores[ROUNDED][input->index][sample]);
+    }
+    return true;
+}
+
+static void raise_peaks(const float *restrict values, size_t channels, size_t run,
+                        float *restrict peaks)
+{
+    for (size_t c = 0; run == 1 && c < channels; c++)
+        peaks[c] = fabsf(values[c]) > peaks[c] ? fabsf(values[c]) : peaks[c];
+    for (size_t i = 0; run > 1 && i < channels * run; i++)
+        peaks[i / run] = fmaxf(peaks[i / run], fabsf(values[i]));
+}
+
+static void measure_peaks(const tuner *self, const dnn_value *value)
+{
+    const dnn_shape *shape = &value->shape;
+    size_t channels = (size_t)shape->dims[1];
+    size_t run =
+        dnn_is_kept_as_pixels(value) ? 1 : (size_t)dnn_shape_product(shape, 2, shape->rank);
+    size_t count = (size_t)dnn_shape_count(shape);
+    for (int sample = 0; sample < self->samples->fitting_count; sample++) {
+        const float *values = self->stores[EXACT][value->index][sample];
+        for (size_t first = 0; first < count; first += channels * run)
+            raise_peaks(values + first, channels, run, self->peaks[value->index]);
+    }
+}
+
+static bool fit(tuner *self, const dnn_node *node)
+{
+    dnn_design *design = self->design;
+    int input = node->inputs[0]->index;
+    dnn_layer_terms terms = dnn_terms_of(design, node);
+    dnn_layer_inputs inputs = {self->samples, self->stores[EXACT][input],
+                               self->stores[ROUNDED][input]};
+    return dnn_fit_layer(&self->algebra, node, &terms, &inputs, &design->heap,
+                         &design->layers[node->index], self->error);
+}
+
+static bool advance(tuner *self, const dnn_refit_stage *stage)
+{
+    bool is_read = false;
+    for (int i = 0; i < stage->output_count; i++)
+        is_read = is_read || self->last_stage[stage->outputs[i]->index] > 0;
+    for (int stream = 0; is_read && stream < STREAMS; stream++) {
+        for (int i = 0; i < stage->output_count; i++) {
+            if (!make_room(self, stream, stage->outputs[i]))
+                return false;
+        }
+        if (!dnn_run_stage(stage, stream == ROUNDED ? self->design : NULL, self->stores[stream],
+                           self->samples->count, self->design->options->threads, self->error))
+            return false;
+    }
+    for (int i = 0; is_read && self->peaks && i < stage->output_count; i++) {
+        if (self->peaks[stage->outputs[i]->index])
+            measure_peaks(self, stage->outputs[i]);
+    }
+    return true;
+}
+
+static bool start(tuner *self, const dnn_graph *graph)
+{
+    dnn_heap *heap = &self->heap;
+    const dnn_isa *isa = dnn_choose_isa(self->error);
+    self->stages = dnn_find_stages(graph, self->design, heap, &self->stage_count, self->error);
+    self->last_stage = dnn_heap_alloc(heap, graph->value_count, sizeof(int), self->error);
+    self->blocks = dnn_heap_alloc(heap, graph->value_count, STREAMS * sizeof(block), self->error);
+    for (int stream = 0; stream < STREAMS; stream++)
+        self->stores[stream] =
+            dnn_heap_alloc(heap, graph->value_count, sizeof(void **), self->error);
+    if (!isa || !self->stages || !self->last_stage || !self->blocks || !self->stores[EXACT] ||
+        !self->stores[ROUNDED])
+        return false;
+    for (int i = 0; i < self->stage_count; i++) {
+        for (int j = 0; j < self->stages[i].input_count; j++)
+            self->last_stage[self->stages[i].inputs[j]->index] = i;
+    }
+    self->algebra =
+        (dnn_algebra){isa->multiply, dnn_team_create(self->design->options->threads, self->error)};
+    bool ok = self->algebra.team != NULL;
+    for (int i = 0; ok && i < graph->input_count; i++)
+        ok = load_input(self, graph->inputs[i], i);
+    return ok;
+}
+
+bool dnn_tune(const dnn_graph *graph, const dnn_samples *samples, dnn_design *design, float **peaks,
+              dnn_progress *progress, dnn_error *error)
+{
+    tuner self = {samples, design, peaks, error};
+    bool ok = start(&self, graph);
+    for (int i = 0; ok && i < self.stage_count; i++) {
+        const dnn_node *node = self.stages[i].layer;
+        dnn_progress_report(progress, (double)i / self.stage_count);
+        ok = ((!dnn_rounds_weights(design, node) || fit(&self, node)) &&
+              advance(&self, &self.stages[i])) ||
+             dnn_node_failed(node, error);
+        for (block *room = self.blocks; room < self.blocks + self.block_count; room++) {
+            if (room->tenant && self.last_stage[room->tenant->index] <= i)
+                room->tenant = NULL;
+        }
+    }
+    dnn_progress_next(progress);
+    for (int i = 0; i < self.block_count; i++)
+        free(self.blocks[i].bytes);
+    dnn_team_destroy(self.algebra.team);
+    dnn_heap_release(&self.heap);
+    return ok;
+}

@@ -1,0 +1,36 @@
+/* Running a graph one layer at a time, over all the samples. */
+#ifndef DNN_QUANT_REFIT_STAGE_H
+#define DNN_QUANT_REFIT_STAGE_H
+
+#include "quant/quantize.h"
+#include "quant/samples.h"
+
+enum { DNN_MAX_STAGE_NODES = 3 };
+
+/* A node with the activation that is fused with it. An unpooling brings its pool along, since
+ * indices cannot be stored. */
+typedef struct dnn_refit_stage {
+    const dnn_node *nodes[DNN_MAX_STAGE_NODES];
+    int node_count;
+    const dnn_node *layer; /* the one that it is about */
+    const dnn_value **inputs, **outputs;
+    int input_count, output_count;
+} dnn_refit_stage;
+
+/* The stages that lead to the last weighted layer, in order. NULL after a failure. */
+dnn_refit_stage *dnn_find_stages(const dnn_graph *graph, const dnn_design *design, dnn_heap *heap,
+                                 int *count, dnn_error *error);
+
+/* By value index, an array per sample; see dnn_is_kept_as_pixels. */
+typedef void ***dnn_tensor_store;
+
+/* Reads the stage's inputs from the store and fills its outputs there. With a design, floats
+ * imitate its arithmetic. */
+bool dnn_run_stage(const dnn_refit_stage *stage, const dnn_design *design, dnn_tensor_store store,
+                   int sample_count, int threads, dnn_error *error);
+
+/* What QuantizeLinear and DequantizeLinear make of them. */
+void dnn_round_values(const float *values, size_t count, dnn_qformat format, dnn_rounding rounding,
+                      float *rounded);
+
+#endif

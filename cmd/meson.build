@@ -1,4 +1,10 @@
-cli_sources = files('common/backend.c', 'common/cli.c', 'common/files.c', 'common/model.c')
+cli_sources = files(
+  'common/advice.c',
+  'common/backend.c',
+  'common/cli.c',
+  'common/files.c',
+  'common/model.c',
+)
 cli = static_library('cli', cli_sources, include_directories: public_headers)
 
 tools = ['decode', 'diff', 'emit', 'fold', 'plan', 'profile', 'quantize', 'run']

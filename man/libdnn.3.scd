@@ -31,6 +31,12 @@ The library never prints or exits. A function that returns false or NULL has put
 one line in its *dnn_error*; notes go to that struct's *on_note*, if it is set.
 In every struct of options zero means the default, so start from a zeroed one.
 
+The error's *code* names a cause that the caller can act on, such as
+*DNN_ERROR_OPEN_SHAPE* or *DNN_ERROR_DEVICE_MEMORY*; dnn/error.h lists them. It is
+*DNN_ERROR_OTHER* where the message says all that is known. Messages name no
+flags, which the tools add. Where one speaks of an option, it gives the field's
+name in backquotes.
+
 It has no global mutable state. Separate handles may be used on separate
 threads; one handle belongs to one thread at a time.
 

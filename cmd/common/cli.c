@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/advice.h"
+
 enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
 
 static const cli_tool *current_tool;
@@ -103,6 +105,7 @@ __attribute__((format(printf, 1, 0))) static void print_message(const char *form
 {
     char text[2 * sizeof cli_error()->message];
     vsnprintf(text, sizeof text, format, arguments);
+    cli_name_flags(text, current_tool);
     /* One write, so that the lines of a pipeline's tools do not mix. */
     fprintf(stderr, "%s: %s%s\n", current_tool->name, text, end);
 }
@@ -258,6 +261,6 @@ bool cli_close(dnn_output *output, bool ok)
 int cli_finish(bool ok)
 {
     if (!ok)
-        cli_note("%s", cli_error()->message);
+        cli_note("%s%s", cli_error()->message, cli_advice(cli_error()->code));
     return ok ? CLI_DONE : CLI_ERROR;
 }

@@ -143,10 +143,12 @@ static void explain_misplaced_data(const char *path, dnn_error *error)
     if (stat(path, &status) != 0)
         return;
     bool is_folder = S_ISDIR(status.st_mode);
-    if (is_folder || cli_has_extension(path, ".npy .png .jpg .jpeg"))
-        snprintf(error->message, sizeof error->message,
-                 "%s: is %s, not a model: the model's file comes first, or - for a pipe", path,
-                 is_folder ? "a directory" : "data");
+    if (!is_folder && !cli_has_extension(path, ".npy .png .jpg .jpeg"))
+        return;
+    error->code = DNN_ERROR_OTHER;
+    snprintf(error->message, sizeof error->message,
+             "%s: is %s, not a model: the model's file comes first, or - for a pipe", path,
+             is_folder ? "a directory" : "data");
 }
 
 /* Such figures are mostly meant for pixels from 0 to 1, or as a factor. */

@@ -48,7 +48,7 @@ static bool store_preprocess(dnn_graph *graph, const dnn_model_options *options,
             return dnn_fail(error, "the mean must be finite, and the std finite and not 0");
     }
     if (!is_stored && !options->std)
-        dnn_note(error, "no --std was given: assuming %g", preprocess.std[0]);
+        dnn_note(error, "no `std` was given: assuming %g", preprocess.std[0]);
     preprocess.bgr = options->bgr || (preprocess.bgr && !options->rgb);
     if ((unsigned)options->resize > DNN_RESIZE_LETTERBOX)
         return dnn_fail(error, "no such way of resizing");

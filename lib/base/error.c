@@ -6,13 +6,14 @@
 
 #include "base/characters.h"
 
-void dnn_error_set(dnn_error *error, const char *format, ...)
+void dnn_error_set_as(dnn_error *error, dnn_error_code code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     dnn_make_printable(error->message, '?');
+    error->code = code;
 }
 
 void dnn_error_locate(dnn_error *error, const char *format, ...)
@@ -25,7 +26,7 @@ void dnn_error_locate(dnn_error *error, const char *format, ...)
 
     char cause[sizeof error->message];
     memcpy(cause, error->message, sizeof cause);
-    dnn_error_set(error, "%s: %s", place, cause);
+    dnn_error_set_as(error, error->code, "%s: %s", place, cause);
 }
 
 void dnn_note(const dnn_error *error, const char *format, ...)

@@ -6,7 +6,7 @@
 
 #include "graph/operator.h"
 
-void dnn_build_fail(dnn_builder *builder, const char *format, ...)
+void dnn_build_fail_as(dnn_builder *builder, dnn_error_code code, const char *format, ...)
 {
     if (builder->failed)
         return;
@@ -15,7 +15,7 @@ void dnn_build_fail(dnn_builder *builder, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    dnn_error_set(builder->error, "%s", message);
+    dnn_error_set_as(builder->error, code, "%s", message);
     builder->failed = true;
 }
 

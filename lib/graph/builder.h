@@ -15,7 +15,9 @@ typedef struct dnn_builder {
 } dnn_builder;
 
 /* Records a failure, unless there already is one. */
-void dnn_build_fail(dnn_builder *builder, const char *format, ...) DNN_PRINTF(2);
+void dnn_build_fail_as(dnn_builder *builder, dnn_error_code code, const char *format, ...)
+    DNN_PRINTF(3);
+#define dnn_build_fail(builder, ...) dnn_build_fail_as(builder, DNN_ERROR_OTHER, __VA_ARGS__)
 
 /* Records the failure of another call, if `ok` is false. Returns whether all is well. */
 bool dnn_build_check(dnn_builder *builder, bool ok);

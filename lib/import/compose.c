@@ -36,7 +36,7 @@ dnn_value *dnn_compose_number(dnn_builder *builder, const char *kind, const char
 dnn_value *dnn_compose_filled(dnn_builder *builder, const char *name, dnn_shape shape, float number)
 {
     if (dnn_shape_is_open(&shape))
-        dnn_build_fail(builder, "the size of '%s' must be known: give --shape", name);
+        dnn_build_fail_as(builder, DNN_ERROR_OPEN_SHAPE, "the size of '%s' must be known", name);
     float *element = dnn_build_alloc(builder, 1, sizeof *element);
     if (!element)
         return NULL;

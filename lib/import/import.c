@@ -54,10 +54,10 @@ static bool read_graph(dnn_import *import, dnn_error *error)
         if (FORMATS[i]->probe(import))
             return FORMATS[i]->read(import);
     }
-    return dnn_fail(
-        error,
+    return dnn_fail_as(
+        error, DNN_ERROR_UNKNOWN_FORMAT,
         "not a model in a supported format (ONNX, Darknet cfg, Caffe prototxt, Torch7, TFLite, "
-        "TensorFlow frozen graph); a caffemodel or Darknet's weights go in --weights");
+        "TensorFlow frozen graph)");
 }
 
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,
@@ -112,10 +112,8 @@ static const char *sibling(dnn_import *import, const char *extension)
     for (char *at = path + stem; *at; at++)
         *at = (char)toupper((unsigned char)*at);
     if (access(path, F_OK) != 0)
-        dnn_build_fail(
-            &import->builder,
-            "has no weights: %.*s%s does not exist; give --weights FILE or --random-weights", stem,
-            path, extension);
+        dnn_build_fail_as(&import->builder, DNN_ERROR_WEIGHTS_NOT_FOUND,
+                          "has no weights: %.*s%s does not exist", stem, path, extension);
     return path;
 }
 
@@ -124,7 +122,7 @@ dnn_source *dnn_import_weights(dnn_import *import, const char *extension)
     dnn_builder *builder = &import->builder;
     const char *path = import->options->weights;
     if (!path && strcmp(import->path, "-") == 0)
-        dnn_build_fail(builder, "has no weights: give --weights FILE or --random-weights");
+        dnn_build_fail_as(builder, DNN_ERROR_WEIGHTS_UNNAMED, "has no weights");
     else if (!path)
         path = sibling(import, extension);
     if (builder->failed)

@@ -63,7 +63,7 @@ static void note_lost_formats(dnn_value *const *inputs, int count, const dnn_err
         if (dnn_node_is(node, "DequantizeLinear") && node->input_count > 0 && node->inputs[0])
             dnn_note(error,
                      "'%s' is dequantized, so its readers will work in floats: "
-                     "--from '%s' keeps them in integers",
+                     "`from` '%s' keeps them in integers",
                      inputs[i]->name, node->inputs[0]->name);
     }
 }
@@ -90,14 +90,14 @@ static bool apply_given_shapes(dnn_graph *graph, const dnn_model_options *option
     for (int i = 0; i < options->shape_count; i++) {
         const dnn_named_shape *given = &options->shapes[i];
         if (!given->name && graph->input_count != 1)
-            return dnn_fail(error, "the model has %d inputs: give --shape NAME=SHAPE",
-                            graph->input_count);
+            return dnn_fail_as(error, DNN_ERROR_UNNAMED_SHAPE, "the model has %d inputs",
+                               graph->input_count);
         dnn_value *input =
             given->name ? dnn_graph_find(graph, given->name, error) : graph->inputs[0];
         if (!input)
             return false;
         if (!input->is_input)
-            return dnn_fail(error, "'%s' is not an input; --from makes it one", input->name);
+            return dnn_fail_as(error, DNN_ERROR_NOT_AN_INPUT, "'%s' is not an input", input->name);
         if (!dnn_shape_from(&input->shape, given->shape.dims, given->shape.rank, error))
             return false;
     }
@@ -147,7 +147,7 @@ static bool fill_open_shapes(dnn_graph *graph, dnn_inputs *inputs, int first_axi
         if (!dnn_fill_open_shape(input, inputs, i, first_axis, error))
             return false;
         if (input->shape.rank == DNN_UNKNOWN_RANK)
-            return dnn_fail(error, "input '%s' has no shape: give --shape", input->name);
+            return dnn_fail_as(error, DNN_ERROR_OPEN_SHAPE, "input '%s' has no shape", input->name);
         if (!dnn_shape_check(&input->shape, error))
             return dnn_fail_at(error, "input '%s'", input->name);
     }

@@ -113,7 +113,7 @@ static void list_option(listing *cut, const char *name)
     bool is_plain = *name != '\0';
     for (const char *at = name; *at; at++)
         is_plain = is_plain && (isalnum((unsigned char)*at) || strchr("_-./:", *at));
-    list(cut, is_plain ? " --to " : " --to '");
+    list(cut, is_plain ? " `to` " : " `to` '");
     for (const char *at = name; *at; at++)
         list(cut, *at == '\'' ? "'\\''" : (char[]){*at, '\0'});
     list(cut, is_plain ? "" : "'");
@@ -147,8 +147,9 @@ static bool report(const survey *self, const dnn_graph *graph, dnn_error *error)
         snprintf(rest, sizeof rest, " and %d more", kinds.left_out);
     listing cut = list_cut(self, graph);
     const char *advice =
-        cut.length ? "the part before them works with" : "--from can start the model after them";
-    return dnn_fail(error, "unsupported operators: %s%s; %s%s", kinds.text, rest, advice, cut.text);
+        cut.length ? "the part before them works with" : "`from` can start the model after them";
+    return dnn_fail_as(error, DNN_ERROR_UNSUPPORTED, "unsupported operators: %s%s; %s%s",
+                       kinds.text, rest, advice, cut.text);
 }
 
 bool dnn_check_support(const dnn_graph *graph, dnn_error *error)

@@ -43,8 +43,8 @@ static bool check_size(const dnn_value *value, dnn_error *error)
 {
     int64_t count = dnn_shape_count(&value->shape);
     if (count == DNN_OPEN)
-        return dnn_fail(error, "'%s' has the open shape %s: give --shape", value->name,
-                        dnn_shape_format(&value->shape).text);
+        return dnn_fail_as(error, DNN_ERROR_OPEN_SHAPE, "'%s' has the open shape %s", value->name,
+                           dnn_shape_format(&value->shape).text);
     if (count == 0 || count > INT32_MAX)
         return dnn_fail(error,
                         "'%s' has the shape %s, and only 1 to 2^31 - 1 elements are supported",

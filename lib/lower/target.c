@@ -65,14 +65,18 @@ bool dnn_check_plan_options(const dnn_plan_options *options, dnn_error *error)
         return dnn_fail(error, "the plan's schedule, target or weight mode is unknown");
     const char *name = TARGETS[options->target].name;
     if (options->separate_buffers && options->target != DNN_TARGET_DEVICE)
-        return dnn_fail(error, "--separate-buffers is for --target device, not %s", name);
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`separate_buffers` is for `target` device, not %s", name);
     if (options->stream_rows && options->target != DNN_TARGET_HOST)
-        return dnn_fail(error, "--stream-rows is for --target host, not %s", name);
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`stream_rows` is for `target` host, not %s",
+                           name);
     if (options->weight_mode == DNN_WEIGHTS_STREAM && options->target != DNN_TARGET_HOST)
-        return dnn_fail(error, "--weight-mode stream is for --target host, not %s", name);
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`weight_mode` stream is for `target` host, not %s", name);
     if (options->stream_rows && (options->schedule == DNN_SCHEDULE_WHOLE_LAYERS ||
                                  options->schedule == DNN_SCHEDULE_NO_REUSE))
-        return dnn_fail(error, "--stream-rows needs a plan by rows, not by whole layers");
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`stream_rows` needs a plan by rows, not by whole layers");
     return true;
 }
 

@@ -127,11 +127,12 @@ bool dnn_rows_keep(dnn_profile_rows *rows, const char *range, dnn_error *error)
         unknown = first < 0 ? start : colon + 1;
     }
     if (first < 0 || last < 0)
-        return dnn_fail(error, "--layers %s: '%s' is no tensor, layer or row number from 1 to %d",
-                        range, unknown, rows->count);
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`layers` %s: '%s' is no tensor, layer or row number from 1 to %d",
+                           range, unknown, rows->count);
     if (last < first)
-        return dnn_fail(error, "--layers %s: row %d comes after row %d", range, first + 1,
-                        last + 1);
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`layers` %s: row %d comes after row %d",
+                           range, first + 1, last + 1);
     rows->items += first;
     rows->count = last - first + 1;
     return true;

@@ -113,10 +113,9 @@ static bool check_rows(const dnn_program *program, dnn_error *error)
     for (int i = 0; i < program->op_count; i++)
         computed += (size_t)dnn_op_rows(program->ops[i]);
     size_t rows = dnn_max_size(stored, computed);
-    return rows <= MAX_ROWS || dnn_fail(error,
-                                        "the layers have %zu rows in all, where %d is the limit: "
-                                        "give a smaller height or batch with --shape",
-                                        rows, MAX_ROWS);
+    return rows <= MAX_ROWS ||
+           dnn_fail_as(error, DNN_ERROR_TOO_MANY_ROWS,
+                       "the layers have %zu rows in all, where %d is the limit", rows, MAX_ROWS);
 }
 
 bool dnn_program_finish(dnn_program *program, dnn_error *error)

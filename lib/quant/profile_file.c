@@ -117,7 +117,7 @@ static bool add_json(dnn_profile *profile, json_t *root, dnn_error *error)
     json_int_t version, samples;
     json_t *tensors;
     if (json_unpack(root, "{sI}", "dnn_profile", &version) != 0)
-        return dnn_fail(error, "not a profile from dnn-profile --save");
+        return dnn_fail_as(error, DNN_ERROR_NOT_A_PROFILE, "not a profile");
     if (version != PROFILE_VERSION)
         return dnn_fail(error, "the profile has version %lld, which needs a newer dnn-tools",
                         version);

@@ -138,7 +138,7 @@ static bool pin_choices(reader *self, const dnn_table_row *row, const dnn_node *
     bool can_be_byte = design->options->scheme == DNN_SCHEME_PIPECNN && weights->has_fractions &&
                        row->cells[DNN_COLUMN_FRAC_DOUT];
     if (bias == 1 && !can_be_byte)
-        return dnn_fail(self->error, "a byte bias needs --scheme pipecnn, frac_w and frac_dout");
+        return dnn_fail(self->error, "a byte bias needs `scheme` pipecnn, frac_w and frac_dout");
     if (can_be_byte && bias != 2)
         weights->bias = bias == 1 ? DNN_BIAS_BYTE : DNN_BIAS_BYTE_IF_IT_FITS;
     return true;
@@ -163,10 +163,8 @@ static const dnn_node *find_layer(const reader *self, const char *name)
     int64_t number;
     if (dnn_text_to_integer(name, &number) && number >= 1 && number <= self->layer_count)
         return self->layers[number - 1];
-    dnn_error_set(
-        self->error,
-        "no layer with weights is named '%s': --write-formats lists the %d that there are", name,
-        self->layer_count);
+    dnn_error_set_as(self->error, DNN_ERROR_NO_SUCH_LAYER, "no layer with weights is named '%s'",
+                     name);
     return NULL;
 }
 

@@ -25,7 +25,7 @@ static bool lower_and_plan(dnn_engine *engine, dnn_lower_options lowering, const
     dnn_error quiet = {0}; /* a raw program is another one: planning again is no news */
     bool ok =
         dnn_plan_restore(&engine->program, stored, &engine->plan, lowering.raw ? &quiet : error);
-    return ok || (lowering.raw && dnn_fail(error, "%s", quiet.message));
+    return ok || (lowering.raw && dnn_fail_like(error, &quiet));
 }
 
 static bool can_hold_weights(const dnn_engine *engine)
@@ -43,12 +43,13 @@ static bool aim_at_device(dnn_plan_options *plan, const char **stored, dnn_error
     if (plan->target == DNN_TARGET_DEVICE)
         return true;
     if (*stored) {
-        dnn_note(error, "the stored plan is not for --target device: planning again");
+        dnn_note(error, "the stored plan is not for `target` device: planning again");
         *plan = (dnn_plan_options){.schedule = plan->schedule, .budget = plan->budget};
         *stored = NULL;
     }
     if (plan->target != DNN_TARGET_HOST)
-        return dnn_fail(error, "--backend opencl runs plans for --target device only");
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`backend` opencl runs plans for `target` device only");
     plan->target = DNN_TARGET_DEVICE;
     return true;
 }

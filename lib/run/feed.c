@@ -155,11 +155,11 @@ static bool bind_photo(dnn_feed *feed, slot *self, const dnn_value *input, int64
                                 error))
         return false;
     if (self->levels.fills_type && feed->batches == 1)
-        dnn_note(error, "input '%s' gets pixels spread over all of %s (see --mean and --std)",
+        dnn_note(error, "input '%s' gets pixels spread over all of %s (see `mean` and `std`)",
                  input->name, dnn_type_name(input->type));
     else if (feed->owes_note)
         dnn_note(error, "the model does not say how it takes images: assuming RGB, pixel / 255, "
-                        "stretched (see --mean, --std, --bgr and --resize)");
+                        "stretched (see `mean`, `std`, `bgr` and `resize`)");
     feed->owes_note = false;
     const dnn_image *photo = self->photo.pixels ? &self->photo : &self->item->image;
     size_t size = (size_t)dnn_shape_product(&self->item->shape, 1, 4);

@@ -26,8 +26,9 @@ static bool read_input_format(const dnn_value *input, dnn_quant_params *format, 
     while (reader && reader->op->select)
         reader = reader->outputs[0]->last_reader;
     if (!dnn_node_is(reader, "DequantizeLinear"))
-        return dnn_fail(error, "input '%s' takes plain %s pixels, so --mean and --std do not apply",
-                        input->name, dnn_type_name(input->type));
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "input '%s' takes plain %s pixels, so `mean` and `std` do not apply",
+                           input->name, dnn_type_name(input->type));
     float zero_point = 0;
     if (!dnn_node_scalar(reader, 1, &format->scale, error) ||
         !dnn_node_scalar(reader, 2, &zero_point, error))

@@ -39,5 +39,5 @@ bool dnn_prefetch_finish(dnn_prefetch *self, bool ok, dnn_error *error)
     char *rest = self->notes;
     for (const char *note; ok && (note = dnn_text_next(&rest, '\n')) && *note;)
         dnn_note(error, "%s", note);
-    return ok && (self->ok || dnn_fail(error, "%s", self->error.message));
+    return ok && (self->ok || dnn_fail_like(error, &self->error));
 }

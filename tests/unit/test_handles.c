@@ -156,11 +156,34 @@ static void the_callers_locale_changes_nothing_and_is_kept(void **state)
     free(plain.bytes);
 }
 
+static void a_failure_has_a_code_and_names_no_flag(void **state)
+{
+    (void)state;
+    dnn_error error = {0};
+    assert_null(dnn_model_open(TESTDATA "/fractions.cfg", NULL, &error));
+    assert_int_equal(error.code, DNN_ERROR_WEIGHTS_NOT_FOUND);
+    assert_non_null(strstr(error.message, "fractions.cfg: "));
+    assert_null(strstr(error.message, " --"));
+
+    assert_null(dnn_model_open(TESTDATA "/absent.onnx", NULL, &error));
+    assert_int_equal(error.code, DNN_ERROR_OTHER);
+
+    dnn_model *model = dnn_model_open(TESTDATA "/fashion/model.onnx", NULL, &error);
+    require(model, &error);
+    dnn_plan_figures figures;
+    dnn_plan_options options = {.separate_buffers = true};
+    assert_false(dnn_model_plan(model, &options, &figures, &error));
+    assert_int_equal(error.code, DNN_ERROR_OPTIONS);
+    assert_non_null(strstr(error.message, "`separate_buffers`"));
+    dnn_model_close(model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(separate_handles_work_on_separate_threads),
         cmocka_unit_test(the_callers_locale_changes_nothing_and_is_kept),
+        cmocka_unit_test(a_failure_has_a_code_and_names_no_flag),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

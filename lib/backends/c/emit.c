@@ -31,10 +31,9 @@ static bool check_op(const dnn_op *op, dnn_error *error)
 {
     const dnn_tensor *foreign = foreign_tensor(op);
     if (foreign)
-        return dnn_fail(error,
-                        "'%s' (%s) works on %s, and emitted code has only integers: quantize the "
-                        "model with dnn-quantize, or cut it with --from and --to",
-                        op->name, op->family->name, dnn_type_name(foreign->type));
+        return dnn_fail_as(error, DNN_ERROR_NOT_QUANTIZED,
+                           "'%s' (%s) works on %s, and emitted code has only integers", op->name,
+                           op->family->name, dnn_type_name(foreign->type));
     if (!dnn_op_is_port(op) && !dnn_can_write_layer(op))
         return dnn_fail(error, "'%s' (%s) cannot be emitted", op->name, op->family->name);
     if (dnn_op_is_port(op) && dnn_port_tensor(op)->root->constant)

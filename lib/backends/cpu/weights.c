@@ -46,7 +46,8 @@ static bool pack_blocks(packing *self, int packer, int first, int end, uint8_t *
         if (prepared->kernel->pack(prepared->op, block, packed, staging, &error))
             continue;
         if (!atomic_exchange(&self->has_failed, true))
-            dnn_error_set(self->error, "layer '%s': %s", prepared->op->name, error.message);
+            dnn_error_set_as(self->error, error.code, "layer '%s': %s", prepared->op->name,
+                             error.message);
         return false;
     }
     return true;

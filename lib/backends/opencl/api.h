@@ -28,10 +28,7 @@ typedef struct dnn_cl_api {
 /* The loader stays open: drivers do not expect to be unloaded. */
 bool dnn_cl_api_load(dnn_cl_api *api, dnn_error *error);
 
-/* Unless `status` is success, fails with "cannot <action>", the cause, and a remedy if any. */
+/* Unless `status` is success, fails with "cannot <action>" and the cause. */
 bool dnn_cl_check(cl_int status, const char *action, dnn_error *error);
-
-#define DNN_CL_MEMORY_REMEDY \
-    "try --smallest, --separate-buffers, a quantized model or another --device"
 
 #endif

@@ -39,8 +39,9 @@ static bool find_devices(dnn_cl_api *cl, cl_device_id ids[DNN_CL_MAX_DEVICES], i
         return false;
     if (cl->GetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS ||
         platform_count == 0)
-        return dnn_fail(error, "no OpenCL platform is installed: install your GPU's OpenCL driver "
-                               "or PoCL (Debian's pocl-opencl-icd), or use --backend cpu");
+        return dnn_fail_as(error, DNN_ERROR_NO_OPENCL,
+                           "no OpenCL platform is installed: install your GPU's OpenCL driver "
+                           "or PoCL (Debian's pocl-opencl-icd)");
     for (size_t i = 0; i < dnn_min_size(platform_count, MAX_PLATFORMS); i++) {
         cl_uint room = DNN_CL_MAX_DEVICES - *count;
         cl_uint found = 0;
@@ -50,8 +51,9 @@ static bool find_devices(dnn_cl_api *cl, cl_device_id ids[DNN_CL_MAX_DEVICES], i
     }
     move_gpus_first(cl, ids, *count);
     return *count > 0 ||
-           dnn_fail(error, "no OpenCL platform has a device: check the driver with clinfo (PoCL "
-                           "needs a POCL_CACHE_DIR that it can write), or use --backend cpu");
+           dnn_fail_as(error, DNN_ERROR_NO_OPENCL,
+                       "no OpenCL platform has a device: check the driver with clinfo (PoCL "
+                       "needs a POCL_CACHE_DIR that it can write)");
 }
 
 static void keep_printable(char kept[DNN_CL_TEXT_BYTES], const char *text)
@@ -141,10 +143,9 @@ static bool ask_abilities(dnn_cl_device *device, dnn_error *error)
     device->has_doubles = doubles != 0;
     device->group_limit = dnn_min_size(sizes[0], dnn_min_size(sizes[1], sizes[2]));
     if (!is_little_endian || strcmp(device->facts.version, "OpenCL 1.2") < 0)
-        return dnn_fail(error,
-                        "%s (%s) is no little-endian device for OpenCL 1.2 or later; try "
-                        "another --device, or --backend cpu",
-                        device->facts.name, device->facts.version);
+        return dnn_fail_as(error, DNN_ERROR_DEVICE_FAILED,
+                           "%s (%s) is no little-endian device for OpenCL 1.2 or later",
+                           device->facts.name, device->facts.version);
     return choose_tuning(device, error);
 }
 
@@ -155,7 +156,7 @@ bool dnn_cl_device_open(dnn_cl_device *device, int number, dnn_error *error)
     if (!find_devices(&device->cl, ids, &count, error))
         return false;
     if (number < 0 || number >= count)
-        return dnn_fail(error, "there is no OpenCL device %d: see dnn-run --list-devices", number);
+        return dnn_fail_as(error, DNN_ERROR_NO_SUCH_DEVICE, "there is no OpenCL device %d", number);
     device->id = ids[number];
     device->facts = facts_of(&device->cl, device->id);
     if (!ask_abilities(device, error))
@@ -186,9 +187,10 @@ cl_mem dnn_cl_allocate(dnn_cl_device *device, cl_mem_flags flags, size_t bytes, 
     uint64_t left = facts->memory_bytes - device->allocated_bytes;
     if (bytes > facts->largest_buffer_bytes || bytes > left) {
         bool is_full = left < facts->largest_buffer_bytes;
-        dnn_error_set(error, "%s need a buffer of %zu bytes, but %s %s %" PRIu64 "; %s", purpose,
-                      bytes, facts->name, is_full ? "has room for" : "allows at most",
-                      is_full ? left : facts->largest_buffer_bytes, DNN_CL_MEMORY_REMEDY);
+        dnn_error_set_as(error, DNN_ERROR_DEVICE_MEMORY,
+                         "%s need a buffer of %zu bytes, but %s %s %" PRIu64, purpose, bytes,
+                         facts->name, is_full ? "has room for" : "allows at most",
+                         is_full ? left : facts->largest_buffer_bytes);
         return NULL;
     }
     cl_int status;

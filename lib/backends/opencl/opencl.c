@@ -81,8 +81,8 @@ static bool run(dnn_backend *backend, const dnn_input_binding *inputs,
 static bool leave_to_host(opencl *self, const dnn_op *op, dnn_error *error)
 {
     if (op->family->reference->pack)
-        return dnn_fail(error, "%s cannot run this %s; use --backend cpu", self->device.facts.name,
-                        op->family->name);
+        return dnn_fail_as(error, DNN_ERROR_NOT_FOR_OPENCL, "%s cannot run this %s",
+                           self->device.facts.name, op->family->name);
     dnn_note(error, "layer '%s' runs on the host: %s has no kernel for this %s", op->name,
              self->device.facts.name, op->family->name);
     self->backend.facts.host_fallbacks++;

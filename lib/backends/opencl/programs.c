@@ -40,10 +40,10 @@ static bool fail_with_log(const dnn_cl_device *device, cl_program handle, dnn_er
     device->cl.GetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
     const char *line = strcasestr(log, "error");
     line = line ? line : log + strspn(log, " \n");
-    dnn_error_set(error,
-                  "%s cannot build the kernel (%.*s); update its driver, let that write its own "
-                  "cache (for PoCL, POCL_CACHE_DIR), or try another --device or --backend cpu",
-                  device->facts.name, dnn_min((int)strcspn(line, "\n"), 400), line);
+    dnn_error_set_as(error, DNN_ERROR_DEVICE_COMPILER,
+                     "%s cannot build the kernel (%.*s); update its driver, let that write its own "
+                     "cache (for PoCL, POCL_CACHE_DIR)",
+                     device->facts.name, dnn_min((int)strcspn(line, "\n"), 400), line);
     free(log);
     return false;
 }

@@ -15,7 +15,7 @@ void *dnn_cl_tables_add(dnn_cl_tables *tables, size_t count, size_t size, dnn_cl
         return NULL;
     tables->failed = true;
     if (start > MAX_BYTES || count > (MAX_BYTES - start) / size) {
-        dnn_error_set(tables->error, "its constants pass 2 GiB; use --backend cpu");
+        dnn_error_set_as(tables->error, DNN_ERROR_NOT_FOR_OPENCL, "its constants pass 2 GiB");
         return NULL;
     }
     size_t end =

@@ -99,7 +99,7 @@ static bool infer_squeeze(const dnn_node *node, dnn_error *error)
     if (!dnn_node_int_list(node, 1, &axes, error) || !flag_axes(&axes, input->rank, listed, error))
         return false;
     if (axes.count == 0 && dnn_shape_is_open(input))
-        return dnn_fail(error, "needs the input's shape: give --shape");
+        return dnn_fail_as(error, DNN_ERROR_OPEN_SHAPE, "needs the input's shape");
     output->rank = 0;
     for (int axis = 0; axis < input->rank; axis++) {
         if (listed[axis] && !dnn_sizes_agree(input->dims[axis], 1))

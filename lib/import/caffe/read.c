@@ -84,7 +84,7 @@ static void add_input(reader *self, const dnn_text_field *field, dnn_shape shape
     const char *name = dnn_caffe_word(net, field, "");
     dnn_value *input = dnn_import_input(net->import, name, shape);
     if (input && (input->shape.rank == 0 || dnn_shape_count(&input->shape) <= 0))
-        dnn_build_fail(net->builder, "input '%s' has no shape: give --shape", name);
+        dnn_build_fail_as(net->builder, DNN_ERROR_OPEN_SHAPE, "input '%s' has no shape", name);
     write_blob(self, name, input);
 }
 
@@ -129,8 +129,7 @@ static void read_data_layer(reader *self, const dnn_text_field *layer, const cha
     add_input(self, top, shape);
     if (dnn_text_find(layer, "transform_param"))
         dnn_note(net->builder->error,
-                 "layer '%s': its transform_param is not applied: give --mean "
-                 "and --std",
+                 "layer '%s': its transform_param is not applied: give `mean` and `std`",
                  net->name);
     while ((top = dnn_text_find_next(top))) {
         const char *name = dnn_caffe_word(net, top, "");

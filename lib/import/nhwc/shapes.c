@@ -53,7 +53,7 @@ static dnn_nhwc split(dnn_nhwc_layer *layer, dnn_nhwc input, int64_t origin_axis
     for (int i = 0; sizes && i < sizes->count; i++)
         rest -= sizes->items[i] < 0 ? 0 : sizes->items[i];
     if (length == DNN_OPEN)
-        dnn_build_fail(builder, "the axis that it splits is open: give --shape");
+        dnn_build_fail_as(builder, DNN_ERROR_OPEN_SHAPE, "the axis that it splits is open");
     int64_t start = 0;
     for (int i = 0; i < layer->output_count && (!sizes || i < sizes->count); i++) {
         int64_t size = sizes ? sizes->items[i] : length / layer->output_count;

@@ -49,7 +49,7 @@ static dnn_value *mirror_axis(dnn_nhwc_layer *layer, dnn_value *input, int axis,
         return input;
     int64_t size = input->shape.dims[axis];
     if (size == DNN_OPEN)
-        dnn_build_fail(layer->builder, "the axis that it pads is open: give --shape");
+        dnn_build_fail_as(layer->builder, DNN_ERROR_OPEN_SHAPE, "the axis that it pads is open");
     if (before > size || after > size || size > MAX_MIRRORED)
         dnn_build_fail(layer->builder, "the padding does not fit an axis of %lld", (long long)size);
     int64_t count = before + size + after;

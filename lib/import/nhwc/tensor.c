@@ -222,9 +222,9 @@ dnn_int_list dnn_nhwc_list(const dnn_nhwc_layer *layer, int input)
     if (builder->failed)
         return list;
     if (!value->constant)
-        dnn_build_fail(builder, "'%s' must be a constant%s", value->name,
-                       dnn_type_is_float(value->type) ? ""
-                                                      : ": give --shape if a shape decides it");
+        dnn_build_fail_as(builder,
+                          dnn_type_is_float(value->type) ? DNN_ERROR_OTHER : DNN_ERROR_NOT_CONSTANT,
+                          "'%s' must be a constant", value->name);
     else if (value->constant->count > (size_t)DNN_COUNT(list.items))
         dnn_build_fail(builder, "'%s' has too many numbers", value->name);
     else if (dnn_build_check(builder, dnn_data_read(value->constant, 0, value->constant->count,
@@ -239,8 +239,8 @@ dnn_int_list dnn_nhwc_list(const dnn_nhwc_layer *layer, int input)
 bool dnn_nhwc_need_size(const dnn_nhwc_layer *layer, const dnn_shape *shape)
 {
     if (shape->rank > 0 && dnn_shape_product(shape, 1, shape->rank) == DNN_OPEN)
-        dnn_build_fail(layer->builder, "its input has the open shape %s: give --shape",
-                       dnn_shape_format(shape).text);
+        dnn_build_fail_as(layer->builder, DNN_ERROR_OPEN_SHAPE, "its input has the open shape %s",
+                          dnn_shape_format(shape).text);
     return !layer->builder->failed;
 }
 

@@ -215,7 +215,8 @@ static bool read_model(dnn_import *import)
 {
     dnn_error *error = import->builder.error;
     if (import->options->weights)
-        return dnn_fail(error, "an ONNX model holds its own weights: leave out --weights");
+        return dnn_fail_as(error, DNN_ERROR_WEIGHTS_UNWANTED,
+                           "an ONNX model holds its own weights");
     const DnnOnnx__Model *model =
         dnn_protobuf_read(import->source, &dnn_onnx__model__descriptor, &import->work, error);
     if (!model)

@@ -223,8 +223,8 @@ static bool read_model(dnn_import *import)
     if (is_saved_model(import))
         return dnn_fail(builder->error, "is a SavedModel: freeze it, or convert it to TFLite");
     if (options->weights)
-        return dnn_fail(builder->error,
-                        "a frozen graph holds its own weights: leave out --weights");
+        return dnn_fail_as(builder->error, DNN_ERROR_WEIGHTS_UNWANTED,
+                           "a frozen graph holds its own weights");
     reader self = {{{builder}, import}};
     const DnnTf__Graph *proto = parse(import);
     if (!proto || !dnn_tf_link(&self.graph, proto))
@@ -232,7 +232,7 @@ static bool read_model(dnn_import *import)
     self.has_vague_scalars = !proto->versions || proto->versions->producer <= LAST_VAGUE_PRODUCER;
     self.graph.is_weightless = dnn_tf_lacks_weights(&self.graph);
     if (self.graph.is_weightless && !options->random_weights)
-        return dnn_fail(builder->error, "has no weights: give --random-weights");
+        return dnn_fail_as(builder->error, DNN_ERROR_WEIGHTS_STRIPPED, "has no weights");
     self.open_batches = dnn_heap_alloc(&import->work, proto->n_node + options->from_count,
                                        sizeof(dnn_value *), builder->error);
     dnn_build_check(builder, self.open_batches != NULL);

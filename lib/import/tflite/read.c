@@ -146,8 +146,8 @@ static bool read_model(dnn_import *import)
 {
     dnn_builder *builder = &import->builder;
     if (import->options->weights)
-        return dnn_fail(builder->error,
-                        "a TFLite model holds its own weights: leave out --weights");
+        return dnn_fail_as(builder->error, DNN_ERROR_WEIGHTS_UNWANTED,
+                           "a TFLite model holds its own weights");
     dnn_flat_file file = {import->source, builder};
     dnn_flat_table model = dnn_flat_root(&file);
     int64_t version = dnn_flat_integer(model, MODEL_VERSION, DNN_UINT32, 0);

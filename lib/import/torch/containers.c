@@ -158,7 +158,7 @@ static void centre(dnn_torch_module *module, dnn_value **parts, int count, int j
         for (int axis = 1; axis < largest.rank; axis++) {
             int64_t size = parts[i]->shape.dims[axis];
             if (size == DNN_OPEN && axis != joined_axis)
-                dnn_build_fail(module->builder, "needs the input's size: give --shape");
+                dnn_build_fail_as(module->builder, DNN_ERROR_OPEN_SHAPE, "needs the input's size");
             largest.dims[axis] = dnn_clamp(size, largest.dims[axis], INT64_MAX);
         }
     }

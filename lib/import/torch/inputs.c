@@ -1,5 +1,5 @@
 /* A Torch7 file records no inputs, and what a module does can depend on its input's rank. That
- * comes from --shape, else from the first array given, else from the first modules. */
+ * comes from the options, else from the first array given, else from the first modules. */
 #include <stdio.h>
 #include <string.h>
 

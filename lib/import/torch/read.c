@@ -42,8 +42,8 @@ dnn_torch_flow dnn_torch_new_table(dnn_torch *net, int64_t count)
 {
     dnn_builder *builder = net->builder;
     if (count < 0 || count > MAX_OUTPUTS)
-        dnn_build_fail(builder, "needs a table of known length, at most %d: give --shape",
-                       MAX_OUTPUTS);
+        dnn_build_fail_as(builder, DNN_ERROR_OPEN_SHAPE,
+                          "needs a table of known length, at most %d", MAX_OUTPUTS);
     dnn_torch_flow table = {0};
     if (!builder->failed)
         table.items =

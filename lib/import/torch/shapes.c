@@ -61,7 +61,7 @@ static dnn_value *read_squeeze(dnn_torch_module *module)
         if (shape.dims[axis] == 1 || (shape.dims[axis] == DNN_OPEN && first == last))
             value = dnn_compose_along(module->builder, "Squeeze", module->name, value, axis);
         else if (shape.dims[axis] == DNN_OPEN)
-            dnn_build_fail(module->builder, "needs the input's size: give --shape");
+            dnn_build_fail_as(module->builder, DNN_ERROR_OPEN_SHAPE, "needs the input's size");
     }
     return value;
 }

@@ -10,11 +10,15 @@ bool dnn_device_report(dnn_output *output, dnn_error *error)
     dnn_table table = {0};
     for (int i = 0; i < count; i++) {
         const dnn_cl_device_facts *device = &devices[i];
-        dnn_table_add(&table, json_pack("{sisssisIsIssss}", "device", i, "type", device->type,
-                                        "compute_units", device->compute_units, "memory_bytes",
-                                        (json_int_t)device->memory_bytes, "largest_buffer_bytes",
-                                        (json_int_t)device->largest_buffer_bytes, "driver",
-                                        device->driver, "name", device->name));
+        dnn_report_row row = {0};
+        dnn_row_count(&row, "device", i);
+        dnn_row_text(&row, "type", device->type);
+        dnn_row_count(&row, "compute_units", device->compute_units);
+        dnn_row_count(&row, "memory_bytes", (int64_t)device->memory_bytes);
+        dnn_row_count(&row, "largest_buffer_bytes", (int64_t)device->largest_buffer_bytes);
+        dnn_row_text(&row, "driver", device->driver);
+        dnn_row_text(&row, "name", device->name);
+        dnn_table_add(&table, dnn_row_finish(&row));
     }
     bool ok = dnn_table_write(&table, false, output, error);
     dnn_table_release(&table);

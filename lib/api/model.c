@@ -106,9 +106,11 @@ bool dnn_operator_report(dnn_output *output, dnn_error *error)
         for (size_t j = 0; j < list.count; j++) {
             const dnn_operator *op =
                 format == &dnn_onnx_format ? dnn_operator_named(list.kinds[j]) : NULL;
-            dnn_table_add(&table,
-                          json_pack("{ssssss}", "format", format->name, "operator", list.kinds[j],
-                                    "inputs", op && op->needs_constants ? "constant" : "any"));
+            dnn_report_row row = {0};
+            dnn_row_text(&row, "format", format->name);
+            dnn_row_text(&row, "operator", list.kinds[j]);
+            dnn_row_text(&row, "inputs", op && op->needs_constants ? "constant" : "any");
+            dnn_table_add(&table, dnn_row_finish(&row));
         }
     }
     ok = ok && dnn_table_write(&table, false, output, error);

@@ -60,15 +60,6 @@ static json_t *bars_of(const dnn_histogram *histogram, bool has_unicode)
     return json_string(text);
 }
 
-/* Takes over `value`. After a failure there is no row. */
-static void put(json_t **row, const char *key, json_t *value)
-{
-    if (json_object_set_new(*row, key, value) != 0) {
-        json_decref(*row);
-        *row = NULL;
-    }
-}
-
 static json_t *count_if(bool is_known, int64_t count)
 {
     return is_known ? json_integer(count) : json_null();
@@ -91,50 +82,51 @@ static json_t *name_of(const char *name, const dnn_terminal *terminal)
     return dnn_json_text(text);
 }
 
-static void put_range(json_t **json, const dnn_profile_row *row)
+static void put_range(dnn_report_row *line, const dnn_profile_row *row)
 {
     const dnn_histogram *histogram = row->histogram;
-    put(json, "min", dnn_json_number(histogram->min + 0.0));
-    put(json, "p0.1", dnn_json_number(dnn_histogram_quantile(histogram, 0.001)));
-    put(json, "median", dnn_json_number(dnn_histogram_quantile(histogram, 0.5)));
-    put(json, "p99.9", dnn_json_number(dnn_histogram_quantile(histogram, 0.999)));
-    put(json, "max", dnn_json_number(histogram->max + 0.0));
+    dnn_row_number(line, "min", histogram->min + 0.0);
+    dnn_row_number(line, "p0.1", dnn_histogram_quantile(histogram, 0.001));
+    dnn_row_number(line, "median", dnn_histogram_quantile(histogram, 0.5));
+    dnn_row_number(line, "p99.9", dnn_histogram_quantile(histogram, 0.999));
+    dnn_row_number(line, "max", histogram->max + 0.0);
 }
 
-static void put_format(json_t **json, const dnn_profile_row *row, const layout *columns)
+static void put_format(dnn_report_row *line, const dnn_profile_row *row, const layout *columns)
 {
     dnn_qformat format = row->format;
     dnn_integer_tally tally = row->entry ? row->entry->tally : (dnn_integer_tally){0};
     bool has_format = format.bits > 0;
-    put(json, "type", json_string(dnn_name_format(format).text));
-    put(json, "frac_bits", count_if(has_format, has_format ? dnn_fraction_bits(format.step) : 0));
+    dnn_row_text(line, "type", dnn_name_format(format).text);
+    dnn_row_put(line, "frac_bits",
+                count_if(has_format, has_format ? dnn_fraction_bits(format.step) : 0));
     if (columns->has_scales) {
-        put(json, "scale", dnn_json_number(has_format ? format.step : NAN));
-        put(json, "zero_point", count_if(has_format, format.zero_point));
+        dnn_row_number(line, "scale", has_format ? format.step : NAN);
+        dnn_row_put(line, "zero_point", count_if(has_format, format.zero_point));
     }
-    put(json, "clipped", dnn_json_number(row->clipped));
+    dnn_row_number(line, "clipped", row->clipped);
     if (columns->has_tallies)
-        put(json, "saturated", count_if(tally.is_counted, (int64_t)tally.saturated));
-    put(json, "acc_bits", count_if(row->sum_bits > 0, row->sum_bits));
+        dnn_row_put(line, "saturated", count_if(tally.is_counted, (int64_t)tally.saturated));
+    dnn_row_put(line, "acc_bits", count_if(row->sum_bits > 0, row->sum_bits));
     if (columns->has_tallies)
-        put(json, "acc_seen", count_if(tally.seen_bits > 0, tally.seen_bits));
+        dnn_row_put(line, "acc_seen", count_if(tally.seen_bits > 0, tally.seen_bits));
 }
 
-static void put_studies(json_t **json, const dnn_profile_row *row, const dnn_profile *profile,
-                        const layout *columns)
+static void put_studies(dnn_report_row *line, const dnn_profile_row *row,
+                        const dnn_profile *profile, const layout *columns)
 {
     if (profile->has_costs) {
         const dnn_layer_cost *cost = &row->entry->cost;
-        put(json, "ms", dnn_json_number(cost->ms));
-        put(json, "time_share", rounded(cost->ms / columns->total_ms, 1000));
-        put(json, "macs", json_integer((json_int_t)cost->macs));
-        put(json, "weight_bytes", json_integer((json_int_t)cost->weight_bytes));
-        put(json, "live_bytes", count_if(cost->live_bytes > 0, (int64_t)cost->live_bytes));
+        dnn_row_number(line, "ms", cost->ms);
+        dnn_row_put(line, "time_share", rounded(cost->ms / columns->total_ms, 1000));
+        dnn_row_count(line, "macs", (int64_t)cost->macs);
+        dnn_row_count(line, "weight_bytes", (int64_t)cost->weight_bytes);
+        dnn_row_put(line, "live_bytes", count_if(cost->live_bytes > 0, (int64_t)cost->live_bytes));
     }
     if (profile->has_errors) {
-        put(json, "own_sqnr", rounded(dnn_decibels(row->entry->own_error), 100));
-        put(json, "cumulative_sqnr", rounded(dnn_decibels(row->entry->total_error), 100));
-        put(json, "mark", row->is_worst ? json_string("worst") : json_null());
+        dnn_row_put(line, "own_sqnr", rounded(dnn_decibels(row->entry->own_error), 100));
+        dnn_row_put(line, "cumulative_sqnr", rounded(dnn_decibels(row->entry->total_error), 100));
+        dnn_row_text(line, "mark", row->is_worst ? "worst" : NULL);
     }
 }
 
@@ -142,20 +134,23 @@ static json_t *describe(const dnn_profile_row *row, const dnn_profile *profile,
                         const layout *columns)
 {
     const dnn_histogram *histogram = row->histogram;
-    json_t *json = json_pack("{sisossss}", "row", row->number, "tensor",
-                             name_of(row->name, &columns->terminal), "kind", row->kind, "shape",
-                             dnn_shape_format(&row->value->shape).text);
-    put_range(&json, row);
+    dnn_report_row line = {0};
+    dnn_row_count(&line, "row", row->number);
+    dnn_row_put(&line, "tensor", name_of(row->name, &columns->terminal));
+    dnn_row_text(&line, "kind", row->kind);
+    dnn_row_text(&line, "shape", dnn_shape_format(&row->value->shape).text);
+    put_range(&line, row);
     if (columns->terminal.is_present)
-        put(&json, "histogram", bars_of(histogram, columns->terminal.has_unicode));
-    put(&json, "not_finite",
-        count_if(!columns->terminal.is_present || histogram->not_finite > 0,
-                 (int64_t)histogram->not_finite));
-    put_format(&json, row, columns);
+        dnn_row_put(&line, "histogram", bars_of(histogram, columns->terminal.has_unicode));
+    dnn_row_put(&line, "not_finite",
+                count_if(!columns->terminal.is_present || histogram->not_finite > 0,
+                         (int64_t)histogram->not_finite));
+    put_format(&line, row, columns);
     if (row->entry)
-        put_studies(&json, row, profile, columns);
-    put(&json, "layer", name_of(row->layer ? row->layer->name : row->name, &columns->terminal));
-    return json;
+        put_studies(&line, row, profile, columns);
+    dnn_row_put(&line, "layer",
+                name_of(row->layer ? row->layer->name : row->name, &columns->terminal));
+    return dnn_row_finish(&line);
 }
 
 static layout layout_for(const dnn_profile_rows *rows)

@@ -10,6 +10,48 @@
 
 enum { MAX_CELL_BYTES = 1024 };
 
+void dnn_row_put(dnn_report_row *row, const char *key, json_t *value)
+{
+    if (!row->json)
+        row->json = json_object();
+    row->failed = json_object_set_new(row->json, key, value) != 0 || row->failed;
+}
+
+void dnn_row_count(dnn_report_row *row, const char *key, int64_t count)
+{
+    dnn_row_put(row, key, json_integer(count));
+}
+
+void dnn_row_number(dnn_report_row *row, const char *key, double number)
+{
+    dnn_row_put(row, key, dnn_json_number(number));
+}
+
+void dnn_row_text(dnn_report_row *row, const char *key, const char *text)
+{
+    dnn_row_put(row, key, text ? dnn_json_text(text) : json_null());
+}
+
+json_t *dnn_row_finish(dnn_report_row *row)
+{
+    json_t *json = row->failed ? NULL : row->json;
+    if (row->failed)
+        json_decref(row->json);
+    *row = (dnn_report_row){0};
+    return json;
+}
+
+bool dnn_row_write(dnn_report_row *row, bool as_json, dnn_output *output, dnn_error *error)
+{
+    if (as_json)
+        return dnn_json_write(dnn_row_finish(row), output, error);
+    dnn_table table = {0};
+    dnn_table_add(&table, dnn_row_finish(row));
+    bool ok = dnn_table_write(&table, false, output, error);
+    dnn_table_release(&table);
+    return ok;
+}
+
 void dnn_table_add(dnn_table *table, json_t *row)
 {
     if (!table->rows)

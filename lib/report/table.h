@@ -15,6 +15,25 @@ typedef struct dnn_table {
     const bool *highlights; /* optional, for a terminal: the rows to write in red */
 } dnn_table;
 
+/* A row in the making, a column at a time. A zeroed one is empty. */
+typedef struct dnn_report_row {
+    json_t *json;
+    bool failed;
+} dnn_report_row;
+
+void dnn_row_count(dnn_report_row *row, const char *key, int64_t count);
+void dnn_row_number(dnn_report_row *row, const char *key, double number);  /* see dnn_json_number */
+void dnn_row_text(dnn_report_row *row, const char *key, const char *text); /* NULL gives null */
+
+/* Takes over `value`, which may be NULL after a failure. */
+void dnn_row_put(dnn_report_row *row, const char *key, json_t *value);
+
+/* Hands over the row's JSON object, or NULL after a failure, and leaves the row empty. */
+json_t *dnn_row_finish(dnn_report_row *row);
+
+/* A report of one row, which this finishes: columns under a header, or a JSON object. */
+bool dnn_row_write(dnn_report_row *row, bool as_json, dnn_output *output, dnn_error *error);
+
 /* Takes over `row`, which may be NULL after a failure. */
 void dnn_table_add(dnn_table *table, json_t *row);
 

@@ -15,16 +15,16 @@
 static const double POLL_MS = 0.3;
 enum { POLLS_PER_YIELD = 256 };
 
-/* A member takes its own share of a round first, so that the same rows stay in the same cache from
+/* A worker takes its own share of a round first, so that the same rows stay in the same cache from
  * layer to layer, and then what others have not begun. */
-typedef struct member {
+typedef struct worker {
     _Alignas(DNN_CACHE_LINE) atomic_int unclaimed;
     int number;
-    dnn_team *team;
+    dnn_workers *workers;
     pthread_t thread;
-} member;
+} worker;
 
-struct dnn_team {
+struct dnn_workers {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     int size, started;
@@ -35,7 +35,7 @@ struct dnn_team {
     int task_count;
     dnn_task *task;
     void *context;
-    member members[];
+    worker items[];
 };
 
 double dnn_clock_ms(void)
@@ -45,14 +45,14 @@ double dnn_clock_ms(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
-static bool has_work(member *self)
+static bool has_work(worker *self)
 {
-    return self->unclaimed > 0 || self->team->stopping;
+    return self->unclaimed > 0 || self->workers->stopping;
 }
 
-static bool is_done(member *self)
+static bool is_done(worker *self)
 {
-    return self->team->unfinished == 0;
+    return self->workers->unfinished == 0;
 }
 
 static void relax(void)
@@ -64,7 +64,7 @@ static void relax(void)
 #endif
 }
 
-static bool poll_briefly(member *self, bool (*condition)(member *))
+static bool poll_briefly(worker *self, bool (*condition)(worker *))
 {
     for (double start = 0;; sched_yield()) { /* the thread that is awaited may need this CPU */
         for (int i = 0; i < POLLS_PER_YIELD; i++) {
@@ -79,49 +79,50 @@ static bool poll_briefly(member *self, bool (*condition)(member *))
     }
 }
 
-static void wait_until(member *self, bool (*condition)(member *))
+static void wait_until(worker *self, bool (*condition)(worker *))
 {
-    dnn_team *team = self->team;
+    dnn_workers *workers = self->workers;
     while (!poll_briefly(self, condition)) {
-        pthread_mutex_lock(&team->lock);
-        team->sleepers++;
+        pthread_mutex_lock(&workers->lock);
+        workers->sleepers++;
         if (!condition(self))
-            pthread_cond_wait(&team->changed, &team->lock);
-        team->sleepers--;
-        pthread_mutex_unlock(&team->lock);
+            pthread_cond_wait(&workers->changed, &workers->lock);
+        workers->sleepers--;
+        pthread_mutex_unlock(&workers->lock);
     }
 }
 
 /* A sleeper counts itself before it tests its condition, so none can be missed. */
-static void wake_sleepers(dnn_team *team)
+static void wake_sleepers(dnn_workers *workers)
 {
-    if (team->sleepers == 0)
+    if (workers->sleepers == 0)
         return;
-    pthread_mutex_lock(&team->lock);
-    pthread_cond_broadcast(&team->changed);
-    pthread_mutex_unlock(&team->lock);
+    pthread_mutex_lock(&workers->lock);
+    pthread_cond_broadcast(&workers->changed);
+    pthread_mutex_unlock(&workers->lock);
 }
 
 /* Member i's share starts here. Member 0, which needs no waking, gets the odd tasks. */
-static int share_start(const dnn_team *team, int number)
+static int share_start(const dnn_workers *workers, int number)
 {
-    return number * (team->task_count / team->size) +
-           dnn_min(number, team->task_count % team->size);
+    return number * (workers->task_count / workers->size) +
+           dnn_min(number, workers->task_count % workers->size);
 }
 
 /* A claim keeps its round from ending, so the round's fields are stable once one succeeds. */
-static void run_tasks(const member *self)
+static void run_tasks(const worker *self)
 {
-    dnn_team *team = self->team;
-    for (int i = 0; i < team->size; i++) {
-        member *owner = &team->members[(self->number + i) % team->size];
+    dnn_workers *workers = self->workers;
+    for (int i = 0; i < workers->size; i++) {
+        worker *owner = &workers->items[(self->number + i) % workers->size];
         for (int left = owner->unclaimed; left > 0; left = owner->unclaimed) {
             if (!atomic_compare_exchange_weak(&owner->unclaimed, &left, left - 1))
                 continue;
-            team->task(team->context, share_start(team, owner->number + 1) - left, self->number);
-            if (--team->unfinished == 0) {
+            workers->task(workers->context, share_start(workers, owner->number + 1) - left,
+                          self->number);
+            if (--workers->unfinished == 0) {
                 if (self->number != 0)
-                    wake_sleepers(team);
+                    wake_sleepers(workers);
                 return;
             }
         }
@@ -130,66 +131,66 @@ static void run_tasks(const member *self)
 
 static void *work(void *argument)
 {
-    member *self = argument;
-    while (!self->team->stopping) {
+    worker *self = argument;
+    while (!self->workers->stopping) {
         wait_until(self, has_work);
         run_tasks(self);
     }
     return NULL;
 }
 
-dnn_team *dnn_team_create(int size, dnn_error *error)
+dnn_workers *dnn_workers_create(int size, dnn_error *error)
 {
     size = dnn_max(size, 1);
-    size_t bytes = sizeof(dnn_team) + (size_t)size * sizeof(member);
-    dnn_team *team = dnn_alloc_aligned(bytes, error);
-    if (!team)
+    size_t bytes = sizeof(dnn_workers) + (size_t)size * sizeof(worker);
+    dnn_workers *workers = dnn_alloc_aligned(bytes, error);
+    if (!workers)
         return NULL;
-    memset(team, 0, bytes);
-    pthread_mutex_init(&team->lock, NULL);
-    pthread_cond_init(&team->changed, NULL);
-    team->size = size;
+    memset(workers, 0, bytes);
+    pthread_mutex_init(&workers->lock, NULL);
+    pthread_cond_init(&workers->changed, NULL);
+    workers->size = size;
     for (int i = 0; i < size; i++)
-        team->members[i] = (member){.number = i, .team = team};
-    for (team->started = 1; team->started < size; team->started++) {
-        member *worker = &team->members[team->started];
-        int cause = dnn_thread_start(&worker->thread, work, worker);
+        workers->items[i] = (worker){.number = i, .workers = workers};
+    for (workers->started = 1; workers->started < size; workers->started++) {
+        worker *added = &workers->items[workers->started];
+        int cause = dnn_thread_start(&added->thread, work, added);
         if (cause != 0) {
             dnn_error_set(error, "cannot start %d threads: %s", size, strerror(cause));
-            dnn_team_destroy(team);
+            dnn_workers_destroy(workers);
             return NULL;
         }
     }
-    return team;
+    return workers;
 }
 
-void dnn_team_run(dnn_team *team, dnn_task *task, void *context, int count)
+void dnn_workers_run(dnn_workers *workers, dnn_task *task, void *context, int count)
 {
-    if (count <= 1 || team->size == 1) {
+    if (count <= 1 || workers->size == 1) {
         for (int i = 0; i < count; i++)
             task(context, i, 0);
         return;
     }
-    team->task = task;
-    team->context = context;
-    team->task_count = count;
-    team->unfinished = count;
-    for (int i = 0; i < dnn_min(team->size, count); i++)
-        team->members[i].unclaimed = share_start(team, i + 1) - share_start(team, i);
-    wake_sleepers(team);
-    run_tasks(&team->members[0]);
-    wait_until(&team->members[0], is_done);
+    workers->task = task;
+    workers->context = context;
+    workers->task_count = count;
+    workers->unfinished = count;
+    for (int i = 0; i < dnn_min(workers->size, count); i++)
+        workers->items[i].unclaimed = share_start(workers, i + 1) - share_start(workers, i);
+    wake_sleepers(workers);
+    run_tasks(&workers->items[0]);
+    wait_until(&workers->items[0], is_done);
 }
 
-void dnn_team_destroy(dnn_team *team)
+void dnn_workers_destroy(dnn_workers *workers)
 {
-    if (!team)
+    if (!workers)
         return;
-    team->stopping = true;
-    wake_sleepers(team);
-    for (int i = 1; i < team->started; i++)
-        pthread_join(team->members[i].thread, NULL);
-    pthread_cond_destroy(&team->changed);
-    pthread_mutex_destroy(&team->lock);
-    free(team);
+    workers->stopping = true;
+    wake_sleepers(workers);
+    for (int i = 1; i < workers->started; i++)
+        pthread_join(workers->items[i].thread, NULL);
+    pthread_cond_destroy(&workers->changed);
+    pthread_mutex_destroy(&workers->lock);
+    free(workers);
 }

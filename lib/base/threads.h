@@ -1,4 +1,4 @@
-/* A team of threads that share out numbered tasks. */
+/* Threads that share out numbered tasks. */
 #ifndef DNN_BASE_THREADS_H
 #define DNN_BASE_THREADS_H
 
@@ -6,10 +6,10 @@
 
 enum { DNN_MAX_THREADS = 256 };
 
-typedef struct dnn_team dnn_team;
+typedef struct dnn_workers dnn_workers;
 
-/* `member` numbers the thread that runs the task, from 0 (the caller). */
-typedef void dnn_task(void *context, int task, int member);
+/* `worker` numbers the thread that runs the task, from 0 (the caller). */
+typedef void dnn_task(void *context, int task, int worker);
 
 /* The CPUs that this process may run on, and no more than its cgroups' quota pays for. */
 int dnn_allowed_cpus(void);
@@ -19,13 +19,13 @@ int dnn_allowed_cpus(void);
 int dnn_cgroup_cpus(const char *membership, const char *root);
 
 /* `size` counts the calling thread. */
-dnn_team *dnn_team_create(int size, dnn_error *error);
+dnn_workers *dnn_workers_create(int size, dnn_error *error);
 
 /* Runs tasks 0 to count - 1 and returns when all are done. Allocates nothing. */
-void dnn_team_run(dnn_team *team, dnn_task *task, void *context, int count);
+void dnn_workers_run(dnn_workers *workers, dnn_task *task, void *context, int count);
 
 /* Accepts NULL. */
-void dnn_team_destroy(dnn_team *team);
+void dnn_workers_destroy(dnn_workers *workers);
 
 /* Milliseconds on a clock that never goes back. */
 double dnn_clock_ms(void);

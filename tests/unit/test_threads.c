@@ -1,4 +1,4 @@
-/* The team of threads, and the quota of CPUs. */
+/* The workers, and the quota of CPUs. */
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -7,38 +7,38 @@
 #include "base/threads.h"
 #include "unit.h"
 
-enum { MEMBERS = 4, MOST_TASKS = 11 };
+enum { WORKERS = 4, MOST_TASKS = 11 };
 
 typedef struct tally {
     int runs[MOST_TASKS];
-    atomic_int busy[MEMBERS], clashes;
+    atomic_int busy[WORKERS], clashes;
 } tally;
 
-static void count_task(void *context, int task, int member)
+static void count_task(void *context, int task, int worker)
 {
     tally *self = context;
-    self->clashes += self->busy[member]++;
+    self->clashes += self->busy[worker]++;
     self->runs[task]++;
-    self->busy[member]--;
+    self->busy[worker]--;
 }
 
-static void every_task_runs_once_and_no_member_twice_at_a_time(void **state)
+static void every_task_runs_once_and_no_worker_twice_at_a_time(void **state)
 {
     (void)state;
     dnn_error error = {0};
-    dnn_team *team = dnn_team_create(MEMBERS, &error);
-    require(team, &error);
+    dnn_workers *workers = dnn_workers_create(WORKERS, &error);
+    require(workers, &error);
     for (int round = 0; round < 20000; round++) {
         tally counts = {0};
         int count = round % (MOST_TASKS + 1);
         if (round % 2000 == 0)
             usleep(2000); /* the workers fall asleep */
-        dnn_team_run(team, count_task, &counts, count);
+        dnn_workers_run(workers, count_task, &counts, count);
         for (int task = 0; task < MOST_TASKS; task++)
             assert_int_equal(counts.runs[task], task < count);
         assert_int_equal(counts.clashes, 0);
     }
-    dnn_team_destroy(team);
+    dnn_workers_destroy(workers);
 }
 
 /* A NULL text makes a folder. */
@@ -94,7 +94,7 @@ static void the_least_quota_on_the_way_up_counts(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_task_runs_once_and_no_member_twice_at_a_time),
+        cmocka_unit_test(every_task_runs_once_and_no_worker_twice_at_a_time),
         cmocka_unit_test(the_least_quota_on_the_way_up_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

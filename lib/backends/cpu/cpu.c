@@ -110,7 +110,7 @@ static bool prepare(cpu *self, const dnn_isa *isa, dnn_error *error)
 static void destroy(dnn_backend *backend)
 {
     cpu *self = (cpu *)backend;
-    dnn_team_destroy(self->crew.team);
+    dnn_workers_destroy(self->crew.team);
     free(self->crew.scratch);
     free(self->weights);
     free(self->arena);
@@ -179,7 +179,7 @@ dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
         dnn_alloc_aligned(crew->scratch_stride * (facts.threads - 1) + facts.scratch_bytes, error);
     self->arena = dnn_alloc_aligned(facts.arena_bytes, error);
     self->ops = dnn_heap_alloc(&self->heap, program->op_count, sizeof *self->ops, error);
-    crew->team = dnn_team_create(facts.threads, error);
+    crew->team = dnn_workers_create(facts.threads, error);
     if (!crew->scratch || !self->arena || !self->ops || !crew->team || !prepare(self, isa, error)) {
         destroy(&self->backend);
         return NULL;

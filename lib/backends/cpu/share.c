@@ -82,5 +82,5 @@ void dnn_share_step(const dnn_crew *crew, const dnn_cpu_op *prepared, dnn_rows r
         step.part_count = step.splits_blocks ? blocks : groups;
     }
     step.task_count = dnn_min(threads, step.part_count);
-    dnn_team_run(crew->team, run_task, &step, step.task_count);
+    dnn_workers_run(crew->team, run_task, &step, step.task_count);
 }

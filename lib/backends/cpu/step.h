@@ -21,7 +21,7 @@ typedef struct dnn_cpu_op {
 } dnn_cpu_op;
 
 typedef struct dnn_crew {
-    dnn_team *team;
+    dnn_workers *team;
     int threads;
     uint8_t *scratch;
     size_t scratch_stride; /* from one thread's to the next */

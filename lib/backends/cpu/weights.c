@@ -88,7 +88,7 @@ static bool run_packers(const dnn_crew *crew, const dnn_cpu_op *prepared, dnn_ta
                         dnn_rows rows, dnn_error *error)
 {
     packing self = {crew, prepared, rows, .error = error};
-    dnn_team_run(crew->team, task, &self, prepared->packers);
+    dnn_workers_run(crew->team, task, &self, prepared->packers);
     return !self.has_failed;
 }
 

@@ -80,9 +80,9 @@ typedef struct shared_product {
     size_t tasks_across;
 } shared_product;
 
-static void multiply_part(void *context, int task, int member)
+static void multiply_part(void *context, int task, int worker)
 {
-    (void)member;
+    (void)worker;
     const shared_product *self = context;
     dnn_product part = self->whole;
     size_t row = (size_t)task / self->tasks_across * TASK_ROWS;
@@ -109,7 +109,8 @@ static void share_out(const dnn_algebra *algebra, dnn_product product, bool skip
     shared_product shared = {algebra->multiply, product, skips_lower_triangle,
                              dnn_round_up(product.columns, TASK_COLUMNS) / TASK_COLUMNS};
     size_t tasks_down = dnn_round_up(product.rows, TASK_ROWS) / TASK_ROWS;
-    dnn_team_run(algebra->team, multiply_part, &shared, (int)(tasks_down * shared.tasks_across));
+    dnn_workers_run(algebra->workers, multiply_part, &shared,
+                    (int)(tasks_down * shared.tasks_across));
 }
 
 static dnn_product product_of(float factor, dnn_matrix left, bool transposes, dnn_matrix right,

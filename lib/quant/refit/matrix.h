@@ -43,7 +43,7 @@ void dnn_matrix_subtract_row(dnn_matrix matrix, const float *row);
 
 typedef struct dnn_algebra {
     dnn_multiplier *multiply;
-    dnn_team *team;
+    dnn_workers *workers;
 } dnn_algebra;
 
 /* out += factor * left * right */

@@ -152,9 +152,9 @@ static bool start(tuner *self, const dnn_graph *graph)
         for (int j = 0; j < self->stages[i].input_count; j++)
             self->last_stage[self->stages[i].inputs[j]->index] = i;
     }
-    self->algebra =
-        (dnn_algebra){isa->multiply, dnn_team_create(self->design->options->threads, self->error)};
-    bool ok = self->algebra.team != NULL;
+    self->algebra = (dnn_algebra){isa->multiply,
+                                  dnn_workers_create(self->design->options->threads, self->error)};
+    bool ok = self->algebra.workers != NULL;
     for (int i = 0; ok && i < graph->input_count; i++)
         ok = load_input(self, graph->inputs[i], i);
     return ok;
@@ -179,7 +179,7 @@ bool dnn_tune(const dnn_graph *graph, const dnn_samples *samples, dnn_design *de
     dnn_progress_next(progress);
     for (int i = 0; i < self.block_count; i++)
         free(self.blocks[i].bytes);
-    dnn_team_destroy(self.algebra.team);
+    dnn_workers_destroy(self.algebra.workers);
     dnn_heap_release(&self.heap);
     return ok;
 }

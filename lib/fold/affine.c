@@ -11,17 +11,16 @@ bool dnn_is_stored_float(const dnn_value *value)
 
 static bool is_dense(const dnn_node *node)
 {
-    return dnn_node_is(node, "Gemm") ||
-           (dnn_node_is(node, "MatMul") && node->inputs[0]->shape.rank == 2 &&
-            node->inputs[1]->shape.rank == 2);
+    return dnn_has_role(node, DNN_ROLE_MATMUL) && node->inputs[0]->shape.rank == 2 &&
+           node->inputs[1]->shape.rank == 2;
 }
 
 /* Why the layer before cannot take the scales and shifts; NULL if it can. */
 static const char *obstacle(const dnn_node *node, const dnn_affine *affine)
 {
     const dnn_node *layer = affine->input->producer;
-    if (!is_dense(layer) && !dnn_node_is(layer, "Conv") && !dnn_node_is(layer, "ConvTranspose") &&
-        !dnn_node_is(layer, "BatchNormalization"))
+    if (!is_dense(layer) && !dnn_has_role(layer, DNN_ROLE_CONVOLUTION) &&
+        !dnn_has_role(layer, DNN_ROLE_BATCH_NORM))
         return "it does not directly follow a convolution, a dense layer or a batch norm";
     if (dnn_value_sole_reader(affine->input) != node)
         return "the tensor before it is an output or has another reader";
@@ -67,7 +66,7 @@ static void scale_weights(dnn_builder *builder, dnn_node *layer, const dnn_affin
     /* Transposed weights are in, out / groups, height, width: each input has its group's scales. */
     size_t per_group = affine->channels;
     size_t inputs_per_group = 1;
-    if (dnn_node_is(layer, "ConvTranspose")) {
+    if (dnn_has_trait(layer, DNN_IS_TRANSPOSED)) {
         per_group = (size_t)weights->shape.dims[1];
         inputs_per_group = (size_t)(weights->shape.dims[0] / dnn_node_int(layer, "group", 1));
         channels.count = (size_t)weights->shape.dims[0] * per_group;
@@ -110,7 +109,7 @@ static void absorb(dnn_builder *builder, dnn_node *node, const dnn_affine *affin
     bool only_shifts = true;
     for (size_t c = 0; c < affine->channels; c++)
         only_shifts = only_shifts && affine->scales[c] == 1;
-    if (dnn_node_is(layer, "MatMul")) {
+    if (is_dense(layer)) {
         layer->op = dnn_operator_named("Gemm");
         layer->kind = layer->op->name;
     }

@@ -42,7 +42,7 @@ void dnn_fold_into_producer(dnn_node *node, dnn_value *value)
 /* Quantized weights stay integers: DequantizeLinear, and what follows from it, is kept. */
 static void fold_constant(folder *self, dnn_node *node)
 {
-    if (!node->outputs[0]->constant || dnn_node_is(node, "DequantizeLinear"))
+    if (!node->outputs[0]->constant || dnn_has_role(node, DNN_ROLE_DEQUANTIZE))
         return;
     for (int i = 0; i < node->input_count && !node->op->reads_shape_only; i++) {
         if (node->inputs[i] && node->inputs[i]->producer)
@@ -58,13 +58,13 @@ static void fold_constant(folder *self, dnn_node *node)
 /* Softmax before opset 13 was read as Flatten, Softmax and Reshape. */
 static void fold_flattened_softmax(folder *self, dnn_node *node)
 {
-    dnn_node *softmax = dnn_node_is(node, "Reshape") ? node->inputs[0]->producer : NULL;
-    if (!softmax || (!dnn_node_is(softmax, "Softmax") && !dnn_node_is(softmax, "LogSoftmax")) ||
+    dnn_node *softmax = dnn_has_role(node, DNN_ROLE_RESHAPE) ? node->inputs[0]->producer : NULL;
+    if (!dnn_has_role(softmax, DNN_ROLE_SOFTMAX) ||
         dnn_value_sole_reader(node->inputs[0]) != node || dnn_node_axis(softmax, -1) != 1)
         return;
     const dnn_node *flatten = softmax->inputs[0]->producer;
     const dnn_node *measure = node->inputs[1]->producer;
-    if (!dnn_node_is(flatten, "Flatten") || !dnn_node_is(measure, "Shape") ||
+    if (!dnn_has_role(flatten, DNN_ROLE_FLATTEN) || !dnn_has_role(measure, DNN_ROLE_SHAPE) ||
         measure->attribute_count > 0 || measure->inputs[0] != flatten->inputs[0])
         return;
     const dnn_shape *shape = &flatten->inputs[0]->shape;
@@ -85,11 +85,11 @@ static void fold_identity(folder *self, dnn_node *node)
     }
     dnn_value *input = node->inputs[0];
     dnn_value *output = node->outputs[0];
-    bool may_be_identity = node->op->only_reshapes || dnn_node_is(node, "Cast");
+    bool may_be_identity = node->op->only_reshapes || dnn_has_role(node, DNN_ROLE_CAST);
     bool is_identity = may_be_identity && input && input->type == output->type &&
                        !dnn_shape_is_open(&input->shape) &&
                        dnn_shape_equal(&input->shape, &output->shape);
-    if ((is_identity || dnn_node_is(node, "Identity")) && !output->is_output) {
+    if ((is_identity || dnn_has_role(node, DNN_ROLE_IDENTITY)) && !output->is_output) {
         self->stand_ins[output->index] = input;
         report(self, node, "removed, since it changes nothing");
     }
@@ -99,7 +99,8 @@ static void fold_identity(folder *self, dnn_node *node)
 static void fold_final_identity(folder *self, dnn_node *node)
 {
     dnn_value *input = node->inputs[0];
-    if (dnn_node_is(node, "Identity") && input->producer && dnn_value_sole_reader(input) == node) {
+    if (dnn_has_role(node, DNN_ROLE_IDENTITY) && input->producer &&
+        dnn_value_sole_reader(input) == node) {
         dnn_fold_into_producer(node, input);
         report(self, node, "removed, since it changes nothing");
     }
@@ -113,7 +114,7 @@ static const char *padding_obstacle(const dnn_node *node, const dnn_padding *pad
     const dnn_attribute *own = dnn_node_attribute(node, "pads");
     if (strcmp(padding->mode, "constant") != 0 || padding->fill != 0)
         return "not folded: it does not pad with zeros";
-    if (dnn_node_is(node, "MaxPool"))
+    if (dnn_has_role(node, DNN_ROLE_MAX_POOL))
         return "not folded: a max pool's own padding is not zeros";
     if (padding->before[0] || padding->after[0] || padding->before[1] || padding->after[1])
         return "not folded: it pads samples or channels";
@@ -125,7 +126,7 @@ static const char *padding_obstacle(const dnn_node *node, const dnn_padding *pad
         pads[i] = had + added;
         if (added < 0)
             return "not folded: it crops";
-        if (dnn_node_is(node, "AveragePool") &&
+        if (dnn_has_role(node, DNN_ROLE_AVERAGE_POOL) &&
             (dnn_node_int(node, "ceil_mode", 0) ||
              (had && !dnn_node_int(node, "count_include_pad", 0)) ||
              pads[i] >= dnn_node_attribute(node, "kernel_shape")->ints[i % count]))
@@ -134,14 +135,21 @@ static const char *padding_obstacle(const dnn_node *node, const dnn_padding *pad
     return NULL;
 }
 
+static bool pads_its_input(const dnn_node *node)
+{
+    bool has_window = dnn_has_role(node, DNN_ROLE_CONVOLUTION) ||
+                      dnn_has_role(node, DNN_ROLE_AVERAGE_POOL) ||
+                      dnn_has_role(node, DNN_ROLE_MAX_POOL);
+    return has_window && !dnn_has_trait(node, DNN_IS_TRANSPOSED | DNN_IS_GLOBAL);
+}
+
 static void fold_padding(folder *self, dnn_node *node)
 {
     dnn_builder *builder = &self->builder;
     const dnn_node *pad = node->inputs[0]->producer;
-    bool is_average = dnn_node_is(node, "AveragePool");
+    bool is_average = dnn_has_role(node, DNN_ROLE_AVERAGE_POOL);
     dnn_padding padding;
-    if (!dnn_node_is(pad, "Pad") || !pad->inputs[1]->constant ||
-        (!is_average && !dnn_node_is(node, "Conv") && !dnn_node_is(node, "MaxPool")) ||
+    if (!dnn_has_role(pad, DNN_ROLE_PAD) || !pad->inputs[1]->constant || !pads_its_input(node) ||
         !dnn_build_check(builder, dnn_node_padding(pad, &padding, builder->error)))
         return;
     int64_t pads[4];
@@ -191,7 +199,7 @@ static void fold_ceil_mode(folder *self, dnn_node *node)
  * where a second reader would keep the earlier join from running in integers. */
 static void fold_repeated_join(folder *self, dnn_node *node)
 {
-    if (!dnn_node_is(node, "Concat") || self->has_roundings ||
+    if (!dnn_has_role(node, DNN_ROLE_CONCAT) || self->has_roundings ||
         node->inputs[0]->index >= self->value_count)
         return;
     join *last = &self->last_joins[node->inputs[0]->index];
@@ -230,7 +238,7 @@ bool dnn_fold(dnn_graph *graph, bool explain, dnn_error *error)
     self.last_joins = dnn_build_alloc(&self.builder, graph->value_count, sizeof(join));
     self.stand_ins = dnn_build_alloc(&self.builder, graph->value_count, sizeof(dnn_value *));
     for (int i = 0; i < graph->node_count; i++)
-        self.has_roundings = self.has_roundings || dnn_node_is(graph->nodes[i], "QuantizeLinear");
+        self.has_roundings = self.has_roundings || dnn_has_role(graph->nodes[i], DNN_ROLE_QUANTIZE);
     /* Each rule sees true reader counts. */
     for (int rule = 0; rule < DNN_COUNT(rules) && !self.builder.failed; rule++) {
         for (int i = 0; i < graph->node_count; i++) {

@@ -84,7 +84,8 @@ static gate read_gate(dnn_builder *builder, dnn_value *value, const dnn_value *i
     if (!node || !node->op->unary.kind || !dnn_node_unary(node, &function, &computed_limits))
         return result;
     result.function = function.kind;
-    if (function.kind == DNN_UNARY_TANH && dnn_node_is(node->inputs[0]->producer, "Softplus")) {
+    if (function.kind == DNN_UNARY_TANH &&
+        dnn_is_unary(node->inputs[0]->producer, DNN_UNARY_SOFTPLUS)) {
         node = node->inputs[0]->producer;
         result.function = DNN_UNARY_MISH;
     } else if (function.kind == DNN_UNARY_MISH) {
@@ -142,7 +143,7 @@ static bool fuse_gated(dnn_builder *builder, dnn_node *node)
 {
     linear result = peel(builder, node->outputs[0], NULL);
     const dnn_node *product = result.value->producer;
-    if (!dnn_node_is(product, "Mul") || result.shift != 0)
+    if (!dnn_is_binary(product, DNN_BINARY_MUL) || result.shift != 0)
         return false;
     for (int side = 0; side < 2; side++) {
         dnn_value *other = product->inputs[!side];
@@ -170,19 +171,19 @@ static bool fuse_hard_sigmoid(dnn_builder *builder, dnn_node *node)
     return true;
 }
 
-/* The producer of `value` if it is of that kind. Passes NULL on. */
-static const dnn_node *made_by(const dnn_value *value, const char *kind)
+/* The producer of `value` if it computes that function. Passes NULL on. */
+static const dnn_node *made_by(const dnn_value *value, dnn_binary function)
 {
-    return value && dnn_node_is(value->producer, kind) ? value->producer : NULL;
+    return value && dnn_is_binary(value->producer, function) ? value->producer : NULL;
 }
 
 /* What `value` is the mean of along `axis` alone; or NULL. */
 static dnn_value *averaged(const dnn_value *value, int axis)
 {
-    const dnn_node *mean = made_by(value, "ReduceMean");
+    const dnn_node *mean = value ? value->producer : NULL;
     bool reduced[DNN_MAX_RANK];
     dnn_error ignored = {0};
-    if (!mean || !dnn_node_int(mean, "keepdims", 1) ||
+    if (!mean || !mean->op->reduction.averages || !dnn_node_int(mean, "keepdims", 1) ||
         !dnn_node_reduced_axes(mean, reduced, &ignored))
         return NULL;
     for (int i = 0; i < value->shape.rank; i++) {
@@ -195,18 +196,18 @@ static dnn_value *averaged(const dnn_value *value, int axis)
 /* What `value` is, less its mean along `axis`; or NULL. */
 static dnn_value *centred(const dnn_value *value, int axis)
 {
-    const dnn_node *difference = made_by(value, "Sub");
+    const dnn_node *difference = made_by(value, DNN_BINARY_SUB);
     dnn_value *input = difference ? averaged(difference->inputs[1], axis) : NULL;
     return input && input == difference->inputs[0] ? input : NULL;
 }
 
 static dnn_value *squared(dnn_builder *builder, const dnn_value *value)
 {
-    const dnn_node *product = made_by(value, "Mul");
+    const dnn_node *product = made_by(value, DNN_BINARY_MUL);
     if (product)
         return product->inputs[0] == product->inputs[1] ? product->inputs[0] : NULL;
     double power;
-    dnn_value *base = beside_number(builder, made_by(value, "Pow"), &power);
+    dnn_value *base = beside_number(builder, made_by(value, DNN_BINARY_POW), &power);
     return base && power == 2 ? base : NULL;
 }
 
@@ -256,15 +257,18 @@ static bool fuse_layer_norm(dnn_builder *builder, dnn_node *node)
 {
     dnn_value *scale = NULL;
     dnn_value *shift = NULL;
-    const dnn_value *scaled = dnn_node_is(node, "Add") ? beside_constant(node, &shift) : NULL;
-    const dnn_node *quotient = made_by(beside_constant(made_by(scaled, "Mul"), &scale), "Div");
-    const dnn_node *root = quotient ? made_by(quotient->inputs[1], "Sqrt") : NULL;
-    if (!root || !scale || !shift)
+    const dnn_value *scaled =
+        dnn_is_binary(node, DNN_BINARY_ADD) ? beside_constant(node, &shift) : NULL;
+    const dnn_node *quotient =
+        made_by(beside_constant(made_by(scaled, DNN_BINARY_MUL), &scale), DNN_BINARY_DIV);
+    const dnn_node *root = quotient ? quotient->inputs[1]->producer : NULL;
+    if (!root || !dnn_is_unary(root, DNN_UNARY_SQRT) || !scale || !shift)
         return false;
     int rank = node->outputs[0]->shape.rank;
     int axis = varying_axis(scale, rank);
     double epsilon;
-    const dnn_value *variance = beside_number(builder, made_by(root->inputs[0], "Add"), &epsilon);
+    const dnn_value *variance =
+        beside_number(builder, made_by(root->inputs[0], DNN_BINARY_ADD), &epsilon);
     dnn_value *input = centred(quotient->inputs[0], axis);
     if (axis < 0 || axis != varying_axis(shift, rank) || !input || !variance ||
         input->shape.rank != rank ||

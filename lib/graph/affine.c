@@ -65,7 +65,7 @@ bool dnn_node_affine(const dnn_node *node, dnn_heap *heap, dnn_affine *affine, d
     case DNN_BINARY_DIV:
         return read_arithmetic(node, heap, affine, error);
     default:
-        return !dnn_node_is(node, "BatchNormalization") ||
+        return !dnn_has_role(node, DNN_ROLE_BATCH_NORM) ||
                read_batch_norm(node, heap, affine, error);
     }
 }

@@ -21,6 +21,13 @@ static void set_batch(dnn_graph *graph, int64_t batch)
         graph->inputs[i]->shape.dims[0] = batch;
 }
 
+static bool mixes_samples(const dnn_node *node)
+{
+    if (node->op->mixes_samples)
+        return node->op->mixes_samples(node);
+    return !dnn_has_trait(node, DNN_KEEPS_SAMPLES_APART);
+}
+
 static bool keeps_samples_apart(dnn_graph *graph, int64_t batch)
 {
     set_batch(graph, batch);
@@ -36,8 +43,7 @@ static bool keeps_samples_apart(dnn_graph *graph, int64_t batch)
         if (node->outputs[0]->constant)
             continue;
         if (!all_lead_with(node->inputs, node->input_count, batch) ||
-            !all_lead_with(node->outputs, node->output_count, batch) ||
-            (node->op->mixes_samples && node->op->mixes_samples(node)))
+            !all_lead_with(node->outputs, node->output_count, batch) || mixes_samples(node))
             return false;
         /* A shape may carry the batch size to a Reshape, but not into the arithmetic. */
         for (int j = 0; j < node->input_count; j++) {
@@ -55,7 +61,7 @@ static bool loosen_reshapes(dnn_graph *graph, dnn_error *error)
     dnn_builder builder = {.graph = graph, .error = error};
     for (int i = 0; i < graph->node_count && !builder.failed; i++) {
         dnn_node *node = graph->nodes[i];
-        if (!dnn_node_is(node, "Reshape") || node->outputs[0]->constant ||
+        if (!dnn_has_role(node, DNN_ROLE_RESHAPE) || node->outputs[0]->constant ||
             dnn_shape_is_open(&node->outputs[0]->shape))
             continue;
         dnn_shape shape = node->outputs[0]->shape;

@@ -130,7 +130,7 @@ static bool has_only_constant_inputs(const dnn_node *node)
 static bool reads_shapes(const dnn_node *node)
 {
     /* The shape of a shape is a rank, which stays as it is. */
-    if (node->op->reads_shape_only && dnn_node_is(node->inputs[0]->producer, "Shape"))
+    if (node->op->reads_shape_only && dnn_has_role(node->inputs[0]->producer, DNN_ROLE_SHAPE))
         return false;
     for (int i = 0; i < node->input_count; i++) {
         if (node->inputs[i] && node->inputs[i]->depends_on_shape)

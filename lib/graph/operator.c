@@ -30,6 +30,47 @@ const dnn_operator *dnn_operator_at(int index)
     return NULL;
 }
 
+bool dnn_has_role(const dnn_node *node, dnn_role role)
+{
+    return node && node->op && node->op->role == role;
+}
+
+bool dnn_has_trait(const dnn_node *node, unsigned traits)
+{
+    if (!node || !node->op)
+        return false;
+    const dnn_operator *op = node->op;
+    return (op->traits & traits) || (op->more_traits && (op->more_traits(node) & traits));
+}
+
+bool dnn_is_unary(const dnn_node *node, dnn_unary_kind function)
+{
+    return node && node->op && node->op->unary.kind == function;
+}
+
+bool dnn_is_binary(const dnn_node *node, dnn_binary function)
+{
+    return node && node->op && node->op->binary == function;
+}
+
+bool dnn_is_operand(const dnn_node *node, int input)
+{
+    const dnn_value *value = node->inputs[input];
+    return value && dnn_type_is_float(value->type) &&
+           (input == 0 || !dnn_has_trait(node, DNN_HAS_ONE_OPERAND));
+}
+
+bool dnn_only_picks(const dnn_node *node)
+{
+    if (!dnn_has_trait(node, DNN_MOVES_VALUES) || dnn_has_trait(node, DNN_FILLS))
+        return false;
+    for (int i = 1; i < node->input_count; i++) {
+        if (dnn_is_operand(node, i))
+            return false;
+    }
+    return true;
+}
+
 bool dnn_expect_same_type(const dnn_value *a, const dnn_value *b, dnn_error *error)
 {
     return a->type == b->type || dnn_fail(error, "the inputs are %s and %s", dnn_type_name(a->type),
@@ -75,6 +116,15 @@ bool dnn_crosses_samples(const dnn_value *operand, int rank)
 {
     bool has_leading_axis = operand->shape.rank == rank;
     return operand->constant ? has_leading_axis && operand->shape.dims[0] != 1 : !has_leading_axis;
+}
+
+bool dnn_broadcast_mixes_samples(const dnn_node *node)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] && dnn_crosses_samples(node->inputs[i], node->outputs[0]->shape.rank))
+            return true;
+    }
+    return false;
 }
 
 bool dnn_has_varying_weights(const dnn_node *node)

@@ -1,4 +1,4 @@
-/* The operator table: each operator's signature, shape rule and value on constants. */
+/* The operator table: each operator's signature, shape rule, value on constants and traits. */
 #ifndef DNN_GRAPH_OPERATOR_H
 #define DNN_GRAPH_OPERATOR_H
 
@@ -16,6 +16,53 @@ typedef struct dnn_reduction {
     dnn_unary_kind finish;
 } dnn_reduction;
 
+/* What an operator is, for the passes that rewrite or fuse it. Element-wise functions and
+ * reductions are told by their `unary`, `binary` and `reduction` instead. */
+typedef enum dnn_role {
+    DNN_ROLE_NONE,
+    DNN_ROLE_AVERAGE_POOL,
+    DNN_ROLE_BATCH_NORM,
+    DNN_ROLE_CAST,
+    DNN_ROLE_CONCAT,
+    DNN_ROLE_CONVOLUTION,
+    DNN_ROLE_DEQUANTIZE,
+    DNN_ROLE_FLATTEN,
+    DNN_ROLE_IDENTITY,
+    DNN_ROLE_MATMUL, /* Gemm too */
+    DNN_ROLE_MAX_POOL,
+    DNN_ROLE_PAD,
+    DNN_ROLE_QUANTIZE,
+    DNN_ROLE_RESHAPE,
+    DNN_ROLE_RESIZE,
+    DNN_ROLE_SHAPE,
+    DNN_ROLE_SOFTMAX, /* LogSoftmax too */
+    DNN_ROLE_TRANSPOSE,
+} dnn_role;
+
+/* What passes may assume of a node. They assume nothing else, so an operator without traits is
+ * computed in floats, between signed formats of its own. Its operands are its float inputs. */
+typedef enum dnn_trait {
+    /* Each float of the results is an element of an operand, so all can share one format. */
+    DNN_MOVES_VALUES = 1 << 0,
+    DNN_FILLS = 1 << 1,          /* qualifies that: or it is a constant */
+    DNN_AVERAGES = 1 << 2,       /* each is a sum of an operand's elements, with fixed weights */
+    DNN_KEEPS_SIGN = 1 << 3,     /* none is negative unless an operand's element is */
+    DNN_NEVER_NEGATIVE = 1 << 4, /* none is, whatever the operands */
+    /* A positive gain on a channel of the first input comes out on that channel of the first
+     * result, provided that they have as many samples and channels. */
+    DNN_PASSES_GAINS = 1 << 5,
+    DNN_IS_EPILOGUE = 1 << 6,     /* an activation that the layer before it can apply */
+    DNN_HAS_ONE_OPERAND = 1 << 7, /* the other float inputs are parameters */
+    /* Samples stay apart if all shapes keep their leading axis; see also `mixes_samples`. */
+    DNN_KEEPS_SAMPLES_APART = 1 << 8,
+
+    /* These tell apart the operators of one role. */
+    DNN_IS_TRANSPOSED = 1 << 9, /* its windows are on the result */
+    DNN_IS_GLOBAL = 1 << 10,    /* its window is the whole input */
+    DNN_IS_LOGARITHMIC = 1 << 11,
+    DNN_TAKES_BIAS = 1 << 12, /* as its third input */
+} dnn_trait;
+
 /* All functions are optional. */
 struct dnn_operator {
     const char *name;
@@ -29,8 +76,12 @@ struct dnn_operator {
     /* For operators that only pick and reorder the elements of their first input: turns that
      * input's layout into one that lists an output's elements in sequence. */
     bool (*select)(const dnn_node *node, int output, dnn_layout *layout, dnn_error *error);
-    /* Whether samples affect one another although all shapes keep their leading axis. */
+    /* Whether samples affect one another although all shapes keep their leading axis. Without it,
+     * they are taken to, unless a trait says otherwise. */
     bool (*mixes_samples)(const dnn_node *node);
+    dnn_role role;
+    unsigned traits;                               /* of every node */
+    unsigned (*more_traits)(const dnn_node *node); /* by its attributes and constants */
     int extra_outputs;
     bool only_reshapes; /* its selection is the whole input, in order */
     bool reads_shape_only;
@@ -45,6 +96,18 @@ const dnn_operator *dnn_operator_named(const char *name);
 
 /* Counts through all operators from 0; NULL after the last. */
 const dnn_operator *dnn_operator_at(int index);
+
+/* All these are false for NULL, and for a node whose operator is not supported. */
+bool dnn_has_role(const dnn_node *node, dnn_role role);
+bool dnn_has_trait(const dnn_node *node, unsigned traits); /* any of them */
+bool dnn_is_unary(const dnn_node *node, dnn_unary_kind function);
+bool dnn_is_binary(const dnn_node *node, dnn_binary function);
+
+/* Whether that input is an operand, in the sense of the traits. */
+bool dnn_is_operand(const dnn_node *node, int input);
+
+/* Whether its results hold nothing but elements of its first input. */
+bool dnn_only_picks(const dnn_node *node);
 
 /* One list per file; each ends with a row that has no name. */
 extern const dnn_operator dnn_window_operators[], dnn_layer_operators[],
@@ -84,6 +147,9 @@ bool dnn_is_per_channel(const dnn_shape *operand, const dnn_shape *shape);
 
 /* Whether an operand that is broadcast to `rank` axes ties a sample to its place in the batch. */
 bool dnn_crosses_samples(const dnn_value *operand, int rank);
+
+/* Whether any input does, where all are broadcast to the result. */
+bool dnn_broadcast_mixes_samples(const dnn_node *node);
 
 /* Whether any input after the first, where the weights are, is no constant. */
 bool dnn_has_varying_weights(const dnn_node *node);

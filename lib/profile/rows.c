@@ -207,7 +207,7 @@ static bool read_formats(dnn_profile_rows *rows, const dnn_graph *graph, dnn_err
         const dnn_node *producer = row->value->producer;
         row->format = formats[row->value->index].format;
         /* A wide bias is the sum of two parts, the finer one last. */
-        if (!row->entry && dnn_node_is(producer, "Add") &&
+        if (!row->entry && dnn_is_binary(producer, DNN_BINARY_ADD) &&
             formats[producer->inputs[1]->index].format.bits)
             row->format = (dnn_qformat){64, false, formats[producer->inputs[1]->index].format.step};
         if (!row->entry)

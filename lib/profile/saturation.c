@@ -78,7 +78,7 @@ static void watch_sums(const dnn_study *study, const dnn_op *op, watcher *watche
     self->summed = &entry->tally;
     self->input_step = input.step;
     self->weights = weights->scales;
-    self->weights.run = dnn_node_is(node, "MatMul")
+    self->weights.run = dnn_has_role(node, DNN_ROLE_MATMUL)
                             ? 1
                             : (size_t)dnn_shape_product(&sums->shape, 2, sums->shape.rank);
 }

@@ -23,7 +23,7 @@ static bool take_clip(dnn_stored_format *stored, dnn_error *error)
 {
     const dnn_node *clip = stored->unrounded->producer;
     dnn_unary limits;
-    if (!dnn_node_is(clip, "Clip"))
+    if (!dnn_is_unary(clip, DNN_UNARY_CLIP))
         return true;
     if (!dnn_node_unary(clip, &limits, error))
         return dnn_node_failed(clip, error);
@@ -43,7 +43,7 @@ static bool take_clip(dnn_stored_format *stored, dnn_error *error)
 static void inherit_width(const dnn_stored_format *formats, dnn_stored_format *stored)
 {
     const dnn_node *node = stored->unrounded->producer;
-    if (!node || !(node->op->select || dnn_node_is(node, "MaxPool")))
+    if (!dnn_only_picks(node))
         return;
     dnn_qformat before = formats[node->inputs[0]->index].format;
     if (before.bits > 0 && before.step == stored->format.step &&
@@ -57,12 +57,12 @@ static bool read_node(dnn_stored_format *formats, const dnn_node *node, dnn_heap
     const dnn_value *input = node->inputs[0];
     const dnn_value *result = node->outputs[0];
     dnn_stored_format *stored = &formats[result->index];
-    if (dnn_node_is(node, "QuantizeLinear")) {
+    if (dnn_has_role(node, DNN_ROLE_QUANTIZE)) {
         stored->unrounded = input;
         if (!read_format(node, result->type, heap, stored, error) || !take_clip(stored, error))
             return false;
         inherit_width(formats, stored);
-    } else if (dnn_node_is(node, "DequantizeLinear")) {
+    } else if (dnn_has_role(node, DNN_ROLE_DEQUANTIZE)) {
         if (!read_format(node, input->type, heap, stored, error))
             return false;
         dnn_qformat own = stored->format;
@@ -91,7 +91,7 @@ bool dnn_is_unclipped(const dnn_stored_format *formats, const dnn_value *value)
 {
     const dnn_node *clip = dnn_value_sole_reader(value);
     const dnn_node *next =
-        dnn_node_is(clip, "Clip") ? dnn_value_sole_reader(clip->outputs[0]) : NULL;
-    return next && dnn_node_is(next, "QuantizeLinear") &&
+        dnn_is_unary(clip, DNN_UNARY_CLIP) ? dnn_value_sole_reader(clip->outputs[0]) : NULL;
+    return next && dnn_has_role(next, DNN_ROLE_QUANTIZE) &&
            formats[next->outputs[0]->index].unrounded == value;
 }

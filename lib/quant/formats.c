@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
-#include "base/text.h"
 #include "graph/operator.h"
 #include "quant/quantize.h"
 #include "quant/sets.h"
@@ -26,26 +25,11 @@ static bool is_computed_float(const dnn_value *value)
     return value && !value->constant && value->type == DNN_FLOAT32;
 }
 
-/* Operators whose results are elements of their inputs, and so keep their format. */
-static bool only_moves(const dnn_node *node)
+static bool all_operands(const chooser *self, const dnn_node *node, bool wants_sign)
 {
-    if (dnn_node_is(node, "Resize"))
-        return dnn_text_lists("nearest", dnn_node_string(node, "mode", "nearest"));
-    if (dnn_node_is(node, "Pad"))
-        return true;
-    return node->op->select ||
-           dnn_text_lists("Concat Gather GlobalMaxPool MaxPool ReduceMax", node->kind);
-}
-
-static bool is_averaging(const dnn_node *node)
-{
-    return dnn_text_lists("AveragePool GlobalAveragePool ReduceMean ReduceSum Resize", node->kind);
-}
-
-static bool all_inputs(const chooser *self, const dnn_node *node, bool wants_sign)
-{
-    int count = node->op->binary || dnn_node_is(node, "Concat") ? node->input_count : 1;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < node->input_count; i++) {
+        if (!dnn_is_operand(node, i))
+            continue;
         const tensor_facts *facts = &self->facts[node->inputs[i]->index];
         if (!(wants_sign ? facts->is_never_negative : facts->is_rounded))
             return false;
@@ -55,20 +39,8 @@ static bool all_inputs(const chooser *self, const dnn_node *node, bool wants_sig
 
 static bool is_never_negative(const chooser *self, const dnn_node *node)
 {
-    dnn_error ignored = {0};
-    dnn_unary function;
-    dnn_padding padding;
-    if (dnn_node_is(node, "Clip"))
-        return dnn_node_unary(node, &function, &ignored) && function.alpha >= 0 &&
-               function.beta >= 0;
-    if (dnn_node_is(node, "Pad") &&
-        (!dnn_node_padding(node, &padding, &ignored) || padding.fill < 0))
-        return false;
-    if (dnn_text_lists("Abs Exp HardSigmoid Relu Sigmoid Softmax Softplus", node->kind))
-        return true;
-    return (only_moves(node) || is_averaging(node) ||
-            dnn_text_lists("Add LRN MaxUnpool Mul", node->kind)) &&
-           all_inputs(self, node, true);
+    return dnn_has_trait(node, DNN_NEVER_NEGATIVE) ||
+           (dnn_has_trait(node, DNN_KEEPS_SIGN) && all_operands(self, node, true));
 }
 
 /* Everything that a weighted layer depends on is rounded. After the last, integers go on only
@@ -79,17 +51,21 @@ static bool rounds_result(const chooser *self, const dnn_node *node)
         return true;
     /* A tensor that the profile lacks lies between a layer and the activation fused with it. */
     const dnn_value *input = node->inputs[0];
-    if (!input->constant && !dnn_profile_find(self->profile, input->name) && input->producer)
+    if (is_computed_float(input) && !dnn_profile_find(self->profile, input->name) &&
+        input->producer)
         return rounds_result(self, input->producer);
-    return (only_moves(node) || is_averaging(node) || dnn_node_is(node, "Add")) &&
-           all_inputs(self, node, false);
+    return (dnn_has_trait(node, DNN_MOVES_VALUES | DNN_AVERAGES) ||
+            dnn_is_binary(node, DNN_BINARY_ADD)) &&
+           all_operands(self, node, false);
 }
 
 /* In PipeCNN, only a layer with weights changes the format. */
 static bool shares_format(const chooser *self, const dnn_node *node)
 {
     bool is_pipecnn = self->design->options->scheme == DNN_SCHEME_PIPECNN;
-    return only_moves(node) || (is_pipecnn && dnn_text_lists("LeakyRelu Relu", node->kind));
+    bool is_rectifier =
+        dnn_is_unary(node, DNN_UNARY_RELU) || dnn_is_unary(node, DNN_UNARY_LEAKY_RELU);
+    return dnn_has_trait(node, DNN_MOVES_VALUES) || (is_pipecnn && is_rectifier);
 }
 
 static void study_node(chooser *self, const dnn_node *node)
@@ -103,9 +79,9 @@ static void study_node(chooser *self, const dnn_node *node)
         facts->is_never_negative = is_never_negative(self, node);
         facts->is_rounded =
             dnn_profile_find(self->profile, value->name) && rounds_result(self, node);
-        int sources = dnn_node_is(node, "Concat") ? node->input_count : 1;
-        for (int j = 0; j < sources && facts->is_rounded && shares_format(self, node); j++) {
-            if (self->facts[node->inputs[j]->index].is_rounded)
+        bool is_shared = facts->is_rounded && shares_format(self, node);
+        for (int j = 0; is_shared && j < node->input_count; j++) {
+            if (dnn_is_operand(node, j) && self->facts[node->inputs[j]->index].is_rounded)
                 dnn_sets_join(self->design->leaders, node->inputs[j]->index, value->index);
         }
     }
@@ -113,8 +89,7 @@ static void study_node(chooser *self, const dnn_node *node)
 
 bool dnn_is_fused_away(const dnn_value *value)
 {
-    const dnn_node *reader = dnn_value_sole_reader(value);
-    return value->producer && reader && dnn_text_lists("Clip LeakyRelu PRelu Relu", reader->kind);
+    return value->producer && dnn_has_trait(dnn_value_sole_reader(value), DNN_IS_EPILOGUE);
 }
 
 static bool check_range(const chooser *self, const dnn_value *value, dnn_error *error)
@@ -148,6 +123,11 @@ static bool study(chooser *self, dnn_error *error)
         study_node(self, node);
         if (is_computed_float(node->outputs[0]) && !check_range(self, node->outputs[0], error))
             return false;
+        for (int j = 1; j < node->output_count; j++) {
+            const dnn_value *other = node->outputs[j];
+            if (self->facts[other->index].is_rounded && !check_range(self, other, error))
+                return false;
+        }
     }
     return true;
 }
@@ -158,14 +138,14 @@ static bool is_final(const chooser *self, const dnn_value *value)
 {
     const dnn_node *reader = value->last_reader;
     return value->is_output ||
-           (reader && !self->is_backbone[reader->index] && !is_averaging(reader));
+           (reader && !self->is_backbone[reader->index] && !dnn_has_trait(reader, DNN_AVERAGES));
 }
 
 /* PipeCNN saturates before the activation, which then shrinks the negative levels. */
 static double leak_of(const dnn_value *value)
 {
     const dnn_node *node = value->producer;
-    if (!node || !dnn_node_is(node, "LeakyRelu"))
+    if (!dnn_is_unary(node, DNN_UNARY_LEAKY_RELU))
         return 1;
     float slope = dnn_node_float(node, "alpha", node->op->unary.alpha);
     return slope > 0 && slope < 1 ? slope : 1;

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "graph/copy.h"
 #include "graph/operator.h"
 
@@ -45,7 +44,7 @@ static const dnn_value *before_softmax(const dnn_value *output)
     while (value->producer && value->producer->op->select)
         value = value->producer->inputs[0];
     const dnn_node *node = value->producer;
-    return node && dnn_text_lists("LogSoftmax Softmax", node->kind) ? node->inputs[0] : output;
+    return dnn_has_role(node, DNN_ROLE_SOFTMAX) ? node->inputs[0] : output;
 }
 
 static bool add_tensor(dnn_judge *self, const dnn_value *value, dnn_error *error)

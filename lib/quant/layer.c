@@ -12,10 +12,13 @@ bool dnn_is_weighted(const dnn_node *node)
 dnn_filter_shape dnn_filter_shape_of(const dnn_node *node)
 {
     const dnn_shape *stored = &node->inputs[1]->shape;
+    bool leads_with_outputs = dnn_has_role(node, DNN_ROLE_CONVOLUTION)
+                                  ? !dnn_has_trait(node, DNN_IS_TRANSPOSED)
+                                  : dnn_node_int(node, "transB", 0) != 0;
     dnn_filter_shape shape = {
         .groups = (int)dnn_node_int(node, "group", 1),
         .taps = (int)dnn_shape_product(stored, 2, stored->rank),
-        .axis = dnn_node_is(node, "Conv") || dnn_node_int(node, "transB", 0) ? 0 : 1,
+        .axis = leads_with_outputs ? 0 : 1,
     };
     shape.channels = (int)(shape.axis == 0 ? stored->dims[0] : stored->dims[1] * shape.groups);
     shape.inputs = (int)(shape.axis == 0 ? stored->dims[1] : stored->dims[0] / shape.groups);

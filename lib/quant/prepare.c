@@ -11,7 +11,7 @@ bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error)
     for (int i = graph->node_count - 1; is_backbone && i >= 0; i--) {
         const dnn_node *node = graph->nodes[i];
         is_backbone[i] =
-            is_backbone[i] || dnn_is_weighted(node) || dnn_node_is(node, "BatchNormalization");
+            is_backbone[i] || dnn_is_weighted(node) || dnn_has_role(node, DNN_ROLE_BATCH_NORM);
         for (int j = 0; is_backbone[i] && j < node->input_count; j++) {
             if (node->inputs[j] && node->inputs[j]->producer)
                 is_backbone[node->inputs[j]->producer->index] = true;
@@ -70,11 +70,11 @@ void dnn_round_slopes(dnn_builder *builder, dnn_node *node, const dnn_quantize_o
     if (!result.bits || (options->scheme == DNN_SCHEME_AFFINE && result.bits <= 8))
         return;
     int bits = dnn_max(result.bits, 8);
-    if (dnn_node_is(node, "LeakyRelu"))
+    if (dnn_is_unary(node, DNN_UNARY_LEAKY_RELU))
         dnn_build_float(
             builder, node, "alpha",
             (float)round_slope(dnn_node_float(node, "alpha", node->op->unary.alpha), bits));
-    if (!dnn_node_is(node, "PRelu") || !node->inputs[1]->constant)
+    if (!dnn_is_binary(node, DNN_BINARY_PRELU) || !node->inputs[1]->constant)
         return;
     const dnn_value *old = node->inputs[1];
     double *slopes =

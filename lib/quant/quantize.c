@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/threads.h"
+#include "graph/operator.h"
 #include "quant/search.h"
 #include "quant/table.h"
 
@@ -34,7 +35,7 @@ bool dnn_quantize_settings(const dnn_quantize_options *given, dnn_quantize_optio
 bool dnn_graph_is_quantized(const dnn_graph *graph)
 {
     for (int i = 0; i < graph->node_count; i++) {
-        if (dnn_node_is(graph->nodes[i], "DequantizeLinear"))
+        if (dnn_has_role(graph->nodes[i], DNN_ROLE_DEQUANTIZE))
             return true;
     }
     return false;

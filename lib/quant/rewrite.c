@@ -1,7 +1,6 @@
 /* Writing chosen formats into the graph as QuantizeLinear and DequantizeLinear nodes. */
 #include <stdlib.h>
 
-#include "base/text.h"
 #include "graph/byte_bias.h"
 #include "graph/metadata.h"
 #include "graph/operator.h"
@@ -212,9 +211,10 @@ static bool takes_clip(const dnn_design *design, const dnn_node *node)
            !design->formats[node->inputs[0]->index].bits;
 }
 
+/* Whether no level of the result can lie outside its format. */
 static bool keeps_format(const dnn_design *design, const dnn_node *node, const dnn_value *result)
 {
-    return !dnn_node_is(node, "Pad") && !dnn_node_is(node, "Concat") &&
+    return dnn_only_picks(node) &&
            design->leaders[node->inputs[0]->index] == design->leaders[result->index];
 }
 
@@ -291,7 +291,8 @@ static void round_results(rewriter *self, dnn_node *node)
             add_byte_bias(self, node, format);
             return;
         }
-        if (dnn_text_lists("LeakyRelu PRelu", activated->producer->kind))
+        if (dnn_is_unary(activated->producer, DNN_UNARY_LEAKY_RELU) ||
+            dnn_is_binary(activated->producer, DNN_BINARY_PRELU))
             build_round_trip(&self->builder, result->name, format,
                              detach_result(&self->builder, node, 0), result);
         if (node->outputs[0] != result)

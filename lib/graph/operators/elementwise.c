@@ -61,10 +61,17 @@ static bool infer_binary(const dnn_node *node, dnn_error *error)
            dnn_broadcast(&node->outputs[0]->shape, &b->shape, error);
 }
 
-static bool binary_mixes_samples(const dnn_node *node)
+static unsigned clip_traits(const dnn_node *node)
 {
-    int rank = node->outputs[0]->shape.rank;
-    return dnn_crosses_samples(node->inputs[0], rank) || dnn_crosses_samples(node->inputs[1], rank);
+    dnn_unary limits;
+    dnn_error ignored = {0};
+    bool is_known = dnn_node_unary(node, &limits, &ignored);
+    return is_known && limits.alpha >= 0 && limits.beta >= 0 ? DNN_NEVER_NEGATIVE : 0;
+}
+
+static unsigned prelu_traits(const dnn_node *node)
+{
+    return node->inputs[1]->constant ? DNN_PASSES_GAINS : 0;
 }
 
 static bool infer_cast(const dnn_node *node, dnn_error *error)
@@ -187,58 +194,97 @@ static const dnn_data *evaluate_dequantize(const dnn_node *node, int output, dnn
     return dnn_data_scaled(heap, node->inputs[0]->constant, channels, error);
 }
 
-#define UNARY(name, attributes, ...)                                                  \
-    {                                                                                 \
-        name, 1, 1, attributes, .evaluate = evaluate, .unary = {.kind = __VA_ARGS__ } \
-    }
-#define BINARY(name, function)                                                                  \
-    {                                                                                           \
-        name, 2, 2, NULL, infer_binary, evaluate_binary, .mixes_samples = binary_mixes_samples, \
-                                                         .binary = (function)                   \
-    }
+/* A function of one element keeps the samples apart. */
+#define UNARY(name_, traits_)                                                \
+    .name = (name_), .min_inputs = 1, .max_inputs = 1, .evaluate = evaluate, \
+    .traits = DNN_KEEPS_SAMPLES_APART | (traits_)
+#define BINARY(name_, function)                                                \
+    .name = (name_), .min_inputs = 2, .max_inputs = 2, .infer = infer_binary,  \
+    .evaluate = evaluate_binary, .mixes_samples = dnn_broadcast_mixes_samples, \
+    .binary = (function)
 
 const dnn_operator dnn_elementwise_operators[] = {
-    UNARY("Abs", NULL, DNN_UNARY_ABS),
-    UNARY("Ceil", NULL, DNN_UNARY_CEIL),
-    UNARY("Celu", "alpha:f", DNN_UNARY_CELU, .alpha = 1),
-    UNARY("Cos", NULL, DNN_UNARY_COS),
-    UNARY("Elu", "alpha:f", DNN_UNARY_ELU, .alpha = 1),
-    UNARY("Erf", NULL, DNN_UNARY_ERF),
-    UNARY("Exp", NULL, DNN_UNARY_EXP),
-    UNARY("Floor", NULL, DNN_UNARY_FLOOR),
-    UNARY("HardSigmoid", "alpha:f beta:f", DNN_UNARY_HARD_SIGMOID, .alpha = 0.2F, .beta = 0.5F),
-    UNARY("HardSwish", NULL, DNN_UNARY_HARD_SWISH),
-    UNARY("LeakyRelu", "alpha:f", DNN_UNARY_LEAKY_RELU, .alpha = 0.01F),
-    UNARY("Log", NULL, DNN_UNARY_LOG),
-    UNARY("Mish", NULL, DNN_UNARY_MISH),
-    UNARY("Neg", NULL, DNN_UNARY_NEG),
-    UNARY("Reciprocal", NULL, DNN_UNARY_RECIPROCAL),
-    UNARY("Relu", NULL, DNN_UNARY_RELU),
-    UNARY("Round", NULL, DNN_UNARY_ROUND),
-    UNARY("Selu", "alpha:f gamma:f", DNN_UNARY_SELU, .alpha = 1.67326319F, .beta = 1.05070102F),
-    UNARY("Sigmoid", NULL, DNN_UNARY_SIGMOID),
-    UNARY("Sign", NULL, DNN_UNARY_SIGN),
-    UNARY("Sin", NULL, DNN_UNARY_SIN),
-    UNARY("Softplus", NULL, DNN_UNARY_SOFTPLUS),
-    UNARY("Softsign", NULL, DNN_UNARY_SOFTSIGN),
-    UNARY("Sqrt", NULL, DNN_UNARY_SQRT),
-    UNARY("Swish", NULL, DNN_UNARY_SWISH, .alpha = 1), /* of opset 24: written as two nodes */
-    UNARY("Tanh", NULL, DNN_UNARY_TANH),
-    UNARY("ThresholdedRelu", "alpha:f", DNN_UNARY_THRESHOLDED_RELU, .alpha = 1),
-    {"Gelu", 1, 1, "approximate:s", infer_gelu, evaluate, .unary = {DNN_UNARY_GELU}},
-    {"Clip", 1, 3, .evaluate = evaluate, .unary = {DNN_UNARY_CLIP, -INFINITY, INFINITY}},
-    BINARY("Add", DNN_BINARY_ADD),
-    BINARY("Div", DNN_BINARY_DIV),
-    BINARY("Max", DNN_BINARY_MAX),
-    BINARY("Min", DNN_BINARY_MIN),
-    BINARY("Mul", DNN_BINARY_MUL),
-    BINARY("PRelu", DNN_BINARY_PRELU),
-    BINARY("Pow", DNN_BINARY_POW),
-    BINARY("Sub", DNN_BINARY_SUB),
-    {"Cast", 1, 1, "to:i saturate:i", infer_cast, .evaluate = evaluate_cast},
-    {"DequantizeLinear", 2, 3, "axis:i block_size:i", infer_dequantize, evaluate_dequantize,
-     .mixes_samples = scales_mix_samples},
-    {"QuantizeLinear", 2, 3, "axis:i block_size:i output_dtype:i saturate:i", infer_quantize,
-     evaluate_quantize, .mixes_samples = scales_mix_samples},
+    {UNARY("Abs", DNN_NEVER_NEGATIVE), .unary = {DNN_UNARY_ABS}},
+    {UNARY("Ceil", 0), .unary = {DNN_UNARY_CEIL}},
+    {UNARY("Celu", 0), .attributes = "alpha:f", .unary = {DNN_UNARY_CELU, .alpha = 1}},
+    {UNARY("Cos", 0), .unary = {DNN_UNARY_COS}},
+    {UNARY("Elu", 0), .attributes = "alpha:f", .unary = {DNN_UNARY_ELU, .alpha = 1}},
+    {UNARY("Erf", 0), .unary = {DNN_UNARY_ERF}},
+    {UNARY("Exp", DNN_NEVER_NEGATIVE), .unary = {DNN_UNARY_EXP}},
+    {UNARY("Floor", 0), .unary = {DNN_UNARY_FLOOR}},
+    {UNARY("HardSigmoid", DNN_NEVER_NEGATIVE), .attributes = "alpha:f beta:f",
+     .unary = {DNN_UNARY_HARD_SIGMOID, .alpha = 0.2F, .beta = 0.5F}},
+    {UNARY("HardSwish", 0), .unary = {DNN_UNARY_HARD_SWISH}},
+    {UNARY("LeakyRelu", DNN_IS_EPILOGUE | DNN_PASSES_GAINS), .attributes = "alpha:f",
+     .unary = {DNN_UNARY_LEAKY_RELU, .alpha = 0.01F}},
+    {UNARY("Log", 0), .unary = {DNN_UNARY_LOG}},
+    {UNARY("Mish", 0), .unary = {DNN_UNARY_MISH}},
+    {UNARY("Neg", 0), .unary = {DNN_UNARY_NEG}},
+    {UNARY("Reciprocal", 0), .unary = {DNN_UNARY_RECIPROCAL}},
+    {UNARY("Relu", DNN_IS_EPILOGUE | DNN_PASSES_GAINS | DNN_NEVER_NEGATIVE),
+     .unary = {DNN_UNARY_RELU}},
+    {UNARY("Round", 0), .unary = {DNN_UNARY_ROUND}},
+    {UNARY("Selu", 0), .attributes = "alpha:f gamma:f",
+     .unary = {DNN_UNARY_SELU, .alpha = 1.67326319F, .beta = 1.05070102F}},
+    {UNARY("Sigmoid", DNN_NEVER_NEGATIVE), .unary = {DNN_UNARY_SIGMOID}},
+    {UNARY("Sign", 0), .unary = {DNN_UNARY_SIGN}},
+    {UNARY("Sin", 0), .unary = {DNN_UNARY_SIN}},
+    {UNARY("Softplus", DNN_NEVER_NEGATIVE), .unary = {DNN_UNARY_SOFTPLUS}},
+    {UNARY("Softsign", 0), .unary = {DNN_UNARY_SOFTSIGN}},
+    {UNARY("Sqrt", 0), .unary = {DNN_UNARY_SQRT}},
+    /* Of opset 24: it is written as two nodes. */
+    {UNARY("Swish", 0), .unary = {DNN_UNARY_SWISH, .alpha = 1}},
+    {UNARY("Tanh", 0), .unary = {DNN_UNARY_TANH}},
+    {UNARY("ThresholdedRelu", 0), .attributes = "alpha:f",
+     .unary = {DNN_UNARY_THRESHOLDED_RELU, .alpha = 1}},
+    {UNARY("Gelu", 0), .attributes = "approximate:s", .infer = infer_gelu,
+     .unary = {DNN_UNARY_GELU}},
+    {
+        .name = "Clip",
+        .min_inputs = 1,
+        .max_inputs = 3,
+        .evaluate = evaluate,
+        .traits = DNN_IS_EPILOGUE | DNN_HAS_ONE_OPERAND | DNN_KEEPS_SAMPLES_APART,
+        .more_traits = clip_traits,
+        .unary = {DNN_UNARY_CLIP, .alpha = -INFINITY, .beta = INFINITY},
+    },
+    {BINARY("Add", DNN_BINARY_ADD), .traits = DNN_KEEPS_SIGN},
+    {BINARY("Div", DNN_BINARY_DIV)},
+    {BINARY("Max", DNN_BINARY_MAX)},
+    {BINARY("Min", DNN_BINARY_MIN)},
+    {BINARY("Mul", DNN_BINARY_MUL), .traits = DNN_KEEPS_SIGN},
+    {BINARY("PRelu", DNN_BINARY_PRELU), .traits = DNN_IS_EPILOGUE, .more_traits = prelu_traits},
+    {BINARY("Pow", DNN_BINARY_POW)},
+    {BINARY("Sub", DNN_BINARY_SUB)},
+    {
+        .name = "Cast",
+        .min_inputs = 1,
+        .max_inputs = 1,
+        .attributes = "to:i saturate:i",
+        .infer = infer_cast,
+        .evaluate = evaluate_cast,
+        .role = DNN_ROLE_CAST,
+        .traits = DNN_KEEPS_SAMPLES_APART,
+    },
+    {
+        .name = "DequantizeLinear",
+        .min_inputs = 2,
+        .max_inputs = 3,
+        .attributes = "axis:i block_size:i",
+        .infer = infer_dequantize,
+        .evaluate = evaluate_dequantize,
+        .mixes_samples = scales_mix_samples,
+        .role = DNN_ROLE_DEQUANTIZE,
+    },
+    {
+        .name = "QuantizeLinear",
+        .min_inputs = 2,
+        .max_inputs = 3,
+        .attributes = "axis:i block_size:i output_dtype:i saturate:i",
+        .infer = infer_quantize,
+        .evaluate = evaluate_quantize,
+        .mixes_samples = scales_mix_samples,
+        .role = DNN_ROLE_QUANTIZE,
+    },
     {0},
 };

@@ -167,6 +167,16 @@ static bool pad_mixes_samples(const dnn_node *node)
     return !dnn_node_padding(node, &padding, &ignored) || padding.before[0] != 0;
 }
 
+static unsigned pad_traits(const dnn_node *node)
+{
+    dnn_padding padding;
+    dnn_error ignored = {0};
+    if (!dnn_node_padding(node, &padding, &ignored))
+        return 0;
+    bool passes_gains = padding.fill == 0 && padding.before[1] == 0;
+    return (padding.fill >= 0 ? DNN_KEEPS_SIGN : 0) | (passes_gains ? DNN_PASSES_GAINS : 0);
+}
+
 static bool has_sizes(const dnn_node *node)
 {
     const dnn_value *sizes = dnn_node_input(node, 3);
@@ -232,6 +242,20 @@ static bool infer_resize(const dnn_node *node, dnn_error *error)
     return resolve_resize(node, scales, &node->outputs[0]->shape, error);
 }
 
+static unsigned resize_traits(const dnn_node *node)
+{
+    float scales[DNN_MAX_RANK];
+    dnn_error ignored = {0};
+    bool keeps_channels = dnn_node_resize_scales(node, scales, &ignored) && scales[1] == 1;
+    unsigned traits = keeps_channels ? DNN_PASSES_GAINS : 0;
+    const char *mode = dnn_node_string(node, "mode", "nearest");
+    if (strcmp(mode, "nearest") == 0)
+        return traits | DNN_MOVES_VALUES | DNN_KEEPS_SIGN;
+    if (strcmp(mode, "linear") == 0)
+        return traits | DNN_AVERAGES | DNN_KEEPS_SIGN;
+    return traits | DNN_AVERAGES; /* cubic taps can be negative */
+}
+
 static int shape_bound(const dnn_node *node, const char *name, int fallback)
 {
     int rank = node->inputs[0]->shape.rank;
@@ -258,14 +282,58 @@ static const dnn_data *evaluate_shape(const dnn_node *node, int output, dnn_heap
 }
 
 const dnn_operator dnn_index_operators[] = {
-    {"Concat", 1, DNN_MANY, "axis:i", infer_concat, .evaluate = evaluate_concat},
-    {"Gather", 2, 2, "axis:i", infer_gather, evaluate_gather,
-     .mixes_samples = gather_mixes_samples},
-    {"Pad", 2, 4, "mode:s", infer_pad, .mixes_samples = pad_mixes_samples},
-    {"Resize", 1, 4,
-     "antialias:i axes:I coordinate_transformation_mode:s cubic_coeff_a:f exclude_outside:i "
-     "extrapolation_value:f keep_aspect_ratio_policy:s mode:s nearest_mode:s",
-     .infer = infer_resize},
-    {"Shape", 1, 1, "end:i start:i", infer_shape, evaluate_shape, .reads_shape_only = true},
+    {
+        .name = "Concat",
+        .min_inputs = 1,
+        .max_inputs = DNN_MANY,
+        .attributes = "axis:i",
+        .infer = infer_concat,
+        .evaluate = evaluate_concat,
+        .role = DNN_ROLE_CONCAT,
+        .traits = DNN_MOVES_VALUES | DNN_KEEPS_SIGN | DNN_KEEPS_SAMPLES_APART,
+    },
+    {
+        .name = "Gather",
+        .min_inputs = 2,
+        .max_inputs = 2,
+        .attributes = "axis:i",
+        .infer = infer_gather,
+        .evaluate = evaluate_gather,
+        .mixes_samples = gather_mixes_samples,
+        .traits = DNN_MOVES_VALUES | DNN_KEEPS_SIGN,
+    },
+    {
+        .name = "Pad",
+        .min_inputs = 2,
+        .max_inputs = 4,
+        .attributes = "mode:s",
+        .infer = infer_pad,
+        .mixes_samples = pad_mixes_samples,
+        .role = DNN_ROLE_PAD,
+        .traits = DNN_MOVES_VALUES | DNN_FILLS | DNN_HAS_ONE_OPERAND,
+        .more_traits = pad_traits,
+    },
+    {
+        .name = "Resize",
+        .min_inputs = 1,
+        .max_inputs = 4,
+        .attributes = "antialias:i axes:I coordinate_transformation_mode:s cubic_coeff_a:f "
+                      "exclude_outside:i extrapolation_value:f keep_aspect_ratio_policy:s mode:s "
+                      "nearest_mode:s",
+        .infer = infer_resize,
+        .role = DNN_ROLE_RESIZE,
+        .traits = DNN_HAS_ONE_OPERAND | DNN_KEEPS_SAMPLES_APART,
+        .more_traits = resize_traits,
+    },
+    {
+        .name = "Shape",
+        .min_inputs = 1,
+        .max_inputs = 1,
+        .attributes = "end:i start:i",
+        .infer = infer_shape,
+        .evaluate = evaluate_shape,
+        .role = DNN_ROLE_SHAPE,
+        .reads_shape_only = true,
+    },
     {0},
 };

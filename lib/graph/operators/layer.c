@@ -70,8 +70,8 @@ static bool matmul_mixes_samples(const dnn_node *node)
 
 bool dnn_node_has_fixed_filters(const dnn_node *node)
 {
-    bool is_dense = dnn_node_is(node, "Gemm") || dnn_node_is(node, "MatMul");
-    if (!is_dense && !dnn_node_is(node, "Conv") && !dnn_node_is(node, "ConvTranspose"))
+    bool is_dense = dnn_has_role(node, DNN_ROLE_MATMUL);
+    if (!is_dense && !dnn_has_role(node, DNN_ROLE_CONVOLUTION))
         return false;
     const dnn_value *weights = node->inputs[1];
     const dnn_value *bias = dnn_node_input(node, 2);
@@ -193,6 +193,13 @@ static bool infer_lrn(const dnn_node *node, dnn_error *error)
     return expect_channels(node, error);
 }
 
+static unsigned lrn_traits(const dnn_node *node)
+{
+    bool is_divisor_positive =
+        dnn_node_float(node, "alpha", 0) >= 0 && dnn_node_float(node, "bias", 1) >= 0;
+    return is_divisor_positive ? DNN_KEEPS_SIGN : 0;
+}
+
 static bool infer_softmax(const dnn_node *node, dnn_error *error)
 {
     int axis;
@@ -206,17 +213,79 @@ static bool softmax_mixes_samples(const dnn_node *node)
 }
 
 const dnn_operator dnn_layer_operators[] = {
-    {"BatchNormalization", 5, 5, "epsilon:f momentum:f training_mode:i", infer_channel_norm,
-     .evaluate = evaluate_batch_norm, .mixes_samples = dnn_has_varying_weights},
-    {"Gemm", 2, 3, "alpha:f beta:f transA:i transB:i", infer_gemm,
-     .mixes_samples = gemm_mixes_samples},
-    {"InstanceNormalization", 3, 3, "epsilon:f", infer_channel_norm,
-     .mixes_samples = dnn_has_varying_weights},
-    {"LayerNormalization", 2, 3, "axis:i epsilon:f stash_type:i", infer_layer_norm,
-     .mixes_samples = layer_norm_mixes_samples, .extra_outputs = 2},
-    {"LRN", 1, 1, "alpha:f beta:f bias:f size:i", .infer = infer_lrn},
-    {"LogSoftmax", 1, 1, "axis:i", infer_softmax, .mixes_samples = softmax_mixes_samples},
-    {"MatMul", 2, 2, NULL, infer_matmul, .mixes_samples = matmul_mixes_samples},
-    {"Softmax", 1, 1, "axis:i", infer_softmax, .mixes_samples = softmax_mixes_samples},
+    {
+        .name = "BatchNormalization",
+        .min_inputs = 5,
+        .max_inputs = 5,
+        .attributes = "epsilon:f momentum:f training_mode:i",
+        .infer = infer_channel_norm,
+        .evaluate = evaluate_batch_norm,
+        .mixes_samples = dnn_has_varying_weights,
+        .role = DNN_ROLE_BATCH_NORM,
+    },
+    {
+        .name = "Gemm",
+        .min_inputs = 2,
+        .max_inputs = 3,
+        .attributes = "alpha:f beta:f transA:i transB:i",
+        .infer = infer_gemm,
+        .mixes_samples = gemm_mixes_samples,
+        .role = DNN_ROLE_MATMUL,
+        .traits = DNN_TAKES_BIAS,
+    },
+    {
+        .name = "InstanceNormalization",
+        .min_inputs = 3,
+        .max_inputs = 3,
+        .attributes = "epsilon:f",
+        .infer = infer_channel_norm,
+        .mixes_samples = dnn_has_varying_weights,
+    },
+    {
+        .name = "LayerNormalization",
+        .min_inputs = 2,
+        .max_inputs = 3,
+        .attributes = "axis:i epsilon:f stash_type:i",
+        .infer = infer_layer_norm,
+        .mixes_samples = layer_norm_mixes_samples,
+        .extra_outputs = 2,
+    },
+    {
+        .name = "LRN",
+        .min_inputs = 1,
+        .max_inputs = 1,
+        .attributes = "alpha:f beta:f bias:f size:i",
+        .infer = infer_lrn,
+        .traits = DNN_KEEPS_SAMPLES_APART,
+        .more_traits = lrn_traits,
+    },
+    {
+        .name = "LogSoftmax",
+        .min_inputs = 1,
+        .max_inputs = 1,
+        .attributes = "axis:i",
+        .infer = infer_softmax,
+        .mixes_samples = softmax_mixes_samples,
+        .role = DNN_ROLE_SOFTMAX,
+        .traits = DNN_IS_LOGARITHMIC,
+    },
+    {
+        .name = "MatMul",
+        .min_inputs = 2,
+        .max_inputs = 2,
+        .infer = infer_matmul,
+        .mixes_samples = matmul_mixes_samples,
+        .role = DNN_ROLE_MATMUL,
+    },
+    {
+        .name = "Softmax",
+        .min_inputs = 1,
+        .max_inputs = 1,
+        .attributes = "axis:i",
+        .infer = infer_softmax,
+        .mixes_samples = softmax_mixes_samples,
+        .role = DNN_ROLE_SOFTMAX,
+        .traits = DNN_NEVER_NEGATIVE,
+    },
     {0},
 };

@@ -154,7 +154,9 @@ static const dnn_data *evaluate_size(const dnn_node *node, int output, dnn_heap 
     return dnn_data_in_memory(heap, DNN_INT64, 1, copy, error);
 }
 
-#define TEST(name, inputs) name, inputs, inputs, NULL, infer_test, evaluate_test
+#define TEST(name_, inputs)                                                               \
+    .name = (name_), .min_inputs = (inputs), .max_inputs = (inputs), .infer = infer_test, \
+    .evaluate = evaluate_test, .mixes_samples = dnn_broadcast_mixes_samples
 
 const dnn_operator dnn_logic_operators[] = {
     {TEST("And", 2), .needs_constants = true},
@@ -166,9 +168,40 @@ const dnn_operator dnn_logic_operators[] = {
     {TEST("Not", 1), .needs_constants = true},
     {TEST("Or", 2), .needs_constants = true},
     {TEST("Xor", 2), .needs_constants = true},
-    {"Mod", 2, 2, "fmod:i", infer_pair, evaluate_mod, .needs_constants = true},
-    {"Range", 3, 3, NULL, infer_range, evaluate_range, .needs_constants = true},
-    {"Size", 1, 1, NULL, infer_size, evaluate_size, .reads_shape_only = true},
-    {"Where", 3, 3, NULL, infer_where, evaluate_where, .needs_constants = true},
+    {
+        .name = "Mod",
+        .min_inputs = 2,
+        .max_inputs = 2,
+        .attributes = "fmod:i",
+        .infer = infer_pair,
+        .evaluate = evaluate_mod,
+        .mixes_samples = dnn_broadcast_mixes_samples,
+        .needs_constants = true,
+    },
+    {
+        .name = "Range",
+        .min_inputs = 3,
+        .max_inputs = 3,
+        .infer = infer_range,
+        .evaluate = evaluate_range,
+        .needs_constants = true,
+    },
+    {
+        .name = "Size",
+        .min_inputs = 1,
+        .max_inputs = 1,
+        .infer = infer_size,
+        .evaluate = evaluate_size,
+        .reads_shape_only = true,
+    },
+    {
+        .name = "Where",
+        .min_inputs = 3,
+        .max_inputs = 3,
+        .infer = infer_where,
+        .evaluate = evaluate_where,
+        .mixes_samples = dnn_broadcast_mixes_samples,
+        .needs_constants = true,
+    },
     {0},
 };

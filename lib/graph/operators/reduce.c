@@ -146,24 +146,47 @@ static bool mixes_samples(const dnn_node *node)
     return !dnn_node_reduced_axes(node, reduced, &ignored) || reduced[0];
 }
 
-#define REDUCE(name) \
-    name, 1, 2, "keepdims:i noop_with_empty_axes:i", infer_reduce, evaluate, NULL, mixes_samples
-#define POSITION(name) \
-    name, 1, 1, "axis:i keepdims:i select_last_index:i", infer_position, NULL, NULL, mixes_samples
+static unsigned mean_traits(const dnn_node *node)
+{
+    bool reduced[DNN_MAX_RANK];
+    dnn_error ignored = {0};
+    bool is_spatial = dnn_node_reduced_axes(node, reduced, &ignored) && !reduced[0] && !reduced[1];
+    return is_spatial ? DNN_PASSES_GAINS : 0;
+}
+
+#define REDUCE(name_)                                                         \
+    .name = (name_), .min_inputs = 1, .max_inputs = 2,                        \
+    .attributes = "keepdims:i noop_with_empty_axes:i", .infer = infer_reduce, \
+    .evaluate = evaluate, .mixes_samples = mixes_samples
+#define POSITION(name_)                                                             \
+    .name = (name_), .min_inputs = 1, .max_inputs = 1,                              \
+    .attributes = "axis:i keepdims:i select_last_index:i", .infer = infer_position, \
+    .mixes_samples = mixes_samples
 
 const dnn_operator dnn_reduce_operators[] = {
     {POSITION("ArgMax"), .reduction = {.combine = DNN_BINARY_MAX}},
     {POSITION("ArgMin"), .reduction = {.combine = DNN_BINARY_MIN}},
-    {"CumSum", 2, 2, "exclusive:i reverse:i", infer_running_sum, evaluate_running_sum,
-     .needs_constants = true},
-    {REDUCE("ReduceL1"), .reduction = {DNN_BINARY_ADD, .power = 1}},
-    {REDUCE("ReduceL2"), .reduction = {DNN_BINARY_ADD, .power = 2, .finish = DNN_UNARY_SQRT}},
-    {REDUCE("ReduceLogSum"), .reduction = {DNN_BINARY_ADD, .finish = DNN_UNARY_LOG}},
-    {REDUCE("ReduceMax"), .reduction = {.combine = DNN_BINARY_MAX}},
-    {REDUCE("ReduceMean"), .reduction = {DNN_BINARY_ADD, .averages = true}},
+    {
+        .name = "CumSum",
+        .min_inputs = 2,
+        .max_inputs = 2,
+        .attributes = "exclusive:i reverse:i",
+        .infer = infer_running_sum,
+        .evaluate = evaluate_running_sum,
+        .needs_constants = true,
+    },
+    {REDUCE("ReduceL1"), .reduction = {.combine = DNN_BINARY_ADD, .power = 1}},
+    {REDUCE("ReduceL2"),
+     .reduction = {.combine = DNN_BINARY_ADD, .power = 2, .finish = DNN_UNARY_SQRT}},
+    {REDUCE("ReduceLogSum"), .reduction = {.combine = DNN_BINARY_ADD, .finish = DNN_UNARY_LOG}},
+    {REDUCE("ReduceMax"), .traits = DNN_MOVES_VALUES | DNN_KEEPS_SIGN,
+     .reduction = {.combine = DNN_BINARY_MAX}},
+    {REDUCE("ReduceMean"), .traits = DNN_AVERAGES | DNN_KEEPS_SIGN, .more_traits = mean_traits,
+     .reduction = {.combine = DNN_BINARY_ADD, .averages = true}},
     {REDUCE("ReduceMin"), .reduction = {.combine = DNN_BINARY_MIN}},
     {REDUCE("ReduceProd"), .needs_constants = true, .reduction = {.combine = DNN_BINARY_MUL}},
-    {REDUCE("ReduceSum"), .reduction = {.combine = DNN_BINARY_ADD}},
-    {REDUCE("ReduceSumSquare"), .reduction = {DNN_BINARY_ADD, .power = 2}},
+    {REDUCE("ReduceSum"), .traits = DNN_AVERAGES | DNN_KEEPS_SIGN,
+     .reduction = {.combine = DNN_BINARY_ADD}},
+    {REDUCE("ReduceSumSquare"), .reduction = {.combine = DNN_BINARY_ADD, .power = 2}},
     {0},
 };

@@ -78,13 +78,14 @@ static const dnn_data *evaluate_scatter(const dnn_node *node, int output, dnn_he
 }
 
 /* The indices spell out the samples. */
-static bool always(const dnn_node *node)
-{
-    (void)node;
-    return true;
-}
-
 const dnn_operator dnn_scatter_operators[] = {
-    {"ScatterND", 3, 3, "reduction:s", infer_scatter, evaluate_scatter, .mixes_samples = always},
+    {
+        .name = "ScatterND",
+        .min_inputs = 3,
+        .max_inputs = 3,
+        .attributes = "reduction:s",
+        .infer = infer_scatter,
+        .evaluate = evaluate_scatter,
+    },
     {0},
 };

@@ -11,17 +11,17 @@ enum { MAX_EXTENT = 1 << 28 };
 
 static bool is_transposed(const dnn_node *node)
 {
-    return dnn_node_is(node, "ConvTranspose") || dnn_node_is(node, "MaxUnpool");
+    return dnn_has_trait(node, DNN_IS_TRANSPOSED);
 }
 
 static bool is_global(const dnn_node *node)
 {
-    return dnn_node_is(node, "GlobalAveragePool") || dnn_node_is(node, "GlobalMaxPool");
+    return dnn_has_trait(node, DNN_IS_GLOBAL);
 }
 
 static bool has_weights(const dnn_node *node)
 {
-    return dnn_node_is(node, "Conv") || dnn_node_is(node, "ConvTranspose");
+    return dnn_has_role(node, DNN_ROLE_CONVOLUTION);
 }
 
 /* Reads entry `index` of a list of `count`; leaves `*number` alone if there is no list. */
@@ -196,7 +196,7 @@ static bool infer_unpool(const dnn_node *node, dnn_error *error)
         return false;
     /* The size may come from the shape of a tensor that is still open. */
     const dnn_value *given = dnn_node_input(node, 2);
-    if (given && !given->constant && dnn_node_is(given->producer, "Shape")) {
+    if (given && !given->constant && dnn_has_role(given->producer, DNN_ROLE_SHAPE)) {
         dnn_shape *output = &node->outputs[0]->shape;
         for (int axis = 2; axis < output->rank; axis++)
             output->dims[axis] = DNN_OPEN;
@@ -211,15 +211,71 @@ static bool infer_unpool(const dnn_node *node, dnn_error *error)
 
 #define WINDOW "auto_pad:s dilations:I kernel_shape:I pads:I strides:I "
 
+enum { POOLS = DNN_KEEPS_SIGN | DNN_PASSES_GAINS | DNN_KEEPS_SAMPLES_APART };
+
 const dnn_operator dnn_window_operators[] = {
-    {"AveragePool", 1, 1, WINDOW "ceil_mode:i count_include_pad:i", .infer = infer_pool},
-    {"Conv", 2, 3, WINDOW "group:i", infer_conv, .mixes_samples = dnn_has_varying_weights},
-    {"ConvTranspose", 2, 3, WINDOW "group:i output_padding:I output_shape:I", infer_conv,
-     .mixes_samples = dnn_has_varying_weights},
-    {"GlobalAveragePool", 1, 1, .infer = infer_pool},
-    {"GlobalMaxPool", 1, 1, .infer = infer_pool},
-    {"MaxPool", 1, 1, WINDOW "ceil_mode:i storage_order:i", .infer = infer_pool,
-     .extra_outputs = 1},
-    {"MaxUnpool", 2, 3, "kernel_shape:I pads:I strides:I", .infer = infer_unpool},
+    {
+        .name = "AveragePool",
+        .min_inputs = 1,
+        .max_inputs = 1,
+        .attributes = WINDOW "ceil_mode:i count_include_pad:i",
+        .infer = infer_pool,
+        .role = DNN_ROLE_AVERAGE_POOL,
+        .traits = POOLS | DNN_AVERAGES,
+    },
+    {
+        .name = "Conv",
+        .min_inputs = 2,
+        .max_inputs = 3,
+        .attributes = WINDOW "group:i",
+        .infer = infer_conv,
+        .mixes_samples = dnn_has_varying_weights,
+        .role = DNN_ROLE_CONVOLUTION,
+        .traits = DNN_TAKES_BIAS,
+    },
+    {
+        .name = "ConvTranspose",
+        .min_inputs = 2,
+        .max_inputs = 3,
+        .attributes = WINDOW "group:i output_padding:I output_shape:I",
+        .infer = infer_conv,
+        .mixes_samples = dnn_has_varying_weights,
+        .role = DNN_ROLE_CONVOLUTION,
+        .traits = DNN_TAKES_BIAS | DNN_IS_TRANSPOSED,
+    },
+    {
+        .name = "GlobalAveragePool",
+        .min_inputs = 1,
+        .max_inputs = 1,
+        .infer = infer_pool,
+        .role = DNN_ROLE_AVERAGE_POOL,
+        .traits = POOLS | DNN_AVERAGES | DNN_IS_GLOBAL,
+    },
+    {
+        .name = "GlobalMaxPool",
+        .min_inputs = 1,
+        .max_inputs = 1,
+        .infer = infer_pool,
+        .role = DNN_ROLE_MAX_POOL,
+        .traits = POOLS | DNN_MOVES_VALUES | DNN_IS_GLOBAL,
+    },
+    {
+        .name = "MaxPool",
+        .min_inputs = 1,
+        .max_inputs = 1,
+        .attributes = WINDOW "ceil_mode:i storage_order:i",
+        .infer = infer_pool,
+        .role = DNN_ROLE_MAX_POOL,
+        .traits = POOLS | DNN_MOVES_VALUES,
+        .extra_outputs = 1,
+    },
+    {
+        .name = "MaxUnpool",
+        .min_inputs = 2,
+        .max_inputs = 3,
+        .attributes = "kernel_shape:I pads:I strides:I",
+        .infer = infer_unpool,
+        .traits = POOLS | DNN_IS_TRANSPOSED,
+    },
     {0},
 };

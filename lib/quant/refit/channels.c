@@ -1,6 +1,5 @@
 #include "quant/refit/channels.h"
 
-#include "base/text.h"
 #include "graph/operator.h"
 #include "quant/sets.h"
 
@@ -15,8 +14,9 @@ float dnn_ceiling_of(const dnn_node *node)
 {
     dnn_error ignored = {0};
     dnn_unary clip;
-    bool is_from_zero = dnn_node_is(node, "Clip") && dnn_node_unary(node, &clip, &ignored) &&
-                        clip.alpha == 0 && clip.beta > 0 && clip.beta < 1e30F;
+    bool is_from_zero = dnn_is_unary(node, DNN_UNARY_CLIP) &&
+                        dnn_node_unary(node, &clip, &ignored) && clip.alpha == 0 && clip.beta > 0 &&
+                        clip.beta < 1e30F;
     return is_from_zero ? clip.beta : 0;
 }
 
@@ -34,22 +34,8 @@ static bool has_same_channels(const dnn_value *input, const dnn_value *output)
 /* Whether a gain on a channel of the first input comes out on the same channel of the result. */
 static bool passes_gains(const dnn_node *node)
 {
-    dnn_error ignored = {0};
-    dnn_padding padding;
-    bool reduced[DNN_MAX_RANK];
-    if (!has_same_channels(node->inputs[0], node->outputs[0]))
-        return false;
-    if (dnn_node_is(node, "Pad"))
-        return dnn_node_padding(node, &padding, &ignored) && padding.fill == 0 &&
-               padding.before[1] == 0;
-    if (dnn_node_is(node, "ReduceMean"))
-        return dnn_node_reduced_axes(node, reduced, &ignored) && !reduced[0] && !reduced[1];
-    if (dnn_node_is(node, "PRelu"))
-        return node->inputs[1]->constant != NULL;
-    return node->op->only_reshapes || dnn_ceiling_of(node) > 0 ||
-           dnn_text_lists("AveragePool GlobalAveragePool GlobalMaxPool LeakyRelu MaxPool MaxUnpool "
-                          "Relu Resize",
-                          node->kind);
+    return has_same_channels(node->inputs[0], node->outputs[0]) &&
+           (dnn_has_trait(node, DNN_PASSES_GAINS) || dnn_ceiling_of(node) > 0);
 }
 
 /* Channel c of the input becomes `spread` channels of the output, from first + c * spread. */
@@ -85,11 +71,11 @@ static bool join_through(tracer *self, const dnn_node *node)
     } else if (node->op->only_reshapes && output->shape.rank == 2 &&
                output->shape.dims[0] == input->shape.dims[0]) {
         join(self, input, output, 0, output->shape.dims[1] / input->shape.dims[1]);
-    } else if (dnn_node_is(node, "Add") && all_have_channels(node) &&
+    } else if (dnn_is_binary(node, DNN_BINARY_ADD) && all_have_channels(node) &&
                has_same_channels(input, node->inputs[1])) {
         join(self, input, output, 0, 1);
         join(self, node->inputs[1], output, 0, 1);
-    } else if (dnn_node_is(node, "Concat") && all_have_channels(node) &&
+    } else if (dnn_has_role(node, DNN_ROLE_CONCAT) && all_have_channels(node) &&
                dnn_node_axis(node, 1) == 1) {
         int64_t first = 0;
         for (int i = 0; i < node->input_count; first += node->inputs[i++]->shape.dims[1])
@@ -110,7 +96,10 @@ static bool absorbs_gains(const tracer *self, const dnn_node *node)
 
 static void trace(tracer *self, const dnn_node *node)
 {
-    if (absorbs_gains(self, node) || join_through(self, node))
+    bool has_other_floats = false;
+    for (int i = 1; i < node->output_count; i++)
+        has_other_floats = has_other_floats || dnn_type_is_float(node->outputs[i]->type);
+    if (!has_other_floats && (absorbs_gains(self, node) || join_through(self, node)))
         return;
     for (int i = 0; i < node->input_count; i++) {
         if (node->inputs[i])

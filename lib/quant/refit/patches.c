@@ -53,7 +53,7 @@ static bool find_geometry(const dnn_node *node, geometry *self, dnn_error *error
         .output_height = (int)dnn_shape_product(output, 2, output->rank - 1),
         .output_width = (int)output->dims[output->rank - 1],
         .is_planar = !dnn_is_kept_as_pixels(node->inputs[0]),
-        .is_transposed = dnn_node_is(node, "ConvTranspose"),
+        .is_transposed = dnn_has_trait(node, DNN_IS_TRANSPOSED),
     };
     return dnn_node_window(node, &self->window, error);
 }

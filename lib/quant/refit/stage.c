@@ -8,9 +8,9 @@
 
 static const int64_t TO_PIXELS[] = {0, 2, 3, 1}, TO_PLANES[] = {0, 3, 1, 2};
 
-static bool is_pool_indices(const dnn_value *value)
+static bool is_stored(const dnn_value *value)
 {
-    return dnn_node_is(value->producer, "MaxPool") && value != value->producer->outputs[0];
+    return value->type == DNN_FLOAT32 || !value->producer;
 }
 
 static bool is_made_within(const dnn_refit_stage *stage, const dnn_value *value)
@@ -48,9 +48,39 @@ static bool list_ports(dnn_refit_stage *stage, dnn_heap *heap, dnn_error *error)
     }
     const dnn_node *last = stage->nodes[stage->node_count - 1];
     for (int i = 0; ok && i < last->output_count; i++)
-        ok = is_pool_indices(last->outputs[i]) ||
+        ok = !is_stored(last->outputs[i]) ||
              append(heap, &stage->outputs, &stage->output_count, last->outputs[i], error);
     return ok;
+}
+
+static bool append_node(dnn_refit_stage *stage, const dnn_node *node, dnn_heap *heap,
+                        dnn_error *error)
+{
+    stage->nodes =
+        dnn_heap_extend(heap, (void *)stage->nodes, stage->node_count, sizeof(dnn_node *), error);
+    if (stage->nodes)
+        stage->nodes[stage->node_count++] = node;
+    return stage->nodes != NULL;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    return (*(const dnn_node *const *)left)->index - (*(const dnn_node *const *)right)->index;
+}
+
+static bool bring_along(dnn_refit_stage *stage, dnn_heap *heap, dnn_error *error)
+{
+    for (int i = 0; i < stage->node_count; i++) {
+        const dnn_node *node = stage->nodes[i];
+        for (int j = 0; j < node->input_count; j++) {
+            const dnn_value *input = node->inputs[j];
+            if (input && !input->constant && !is_stored(input) && !is_made_within(stage, input) &&
+                !append_node(stage, input->producer, heap, error))
+                return false;
+        }
+    }
+    qsort((void *)stage->nodes, stage->node_count, sizeof(dnn_node *), compare_places);
+    return true;
 }
 
 dnn_refit_stage *dnn_find_stages(const dnn_graph *graph, const dnn_design *design, dnn_heap *heap,
@@ -66,16 +96,14 @@ dnn_refit_stage *dnn_find_stages(const dnn_graph *graph, const dnn_design *desig
         if (!is_due[i] || result->constant)
             continue;
         dnn_refit_stage *stage = &stages[(*count)++];
-        const dnn_value *second = dnn_node_input(node, 1);
-        if (second && is_pool_indices(second))
-            stage->nodes[stage->node_count++] = second->producer;
-        stage->layer = stage->nodes[stage->node_count++] = node;
-        if (node->output_count == 1 && !design->formats[result->index].bits &&
-            dnn_is_fused_away(result)) {
-            stage->nodes[stage->node_count++] = result->last_reader;
+        stage->layer = node;
+        ok = append_node(stage, node, heap, error);
+        if (ok && node->output_count == 1 && is_stored(result) &&
+            !design->formats[result->index].bits && dnn_is_fused_away(result)) {
+            ok = append_node(stage, result->last_reader, heap, error);
             is_due[result->last_reader->index] = false;
         }
-        ok = list_ports(stage, heap, error);
+        ok = ok && bring_along(stage, heap, error) && list_ports(stage, heap, error);
     }
     free(is_due);
     return ok ? stages : NULL;

@@ -5,12 +5,10 @@
 #include "quant/quantize.h"
 #include "quant/samples.h"
 
-enum { DNN_MAX_STAGE_NODES = 3 };
-
-/* A node with the activation that is fused with it. An unpooling brings its pool along, since
- * indices cannot be stored. */
+/* A node with the activation that is fused with it. Only floats are stored between stages, so it
+ * brings along the nodes that compute its indices and conditions. */
 typedef struct dnn_refit_stage {
-    const dnn_node *nodes[DNN_MAX_STAGE_NODES];
+    const dnn_node **nodes; /* in the graph's order */
     int node_count;
     const dnn_node *layer; /* the one that it is about */
     const dnn_value **inputs, **outputs;

@@ -9,5 +9,4 @@ sources += files(
   'profile.c',
   'quantize.c',
   'run.c',
-  'trial.c',
 )

@@ -1,7 +1,10 @@
 sources += files(
+  'firmware.c',
   'pipecnn/check.c',
   'pipecnn/lay_out.c',
   'pipecnn/read.c',
   'pipecnn/run.c',
   'pipecnn/write.c',
+  'sample.c',
+  'trial.c',
 )

@@ -45,10 +45,6 @@ bool dnn_pipecnn_lay_out(dnn_pipecnn_network *network, int multiple, int8_t **im
 int8_t *dnn_pipecnn_run(const dnn_pipecnn_layer *layer, const int8_t *input, dnn_heap *heap,
                         dnn_error *error);
 
-/* Lays the network out and writes it. Without a sample of the model's input, the image is noise. */
-bool dnn_emit_pipecnn(dnn_pipecnn_network *network, const float *sample, int multiple,
-                      const char *folder, dnn_heap *heap, dnn_error *error);
-
 static inline size_t dnn_pipecnn_size(dnn_pipecnn_map map)
 {
     return (size_t)map.channels * (size_t)map.height * (size_t)map.width;

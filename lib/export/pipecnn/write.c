@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "export/export.h"
 #include "export/pipecnn/pipecnn.h"
 #include "io/folder.h"
 #include "program/fixed.h"
@@ -167,8 +168,8 @@ static void note_surplus_reads(const dnn_pipecnn_layer *layer, const dnn_error *
             layer->name, layer->convolved.width);
 }
 
-bool dnn_emit_pipecnn(dnn_pipecnn_network *network, const float *sample, int multiple,
-                      const char *folder, dnn_heap *heap, dnn_error *error)
+static bool emit(dnn_pipecnn_network *network, const float *sample, int multiple,
+                 const char *folder, dnn_heap *heap, dnn_error *error)
 {
     int8_t *image = make_image(network, sample, heap, error);
     if (!image || !dnn_pipecnn_lay_out(network, multiple, &image, heap, error))
@@ -181,4 +182,24 @@ bool dnn_emit_pipecnn(dnn_pipecnn_network *network, const float *sample, int mul
     for (int i = 0; i < network->layer_count; i++)
         note_surplus_reads(&network->layers[i], error);
     return true;
+}
+
+bool dnn_export_pipecnn(const dnn_graph *graph, const dnn_pipecnn_options *options,
+                        const char *folder, dnn_error *error)
+{
+    dnn_heap heap = {0};
+    dnn_pipecnn_network network;
+    const float *sample = NULL;
+    bool ok = dnn_pipecnn_check(graph, error) && dnn_pipecnn_read(graph, &heap, &network, error);
+    if (dnn_export_locate(graph, ok, error) && options->inputs) {
+        const dnn_data **samples = dnn_export_sample(graph, options->inputs, &heap, error);
+        sample = samples ? dnn_data_load(samples[0], DNN_FLOAT32, &heap, error) : NULL;
+        ok = sample != NULL;
+    }
+    int multiple = options->channel_multiple > 0 ? options->channel_multiple : 16;
+    ok = ok && emit(&network, sample, multiple, folder, &heap, error);
+    if (ok && !sample)
+        dnn_note(error, "no input was given, so image.dat holds noise");
+    dnn_heap_release(&heap);
+    return ok;
 }

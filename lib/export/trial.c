@@ -1,4 +1,4 @@
-#include "api/trial.h"
+#include "export/trial.h"
 
 #include "backends/cpu/cpu.h"
 #include "program/kernel.h"

@@ -1,6 +1,6 @@
 /* The input and the expected output of an emitted self-test. */
-#ifndef DNN_API_TRIAL_H
-#define DNN_API_TRIAL_H
+#ifndef DNN_EXPORT_TRIAL_H
+#define DNN_EXPORT_TRIAL_H
 
 #include "backends/c/emit.h"
 #include "dnn/inputs.h"

@@ -1,0 +1,103 @@
+/* From a graph to C for a microcontroller: the choice of a plan, and the self-test. */
+#include "export/export.h"
+#include "export/trial.h"
+#include "graph/metadata.h"
+#include "lower/lowering.h"
+#include "report/table.h"
+
+static bool is_emitted(dnn_target_kind target)
+{
+    return target >= DNN_TARGET_GENERIC;
+}
+
+/* Clears `*stored` unless that plan is for the chosen core. */
+static bool choose_options(const dnn_emit_options *options, const char **stored,
+                           dnn_plan_options *chosen, dnn_error *error)
+{
+    dnn_plan_options recorded = {0};
+    if (*stored && !dnn_plan_stored_options(*stored, &recorded, error))
+        return false;
+    *chosen = options->plan
+                  ? *options->plan
+                  : (dnn_plan_options){.schedule = recorded.schedule, .budget = recorded.budget};
+    if (options->cpu != DNN_TARGET_HOST)
+        chosen->target = options->cpu;
+    if (chosen->target == DNN_TARGET_HOST)
+        chosen->target = is_emitted(recorded.target) ? recorded.target : DNN_TARGET_GENERIC;
+    if (options->plan || chosen->target != recorded.target)
+        *stored = NULL;
+    return is_emitted(chosen->target) || dnn_fail(error, "no C is emitted for `target` device");
+}
+
+static void note_what_is_left_out(const dnn_graph *graph, const dnn_program *program,
+                                  dnn_error *error)
+{
+    bool has_float_ends = false;
+    for (int i = 0; i < program->input_count; i++)
+        has_float_ends |= program->inputs[i]->format.scale > 0;
+    for (int i = 0; i < graph->output_count; i++)
+        has_float_ends |= dnn_type_is_float(graph->outputs[i]->type);
+    if (has_float_ends)
+        dnn_note(error, "the conversions from and to floats are left out: the header has each "
+                        "input's and output's scale and zero point");
+    for (int i = 0; i < graph->node_count; i++) {
+        if (dnn_is_trailing_softmax(graph->nodes[i]))
+            dnn_note(error, "the trailing softmax '%s' is left out: the output is what enters it",
+                     graph->nodes[i]->name);
+    }
+}
+
+static bool lower_and_plan(const dnn_graph *graph, const dnn_emit_options *options,
+                           dnn_program *program, dnn_plan *plan, dnn_error *error)
+{
+    const char *stored = dnn_graph_property(graph, DNN_KEY_PLAN);
+    dnn_lower_options lowering = {0};
+    return choose_options(options, &stored, &lowering.plan, error) &&
+           dnn_lower(graph, lowering, program, error) && dnn_check_emittable(program, error) &&
+           (stored ? dnn_plan_restore(program, stored, plan, error)
+                   : dnn_plan_make(program, &lowering.plan, plan, error));
+}
+
+bool dnn_export_firmware(const dnn_graph *graph, const dnn_emit_options *options,
+                         const char *folder, dnn_emit_figures *figures, dnn_error *error)
+{
+    dnn_program program = {0};
+    dnn_plan plan = {0};
+    dnn_trial trial;
+    dnn_c_job job = {
+        .program = &program,
+        .plan = &plan,
+        .folder = folder,
+        .name = options->name ? options->name : "net",
+        .trial = options->has_self_test ? &trial : NULL,
+    };
+    *figures = (dnn_emit_figures){0};
+    if (!dnn_check_emitted_name(job.name, error))
+        return false;
+    bool ok = lower_and_plan(graph, options, &program, &plan, error) &&
+              dnn_plan_figures_of(&program, &plan, &figures->plan, error);
+    if (dnn_export_locate(graph, ok, error) && figures->plan.excess_bytes == 0) {
+        ok =
+            (!job.trial || dnn_run_trial(graph, &program, &plan, options->inputs, &trial, error)) &&
+            dnn_emit_c(&job, &figures->constant_bytes, error);
+        if (ok)
+            note_what_is_left_out(graph, &program, error);
+    }
+    dnn_plan_release(&plan);
+    dnn_program_release(&program);
+    return ok;
+}
+
+bool dnn_firmware_report(const dnn_emit_figures *figures, bool as_json, dnn_output *output,
+                         dnn_error *error)
+{
+    const dnn_plan_figures *plan = &figures->plan;
+    dnn_report_row row = {0};
+    dnn_row_count(&row, "ram_bytes", (int64_t)(plan->arena_bytes + plan->scratch_bytes));
+    dnn_row_count(&row, "arena_bytes", (int64_t)plan->arena_bytes);
+    dnn_row_count(&row, "scratch_bytes", (int64_t)plan->scratch_bytes);
+    dnn_row_count(&row, "flash_data_bytes", (int64_t)figures->constant_bytes);
+    dnn_row_count(&row, "weight_bytes", (int64_t)plan->weight_bytes);
+    dnn_row_count(&row, "macs", (int64_t)plan->macs);
+    return dnn_row_write(&row, as_json, output, error);
+}

@@ -62,7 +62,8 @@ bool dnn_is_operand(const dnn_node *node, int input)
 
 bool dnn_only_picks(const dnn_node *node)
 {
-    if (!dnn_has_trait(node, DNN_MOVES_VALUES) || dnn_has_trait(node, DNN_FILLS))
+    if (!dnn_has_trait(node, DNN_MOVES_VALUES) || dnn_has_trait(node, DNN_FILLS) ||
+        node->op->max_inputs == DNN_MANY)
         return false;
     for (int i = 1; i < node->input_count; i++) {
         if (dnn_is_operand(node, i))

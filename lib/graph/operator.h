@@ -106,7 +106,7 @@ bool dnn_is_binary(const dnn_node *node, dnn_binary function);
 /* Whether that input is an operand, in the sense of the traits. */
 bool dnn_is_operand(const dnn_node *node, int input);
 
-/* Whether its results hold nothing but elements of its first input. */
+/* Whether its results hold nothing but elements of its first input. A join never counts. */
 bool dnn_only_picks(const dnn_node *node);
 
 /* One list per file; each ends with a row that has no name. */

@@ -1,4 +1,4 @@
-"""What the quantizer assumes of each operator holds: its sign, its range, and the gains it passes."""
+"""What the quantizer assumes of each operator holds: its sign, its range and its gains."""
 
 import numpy as np
 import onnx

@@ -20,9 +20,10 @@ peers are ONNX Runtime 1.32, OpenVINO 2026.5 and OpenCV 4.14.
 # SPEED
 
 *scripts/bench speed*: steady-state fp32 on the models of scripts/make_models.py,
-as the least of eight passes in each round. A figure under a peer's name is its
-time over ours, and the mean is against the faster of ONNX Runtime and OpenVINO
-for each model.
+as the least of eight passes in each round. The weights are resident, which is
+the fast mode and not the small one; see MEMORY. The kernels were tuned on these
+eight models. A figure under a peer's name is its time over ours, and the mean is
+against the faster of ONNX Runtime and OpenVINO for each model.
 
 On one thread. *peak* is our rate of multiply-adds, counted as for direct
 convolution, over that of a loop of nothing but FMAs in the same run (95 to 122
@@ -59,6 +60,32 @@ enet             9.95         3.12      8.05    4.02  1.69
 ```
 
 The geometric mean is 1.37.
+
+## Networks that the kernels were not tuned on
+
+These are not part of *scripts/bench*. They are exports from PyTorch, timm and
+Ultralytics, and OpenCV's YuNet, on one thread with resident weights. Contestants
+take turns as above. Each figure is the time of the fastest of ONNX Runtime,
+OpenVINO, ncnn, MNN and LiteRT over ours, so below 1 we lose.
+
+```
+model              our_fp32_ms     fp32  int8
+espcn                      5.2      1.9  0.74
+resnet18                    13      1.6  0.99
+unet-256                    20      1.6  0.76
+shufflenet_v2              2.7      1.4   1.9
+yolov8n-320                 10      1.4   1.0
+mobilenet_v3_large         4.6      1.1   1.1
+yolo11n-320                 12      1.1  0.80
+yunet                      2.7  0.8-1.1   1.1
+efficientnet_b0            8.5      1.0   1.9
+convnext_atto               11     0.88     -
+vit_tiny                    71     0.25     -
+geometric mean                  1.0-1.1  1.06
+```
+
+In the fp32 column every contestant computes in fp32. By default OpenVINO uses
+bfloat16 on this processor, and against that the mean is 0.7.
 
 # COLD START
 
@@ -103,9 +130,9 @@ tiny_yolo_voc  416x416  13.85    2.40     2.27     0.47   2.32   13.85
 *dnn-plan* takes at most 12 ms for a default plan and 0.3 s for a smallest one,
 reading the model included.
 
-In MiB, with two threads and every contestant reading the same ONNX file: the
-peak RSS of our whole process, and what loading and one pass add to a process in
-which the peer has already run a tiny model. OpenCV cannot run ENet.
+In MiB, with streamed weights, two threads and every contestant reading the same
+ONNX file: the peak RSS of our whole process, and what loading and one pass add to
+a process in which the peer has already run a tiny model. OpenCV cannot run ENet.
 
 ```
 model          ours  onnxruntime  openvino  opencv
@@ -117,6 +144,11 @@ resnet50        9.0          260       216     314
 enet           14.6           43        61       -
 tiny_yolo_voc   9.6          264       148     507
 ```
+
+That memory and the speeds above belong to different modes. With *--weight-mode
+stream*, steady passes of ResNet-50 on one thread run at 0.85 of ONNX Runtime's
+speed. With *--weight-mode resident*, as under SPEED, its peak RSS is 155 MiB.
+Both are read from *dnn-run --repeat --stats*.
 
 With resident weights and *--direct*, the most that a pass takes over one with
 *--whole-layers*, among these networks:
@@ -242,15 +274,16 @@ yolo-fastest-1.1      17.1     23.4   24.5    27.0    54.5
 yolo-lite-voc         20.9     26.1   26.9    29.0    65.5
 ultraface-slim-320    16.7     20.4   26.2    27.5    60.2
 mobilenet-v1          14.9     15.9   23.0    24.0    63.9
-mean of those         17.4     21.4   24.6    27.0    61.4
 lenet-mnist           34.3     32.6   32.8    39.5    58.3
 mnist-8               37.7     33.4   34.6    37.5    83.4
 keywords              30.3     23.9   24.4    34.5    61.0
+mean                  23.6     24.6   26.8    30.8    63.7
 ```
 
-The keyword model is limited by its input; *--min-sqnr 30* widens that alone,
-and gives 32.6 dB. Top-1 in percent, and in brackets how often the float model's
-top class is kept:
+The default scheme, shift, beats the peer on the first five models and loses on
+the last three. The keyword model is limited by its input; *--min-sqnr 30* widens
+that alone, and gives 32.6 dB. Top-1 in percent, and in brackets how often the
+float model's top class is kept:
 
 ```
 model          float         peer        shift       affine

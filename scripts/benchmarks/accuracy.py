@@ -63,7 +63,6 @@ SUBJECTS = {
         1 / 0.584702909,
     ),
 }
-AVERAGED = list(SUBJECTS)[:5]
 LABELLED = list(SUBJECTS)[4:]
 
 CONTESTANTS = {
@@ -201,9 +200,9 @@ def run(settings: Settings) -> None:
             with_float = {"float": trial.reference, **results}
             right.append({"model": name, **top_class_shares(with_float, trial.labels)})
             kept.append({"model": name, **top_class_shares(results, floats)})
-    if set(AVERAGED) <= set(figures):
-        figures["mean of the first five"] = {
-            key: mean(figures[name][key] for name in AVERAGED) for key in figures[AVERAGED[0]]
+    if set(SUBJECTS) <= set(figures):
+        figures["mean"] = {
+            key: mean(figures[name][key] for name in SUBJECTS) for key in ("peer", *CONTESTANTS)
         }
     print_table("SQNR in dB", [{"model": name, **row} for name, row in figures.items()])
     if right:

@@ -6,8 +6,9 @@ dnn-fixed-point - the integer arithmetic of dnn-tools
 
 # FORMATS
 
-An integer q means (q - zero_point) \* scale. In the schemes shift and qformat
-the zero point is 0 and the scale is 2^-frac_bits.
+A *level* is a quantized integer, and the level q means (q - zero_point) \* scale.
+A *format* is a width, a sign, a scale and a zero point. In the schemes shift and
+qformat the zero point is 0 and the scale is 2^-frac_bits.
 
 A quantized model is ONNX QDQ. Every QuantizeLinear is one rounding, and running
 in integers never adds or removes one. The tensor _T_ is rounded from

@@ -18,8 +18,9 @@ A detector's outputs are its raw heads, in the cfg's order: what enters each
 of [yolo], [region] and [detection].
 
 The weights must have exactly the size that the cfg needs, unless they end with a
-layer and *--to* cuts within them. That size tells the short header of a 32-bit
-build, and whether a [batchnorm] has the fork's biases.
+layer and *--to* cuts within them. Two variants are recognised by the file's
+size: the shorter header that 32-bit builds write, and the biases that the YOLOv4
+fork stores for [batchnorm].
 
 The rule for [maxpool] is today's: *padding* is the total, by default size - 1.
 Builds from November 2016 to August 2018 rounded odd sizes down; *padding=0* gives

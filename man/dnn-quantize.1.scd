@@ -25,16 +25,17 @@ after tuning. For a softmax, that is the SQNR of its logits.
 
 # TUNING
 
-A fifth of the samples is held out. On the rest, each layer in turn is fitted to
-what the quantized layers before it give:
+Tuning is GPTQ-style error feedback. A fifth of the samples is held out. On the
+rest, each layer in turn is fitted to what the quantized layers before it give:
 
 - its bias takes up the mean error;
 - a least-squares change of its weights takes up what it can of the rest;
 - each weight's rounding error is passed on to the weights not yet rounded.
 
 The held-out samples decide how much of each is kept. The same is then done for
-an *equalised* model, in which a channel is multiplied by a gain in one layer
-and divided by it in the next, so that it uses more of its tensor's levels.
+an *equalised* model. That is cross-layer equalization: a channel is multiplied
+by a gain in one layer and divided by it in the next, so that it uses more of its
+tensor's levels (see *dnn-fixed-point*(7)).
 Gains pass through ReLU and its kin, pools, sums and concatenation. The model's
 inputs and outputs never have gains. *dnn-run --dump* and *dnn-profile --against*
 take them out of other tensors; *--raw* and *--to* show them as they are.
@@ -43,9 +44,9 @@ The untuned, the tuned and the equalised model run on the held-out samples, and
 the best is written. The fewer those are, the more clearly tuning must win. One
 sample, or a profile alone, gives the untuned model.
 
-All inputs count for the ranges. Tuning takes an even choice of them: up to 512,
-or as many as 1 GiB holds the activations of. The output is the same on every
-run and for any number of threads.
+All inputs count for the ranges. Tuning uses a seeded random subset of at most
+512 samples, fewer if their activations would exceed 1 GiB. The output is the same
+on every run and for any number of threads.
 
 # THE TABLE OF FORMATS
 

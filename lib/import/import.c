@@ -132,15 +132,15 @@ dnn_source *dnn_import_weights(dnn_import *import, const char *extension)
 }
 
 const dnn_data *dnn_import_random(dnn_import *import, const char *name, const dnn_shape *shape,
-                                  dnn_weight_role role)
+                                  dnn_weight_use use)
 {
     float centre = 0;
     float spread = 0.1F;
-    if (role == DNN_ROLE_FILTER)
+    if (use == DNN_USE_AS_FILTER)
         spread = sqrtf(3.0F / (float)dnn_shape_product(shape, 1, shape->rank));
-    else if (role == DNN_ROLE_FACTOR)
+    else if (use == DNN_USE_AS_FACTOR)
         centre = 1;
-    else if (role == DNN_ROLE_SLOPE)
+    else if (use == DNN_USE_AS_SLOPE)
         centre = 0.2F;
     return dnn_data_random(&import->builder.graph->heap, dnn_hash_text(name),
                            (size_t)dnn_shape_count(shape), centre - spread, centre + spread,

@@ -63,15 +63,15 @@ dnn_source *dnn_import_open(dnn_graph *graph, const char *path, dnn_error *error
 dnn_source *dnn_import_weights(dnn_import *import, const char *extension);
 
 /* What a constant is for, which decides the range of random stand-ins. */
-typedef enum dnn_weight_role {
-    DNN_ROLE_FILTER,
-    DNN_ROLE_OFFSET, /* biases and means */
-    DNN_ROLE_FACTOR, /* scales and variances */
-    DNN_ROLE_SLOPE,
-} dnn_weight_role;
+typedef enum dnn_weight_use {
+    DNN_USE_AS_FILTER,
+    DNN_USE_AS_OFFSET, /* biases and means */
+    DNN_USE_AS_FACTOR, /* scales and variances */
+    DNN_USE_AS_SLOPE,
+} dnn_weight_use;
 
 /* Seeded by the name; scaled so that activations keep their size from layer to layer. */
 const dnn_data *dnn_import_random(dnn_import *import, const char *name, const dnn_shape *shape,
-                                  dnn_weight_role role);
+                                  dnn_weight_use use);
 
 #endif

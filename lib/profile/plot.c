@@ -31,14 +31,14 @@ static double x_of(const chart *self, double magnitude)
 }
 
 /* The largest magnitude that the format holds on the negative side, or on the positive one. */
-static double reach(dnn_qformat format, bool is_negative)
+static double reach(dnn_quant_format format, bool is_negative)
 {
     double lowest = format.is_unsigned ? 0 : -ldexp(1, format.bits - 1);
     double level = is_negative ? lowest : lowest + ldexp(1, format.bits) - 1;
     return fabs(level - format.zero_point) * format.step;
 }
 
-static double full_reach(dnn_qformat format)
+static double full_reach(dnn_quant_format format)
 {
     return fmax(reach(format, false), reach(format, true));
 }
@@ -104,7 +104,7 @@ static void draw_axes(const chart *self, int bottom)
 static void draw_values(const chart *self, const dnn_profile_row *row, int base)
 {
     const dnn_histogram *histogram = row->histogram;
-    dnn_qformat format = row->format;
+    dnn_quant_format format = row->format;
     for (int first = 0; first < DNN_BIN_COUNT; first += BINS_PER_BAR) {
         double low = dnn_bin_edge(first);
         double high = dnn_bin_edge(first + BINS_PER_BAR);
@@ -129,7 +129,7 @@ static void draw_values(const chart *self, const dnn_profile_row *row, int base)
 static void draw_row(const chart *self, const dnn_profile_row *row, int top)
 {
     FILE *stream = self->stream;
-    dnn_qformat format = row->format;
+    dnn_quant_format format = row->format;
     int base = top + ROW_HEIGHT - 2;
     fprintf(stream, "<text x=\"%d\" y=\"%d\" text-anchor=\"end\"%s>", NAME_WIDTH - 8, base - 4,
             row->entry ? "" : " fill=\"#777777\"");

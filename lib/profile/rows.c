@@ -4,11 +4,12 @@
 
 #include "base/text.h"
 #include "profile/study.h"
+#include "quant/plan.h"
 #include "quant/quantize.h"
 
 enum { MOST_WORST = 3, ROWS_PER_WORST = 5 };
 
-dnn_format_name dnn_name_format(dnn_qformat format)
+dnn_format_name dnn_name_format(dnn_quant_format format)
 {
     dnn_format_name name = {"float32"};
     if (format.bits > 0)
@@ -150,22 +151,22 @@ static bool can_suggest_formats(const dnn_profile *profile)
 /* The formats of the last layer that was asked for, since its rows come one after another. */
 typedef struct layer_formats {
     const dnn_node *node;
-    dnn_qformat weights, bias; /* the coarsest, where channels have their own */
+    dnn_quant_format weights, bias; /* the coarsest, where channels have their own */
     bool has_one_step;
     int sum_bits;
 } layer_formats;
 
-static bool suggest_for_layer(const dnn_design *design, const dnn_node *node,
+static bool suggest_for_layer(const dnn_quant_plan *plan, const dnn_node *node,
                               layer_formats *formats, dnn_error *error)
 {
     if (node == formats->node)
         return true;
     *formats = (layer_formats){node};
-    if (!node || !dnn_rounds_weights(design, node))
+    if (!node || !dnn_rounds_weights(plan, node))
         return true;
     dnn_heap work = {0};
     dnn_integer_layer layer = {0};
-    dnn_layer_terms terms = dnn_terms_of(design, node);
+    dnn_layer_terms terms = dnn_terms_of(plan, node);
     bool ok = dnn_round_layer(node, &terms, &work, &layer, error);
     float step = 0;
     for (int i = 0; ok && i < layer.step_count; i++)
@@ -182,21 +183,21 @@ static bool suggest_for_layer(const dnn_design *design, const dnn_node *node,
 static bool suggest_formats(dnn_profile_rows *rows, const dnn_graph *graph,
                             const dnn_quantize_options *options, dnn_error *error)
 {
-    dnn_design design = {0};
+    dnn_quant_plan plan = {0};
     layer_formats layer = {0};
-    bool ok = dnn_design_start(&design, graph, options, error) &&
-              dnn_choose_formats(graph, rows->profile, &design, error);
+    bool ok = dnn_quant_plan_start(&plan, graph, options, error) &&
+              dnn_choose_formats(graph, rows->profile, &plan, error);
     for (dnn_profile_row *row = rows->items; ok && row < rows->items + rows->count; row++) {
-        ok = suggest_for_layer(&design, row->layer, &layer, error);
+        ok = suggest_for_layer(&plan, row->layer, &layer, error);
         row->format = strcmp(row->kind, "bias") == 0 ? layer.bias : layer.weights;
         if (row->entry) {
-            row->format = design.formats[row->value->index];
+            row->format = plan.formats[row->value->index];
             row->sum_bits = layer.sum_bits;
         }
         if (row->format.bits > 0 && row->format.bits <= 16 && (row->entry || layer.has_one_step))
             row->clipped = dnn_clipped_share(row->histogram, row->format);
     }
-    dnn_design_release(&design);
+    dnn_quant_plan_release(&plan);
     return ok;
 }
 
@@ -209,7 +210,8 @@ static bool read_formats(dnn_profile_rows *rows, const dnn_graph *graph, dnn_err
         /* A wide bias is the sum of two parts, the finer one last. */
         if (!row->entry && dnn_is_binary(producer, DNN_BINARY_ADD) &&
             formats[producer->inputs[1]->index].format.bits)
-            row->format = (dnn_qformat){64, false, formats[producer->inputs[1]->index].format.step};
+            row->format =
+                (dnn_quant_format){64, false, formats[producer->inputs[1]->index].format.step};
         if (!row->entry)
             continue;
         row->sum_bits = row->entry->tally.sum_bits;

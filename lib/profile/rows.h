@@ -3,8 +3,8 @@
 #define DNN_PROFILE_ROWS_H
 
 #include "base/output.h"
+#include "quant/format.h"
 #include "quant/profile.h"
-#include "quant/qformat.h"
 
 typedef struct dnn_profile_row {
     int number;       /* from 1; it stays when other rows are left out */
@@ -17,9 +17,9 @@ typedef struct dnn_profile_row {
 
     /* Set by dnn_rows_complete. */
     const dnn_histogram *histogram;
-    dnn_qformat format; /* 0 bits without one */
-    double clipped;     /* a share; NaN if unknown */
-    int sum_bits;       /* 0 without an accumulator */
+    dnn_quant_format format; /* 0 bits without one */
+    double clipped;          /* a share; NaN if unknown */
+    int sum_bits;            /* 0 without an accumulator */
 } dnn_profile_row;
 
 /* A zeroed list is empty. */
@@ -52,7 +52,7 @@ typedef struct dnn_format_name {
     char text[16];
 } dnn_format_name;
 
-dnn_format_name dnn_name_format(dnn_qformat format);
+dnn_format_name dnn_name_format(dnn_quant_format format);
 
 bool dnn_rows_write(const dnn_profile_rows *rows, bool as_json, dnn_output *output,
                     dnn_error *error);

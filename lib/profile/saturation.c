@@ -7,7 +7,7 @@
 typedef struct watcher {
     dnn_sink sink;
     dnn_integer_tally *rounded; /* of the tensor that this is rounded into */
-    dnn_qformat format;
+    dnn_quant_format format;
     dnn_rounding rounding;
     dnn_integer_tally *summed; /* of the layer whose sums these are */
     dnn_channel_scales weights;
@@ -16,7 +16,7 @@ typedef struct watcher {
 
 static void count_saturated(const watcher *self, const float *values, size_t count)
 {
-    dnn_qformat format = self->format;
+    dnn_quant_format format = self->format;
     float lowest = dnn_level_value(format, dnn_lowest_level(format));
     float highest = dnn_level_value(format, dnn_highest_level(format));
     dnn_rounding rounding = self->rounding == DNN_ROUND_TWICE ? DNN_ROUND_AWAY : self->rounding;
@@ -69,7 +69,7 @@ static void watch_sums(const dnn_study *study, const dnn_op *op, watcher *watche
         return;
     const dnn_value *sums = node->outputs[0];
     const dnn_stored_format *weights = &study->formats[node->inputs[1]->index];
-    dnn_qformat input = study->formats[node->inputs[0]->index].format;
+    dnn_quant_format input = study->formats[node->inputs[0]->index].format;
     dnn_profile_entry *entry = dnn_entry_near(study->profile, sums);
     if (!entry || weights->scales.count == 0 || input.bits == 0)
         return;

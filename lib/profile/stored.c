@@ -7,8 +7,8 @@ static bool read_format(const dnn_node *node, dnn_type type, dnn_heap *heap,
 {
     if (!dnn_node_channel_scales(node, heap, &stored->scales, error))
         return dnn_node_failed(node, error);
-    dnn_qformat *format = &stored->format;
-    *format = (dnn_qformat){8 * (int)dnn_type_size(type), dnn_type_min(type) == 0};
+    dnn_quant_format *format = &stored->format;
+    *format = (dnn_quant_format){8 * (int)dnn_type_size(type), dnn_type_min(type) == 0};
     for (size_t i = 0; i < stored->scales.count; i++) {
         format->step = fmaxf(format->step, (float)stored->scales.scales[i]);
         format->zero_point = (int)stored->scales.zero_points[i];
@@ -27,7 +27,7 @@ static bool take_clip(dnn_stored_format *stored, dnn_error *error)
         return true;
     if (!dnn_node_unary(clip, &limits, error))
         return dnn_node_failed(clip, error);
-    dnn_qformat narrow = stored->format;
+    dnn_quant_format narrow = stored->format;
     while (--narrow.bits > 1 && narrow.bits % 8 != 0) {
         if (limits.alpha == dnn_level_value(narrow, dnn_lowest_level(narrow)) &&
             limits.beta == dnn_level_value(narrow, dnn_highest_level(narrow))) {
@@ -45,7 +45,7 @@ static void inherit_width(const dnn_stored_format *formats, dnn_stored_format *s
     const dnn_node *node = stored->unrounded->producer;
     if (!dnn_only_picks(node))
         return;
-    dnn_qformat before = formats[node->inputs[0]->index].format;
+    dnn_quant_format before = formats[node->inputs[0]->index].format;
     if (before.bits > 0 && before.step == stored->format.step &&
         before.is_unsigned == stored->format.is_unsigned)
         stored->format.bits = dnn_min(before.bits, stored->format.bits);
@@ -65,7 +65,7 @@ static bool read_node(dnn_stored_format *formats, const dnn_node *node, dnn_heap
     } else if (dnn_has_role(node, DNN_ROLE_DEQUANTIZE)) {
         if (!read_format(node, input->type, heap, stored, error))
             return false;
-        dnn_qformat own = stored->format;
+        dnn_quant_format own = stored->format;
         if (formats[input->index].format.step == own.step)
             *stored = formats[input->index];
         stored->offset = (float)(own.zero_point - stored->format.zero_point) * own.step;

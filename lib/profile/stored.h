@@ -3,10 +3,10 @@
 #define DNN_PROFILE_STORED_H
 
 #include "graph/operator.h"
-#include "quant/qformat.h"
+#include "quant/format.h"
 
 typedef struct dnn_stored_format {
-    dnn_qformat format;        /* 0 bits for floats; the coarsest, where channels have their own */
+    dnn_quant_format format;   /* 0 bits for floats; the coarsest, where channels have their own */
     dnn_channel_scales scales; /* of each channel */
     /* For a computed tensor that a node rounds: what it is before that and before clamping. */
     const dnn_value *unrounded;

@@ -94,7 +94,7 @@ static void put_range(dnn_report_row *line, const dnn_profile_row *row)
 
 static void put_format(dnn_report_row *line, const dnn_profile_row *row, const layout *columns)
 {
-    dnn_qformat format = row->format;
+    dnn_quant_format format = row->format;
     dnn_integer_tally tally = row->entry ? row->entry->tally : (dnn_integer_tally){0};
     bool has_format = format.bits > 0;
     dnn_row_text(line, "type", dnn_name_format(format).text);
@@ -157,7 +157,7 @@ static layout layout_for(const dnn_profile_rows *rows)
 {
     layout columns = {0};
     for (int i = 0; i < rows->count; i++) {
-        dnn_qformat format = rows->items[i].format;
+        dnn_quant_format format = rows->items[i].format;
         columns.has_scales |=
             format.bits > 0 &&
             (format.zero_point != 0 || format.step != dnn_step_of(dnn_fraction_bits(format.step)));

@@ -4,7 +4,7 @@
 
 #include "dnn/quantize.h"
 #include "graph/node.h"
-#include "quant/qformat.h"
+#include "quant/format.h"
 
 /* A convolution or dense layer with constant weights, on a computed input. */
 bool dnn_is_weighted(const dnn_node *node);
@@ -49,7 +49,7 @@ typedef struct dnn_pin {
 /* What a layer's weights must fit in with. */
 typedef struct dnn_layer_terms {
     const dnn_quantize_options *options;
-    dnn_qformat input, output;
+    dnn_quant_format input, output;
     dnn_pin pin;
 } dnn_layer_terms;
 

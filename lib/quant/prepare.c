@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "graph/operator.h"
-#include "quant/quantize.h"
+#include "quant/plan.h"
 
 bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error)
 {
@@ -64,7 +64,7 @@ static double round_slope(double slope, int bits)
 }
 
 void dnn_round_slopes(dnn_builder *builder, dnn_node *node, const dnn_quantize_options *options,
-                      dnn_qformat result)
+                      dnn_quant_format result)
 {
     /* Beside narrow sums, an affine multiplier has the bits for any slope. */
     if (!result.bits || (options->scheme == DNN_SCHEME_AFFINE && result.bits <= 8))

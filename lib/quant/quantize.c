@@ -54,27 +54,28 @@ static bool gather_data(dnn_search *search, const dnn_profile *profile, dnn_inpu
     return (!profile || dnn_profile_merge(&search->profile, profile, error)) &&
            (!inputs || (dnn_samples_read(&search->samples, search->graph, inputs, &search->profile,
                                          threads, error) &&
-                        dnn_judge_start(&search->judge, &search->samples, threads, error)));
+                        dnn_validator_start(&search->validator, &search->samples, threads, error)));
 }
 
-static bool gather_wishes(dnn_search *search, dnn_error *error)
+static bool gather_constraints(dnn_search *search, dnn_error *error)
 {
     const char *path = search->options.formats;
-    return dnn_design_start(&search->wishes, search->graph, &search->options, error) &&
-           (!path || (dnn_choose_formats(search->graph, &search->profile, &search->wishes, error) &&
-                      dnn_read_formats(path, search->graph, &search->wishes, &search->must_equalise,
-                                       error)));
+    return dnn_quant_plan_start(&search->constraints, search->graph, &search->options, error) &&
+           (!path ||
+            (dnn_choose_formats(search->graph, &search->profile, &search->constraints, error) &&
+             dnn_read_formats(path, search->graph, &search->constraints, &search->must_equalise,
+                              error)));
 }
 
 /* A result that wraps changes its sign, so with a byte bias any clipping is worth a word. */
 static void note_clipping(const dnn_search *search, const dnn_value *value, bool may_wrap,
                           const dnn_error *error)
 {
-    const dnn_design *design = &search->best.design;
+    const dnn_quant_plan *plan = &search->best.plan;
     const dnn_histogram *histogram =
         dnn_profile_find(dnn_profile_for(search, search->best.method), value->name);
-    dnn_qformat format = design->formats[value->index];
-    if (!histogram || !design->tensor_pins[design->leaders[value->index]].has_fractions)
+    dnn_quant_format format = plan->formats[value->index];
+    if (!histogram || !plan->tensor_pins[plan->leaders[value->index]].has_fractions)
         return;
     double share = dnn_clipped_share(histogram, format);
     if (share > (may_wrap ? 0 : 0.01))
@@ -89,24 +90,24 @@ static void note_clipping(const dnn_search *search, const dnn_value *value, bool
 static bool report_formats(const dnn_search *search, dnn_error *error)
 {
     const dnn_graph *graph = search->graph;
-    const dnn_design *design = &search->best.design;
+    const dnn_quant_plan *plan = &search->best.plan;
     for (int i = 0; i < graph->input_count; i++)
         note_clipping(search, graph->inputs[i], false, error);
     for (int i = 0; i < graph->node_count; i++) {
-        if (design->layers[i].filters)
-            note_clipping(search, dnn_rounded_result(design, graph->nodes[i]->outputs[0]),
-                          design->layers[i].has_byte_bias, error);
+        if (plan->layers[i].filters)
+            note_clipping(search, dnn_rounded_result(plan, graph->nodes[i]->outputs[0]),
+                          plan->layers[i].has_byte_bias, error);
     }
     const dnn_equaliser *equaliser = &search->equaliser;
     return !search->options.formats_table ||
-           dnn_write_formats(graph, design, equaliser->has_wires,
+           dnn_write_formats(graph, plan, equaliser->has_groups,
                              search->best.method.is_equalised ? equaliser->gains : NULL,
                              search->options.formats_table, error);
 }
 
 static dnn_quantize_summary summarise(const dnn_search *search)
 {
-    const dnn_design *design = &search->best.design;
+    const dnn_quant_plan *plan = &search->best.plan;
     const dnn_samples *samples = &search->samples;
     dnn_quantize_summary summary = {
         .sqnr = dnn_decibels_of(search->best.noise),
@@ -117,9 +118,9 @@ static dnn_quantize_summary summarise(const dnn_search *search)
     };
     for (int i = 0; i < search->graph->value_count; i++)
         summary.widened +=
-            design->leaders[i] == i && design->formats[i].bits > search->options.activation_bits;
+            plan->leaders[i] == i && plan->formats[i].bits > search->options.activation_bits;
     for (int i = 0; i < search->graph->node_count; i++) {
-        const dnn_integer_layer *layer = &design->layers[i];
+        const dnn_integer_layer *layer = &plan->layers[i];
         uint64_t channels = (uint64_t)layer->shape.channels;
         summary.widened += layer->bits > search->options.weight_bits;
         summary.float_bytes += channels * (layer->shape.depth + 1) * sizeof(float);
@@ -140,14 +141,14 @@ bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, dnn_inputs *inpu
     bool ok =
         dnn_quantize_settings(options, &search.options, error) &&
         gather_data(&search, profile, inputs, error) && dnn_prepare_for_integers(graph, error) &&
-        gather_wishes(&search, error) && dnn_search_methods(&search, error) &&
+        gather_constraints(&search, error) && dnn_search_methods(&search, error) &&
         (settings->min_sqnr == 0 || dnn_widen(&search, pow(10, -settings->min_sqnr / 10), error));
     ok = ok && report_formats(&search, error);
     if (ok && summary)
         *summary = summarise(&search);
     ok = ok &&
          (!search.best.method.is_equalised || dnn_apply_gains(&search.equaliser, graph, error)) &&
-         dnn_apply_design(graph, &search.best.design, error);
+         dnn_apply_quant_plan(graph, &search.best.plan, error);
     dnn_search_release(&search);
     return ok;
 }

@@ -4,14 +4,14 @@
 #include "graph/byte_bias.h"
 #include "graph/metadata.h"
 #include "graph/operator.h"
-#include "quant/quantize.h"
+#include "quant/plan.h"
 
 /* A bias too wide for int32 is high * 2^24 + low; both parts are then exact in a float. */
 enum { LOW_BIAS_BITS = 24 };
 
 typedef struct rewriter {
     dnn_builder builder;
-    const dnn_design *design;
+    const dnn_quant_plan *plan;
     dnn_value **rounded_inputs; /* by value index: what to read in place of an input */
 } rewriter;
 
@@ -58,7 +58,7 @@ static dnn_node *build_conversion(dnn_builder *builder, const char *kind, const 
 }
 
 /* Rounds `real` into `result`, which is made if it is NULL. */
-static dnn_value *build_round_trip(dnn_builder *builder, const char *name, dnn_qformat format,
+static dnn_value *build_round_trip(dnn_builder *builder, const char *name, dnn_quant_format format,
                                    dnn_value *real, dnn_value *result)
 {
     dnn_type type = storage_type(format.bits, format.is_unsigned);
@@ -73,7 +73,7 @@ static dnn_value *build_round_trip(dnn_builder *builder, const char *name, dnn_q
     return dnn_build_finish(builder, node);
 }
 
-static dnn_value *build_clip(dnn_builder *builder, const char *name, dnn_qformat format,
+static dnn_value *build_clip(dnn_builder *builder, const char *name, dnn_quant_format format,
                              dnn_value *real)
 {
     const char *const roles[] = {"lowest", "highest"};
@@ -89,7 +89,7 @@ static dnn_value *build_clip(dnn_builder *builder, const char *name, dnn_qformat
 
 /* A format narrower than its storage needs a Clip. Where the operation before cannot take that
  * on, it comes after a first rounding, so that both stay in integers. */
-static dnn_value *build_rounding(dnn_builder *builder, const char *name, dnn_qformat format,
+static dnn_value *build_rounding(dnn_builder *builder, const char *name, dnn_quant_format format,
                                  bool takes_clip, dnn_value *real, dnn_value *result)
 {
     if (format.bits % 8 != 0) {
@@ -195,27 +195,27 @@ static void round_parameters(dnn_builder *builder, dnn_node *node, const dnn_int
 }
 
 void dnn_round_constants(dnn_builder *builder, dnn_node *node, const dnn_node *original,
-                         const dnn_design *design)
+                         const dnn_quant_plan *plan)
 {
-    const dnn_integer_layer *layer = &design->layers[original->index];
-    dnn_round_slopes(builder, node, design->options, design->formats[original->outputs[0]->index]);
+    const dnn_integer_layer *layer = &plan->layers[original->index];
+    dnn_round_slopes(builder, node, plan->options, plan->formats[original->outputs[0]->index]);
     if (layer->filters)
         round_parameters(builder, node, layer);
 }
 
 /* Whether the operation that the node is part of ends in an activation. */
-static bool takes_clip(const dnn_design *design, const dnn_node *node)
+static bool takes_clip(const dnn_quant_plan *plan, const dnn_node *node)
 {
     bool is_arithmetic = node->op->binary && node->op->binary != DNN_BINARY_PRELU;
-    return is_arithmetic || design->layers[node->index].filters ||
-           !design->formats[node->inputs[0]->index].bits;
+    return is_arithmetic || plan->layers[node->index].filters ||
+           !plan->formats[node->inputs[0]->index].bits;
 }
 
 /* Whether no level of the result can lie outside its format. */
-static bool keeps_format(const dnn_design *design, const dnn_node *node, const dnn_value *result)
+static bool keeps_format(const dnn_quant_plan *plan, const dnn_node *node, const dnn_value *result)
 {
     return dnn_only_picks(node) &&
-           design->leaders[node->inputs[0]->index] == design->leaders[result->index];
+           plan->leaders[node->inputs[0]->index] == plan->leaders[result->index];
 }
 
 /* A rounded tensor keeps its name; what the node computes before rounding gets a new one. */
@@ -236,20 +236,20 @@ static void round_result(rewriter *self, dnn_node *node, int output)
 {
     dnn_builder *builder = &self->builder;
     dnn_value *result = node->outputs[output];
-    dnn_qformat format = self->design->formats[result->index];
-    bool is_within = keeps_format(self->design, node, result);
+    dnn_quant_format format = self->plan->formats[result->index];
+    bool is_within = keeps_format(self->plan, node, result);
     dnn_value *real = detach_result(builder, node, output);
     if (is_within)
         build_round_trip(builder, result->name, format, real, result);
     else
-        build_rounding(builder, result->name, format, takes_clip(self->design, node), real, result);
+        build_rounding(builder, result->name, format, takes_clip(self->plan, node), real, result);
 }
 
 /* Takes the bias out of the layer, and adds it to the rounded sums. */
-static void add_byte_bias(rewriter *self, dnn_node *node, dnn_qformat format)
+static void add_byte_bias(rewriter *self, dnn_node *node, dnn_quant_format format)
 {
     dnn_builder *builder = &self->builder;
-    const dnn_integer_layer *layer = &self->design->layers[node->index];
+    const dnn_integer_layer *layer = &self->plan->layers[node->index];
     dnn_value *result = node->outputs[0];
     const char *name = result->name;
     float *levels = dnn_build_alloc(builder, layer->shape.channels, sizeof *levels);
@@ -270,7 +270,7 @@ static void add_byte_bias(rewriter *self, dnn_node *node, dnn_qformat format)
     terms.bias =
         dnn_build_array(builder, dnn_build_name(builder, name, "bias_levels"), DNN_FLOAT32,
                         (dnn_shape){result->shape.rank - 1, {layer->shape.channels, 1, 1}}, levels);
-    bool is_last = self->design->formats[result->index].bits > 0;
+    bool is_last = self->plan->formats[result->index].bits > 0;
     dnn_value *biased =
         is_last ? dnn_build_value(builder, dnn_build_name(builder, name, "biased")) : result;
     dnn_build_byte_bias(builder, name, terms, biased);
@@ -281,12 +281,12 @@ static void add_byte_bias(rewriter *self, dnn_node *node, dnn_qformat format)
 /* PipeCNN has 8 bits before the activation, which only a leaky one can tell. */
 static void round_results(rewriter *self, dnn_node *node)
 {
-    const dnn_design *design = self->design;
-    const dnn_integer_layer *layer = &design->layers[node->index];
+    const dnn_quant_plan *plan = self->plan;
+    const dnn_integer_layer *layer = &plan->layers[node->index];
     dnn_value *result = node->outputs[0];
-    if (layer->filters && design->options->scheme == DNN_SCHEME_PIPECNN) {
-        const dnn_value *activated = dnn_rounded_result(design, result);
-        dnn_qformat format = design->formats[activated->index];
+    if (layer->filters && plan->options->scheme == DNN_SCHEME_PIPECNN) {
+        const dnn_value *activated = dnn_rounded_result(plan, result);
+        dnn_quant_format format = plan->formats[activated->index];
         if (layer->has_byte_bias) {
             add_byte_bias(self, node, format);
             return;
@@ -299,14 +299,14 @@ static void round_results(rewriter *self, dnn_node *node)
             return;
     }
     for (int i = 0; i < node->output_count; i++) {
-        if (design->formats[node->outputs[i]->index].bits)
+        if (plan->formats[node->outputs[i]->index].bits)
             round_result(self, node, i);
     }
 }
 
 static void rewrite_node(rewriter *self, dnn_node *node)
 {
-    dnn_round_constants(&self->builder, node, node, self->design);
+    dnn_round_constants(&self->builder, node, node, self->plan);
     dnn_build_append(&self->builder, node);
     if (!self->builder.failed)
         round_results(self, node);
@@ -326,7 +326,7 @@ static bool rewrite(rewriter *self, dnn_graph *graph)
     graph->node_count = 0;
     for (int i = 0; i < graph->input_count && !builder->failed; i++) {
         dnn_value *input = graph->inputs[i];
-        dnn_qformat format = self->design->formats[input->index];
+        dnn_quant_format format = self->plan->formats[input->index];
         if (format.bits)
             self->rounded_inputs[input->index] =
                 build_rounding(builder, input->name, format, false, input, NULL);
@@ -339,10 +339,10 @@ static bool rewrite(rewriter *self, dnn_graph *graph)
     return !builder->failed;
 }
 
-bool dnn_apply_design(dnn_graph *graph, const dnn_design *design, dnn_error *error)
+bool dnn_apply_quant_plan(dnn_graph *graph, const dnn_quant_plan *plan, dnn_error *error)
 {
-    rewriter self = {{graph, error, false}, design, NULL};
+    rewriter self = {{graph, error, false}, plan, NULL};
     return rewrite(&self, graph) && dnn_graph_tidy(graph, error) &&
-           dnn_metadata_set_rounding(graph, design->options->rounding, error) &&
+           dnn_metadata_set_rounding(graph, plan->options->rounding, error) &&
            dnn_graph_set_property(graph, DNN_KEY_PLAN, NULL, error);
 }

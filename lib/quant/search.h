@@ -1,10 +1,10 @@
-/* Trying designs, and keeping the one that does best on the samples set aside for checking. */
+/* Trying quantization plans, and keeping the one that does best on the held-out samples. */
 #ifndef DNN_QUANT_SEARCH_H
 #define DNN_QUANT_SEARCH_H
 
-#include "quant/judge.h"
 #include "quant/progress.h"
 #include "quant/refit/equalise.h"
+#include "quant/validator.h"
 
 typedef struct dnn_method {
     bool is_tuned, is_equalised;
@@ -12,7 +12,7 @@ typedef struct dnn_method {
 
 typedef struct dnn_candidate {
     dnn_method method;
-    dnn_design design;
+    dnn_quant_plan plan;
     double noise; /* NaN without samples */
 } dnn_candidate;
 
@@ -20,11 +20,11 @@ typedef struct dnn_candidate {
 typedef struct dnn_search {
     dnn_graph *graph;
     dnn_quantize_options options;
-    dnn_design wishes; /* holds the pins that every design starts from */
+    dnn_quant_plan constraints; /* holds the pins that every plan starts from */
     bool must_equalise;
     dnn_profile profile;
     dnn_samples samples;
-    dnn_judge judge;
+    dnn_validator validator;
     dnn_progress progress;
 
     dnn_equaliser equaliser;
@@ -47,7 +47,7 @@ static inline const dnn_profile *dnn_profile_for(const dnn_search *search, dnn_m
     return method.is_equalised ? &search->equalised_profile : &search->profile;
 }
 
-/* Makes a design from the wishes and judges it. Release it also after a failure. */
+/* Makes a plan from the constraints and validates it. Release it also after a failure. */
 bool dnn_try_method(dnn_search *search, dnn_method method, dnn_candidate *candidate,
                     dnn_error *error);
 
@@ -57,7 +57,7 @@ void dnn_promote(dnn_search *search, dnn_candidate *candidate);
 /* Finds the best method. */
 bool dnn_search_methods(dnn_search *search, dnn_error *error);
 
-/* Widens tensors and weights until the best design has no more than that noise, or all is wide. */
+/* Widens tensors and weights until the best plan has no more than that noise, or all is wide. */
 bool dnn_widen(dnn_search *search, double allowed_noise, dnn_error *error);
 
 #endif

@@ -3,7 +3,7 @@
 #define DNN_QUANT_TABLE_H
 
 #include "graph/gains.h"
-#include "quant/quantize.h"
+#include "quant/plan.h"
 
 #define DNN_FORMATS_TITLE "# dnn-quantize formats "
 enum { DNN_FORMATS_VERSION = 1 };
@@ -32,12 +32,12 @@ typedef struct dnn_table_row {
 /* Cuts up the text. NULL after a failure. */
 dnn_table_row *dnn_parse_formats(char *text, dnn_heap *heap, int *count, dnn_error *error);
 
-/* Sets the pins of a design that has its formats and their leaders. */
-bool dnn_read_formats(const char *path, const dnn_graph *graph, dnn_design *design,
+/* Sets the pins of a plan that has its formats and their leaders. */
+bool dnn_read_formats(const char *path, const dnn_graph *graph, dnn_quant_plan *plan,
                       bool *must_equalise, dnn_error *error);
 
 /* `gains` is NULL unless the model is equalised. */
-bool dnn_write_formats(const dnn_graph *graph, const dnn_design *design, bool could_equalise,
+bool dnn_write_formats(const dnn_graph *graph, const dnn_quant_plan *plan, bool could_equalise,
                        double *const *gains, dnn_output *output, dnn_error *error);
 
 #endif

@@ -17,7 +17,7 @@ typedef struct origin {
 
 typedef struct reader {
     const dnn_graph *graph;
-    dnn_design *design;
+    dnn_quant_plan *plan;
     bool *must_equalise;
     dnn_error *error;
     const dnn_node **layers;
@@ -71,7 +71,7 @@ static bool read_bits(const reader *self, const dnn_table_row *row, dnn_column c
 {
     const char *text = row->cells[column];
     const char *end;
-    bool is_pipecnn = self->design->options->scheme == DNN_SCHEME_PIPECNN;
+    bool is_pipecnn = self->plan->options->scheme == DNN_SCHEME_PIPECNN;
     if (!text || (read_whole(text, &end, &pin->bits) && !*end && pin->bits >= DNN_FEWEST_BITS &&
                   pin->bits <= DNN_MOST_BITS && (!is_pipecnn || pin->bits == 8)))
         return true;
@@ -107,8 +107,8 @@ static bool agree(const reader *self, origin *first, origin here, int *pinned, i
 static bool pin_tensor(reader *self, const dnn_table_row *row, const dnn_node *node,
                        const dnn_value *value, dnn_column fraction_column, dnn_column bits_column)
 {
-    int leader = self->design->leaders[value->index];
-    dnn_pin *pin = &self->design->tensor_pins[leader];
+    int leader = self->plan->leaders[value->index];
+    dnn_pin *pin = &self->plan->tensor_pins[leader];
     dnn_pin given = {0};
     if (!read_fractions(self, row, fraction_column, &given) ||
         !read_bits(self, row, bits_column, &given))
@@ -127,15 +127,15 @@ static bool pin_tensor(reader *self, const dnn_table_row *row, const dnn_node *n
 
 static bool pin_choices(reader *self, const dnn_table_row *row, const dnn_node *node)
 {
-    dnn_design *design = self->design;
-    dnn_pin *weights = &design->weight_pins[node->index];
+    dnn_quant_plan *plan = self->plan;
+    dnn_pin *weights = &plan->weight_pins[node->index];
     int bias, equalised;
     if (!read_choice(self, row, DNN_COLUMN_BIAS, "byte", "wide", &bias) ||
         !read_choice(self, row, DNN_COLUMN_EQUALISED, "yes", "no", &equalised))
         return false;
     *self->must_equalise |= equalised == 1;
-    design->tensor_pins[node->outputs[0]->index].forbids_gains = equalised == 2;
-    bool can_be_byte = design->options->scheme == DNN_SCHEME_PIPECNN && weights->has_fractions &&
+    plan->tensor_pins[node->outputs[0]->index].forbids_gains = equalised == 2;
+    bool can_be_byte = plan->options->scheme == DNN_SCHEME_PIPECNN && weights->has_fractions &&
                        row->cells[DNN_COLUMN_FRAC_DOUT];
     if (bias == 1 && !can_be_byte)
         return dnn_fail(self->error, "a byte bias needs `scheme` pipecnn, frac_w and frac_dout");
@@ -146,7 +146,7 @@ static bool pin_choices(reader *self, const dnn_table_row *row, const dnn_node *
 
 static const dnn_value *result_of(const reader *self, const dnn_node *node)
 {
-    return dnn_rounded_result(self->design, node->outputs[0]);
+    return dnn_rounded_result(self->plan, node->outputs[0]);
 }
 
 /* By its name, its result's, or its number. */
@@ -182,7 +182,7 @@ static bool pin_row(reader *self, const dnn_table_row *row, int number, int row_
         return dnn_fail(self->error, "layer '%s' is on line %d too: remove one", node->name,
                         self->lines[node->index]);
     self->lines[node->index] = row->line;
-    dnn_pin *weights = &self->design->weight_pins[node->index];
+    dnn_pin *weights = &self->plan->weight_pins[node->index];
     return read_fractions(self, row, DNN_COLUMN_FRAC_W, weights) &&
            read_bits(self, row, DNN_COLUMN_BITS_W, weights) &&
            pin_tensor(self, row, node, node->inputs[0], DNN_COLUMN_FRAC_DIN, DNN_COLUMN_BITS_DIN) &&
@@ -213,11 +213,11 @@ static int bits_of(const dnn_pin *pin, int fallback)
 
 static bool check_shifts(const reader *self, const dnn_node *node)
 {
-    const dnn_design *design = self->design;
-    const dnn_quantize_options *options = design->options;
-    const dnn_pin *weights = &design->weight_pins[node->index];
-    const dnn_pin *input = &design->tensor_pins[design->leaders[node->inputs[0]->index]];
-    const dnn_pin *output = &design->tensor_pins[design->leaders[result_of(self, node)->index]];
+    const dnn_quant_plan *plan = self->plan;
+    const dnn_quantize_options *options = plan->options;
+    const dnn_pin *weights = &plan->weight_pins[node->index];
+    const dnn_pin *input = &plan->tensor_pins[plan->leaders[node->inputs[0]->index]];
+    const dnn_pin *output = &plan->tensor_pins[plan->leaders[result_of(self, node)->index]];
     if (!weights->has_fractions || !output->has_fractions)
         return true;
     bool is_pipecnn = options->scheme == DNN_SCHEME_PIPECNN;
@@ -249,7 +249,7 @@ static bool pin_rows(reader *self, char *text, dnn_heap *heap)
     if (!self->layers || !self->lines || !self->fraction_origins || !self->bits_origins)
         return false;
     for (int i = 0; i < graph->node_count; i++) {
-        if (dnn_rounds_weights(self->design, graph->nodes[i]))
+        if (dnn_rounds_weights(self->plan, graph->nodes[i]))
             self->layers[self->layer_count++] = graph->nodes[i];
     }
     for (int i = 0; i < count; i++) {
@@ -265,10 +265,10 @@ static bool pin_rows(reader *self, char *text, dnn_heap *heap)
     return true;
 }
 
-bool dnn_read_formats(const char *path, const dnn_graph *graph, dnn_design *design,
+bool dnn_read_formats(const char *path, const dnn_graph *graph, dnn_quant_plan *plan,
                       bool *must_equalise, dnn_error *error)
 {
-    reader self = {graph, design, must_equalise, error};
+    reader self = {graph, plan, must_equalise, error};
     dnn_heap heap = {0};
     char *text = dnn_text_read_file(path, &heap, error);
     bool ok = text && (pin_rows(&self, text, &heap) || dnn_fail_at(error, "%s", path));

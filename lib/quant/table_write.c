@@ -11,7 +11,7 @@
 enum { WIDEST_NAME_COLUMN = 48 };
 
 typedef struct writer {
-    const dnn_design *design;
+    const dnn_quant_plan *plan;
     double *const *gains;
     bool is_shown[DNN_COLUMN_COUNT];
     int name_width;
@@ -60,8 +60,8 @@ static void write_number(const writer *self, dnn_column column, int number)
 
 static void write_row(const writer *self, const dnn_node *node, int number)
 {
-    const dnn_integer_layer *layer = &self->design->layers[node->index];
-    dnn_layer_terms terms = dnn_terms_of(self->design, node);
+    const dnn_integer_layer *layer = &self->plan->layers[node->index];
+    dnn_layer_terms terms = dnn_terms_of(self->plan, node);
     int least = INT16_MAX;
     int most = INT16_MIN;
     for (int i = 0; i < layer->step_count; i++) {
@@ -84,27 +84,27 @@ static void write_row(const writer *self, const dnn_node *node, int number)
 
 static void choose_columns(writer *self, const dnn_graph *graph)
 {
-    const dnn_design *design = self->design;
+    const dnn_quant_plan *plan = self->plan;
     bool has_other_widths = false;
     self->name_width = (int)strlen(dnn_column_names[DNN_COLUMN_LAYER]);
     for (int i = 0; i < graph->node_count; i++) {
-        if (!design->layers[i].filters)
+        if (!plan->layers[i].filters)
             continue;
-        dnn_layer_terms terms = dnn_terms_of(design, graph->nodes[i]);
+        dnn_layer_terms terms = dnn_terms_of(plan, graph->nodes[i]);
         has_other_widths |=
-            design->layers[i].bits != 8 || terms.input.bits != 8 || terms.output.bits != 8;
+            plan->layers[i].bits != 8 || terms.input.bits != 8 || terms.output.bits != 8;
         self->name_width =
             dnn_max(self->name_width, (int)strnlen(graph->nodes[i]->name, WIDEST_NAME_COLUMN));
     }
     for (int column = DNN_COLUMN_FRAC_W; column <= DNN_COLUMN_BITS_DOUT; column++)
         self->is_shown[column] = column <= DNN_COLUMN_FRAC_DOUT || has_other_widths;
-    self->is_shown[DNN_COLUMN_BIAS] = design->options->scheme == DNN_SCHEME_PIPECNN;
+    self->is_shown[DNN_COLUMN_BIAS] = plan->options->scheme == DNN_SCHEME_PIPECNN;
 }
 
-bool dnn_write_formats(const dnn_graph *graph, const dnn_design *design, bool could_equalise,
+bool dnn_write_formats(const dnn_graph *graph, const dnn_quant_plan *plan, bool could_equalise,
                        double *const *gains, dnn_output *output, dnn_error *error)
 {
-    writer self = {design, gains, .stream = dnn_output_stream(output)};
+    writer self = {plan, gains, .stream = dnn_output_stream(output)};
     choose_columns(&self, graph);
     self.is_shown[DNN_COLUMN_EQUALISED] = could_equalise;
     fprintf(self.stream, DNN_FORMATS_TITLE "%d\n%-*s", DNN_FORMATS_VERSION, self.name_width,
@@ -113,7 +113,7 @@ bool dnn_write_formats(const dnn_graph *graph, const dnn_design *design, bool co
         write_cell(&self, (dnn_column)column, dnn_column_names[column]);
     fputc('\n', self.stream);
     for (int i = 0, number = 0; i < graph->node_count; i++) {
-        if (design->layers[i].filters)
+        if (plan->layers[i].filters)
             write_row(&self, graph->nodes[i], ++number);
     }
     return dnn_output_flush(output, error);

@@ -102,7 +102,7 @@ static int with_legal_shifts(const dnn_layer_terms *terms, int fraction)
 static float best_power_of_two(const step_search *self, float largest)
 {
     const dnn_pin *pin = &self->terms->pin;
-    int first = dnn_covering_fraction((dnn_qformat){self->layer->bits}, 0, largest);
+    int first = dnn_covering_fraction((dnn_quant_format){self->layer->bits}, 0, largest);
     int best = first;
     double least = INFINITY;
     for (int fraction = first; fraction < first + POWER_OF_TWO_TRIALS; fraction++) {
@@ -177,7 +177,7 @@ static bool choose_bias(const dnn_float_layer *floats, const dnn_layer_terms *te
     }
     if (terms->pin.bias == DNN_BIAS_WIDE || low == high)
         return true;
-    int most = dnn_covering_fraction((dnn_qformat){8}, low, high);
+    int most = dnn_covering_fraction((dnn_quant_format){8}, low, high);
     layer->has_byte_bias = dnn_fraction_bits(layer->steps[0]) <= most;
     return layer->has_byte_bias || terms->pin.bias == DNN_BIAS_BYTE_IF_IT_FITS ||
            dnn_fail(error, "its bias does not fit a byte: make frac_w %d or less, or the bias wide",
@@ -224,7 +224,7 @@ static double as_byte_bias(float bias, float weight_step, float output_step)
 
 void dnn_round_bias(const float *bias, const dnn_layer_terms *terms, dnn_integer_layer *layer)
 {
-    dnn_qformat input = terms->input;
+    dnn_quant_format input = terms->input;
     const double limit = ldexp(1, WIDE_BIAS_BITS + 1);
     size_t depth = layer->shape.depth;
     uint64_t largest_input = (uint64_t)dnn_max(dnn_highest_level(input) - input.zero_point,

@@ -1,5 +1,5 @@
 /* Reaching an SQNR with as few wide tensors as it takes. Each format's own noise is measured with
- * all else in floats. The noisiest are widened first, and every choice is tuned and judged anew. */
+ * all else in floats. The noisiest are widened first, and each choice is tuned and validated. */
 #include <stdlib.h>
 
 #include "base/numbers.h"
@@ -14,7 +14,7 @@ enum { MOST_TO_PRUNE = 6 };
 typedef struct suspect {
     const dnn_node *layer; /* NULL for tensors */
     int leader;
-    dnn_pin *pin; /* among the wishes */
+    dnn_pin *pin; /* among the constraints */
     double noise;
     int order;
 } suspect;
@@ -41,26 +41,26 @@ static bool is_free(const dnn_pin *pin)
 static void list_suspects(widener *self)
 {
     dnn_search *search = self->search;
-    const dnn_design *design = &search->best.design;
+    const dnn_quant_plan *plan = &search->best.plan;
     for (int i = 0; i < search->graph->value_count; i++) {
-        int bits = design->formats[i].bits;
-        dnn_pin *pin = &search->wishes.tensor_pins[i];
-        if (bits && bits < WIDE_BITS && design->leaders[i] == i && is_free(pin))
+        int bits = plan->formats[i].bits;
+        dnn_pin *pin = &search->constraints.tensor_pins[i];
+        if (bits && bits < WIDE_BITS && plan->leaders[i] == i && is_free(pin))
             add_suspect(self, NULL, i, pin);
     }
     for (int i = 0; i < search->graph->node_count; i++) {
-        dnn_pin *pin = &search->wishes.weight_pins[i];
-        if (design->layers[i].filters && design->layers[i].bits < WIDE_BITS && is_free(pin))
+        dnn_pin *pin = &search->constraints.weight_pins[i];
+        if (plan->layers[i].filters && plan->layers[i].bits < WIDE_BITS && is_free(pin))
             add_suspect(self, search->graph->nodes[i], 0, pin);
     }
 }
 
-/* A design in which nothing but the suspect is rounded. */
+/* A plan in which nothing but the suspect is rounded. */
 static bool isolate(const widener *self, const suspect *one, const dnn_graph *graph,
-                    dnn_design *alone)
+                    dnn_quant_plan *alone)
 {
-    const dnn_design *best = &self->search->best.design;
-    if (!dnn_design_start(alone, graph, best->options, self->error))
+    const dnn_quant_plan *best = &self->search->best.plan;
+    if (!dnn_quant_plan_start(alone, graph, best->options, self->error))
         return false;
     for (int i = 0; i < graph->value_count; i++) {
         alone->leaders[i] = best->leaders[i];
@@ -93,24 +93,24 @@ static bool rank_suspects(widener *self)
     bool ok = true;
     for (int i = 0; ok && i < self->count; i++) {
         suspect *one = &self->suspects[i];
-        dnn_design alone;
+        dnn_quant_plan alone;
         dnn_progress_report(&search->progress, (double)i / self->count);
         ok = isolate(self, one, graph, &alone) &&
-             dnn_judge_noise(&search->judge, graph, &alone, &one->noise, self->error);
+             dnn_validate(&search->validator, graph, &alone, &one->noise, self->error);
         one->noise *= one->layer && search->best.method.is_tuned ? tuned_share : 1;
-        dnn_design_release(&alone);
+        dnn_quant_plan_release(&alone);
     }
     qsort(self->suspects, self->count, sizeof *self->suspects, compare_noise);
     return ok;
 }
 
-static void wish_first(const widener *self, int count)
+static void widen_first(const widener *self, int count)
 {
     for (int i = 0; i < self->count; i++)
         self->suspects[i].pin->bits = i < count ? WIDE_BITS : 0;
 }
 
-/* Keeps the wishes' design if it meets the target, or is the closest so far. */
+/* Keeps the plan from the constraints if it meets the target, or is the closest so far. */
 static bool attempt(const widener *self, bool *meets)
 {
     dnn_search *search = self->search;
@@ -120,7 +120,7 @@ static bool attempt(const widener *self, bool *meets)
     *meets = ok && candidate.noise <= self->allowed_noise;
     if (*meets || (ok && candidate.noise < search->best.noise))
         dnn_promote(search, &candidate);
-    dnn_design_release(&candidate.design);
+    dnn_quant_plan_release(&candidate.plan);
     return ok;
 }
 
@@ -147,7 +147,7 @@ static bool find_least_count(const widener *self, int *enough)
     *enough = self->count + 1;
     for (int stride = 1; *enough - too_few > 1; stride *= 2) {
         bool meets;
-        wish_first(self, count);
+        widen_first(self, count);
         if (!attempt(self, &meets))
             return false;
         *(meets ? enough : &too_few) = count;
@@ -159,7 +159,7 @@ static bool find_least_count(const widener *self, int *enough)
 
 static bool prune(const widener *self, int count)
 {
-    wish_first(self, count);
+    widen_first(self, count);
     for (int i = count - 2; count <= MOST_TO_PRUNE && i >= 0; i--) {
         bool meets;
         self->suspects[i].pin->bits = 0;

@@ -38,8 +38,7 @@ extern const dnn_caffe_layer dnn_caffe_window_layers[], dnn_caffe_pointwise_laye
     dnn_caffe_shape_layers[];
 
 /* The layer's next blob in the caffemodel, which must have this shape. */
-dnn_value *dnn_caffe_weights(dnn_caffe *net, const char *part, dnn_shape shape,
-                             dnn_weight_role role);
+dnn_value *dnn_caffe_weights(dnn_caffe *net, const char *part, dnn_shape shape, dnn_weight_use use);
 
 /* Refuses a layer that was stored with more blobs than it took. */
 void dnn_caffe_check_blobs_taken(dnn_caffe *net);

@@ -67,9 +67,9 @@ static void read_batch_norm(dnn_caffe *net)
     if (!flag(net, "use_global_stats", !net->is_training))
         dnn_build_fail(builder, "phase: TRAIN needs use_global_stats: true");
     dnn_shape shape = {1, {net->bottoms[0]->shape.dims[1]}};
-    dnn_value *mean = dnn_caffe_weights(net, "mean", shape, DNN_ROLE_OFFSET);
-    dnn_value *variance = dnn_caffe_weights(net, "variance", shape, DNN_ROLE_FACTOR);
-    dnn_value *weight = dnn_caffe_weights(net, "count", (dnn_shape){1, {1}}, DNN_ROLE_FACTOR);
+    dnn_value *mean = dnn_caffe_weights(net, "mean", shape, DNN_USE_AS_OFFSET);
+    dnn_value *variance = dnn_caffe_weights(net, "variance", shape, DNN_USE_AS_FACTOR);
+    dnn_value *weight = dnn_caffe_weights(net, "count", (dnn_shape){1, {1}}, DNN_USE_AS_FACTOR);
     double *factor = dnn_build_alloc(builder, 1, sizeof *factor);
     if (builder->failed ||
         !dnn_build_check(
@@ -96,7 +96,7 @@ static void read_batch_norm(dnn_caffe *net)
 
 /* A blob that spans `count` of the bottom's axes from `axis`, shaped so that it broadcasts. */
 static dnn_value *aligned_weights(dnn_caffe *net, const char *name, int axis, int count,
-                                  dnn_weight_role role)
+                                  dnn_weight_use use)
 {
     const dnn_shape *bottom = &net->bottoms[0]->shape;
     dnn_shape shape = {.rank = bottom->rank - axis};
@@ -104,18 +104,18 @@ static dnn_value *aligned_weights(dnn_caffe *net, const char *name, int axis, in
         dnn_build_fail(net->builder, "num_axes is out of range");
     for (int i = 0; i < shape.rank; i++)
         shape.dims[i] = i < count || count == -1 ? bottom->dims[axis + i] : 1;
-    return dnn_caffe_weights(net, name, shape, role);
+    return dnn_caffe_weights(net, name, shape, use);
 }
 
 /* The operand of Scale or Bias: a second bottom, or else a blob. */
-static dnn_value *operand(dnn_caffe *net, const char *name, dnn_weight_role role, bool is_blob)
+static dnn_value *operand(dnn_caffe *net, const char *name, dnn_weight_use use, bool is_blob)
 {
     int axis = resolve_axis(net, integer(net, "axis", 1));
     int count = integer(net, "num_axes", 1);
     if (net->bottom_count == 2)
         count = net->bottoms[1]->shape.rank;
     if (is_blob)
-        return aligned_weights(net, name, axis, count, role);
+        return aligned_weights(net, name, axis, count, use);
     const dnn_shape *bottom = &net->bottoms[0]->shape;
     dnn_value *second = net->bottoms[1];
     for (int i = 0; i < count; i++) {
@@ -131,16 +131,16 @@ static dnn_value *operand(dnn_caffe *net, const char *name, dnn_weight_role role
 
 static void read_scale(dnn_caffe *net)
 {
-    dnn_value *scale = operand(net, "scale", DNN_ROLE_FACTOR, net->bottom_count == 1);
+    dnn_value *scale = operand(net, "scale", DNN_USE_AS_FACTOR, net->bottom_count == 1);
     net->tops[0] = apply(net, "Mul", net->bottoms[0], scale);
     if (flag(net, "bias_term", false))
         net->tops[0] = dnn_build_simple(net->builder, "Add", part(net, "add"), net->tops[0],
-                                        operand(net, "bias", DNN_ROLE_OFFSET, true));
+                                        operand(net, "bias", DNN_USE_AS_OFFSET, true));
 }
 
 static void read_bias(dnn_caffe *net)
 {
-    dnn_value *bias = operand(net, "bias", DNN_ROLE_OFFSET, net->bottom_count == 1);
+    dnn_value *bias = operand(net, "bias", DNN_USE_AS_OFFSET, net->bottom_count == 1);
     net->tops[0] = apply(net, "Add", net->bottoms[0], bias);
 }
 
@@ -150,10 +150,10 @@ static void read_folded_norm(dnn_caffe *net)
     if (strcmp(dnn_caffe_word(net, field(net, "bn_mode"), "LEARN"), "INFERENCE") != 0)
         dnn_build_fail(net->builder, "only bn_mode: INFERENCE is supported");
     int axis = resolve_axis(net, 1);
-    dnn_value *scaled =
-        apply(net, "Mul", net->bottoms[0], aligned_weights(net, "scale", axis, 1, DNN_ROLE_FACTOR));
+    dnn_value *scaled = apply(net, "Mul", net->bottoms[0],
+                              aligned_weights(net, "scale", axis, 1, DNN_USE_AS_FACTOR));
     net->tops[0] = dnn_build_simple(net->builder, "Add", part(net, "add"), scaled,
-                                    aligned_weights(net, "shift", axis, 1, DNN_ROLE_OFFSET));
+                                    aligned_weights(net, "shift", axis, 1, DNN_USE_AS_OFFSET));
 }
 
 /* The sum or the mean over each sample's axes from `first_axis` to `last_axis`. */
@@ -176,7 +176,7 @@ static void read_normalize(dnn_caffe *net)
     dnn_value *unit = apply(net, "Div", input, norm);
     int count = flag(net, "channel_shared", true) ? 0 : 1;
     net->tops[0] =
-        apply(net, "Mul", unit, aligned_weights(net, "scale", axis, count, DNN_ROLE_FACTOR));
+        apply(net, "Mul", unit, aligned_weights(net, "scale", axis, count, DNN_USE_AS_FACTOR));
 }
 
 /* Epsilon is added outside the root. */
@@ -198,7 +198,8 @@ static void read_mean_variance_norm(dnn_caffe *net)
 static void read_prelu(dnn_caffe *net)
 {
     int count = flag(net, "channel_shared", false) ? 0 : 1;
-    dnn_value *slopes = aligned_weights(net, "slopes", resolve_axis(net, 1), count, DNN_ROLE_SLOPE);
+    dnn_value *slopes =
+        aligned_weights(net, "slopes", resolve_axis(net, 1), count, DNN_USE_AS_SLOPE);
     net->tops[0] = dnn_build_simple(net->builder, "PRelu", net->name, net->bottoms[0], slopes);
 }
 

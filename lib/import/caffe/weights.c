@@ -134,8 +134,7 @@ static const dnn_data *read_blob(dnn_caffe *net, const DnnCaffe__Blob *blob,
     return dnn_data_converted(heap, data, DNN_FLOAT32, error);
 }
 
-dnn_value *dnn_caffe_weights(dnn_caffe *net, const char *part, dnn_shape shape,
-                             dnn_weight_role role)
+dnn_value *dnn_caffe_weights(dnn_caffe *net, const char *part, dnn_shape shape, dnn_weight_use use)
 {
     dnn_builder *builder = net->builder;
     const char *name = dnn_build_name(builder, net->name, part);
@@ -148,7 +147,7 @@ dnn_value *dnn_caffe_weights(dnn_caffe *net, const char *part, dnn_shape shape,
     }
     if (net->import->options->random_weights)
         return dnn_build_constant(builder, name, shape,
-                                  dnn_import_random(net->import, name, &shape, role));
+                                  dnn_import_random(net->import, name, &shape, use));
     net->is_weights_fault = !net->weights && !open_caffemodel(net);
     if (!dnn_build_check(builder, !net->is_weights_fault))
         return NULL;

@@ -32,8 +32,9 @@ static dnn_window read_window(dnn_caffe *net)
 static void add_bias(dnn_caffe *net, dnn_node *node, int outputs)
 {
     if (flag(net, "bias_term", true))
-        dnn_build_input(net->builder, node,
-                        dnn_caffe_weights(net, "bias", (dnn_shape){1, {outputs}}, DNN_ROLE_OFFSET));
+        dnn_build_input(
+            net->builder, node,
+            dnn_caffe_weights(net, "bias", (dnn_shape){1, {outputs}}, DNN_USE_AS_OFFSET));
 }
 
 static void convolve(dnn_caffe *net, int usual_groups)
@@ -53,7 +54,7 @@ static void convolve(dnn_caffe *net, int usual_groups)
     if (is_transposed)
         shape = (dnn_shape){4, {inputs, outputs / groups, window.y.size, window.x.size}};
     dnn_node *node = start(net, net->kind);
-    dnn_build_input(builder, node, dnn_caffe_weights(net, "weights", shape, DNN_ROLE_FILTER));
+    dnn_build_input(builder, node, dnn_caffe_weights(net, "weights", shape, DNN_USE_AS_FILTER));
     add_bias(net, node, outputs);
     dnn_build_window(builder, node, &window);
     dnn_build_int(builder, node, "group", groups);
@@ -90,7 +91,7 @@ static void read_inner_product(dnn_caffe *net)
     }
     dnn_shape shape = {2, {is_transposed ? inputs : outputs, is_transposed ? outputs : inputs}};
     dnn_node *node = dnn_build_node(builder, "Gemm", net->name, input);
-    dnn_build_input(builder, node, dnn_caffe_weights(net, "weights", shape, DNN_ROLE_FILTER));
+    dnn_build_input(builder, node, dnn_caffe_weights(net, "weights", shape, DNN_USE_AS_FILTER));
     add_bias(net, node, outputs);
     dnn_build_int(builder, node, "transB", !is_transposed);
     finish(net, node);

@@ -51,6 +51,6 @@ dnn_value *dnn_darknet_tree_softmax(dnn_darknet *net, dnn_value *scores, const i
 
 /* The next constant in the weights file. */
 dnn_value *dnn_darknet_weights(dnn_darknet *net, const char *part, dnn_shape shape,
-                               dnn_weight_role role);
+                               dnn_weight_use use);
 
 #endif

@@ -77,7 +77,7 @@ static void refuse_size(dnn_darknet *net)
 }
 
 dnn_value *dnn_darknet_weights(dnn_darknet *net, const char *part, dnn_shape shape,
-                               dnn_weight_role role)
+                               dnn_weight_use use)
 {
     dnn_builder *builder = net->builder;
     const char *name = dnn_darknet_part(net, part);
@@ -88,7 +88,7 @@ dnn_value *dnn_darknet_weights(dnn_darknet *net, const char *part, dnn_shape sha
     net->offset += count * sizeof(float);
     if (!net->weights)
         return dnn_build_constant(builder, name, shape,
-                                  dnn_import_random(net->import, name, &shape, role));
+                                  dnn_import_random(net->import, name, &shape, use));
     if (net->offset > net->weights->size) {
         refuse_size(net);
         return NULL;

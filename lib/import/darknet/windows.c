@@ -13,9 +13,9 @@ static batch_norm read_statistics(dnn_darknet *net, int64_t channels)
 {
     dnn_shape shape = {1, {channels}};
     batch_norm norm;
-    norm.scale = dnn_darknet_weights(net, "scale", shape, DNN_ROLE_FACTOR);
-    norm.mean = dnn_darknet_weights(net, "mean", shape, DNN_ROLE_OFFSET);
-    norm.variance = dnn_darknet_weights(net, "variance", shape, DNN_ROLE_FACTOR);
+    norm.scale = dnn_darknet_weights(net, "scale", shape, DNN_USE_AS_FACTOR);
+    norm.mean = dnn_darknet_weights(net, "mean", shape, DNN_USE_AS_OFFSET);
+    norm.variance = dnn_darknet_weights(net, "variance", shape, DNN_USE_AS_FACTOR);
     return norm;
 }
 
@@ -76,7 +76,7 @@ static dnn_value *read_lone_batch_norm(dnn_darknet *net)
     dnn_shape shape = {1, {net->input->shape.dims[1]}};
     net->lone_norm_channels += (uint64_t)shape.dims[0];
     dnn_value *bias = net->has_lone_norm_biases
-                          ? dnn_darknet_weights(net, "bias", shape, DNN_ROLE_OFFSET)
+                          ? dnn_darknet_weights(net, "bias", shape, DNN_USE_AS_OFFSET)
                           : dnn_compose_filled(builder, dnn_darknet_part(net, "bias"), shape, 0);
     return normalize(net, net->input, bias, read_statistics(net, shape.dims[0]));
 }
@@ -107,10 +107,11 @@ static dnn_value *read_convolutional(dnn_darknet *net)
     padding = (int)dnn_clamp((int64_t)padding * window.x.dilation, 0, INT32_MAX);
     window.y.pad_before = window.y.pad_after = window.x.pad_before = window.x.pad_after = padding;
 
-    dnn_value *bias = dnn_darknet_weights(net, "bias", (dnn_shape){1, {filters}}, DNN_ROLE_OFFSET);
+    dnn_value *bias =
+        dnn_darknet_weights(net, "bias", (dnn_shape){1, {filters}}, DNN_USE_AS_OFFSET);
     batch_norm norm = read_batch_norm(net, filters);
     dnn_shape shape = {4, {filters, net->input->shape.dims[1] / groups, size, size}};
-    dnn_value *weights = dnn_darknet_weights(net, "weights", shape, DNN_ROLE_FILTER);
+    dnn_value *weights = dnn_darknet_weights(net, "weights", shape, DNN_USE_AS_FILTER);
 
     dnn_node *node = dnn_build_node(net->builder, "Conv", net->name, net->input);
     dnn_build_input(net->builder, node, weights);
@@ -127,8 +128,9 @@ static dnn_value *read_connected(dnn_darknet *net)
     dnn_shape shape = {2, {outputs, inputs}};
     if (net->has_transposed_dense)
         shape = (dnn_shape){2, {inputs, outputs}};
-    dnn_value *bias = dnn_darknet_weights(net, "bias", (dnn_shape){1, {outputs}}, DNN_ROLE_OFFSET);
-    dnn_value *weights = dnn_darknet_weights(net, "weights", shape, DNN_ROLE_FILTER);
+    dnn_value *bias =
+        dnn_darknet_weights(net, "bias", (dnn_shape){1, {outputs}}, DNN_USE_AS_OFFSET);
+    dnn_value *weights = dnn_darknet_weights(net, "weights", shape, DNN_USE_AS_FILTER);
     batch_norm norm = read_batch_norm(net, outputs);
 
     dnn_value *flat =
@@ -159,7 +161,7 @@ static dnn_value *read_local(dnn_darknet *net)
         return NULL;
     }
     dnn_shape outputs = {3, {filters, height, width}};
-    dnn_value *bias = dnn_darknet_weights(net, "bias", outputs, DNN_ROLE_OFFSET);
+    dnn_value *bias = dnn_darknet_weights(net, "bias", outputs, DNN_USE_AS_OFFSET);
     dnn_margins margins = {.before = {0, 0, pad, pad}, .after = {0, 0, pad, pad}};
     dnn_value *padded =
         dnn_compose_pad(builder, dnn_darknet_part(net, "padded"), net->input, &margins);
@@ -174,7 +176,7 @@ static dnn_value *read_local(dnn_darknet *net)
             dnn_shape shape = {4, {filters, in[1], size, size}};
             places[x] =
                 dnn_build_simple(builder, "Conv", dnn_darknet_part(net, "place"), patch,
-                                 dnn_darknet_weights(net, "weights", shape, DNN_ROLE_FILTER));
+                                 dnn_darknet_weights(net, "weights", shape, DNN_USE_AS_FILTER));
         }
         rows[y] = dnn_compose_concat(builder, dnn_darknet_part(net, "row"), places, (int)width, 3);
     }

@@ -187,12 +187,13 @@ static const dnn_data *random_elements(dnn_tf *self, const dnn_shape *shape)
     /* Any other vector may be a variance. */
     if (shape->rank == 1)
         return dnn_import_random(self->import, self->node->name, shape,
-                                 strcmp(op, "BiasAdd") == 0 ? DNN_ROLE_OFFSET : DNN_ROLE_FACTOR);
+                                 strcmp(op, "BiasAdd") == 0 ? DNN_USE_AS_OFFSET
+                                                            : DNN_USE_AS_FACTOR);
     int outputs_from = strcmp(op, "DepthwiseConv2dNative") == 0 ? shape->rank - 2 : shape->rank - 1;
     dnn_shape by_output = {2,
                            {dnn_shape_product(shape, outputs_from, shape->rank),
                             dnn_shape_product(shape, 0, outputs_from)}};
-    return dnn_import_random(self->import, self->node->name, &by_output, DNN_ROLE_FILTER);
+    return dnn_import_random(self->import, self->node->name, &by_output, DNN_USE_AS_FILTER);
 }
 
 dnn_nhwc dnn_tf_constant(dnn_nhwc_layer *layer)

@@ -11,30 +11,30 @@ static const double LEAST_WEIGHT_SHARE = 1.0 / 256;
 /* A channel may be made to reach its Clip's limit at this many times its peak, and no sooner. */
 static const double CLIP_MARGIN = 1.1;
 
-typedef struct wire {
+typedef struct channel_group {
     double gain, least_gain, most_gain;
     double fullness; /* the largest share of a range that it takes where a gain enlarges it */
     double reading;  /* and where a gain shrinks it; 0 if that is nowhere */
-} wire;
+} channel_group;
 
 typedef struct link {
     dnn_filter_shape shape;
     float *magnitudes;           /* by output and input channel, over the taps */
-    const int *inputs, *outputs; /* wires, or NULL */
+    const int *inputs, *outputs; /* channel groups, or NULL */
 } link;
 
 typedef struct balancer {
     const dnn_equaliser *equaliser;
-    const dnn_design *design;
-    wire *wires;
+    const dnn_quant_plan *plan;
+    channel_group *groups;
     link *links;
     int link_count;
     double least_share; /* of its tensor's peak, that a channel is taken to reach */
 } balancer;
 
-static double gain_at(const balancer *self, const int *wires, size_t channel)
+static double gain_at(const balancer *self, const int *groups, size_t channel)
 {
-    return wires ? self->wires[wires[channel]].gain : 1;
+    return groups ? self->groups[groups[channel]].gain : 1;
 }
 
 /* Few samples can miss a channel's large values altogether. */
@@ -55,29 +55,29 @@ static double largest_of(const float *numbers, size_t count)
 static double gained_peak(const balancer *self, const dnn_value *value, double largest)
 {
     const float *peaks = self->equaliser->peaks[value->index];
-    const int *wires = self->equaliser->wiring.wires[value->index];
+    const int *groups = self->equaliser->grouping.channel_groups[value->index];
     double peak = 0;
     for (size_t c = 0; c < (size_t)value->shape.dims[1]; c++)
-        peak = fmax(peak, cautious_peak(self, peaks, c, largest) * gain_at(self, wires, c));
+        peak = fmax(peak, cautious_peak(self, peaks, c, largest) * gain_at(self, groups, c));
     return peak;
 }
 
 static void weigh_tensor(balancer *self, const dnn_value *value)
 {
     const float *peaks = self->equaliser->peaks[value->index];
-    const int *wires = self->equaliser->wiring.wires[value->index];
+    const int *groups = self->equaliser->grouping.channel_groups[value->index];
     size_t channels = (size_t)value->shape.dims[1];
     double largest = largest_of(peaks, channels);
     double peak = gained_peak(self, value, largest);
     double ceiling = dnn_ceiling_of(value->producer);
     for (size_t c = 0; peak > 0 && c < channels; c++) {
-        wire *line = &self->wires[wires[c]];
+        channel_group *group = &self->groups[groups[c]];
         double own = cautious_peak(self, peaks, c, largest);
-        line->fullness = fmax(line->fullness, own * line->gain / peak);
+        group->fullness = fmax(group->fullness, own * group->gain / peak);
         if (ceiling > 0) {
             double room = ceiling / (own * CLIP_MARGIN);
-            line->most_gain = fmin(line->most_gain, fmax(room, 1));
-            line->least_gain = room > 1 ? line->least_gain : 1;
+            group->most_gain = fmin(group->most_gain, fmax(room, 1));
+            group->least_gain = room > 1 ? group->least_gain : 1;
         }
     }
 }
@@ -102,7 +102,7 @@ static double row_peak(const balancer *self, const link *layer, size_t output)
 static void weigh_link(balancer *self, const link *layer)
 {
     size_t outputs = (size_t)layer->shape.channels;
-    bool is_per_channel = dnn_has_channel_steps(self->design->options->scheme);
+    bool is_per_channel = dnn_has_channel_steps(self->plan->options->scheme);
     if (is_per_channel && (layer->shape.inputs == 1 || !layer->inputs))
         return;
     double peak = 0;
@@ -114,14 +114,14 @@ static void weigh_link(balancer *self, const link *layer)
         if (!(range > 0))
             continue;
         if (!is_per_channel && layer->outputs) {
-            wire *line = &self->wires[layer->outputs[c]];
-            line->fullness = fmax(line->fullness, own / range);
+            channel_group *group = &self->groups[layer->outputs[c]];
+            group->fullness = fmax(group->fullness, own / range);
         }
         for (size_t i = 0; layer->inputs && i < (size_t)layer->shape.inputs; i++) {
-            wire *line = &self->wires[layer->inputs[first_input_of(layer, c) + i]];
-            double share = layer->magnitudes[c * layer->shape.inputs + i] / (line->gain * range) +
+            channel_group *group = &self->groups[layer->inputs[first_input_of(layer, c) + i]];
+            double share = layer->magnitudes[c * layer->shape.inputs + i] / (group->gain * range) +
                            LEAST_WEIGHT_SHARE;
-            line->reading = share > line->reading ? share : line->reading;
+            group->reading = share > group->reading ? share : group->reading;
         }
     }
 }
@@ -138,22 +138,25 @@ static void improve(balancer *self)
         weigh_link(self, &self->links[i]);
     /* Tuning makes up for much of the weights' error, so the activations count for more. */
     const double lean = 0.6;
-    for (wire *line = self->wires; line < self->wires + equaliser->wiring.wire_count; line++) {
-        if (line->fullness == 0)
+    for (channel_group *group = self->groups;
+         group < self->groups + equaliser->grouping.channel_group_count; group++) {
+        if (group->fullness == 0)
             continue;
-        double change = line->reading > 0 ? pow(line->reading, 1 - lean) / pow(line->fullness, lean)
-                                          : 1 / line->fullness;
-        line->gain = fmax(line->least_gain, fmin(line->gain * pow(change, 0.6), line->most_gain));
-        line->fullness = line->reading = 0;
+        double change = group->reading > 0
+                            ? pow(group->reading, 1 - lean) / pow(group->fullness, lean)
+                            : 1 / group->fullness;
+        group->gain =
+            fmax(group->least_gain, fmin(group->gain * pow(change, 0.6), group->most_gain));
+        group->fullness = group->reading = 0;
     }
 }
 
 static bool add_link(balancer *self, const dnn_node *node, dnn_heap *heap, dnn_error *error)
 {
-    int *const *wires = self->equaliser->wiring.wires;
+    int *const *groups = self->equaliser->grouping.channel_groups;
     link *layer = &self->links[self->link_count];
-    *layer = (link){dnn_filter_shape_of(node), NULL, wires[node->inputs[0]->index],
-                    wires[node->outputs[0]->index]};
+    *layer = (link){dnn_filter_shape_of(node), NULL, groups[node->inputs[0]->index],
+                    groups[node->outputs[0]->index]};
     if (!layer->inputs && !layer->outputs)
         return true;
     size_t count = (size_t)layer->shape.channels * (size_t)layer->shape.inputs;
@@ -173,30 +176,32 @@ static bool add_link(balancer *self, const dnn_node *node, dnn_heap *heap, dnn_e
     return ok;
 }
 
-bool dnn_balance_gains(dnn_equaliser *equaliser, const dnn_design *design, int sample_count,
+bool dnn_balance_gains(dnn_equaliser *equaliser, const dnn_quant_plan *plan, int sample_count,
                        dnn_error *error)
 {
     const dnn_graph *graph = equaliser->graph;
-    const dnn_wiring *wiring = &equaliser->wiring;
+    const dnn_grouping *grouping = &equaliser->grouping;
     dnn_heap heap = {0};
     balancer self = {
         .equaliser = equaliser,
-        .design = design,
-        .wires = dnn_heap_alloc(&heap, wiring->wire_count, sizeof(wire), error),
+        .plan = plan,
+        .groups =
+            dnn_heap_alloc(&heap, grouping->channel_group_count, sizeof(channel_group), error),
         .links = dnn_heap_alloc(&heap, graph->node_count, sizeof(link), error),
         .least_share = 0.5 / sample_count,
     };
-    bool ok = self.wires && self.links;
-    for (int i = 0; ok && i < wiring->wire_count; i++)
-        self.wires[i] = (wire){1, 0x1p-10, 0x1p10};
+    bool ok = self.groups && self.links;
+    for (int i = 0; ok && i < grouping->channel_group_count; i++)
+        self.groups[i] = (channel_group){.gain = 1, .least_gain = 0x1p-10, .most_gain = 0x1p10};
     for (int i = 0; ok && i < graph->node_count; i++)
         ok = !dnn_is_weighted(graph->nodes[i]) || add_link(&self, graph->nodes[i], &heap, error);
     for (int round = 0; ok && round < ROUNDS; round++)
         improve(&self);
     for (int i = 0; ok && i < graph->node_count; i++) {
         const dnn_value *value = graph->nodes[i]->outputs[0];
-        for (int64_t c = 0; wiring->wires[value->index] && c < value->shape.dims[1]; c++)
-            equaliser->gains[value->index][c] = self.wires[wiring->wires[value->index][c]].gain;
+        for (int64_t c = 0; grouping->channel_groups[value->index] && c < value->shape.dims[1]; c++)
+            equaliser->gains[value->index][c] =
+                self.groups[grouping->channel_groups[value->index][c]].gain;
     }
     dnn_heap_release(&heap);
     return ok;

@@ -4,9 +4,9 @@
 #include "quant/sets.h"
 
 typedef struct tracer {
-    const dnn_design *design;
-    dnn_wiring *wiring;
-    int *links;     /* between wires */
+    const dnn_quant_plan *plan;
+    dnn_grouping *grouping;
+    int *links;     /* between channel groups */
     bool *is_fixed; /* by value index */
 } tracer;
 
@@ -42,11 +42,11 @@ static bool passes_gains(const dnn_node *node)
 static void join(tracer *self, const dnn_value *input, const dnn_value *output, int64_t first,
                  int64_t spread)
 {
-    dnn_wiring *wiring = self->wiring;
-    dnn_sets_join(wiring->bundles, input->index, output->index);
+    dnn_grouping *grouping = self->grouping;
+    dnn_sets_join(grouping->tensor_groups, input->index, output->index);
     for (int64_t c = 0; c < input->shape.dims[1] * spread; c++)
-        dnn_sets_join(self->links, wiring->wires[output->index][first + c],
-                      wiring->wires[input->index][c / spread]);
+        dnn_sets_join(self->links, grouping->channel_groups[output->index][first + c],
+                      grouping->channel_groups[input->index][c / spread]);
 }
 
 static bool all_have_channels(const dnn_node *node)
@@ -88,7 +88,7 @@ static bool join_through(tracer *self, const dnn_node *node)
 
 static bool absorbs_gains(const tracer *self, const dnn_node *node)
 {
-    if (!dnn_rounds_weights(self->design, node))
+    if (!dnn_rounds_weights(self->plan, node))
         return false;
     bool is_dense = node->inputs[1]->shape.rank == 2;
     return !is_dense || (node->inputs[0]->shape.rank == 2 && !dnn_node_int(node, "transA", 0));
@@ -109,61 +109,62 @@ static void trace(tracer *self, const dnn_node *node)
         self->is_fixed[node->outputs[i]->index] = true;
 }
 
-static bool add_wires(tracer *self, const dnn_value *value, dnn_heap *heap, dnn_error *error)
+static bool add_groups(tracer *self, const dnn_value *value, dnn_heap *heap, dnn_error *error)
 {
-    dnn_wiring *wiring = self->wiring;
-    self->is_fixed[value->index] = value->is_input || value->is_output ||
-                                   self->design->tensor_pins[value->index].forbids_gains;
+    dnn_grouping *grouping = self->grouping;
+    self->is_fixed[value->index] =
+        value->is_input || value->is_output || self->plan->tensor_pins[value->index].forbids_gains;
     if (!has_channels(value))
         return true;
-    if (value->shape.dims[1] > INT32_MAX - wiring->wire_count)
+    if (value->shape.dims[1] > INT32_MAX - grouping->channel_group_count)
         return dnn_fail(error, "the model has too many channels");
-    int *wires = dnn_heap_alloc(heap, (size_t)value->shape.dims[1], sizeof *wires, error);
-    for (int64_t c = 0; wires && c < value->shape.dims[1]; c++)
-        wires[c] = wiring->wire_count++;
-    wiring->wires[value->index] = wires;
-    return wires != NULL;
+    int *groups = dnn_heap_alloc(heap, (size_t)value->shape.dims[1], sizeof *groups, error);
+    for (int64_t c = 0; groups && c < value->shape.dims[1]; c++)
+        groups[c] = grouping->channel_group_count++;
+    grouping->channel_groups[value->index] = groups;
+    return groups != NULL;
 }
 
 static void settle(tracer *self, const dnn_graph *graph)
 {
-    dnn_wiring *wiring = self->wiring;
+    dnn_grouping *grouping = self->grouping;
     for (int i = 0; i < graph->value_count; i++) {
-        wiring->bundles[i] = dnn_set_leader(wiring->bundles, i);
-        self->is_fixed[wiring->bundles[i]] |= self->is_fixed[i];
+        grouping->tensor_groups[i] = dnn_set_leader(grouping->tensor_groups, i);
+        self->is_fixed[grouping->tensor_groups[i]] |= self->is_fixed[i];
     }
     for (int i = 0; i < graph->value_count; i++) {
-        if (self->is_fixed[wiring->bundles[i]])
-            wiring->wires[i] = NULL;
+        if (self->is_fixed[grouping->tensor_groups[i]])
+            grouping->channel_groups[i] = NULL;
     }
     for (int i = 0; i < graph->node_count; i++) {
         const dnn_value *value = graph->nodes[i]->outputs[0];
-        int *wires = wiring->wires[value->index];
-        for (int64_t c = 0; wires && c < value->shape.dims[1]; c++)
-            wires[c] = dnn_set_leader(self->links, wires[c]);
+        int *groups = grouping->channel_groups[value->index];
+        for (int64_t c = 0; groups && c < value->shape.dims[1]; c++)
+            groups[c] = dnn_set_leader(self->links, groups[c]);
     }
 }
 
-bool dnn_trace_wires(const dnn_graph *graph, const dnn_design *design, dnn_heap *heap,
-                     dnn_wiring *wiring, dnn_error *error)
+bool dnn_group_channels(const dnn_graph *graph, const dnn_quant_plan *plan, dnn_heap *heap,
+                        dnn_grouping *grouping, dnn_error *error)
 {
-    *wiring = (dnn_wiring){0};
-    wiring->wires = dnn_heap_alloc(heap, graph->value_count, sizeof(int *), error);
-    wiring->bundles = dnn_heap_alloc(heap, graph->value_count, sizeof(int), error);
-    tracer self = {design, wiring, NULL,
+    *grouping = (dnn_grouping){0};
+    grouping->channel_groups = dnn_heap_alloc(heap, graph->value_count, sizeof(int *), error);
+    grouping->tensor_groups = dnn_heap_alloc(heap, graph->value_count, sizeof(int), error);
+    tracer self = {plan, grouping, NULL,
                    dnn_heap_alloc(heap, graph->value_count, sizeof(bool), error)};
-    bool ok = wiring->wires && wiring->bundles && self.is_fixed;
+    bool ok = grouping->channel_groups && grouping->tensor_groups && self.is_fixed;
     for (int i = 0; ok && i < graph->input_count; i++)
-        ok = add_wires(&self, graph->inputs[i], heap, error);
+        ok = add_groups(&self, graph->inputs[i], heap, error);
     for (int i = 0; ok && i < graph->node_count; i++) {
         for (int j = 0; ok && j < graph->nodes[i]->output_count; j++)
-            ok = add_wires(&self, graph->nodes[i]->outputs[j], heap, error);
+            ok = add_groups(&self, graph->nodes[i]->outputs[j], heap, error);
     }
-    self.links = ok ? dnn_heap_alloc(heap, wiring->wire_count, sizeof(int), error) : NULL;
+    self.links =
+        ok ? dnn_heap_alloc(heap, grouping->channel_group_count, sizeof(int), error) : NULL;
     if (!self.links)
         return false;
-    dnn_sets_start(self.links, wiring->wire_count);
-    dnn_sets_start(wiring->bundles, graph->value_count);
+    dnn_sets_start(self.links, grouping->channel_group_count);
+    dnn_sets_start(grouping->tensor_groups, graph->value_count);
     for (int i = 0; i < graph->node_count; i++)
         trace(&self, graph->nodes[i]);
     settle(&self, graph);

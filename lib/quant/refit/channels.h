@@ -2,19 +2,19 @@
 #ifndef DNN_QUANT_REFIT_CHANNELS_H
 #define DNN_QUANT_REFIT_CHANNELS_H
 
-#include "quant/quantize.h"
+#include "quant/plan.h"
 
-/* A wire is a channel on its way through activations, pools, sums and moves. A bundle is the
- * tensors that such operations join. */
-typedef struct dnn_wiring {
-    int wire_count;
+/* A channel group is the channels that must share a gain: one channel on its way through
+ * activations, pools, sums and moves. A tensor group is the tensors that such operations join. */
+typedef struct dnn_grouping {
+    int channel_group_count;
     /* By value index. */
-    int **wires;  /* one for each index of axis 1; NULL for a tensor that must stay as it is */
-    int *bundles; /* the index of the bundle's leader */
-} dnn_wiring;
+    int **channel_groups; /* for each index of axis 1; NULL for a tensor that must stay as it is */
+    int *tensor_groups;   /* the index of the group's leader */
+} dnn_grouping;
 
-bool dnn_trace_wires(const dnn_graph *graph, const dnn_design *design, dnn_heap *heap,
-                     dnn_wiring *wiring, dnn_error *error);
+bool dnn_group_channels(const dnn_graph *graph, const dnn_quant_plan *plan, dnn_heap *heap,
+                        dnn_grouping *grouping, dnn_error *error);
 
 /* The upper limit of a Clip from 0; 0 for any other node. */
 float dnn_ceiling_of(const dnn_node *node);

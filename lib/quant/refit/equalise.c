@@ -2,14 +2,14 @@
 
 #include "graph/copy.h"
 
-/* A bundle's common factor is one of so many within an octave. */
+/* A tensor group's common factor is one of so many within an octave. */
 enum { FACTOR_TRIALS = 8 };
 
 /* Gains keep so many bits, which the metadata then holds exactly and briefly. */
 enum { GAIN_BITS = 6 };
 
-bool dnn_equaliser_start(dnn_equaliser *equaliser, const dnn_graph *graph, const dnn_design *design,
-                         dnn_error *error)
+bool dnn_equaliser_start(dnn_equaliser *equaliser, const dnn_graph *graph,
+                         const dnn_quant_plan *plan, dnn_error *error)
 {
     *equaliser = (dnn_equaliser){.graph = graph};
     dnn_heap *heap = &equaliser->heap;
@@ -17,17 +17,17 @@ bool dnn_equaliser_start(dnn_equaliser *equaliser, const dnn_graph *graph, const
     equaliser->gains = dnn_heap_alloc(heap, graph->value_count, sizeof(double *), error);
     equaliser->factors = dnn_heap_alloc(heap, graph->value_count, sizeof(double), error);
     bool ok = equaliser->peaks && equaliser->gains && equaliser->factors &&
-              dnn_trace_wires(graph, design, heap, &equaliser->wiring, error);
+              dnn_group_channels(graph, plan, heap, &equaliser->grouping, error);
     for (int i = 0; ok && i < graph->node_count; i++) {
         const dnn_value *value = graph->nodes[i]->outputs[0];
-        if (!equaliser->wiring.wires[value->index])
+        if (!equaliser->grouping.channel_groups[value->index])
             continue;
         size_t channels = (size_t)value->shape.dims[1];
-        equaliser->has_wires = true;
+        equaliser->has_groups = true;
         equaliser->factors[value->index] = 1;
         equaliser->gains[value->index] = dnn_heap_alloc(heap, channels, sizeof(double), error);
         float *peaks = dnn_heap_alloc(heap, channels, sizeof(float), error);
-        equaliser->peaks[value->index] = design->formats[value->index].bits ? peaks : NULL;
+        equaliser->peaks[value->index] = plan->formats[value->index].bits ? peaks : NULL;
         ok = peaks && equaliser->gains[value->index];
     }
     return ok;
@@ -121,7 +121,7 @@ static double trial_factor(int trial)
 }
 
 /* Adds, for each trial factor, the error that the best power of two then leaves in the tensor. */
-static void add_errors(const dnn_histogram *histogram, dnn_qformat format, double *errors)
+static void add_errors(const dnn_histogram *histogram, dnn_quant_format format, double *errors)
 {
     double own[FACTOR_TRIALS];
     double least = INFINITY;
@@ -154,7 +154,7 @@ static void use_factor(dnn_equaliser *self, const dnn_value *value, const double
 }
 
 /* A power of two can waste up to half of a format's levels; a common factor wins those back. */
-static bool fit_powers_of_two(dnn_equaliser *self, const dnn_design *design, dnn_profile *profile,
+static bool fit_powers_of_two(dnn_equaliser *self, const dnn_quant_plan *plan, dnn_profile *profile,
                               dnn_error *error)
 {
     const dnn_graph *graph = self->graph;
@@ -164,26 +164,27 @@ static bool fit_powers_of_two(dnn_equaliser *self, const dnn_design *design, dnn
         const dnn_value *value = graph->nodes[i]->outputs[0];
         const dnn_histogram *histogram = dnn_profile_find(profile, value->name);
         /* Pins do not count, so that a table of formats gets the gains that it was written for. */
-        dnn_qformat format = {design->options->activation_bits,
-                              design->formats[value->index].is_unsigned};
+        dnn_quant_format format = {plan->options->activation_bits,
+                                   plan->formats[value->index].is_unsigned};
         if (self->peaks[value->index] && histogram)
             add_errors(histogram, format,
-                       errors + self->wiring.bundles[value->index] * FACTOR_TRIALS);
+                       errors + self->grouping.tensor_groups[value->index] * FACTOR_TRIALS);
     }
     for (int i = 0; errors && i < graph->node_count; i++) {
         const dnn_value *value = graph->nodes[i]->outputs[0];
         if (self->gains[value->index])
-            use_factor(self, value, errors + self->wiring.bundles[value->index] * FACTOR_TRIALS,
+            use_factor(self, value,
+                       errors + self->grouping.tensor_groups[value->index] * FACTOR_TRIALS,
                        profile);
     }
     return errors != NULL;
 }
 
-bool dnn_equalise(dnn_equaliser *equaliser, const dnn_design *design, const dnn_samples *samples,
+bool dnn_equalise(dnn_equaliser *equaliser, const dnn_quant_plan *plan, const dnn_samples *samples,
                   dnn_profile *profile, dnn_error *error)
 {
     const dnn_graph *graph = equaliser->graph;
-    if (!dnn_balance_gains(equaliser, design, samples->fitting_count, error))
+    if (!dnn_balance_gains(equaliser, plan, samples->fitting_count, error))
         return false;
     for (int i = 0; i < graph->node_count; i++) {
         const dnn_value *value = graph->nodes[i]->outputs[0];
@@ -193,8 +194,8 @@ bool dnn_equalise(dnn_equaliser *equaliser, const dnn_design *design, const dnn_
     }
     dnn_graph copy;
     bool ok = dnn_graph_copy(graph, &copy, error) && dnn_apply_gains(equaliser, &copy, error) &&
-              dnn_samples_profile(samples, &copy, profile, design->options->threads, error);
+              dnn_samples_profile(samples, &copy, profile, plan->options->threads, error);
     dnn_graph_release(&copy);
-    return ok && (design->options->scheme == DNN_SCHEME_AFFINE ||
-                  fit_powers_of_two(equaliser, design, profile, error));
+    return ok && (plan->options->scheme == DNN_SCHEME_AFFINE ||
+                  fit_powers_of_two(equaliser, plan, profile, error));
 }

@@ -18,7 +18,7 @@ typedef struct block {
 
 typedef struct tuner {
     const dnn_samples *samples;
-    dnn_design *design;
+    dnn_quant_plan *plan;
     float **peaks;
     dnn_error *error;
     dnn_heap heap;
@@ -64,8 +64,8 @@ static bool make_room(tuner *self, int stream, const dnn_value *value)
 
 static bool load_input(tuner *self, const dnn_value *input, int number)
 {
-    const dnn_design *design = self->design;
-    dnn_qformat format = design->formats[input->index];
+    const dnn_quant_plan *plan = self->plan;
+    dnn_quant_format format = plan->formats[input->index];
     void **exact = dnn_heap_alloc(&self->heap, self->samples->count, sizeof(void *), self->error);
     self->stores[EXACT][input->index] = self->stores[ROUNDED][input->index] = exact;
     if (!exact || (format.bits && !make_room(self, ROUNDED, input)))
@@ -74,8 +74,7 @@ static bool load_input(tuner *self, const dnn_value *input, int number)
         exact[sample] = (void *)dnn_sample_input(self->samples, sample, number);
         if (format.bits)
             dnn_round_values(exact[sample], (size_t)dnn_shape_count(&input->shape), format,
-                             design->options->rounding,
-                             self->stores[ROUNDED][input->index][sample]);
+                             plan->options->rounding, self->stores[ROUNDED][input->index][sample]);
     }
     return true;
 }
@@ -105,13 +104,13 @@ static void measure_peaks(const tuner *self, const dnn_value *value)
 
 static bool fit(tuner *self, const dnn_node *node)
 {
-    dnn_design *design = self->design;
+    dnn_quant_plan *plan = self->plan;
     int input = node->inputs[0]->index;
-    dnn_layer_terms terms = dnn_terms_of(design, node);
+    dnn_layer_terms terms = dnn_terms_of(plan, node);
     dnn_layer_inputs inputs = {self->samples, self->stores[EXACT][input],
                                self->stores[ROUNDED][input]};
-    return dnn_fit_layer(&self->algebra, node, &terms, &inputs, &design->heap,
-                         &design->layers[node->index], self->error);
+    return dnn_fit_layer(&self->algebra, node, &terms, &inputs, &plan->heap,
+                         &plan->layers[node->index], self->error);
 }
 
 static bool advance(tuner *self, const dnn_refit_stage *stage)
@@ -124,8 +123,8 @@ static bool advance(tuner *self, const dnn_refit_stage *stage)
             if (!make_room(self, stream, stage->outputs[i]))
                 return false;
         }
-        if (!dnn_run_stage(stage, stream == ROUNDED ? self->design : NULL, self->stores[stream],
-                           self->samples->count, self->design->options->threads, self->error))
+        if (!dnn_run_stage(stage, stream == ROUNDED ? self->plan : NULL, self->stores[stream],
+                           self->samples->count, self->plan->options->threads, self->error))
             return false;
     }
     for (int i = 0; is_read && self->peaks && i < stage->output_count; i++) {
@@ -139,7 +138,7 @@ static bool start(tuner *self, const dnn_graph *graph)
 {
     dnn_heap *heap = &self->heap;
     const dnn_isa *isa = dnn_choose_isa(self->error);
-    self->stages = dnn_find_stages(graph, self->design, heap, &self->stage_count, self->error);
+    self->stages = dnn_find_stages(graph, self->plan, heap, &self->stage_count, self->error);
     self->last_stage = dnn_heap_alloc(heap, graph->value_count, sizeof(int), self->error);
     self->blocks = dnn_heap_alloc(heap, graph->value_count, STREAMS * sizeof(block), self->error);
     for (int stream = 0; stream < STREAMS; stream++)
@@ -152,23 +151,23 @@ static bool start(tuner *self, const dnn_graph *graph)
         for (int j = 0; j < self->stages[i].input_count; j++)
             self->last_stage[self->stages[i].inputs[j]->index] = i;
     }
-    self->algebra = (dnn_algebra){isa->multiply,
-                                  dnn_workers_create(self->design->options->threads, self->error)};
+    self->algebra =
+        (dnn_algebra){isa->multiply, dnn_workers_create(self->plan->options->threads, self->error)};
     bool ok = self->algebra.workers != NULL;
     for (int i = 0; ok && i < graph->input_count; i++)
         ok = load_input(self, graph->inputs[i], i);
     return ok;
 }
 
-bool dnn_tune(const dnn_graph *graph, const dnn_samples *samples, dnn_design *design, float **peaks,
-              dnn_progress *progress, dnn_error *error)
+bool dnn_tune(const dnn_graph *graph, const dnn_samples *samples, dnn_quant_plan *plan,
+              float **peaks, dnn_progress *progress, dnn_error *error)
 {
-    tuner self = {samples, design, peaks, error};
+    tuner self = {samples, plan, peaks, error};
     bool ok = start(&self, graph);
     for (int i = 0; ok && i < self.stage_count; i++) {
         const dnn_node *node = self.stages[i].layer;
         dnn_progress_report(progress, (double)i / self.stage_count);
-        ok = ((!dnn_rounds_weights(design, node) || fit(&self, node)) &&
+        ok = ((!dnn_rounds_weights(plan, node) || fit(&self, node)) &&
               advance(&self, &self.stages[i])) ||
              dnn_node_failed(node, error);
         for (block *room = self.blocks; room < self.blocks + self.block_count; room++) {

@@ -2,14 +2,14 @@
 #ifndef DNN_QUANT_REFIT_REFIT_H
 #define DNN_QUANT_REFIT_REFIT_H
 
+#include "quant/plan.h"
 #include "quant/progress.h"
-#include "quant/quantize.h"
 #include "quant/samples.h"
 
-/* Fills in the layers of a design that has its formats. Some samples must be set aside. If given,
+/* Fills in the layers of a plan that has its formats. Some samples must be set aside. If given,
  * `peaks` gets, by value index, the largest magnitude along axis 1 of each tensor that has a
  * non-NULL array there. */
-bool dnn_tune(const dnn_graph *graph, const dnn_samples *samples, dnn_design *design, float **peaks,
-              dnn_progress *progress, dnn_error *error);
+bool dnn_tune(const dnn_graph *graph, const dnn_samples *samples, dnn_quant_plan *plan,
+              float **peaks, dnn_progress *progress, dnn_error *error);
 
 #endif

@@ -83,7 +83,7 @@ static bool bring_along(dnn_refit_stage *stage, dnn_heap *heap, dnn_error *error
     return true;
 }
 
-dnn_refit_stage *dnn_find_stages(const dnn_graph *graph, const dnn_design *design, dnn_heap *heap,
+dnn_refit_stage *dnn_find_stages(const dnn_graph *graph, const dnn_quant_plan *plan, dnn_heap *heap,
                                  int *count, dnn_error *error)
 {
     dnn_refit_stage *stages = dnn_heap_alloc(heap, graph->node_count, sizeof *stages, error);
@@ -99,7 +99,7 @@ dnn_refit_stage *dnn_find_stages(const dnn_graph *graph, const dnn_design *desig
         stage->layer = node;
         ok = append_node(stage, node, heap, error);
         if (ok && node->output_count == 1 && is_stored(result) &&
-            !design->formats[result->index].bits && dnn_is_fused_away(result)) {
+            !plan->formats[result->index].bits && dnn_is_fused_away(result)) {
             ok = append_node(stage, result->last_reader, heap, error);
             is_due[result->last_reader->index] = false;
         }
@@ -146,7 +146,7 @@ static void add_input(stage_graph *self, const dnn_value *original)
     set_twin(self, original, input);
 }
 
-static void add_node(stage_graph *self, const dnn_node *original, const dnn_design *design)
+static void add_node(stage_graph *self, const dnn_node *original, const dnn_quant_plan *plan)
 {
     dnn_builder *builder = &self->builder;
     dnn_node *node = dnn_build_node(builder, original->kind, original->name, NULL);
@@ -164,18 +164,18 @@ static void add_node(stage_graph *self, const dnn_node *original, const dnn_desi
         dnn_build_output(builder, node, output);
         set_twin(self, original->outputs[i], output);
     }
-    if (design && !builder->failed)
-        dnn_round_constants(builder, node, original, design);
+    if (plan && !builder->failed)
+        dnn_round_constants(builder, node, original, plan);
     dnn_build_finish(builder, node);
 }
 
-static bool build_stage(stage_graph *self, const dnn_refit_stage *stage, const dnn_design *design)
+static bool build_stage(stage_graph *self, const dnn_refit_stage *stage, const dnn_quant_plan *plan)
 {
     dnn_builder *builder = &self->builder;
     for (int i = 0; i < stage->input_count; i++)
         add_input(self, stage->inputs[i]);
     for (int i = 0; i < stage->node_count; i++)
-        add_node(self, stage->nodes[i], design);
+        add_node(self, stage->nodes[i], plan);
     for (int i = 0; i < stage->output_count; i++) {
         dnn_value *output = dnn_map_get(&self->twins, stage->outputs[i]->name);
         if (dnn_is_kept_as_pixels(stage->outputs[i]))
@@ -185,8 +185,8 @@ static bool build_stage(stage_graph *self, const dnn_refit_stage *stage, const d
     return !builder->failed && dnn_graph_tidy(&self->graph, builder->error);
 }
 
-void dnn_round_values(const float *values, size_t count, dnn_qformat format, dnn_rounding rounding,
-                      float *rounded)
+void dnn_round_values(const float *values, size_t count, dnn_quant_format format,
+                      dnn_rounding rounding, float *rounded)
 {
     float low = (float)(dnn_lowest_level(format) - format.zero_point);
     float high = (float)(dnn_highest_level(format) - format.zero_point);
@@ -201,7 +201,7 @@ void dnn_round_values(const float *values, size_t count, dnn_qformat format, dnn
 
 typedef struct rounding_sink {
     dnn_memory_sink memory;
-    dnn_qformat format;
+    dnn_quant_format format;
     dnn_rounding rounding;
 } rounding_sink;
 
@@ -215,7 +215,7 @@ static bool write_rounded(dnn_sink *sink, size_t first, size_t count, const void
     return true;
 }
 
-static bool run_samples(const dnn_refit_stage *stage, const dnn_design *design,
+static bool run_samples(const dnn_refit_stage *stage, const dnn_quant_plan *plan,
                         dnn_tensor_store store, int sample_count, dnn_engine *engine,
                         dnn_heap *heap, dnn_error *error)
 {
@@ -232,10 +232,10 @@ static bool run_samples(const dnn_refit_stage *stage, const dnn_design *design,
         for (int i = 0; i < stage->output_count; i++) {
             const dnn_value *output = stage->outputs[i];
             sinks[i].memory = dnn_sink_to_memory(output->type, store[output->index][sample]);
-            if (design && design->formats[output->index].bits) {
+            if (plan && plan->formats[output->index].bits) {
                 sinks[i].memory.sink = (dnn_sink){.write = write_rounded};
-                sinks[i].format = design->formats[output->index];
-                sinks[i].rounding = design->options->rounding;
+                sinks[i].format = plan->formats[output->index];
+                sinks[i].rounding = plan->options->rounding;
             }
             engine->outputs[i] = (dnn_output_binding){&sinks[i].memory.sink, 0};
         }
@@ -244,7 +244,7 @@ static bool run_samples(const dnn_refit_stage *stage, const dnn_design *design,
     return ok;
 }
 
-bool dnn_run_stage(const dnn_refit_stage *stage, const dnn_design *design, dnn_tensor_store store,
+bool dnn_run_stage(const dnn_refit_stage *stage, const dnn_quant_plan *plan, dnn_tensor_store store,
                    int sample_count, int threads, dnn_error *error)
 {
     stage_graph self = {0};
@@ -252,9 +252,9 @@ bool dnn_run_stage(const dnn_refit_stage *stage, const dnn_design *design, dnn_t
     dnn_engine engine = {0};
     dnn_run_options options = {.plan = &(dnn_plan_options){DNN_SCHEDULE_WHOLE_LAYERS},
                                .threads = threads};
-    bool ok = build_stage(&self, stage, design) &&
+    bool ok = build_stage(&self, stage, plan) &&
               dnn_engine_start(&engine, &self.graph, (dnn_lower_options){0}, &options, error) &&
-              run_samples(stage, design, store, sample_count, &engine, &self.graph.heap, error);
+              run_samples(stage, plan, store, sample_count, &engine, &self.graph.heap, error);
     dnn_engine_release(&engine);
     dnn_graph_release(&self.graph);
     return ok;

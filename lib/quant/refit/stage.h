@@ -2,7 +2,7 @@
 #ifndef DNN_QUANT_REFIT_STAGE_H
 #define DNN_QUANT_REFIT_STAGE_H
 
-#include "quant/quantize.h"
+#include "quant/plan.h"
 #include "quant/samples.h"
 
 /* A node with the activation that is fused with it. Only floats are stored between stages, so it
@@ -16,19 +16,19 @@ typedef struct dnn_refit_stage {
 } dnn_refit_stage;
 
 /* The stages that lead to the last weighted layer, in order. NULL after a failure. */
-dnn_refit_stage *dnn_find_stages(const dnn_graph *graph, const dnn_design *design, dnn_heap *heap,
+dnn_refit_stage *dnn_find_stages(const dnn_graph *graph, const dnn_quant_plan *plan, dnn_heap *heap,
                                  int *count, dnn_error *error);
 
 /* By value index, an array per sample; see dnn_is_kept_as_pixels. */
 typedef void ***dnn_tensor_store;
 
-/* Reads the stage's inputs from the store and fills its outputs there. With a design, floats
+/* Reads the stage's inputs from the store and fills its outputs there. With a plan, floats
  * imitate its arithmetic. */
-bool dnn_run_stage(const dnn_refit_stage *stage, const dnn_design *design, dnn_tensor_store store,
+bool dnn_run_stage(const dnn_refit_stage *stage, const dnn_quant_plan *plan, dnn_tensor_store store,
                    int sample_count, int threads, dnn_error *error);
 
 /* What QuantizeLinear and DequantizeLinear make of them. */
-void dnn_round_values(const float *values, size_t count, dnn_qformat format, dnn_rounding rounding,
-                      float *rounded);
+void dnn_round_values(const float *values, size_t count, dnn_quant_format format,
+                      dnn_rounding rounding, float *rounded);
 
 #endif

@@ -1,6 +1,6 @@
 /* Fixed-point formats, and the best one for a distribution. */
-#ifndef DNN_QUANT_QFORMAT_H
-#define DNN_QUANT_QFORMAT_H
+#ifndef DNN_QUANT_FORMAT_H
+#define DNN_QUANT_FORMAT_H
 
 #include <math.h>
 
@@ -12,24 +12,24 @@ enum { DNN_MAX_FRACTION_BITS = 40 };
 enum { DNN_FEWEST_BITS = 4, DNN_MOST_BITS = 16 };
 
 /* The level q means (q - zero_point) * step. */
-typedef struct dnn_qformat {
+typedef struct dnn_quant_format {
     int bits; /* 0 for a tensor that stays in floats */
     bool is_unsigned;
     float step;
     int zero_point;
-} dnn_qformat;
+} dnn_quant_format;
 
-static inline int dnn_lowest_level(dnn_qformat format)
+static inline int dnn_lowest_level(dnn_quant_format format)
 {
     return format.is_unsigned ? 0 : -(1 << (format.bits - 1));
 }
 
-static inline int dnn_highest_level(dnn_qformat format)
+static inline int dnn_highest_level(dnn_quant_format format)
 {
     return dnn_lowest_level(format) + (1 << format.bits) - 1;
 }
 
-static inline float dnn_level_value(dnn_qformat format, int level)
+static inline float dnn_level_value(dnn_quant_format format, int level)
 {
     return (float)(level - format.zero_point) * format.step;
 }
@@ -46,7 +46,7 @@ static inline float dnn_step_of(int fraction_bits)
 }
 
 /* The most fraction bits with which `low` and `high` still round into the format's levels. */
-int dnn_covering_fraction(dnn_qformat format, double low, double high);
+int dnn_covering_fraction(dnn_quant_format format, double low, double high);
 
 /* What a tensor needs of its format. */
 typedef struct dnn_demand {
@@ -56,9 +56,9 @@ typedef struct dnn_demand {
 } dnn_demand;
 
 /* These complete a format that has its width and signedness, and return its squared error. */
-double dnn_fit_power_of_two(const dnn_demand *demand, dnn_qformat *format);
-double dnn_fit_affine(const dnn_demand *demand, dnn_qformat *format);
+double dnn_fit_power_of_two(const dnn_demand *demand, dnn_quant_format *format);
+double dnn_fit_affine(const dnn_demand *demand, dnn_quant_format *format);
 
-double dnn_clipped_share(const dnn_histogram *histogram, dnn_qformat format);
+double dnn_clipped_share(const dnn_histogram *histogram, dnn_quant_format format);
 
 #endif

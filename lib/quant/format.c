@@ -1,4 +1,4 @@
-#include "quant/qformat.h"
+#include "quant/format.h"
 
 #include "base/numbers.h"
 
@@ -34,14 +34,14 @@ static void draw_outline(const dnn_histogram *histogram, outline *self)
 }
 
 /* The largest magnitude that the format holds on one side of zero. */
-static double limit_of(dnn_qformat format, int sign)
+static double limit_of(dnn_quant_format format, int sign)
 {
     double levels = ldexp(1, format.bits);
     double below = (format.is_unsigned ? 0 : levels / 2) + format.zero_point;
     return (sign ? below : levels - 1 - below) * format.step;
 }
 
-int dnn_covering_fraction(dnn_qformat format, double low, double high)
+int dnn_covering_fraction(dnn_quant_format format, double low, double high)
 {
     if (low == 0 && high == 0)
         return format.bits - 1;
@@ -72,7 +72,7 @@ static double rounding_error(const outline *self, double step)
 }
 
 /* As if the values were `stretch` times as large. */
-static double clipping_error(const outline *self, dnn_qformat format, double negative_reach,
+static double clipping_error(const outline *self, dnn_quant_format format, double negative_reach,
                              double stretch)
 {
     double total = 0;
@@ -87,14 +87,14 @@ static double clipping_error(const outline *self, dnn_qformat format, double neg
 }
 
 /* Room beyond the values seen. The fewer those are, the further others may go. */
-static double headroom(const dnn_demand *demand, dnn_qformat format)
+static double headroom(const dnn_demand *demand, dnn_quant_format format)
 {
     if (format.bits >= ROOMY_BITS)
         return 1.5;
     return demand->keeps_range ? 1 + fmin(2 / cbrt((double)demand->histogram->count + 1), 0.3) : 1;
 }
 
-double dnn_fit_power_of_two(const dnn_demand *demand, dnn_qformat *format)
+double dnn_fit_power_of_two(const dnn_demand *demand, dnn_quant_format *format)
 {
     outline shape;
     draw_outline(demand->histogram, &shape);
@@ -107,7 +107,7 @@ double dnn_fit_power_of_two(const dnn_demand *demand, dnn_qformat *format)
     if (format->bits >= ROOMY_BITS)
         last = first;
     double least = INFINITY;
-    dnn_qformat trial = *format;
+    dnn_quant_format trial = *format;
     for (int fraction = first; fraction <= last; fraction++) {
         trial.step = dnn_step_of(fraction);
         double error = rounding_error(&shape, trial.step) +
@@ -121,14 +121,14 @@ double dnn_fit_power_of_two(const dnn_demand *demand, dnn_qformat *format)
 }
 
 /* Sets the zero point that clips least. The error is convex in it, so bisection finds it. */
-static double place_zero(const outline *shape, dnn_qformat *format)
+static double place_zero(const outline *shape, dnn_quant_format *format)
 {
     int low = dnn_lowest_level(*format);
     int high = dnn_highest_level(*format);
     while (low < high) {
-        dnn_qformat middle = *format;
+        dnn_quant_format middle = *format;
         middle.zero_point = low + (high - low) / 2;
-        dnn_qformat above = middle;
+        dnn_quant_format above = middle;
         above.zero_point++;
         if (clipping_error(shape, above, 1, 1) < clipping_error(shape, middle, 1, 1))
             low = above.zero_point;
@@ -139,7 +139,7 @@ static double place_zero(const outline *shape, dnn_qformat *format)
     return clipping_error(shape, *format, 1, 1);
 }
 
-double dnn_fit_affine(const dnn_demand *demand, dnn_qformat *format)
+double dnn_fit_affine(const dnn_demand *demand, dnn_quant_format *format)
 {
     outline shape;
     draw_outline(demand->histogram, &shape);
@@ -153,7 +153,7 @@ double dnn_fit_affine(const dnn_demand *demand, dnn_qformat *format)
     double least = rounding_error(&shape, widest) + clipping_error(&shape, *format, 1, 1);
     if (room > 1 || range == 0)
         return least;
-    dnn_qformat trial = *format;
+    dnn_quant_format trial = *format;
     for (int i = 1; i <= AFFINE_STEPS_PER_OCTAVE * AFFINE_OCTAVES; i++) {
         trial.step = (float)(widest * exp2(-(double)i / AFFINE_STEPS_PER_OCTAVE));
         double clipping = place_zero(&shape, &trial);
@@ -168,7 +168,7 @@ double dnn_fit_affine(const dnn_demand *demand, dnn_qformat *format)
     return least;
 }
 
-double dnn_clipped_share(const dnn_histogram *histogram, dnn_qformat format)
+double dnn_clipped_share(const dnn_histogram *histogram, dnn_quant_format format)
 {
     outline shape;
     draw_outline(histogram, &shape);

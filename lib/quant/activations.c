@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "graph/operator.h"
-#include "quant/quantize.h"
+#include "quant/plan.h"
 #include "quant/sets.h"
 
 typedef struct tensor_facts {
@@ -15,7 +15,7 @@ typedef struct tensor_facts {
 typedef struct chooser {
     const dnn_graph *graph;
     const dnn_profile *profile;
-    dnn_design *design;
+    dnn_quant_plan *plan;
     tensor_facts *facts; /* by value index */
     bool *is_backbone;
 } chooser;
@@ -62,7 +62,7 @@ static bool rounds_result(const chooser *self, const dnn_node *node)
 /* In PipeCNN, only a layer with weights changes the format. */
 static bool shares_format(const chooser *self, const dnn_node *node)
 {
-    bool is_pipecnn = self->design->options->scheme == DNN_SCHEME_PIPECNN;
+    bool is_pipecnn = self->plan->options->scheme == DNN_SCHEME_PIPECNN;
     bool is_rectifier =
         dnn_is_unary(node, DNN_UNARY_RELU) || dnn_is_unary(node, DNN_UNARY_LEAKY_RELU);
     return dnn_has_trait(node, DNN_MOVES_VALUES) || (is_pipecnn && is_rectifier);
@@ -82,7 +82,7 @@ static void study_node(chooser *self, const dnn_node *node)
         bool is_shared = facts->is_rounded && shares_format(self, node);
         for (int j = 0; is_shared && j < node->input_count; j++) {
             if (dnn_is_operand(node, j) && self->facts[node->inputs[j]->index].is_rounded)
-                dnn_sets_join(self->design->leaders, node->inputs[j]->index, value->index);
+                dnn_sets_join(self->plan->leaders, node->inputs[j]->index, value->index);
         }
     }
 }
@@ -107,7 +107,7 @@ static bool check_range(const chooser *self, const dnn_value *value, dnn_error *
 static bool study(chooser *self, dnn_error *error)
 {
     const dnn_graph *graph = self->graph;
-    dnn_sets_start(self->design->leaders, graph->value_count);
+    dnn_sets_start(self->plan->leaders, graph->value_count);
     for (int i = 0; i < graph->input_count; i++) {
         const dnn_value *input = graph->inputs[i];
         const dnn_histogram *histogram = dnn_profile_find(self->profile, input->name);
@@ -151,14 +151,14 @@ static double leak_of(const dnn_value *value)
     return slope > 0 && slope < 1 ? slope : 1;
 }
 
-static dnn_qformat choose_for_group(const chooser *self, int leader, const int *next_member)
+static dnn_quant_format choose_for_group(const chooser *self, int leader, const int *next_member)
 {
-    const dnn_quantize_options *options = self->design->options;
+    const dnn_quantize_options *options = self->plan->options;
     dnn_histogram all = {0};
     dnn_demand demand = {&all, false, 1};
-    const dnn_pin *pin = &self->design->tensor_pins[leader];
-    dnn_qformat format = {pin->bits ? pin->bits : options->activation_bits,
-                          options->scheme == DNN_SCHEME_SHIFT};
+    const dnn_pin *pin = &self->plan->tensor_pins[leader];
+    dnn_quant_format format = {pin->bits ? pin->bits : options->activation_bits,
+                               options->scheme == DNN_SCHEME_SHIFT};
     for (int member = leader; member >= 0; member = next_member[member]) {
         const tensor_facts *facts = &self->facts[member];
         dnn_histogram_merge(&all, dnn_profile_find(self->profile, facts->value->name));
@@ -183,52 +183,51 @@ static void choose(const chooser *self, int *next_member)
     for (int i = 0; i < count; i++)
         next_member[i] = -1;
     for (int i = 0; i < count; i++) {
-        int leader = self->design->leaders[i] = dnn_set_leader(self->design->leaders, i);
+        int leader = self->plan->leaders[i] = dnn_set_leader(self->plan->leaders, i);
         if (leader != i) {
             next_member[i] = next_member[leader];
             next_member[leader] = i;
         }
     }
     for (int i = 0; i < count; i++) {
-        if (!self->facts[i].is_rounded || self->design->leaders[i] != i)
+        if (!self->facts[i].is_rounded || self->plan->leaders[i] != i)
             continue;
-        dnn_qformat format = choose_for_group(self, i, next_member);
+        dnn_quant_format format = choose_for_group(self, i, next_member);
         for (int member = i; member >= 0; member = next_member[member])
-            self->design->formats[member] = format;
+            self->plan->formats[member] = format;
     }
 }
 
 /* PipeCNN shifts right by at least one bit, so an output may have to be coarser than it would. */
-static bool leave_room_for_shifts(dnn_design *design, const dnn_node *node, const int *next_member,
-                                  dnn_error *error)
+static bool leave_room_for_shifts(dnn_quant_plan *plan, const dnn_node *node,
+                                  const int *next_member, dnn_error *error)
 {
-    int leader = design->leaders[dnn_rounded_result(design, node->outputs[0])->index];
-    dnn_layer_terms terms = dnn_terms_of(design, node);
+    int leader = plan->leaders[dnn_rounded_result(plan, node->outputs[0])->index];
+    dnn_layer_terms terms = dnn_terms_of(plan, node);
     dnn_histogram weights = {0};
     if (!dnn_histogram_add_data(&weights, node->inputs[1]->constant, error))
         return false;
     int fraction = terms.pin.has_fractions
                        ? terms.pin.least_fraction
-                       : dnn_covering_fraction((dnn_qformat){8}, weights.min, weights.max);
+                       : dnn_covering_fraction((dnn_quant_format){8}, weights.min, weights.max);
     float finest = dnn_step_of(fraction - 1 + dnn_min(dnn_fraction_bits(terms.input.step), 0));
-    for (int i = leader; i >= 0 && !design->tensor_pins[leader].has_fractions; i = next_member[i])
-        design->formats[i].step = fmaxf(design->formats[i].step, finest);
+    for (int i = leader; i >= 0 && !plan->tensor_pins[leader].has_fractions; i = next_member[i])
+        plan->formats[i].step = fmaxf(plan->formats[i].step, finest);
     return true;
 }
 
-bool dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile, dnn_design *design,
+bool dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile, dnn_quant_plan *plan,
                         dnn_error *error)
 {
-    chooser self = {graph, profile, design,
-                    dnn_alloc(graph->value_count, sizeof *self.facts, error),
+    chooser self = {graph, profile, plan, dnn_alloc(graph->value_count, sizeof *self.facts, error),
                     dnn_find_backbone(graph, error)};
     int *next_member = dnn_alloc(graph->value_count, sizeof *next_member, error);
     bool ok = self.facts && self.is_backbone && next_member && study(&self, error);
     if (ok)
         choose(&self, next_member);
-    for (int i = 0; design->options->scheme == DNN_SCHEME_PIPECNN && i < graph->node_count; i++)
-        ok = ok && (!dnn_rounds_weights(design, graph->nodes[i]) ||
-                    leave_room_for_shifts(design, graph->nodes[i], next_member, error));
+    for (int i = 0; plan->options->scheme == DNN_SCHEME_PIPECNN && i < graph->node_count; i++)
+        ok = ok && (!dnn_rounds_weights(plan, graph->nodes[i]) ||
+                    leave_room_for_shifts(plan, graph->nodes[i], next_member, error));
     free(next_member);
     free(self.is_backbone);
     free(self.facts);

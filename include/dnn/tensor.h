@@ -28,7 +28,7 @@ typedef enum dnn_rounding {
     DNN_ROUND_EVEN,
     DNN_ROUND_UP,
     DNN_ROUND_FLOOR,
-    /* These two come with TFLite's models; dnn_quantize does not take them. */
+    /* These two come with TFLite's models; dnn_model_quantize does not take them. */
     DNN_ROUND_AWAY,  /* halves go away from zero */
     DNN_ROUND_TWICE, /* up at bit 31 of a product, then away from zero */
 } dnn_rounding;

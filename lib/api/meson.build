@@ -1,8 +1,6 @@
 sources += files(
-  'devices.c',
   'diff.c',
   'emit.c',
-  'labels.c',
   'model.c',
   'plan.c',
   'plan_plot.c',

@@ -12,7 +12,4 @@ struct dnn_model {
 /* Puts the model's file name before the message, unless `ok`. Returns `ok`. */
 bool dnn_model_locate(const dnn_model *model, bool ok, dnn_error *error);
 
-/* Reads a file of class names into the graph's metadata. */
-bool dnn_store_labels(dnn_graph *graph, const char *path, dnn_error *error);
-
 #endif

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/node.h"
-
 void dnn_graph_release(dnn_graph *graph)
 {
     for (int i = 0; i < graph->source_count; i++)
@@ -35,6 +33,11 @@ static dnn_property *find_property(const dnn_graph *graph, const char *key)
             return &graph->properties[i];
     }
     return NULL;
+}
+
+bool dnn_graph_locate(const dnn_graph *graph, bool ok, dnn_error *error)
+{
+    return ok || dnn_fail_at(error, "%s", graph->sources[0]->name);
 }
 
 const char *dnn_graph_property(const dnn_graph *graph, const char *key)
@@ -70,15 +73,6 @@ bool dnn_graph_set_property(dnn_graph *graph, const char *key, const char *text,
 dnn_node *dnn_value_sole_reader(const dnn_value *value)
 {
     return value->reader_count == 1 && !value->is_output ? value->last_reader : NULL;
-}
-
-bool dnn_graph_infer(dnn_graph *graph, dnn_error *error)
-{
-    for (int i = 0; i < graph->node_count; i++) {
-        if (!dnn_node_infer(graph, graph->nodes[i], error))
-            return dnn_node_failed(graph->nodes[i], error);
-    }
-    return true;
 }
 
 dnn_value *dnn_graph_find(const dnn_graph *graph, const char *name, dnn_error *error)

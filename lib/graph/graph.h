@@ -76,6 +76,9 @@ void dnn_graph_release(dnn_graph *graph);
 /* The graph closes the source when it is released, or at once if this fails. Passes NULL on. */
 dnn_source *dnn_graph_own(dnn_graph *graph, dnn_source *source, dnn_error *error);
 
+/* Puts the name of the model's file before the message, unless `ok`. Returns `ok`. */
+bool dnn_graph_locate(const dnn_graph *graph, bool ok, dnn_error *error);
+
 /* NULL if absent. */
 const char *dnn_graph_property(const dnn_graph *graph, const char *key);
 

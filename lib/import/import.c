@@ -7,7 +7,9 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "graph/metadata.h"
 #include "import/settle.h"
+#include "io/labels.h"
 
 static const dnn_model_format *const FORMATS[] = {
     &dnn_torch_format, &dnn_tflite_format,     &dnn_darknet_format,
@@ -60,6 +62,42 @@ static bool read_graph(dnn_import *import, dnn_error *error)
         "TensorFlow frozen graph)");
 }
 
+/* What is not given keeps its stored value. A lone mean implies a std of 1, as people write it. */
+static bool store_preprocess(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
+{
+    if (!options->mean && !options->std && !options->bgr && !options->rgb && !options->resize)
+        return true;
+    dnn_preprocess preprocess;
+    bool is_stored;
+    if (!dnn_metadata_preprocess(graph, &preprocess, &is_stored, error))
+        return false;
+    for (int c = 0; c < 3; c++) {
+        if (options->mean)
+            preprocess.mean[c] = options->mean[c];
+        if (options->std || (options->mean && !is_stored))
+            preprocess.std[c] = options->std ? options->std[c] : 1;
+        if (!isfinite(preprocess.mean[c]) || !isnormal(preprocess.std[c]))
+            return dnn_fail(error, "the mean must be finite, and the std finite and not 0");
+    }
+    if (!is_stored && !options->std)
+        dnn_note(error, "no `std` was given: assuming %g", preprocess.std[0]);
+    preprocess.bgr = options->bgr || (preprocess.bgr && !options->rgb);
+    if ((unsigned)options->resize > DNN_RESIZE_LETTERBOX)
+        return dnn_fail(error, "no such way of resizing");
+    if (options->resize)
+        preprocess.resize = options->resize;
+    return dnn_metadata_set_preprocess(graph, &preprocess, error);
+}
+
+static bool store_labels(dnn_graph *graph, const char *path, dnn_error *error)
+{
+    dnn_heap heap = {0};
+    const char *labels = dnn_read_labels(path, &heap, error);
+    bool ok = labels && dnn_graph_set_property(graph, DNN_KEY_LABELS, labels, error);
+    dnn_heap_release(&heap);
+    return ok;
+}
+
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,
                       dnn_error *error)
 {
@@ -73,8 +111,10 @@ bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_option
         return false;
     bool ok = read_graph(&import, error);
     dnn_heap_release(&import.work);
-    return (ok && dnn_settle(graph, options, error)) ||
-           dnn_fail_at(error, "%s", import.source->name);
+    if (!ok || !dnn_settle(graph, options, error))
+        return dnn_fail_at(error, "%s", import.source->name);
+    return store_preprocess(graph, options, error) &&
+           (!options->labels || store_labels(graph, options->labels, error));
 }
 
 dnn_value *dnn_import_input(dnn_import *import, const char *name, dnn_shape declared)

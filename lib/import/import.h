@@ -43,10 +43,7 @@ extern const dnn_model_format dnn_onnx_format, dnn_darknet_format, dnn_caffe_for
 /* Counts through the formats from 0; NULL after the last. */
 const dnn_model_format *dnn_model_format_at(int index);
 
-/* Sorted, and each once. */
-dnn_kind_list dnn_kinds_of(const dnn_model_format *format, dnn_heap *heap, dnn_error *error);
-
-/* Reads a model of any format, applies the options' shapes and cuts, and infers it. */
+/* Reads a model of any format, applies and stores the options, and infers it. */
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,
                       dnn_error *error);
 

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "graph/operator.h"
 #include "import/import.h"
+#include "report/table.h"
 
 void dnn_list_kinds(dnn_kind_list *list, const char *kinds)
 {
@@ -25,7 +27,8 @@ static int compare_kinds(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-dnn_kind_list dnn_kinds_of(const dnn_model_format *format, dnn_heap *heap, dnn_error *error)
+/* Sorted, and each once. */
+static dnn_kind_list kinds_of(const dnn_model_format *format, dnn_heap *heap, dnn_error *error)
 {
     dnn_kind_list list = {.heap = heap, .error = error};
     format->list(&list);
@@ -38,4 +41,29 @@ dnn_kind_list dnn_kinds_of(const dnn_model_format *format, dnn_heap *heap, dnn_e
     }
     list.count = kept;
     return list;
+}
+
+bool dnn_operator_report(dnn_output *output, dnn_error *error)
+{
+    dnn_heap heap = {0};
+    dnn_table table = {0};
+    bool ok = true;
+    for (int i = 0; ok && dnn_model_format_at(i); i++) {
+        const dnn_model_format *format = dnn_model_format_at(i);
+        dnn_kind_list list = kinds_of(format, &heap, error);
+        ok = !list.failed;
+        for (size_t j = 0; j < list.count; j++) {
+            const dnn_operator *op =
+                format == &dnn_onnx_format ? dnn_operator_named(list.kinds[j]) : NULL;
+            dnn_report_row row = {0};
+            dnn_row_text(&row, "format", format->name);
+            dnn_row_text(&row, "operator", list.kinds[j]);
+            dnn_row_text(&row, "inputs", op && op->needs_constants ? "constant" : "any");
+            dnn_table_add(&table, dnn_row_finish(&row));
+        }
+    }
+    ok = ok && dnn_table_write(&table, false, output, error);
+    dnn_table_release(&table);
+    dnn_heap_release(&heap);
+    return ok;
 }

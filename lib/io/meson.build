@@ -4,6 +4,7 @@ sources += files(
   'image.c',
   'inputs.c',
   'jpeg.c',
+  'labels.c',
   'npy.c',
   'png.c',
   'preprocess.c',

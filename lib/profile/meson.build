@@ -3,6 +3,7 @@ sources += files(
   'errors.c',
   'plot.c',
   'replay.c',
+  'report.c',
   'rows.c',
   'saturation.c',
   'stored.c',

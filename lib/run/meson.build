@@ -1,4 +1,5 @@
 sources += files(
+  'devices.c',
   'dump.c',
   'engine.c',
   'feed.c',

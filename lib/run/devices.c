@@ -1,3 +1,4 @@
+/* The list of OpenCL devices. */
 #include "backends/opencl/opencl.h"
 #include "report/table.h"
 

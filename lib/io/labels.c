@@ -1,12 +1,11 @@
-/* Files of class names: one a line, or a table with a header. */
+#include "io/labels.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "api/model.h"
 #include "base/cells.h"
 #include "base/text.h"
-#include "graph/metadata.h"
 
 typedef struct label_table {
     char separator;                 /* 0 for a plain list */
@@ -103,13 +102,10 @@ static bool gather_labels(char *text, char *labels, dnn_error *error)
     return end > labels || dnn_fail(error, "holds no labels");
 }
 
-bool dnn_store_labels(dnn_graph *graph, const char *path, dnn_error *error)
+char *dnn_read_labels(const char *path, dnn_heap *heap, dnn_error *error)
 {
-    dnn_heap heap = {0};
-    char *text = dnn_text_read_file(path, &heap, error);
-    char *labels = text ? dnn_heap_alloc(&heap, strlen(text) + 2, 1, error) : NULL;
-    bool ok = labels && (gather_labels(text, labels, error) || dnn_fail_at(error, "%s", path)) &&
-              dnn_graph_set_property(graph, DNN_KEY_LABELS, labels, error);
-    dnn_heap_release(&heap);
-    return ok;
+    char *text = dnn_text_read_file(path, heap, error);
+    char *labels = text ? dnn_heap_alloc(heap, strlen(text) + 2, 1, error) : NULL;
+    bool ok = labels && (gather_labels(text, labels, error) || dnn_fail_at(error, "%s", path));
+    return ok ? labels : NULL;
 }

@@ -1,0 +1,10 @@
+/* Files of class names: one a line, or a table with a header. */
+#ifndef DNN_IO_LABELS_H
+#define DNN_IO_LABELS_H
+
+#include "base/memory.h"
+
+/* The names, each followed by a newline. */
+char *dnn_read_labels(const char *path, dnn_heap *heap, dnn_error *error);
+
+#endif

@@ -40,6 +40,12 @@ name in backquotes.
 It has no global mutable state. Separate handles may be used on separate
 threads; one handle belongs to one thread at a time.
 
+JSON is read with Jansson, whose parser can overrun a buffer if one allocation
+fails and the next succeeds. A program that must survive that passes
+*dnn_set_json_allocator*() a function that goes on failing once it has failed, as
+the tools do. If memory runs out within a long number, Jansson aborts with a
+message.
+
 Numbers in text have a decimal point under any locale: during a call, callbacks
 included, the calling thread is in the C locale. While files take their places,
 that thread blocks SIGHUP, SIGINT, SIGQUIT and SIGTERM. The library's own threads

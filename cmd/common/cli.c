@@ -6,6 +6,7 @@
 #include <math.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -215,9 +216,22 @@ static void parse_options(const cli_option *const *options, int count, int argc,
     }
 }
 
+/* Jansson's parser reads past a buffer if it gets memory again after it was refused some. */
+static void *allocate_until_refused(size_t size)
+{
+    static atomic_bool was_refused;
+    void *block = was_refused ? NULL : malloc(size);
+    if (!block) {
+        was_refused = true;
+        errno = ENOMEM;
+    }
+    return block;
+}
+
 int cli_start(const cli_tool *tool, int argc, char **argv, char ***operands)
 {
     current_tool = tool;
+    dnn_set_json_allocator(allocate_until_refused);
     signal(SIGPIPE, SIG_DFL); /* a closed pipe ends a tool quietly, whatever its parent chose */
     signal(SIGXFSZ, SIG_IGN); /* a file past its limit gets a message, as on a full disk */
     const cli_option *options[MAX_OPTIONS];

@@ -15,6 +15,9 @@ extern "C" {
 
 const char *dnn_version(void);
 
+/* Sets Jansson's allocator for the whole process; its blocks go to free(). See libdnn(3). */
+void dnn_set_json_allocator(void *(*allocate)(size_t size));
+
 #ifdef __cplusplus
 }
 #endif

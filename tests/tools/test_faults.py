@@ -100,3 +100,12 @@ def test_a_failed_allocation_is_an_error_or_harmless(name, tries):
             assert (files, result.stdout) == (expected, usual.stdout), place
         assert blocks <= usual_blocks, place
     assert refusals > 0
+
+
+def test_a_json_string_whose_last_byte_gets_no_memory_is_an_error():
+    Path("p.json").write_text('{"fourteen_bytes": 1}')  # the closing quote outgrows 16 bytes
+    command = f"dnn-profile {KEPT}/float.onnx --merge p.json --threads 1"
+    count = run_failing(command, 0)[2]
+    messages = [run_failing(command, number)[0].stderr for number in range(1, count + 1)]
+    assert all(messages)
+    assert any(b"p.json: not a whole profile: out of memory" in line for line in messages)

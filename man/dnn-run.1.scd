@@ -81,7 +81,9 @@ With *--weight-mode stream*, each pass reads the weights from the model's file,
 a few hundred kB at a time. Layers that run in bands keep theirs from the first
 band to the last, up to 6 MiB in all. The file passes through the page cache,
 which the kernel can reclaim and RSS does not count. A piped model is first
-copied to an unlinked file under *TMPDIR*.
+copied to an unlinked file under *TMPDIR*. If the file's size or time of
+modification changes, the next read of it stops the run with status 2. Renaming a
+new file over it does no harm.
 
 With *--weight-mode resident*, they are packed once, which takes memory and
 makes every later pass faster. Most 3x3 and 5x5 float convolutions then go by

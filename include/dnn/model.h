@@ -41,7 +41,7 @@ typedef struct dnn_model_options {
 } dnn_model_options;
 
 /* "-" is standard input; the format is recognised by content; `options` may be NULL. Weights
- * stay in their files, which must not change while the model is open. */
+ * stay in their files, and reading them fails once a file has been written to. */
 dnn_model *dnn_model_open(const char *path, const dnn_model_options *options, dnn_error *error);
 
 /* Accepts NULL. */

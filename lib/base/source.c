@@ -39,6 +39,9 @@ static bool inspect(dnn_source *source, dnn_error *error)
     source->is_pipe = start < 0 || start > status.st_size;
     source->size = source->is_pipe ? UINT64_MAX : (uint64_t)(status.st_size - start);
     source->bias = source->is_pipe ? 0 : start;
+    source->is_watched = !source->is_pipe;
+    source->file_size = status.st_size;
+    source->modified = status.st_mtim;
     return true;
 }
 
@@ -71,6 +74,9 @@ dnn_source *dnn_source_duplicate(const dnn_source *source, dnn_error *error)
     copy->owns_descriptor = true;
     copy->size = source->size;
     copy->bias = source->bias;
+    copy->is_watched = source->is_watched;
+    copy->file_size = source->file_size;
+    copy->modified = source->modified;
     return copy;
 }
 
@@ -137,6 +143,21 @@ static bool skip_to(dnn_source *source, uint64_t offset, dnn_error *error)
     return true;
 }
 
+/* A write sets the file's time before it changes any byte, so this comes after the reading. */
+static bool check_unchanged(const dnn_source *source, dnn_error *error)
+{
+    struct stat status;
+    if (!source->is_watched)
+        return true;
+    if (fstat(source->descriptor, &status) != 0)
+        return dnn_fail(error, "cannot read: %s", strerror(errno));
+    bool is_same = status.st_size == source->file_size &&
+                   status.st_mtim.tv_sec == source->modified.tv_sec &&
+                   status.st_mtim.tv_nsec == source->modified.tv_nsec;
+    return is_same ||
+           dnn_fail(error, "was changed while in use: to replace it, rename a new file over it");
+}
+
 bool dnn_source_read(dnn_source *source, uint64_t offset, size_t count, void *bytes,
                      dnn_error *error)
 {
@@ -146,7 +167,7 @@ bool dnn_source_read(dnn_source *source, uint64_t offset, size_t count, void *by
                   : read_descriptor(source, offset, bytes, &got, error);
     if (ok && got < count)
         return truncated(dnn_min_size(offset + got, source->size), offset + count, error);
-    return ok;
+    return ok && check_unchanged(source, error);
 }
 
 bool dnn_source_peek(dnn_source *source, uint64_t offset, uint8_t *bytes, size_t *count,

@@ -3,6 +3,7 @@
 #define DNN_BASE_SOURCE_H
 
 #include <stdint.h>
+#include <time.h>
 
 #include "base/memory.h"
 
@@ -15,6 +16,10 @@ typedef struct dnn_source {
     bool is_pipe;  /* can be read forwards only */
     uint64_t size; /* UINT64_MAX while it is a pipe */
     int64_t bias;  /* added to an offset to get the descriptor's offset */
+    /* A regular file as it was when it was opened. */
+    bool is_watched;
+    int64_t file_size;
+    struct timespec modified;
     /* Pipes only: the next offset to be read, and the bytes from there that were peeked at. */
     uint64_t position;
     uint8_t peeked[DNN_SOURCE_PEEK_BYTES];
@@ -30,8 +35,8 @@ dnn_source *dnn_source_duplicate(const dnn_source *source, dnn_error *error);
 /* Accepts NULL. */
 void dnn_source_close(dnn_source *source);
 
-/* Reads exactly `count` bytes. Safe on threads unless the source is a pipe. Messages from
- * reading leave the file's name to the caller. */
+/* Reads exactly `count` bytes. Safe on threads unless the source is a pipe. Fails if a file
+ * has been written to since it was opened. Messages leave the file's name to the caller. */
 bool dnn_source_read(dnn_source *source, uint64_t offset, size_t count, void *bytes,
                      dnn_error *error);
 

@@ -1,6 +1,7 @@
 #include "common/cli.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
 #include <math.h>
@@ -9,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/advice.h"
 
@@ -228,9 +230,30 @@ static void *allocate_until_refused(size_t size)
     return block;
 }
 
+/* Otherwise the next file opened would get a closed stream's number, and what is sent to it. The
+ * stand-ins for input and output cannot be read or written, so that using them stays an error. */
+static void fill_closed_streams(void)
+{
+    static const struct {
+        const char *path;
+        int mode;
+    } stand_ins[] = {
+        [STDIN_FILENO] = {"/dev/null", O_WRONLY},
+        [STDOUT_FILENO] = {"/", O_RDONLY},
+        [STDERR_FILENO] = {"/dev/null", O_WRONLY},
+    };
+    for (int i = STDIN_FILENO; i <= STDERR_FILENO; i++) {
+        if (fcntl(i, F_GETFD) < 0 && open(stand_ins[i].path, stand_ins[i].mode) != i) {
+            cli_note("a standard stream is closed, and %s cannot be opened", stand_ins[i].path);
+            exit(CLI_ERROR);
+        }
+    }
+}
+
 int cli_start(const cli_tool *tool, int argc, char **argv, char ***operands)
 {
     current_tool = tool;
+    fill_closed_streams();
     dnn_set_json_allocator(allocate_until_refused);
     signal(SIGPIPE, SIG_DFL); /* a closed pipe ends a tool quietly, whatever its parent chose */
     signal(SIGXFSZ, SIG_IGN); /* a file past its limit gets a message, as on a full disk */

@@ -152,3 +152,16 @@ def test_a_model_that_is_truncated_while_it_streams(threads):
         message = process.communicate(SAMPLE)[1].decode()
     assert process.returncode == 2 and "net.onnx" in message and "truncated" in message
     assert os.listdir() == ["net.onnx"]
+
+
+@pytest.mark.parametrize("closed", ["2>&-", "<&- 2>&-", "<&- >&- 2>&-"])
+def test_a_note_never_lands_in_the_result(closed):
+    command = f"dnn-run {FASHION}/model.onnx {FASHION}/samples/bag.png"
+    assert b"assuming" in shell(f"{command} -o usual.npy").stderr
+    shell(f"{command} -o quiet.npy {closed}")
+    assert Path("quiet.npy").read_bytes() == Path("usual.npy").read_bytes()
+
+
+@pytest.mark.parametrize("words", ["{} >&-", "{} -o /dev/stdout >&-", "- -o out.onnx <&-"])
+def test_using_a_closed_stream_is_an_error(words):
+    assert "cannot" in refusal("dnn-fold " + words.format(FASHION / "model.onnx"))

@@ -19,8 +19,11 @@ longer fits the model is made again, with a note. A plan for a Cortex-M core or
 *generic* runs with *--raw*; without it, the same kind of plan is made for the
 host, with a note.
 
-Integer results are the same on every backend, plan and thread count. Float
-results are repeatable and do not depend on the thread count.
+Layers that run in integers give the same results on every backend, plan and
+thread count. Float results are repeatable and do not depend on the thread count,
+but their last bits can differ between backends, processors and weight modes.
+Where a model rounds the result of a float layer, such as a float convolution,
+those bits can move a level by one, and the integers after it then differ too.
 
 # OPTIONS
 

@@ -36,8 +36,11 @@ options give the same bytes.
 *-o*, *--output* _FILE_
 	Write to _FILE_, which is replaced only on success and may be an input. A
 	symlink is followed; a FIFO or a device is written in place. Until it is whole
-	the new file has no name, so a full disk or a signal leaves nothing behind.
-	The files of a dump, or of emitted code, change together.
+	the new file has no name, so a full disk leaves nothing behind, and neither
+	does SIGHUP, SIGINT, SIGQUIT or SIGTERM. The files of a dump, or of emitted
+	code, change together. Any other signal, such as SIGKILL, that comes while
+	files take their places can leave only some of them replaced, and hidden files
+	named .dnn-\* beside them, which may be deleted.
 
 *-h*, *--help*
 	Show the options and some examples.

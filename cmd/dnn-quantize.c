@@ -66,7 +66,7 @@ static void show_progress(void *context, const char *task, double share)
     fputs("\033[K", stderr);
 }
 
-static void print_summary(const dnn_quantize_summary *summary)
+static void print_summary(const dnn_quantize_summary *summary, bool has_inputs)
 {
     fprintf(stderr, "%s: weights %.1f kB, from %.1f kB", TOOL.name, (double)summary->bytes / 1000,
             (double)summary->float_bytes / 1000);
@@ -74,7 +74,8 @@ static void print_summary(const dnn_quantize_summary *summary)
         fprintf(stderr, "; %d widened", summary->widened);
     int held_out = summary->held_out_samples;
     if (isnan(summary->sqnr))
-        fputs("; not tuned or measured, which needs inputs", stderr);
+        fprintf(stderr, "; not tuned or measured, which needs %s",
+                has_inputs ? "an output of floats" : "inputs");
     else if (held_out == 0)
         fprintf(stderr, "; output SQNR %.1f dB on the only sample; tuning needs more",
                 summary->sqnr);
@@ -84,7 +85,7 @@ static void print_summary(const dnn_quantize_summary *summary)
     if (summary->is_tuned)
         fprintf(stderr, "; tuned%s, up from %.1f dB", summary->is_equalised ? " and equalised" : "",
                 summary->untuned_sqnr);
-    else if (held_out > 0)
+    else if (held_out > 0 && !isnan(summary->sqnr))
         fputs(skips_tuning ? "; not tuned" : "; tuning did not help", stderr);
     fputc('\n', stderr);
 }
@@ -149,6 +150,6 @@ int main(int argc, char **argv)
         return CLI_CHECK_FAILED;
     }
     if (ok)
-        print_summary(&summary);
+        print_summary(&summary, has_inputs);
     return cli_finish(ok);
 }

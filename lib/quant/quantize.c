@@ -51,10 +51,14 @@ static bool gather_data(dnn_search *search, const dnn_profile *profile, dnn_inpu
         return dnn_fail(error, "PipeCNN has 8 bits, so nothing can be widened to reach an SQNR");
     if (!inputs && search->options.min_sqnr != 0)
         return dnn_fail(error, "an SQNR can be reached only on inputs, not on a profile alone");
-    return (!profile || dnn_profile_merge(&search->profile, profile, error)) &&
-           (!inputs || (dnn_samples_read(&search->samples, search->graph, inputs, &search->profile,
-                                         threads, error) &&
-                        dnn_validator_start(&search->validator, &search->samples, threads, error)));
+    bool ok =
+        (!profile || dnn_profile_merge(&search->profile, profile, error)) &&
+        (!inputs || (dnn_samples_read(&search->samples, search->graph, inputs, &search->profile,
+                                      threads, error) &&
+                     dnn_validator_start(&search->validator, &search->samples, threads, error)));
+    if (ok && search->options.min_sqnr != 0 && search->validator.tensor_count == 0)
+        return dnn_fail(error, "no output is a computed float, so there is no SQNR to reach");
+    return ok;
 }
 
 static bool gather_constraints(dnn_search *search, dnn_error *error)

@@ -37,6 +37,16 @@ static bool compare(dnn_sink *sink, size_t first, size_t count, const void *elem
     return true;
 }
 
+/* A model with float16 outputs computes them in float32. */
+static const dnn_value *before_narrowing(const dnn_value *output)
+{
+    const dnn_value *value = output;
+    while (value->type != DNN_FLOAT32 && dnn_type_is_float(value->type) && value->producer &&
+           (value->producer->op->select || dnn_has_role(value->producer, DNN_ROLE_CAST)))
+        value = value->producer->inputs[0];
+    return value;
+}
+
 /* A softmax turns a small error in large logits into a large one, and hides all others. */
 static const dnn_value *before_softmax(const dnn_value *output)
 {
@@ -117,7 +127,7 @@ bool dnn_validator_start(dnn_validator *validator, const dnn_samples *samples, i
         dnn_heap_alloc(&validator->heap, graph->output_count, sizeof(validated_tensor), error);
     bool ok = validator->tensors != NULL;
     for (int i = 0; ok && i < graph->output_count; i++) {
-        const dnn_value *value = before_softmax(graph->outputs[i]);
+        const dnn_value *value = before_softmax(before_narrowing(graph->outputs[i]));
         ok = value->type != DNN_FLOAT32 || value->constant || add_tensor(validator, value, error);
     }
     return ok && (validator->tensor_count == 0 || run(validator, graph, NULL, error));

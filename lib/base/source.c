@@ -155,7 +155,8 @@ static bool check_unchanged(const dnn_source *source, dnn_error *error)
                    status.st_mtim.tv_sec == source->modified.tv_sec &&
                    status.st_mtim.tv_nsec == source->modified.tv_nsec;
     return is_same ||
-           dnn_fail(error, "was changed while in use: to replace it, rename a new file over it");
+           dnn_fail(error, "was %s while in use: to replace it, rename a new file over it",
+                    status.st_size < source->file_size ? "truncated" : "changed");
 }
 
 bool dnn_source_read(dnn_source *source, uint64_t offset, size_t count, void *bytes,

@@ -176,22 +176,34 @@ static void fold_ceil_mode(folder *self, dnn_node *node)
     int count = input->rank - 2;
     int64_t pads[4];
     bool drops_window = false;
-    bool overhangs = false;
+    bool must_round_up = false;
+    int64_t ends[2];
     for (int i = 0; i < count; i++) {
         const dnn_window_axis *axis = i == count - 1 ? &window.x : &window.y;
         int64_t end = (node->outputs[0]->shape.dims[2 + i] - 1) * axis->stride +
                       dnn_window_reach(axis) - axis->pad_before - input->dims[2 + i];
         drops_window = drops_window || end < axis->pad_after;
-        overhangs = overhangs || end > axis->pad_after;
+        /* More padding would change a divisor, or be wider than ONNX Runtime allows. */
+        must_round_up =
+            must_round_up || (end > axis->pad_after &&
+                              (end >= axis->size || dnn_node_int(node, "count_include_pad", 0)));
+        ends[i] = end > 0 ? end : 0;
         pads[i] = axis->pad_before;
-        pads[count + i] = end > 0 ? end : 0;
+        pads[count + i] = axis->pad_after;
     }
-    if (!drops_window || (overhangs && dnn_node_int(node, "count_include_pad", 0)))
+    if (!drops_window)
         return;
+    for (int i = 0; i < count; i++) {
+        if (!must_round_up || ends[i] < pads[count + i])
+            pads[count + i] = ends[i];
+    }
     dnn_node_drop_attribute(node, "auto_pad");
-    dnn_node_drop_attribute(node, "ceil_mode");
+    if (!must_round_up)
+        dnn_node_drop_attribute(node, "ceil_mode");
     dnn_build_ints(&self->builder, node, "pads", pads, 2 * count);
-    report(self, node, "its ceil mode became padding");
+    report(self, node,
+           must_round_up ? "lost the padding that no window covers"
+                         : "its ceil mode became padding");
 }
 
 /* A dense block joins all its results again for each layer. A join that starts with the whole of

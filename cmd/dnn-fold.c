@@ -18,7 +18,7 @@ static const cli_tool TOOL = {
     "  dnn-fold deploy.prototxt -w net.caffemodel --bgr --mean 123,117,104 > net.onnx\n",
     "FILE",
     "write the ONNX model to FILE",
-    {OPTIONS, cli_model_options},
+    {OPTIONS, cli_model_options, cli_write_options},
 };
 
 int main(int argc, char **argv)

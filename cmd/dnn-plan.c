@@ -18,7 +18,7 @@ static const cli_tool TOOL = {
     "  dnn-fold yolo.cfg | dnn-plan --budget 3MB -o - > planned.onnx\n",
     "FILE",
     "write the planned ONNX model, and not the table",
-    {OPTIONS, cli_plan_options, cli_model_options},
+    {OPTIONS, cli_plan_options, cli_model_options, cli_write_options},
 };
 
 static bool write_model(const dnn_model *model, dnn_error *error)

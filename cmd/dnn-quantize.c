@@ -34,7 +34,7 @@ static const cli_tool TOOL = {
     "  dnn-quantize net.cfg photos/ --scheme pipecnn --write-formats formats.txt -o net8.onnx\n",
     "FILE",
     "write the ONNX model to FILE",
-    {OPTIONS, cli_format_options, cli_model_options},
+    {OPTIONS, cli_format_options, cli_model_options, cli_write_options},
 };
 
 /* The line of progress on a terminal. */

@@ -31,6 +31,10 @@ The other tools fold for themselves; use this one to convert or to inspect.
 *-v*, *--verbose*
 	Say what was folded, and what was not and why.
 
+*--opset* _N_
+	The ONNX opset to write, from 13 to 29. The default is 19, or higher if the
+	model needs it; see *dnn-onnx*(7).
+
 *--list-operators*
 	List the operators that are read, as in *dnn-operators*(7). The columns are
 	the format, the operator, and whether its inputs must be constant.

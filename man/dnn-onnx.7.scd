@@ -6,9 +6,31 @@ dnn-onnx - how dnn-tools reads and writes ONNX
 
 # DESCRIPTION
 
-Opsets 6 to 29 are read, and opset 21 is written. *dnn-operators*(7) lists the
+Opsets 6 to 29 are read, and 13 to 29 are written. *dnn-operators*(7) lists the
 operators. An operator, attribute or element type that is not supported is
 refused by name.
+
+# WRITTEN OPSETS
+
+The default is opset 19, or higher if the model needs it: 20 for GELU, and 21 for
+16-bit integers. *--opset* chooses another, and the IR version is the oldest that
+has that opset. Each tool chooses anew, so give the option to the last in a
+pipeline.
+
+Before their opsets, HardSwish (14), LayerNormalization (17), Mish (18) and Gelu
+(20) are spelled out in older operators, as Swish always is. What an opset cannot
+express is refused, with the layer and the opset that it needs:
+
+[[ 21
+:[ 16-bit integers, which every width above 8 and PipeCNN's byte bias use
+|  19
+:  a dilated AveragePool; Pad in mode wrap; Resize by half_pixel_symmetric
+|  18
+:  Resize with antialiasing
+
+tests/tools/test_written_models.py loads what the tools write in ONNX Runtime with
+its default options, in OpenVINO and in OpenCV. OpenCV 4 needs fixed shapes (give
+*--shape*), and reads neither 16-bit integers nor ENet's padded unpooling.
 
 # SHAPES
 

@@ -76,6 +76,9 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 	Report as one JSON object: the summary, with the table as *layers*. With *-o*,
 	the summary alone, on standard error.
 
+*--opset* _N_
+	The ONNX opset of the written model, as for *dnn-fold*(1).
+
 *--plot* _FILE.svg_
 	Draw the arena over time, with a colour for each tensor. A browser names the
 	rows under the pointer.

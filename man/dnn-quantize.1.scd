@@ -114,6 +114,9 @@ that clips over 1% of the calibration values gets a note.
 	Keeps the formats in such a table, and chooses the rest. Not for the affine
 	scheme.
 
+*--opset* _N_
+	The ONNX opset of the written model, as for *dnn-fold*(1).
+
 *--no-tuning*
 	Only rounds each weight to the nearest level.
 

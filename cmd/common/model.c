@@ -81,6 +81,12 @@ const cli_option cli_model_options[] = {
     {0},
 };
 
+const cli_option cli_write_options[] = {
+    {"opset", "N", cli_parse_count, &model.opset, "of the written model (default: 19 if it can be)",
+     0},
+    {0},
+};
+
 const cli_option cli_plan_options[] = {
     {"budget", "SIZE", cli_parse_size, &plan.budget, "the fastest plan that fits, else status 1",
      0},

@@ -5,6 +5,7 @@
 #include "common/files.h"
 
 extern const cli_option cli_model_options[], cli_plan_options[], cli_format_options[];
+extern const cli_option cli_write_options[]; /* for the tools that write a model */
 
 /* For the tools that take no INPUT: exits if an operand follows MODEL. */
 void cli_expect_only_model(char **operands, int count);

@@ -38,6 +38,8 @@ typedef struct dnn_model_options {
     bool bgr, rgb;
     dnn_resize resize;
     const char *labels; /* a file with one class a line */
+
+    int opset; /* for dnn_model_write: 13 to 29; by default 19, or higher if the model needs it */
 } dnn_model_options;
 
 /* "-" is standard input; the format is recognised by content; `options` may be NULL. Weights
@@ -52,7 +54,7 @@ void dnn_model_close(dnn_model *model);
  * other function that changes a model, the model can only be closed. */
 bool dnn_model_fold(dnn_model *model, bool explain, dnn_error *error);
 
-/* As ONNX, opset 21. Past 2 GiB the output must be a file: the weights go to one beside it. */
+/* As ONNX. Past 2 GiB the output must be a file: the weights go to one beside it. */
 bool dnn_model_write(const dnn_model *model, dnn_output *output, dnn_error *error);
 
 /* Lists the operators that are read, by format. */

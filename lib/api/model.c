@@ -30,10 +30,12 @@ dnn_model *dnn_model_open(const char *path, const dnn_model_options *options, dn
     dnn_model_options settings = options ? *options : (dnn_model_options){0};
     double start = dnn_clock_ms();
     dnn_model *model = dnn_alloc(1, sizeof *model, error);
-    if (!model || !dnn_import_model(&model->graph, path, &settings, error)) {
+    if (!model || !dnn_onnx_check_opset(settings.opset, error) ||
+        !dnn_import_model(&model->graph, path, &settings, error)) {
         dnn_model_close(model);
         return NULL;
     }
+    model->opset = settings.opset;
     model->load_ms = dnn_clock_ms() - start;
     return model;
 }
@@ -56,7 +58,7 @@ bool dnn_model_fold(dnn_model *model, bool explain, dnn_error *error)
 
 bool dnn_model_write(const dnn_model *model, dnn_output *output, dnn_error *error)
 {
-    return dnn_onnx_write(&model->graph, output, error);
+    return dnn_onnx_write(&model->graph, model->opset, output, error);
 }
 
 int dnn_model_input_count(const dnn_model *model)

@@ -7,6 +7,7 @@
 struct dnn_model {
     dnn_graph graph;
     double load_ms;
+    int opset; /* to write; 0 for the default */
 };
 
 /* Puts the model's file name before the message, unless `ok`. Returns `ok`. */

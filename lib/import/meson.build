@@ -21,6 +21,7 @@ sources += files(
   'nhwc/slices.c',
   'nhwc/tensor.c',
   'nhwc/windows.c',
+  'onnx/downgrade.c',
   'onnx/external.c',
   'onnx/qlinear.c',
   'onnx/read.c',

@@ -5,7 +5,7 @@
 #include "import/import.h"
 #include "io/inputs.h"
 
-enum { DNN_ONNX_OPSET = 21 };
+enum { DNN_ONNX_FIRST_WRITTEN_OPSET = 13, DNN_ONNX_LAST_OPSET = 29 };
 
 /* AttributeProto's type numbers. */
 enum {
@@ -17,16 +17,25 @@ enum {
     DNN_ONNX_INTS = 7,
 };
 
-/* Rewrites the nodes of a graph that was just read to mean the same in DNN_ONNX_OPSET. */
+/* Rewrites the nodes of a graph that was just read to mean the same in opset 21. */
 bool dnn_onnx_upgrade(dnn_builder *builder, int opset);
 
 /* Counts from 0 through the kinds that upgrading takes, several to a string; NULL after the last.
  */
 const char *dnn_onnx_upgraded_kinds(int index);
 
+/* 19, or higher if the graph needs it. */
+int dnn_onnx_default_opset(const dnn_graph *graph);
+
+/* Rewrites the graph for writing in that opset; it is good for nothing else afterwards. */
+bool dnn_onnx_downgrade(dnn_graph *graph, int opset, dnn_error *error);
+
+/* Whether it can be written; 0 stands for the default. */
+bool dnn_onnx_check_opset(int opset, dnn_error *error);
+
 /* The same graph gives the same bytes. Weights pass through a small buffer. Those of a model past
  * 2 GiB go to a second file, named like the output with ".data". */
-bool dnn_onnx_write(const dnn_graph *graph, dnn_output *output, dnn_error *error);
+bool dnn_onnx_write(const dnn_graph *graph, int opset, dnn_output *output, dnn_error *error);
 
 /* A TensorProto file as input data. */
 extern const dnn_array_format dnn_onnx_tensor_format;

@@ -10,7 +10,7 @@
 #include "import/settle.h"
 
 /* Later opsets than ours add only types and attributes to our operators, up to the last here. */
-enum { FIRST_OPSET = 6, LAST_OPSET = 29 };
+enum { FIRST_OPSET = 6 };
 
 typedef struct reader {
     dnn_import *import;
@@ -229,9 +229,9 @@ static bool read_model(dnn_import *import)
     if (!model->graph || opset == 0)
         return dnn_fail(error, "truncated, or no ONNX model: it has no %s",
                         model->graph ? "standard opset" : "graph");
-    if (opset < FIRST_OPSET || opset > LAST_OPSET)
+    if (opset < FIRST_OPSET || opset > DNN_ONNX_LAST_OPSET)
         return dnn_fail(error, "opset %lld is not supported: only %d to %d are", (long long)opset,
-                        FIRST_OPSET, LAST_OPSET);
+                        FIRST_OPSET, DNN_ONNX_LAST_OPSET);
     for (size_t i = 0; i < model->n_metadata_props; i++) {
         const DnnOnnx__Entry *entry = model->metadata_props[i];
         if (!dnn_graph_set_property(import->builder.graph, or_empty(entry->key),

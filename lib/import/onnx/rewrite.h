@@ -1,4 +1,4 @@
-/* Editing a graph that was just read. Shapes are not known yet, so nothing here infers. */
+/* Editing a graph that was just read, or is about to be written. Nothing here infers. */
 #ifndef DNN_IMPORT_ONNX_REWRITE_H
 #define DNN_IMPORT_ONNX_REWRITE_H
 

@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "graph/copy.h"
 #include "graph/metadata.h"
 #include "import/onnx.pb-c.h"
 #include "import/onnx/onnx.h"
 #include "import/protobuf/wire.h"
 
-enum { IR_VERSION = 10, COPY_BYTES = 256 * 1024 };
+enum { COPY_BYTES = 256 * 1024 };
 
 /* In a model with external data, smaller tensors stay inside; the others start on a page. */
 enum { LEAST_EXTERNAL_BYTES = 1024, EXTERNAL_ALIGNMENT = 4096 };
@@ -32,7 +33,8 @@ typedef struct writer {
     const char *external_name; /* NULL while the weights stay inside */
     dnn_output *external;
     uint64_t external_size;
-    bool *is_named, *is_written; /* by value index */
+    int opset;
+    bool *is_written; /* by value index */
     void *chunk;
     dnn_heap heap;
     dnn_error *error;
@@ -185,49 +187,6 @@ static void put_node(writer *self, const dnn_node *node)
     put_message(self, GRAPH_NODE, &proto.base, 0);
 }
 
-/* Opset 21 has no Swish. Its sigmoid gets a name that nothing which is written has. */
-static void put_swish(writer *self, const dnn_graph *graph, const dnn_node *node)
-{
-    dnn_value gate = {.name = node->outputs[0]->name};
-    const dnn_value *namesake = &gate;
-    for (const char *suffix = "/gate"; namesake && !self->failed; suffix = "_") {
-        gate.name = dnn_heap_printf(&self->heap, self->error, "%s%s", gate.name, suffix);
-        self->failed = !gate.name;
-        namesake = gate.name ? dnn_map_get(&graph->values, gate.name) : NULL;
-        if (namesake && !self->is_named[namesake->index])
-            namesake = NULL;
-    }
-    dnn_value *operands[] = {node->inputs[0], &gate};
-    put_node(self, &(dnn_node){NULL, "Sigmoid", .inputs = operands, .outputs = &operands[1],
-                               .input_count = 1, .output_count = 1});
-    put_node(self, &(dnn_node){node->name, "Mul", .inputs = operands, .outputs = node->outputs,
-                               .input_count = 2, .output_count = 1});
-}
-
-static void mark_named(writer *self, dnn_value *const *values, int count)
-{
-    for (int i = 0; i < count; i++) {
-        if (values[i])
-            self->is_named[values[i]->index] = true;
-    }
-}
-
-static void put_nodes(writer *self, const dnn_graph *graph)
-{
-    mark_named(self, graph->inputs, graph->input_count);
-    mark_named(self, graph->outputs, graph->output_count);
-    for (int i = 0; i < graph->node_count; i++) {
-        mark_named(self, graph->nodes[i]->inputs, graph->nodes[i]->input_count);
-        mark_named(self, graph->nodes[i]->outputs, graph->nodes[i]->output_count);
-    }
-    for (int i = 0; i < graph->node_count; i++) {
-        if (dnn_node_is(graph->nodes[i], "Swish"))
-            put_swish(self, graph, graph->nodes[i]);
-        else
-            put_node(self, graph->nodes[i]);
-    }
-}
-
 static void put_port(writer *self, enum field_number number, const dnn_value *value)
 {
     DnnOnnx__Dimension dimensions[DNN_MAX_RANK];
@@ -256,14 +215,14 @@ static void put_port(writer *self, enum field_number number, const dnn_value *va
 static void put_graph(writer *self, const dnn_graph *graph)
 {
     self->external_size = 0;
-    self->is_named = allocate(self, graph->value_count, sizeof(bool));
     self->is_written = allocate(self, graph->value_count, sizeof(bool));
     if (self->failed)
         return;
     DnnOnnx__Graph header = DNN_ONNX__GRAPH__INIT;
     header.name = "model";
     protobuf_c_message_pack_to_buffer(&header.base, &self->buffer);
-    put_nodes(self, graph);
+    for (int i = 0; i < graph->node_count; i++)
+        put_node(self, graph->nodes[i]);
     for (int i = 0; i < graph->node_count; i++) {
         for (int j = 0; j < graph->nodes[i]->input_count; j++)
             put_constant(self, graph->nodes[i]->inputs[j]);
@@ -281,16 +240,27 @@ static int compare_entries(const void *a, const void *b)
     return strcmp(((const DnnOnnx__Entry *)a)->key, ((const DnnOnnx__Entry *)b)->key);
 }
 
+/* That of the first release of ONNX with the opset, since older runtimes refuse later ones. */
+static int ir_version_for(int opset)
+{
+    enum { FIRST_VERSION = 7 };
+    static const int first_opsets[] = {13, 15, 19, 21, 23, 24, 25, 28};
+    int later = 0;
+    while (later + 1 < DNN_COUNT(first_opsets) && first_opsets[later + 1] <= opset)
+        later++;
+    return FIRST_VERSION + later;
+}
+
 /* All of the model but its graph, which goes last so that no cut leaves a file that parses. */
 static void put_header(writer *self, const dnn_graph *graph)
 {
     DnnOnnx__OperatorSet opset = DNN_ONNX__OPERATOR_SET__INIT;
     opset.domain = "";
     opset.has_version = true;
-    opset.version = DNN_ONNX_OPSET;
+    opset.version = self->opset;
     DnnOnnx__Model model = DNN_ONNX__MODEL__INIT;
     model.has_ir_version = true;
-    model.ir_version = IR_VERSION;
+    model.ir_version = ir_version_for(self->opset);
     model.producer_name = "dnn-tools";
     model.producer_version = DNN_VERSION;
     model.n_opset_import = 1;
@@ -335,11 +305,9 @@ static bool move_weights_out(writer *self, const dnn_graph *graph, dnn_output *o
     return !self->failed;
 }
 
-bool dnn_onnx_write(const dnn_graph *graph, dnn_output *output, dnn_error *error)
+static bool write_graph(const dnn_graph *graph, int opset, dnn_output *output, dnn_error *error)
 {
-    if (!dnn_output_expect_binary(output, error))
-        return false;
-    writer self = {.buffer = {append}, .error = error};
+    writer self = {.buffer = {append}, .opset = opset, .error = error};
     uint64_t graph_size;
     if (!measure(&self, graph, &graph_size))
         self.failed = !move_weights_out(&self, graph, output, &graph_size);
@@ -351,4 +319,25 @@ bool dnn_onnx_write(const dnn_graph *graph, dnn_output *output, dnn_error *error
     put_graph(&self, graph);
     dnn_heap_release(&self.heap);
     return !self.failed;
+}
+
+bool dnn_onnx_check_opset(int opset, dnn_error *error)
+{
+    return opset == 0 || (opset >= DNN_ONNX_FIRST_WRITTEN_OPSET && opset <= DNN_ONNX_LAST_OPSET) ||
+           dnn_fail_as(error, DNN_ERROR_OPTIONS, "`opset` must be from %d to %d, not %d",
+                       DNN_ONNX_FIRST_WRITTEN_OPSET, DNN_ONNX_LAST_OPSET, opset);
+}
+
+bool dnn_onnx_write(const dnn_graph *graph, int opset, dnn_output *output, dnn_error *error)
+{
+    if (!dnn_output_expect_binary(output, error))
+        return false;
+    if (opset == 0)
+        opset = dnn_onnx_default_opset(graph);
+    dnn_graph copy;
+    bool ok = dnn_graph_copy(graph, &copy, error) &&
+              dnn_graph_locate(graph, dnn_onnx_downgrade(&copy, opset, error), error) &&
+              write_graph(&copy, opset, output, error);
+    dnn_graph_release(&copy);
+    return ok;
 }

@@ -21,7 +21,7 @@ embed = generator(
 sources = []
 parts = []
 foreach folder : ['base', 'tensor', 'io', 'graph', 'import', 'fold', 'program', 'ops', 'lower', 'plan',
-                  'backends/cpu', 'backends/opencl', 'backends/c', 'export', 'run', 'quant', 'profile',
+                  'backends', 'export', 'run', 'quant', 'profile',
                   'decode', 'report', 'api']
   subdir(folder)
 endforeach

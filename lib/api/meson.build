@@ -3,7 +3,6 @@ sources += files(
   'emit.c',
   'model.c',
   'plan.c',
-  'plan_plot.c',
   'profile.c',
   'quantize.c',
   'run.c',

@@ -1,4 +1,5 @@
 /* From a graph to C for a microcontroller: the choice of a plan, and the self-test. */
+#include "backends/compile.h"
 #include "export/export.h"
 #include "export/trial.h"
 #include "graph/metadata.h"
@@ -7,7 +8,7 @@
 
 static bool is_emitted(dnn_target_kind target)
 {
-    return target >= DNN_TARGET_GENERIC;
+    return dnn_target_at(target) && dnn_target_at(target)->backend == DNN_RUNS_AS_C;
 }
 
 /* Clears `*stored` unless that plan is for the chosen core. */
@@ -53,9 +54,8 @@ static bool lower_and_plan(const dnn_graph *graph, const dnn_emit_options *optio
     const char *stored = dnn_graph_property(graph, DNN_KEY_PLAN);
     dnn_lower_options lowering = {0};
     return choose_options(options, &stored, &lowering.plan, error) &&
-           dnn_lower(graph, lowering, program, error) && dnn_check_emittable(program, error) &&
-           (stored ? dnn_plan_restore(program, stored, plan, error)
-                   : dnn_plan_make(program, &lowering.plan, plan, error));
+           dnn_compile(graph, lowering, stored, program, plan, error) &&
+           dnn_check_emittable(program, error);
 }
 
 bool dnn_export_firmware(const dnn_graph *graph, const dnn_emit_options *options,

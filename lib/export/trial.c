@@ -16,10 +16,10 @@ typedef struct trial_run {
 static const dnn_data *new_noise(const trial_run *self, const dnn_op *op, size_t count)
 {
     dnn_quant_params format =
-        op->port.format.scale > 0 ? op->port.format : (dnn_quant_params){1, 0};
-    int64_t least = dnn_clamp(dnn_type_min(op->output->type), INT16_MIN, 0);
-    int64_t most = dnn_clamp(dnn_type_max(op->output->type), 0, UINT16_MAX);
-    return dnn_data_random(&self->program->heap, (uint64_t)op->port.index, count,
+        dnn_port_of(op)->format.scale > 0 ? dnn_port_of(op)->format : (dnn_quant_params){1, 0};
+    int64_t least = dnn_clamp(dnn_type_min(op->outputs[0]->type), INT16_MIN, 0);
+    int64_t most = dnn_clamp(dnn_type_max(op->outputs[0]->type), 0, UINT16_MAX);
+    return dnn_data_random(&self->program->heap, (uint64_t)dnn_port_of(op)->index, count,
                            dnn_dequantize_value((int32_t)least, format),
                            dnn_dequantize_value((int32_t)most, format), self->error);
 }
@@ -28,15 +28,15 @@ static const dnn_data *new_noise(const trial_run *self, const dnn_op *op, size_t
 static bool hold_sample(const trial_run *self, const dnn_op *op)
 {
     dnn_heap *heap = &self->program->heap;
-    dnn_input_binding *binding = &self->inputs[op->port.index];
-    size_t count = (size_t)dnn_shape_count(&op->port.shape);
+    dnn_input_binding *binding = &self->inputs[dnn_port_of(op)->index];
+    size_t count = (size_t)dnn_shape_count(&dnn_port_of(op)->shape);
     const dnn_data *source = binding->data ? binding->data : new_noise(self, op, count);
-    void *sample = dnn_heap_alloc(heap, count, dnn_type_size(op->port.type), self->error);
+    void *sample = dnn_heap_alloc(heap, count, dnn_type_size(dnn_port_of(op)->type), self->error);
     if (!source || !sample ||
-        !dnn_data_read(source, binding->first, count, op->port.type, sample, self->error))
+        !dnn_data_read(source, binding->first, count, dnn_port_of(op)->type, sample, self->error))
         return false;
-    *binding =
-        (dnn_input_binding){dnn_data_in_memory(heap, op->port.type, count, sample, self->error), 0};
+    *binding = (dnn_input_binding){
+        dnn_data_in_memory(heap, dnn_port_of(op)->type, count, sample, self->error), 0};
     return binding->data != NULL;
 }
 
@@ -44,20 +44,21 @@ static bool hold_sample(const trial_run *self, const dnn_op *op)
 static bool take_input(const trial_run *self, const dnn_op *op)
 {
     dnn_heap *heap = &self->program->heap;
-    const dnn_tensor *tensor = op->output;
+    const dnn_tensor *tensor = op->outputs[0];
     size_t *offsets = dnn_heap_alloc(heap, tensor->rows, sizeof *offsets, self->error);
+    dnn_view levels = {dnn_heap_alloc(heap, dnn_port_bytes(op), 1, self->error), offsets,
+                       dnn_row_bytes(tensor) / (size_t)tensor->width};
     dnn_call call = {
-        .output = {dnn_heap_alloc(heap, dnn_port_bytes(op), 1, self->error), offsets,
-                   dnn_row_bytes(tensor) / (size_t)tensor->width},
+        .outputs = &levels,
         .rows = {0, tensor->rows},
-        .scratch = dnn_heap_alloc(heap, dnn_op_scratch_bytes(op), 1, self->error),
+        .scratch = dnn_heap_alloc(heap, dnn_port_scratch_bytes(op), 1, self->error),
     };
-    if (!offsets || !call.output.base || !call.scratch || !hold_sample(self, op))
+    if (!offsets || !levels.base || !call.scratch || !hold_sample(self, op))
         return false;
     for (int row = 0; row < tensor->rows; row++)
         offsets[row] = (size_t)row * dnn_row_bytes(tensor);
-    self->input_bytes[op->port.index] = call.output.base;
-    return dnn_load_rows(op, &call, self->inputs[op->port.index].data, 0, self->error);
+    self->input_bytes[dnn_port_of(op)->index] = levels.base;
+    return dnn_load_rows(op, &call, self->inputs[dnn_port_of(op)->index].data, 0, self->error);
 }
 
 static bool await_output(const trial_run *self, const dnn_op *op)
@@ -67,9 +68,9 @@ static bool await_output(const trial_run *self, const dnn_op *op)
     dnn_memory_sink *sink = dnn_heap_alloc(heap, 1, sizeof *sink, self->error);
     if (!bytes || !sink)
         return false;
-    *sink = dnn_sink_to_memory(op->port.type, bytes);
-    self->outputs[op->port.index] = (dnn_output_binding){&sink->sink, 0};
-    self->output_bytes[op->port.index] = bytes;
+    *sink = dnn_sink_to_memory(dnn_port_of(op)->type, bytes);
+    self->outputs[dnn_port_of(op)->index] = (dnn_output_binding){&sink->sink, 0};
+    self->output_bytes[dnn_port_of(op)->index] = bytes;
     return true;
 }
 
@@ -77,7 +78,8 @@ static bool bind_ports(const trial_run *self)
 {
     for (int i = 0; i < self->program->op_count; i++) {
         const dnn_op *op = self->program->ops[i];
-        if (dnn_op_is_port(op) && !(op->output ? take_input(self, op) : await_output(self, op)))
+        if (dnn_op_is_port(op) &&
+            !(op->family == &dnn_load_family ? take_input(self, op) : await_output(self, op)))
             return false;
     }
     return true;

@@ -4,6 +4,7 @@
 
 #include "backends/c/emit.h"
 #include "dnn/inputs.h"
+#include "graph/graph.h"
 
 /* Runs the first sample of `inputs`, or without any seeded noise, on the reference kernels. The
  * result is in the program's heap. */

@@ -28,7 +28,7 @@ static bool add_quantized(bias_reader *self, const dnn_value *term)
     dnn_heap *work = &self->lowering->work;
     dnn_error *error = self->lowering->error;
     const dnn_node *node = term->producer;
-    self->is_usable = self->is_usable && dnn_node_is(node, "DequantizeLinear");
+    self->is_usable = self->is_usable && dnn_has_role(node, DNN_ROLE_DEQUANTIZE);
     if (!self->is_usable)
         return true;
     dnn_channel_scales format;
@@ -64,19 +64,20 @@ static bool round_to_units(bias_reader *self, const dnn_data *data, double outpu
 }
 
 bool dnn_read_integer_bias(dnn_lowering *self, const dnn_value *value, const dnn_sum_format *sums,
-                           const dnn_tail *tail, int channels, int64_t *bias, bool *is_usable)
+                           const dnn_epilogue_nodes *epilogue, int channels, int64_t *bias,
+                           bool *is_usable)
 {
     bias_reader reader = {self, sums, (size_t)channels, .is_usable = true};
     reader.bias = bias;
     bool ok = true;
     /* A bias too wide for int32 is the sum of two terms. */
-    if (value && dnn_node_is(value->producer, "Add"))
+    if (value && dnn_is_binary(value->producer, DNN_BINARY_ADD))
         ok = add_quantized(&reader, value->producer->inputs[0]) &&
              add_quantized(&reader, value->producer->inputs[1]);
     else if (value)
         ok = add_quantized(&reader, value);
     if (ok && value && !reader.is_usable)
-        ok = round_to_units(&reader, value->constant, tail->format.scale);
+        ok = round_to_units(&reader, value->constant, epilogue->format.scale);
     *is_usable = reader.is_usable;
     return ok;
 }

@@ -1,4 +1,5 @@
 #include "lower/compose.h"
+#include "ops/elementwise.h"
 
 dnn_tensor *dnn_new_floats(dnn_lowering *self, int rows, int width, int channels)
 {
@@ -15,8 +16,10 @@ dnn_tensor *dnn_float_plane(dnn_lowering *self, const float *numbers, int rows, 
     const dnn_data *data = dnn_data_in_memory(&self->program->heap, DNN_FLOAT32,
                                               (size_t)rows * (size_t)width, numbers, self->error);
     dnn_tensor *plane = data ? dnn_new_floats(self, rows, width, 1) : NULL;
-    if (plane)
+    if (plane) {
+        plane->storage = DNN_CONSTANT;
         plane->constant = data;
+    }
     return plane;
 }
 
@@ -26,28 +29,32 @@ dnn_tensor *dnn_float_scalar(dnn_lowering *self, float number)
     return dnn_float_plane(self, copy, 1, 1);
 }
 
-dnn_tensor *dnn_emit_unary(dnn_lowering *self, dnn_unary_kind kind, dnn_tensor *input)
+dnn_tensor *dnn_append_unary(dnn_lowering *self, dnn_unary_kind kind, dnn_tensor *input)
 {
     if (!input || kind == DNN_UNARY_NONE)
         return input;
-    dnn_op op = dnn_op_start(self, &dnn_unary_family);
-    op.unary.kind = kind;
-    op.inputs[0] = input;
-    op.output = dnn_new_floats(self, input->rows, input->width, input->channels);
-    return op.output && dnn_append_op(self, &op) ? op.output : NULL;
+    dnn_op *op = dnn_new_op(self, &dnn_unary_family);
+    if (!op)
+        return NULL;
+    dnn_unary_of(op)->kind = kind;
+    op->inputs[0] = input;
+    op->outputs[0] = dnn_new_floats(self, input->rows, input->width, input->channels);
+    return op->outputs[0] && dnn_append_op(self, op) ? op->outputs[0] : NULL;
 }
 
-dnn_tensor *dnn_emit_binary(dnn_lowering *self, dnn_binary function, dnn_tensor *a, dnn_tensor *b)
+dnn_tensor *dnn_append_binary(dnn_lowering *self, dnn_binary function, dnn_tensor *a, dnn_tensor *b)
 {
     if (!a || !b)
         return NULL;
-    dnn_op op = dnn_op_start(self, &dnn_arithmetic_family);
-    op.arithmetic.function = function;
-    op.inputs[0] = a;
-    op.inputs[1] = b;
-    op.output = dnn_new_floats(self, dnn_max(a->rows, b->rows), dnn_max(a->width, b->width),
-                               dnn_max(a->channels, b->channels));
-    return op.output && dnn_append_op(self, &op) ? op.output : NULL;
+    dnn_op *op = dnn_new_op(self, &dnn_arithmetic_family);
+    if (!op)
+        return NULL;
+    dnn_arithmetic_of(op)->function = function;
+    op->inputs[0] = a;
+    op->inputs[1] = b;
+    op->outputs[0] = dnn_new_floats(self, dnn_max(a->rows, b->rows), dnn_max(a->width, b->width),
+                                    dnn_max(a->channels, b->channels));
+    return op->outputs[0] && dnn_append_op(self, op) ? op->outputs[0] : NULL;
 }
 
 void *dnn_position_table(dnn_lowering *self, dnn_heap *heap, size_t count, size_t size)

@@ -11,13 +11,14 @@ dnn_tensor *dnn_new_floats(dnn_lowering *self, int rows, int width, int channels
 dnn_tensor *dnn_float_plane(dnn_lowering *self, const float *numbers, int rows, int width);
 dnn_tensor *dnn_float_scalar(dnn_lowering *self, float number);
 
-dnn_tensor *dnn_emit_unary(dnn_lowering *self, dnn_unary_kind kind, dnn_tensor *input);
-dnn_tensor *dnn_emit_binary(dnn_lowering *self, dnn_binary function, dnn_tensor *a, dnn_tensor *b);
+dnn_tensor *dnn_append_unary(dnn_lowering *self, dnn_unary_kind kind, dnn_tensor *input);
+dnn_tensor *dnn_append_binary(dnn_lowering *self, dnn_binary function, dnn_tensor *a,
+                              dnn_tensor *b);
 
 /* For an entry per position along an axis, whose length may be no more than a number in a file. */
 void *dnn_position_table(dnn_lowering *self, dnn_heap *heap, size_t count, size_t size);
 
-/* The positions 0 to `count` - 1, for an axis that a remap leaves alone. */
+/* The positions 0 to `count` - 1, for an axis that a gather leaves alone. */
 const int *dnn_identity_table(dnn_lowering *self, int count);
 
 /* `value` taken as an array of `shape`, which has as many elements. */

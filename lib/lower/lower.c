@@ -1,43 +1,7 @@
 /* The walk over the graph, with the loads before it and the stores after. */
-#include "base/text.h"
-#include "graph/metadata.h"
-#include "lower/tflite.h"
-
-static bool lower_convolution(dnn_lowering *self, const dnn_node *node)
-{
-    return dnn_node_has_fixed_filters(node) ? dnn_lower_conv(self, node)
-                                            : dnn_lower_correlation(self, node);
-}
-
-static bool lower_product(dnn_lowering *self, const dnn_node *node)
-{
-    return dnn_node_has_fixed_filters(node) ? dnn_lower_dense(self, node)
-                                            : dnn_lower_matrices(self, node);
-}
-
-static const struct {
-    const char *kinds;
-    dnn_lower_rule *lower;
-} RULES[] = {
-    {"ArgMax ArgMin", dnn_lower_position},
-    {"AveragePool GlobalAveragePool GlobalMaxPool MaxPool", dnn_lower_pool},
-    {"BatchNormalization", dnn_lower_batch_norm},
-    {"Cast", dnn_lower_cast},
-    {"Concat", dnn_lower_concat},
-    {"Conv ConvTranspose", lower_convolution},
-    {"DequantizeLinear", dnn_lower_dequantize},
-    {"Gather", dnn_lower_gather},
-    {"Gemm MatMul", lower_product},
-    {"InstanceNormalization", dnn_lower_instance_norm},
-    {"LRN", dnn_lower_lrn},
-    {"LayerNormalization", dnn_lower_layer_norm},
-    {"LogSoftmax Softmax", dnn_lower_softmax},
-    {"MaxUnpool", dnn_lower_unpool},
-    {"Pad", dnn_lower_pad},
-    {"QuantizeLinear", dnn_lower_quantize},
-    {"Resize", dnn_lower_resize},
-    {"ScatterND", dnn_lower_scatter},
-};
+#include "lower/dialects/dialects.h"
+#include "lower/passes/passes.h"
+#include "lower/rules/rules.h"
 
 static bool check_size(const dnn_value *value, dnn_error *error)
 {
@@ -74,78 +38,64 @@ static bool lower_node(dnn_lowering *self, const dnn_node *node)
         *dnn_operand_of(self, node->outputs[0]) = *dnn_operand_of(self, node->inputs[0]);
         return true;
     }
-    bool is_done;
-    if (!dnn_try_byte_bias(self, node, &is_done) || is_done)
-        return is_done;
-    dnn_lower_rule *own_rule = self->is_tflite ? dnn_tflite_rule(self, node) : NULL;
-    if (own_rule)
-        return own_rule(self, node);
-    if (node->op->select)
-        return dnn_lower_view(self, node);
-    for (int i = 0; i < node->input_count && !dnn_node_is(node, "Cast"); i++) {
-        const dnn_value *input = node->inputs[i];
-        if (input && dnn_is_held_otherwise(self, input))
-            return dnn_fail(self->error, "'%s' is %s, which can only be rearranged or cast",
-                            input->name, dnn_type_name(input->type));
-    }
-    if (node->op->unary.kind != DNN_UNARY_NONE)
-        return dnn_lower_unary(self, node);
-    if (node->op->binary != DNN_BINARY_NONE)
-        return dnn_lower_binary(self, node);
-    for (int i = 0; i < DNN_COUNT(RULES); i++) {
-        if (dnn_text_lists(RULES[i].kinds, node->kind))
-            return RULES[i].lower(self, node);
-    }
-    if (node->op->reduction.combine != DNN_BINARY_NONE && !node->op->needs_constants)
-        return dnn_lower_reduce(self, node);
-    return dnn_fail(self->error, "is supported on constants only");
+    dnn_match match = dnn_apply_rules(self, node);
+    if (match == DNN_DECLINED)
+        return dnn_fail(self->error, "is supported on constants only");
+    return match == DNN_DONE;
 }
 
-static bool emit_port(dnn_lowering *self, dnn_op *op, const dnn_port ***ports, int *count)
+static bool append_port(dnn_lowering *self, dnn_op *op, const dnn_port ***ports, int *count)
 {
-    op->port.index = *count;
-    const dnn_op *emitted = dnn_append_op(self, op);
     const dnn_port **longer =
         dnn_heap_extend(&self->program->heap, *ports, *count, sizeof(dnn_port *), self->error);
-    if (!emitted || !longer)
+    if (!longer)
         return false;
-    longer[(*count)++] = &emitted->port;
+    dnn_port_of(op)->index = *count;
+    longer[(*count)++] = dnn_port_of(op);
     *ports = longer;
-    return true;
+    return dnn_append_op(self, op);
 }
 
 /* An input that goes straight to a Transpose is taken to be NHWC already. */
 static bool is_planar_input(const dnn_value *input)
 {
     const dnn_node *reader = input->last_reader;
-    while (dnn_node_is(reader, "QuantizeLinear") || dnn_node_is(reader, "DequantizeLinear"))
+    while (dnn_has_role(reader, DNN_ROLE_QUANTIZE) || dnn_has_role(reader, DNN_ROLE_DEQUANTIZE))
         reader = reader->outputs[0]->last_reader;
-    return input->shape.rank == 4 && !dnn_node_is(reader, "Transpose");
+    return input->shape.rank == 4 && !dnn_has_role(reader, DNN_ROLE_TRANSPOSE);
 }
 
 static bool load(dnn_lowering *self, const dnn_value *input)
 {
-    dnn_tail tail;
+    dnn_epilogue_nodes epilogue;
     self->layer = input->name;
-    if (!check_size(input, self->error) || !dnn_match_tail(self, input, DNN_FUSE_NONE, &tail))
+    if (!check_size(input, self->error) ||
+        !dnn_match_epilogue(self, input, DNN_FUSE_NONE, &epilogue))
         return false;
-    dnn_op op = dnn_op_start(self, &dnn_load_family);
-    op.port =
-        (dnn_port){input->name, 0, input->type, input->shape, .is_planar = is_planar_input(input)};
-    if (!dnn_read_meaning(self, input, &op.port.meaning))
+    dnn_op *op = dnn_new_op(self, &dnn_load_family);
+    if (!op)
+        return false;
+    dnn_port *port = dnn_port_of(op);
+    *port = (dnn_port){.name = input->name,
+                       .type = input->type,
+                       .shape = input->shape,
+                       .is_planar = is_planar_input(input)};
+    if (!dnn_read_meaning(self, input, &port->meaning))
         return false;
     const dnn_value *result = input;
-    if (tail.quantize_node && input->type == DNN_FLOAT32) {
-        self->is_fused[tail.quantize_node->index] = true;
-        op.port.format = op.port.meaning = tail.format;
-        result = tail.quantize_node->outputs[0];
+    if (epilogue.quantize_node && input->type == DNN_FLOAT32) {
+        self->is_fused[epilogue.quantize_node->index] = true;
+        port->format = port->meaning = epilogue.format;
+        result = epilogue.quantize_node->outputs[0];
     }
     int rank = input->shape.rank;
-    dnn_order order = op.port.is_planar ? dnn_order_image(rank) : dnn_order_plain();
+    dnn_order order = port->is_planar ? dnn_order_image(rank) : dnn_order_plain();
     dnn_type type = result->type == DNN_FLOAT16 ? DNN_FLOAT32 : result->type;
-    op.output = dnn_new_tensor(self, input->name, type, &input->shape, dnn_arrange(rank, order));
-    dnn_bind(self, result, op.output, &input->shape, order);
-    return op.output && emit_port(self, &op, &self->program->inputs, &self->program->input_count);
+    op->outputs[0] =
+        dnn_new_tensor(self, input->name, type, &input->shape, dnn_arrange(rank, order));
+    dnn_bind(self, result, op->outputs[0], &input->shape, order);
+    return op->outputs[0] &&
+           append_port(self, op, &self->program->inputs, &self->program->input_count);
 }
 
 static bool store(dnn_lowering *self, const dnn_value *value)
@@ -155,28 +105,30 @@ static bool store(dnn_lowering *self, const dnn_value *value)
         return false;
     const dnn_operand *operand = dnn_operand_of(self, value);
     dnn_tensor *tensor = operand->tensor;
-    dnn_op op = dnn_op_start(self, &dnn_store_family);
-    op.port = (dnn_port){value->name,
-                         0,
-                         value->type,
-                         value->shape,
-                         .format = operand->format,
-                         .meaning = operand->format};
-    if (value->type != DNN_FLOAT32 && !dnn_read_meaning(self, value, &op.port.meaning))
+    dnn_op *op = dnn_new_op(self, &dnn_store_family);
+    if (!op)
+        return false;
+    dnn_port *port = dnn_port_of(op);
+    *port = (dnn_port){.name = value->name,
+                       .type = value->type,
+                       .shape = value->shape,
+                       .format = operand->format,
+                       .meaning = operand->format};
+    if (value->type != DNN_FLOAT32 && !dnn_read_meaning(self, value, &port->meaning))
         return false;
     bool is_in_sequence =
         tensor && dnn_layout_is_contiguous(&operand->layout) &&
         dnn_shape_count(&value->shape) == (int64_t)tensor->rows * tensor->width * tensor->channels;
     if (self->options.raw) {
-        tensor = dnn_fetch_raw(self, value, &op.port);
+        tensor = dnn_fetch_raw(self, value, port);
     } else if (!is_in_sequence) {
         int rank = value->shape.rank;
-        op.port.is_planar = rank == 4;
+        port->is_planar = rank == 4;
         tensor = dnn_fetch(
             self, value, dnn_arrange(rank, rank == 4 ? dnn_order_image(rank) : dnn_order_plain()));
     }
-    op.inputs[0] = tensor;
-    return tensor && emit_port(self, &op, &self->program->outputs, &self->program->output_count);
+    op->inputs[0] = tensor;
+    return tensor && append_port(self, op, &self->program->outputs, &self->program->output_count);
 }
 
 /* Of a QuantizeLinear and DequantizeLinear pair and what enters it, only the end is of interest. */
@@ -186,7 +138,7 @@ static bool observe(dnn_lowering *self, const dnn_value *value)
         return true;
     bool is_wanted = value->type == DNN_FLOAT32 || (self->options.observes_integer_ports &&
                                                     (value->is_input || value->is_output));
-    bool is_hidden = dnn_node_is(dnn_value_sole_reader(value), "QuantizeLinear") ||
+    bool is_hidden = dnn_has_role(dnn_value_sole_reader(value), DNN_ROLE_QUANTIZE) ||
                      (self->options.raw && dnn_follows_trailing_softmax(value));
     return !is_wanted || is_hidden || store(self, value);
 }
@@ -199,7 +151,7 @@ static bool number_outputs(dnn_program *program, int count, dnn_error *error)
     if (!ports)
         return false;
     for (int i = 0; i < program->op_count; i++) {
-        dnn_port *port = &program->ops[i]->port;
+        dnn_port *port = dnn_port_of(program->ops[i]);
         if (program->ops[i]->family == &dnn_store_family) {
             port->index = (port->index + count) % program->output_count;
             ports[port->index] = port;
@@ -237,29 +189,19 @@ static bool lower_graph(dnn_lowering *self)
     return number_outputs(self->program, graph->output_count, self->error);
 }
 
-/* Where TFLite has no rule of its own, it rounds halves away from zero. */
-static bool read_rounding(dnn_lowering *self)
-{
-    if (!dnn_metadata_rounding(self->graph, &self->rounding, self->error))
-        return false;
-    self->is_tflite = self->rounding == DNN_ROUND_TWICE;
-    if (self->is_tflite)
-        self->rounding = DNN_ROUND_AWAY;
-    return true;
-}
-
 bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *program,
                dnn_error *error)
 {
     if (!dnn_check_plan_options(&options.plan, error))
         return false;
     program->target = dnn_target_for(&options.plan);
-    options.raw |= program->target->has_contiguous_ports;
+    options.raw |= dnn_target_has(program->target, DNN_CONTIGUOUS_PORTS);
     dnn_lowering self = {.graph = graph, .program = program, .options = options, .error = error};
     self.operands = dnn_heap_alloc(&self.work, graph->value_count, sizeof *self.operands, error);
     self.is_fused = dnn_heap_alloc(&self.work, graph->node_count, sizeof *self.is_fused, error);
-    bool ok = self.operands && self.is_fused && read_rounding(&self) && lower_graph(&self) &&
-              dnn_adapt_to_target(&self) && dnn_program_finish(program, error);
+    bool ok = self.operands && self.is_fused && dnn_choose_dialects(&self) && lower_graph(&self) &&
+              dnn_adapt_to_target(&self) && dnn_program_finish(program, error) &&
+              dnn_mark_exact_ops(program, error);
     dnn_heap_release(&self.work);
     return ok;
 }

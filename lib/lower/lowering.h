@@ -4,7 +4,7 @@
 #define DNN_LOWER_LOWERING_H
 
 #include "graph/operator.h"
-#include "program/program.h"
+#include "lower/lower.h"
 
 /* Where a value of the graph is. Reshapes, transposes, slices and dequantizing only edit this;
  * elements move when an operation needs them in another arrangement. */
@@ -13,8 +13,9 @@ typedef struct dnn_operand {
     dnn_layout layout; /* lists the value's elements in sequence; its shape may be another */
     dnn_quant_params
         format; /* if it has a scale, the value is the real meaning of these integers */
-    dnn_tensor *dequantized; /* `tensor` in floats, once something has needed that */
-    dnn_tensor *taps;        /* in place of all the above, for a MaxPool's indices */
+    dnn_tensor *dequantized;             /* `tensor` in floats, once something has needed that */
+    dnn_tensor *taps;                    /* in place of all the above, for a MaxPool's indices */
+    struct dnn_made_constant *constants; /* the tensors that were made of a constant */
 } dnn_operand;
 
 typedef struct dnn_lowering {
@@ -22,7 +23,7 @@ typedef struct dnn_lowering {
     dnn_program *program;
     dnn_lower_options options;
     dnn_rounding rounding;
-    bool is_tflite; /* its integers follow lower/tflite.h */
+    const struct dnn_dialect *const *dialects; /* those of the model and target; NULL ends them */
     dnn_error *error;
     dnn_heap work;
     dnn_operand *operands; /* by value index */
@@ -51,9 +52,6 @@ dnn_operand *dnn_operand_of(const dnn_lowering *self, const dnn_value *value);
 /* Whether the value is the real meaning of 8- or 16-bit integers in the arena. */
 bool dnn_is_quantized(const dnn_lowering *self, const dnn_value *value);
 
-/* Whether it is float16 held as float32, or a wide integer held as a narrow one. */
-bool dnn_is_held_otherwise(const dnn_lowering *self, const dnn_value *value);
-
 /* If `value` is the real meaning of integers, in the arena or constant, gives their format and the
  * value to fetch for them. Otherwise `*levels` is NULL. */
 bool dnn_find_levels(dnn_lowering *self, const dnn_value *value, const dnn_value **levels,
@@ -67,13 +65,19 @@ dnn_tensor *dnn_new_tensor(dnn_lowering *self, const char *name, dnn_type type,
 
 dnn_tensor *dnn_channel_view(dnn_lowering *self, dnn_tensor *parent, int first, int count);
 
-/* An operation without an activation, to be filled in and emitted. */
-dnn_op dnn_op_start(const dnn_lowering *self, const dnn_family *family);
+/* An operation of the current layer, to be filled in and appended. */
+dnn_op *dnn_new_op(dnn_lowering *self, const dnn_family *family);
 
-dnn_op *dnn_append_op(dnn_lowering *self, const dnn_op *op);
+/* After those that make its inputs. */
+bool dnn_append_op(dnn_lowering *self, dnn_op *op);
 
-/* One copy of `op` for each of `count` images that its tensors' rows hold. */
-bool dnn_append_per_image(dnn_lowering *self, const dnn_op *op, int64_t count);
+/* One copy of `op` for each of `count` images that its tensors' rows hold. Every image gets the
+ * whole of input i where `shared` has bit i. */
+bool dnn_append_per_image(dnn_lowering *self, const dnn_op *op, int64_t count, unsigned shared);
+
+/* A constant's elements as `sequence` lists them, in `rows` rows of one pixel. */
+dnn_tensor *dnn_fetch_weights(dnn_lowering *self, const dnn_value *value,
+                              const dnn_layout *sequence, int rows);
 
 /* Records that `tensor` holds `value` as an array of `shape`, which has as many elements. */
 void dnn_bind(dnn_lowering *self, const dnn_value *value, dnn_tensor *tensor,
@@ -94,13 +98,13 @@ dnn_tensor *dnn_as_floats(dnn_lowering *self, const dnn_value *value, dnn_tensor
 /* Gives the value's layout the value's own shape, moving elements if it must. */
 bool dnn_settle_layout(dnn_lowering *self, const dnn_value *value);
 
-/* What follows an operation and can be done by it: an activation, then a quantization. */
-typedef struct dnn_tail {
+/* The nodes after an operation that its epilogue can do: an activation, then a quantization. */
+typedef struct dnn_epilogue_nodes {
     const dnn_value *real; /* the result after the activation */
     dnn_activation activation;
     const dnn_node *activation_node, *clip_node, *quantize_node; /* any may be NULL */
     dnn_quant_params format;
-} dnn_tail;
+} dnn_epilogue_nodes;
 
 /* Which activations an operation can take on. */
 typedef enum dnn_fusion {
@@ -119,7 +123,8 @@ bool dnn_read_activation(dnn_lowering *self, const dnn_node *node, dnn_fusion fu
 /* The one format of a QuantizeLinear or DequantizeLinear node. */
 bool dnn_read_format(dnn_lowering *self, const dnn_node *node, dnn_quant_params *format);
 
-bool dnn_match_tail(dnn_lowering *self, const dnn_value *value, dnn_fusion fusion, dnn_tail *tail);
+bool dnn_match_epilogue(dnn_lowering *self, const dnn_value *value, dnn_fusion fusion,
+                        dnn_epilogue_nodes *epilogue);
 
 enum { DNN_LEVEL_BITS = 17 }; /* of a level less its zero point, with the sign */
 
@@ -130,36 +135,24 @@ typedef struct dnn_sum_format {
     int bits; /* with the sign */
 } dnn_sum_format;
 
-/* Sets `op->requant` to end in the tail's format. Leaves its scalers NULL if the tail has no
- * format, or if 64 bits cannot do that to well within a step. */
-bool dnn_plan_requant(dnn_lowering *self, const dnn_tail *tail, dnn_sum_format sums, int channels,
-                      dnn_op *op);
+/* Sets `op->epilogue.requant` to end in the epilogue's format. Leaves its scalers NULL if the
+ * epilogue has no format, or if 64 bits cannot do that to well within a step. */
+bool dnn_plan_requant(dnn_lowering *self, const dnn_epilogue_nodes *epilogue, dnn_sum_format sums,
+                      int channels, dnn_op *op);
 
-/* Gives `op` its output, in integers if it has scalers, and takes the tail's nodes off the list. */
-bool dnn_finish_op(dnn_lowering *self, dnn_op *op, const dnn_tail *tail,
-                   dnn_arrangement arrangement);
+/* Gives `op` its output, in integers if it has scalers, and takes the epilogue's nodes off the
+ * list. */
+bool dnn_add_output(dnn_lowering *self, dnn_op *op, const dnn_epilogue_nodes *epilogue,
+                    dnn_arrangement arrangement);
 
 /* The same for an output that is arranged as an array of `shape`. */
-bool dnn_finish_op_as(dnn_lowering *self, dnn_op *op, const dnn_tail *tail, const dnn_shape *shape,
-                      dnn_arrangement arrangement);
+bool dnn_add_output_as(dnn_lowering *self, dnn_op *op, const dnn_epilogue_nodes *epilogue,
+                       const dnn_shape *shape, dnn_arrangement arrangement);
 
 /* Fills the zeroed `bias` from a constant, which may be NULL, if integers can stand for it. */
 bool dnn_read_integer_bias(dnn_lowering *self, const dnn_value *value, const dnn_sum_format *sums,
-                           const dnn_tail *tail, int channels, int64_t *bias, bool *is_usable);
-
-/* `op` has its window and kind. The output is an array of `shape`, arranged like the input. */
-bool dnn_append_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const dnn_shape *shape,
-                     dnn_arrangement arrangement, int64_t images);
-
-/* Lowers a batch norm that lies between integers, if it can. */
-bool dnn_try_integer_affine(dnn_lowering *self, const dnn_node *node, const dnn_affine *affine,
-                            bool *is_done);
-
-/* Where a Resize's output position lies on its input, in floats as other runtimes work it out. */
-float dnn_resize_position(const dnn_node *node, int axis, float scale, int position);
-
-/* A linear or cubic Resize. */
-bool dnn_lower_blending(dnn_lowering *self, const dnn_node *node, const float *scales);
+                           const dnn_epilogue_nodes *epilogue, int channels, int64_t *bias,
+                           bool *is_usable);
 
 /* Whether the node is a float softmax whose result only leaves the model. */
 bool dnn_is_trailing_softmax(const dnn_node *node);
@@ -171,20 +164,34 @@ bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_quant_para
 /* The value's stored elements, an image's as NHWC. Makes `port` say so. */
 dnn_tensor *dnn_fetch_raw(dnn_lowering *self, const dnn_value *value, dnn_port *port);
 
-/* Splits global pools and makes ports contiguous where the target asks for that, and moves the
- * stores of the model's outputs to the end. */
-bool dnn_adapt_to_target(dnn_lowering *self);
+typedef enum dnn_match {
+    DNN_FAILED,
+    DNN_DECLINED, /* nothing has changed, and the next rule is tried */
+    DNN_DONE,
+} dnn_match;
 
-/* Sets `*is_done` if the node and those after it were PipeCNN's bias, and are now lowered. */
-bool dnn_try_byte_bias(dnn_lowering *self, const dnn_node *node, bool *is_done);
+static inline dnn_match dnn_done_if(bool ok)
+{
+    return ok ? DNN_DONE : DNN_FAILED;
+}
 
-/* The rules. Each binds the node's outputs, or those of the last node fused with it. */
-typedef bool dnn_lower_rule(dnn_lowering *self, const dnn_node *node);
-dnn_lower_rule dnn_lower_conv, dnn_lower_dense, dnn_lower_batch_norm, dnn_lower_pool,
-    dnn_lower_unpool, dnn_lower_reduce, dnn_lower_unary, dnn_lower_binary, dnn_lower_quantize,
-    dnn_lower_dequantize, dnn_lower_cast, dnn_lower_lrn, dnn_lower_softmax, dnn_lower_view,
-    dnn_lower_concat, dnn_lower_pad, dnn_lower_gather, dnn_lower_resize, dnn_lower_scatter,
-    dnn_lower_position, dnn_lower_layer_norm, dnn_lower_instance_norm, dnn_lower_correlation,
-    dnn_lower_matrices;
+#define dnn_refuse(self, ...) (dnn_error_set((self)->error, __VA_ARGS__), DNN_FAILED)
+
+/* A rule binds the node's outputs, or those of the last node fused with it. A table of rules ends
+ * with one that has no function. */
+typedef struct dnn_rule {
+    const char *kinds; /* the operators that it is tried on; NULL for all */
+    dnn_match (*lower)(dnn_lowering *self, const dnn_node *node);
+} dnn_rule;
+
+/* The arithmetic of a framework or a device, where that differs from ours. */
+typedef struct dnn_dialect {
+    bool (*applies)(const dnn_lowering *self, dnn_rounding stored_rounding);
+    const dnn_rule *rules; /* tried before the common ones */
+    /* Optional. Fills the scalers, and sets the operation's rounding and whatever else depends on
+     * them. False, with the operation unchanged, where the usual ones serve. */
+    bool (*scalers)(const dnn_lowering *self, const dnn_epilogue_nodes *epilogue,
+                    dnn_sum_format sums, dnn_scaler *scalers, int channels, dnn_op *op);
+} dnn_dialect;
 
 #endif

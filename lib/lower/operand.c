@@ -1,5 +1,7 @@
 /* Tensors, and bringing values into the arrangement that an operation needs. */
 #include "lower/lowering.h"
+#include "ops/elementwise.h"
+#include "ops/move.h"
 
 typedef struct geometry {
     int rows, width, channels;
@@ -59,8 +61,12 @@ static dnn_tensor *add_tensor(dnn_lowering *self, const char *name, dnn_type typ
                                            sizeof(dnn_tensor *), self->error);
     if (!tensor || !tensors)
         return NULL;
-    *tensor = (dnn_tensor){name,       program->tensor_count,    type, size.rows,
-                           size.width, .channels = size.channels};
+    *tensor = (dnn_tensor){.name = name,
+                           .index = program->tensor_count,
+                           .type = type,
+                           .rows = size.rows,
+                           .width = size.width,
+                           .channels = size.channels};
     tensors[program->tensor_count++] = tensor;
     program->tensors = tensors;
     return tensor;
@@ -100,23 +106,24 @@ dnn_tensor *dnn_channel_view(dnn_lowering *self, dnn_tensor *parent, int first, 
     return view;
 }
 
-dnn_op dnn_op_start(const dnn_lowering *self, const dnn_family *family)
+dnn_op *dnn_new_op(dnn_lowering *self, const dnn_family *family)
 {
-    return (dnn_op){family, self->layer, .activation = DNN_NO_ACTIVATION,
-                    .requant = {.rounding = self->rounding}};
+    dnn_op *op = dnn_op_create(&self->program->heap, family, self->layer, self->error);
+    if (op)
+        op->epilogue.requant.rounding = self->rounding;
+    return op;
 }
 
-dnn_op *dnn_append_op(dnn_lowering *self, const dnn_op *op)
+bool dnn_append_op(dnn_lowering *self, dnn_op *op)
 {
     dnn_program *program = self->program;
-    dnn_op *copy = dnn_heap_copy(&program->heap, op, 1, sizeof *op, self->error);
     dnn_op **ops = dnn_heap_extend(&program->heap, program->ops, program->op_count,
                                    sizeof(dnn_op *), self->error);
-    if (!copy || !ops)
-        return NULL;
-    ops[program->op_count++] = copy;
+    if (!ops)
+        return false;
+    ops[program->op_count++] = op;
     program->ops = ops;
-    return copy;
+    return true;
 }
 
 /* Narrows `*tensor`, if there is one, to one of its `count` images. */
@@ -131,16 +138,19 @@ static bool select_image(dnn_lowering *self, dnn_tensor **tensor, int index, int
     return *tensor != NULL;
 }
 
-bool dnn_append_per_image(dnn_lowering *self, const dnn_op *op, int64_t count)
+bool dnn_append_per_image(dnn_lowering *self, const dnn_op *op, int64_t count, unsigned shared)
 {
-    for (int index = 0; index < count; index++) {
-        dnn_op one = *op;
-        if (!select_image(self, &one.inputs[0], index, (int)count) ||
-            !select_image(self, &one.inputs[1], index, (int)count) ||
-            !select_image(self, &one.output, index, (int)count) || !dnn_append_op(self, &one))
-            return false;
+    bool ok = true;
+    for (int index = 0; ok && index < count; index++) {
+        dnn_op *one = dnn_op_copy(&self->program->heap, op, self->error);
+        ok = one != NULL;
+        for (int i = 0; ok && i < op->input_count; i++)
+            ok = (shared >> i & 1) || select_image(self, &one->inputs[i], index, (int)count);
+        for (int i = 0; ok && i < op->output_count; i++)
+            ok = select_image(self, &one->outputs[i], index, (int)count);
+        ok = ok && dnn_append_op(self, one);
     }
-    return true;
+    return ok;
 }
 
 void dnn_bind(dnn_lowering *self, const dnn_value *value, dnn_tensor *tensor,
@@ -174,21 +184,61 @@ static dnn_tensor *arrange(dnn_lowering *self, dnn_tensor *source, const dnn_lay
         return view;
     }
 
-    dnn_op op = dnn_op_start(self, &dnn_gather_family);
-    op.inputs[0] = source;
-    op.gather = dnn_layout_simplified(sequence);
-    op.output = add_tensor(self, source->name, source->type, size);
-    return op.output && dnn_append_op(self, &op) ? op.output : NULL;
+    dnn_op *op = dnn_new_op(self, &dnn_transpose_family);
+    if (!op)
+        return NULL;
+    op->inputs[0] = source;
+    *dnn_transpose_of(op) = dnn_layout_simplified(sequence);
+    op->outputs[0] = add_tensor(self, source->name, source->type, size);
+    return op->outputs[0] && dnn_append_op(self, op) ? op->outputs[0] : NULL;
 }
 
+/* One way in which a value's elements have been listed. */
+typedef struct dnn_made_constant {
+    const dnn_data *data;
+    dnn_layout sequence;
+    dnn_tensor *tensor;
+    struct dnn_made_constant *next;
+} dnn_made_constant;
+
+static bool is_same_constant(const dnn_made_constant *made, const dnn_data *data,
+                             const dnn_layout *sequence, geometry size)
+{
+    return made->data == data && made->tensor->rows == size.rows &&
+           made->tensor->width == size.width && dnn_layout_same_sequence(&made->sequence, sequence);
+}
+
+/* All who read the same elements in the same arrangement get the same tensor. */
 static dnn_tensor *constant_tensor(dnn_lowering *self, const dnn_value *value,
                                    const dnn_layout *sequence, geometry size)
 {
-    dnn_tensor *tensor = add_tensor(self, value->name, value->type, size);
-    if (tensor)
-        tensor->constant =
-            dnn_data_strided(&self->program->heap, value->constant, sequence, self->error);
-    return tensor && tensor->constant ? tensor : NULL;
+    dnn_made_constant **list = &dnn_operand_of(self, value)->constants;
+    for (const dnn_made_constant *made = *list; made; made = made->next) {
+        if (is_same_constant(made, value->constant, sequence, size))
+            return made->tensor;
+    }
+    const dnn_data *data =
+        dnn_data_strided(&self->program->heap, value->constant, sequence, self->error);
+    dnn_made_constant *made = dnn_heap_alloc(&self->work, 1, sizeof *made, self->error);
+    dnn_tensor *tensor = data && made ? add_tensor(self, value->name, data->type, size) : NULL;
+    if (!tensor)
+        return NULL;
+    tensor->storage = DNN_CONSTANT;
+    tensor->constant = data;
+    *made = (dnn_made_constant){value->constant, *sequence, tensor, *list};
+    *list = made;
+    return tensor;
+}
+
+dnn_tensor *dnn_fetch_weights(dnn_lowering *self, const dnn_value *value,
+                              const dnn_layout *sequence, int rows)
+{
+    int64_t length = dnn_shape_count(&sequence->shape) / rows;
+    if (length > INT32_MAX) {
+        dnn_error_set(self->error, "a filter of '%s' has more than 2^31 - 1 weights", value->name);
+        return NULL;
+    }
+    return constant_tensor(self, value, sequence, (geometry){rows, 1, (int)length});
 }
 
 dnn_tensor *dnn_fetch(dnn_lowering *self, const dnn_value *value, dnn_arrangement arrangement)
@@ -231,14 +281,16 @@ dnn_tensor *dnn_as_floats(dnn_lowering *self, const dnn_value *value, dnn_tensor
     }
     if (tensor == operand->tensor && operand->dequantized)
         return operand->dequantized;
-    dnn_op op = dnn_op_start(self, &dnn_convert_family);
-    op.inputs[0] = tensor;
-    op.formats[0] = operand->format;
-    op.output = add_tensor(self, value->name, DNN_FLOAT32,
-                           (geometry){tensor->rows, tensor->width, tensor->channels});
+    dnn_op *op = dnn_new_op(self, &dnn_convert_family);
+    if (!op)
+        return NULL;
+    op->inputs[0] = tensor;
+    op->formats[0] = operand->format;
+    op->outputs[0] = add_tensor(self, value->name, DNN_FLOAT32,
+                                (geometry){tensor->rows, tensor->width, tensor->channels});
     if (tensor == operand->tensor)
-        operand->dequantized = op.output;
-    return op.output && dnn_append_op(self, &op) ? op.output : NULL;
+        operand->dequantized = op->outputs[0];
+    return op->outputs[0] && dnn_append_op(self, op) ? op->outputs[0] : NULL;
 }
 
 dnn_tensor *dnn_fetch_floats(dnn_lowering *self, const dnn_value *value,

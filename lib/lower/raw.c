@@ -8,7 +8,7 @@ static bool only_moves_elements(const dnn_node *node)
 
 bool dnn_is_trailing_softmax(const dnn_node *node)
 {
-    if (!dnn_node_is(node, "Softmax") && !dnn_node_is(node, "LogSoftmax"))
+    if (!dnn_has_role(node, DNN_ROLE_SOFTMAX))
         return false;
     const dnn_value *value = node->outputs[0];
     while (only_moves_elements(dnn_value_sole_reader(value)))
@@ -35,9 +35,9 @@ bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_quant_para
     *format = (dnn_quant_params){0, 0};
     if (!dnn_type_is_quantized(value->type))
         return true;
-    if (dnn_node_is(before, "QuantizeLinear"))
+    if (dnn_has_role(before, DNN_ROLE_QUANTIZE))
         return dnn_read_format(self, before, format);
-    return !dnn_node_is(after, "DequantizeLinear") || dnn_read_format(self, after, format);
+    return !dnn_has_role(after, DNN_ROLE_DEQUANTIZE) || dnn_read_format(self, after, format);
 }
 
 dnn_tensor *dnn_fetch_raw(dnn_lowering *self, const dnn_value *value, dnn_port *port)

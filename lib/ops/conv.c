@@ -1,29 +1,16 @@
-/* Convolution: grouped, dilated and transposed. */
+
 #include "ops/conv.h"
-
-#include "ops/winograd.h"
-
-/* Short integer windows are laid out many at a time, to spread the cost of starting a tile. */
-enum { SHORT_WINDOWS_BYTES = 4096 };
-
-bool dnn_conv_joins_rows(const dnn_op *op)
-{
-    const dnn_conv *conv = &op->conv;
-    return conv->groups == 1 && !conv->is_transposed && conv->window.x.dilation == 1 &&
-           conv->window.x.size > 1 &&
-           (int64_t)conv->window.x.size * op->inputs[0]->channels <= DNN_JOINED_ROW_FLOATS;
-}
 
 bool dnn_conv_read_filters(const dnn_op *op, int first, int count, void *filters, dnn_error *error)
 {
     size_t depth = dnn_conv_depth(op);
     dnn_type type = dnn_op_is_float(op) ? DNN_FLOAT32 : DNN_INT32;
-    if (!dnn_data_read(op->conv.filters, first * depth, count * depth, type, filters, error))
+    if (!dnn_data_read(dnn_conv_filters(op), first * depth, count * depth, type, filters, error))
         return false;
     int32_t *levels = filters;
     for (int c = 0; c < count && type == DNN_INT32; c++) {
         for (size_t i = 0; i < depth; i++)
-            *levels++ -= op->conv.filter_zero_points[first + c];
+            *levels++ -= dnn_conv_of(op)->filter_zero_points[first + c];
     }
     return true;
 }
@@ -31,7 +18,7 @@ bool dnn_conv_read_filters(const dnn_op *op, int first, int count, void *filters
 static dnn_blocking blocking(const dnn_op *op)
 {
     size_t bytes = dnn_round_up(dnn_conv_depth(op) * sizeof(float), DNN_CACHE_LINE);
-    return (dnn_blocking){.count = op->output->channels, .channels = 1, .bytes = bytes};
+    return (dnn_blocking){.count = op->outputs[0]->channels, .channels = 1, .bytes = bytes};
 }
 
 static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
@@ -40,16 +27,11 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
     return dnn_conv_read_filters(op, block, 1, packed, error);
 }
 
-/* The input pixel under a tap of the window for output (y, x); NULL in the padding. */
+/* By the number of the tap, in row order. */
 static const void *tap_pixel(const dnn_op *op, const dnn_call *call, int y, int x, size_t tap)
 {
-    const dnn_window *window = &op->conv.window;
-    bool is_transposed = op->conv.is_transposed;
-    int tap_y = (int)(tap / (size_t)window->x.size);
-    int tap_x = (int)(tap % (size_t)window->x.size);
-    int row = dnn_tap_source(&window->y, is_transposed, y, tap_y, op->inputs[0]->rows);
-    int column = dnn_tap_source(&window->x, is_transposed, x, tap_x, op->inputs[0]->width);
-    return row < 0 || column < 0 ? NULL : dnn_pixel(&call->inputs[0], row, column);
+    size_t columns = (size_t)dnn_conv_of(op)->window.x.size;
+    return dnn_tap_pixel(op, call, y, x, (int)(tap / columns), (int)(tap % columns));
 }
 
 static void convolve_float(const dnn_op *op, const dnn_call *call, int y, int x, int channel,
@@ -58,16 +40,16 @@ static void convolve_float(const dnn_op *op, const dnn_call *call, int y, int x,
     size_t taps = dnn_conv_taps(op);
     int inputs = dnn_conv_group_inputs(op);
     int first_input = channel / dnn_conv_group_outputs(op) * inputs;
-    double sum = op->conv.bias[channel];
+    double sum = dnn_conv_of(op)->bias[channel];
     for (size_t tap = 0; tap < taps; tap++) {
         const float *pixel = tap_pixel(op, call, y, x, tap);
         for (int i = 0; pixel && i < inputs; i++)
             sum += (double)pixel[first_input + i] * filter[i * taps + tap];
     }
-    if (op->inputs[1])
-        sum += ((const float *)dnn_pixel(&call->inputs[1], y, x))[channel];
-    float *out = dnn_pixel(&call->output, y, x);
-    out[channel] = dnn_activate(&op->activation, channel, (float)sum);
+    if (op->inputs[DNN_CONV_ADDEND])
+        sum += ((const float *)dnn_pixel(&call->inputs[DNN_CONV_ADDEND], y, x))[channel];
+    float *out = dnn_pixel(&call->outputs[0], y, x);
+    out[channel] = dnn_activate(&op->epilogue.activation, channel, (float)sum);
 }
 
 static void convolve_integer(const dnn_op *op, const dnn_call *call, int y, int x, int channel,
@@ -76,7 +58,7 @@ static void convolve_integer(const dnn_op *op, const dnn_call *call, int y, int 
     size_t taps = dnn_conv_taps(op);
     int inputs = dnn_conv_group_inputs(op);
     int first_input = channel / dnn_conv_group_outputs(op) * inputs;
-    int64_t sum = op->conv.integer_bias[channel];
+    int64_t sum = dnn_conv_of(op)->integer_bias[channel];
     for (size_t tap = 0; tap < taps; tap++) {
         const void *pixel = tap_pixel(op, call, y, x, tap);
         for (int i = 0; pixel && i < inputs; i++) {
@@ -84,8 +66,8 @@ static void convolve_integer(const dnn_op *op, const dnn_call *call, int y, int 
             sum += (level - op->formats[0].zero_point) * filter[i * taps + tap];
         }
     }
-    dnn_level_set(op->output->type, dnn_pixel(&call->output, y, x), channel,
-                  dnn_requantize(&op->requant, channel, sum));
+    dnn_level_set(op->outputs[0]->type, dnn_pixel(&call->outputs[0], y, x), channel,
+                  dnn_requantize(&op->epilogue.requant, channel, sum));
 }
 
 static void run(const dnn_op *op, const dnn_call *call)
@@ -95,7 +77,7 @@ static void run(const dnn_op *op, const dnn_call *call)
         const void *filter =
             (const char *)call->packed + (channel - call->first_block) * block_bytes;
         for (int y = call->rows.begin; y < call->rows.end; y++) {
-            for (int x = 0; x < op->output->width; x++) {
+            for (int x = 0; x < op->outputs[0]->width; x++) {
                 if (dnn_op_is_float(op))
                     convolve_float(op, call, y, x, channel, filter);
                 else
@@ -105,51 +87,47 @@ static void run(const dnn_op *op, const dnn_call *call)
     }
 }
 
+dnn_rows dnn_conv_rows_read(const dnn_op *op, dnn_rows output)
+{
+    const dnn_conv *conv = dnn_conv_of(op);
+    if (conv->is_transposed)
+        return dnn_transposed_window_rows(&conv->window.y, output, op->inputs[0]->rows);
+    return dnn_window_rows(&conv->window.y, output, op->inputs[0]->rows);
+}
+
 static dnn_rows rows_read(const dnn_op *op, int input, dnn_rows output)
 {
-    if (input == 1)
-        return output;
-    if (op->conv.is_transposed)
-        return dnn_transposed_window_rows(&op->conv.window.y, output, op->inputs[0]->rows);
-    return dnn_window_rows(&op->conv.window.y, output, op->inputs[0]->rows);
+    if (input == DNN_CONV_IMAGE)
+        return dnn_conv_rows_read(op, output);
+    return input == DNN_CONV_ADDEND ? output : (dnn_rows){0, op->inputs[input]->rows};
 }
 
-/* Per pixel of a tile, integers take a 16-bit copy of the window. Floats take a pointer per tap
- * and, where rows are joined, a padded copy of the window; and one run of zeros in all. */
-static size_t scratch_bytes(const dnn_op *op)
+uint64_t dnn_conv_macs(const dnn_op *op)
 {
-    if (dnn_conv_is_depthwise(op))
-        return 0;
-    if (op->conv.winograd_size)
-        return dnn_winograd_layout_of(op).total * sizeof(float);
-    size_t depth = dnn_conv_depth(op);
-    size_t pixels = (size_t)op->output->rows * (size_t)op->output->width;
-    if (!dnn_op_is_float(op)) {
-        size_t window_bytes = dnn_round_up(depth, 2) * sizeof(int16_t);
-        size_t windows = dnn_max_size(DNN_INTEGER_TILE_PIXELS, SHORT_WINDOWS_BYTES / window_bytes);
-        return dnn_min_size(pixels, windows) * window_bytes;
-    }
-    size_t copies = dnn_conv_joins_rows(op) ? DNN_FLOAT_TILE_PIXELS * depth : 0;
-    size_t zeros = (size_t)dnn_max(dnn_conv_group_inputs(op), DNN_JOINED_ROW_FLOATS);
-    return DNN_FLOAT_TILE_PIXELS * dnn_conv_taps(op) * sizeof(uint64_t) +
-           (copies + zeros) * sizeof(float);
+    const dnn_tensor *swept = dnn_conv_of(op)->is_transposed ? op->inputs[0] : op->outputs[0];
+    return (uint64_t)swept->rows * (uint64_t)swept->width * dnn_conv_depth(op) *
+           (uint64_t)op->outputs[0]->channels;
 }
 
-static uint64_t macs(const dnn_op *op)
+static size_t bias_bytes(const dnn_op *op)
 {
-    const dnn_tensor *swept = op->conv.is_transposed ? op->inputs[0] : op->output;
-    return (uint64_t)swept->rows * (uint64_t)swept->width * op->conv.filters->count;
+    size_t bias_size = dnn_conv_of(op)->sum_bits > 32 ? sizeof(int64_t) : sizeof(int32_t);
+    return (size_t)op->outputs[0]->channels * bias_size;
 }
 
-static size_t weight_bytes(const dnn_op *op)
-{
-    size_t bias_size = op->conv.sum_bits > 32 ? sizeof(int64_t) : sizeof(int32_t);
-    return op->conv.filters->count * dnn_type_size(op->conv.filters->type) +
-           (size_t)op->output->channels * bias_size;
-}
-
-static const dnn_kernel reference = {"conv_reference", NULL, run, blocking, pack};
+static const dnn_kernel reference = {
+    .name = "reference", .run = run, .blocking = blocking, .pack = pack};
 
 const dnn_family dnn_conv_family = {
-    "conv", &reference, rows_read, scratch_bytes, macs, weight_bytes, .pointwise_inputs = 1U << 1,
+    .name = "conv",
+    .input_count = DNN_CONV_INPUTS,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_conv),
+    .reference = &reference,
+    .rows_read = rows_read,
+    .macs = dnn_conv_macs,
+    .table_bytes = bias_bytes,
+    .pointwise_inputs = 1U << DNN_CONV_ADDEND,
+    .packed_inputs = 1U << DNN_CONV_FILTERS,
+    .sums_freely = true,
 };

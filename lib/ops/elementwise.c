@@ -1,23 +1,22 @@
-/* Functions of one element, arithmetic on two, and changes of format. */
-#include "program/kernel.h"
+#include "ops/elementwise.h"
 
 typedef void pixel_function(const dnn_op *op, const void *in, void *out);
 
 static void map_pixels(const dnn_op *op, const dnn_call *call, pixel_function *function)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++)
-            function(op, dnn_pixel(&call->inputs[0], y, x), dnn_pixel(&call->output, y, x));
+        for (int x = 0; x < op->outputs[0]->width; x++)
+            function(op, dnn_pixel(&call->inputs[0], y, x), dnn_pixel(&call->outputs[0], y, x));
     }
 }
 
 static void unary_pixel(const dnn_op *op, const void *in, void *out)
 {
-    for (int c = 0; c < op->output->channels; c++) {
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
         float value = ((const float *)in)[c];
-        if (op->unary.kind != DNN_UNARY_NONE)
-            value = (float)dnn_unary_apply(&op->unary, value);
-        ((float *)out)[c] = dnn_activate(&op->activation, c, value);
+        if (dnn_unary_of(op)->kind != DNN_UNARY_NONE)
+            value = (float)dnn_unary_apply(dnn_unary_of(op), value);
+        ((float *)out)[c] = dnn_activate(&op->epilogue.activation, c, value);
     }
 }
 
@@ -29,17 +28,18 @@ static void run_unary(const dnn_op *op, const dnn_call *call)
 static void convert_pixel(const dnn_op *op, const void *in, void *out)
 {
     dnn_type from = op->inputs[0]->type;
-    dnn_type to = op->output->type;
-    for (int c = 0; c < op->output->channels; c++) {
+    dnn_type to = op->outputs[0]->type;
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
         if (from == DNN_FLOAT32) {
             dnn_level_set(to, out, c,
-                          dnn_quantize_value(((const float *)in)[c], op->quantized_format, to,
-                                             op->requant.rounding));
+                          dnn_quantize_value(((const float *)in)[c],
+                                             dnn_conversion_of(op)->result_format, to,
+                                             op->epilogue.requant.rounding));
         } else if (to == DNN_FLOAT32) {
             ((float *)out)[c] = dnn_dequantize_value(dnn_level_at(from, in, c), op->formats[0]);
         } else {
             int32_t centred = dnn_level_at(from, in, c) - op->formats[0].zero_point;
-            dnn_level_set(to, out, c, dnn_requantize(&op->requant, c, centred));
+            dnn_level_set(to, out, c, dnn_requantize(&op->epilogue.requant, c, centred));
         }
     }
 }
@@ -52,10 +52,12 @@ static void run_convert(const dnn_op *op, const dnn_call *call)
 static void lookup_pixel(const dnn_op *op, const void *in, void *out)
 {
     dnn_type from = op->inputs[0]->type;
-    dnn_type to = op->output->type;
+    dnn_type to = op->outputs[0]->type;
     int64_t lowest = dnn_type_min(from);
-    for (int c = 0; c < op->output->channels; c++)
-        dnn_level_set(to, out, c, dnn_level_at(to, op->table, dnn_level_at(from, in, c) - lowest));
+    for (int c = 0; c < op->outputs[0]->channels; c++)
+        dnn_level_set(
+            to, out, c,
+            dnn_level_at(to, dnn_lookup_of(op)->table, dnn_level_at(from, in, c) - lowest));
 }
 
 static void run_lookup(const dnn_op *op, const dnn_call *call)
@@ -65,7 +67,7 @@ static void run_lookup(const dnn_op *op, const dnn_call *call)
 
 static size_t table_bytes(const dnn_op *op)
 {
-    return dnn_type_size(op->output->type) << (8 * dnn_type_size(op->inputs[0]->type));
+    return dnn_type_size(op->outputs[0]->type) << (8 * dnn_type_size(op->inputs[0]->type));
 }
 
 static const void *operand_pixel(const dnn_op *op, const dnn_call *call, int input, int y, int x)
@@ -78,9 +80,10 @@ static void combine_floats(const dnn_op *op, const float *a, const float *b, flo
 {
     size_t a_step = op->inputs[0]->channels > 1;
     size_t b_step = op->inputs[1]->channels > 1;
-    for (int c = 0; c < op->output->channels; c++) {
-        double result = dnn_binary_apply(op->arithmetic.function, a[c * a_step], b[c * b_step]);
-        out[c] = dnn_activate(&op->activation, c, (float)result);
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
+        double result =
+            dnn_binary_apply(dnn_arithmetic_of(op)->function, a[c * a_step], b[c * b_step]);
+        out[c] = dnn_activate(&op->epilogue.activation, c, (float)result);
     }
 }
 
@@ -88,43 +91,76 @@ static void combine_floats(const dnn_op *op, const float *a, const float *b, flo
 static void combine_integers(const dnn_op *op, const void *a, const void *b, void *out)
 {
     const dnn_tensor *const *in = (const dnn_tensor *const *)op->inputs;
-    for (int c = 0; c < op->output->channels; c++) {
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
         int64_t first = dnn_level_at(in[0]->type, a, in[0]->channels > 1 ? c : 0);
         int64_t second = dnn_level_at(in[1]->type, b, in[1]->channels > 1 ? c : 0);
         first -= op->formats[0].zero_point;
         second -= op->formats[1].zero_point;
-        int64_t result = op->arithmetic.function == DNN_BINARY_MUL
+        int64_t result = dnn_arithmetic_of(op)->function == DNN_BINARY_MUL
                              ? first * second
-                             : dnn_arithmetic_term(&op->arithmetic, 0, first) +
-                                   dnn_arithmetic_term(&op->arithmetic, 1, second);
-        dnn_level_set(op->output->type, out, c, dnn_requantize(&op->requant, c, result));
+                             : dnn_arithmetic_term(dnn_arithmetic_of(op), 0, first) +
+                                   dnn_arithmetic_term(dnn_arithmetic_of(op), 1, second);
+        dnn_level_set(op->outputs[0]->type, out, c,
+                      dnn_requantize(&op->epilogue.requant, c, result));
     }
 }
 
 static void run_arithmetic(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++) {
+        for (int x = 0; x < op->outputs[0]->width; x++) {
             const void *a = operand_pixel(op, call, 0, y, x);
             const void *b = operand_pixel(op, call, 1, y, x);
             if (dnn_op_is_float(op))
-                combine_floats(op, a, b, dnn_pixel(&call->output, y, x));
+                combine_floats(op, a, b, dnn_pixel(&call->outputs[0], y, x));
             else
-                combine_integers(op, a, b, dnn_pixel(&call->output, y, x));
+                combine_integers(op, a, b, dnn_pixel(&call->outputs[0], y, x));
         }
     }
 }
 
-static const dnn_kernel unary_reference = {"unary_reference", .run = run_unary};
-static const dnn_kernel convert_reference = {"convert_reference", .run = run_convert};
-static const dnn_kernel lookup_reference = {"lookup_reference", .run = run_lookup};
-static const dnn_kernel arithmetic_reference = {"arithmetic_reference", .run = run_arithmetic};
+static const dnn_kernel unary_reference = {.name = "reference", .run = run_unary};
+static const dnn_kernel convert_reference = {.name = "reference", .run = run_convert};
+static const dnn_kernel lookup_reference = {.name = "reference", .run = run_lookup};
+static const dnn_kernel arithmetic_reference = {.name = "reference", .run = run_arithmetic};
 
-const dnn_family dnn_unary_family = {"unary", &unary_reference, dnn_same_rows,
-                                     .pointwise_inputs = 1};
-const dnn_family dnn_convert_family = {"convert", &convert_reference, dnn_same_rows,
-                                       .pointwise_inputs = 1};
-const dnn_family dnn_lookup_family = {"lookup", &lookup_reference, dnn_same_rows,
-                                      .weight_bytes = table_bytes, .pointwise_inputs = 1};
-const dnn_family dnn_arithmetic_family = {"arithmetic", &arithmetic_reference, dnn_same_rows,
-                                          .pointwise_inputs = 3};
+const dnn_family dnn_unary_family = {
+    .name = "unary",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_unary),
+    .reference = &unary_reference,
+    .rows_read = dnn_same_rows,
+    .pointwise_inputs = 1,
+};
+
+const dnn_family dnn_convert_family = {
+    .name = "convert",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_conversion),
+    .reference = &convert_reference,
+    .rows_read = dnn_same_rows,
+    .pointwise_inputs = 1,
+};
+
+const dnn_family dnn_lookup_family = {
+    .name = "lookup",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_lookup),
+    .reference = &lookup_reference,
+    .rows_read = dnn_same_rows,
+    .table_bytes = table_bytes,
+    .pointwise_inputs = 1,
+};
+
+const dnn_family dnn_arithmetic_family = {
+    .name = "arithmetic",
+    .input_count = 2,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_arithmetic),
+    .reference = &arithmetic_reference,
+    .rows_read = dnn_same_rows,
+    .pointwise_inputs = 3,
+};

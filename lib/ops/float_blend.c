@@ -1,13 +1,12 @@
-#include "ops/float_blend.h"
-
-#include "program/kernel.h"
+/* TFLite's bilinear resizing of uint8. */
+#include "ops/interpolate.h"
 
 static void blend_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
 {
-    const dnn_blend *row = &op->interpolation.rows[y];
-    const dnn_blend *column = &op->interpolation.columns[x];
-    uint8_t *out = dnn_pixel(&call->output, y, x);
-    for (int c = 0; c < op->output->channels; c++) {
+    const dnn_blend *row = &dnn_interpolation_of(op)->rows[y];
+    const dnn_blend *column = &dnn_interpolation_of(op)->columns[x];
+    uint8_t *out = dnn_pixel(&call->outputs[0], y, x);
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
         float sum = 0;
         for (int corner = 0; corner < 4; corner++) {
             bool is_below = corner % 2;
@@ -25,7 +24,7 @@ static void blend_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
 static void run(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++)
+        for (int x = 0; x < op->outputs[0]->width; x++)
             blend_pixel(op, call, y, x);
     }
 }
@@ -35,6 +34,13 @@ static dnn_rows rows_read(const dnn_op *op, int input, dnn_rows output)
     return dnn_interpolate_family.rows_read(op, input, output);
 }
 
-static const dnn_kernel reference = {"float_blend_reference", .run = run};
+static const dnn_kernel reference = {.name = "reference", .run = run};
 
-const dnn_family dnn_float_blend_family = {"float_blend", &reference, .rows_read = rows_read};
+const dnn_family dnn_float_blend_family = {
+    .name = "float_blend",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_interpolation),
+    .reference = &reference,
+    .rows_read = rows_read,
+};

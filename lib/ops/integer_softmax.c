@@ -133,7 +133,7 @@ dnn_softmax_divisor dnn_softmax_divisor_of(uint64_t total, dnn_type output_type)
 static int32_t largest_level(const dnn_op *op, const void *in)
 {
     int32_t largest = INT16_MIN;
-    for (int c = 0; c < op->output->channels; c++)
+    for (int c = 0; c < op->outputs[0]->channels; c++)
         largest = dnn_max(largest, dnn_level_at(op->inputs[0]->type, in, c));
     return largest;
 }
@@ -141,15 +141,15 @@ static int32_t largest_level(const dnn_op *op, const void *in)
 static void narrow_pixel(const dnn_op *op, const void *in, void *out)
 {
     dnn_type from = op->inputs[0]->type;
-    dnn_type to = op->output->type;
-    const int32_t *powers = op->integer_softmax.powers;
+    dnn_type to = op->outputs[0]->type;
+    const int32_t *powers = dnn_integer_softmax_of(op)->powers;
     int32_t largest = largest_level(op, in);
     uint64_t total = 0; /* in units of 2^-19 */
-    for (int c = 0; c < op->output->channels; c++)
+    for (int c = 0; c < op->outputs[0]->channels; c++)
         total +=
             (uint64_t)halve(powers[largest - dnn_level_at(from, in, c)], DNN_SOFTMAX_SUM_SHIFT);
     dnn_softmax_divisor divisor = dnn_softmax_divisor_of(total, to);
-    for (int c = 0; c < op->output->channels; c++) {
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
         int64_t share = multiply(divisor.inverse, powers[largest - dnn_level_at(from, in, c)]);
         int64_t level = halve(share, divisor.shift) + dnn_type_min(to);
         dnn_level_set(to, out, c, (int32_t)dnn_clamp(level, dnn_type_min(to), dnn_type_max(to)));
@@ -167,10 +167,10 @@ static int16_t curve_at(const int16_t *curve, int64_t argument)
 
 static void wide_pixel(const dnn_op *op, const int16_t *in, int16_t *out)
 {
-    const dnn_integer_softmax *softmax = &op->integer_softmax;
+    const dnn_integer_softmax *softmax = dnn_integer_softmax_of(op);
     int32_t largest = largest_level(op, in);
     int64_t total = 0;
-    for (int c = 0; c < op->output->channels; c++) {
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
         int64_t below = dnn_scale(in[c] - largest, softmax->factor, DNN_ROUND_TWICE);
         out[c] = curve_at(softmax->exponential, UINT16_MAX + below);
         total += out[c];
@@ -178,7 +178,7 @@ static void wide_pixel(const dnn_op *op, const int16_t *in, int16_t *out)
     int length = dnn_bit_length((uint64_t)total | 2);
     int64_t mantissa = dnn_shift_rounded(total << 17, length, DNN_ROUND_UP);
     int64_t inverse = curve_at(softmax->reciprocal, mantissa - (1 << 16));
-    for (int c = 0; c < op->output->channels; c++)
+    for (int c = 0; c < op->outputs[0]->channels; c++)
         out[c] = (int16_t)dnn_clamp(dnn_shift_rounded(out[c] * inverse, length - 1, DNN_ROUND_UP),
                                     0, INT16_MAX);
 }
@@ -186,23 +186,30 @@ static void wide_pixel(const dnn_op *op, const int16_t *in, int16_t *out)
 static void run(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++) {
+        for (int x = 0; x < op->outputs[0]->width; x++) {
             const void *in = dnn_pixel(&call->inputs[0], y, x);
-            if (op->integer_softmax.powers)
-                narrow_pixel(op, in, dnn_pixel(&call->output, y, x));
+            if (dnn_integer_softmax_of(op)->powers)
+                narrow_pixel(op, in, dnn_pixel(&call->outputs[0], y, x));
             else
-                wide_pixel(op, in, dnn_pixel(&call->output, y, x));
+                wide_pixel(op, in, dnn_pixel(&call->outputs[0], y, x));
         }
     }
 }
 
 static size_t table_bytes(const dnn_op *op)
 {
-    return op->integer_softmax.powers ? sizeof(int32_t[DNN_SOFTMAX_POWERS])
-                                      : sizeof(int16_t[2][DNN_CURVE_POINTS]);
+    return dnn_integer_softmax_of(op)->powers ? sizeof(int32_t[DNN_SOFTMAX_POWERS])
+                                              : sizeof(int16_t[2][DNN_CURVE_POINTS]);
 }
 
-static const dnn_kernel reference = {"integer_softmax_reference", .run = run};
+static const dnn_kernel reference = {.name = "reference", .run = run};
 
-const dnn_family dnn_integer_softmax_family = {"integer_softmax", &reference, dnn_same_rows,
-                                               .weight_bytes = table_bytes};
+const dnn_family dnn_integer_softmax_family = {
+    .name = "integer_softmax",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_integer_softmax),
+    .reference = &reference,
+    .rows_read = dnn_same_rows,
+    .table_bytes = table_bytes,
+};

@@ -1,8 +1,24 @@
-/* The parameters of TFLite's integer softmax. */
+/* TFLite's softmax in integers. */
 #ifndef DNN_OPS_INTEGER_SOFTMAX_H
 #define DNN_OPS_INTEGER_SOFTMAX_H
 
-#include "program/op.h"
+#include "program/kernel.h"
+
+/* A level's distance is how far it lies below the largest of its pixel. */
+enum { DNN_SOFTMAX_POWERS = 256, DNN_CURVE_POINTS = 513 };
+typedef struct dnn_integer_softmax {
+    const int32_t *powers; /* 8-bit inputs: the exponential of each distance, in units of 2^-31 */
+    /* 16-bit inputs: from a negated distance to the first curve's argument, and two curves. */
+    dnn_factor factor;
+    const int16_t *exponential, *reciprocal;
+} dnn_integer_softmax;
+
+extern const dnn_family dnn_integer_softmax_family;
+
+static inline dnn_integer_softmax *dnn_integer_softmax_of(const dnn_op *op)
+{
+    return op->parameters;
+}
 
 /* No sum of this many powers overflows. */
 enum { DNN_MAX_SOFTMAX_CHANNELS = 1 << 24 };

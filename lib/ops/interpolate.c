@@ -1,5 +1,4 @@
-/* Bilinear resizing. */
-#include "program/kernel.h"
+#include "ops/interpolate.h"
 
 static double share_of(const dnn_op *op, const dnn_blend *blend, bool is_high)
 {
@@ -10,8 +9,8 @@ static double share_of(const dnn_op *op, const dnn_blend *blend, bool is_high)
 
 static void blend_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
 {
-    const dnn_blend *row = &op->interpolation.rows[y];
-    const dnn_blend *column = &op->interpolation.columns[x];
+    const dnn_blend *row = &dnn_interpolation_of(op)->rows[y];
+    const dnn_blend *column = &dnn_interpolation_of(op)->columns[x];
     const void *corners[4];
     double weights[4];
     for (int i = 0; i < 4; i++) {
@@ -19,26 +18,26 @@ static void blend_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
                                i % 2 ? column->high : column->low);
         weights[i] = share_of(op, row, i / 2) * share_of(op, column, i % 2);
     }
-    void *out = dnn_pixel(&call->output, y, x);
-    for (int c = 0; c < op->output->channels && dnn_op_is_float(op); c++) {
+    void *out = dnn_pixel(&call->outputs[0], y, x);
+    for (int c = 0; c < op->outputs[0]->channels && dnn_op_is_float(op); c++) {
         double sum = 0;
         for (int i = 0; i < 4; i++)
             sum += weights[i] * ((const float *)corners[i])[c];
         ((float *)out)[c] = (float)sum;
     }
-    for (int c = 0; c < op->output->channels && !dnn_op_is_float(op); c++) {
+    for (int c = 0; c < op->outputs[0]->channels && dnn_op_is_quantized(op); c++) {
         int64_t sum = 0;
         for (int i = 0; i < 4; i++)
             sum += (int64_t)weights[i] *
                    (dnn_level_at(op->inputs[0]->type, corners[i], c) - op->formats[0].zero_point);
-        dnn_level_set(op->output->type, out, c, dnn_requantize(&op->requant, c, sum));
+        dnn_level_set(op->outputs[0]->type, out, c, dnn_requantize(&op->epilogue.requant, c, sum));
     }
 }
 
 static void run(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++)
+        for (int x = 0; x < op->outputs[0]->width; x++)
             blend_pixel(op, call, y, x);
     }
 }
@@ -46,10 +45,17 @@ static void run(const dnn_op *op, const dnn_call *call)
 static dnn_rows rows_read(const dnn_op *op, int input, dnn_rows output)
 {
     (void)input;
-    const dnn_blend *rows = op->interpolation.rows;
+    const dnn_blend *rows = dnn_interpolation_of(op)->rows;
     return (dnn_rows){rows[output.begin].low, rows[output.end - 1].high + 1};
 }
 
-static const dnn_kernel reference = {"interpolate_reference", .run = run};
+static const dnn_kernel reference = {.name = "reference", .run = run};
 
-const dnn_family dnn_interpolate_family = {"interpolate", &reference, .rows_read = rows_read};
+const dnn_family dnn_interpolate_family = {
+    .name = "interpolate",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_interpolation),
+    .reference = &reference,
+    .rows_read = rows_read,
+};

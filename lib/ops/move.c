@@ -1,27 +1,27 @@
-/* Operations that move elements and compute nothing. */
-#include <string.h>
+#include "ops/move.h"
 
-#include "program/kernel.h"
+#include <string.h>
 
 static void run_copy(const dnn_op *op, const dnn_call *call)
 {
-    size_t bytes = (size_t)op->output->channels * dnn_type_size(op->output->type);
+    size_t bytes = (size_t)op->outputs[0]->channels * dnn_type_size(op->outputs[0]->type);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++)
-            memcpy(dnn_pixel(&call->output, y, x), dnn_pixel(&call->inputs[0], y, x), bytes);
+        for (int x = 0; x < op->outputs[0]->width; x++)
+            memcpy(dnn_pixel(&call->outputs[0], y, x), dnn_pixel(&call->inputs[0], y, x), bytes);
     }
 }
 
-static void gather_row(const dnn_op *op, const dnn_call *call, int y)
+static void transpose_row(const dnn_op *op, const dnn_call *call, int y)
 {
-    const dnn_layout *layout = &op->gather;
+    const dnn_layout *layout = dnn_transpose_of(op);
     const dnn_tensor *input = op->inputs[0];
     size_t size = dnn_type_size(input->type);
-    int channels = op->output->channels;
+    int channels = op->outputs[0]->channels;
     int last = layout->shape.rank - 1;
-    dnn_layout_cursor cursor = dnn_layout_seek(layout, (int64_t)y * op->output->width * channels);
-    for (int x = 0; x < op->output->width; x++) {
-        char *out = dnn_pixel(&call->output, y, x);
+    dnn_layout_cursor cursor =
+        dnn_layout_seek(layout, (int64_t)y * op->outputs[0]->width * channels);
+    for (int x = 0; x < op->outputs[0]->width; x++) {
+        char *out = dnn_pixel(&call->outputs[0], y, x);
         for (int c = 0, run; c < channels; c += run) {
             int pixel = (int)cursor.element / input->channels;
             int channel = (int)cursor.element % input->channels;
@@ -37,17 +37,17 @@ static void gather_row(const dnn_op *op, const dnn_call *call, int y)
     }
 }
 
-static void run_gather(const dnn_op *op, const dnn_call *call)
+static void run_transpose(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++)
-        gather_row(op, call, y);
+        transpose_row(op, call, y);
 }
 
 /* From the lowest and highest element in the box around the output's rows. */
-static dnn_rows gather_rows_read(const dnn_op *op, int input, dnn_rows output)
+static dnn_rows transpose_rows_read(const dnn_op *op, int input, dnn_rows output)
 {
-    const dnn_layout *layout = &op->gather;
-    int64_t row_length = (int64_t)op->output->width * op->output->channels;
+    const dnn_layout *layout = dnn_transpose_of(op);
+    int64_t row_length = (int64_t)op->outputs[0]->width * op->outputs[0]->channels;
     dnn_layout_cursor first = dnn_layout_seek(layout, output.begin * row_length);
     dnn_layout_cursor last = dnn_layout_seek(layout, output.end * row_length - 1);
     int64_t lowest = layout->offset;
@@ -65,50 +65,73 @@ static dnn_rows gather_rows_read(const dnn_op *op, int input, dnn_rows output)
     return (dnn_rows){(int)(lowest / input_length), (int)(highest / input_length) + 1};
 }
 
-static void remap_pixel(const dnn_op *op, const char *in, char *out)
+static void gather_pixel(const dnn_op *op, const char *in, char *out)
 {
-    const dnn_remap *remap = &op->remap;
-    size_t size = dnn_type_size(op->output->type);
-    int channels = op->output->channels;
+    const dnn_gather *gather = dnn_gather_of(op);
+    size_t size = dnn_type_size(op->outputs[0]->type);
+    int channels = op->outputs[0]->channels;
     for (int c = 0, run; c < channels; c += run) {
-        int source = in ? remap->channels[c] : -1;
+        int source = in ? gather->channels[c] : -1;
         run = 1;
-        while (source >= 0 && c + run < channels && remap->channels[c + run] == source + run)
+        while (source >= 0 && c + run < channels && gather->channels[c + run] == source + run)
             run++;
         if (source < 0)
-            dnn_element_set_real(op->output->type, out, c, remap->fill);
+            dnn_element_set_real(op->outputs[0]->type, out, c, gather->fill);
         else
             memcpy(out + c * size, in + source * size, run * size);
     }
 }
 
-static void run_remap(const dnn_op *op, const dnn_call *call)
+static void run_gather(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++) {
-            int row = op->remap.rows[y];
-            int column = op->remap.columns[x];
-            remap_pixel(op, row < 0 || column < 0 ? NULL : dnn_pixel(&call->inputs[0], row, column),
-                        dnn_pixel(&call->output, y, x));
+        for (int x = 0; x < op->outputs[0]->width; x++) {
+            int row = dnn_gather_of(op)->rows[y];
+            int column = dnn_gather_of(op)->columns[x];
+            gather_pixel(op,
+                         row < 0 || column < 0 ? NULL : dnn_pixel(&call->inputs[0], row, column),
+                         dnn_pixel(&call->outputs[0], y, x));
         }
     }
 }
 
-static dnn_rows remap_rows_read(const dnn_op *op, int input, dnn_rows output)
+static dnn_rows gather_rows_read(const dnn_op *op, int input, dnn_rows output)
 {
     dnn_rows read = {op->inputs[input]->rows, 0};
     for (int y = output.begin; y < output.end; y++) {
-        int row = op->remap.rows[y];
+        int row = dnn_gather_of(op)->rows[y];
         if (row >= 0)
             read = (dnn_rows){dnn_min(read.begin, row), dnn_max(read.end, row + 1)};
     }
     return read.end > 0 ? read : (dnn_rows){0, 0};
 }
 
-static const dnn_kernel copy_reference = {"copy_reference", .run = run_copy};
-static const dnn_kernel gather_reference = {"gather_reference", .run = run_gather};
-static const dnn_kernel remap_reference = {"remap_reference", .run = run_remap};
+static const dnn_kernel copy_reference = {.name = "reference", .run = run_copy};
+static const dnn_kernel transpose_reference = {.name = "reference", .run = run_transpose};
+static const dnn_kernel gather_reference = {.name = "reference", .run = run_gather};
 
-const dnn_family dnn_copy_family = {"copy", &copy_reference, .rows_read = dnn_same_rows};
-const dnn_family dnn_gather_family = {"gather", &gather_reference, .rows_read = gather_rows_read};
-const dnn_family dnn_remap_family = {"remap", &remap_reference, .rows_read = remap_rows_read};
+const dnn_family dnn_copy_family = {
+    .name = "copy",
+    .input_count = 1,
+    .output_count = 1,
+    .reference = &copy_reference,
+    .rows_read = dnn_same_rows,
+};
+
+const dnn_family dnn_transpose_family = {
+    .name = "transpose",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_layout),
+    .reference = &transpose_reference,
+    .rows_read = transpose_rows_read,
+};
+
+const dnn_family dnn_gather_family = {
+    .name = "gather",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_gather),
+    .reference = &gather_reference,
+    .rows_read = gather_rows_read,
+};

@@ -1,5 +1,4 @@
-/* Normalizations across the channels of a pixel. */
-#include "program/kernel.h"
+#include "ops/normalize.h"
 
 /* Functions are taken in double and rounded once. Unlike powf and expf, that gives the same floats
  * in every library and on every device, and so the same integers in the next layer. */
@@ -24,9 +23,9 @@ static void lrn_pixel(const dnn_lrn *lrn, int channels, const float *in, float *
 static void run_lrn(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++)
-            lrn_pixel(&op->lrn, op->output->channels, dnn_pixel(&call->inputs[0], y, x),
-                      dnn_pixel(&call->output, y, x));
+        for (int x = 0; x < op->outputs[0]->width; x++)
+            lrn_pixel(dnn_lrn_of(op), op->outputs[0]->channels, dnn_pixel(&call->inputs[0], y, x),
+                      dnn_pixel(&call->outputs[0], y, x));
     }
 }
 
@@ -49,14 +48,20 @@ static void softmax_pixel(bool is_log, int channels, const float *in, float *out
 static void run_softmax(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++)
-            softmax_pixel(op->is_log_softmax, op->output->channels,
-                          dnn_pixel(&call->inputs[0], y, x), dnn_pixel(&call->output, y, x));
+        for (int x = 0; x < op->outputs[0]->width; x++)
+            softmax_pixel(dnn_softmax_of(op)->is_log, op->outputs[0]->channels,
+                          dnn_pixel(&call->inputs[0], y, x), dnn_pixel(&call->outputs[0], y, x));
     }
 }
 
-static void layer_norm_pixel(const dnn_layer_norm *norm, int channels, const float *in, float *out)
+static void layer_norm_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
 {
+    int channels = op->outputs[0]->channels;
+    const float *in = dnn_pixel(&call->inputs[DNN_NORM_INPUT], y, x);
+    const float *scales = dnn_pixel(&call->inputs[DNN_NORM_SCALE], 0, 0);
+    const float *shifts =
+        op->inputs[DNN_NORM_SHIFT] ? dnn_pixel(&call->inputs[DNN_NORM_SHIFT], 0, 0) : NULL;
+    float *out = dnn_pixel(&call->outputs[0], y, x);
     double sum = 0;
     for (int c = 0; c < channels; c++)
         sum += in[c];
@@ -64,30 +69,46 @@ static void layer_norm_pixel(const dnn_layer_norm *norm, int channels, const flo
     double squares = 0;
     for (int c = 0; c < channels; c++)
         squares += (in[c] - mean) * (in[c] - mean);
-    double factor = 1 / sqrt(squares / channels + norm->epsilon);
+    double factor = 1 / sqrt(squares / channels + dnn_layer_norm_of(op)->epsilon);
     for (int c = 0; c < channels; c++)
-        out[c] = (float)((in[c] - mean) * factor * norm->scales[c] + norm->shifts[c]);
+        out[c] = (float)((in[c] - mean) * factor * scales[c] + (shifts ? shifts[c] : 0));
 }
 
 static void run_layer_norm(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++)
-            layer_norm_pixel(&op->layer_norm, op->output->channels,
-                             dnn_pixel(&call->inputs[0], y, x), dnn_pixel(&call->output, y, x));
+        for (int x = 0; x < op->outputs[0]->width; x++)
+            layer_norm_pixel(op, call, y, x);
     }
 }
 
-static size_t layer_norm_weight_bytes(const dnn_op *op)
-{
-    return 2 * (size_t)op->output->channels * sizeof(float);
-}
+static const dnn_kernel layer_norm_reference = {.name = "reference", .run = run_layer_norm};
+static const dnn_kernel lrn_reference = {.name = "reference", .run = run_lrn};
+static const dnn_kernel softmax_reference = {.name = "reference", .run = run_softmax};
 
-static const dnn_kernel layer_norm_reference = {"layer_norm_reference", .run = run_layer_norm};
-static const dnn_kernel lrn_reference = {"lrn_reference", .run = run_lrn};
-static const dnn_kernel softmax_reference = {"softmax_reference", .run = run_softmax};
+const dnn_family dnn_layer_norm_family = {
+    .name = "layer_norm",
+    .input_count = DNN_NORM_INPUTS,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_layer_norm),
+    .reference = &layer_norm_reference,
+    .rows_read = dnn_same_rows,
+};
 
-const dnn_family dnn_layer_norm_family = {"layer_norm", &layer_norm_reference, dnn_same_rows,
-                                          .weight_bytes = layer_norm_weight_bytes};
-const dnn_family dnn_lrn_family = {"lrn", &lrn_reference, .rows_read = dnn_same_rows};
-const dnn_family dnn_softmax_family = {"softmax", &softmax_reference, .rows_read = dnn_same_rows};
+const dnn_family dnn_lrn_family = {
+    .name = "lrn",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_lrn),
+    .reference = &lrn_reference,
+    .rows_read = dnn_same_rows,
+};
+
+const dnn_family dnn_softmax_family = {
+    .name = "softmax",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_softmax),
+    .reference = &softmax_reference,
+    .rows_read = dnn_same_rows,
+};

@@ -19,7 +19,7 @@ static tap_range taps_within(const dnn_window_axis *axis, int output, int low, i
 
 static int64_t axis_divisor(const dnn_op *op, const dnn_window_axis *axis, int output, int size)
 {
-    tap_range counted = op->pooling.counts_padding
+    tap_range counted = dnn_pooling_of(op)->counts_padding
                             ? taps_within(axis, output, -axis->pad_before, size + axis->pad_after)
                             : taps_within(axis, output, 0, size);
     return dnn_max(counted.end - counted.begin, 1);
@@ -27,10 +27,11 @@ static int64_t axis_divisor(const dnn_op *op, const dnn_window_axis *axis, int o
 
 int64_t dnn_pool_divisor(const dnn_op *op, int y, int x)
 {
-    if (op->pooling.kind != DNN_POOL_MEAN)
+    const dnn_pooling *pooling = dnn_pooling_of(op);
+    if (pooling->kind != DNN_POOL_MEAN)
         return 1;
-    return axis_divisor(op, &op->pooling.window.y, y, op->inputs[0]->rows) *
-           axis_divisor(op, &op->pooling.window.x, x, op->inputs[0]->width);
+    return axis_divisor(op, &pooling->window.y, y, op->inputs[0]->rows) *
+           axis_divisor(op, &pooling->window.x, x, op->inputs[0]->width);
 }
 
 /* Doubles hold every level and every sum of levels exactly. */
@@ -41,7 +42,7 @@ typedef struct summary {
 
 static summary summarize(const dnn_op *op, const dnn_call *call, int y, int x, int channel)
 {
-    const dnn_window *window = &op->pooling.window;
+    const dnn_window *window = &dnn_pooling_of(op)->window;
     const dnn_tensor *input = op->inputs[0];
     bool is_float = input->type == DNN_FLOAT32;
     summary result = {is_float ? -INFINITY : (double)dnn_type_min(input->type), 0, -1};
@@ -66,18 +67,20 @@ static summary summarize(const dnn_op *op, const dnn_call *call, int y, int x, i
 static void run_pool(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++) {
+        for (int x = 0; x < op->outputs[0]->width; x++) {
             int64_t divisor = dnn_pool_divisor(op, y, x);
-            for (int c = 0; c < op->output->channels; c++) {
+            for (int c = 0; c < op->outputs[0]->channels; c++) {
                 summary window = summarize(op, call, y, x, c);
                 double result = window.sum / (double)divisor;
-                if (op->pooling.kind == DNN_POOL_MAX)
+                if (dnn_pooling_of(op)->kind == DNN_POOL_MAX)
                     result = window.max;
-                else if (op->pooling.kind == DNN_POOL_ARGMAX)
+                else if (dnn_pooling_of(op)->kind == DNN_POOL_ARGMAX)
                     result = window.argmax;
-                else if (!dnn_op_is_float(op))
-                    result = dnn_requantize_mean(&op->requant, c, (int64_t)window.sum, divisor);
-                dnn_element_set_real(op->output->type, dnn_pixel(&call->output, y, x), c, result);
+                else if (dnn_op_is_quantized(op))
+                    result =
+                        dnn_requantize_mean(&op->epilogue.requant, c, (int64_t)window.sum, divisor);
+                dnn_element_set_real(op->outputs[0]->type, dnn_pixel(&call->outputs[0], y, x), c,
+                                     result);
             }
         }
     }
@@ -85,15 +88,15 @@ static void run_pool(const dnn_op *op, const dnn_call *call)
 
 static dnn_rows pool_rows_read(const dnn_op *op, int input, dnn_rows output)
 {
-    return dnn_window_rows(&op->pooling.window.y, output, op->inputs[input]->rows);
+    return dnn_window_rows(&dnn_pooling_of(op)->window.y, output, op->inputs[input]->rows);
 }
 
 /* Where windows overlap and chose the same cell, the last in row order wins. */
 static void unpool_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
 {
-    const dnn_window *window = &op->pooling.window;
-    float *out = dnn_pixel(&call->output, y, x);
-    for (int c = 0; c < op->output->channels; c++)
+    const dnn_window *window = &dnn_pooling_of(op)->window;
+    float *out = dnn_pixel(&call->outputs[0], y, x);
+    for (int c = 0; c < op->outputs[0]->channels; c++)
         out[c] = 0;
     for (int tap_y = window->y.size - 1; tap_y >= 0; tap_y--) {
         for (int tap_x = window->x.size - 1; tap_x >= 0; tap_x--) {
@@ -104,7 +107,7 @@ static void unpool_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
             const float *values = dnn_pixel(&call->inputs[0], row, column);
             const uint8_t *taps = dnn_pixel(&call->inputs[1], row, column);
             int tap = tap_y * window->x.size + tap_x;
-            for (int c = 0; c < op->output->channels; c++)
+            for (int c = 0; c < op->outputs[0]->channels; c++)
                 out[c] = taps[c] == tap ? values[c] : out[c];
         }
     }
@@ -113,18 +116,34 @@ static void unpool_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
 static void run_unpool(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++)
+        for (int x = 0; x < op->outputs[0]->width; x++)
             unpool_pixel(op, call, y, x);
     }
 }
 
 static dnn_rows unpool_rows_read(const dnn_op *op, int input, dnn_rows output)
 {
-    return dnn_transposed_window_rows(&op->pooling.window.y, output, op->inputs[input]->rows);
+    return dnn_transposed_window_rows(&dnn_pooling_of(op)->window.y, output,
+                                      op->inputs[input]->rows);
 }
 
-static const dnn_kernel pool_reference = {"pool_reference", .run = run_pool};
-static const dnn_kernel unpool_reference = {"unpool_reference", .run = run_unpool};
+static const dnn_kernel pool_reference = {.name = "reference", .run = run_pool};
+static const dnn_kernel unpool_reference = {.name = "reference", .run = run_unpool};
 
-const dnn_family dnn_pool_family = {"pool", &pool_reference, .rows_read = pool_rows_read};
-const dnn_family dnn_unpool_family = {"unpool", &unpool_reference, .rows_read = unpool_rows_read};
+const dnn_family dnn_pool_family = {
+    .name = "pool",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_pooling),
+    .reference = &pool_reference,
+    .rows_read = pool_rows_read,
+};
+
+const dnn_family dnn_unpool_family = {
+    .name = "unpool",
+    .input_count = 2,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_pooling),
+    .reference = &unpool_reference,
+    .rows_read = unpool_rows_read,
+};

@@ -17,7 +17,7 @@ static int collect_tenants(const dnn_program *program, const dnn_lifetime *lives
     int count = 0;
     for (int i = 0; i < program->tensor_count; i++) {
         const dnn_tensor *root = program->tensors[i];
-        if (root->parent || root->constant || lives[root->first_slot].home != root->first_slot)
+        if (!dnn_tensor_has_slots(root) || lives[root->first_slot].home != root->first_slot)
             continue;
         dnn_period period = {INT32_MAX, 0};
         for (int slot = root->first_slot; slot < root->first_slot + root->rows; slot++)

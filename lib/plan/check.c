@@ -15,6 +15,13 @@ typedef struct row_state {
     int writer_count; /* the operations that have yet to write their part of it */
 } row_state;
 
+/* One of the outputs that lie in a root. */
+typedef struct part {
+    int op;
+    const dnn_tensor *tensor;
+    const struct part *next;
+} part;
+
 typedef struct checker {
     const dnn_program *program;
     const dnn_plan *plan;
@@ -22,9 +29,8 @@ typedef struct checker {
     row_state *rows; /* by slot */
     extent *owners;  /* the present rows, by offset, with all the spare entries at `gap` */
     int owner_count, gap;
-    int *rows_done; /* by operation */
-    /* The operations that write to each root, as lists: heads by tensor, links by operation. */
-    int *first_writer, *next_writer;
+    int *rows_done;     /* by operation */
+    const part **parts; /* by root */
     int step;
 } checker;
 
@@ -42,13 +48,12 @@ static bool is_complete(const checker *self, const dnn_tensor *tensor, int row)
     int slot = tensor->first_slot + row;
     if (self->rows[slot].writer_count == 0)
         return true;
-    for (int i = self->first_writer[tensor->root->index]; i >= 0; i = self->next_writer[i]) {
-        const dnn_op *op = self->program->ops[i];
-        const dnn_tensor *part = op->output;
-        int part_row = slot - part->first_slot;
+    for (const part *at = self->parts[tensor->root->index]; at; at = at->next) {
+        const dnn_op *op = self->program->ops[at->op];
+        int part_row = slot - at->tensor->first_slot;
         int last_share = op->family->accumulates ? dnn_op_rows(op) - 1 : part_row;
-        if (part_row >= 0 && part_row < part->rows && shares_channels(part, tensor) &&
-            self->rows_done[i] <= last_share)
+        if (part_row >= 0 && part_row < at->tensor->rows && shares_channels(at->tensor, tensor) &&
+            self->rows_done[at->op] <= last_share)
             return false;
     }
     return true;
@@ -70,9 +75,9 @@ static bool read_rows(checker *self, const dnn_tensor *tensor, dnn_rows rows)
 /* Whether all that this step reads of `slot` is replaced, element by element, by output `row`. */
 static bool is_exact_alias(const checker *self, const dnn_op *op, int row, int slot)
 {
-    const dnn_tensor *out = op->output;
+    const dnn_tensor *out = op->outputs[0];
     const size_t *offsets = self->plan->offsets;
-    for (int i = 0; i < DNN_MAX_OP_INPUTS; i++) {
+    for (int i = 0; i < op->input_count; i++) {
         const dnn_tensor *in = op->inputs[i];
         if (!dnn_tensor_is_in_arena(in) || slot < in->first_slot ||
             slot >= in->first_slot + in->rows)
@@ -121,9 +126,8 @@ static int first_owner_after(const checker *self, size_t offset)
 }
 
 /* The first write to a row takes its bytes from whatever rows had them. */
-static bool claim(checker *self, const dnn_op *op, int row)
+static bool claim(checker *self, const dnn_op *op, const dnn_tensor *tensor, int row)
 {
-    const dnn_tensor *tensor = op->output;
     int slot = tensor->first_slot + row;
     size_t bytes = dnn_row_bytes(tensor->root);
     extent mine = {self->plan->offsets[slot], self->plan->offsets[slot] + bytes, slot};
@@ -147,19 +151,19 @@ static bool claim(checker *self, const dnn_op *op, int row)
     return true;
 }
 
-static bool write_rows(checker *self, const dnn_op *op, dnn_rows step)
+static bool write_rows(checker *self, const dnn_op *op, const dnn_tensor *output, dnn_rows step)
 {
     dnn_rows rows = dnn_op_rows_written(op, step);
     for (int row = rows.begin; row < rows.end; row++) {
-        row_state *state = &self->rows[op->output->first_slot + row];
-        if (state->presence == UNWRITTEN && !claim(self, op, row))
+        row_state *state = &self->rows[output->first_slot + row];
+        if (state->presence == UNWRITTEN && !claim(self, op, output, row))
             return false;
         state->writer_count -= !op->family->accumulates || step.end == dnn_op_rows(op);
     }
     for (int row = rows.begin; row < rows.end; row++) {
-        if (self->rows[op->output->first_slot + row].presence == LOST)
+        if (self->rows[output->first_slot + row].presence == LOST)
             return dnn_fail(self->error, "row %d of '%s' is overwritten before it is complete", row,
-                            op->output->name);
+                            output->name);
     }
     return true;
 }
@@ -175,15 +179,19 @@ static bool replay(checker *self, const dnn_step *step)
         return dnn_fail(self->error, "row %d is computed twice", rows.begin);
     if (rows.begin > next_row)
         return dnn_fail(self->error, "row %d is skipped", next_row);
-    if (rows.begin % dnn_band_multiple(self->program->target, op) != 0)
+    if (rows.begin % op->kernel.band_multiple != 0)
         return dnn_fail(self->error, "no band may begin at row %d", rows.begin);
-    for (int i = 0; i < DNN_MAX_OP_INPUTS; i++) {
+    for (int i = 0; i < op->input_count; i++) {
         if (dnn_tensor_is_in_arena(op->inputs[i]) &&
             !read_rows(self, op->inputs[i], dnn_op_rows_read(op, i, rows)))
             return false;
     }
     self->rows_done[step->op] = rows.end;
-    return !op->output || write_rows(self, op, rows);
+    for (int i = 0; i < op->output_count; i++) {
+        if (!write_rows(self, op, op->outputs[i], rows))
+            return false;
+    }
+    return true;
 }
 
 static bool prepare(checker *self, dnn_heap *heap)
@@ -193,21 +201,19 @@ static bool prepare(checker *self, dnn_heap *heap)
     self->rows = dnn_heap_alloc(heap, program->slot_count, sizeof *self->rows, error);
     self->owners = dnn_heap_alloc(heap, program->slot_count, sizeof *self->owners, error);
     self->rows_done = dnn_heap_alloc(heap, program->op_count, sizeof *self->rows_done, error);
-    self->first_writer = dnn_heap_alloc(heap, program->tensor_count, sizeof(int), error);
-    self->next_writer = dnn_heap_alloc(heap, program->op_count, sizeof(int), error);
-    if (!self->rows || !self->owners || !self->rows_done || !self->first_writer ||
-        !self->next_writer)
+    self->parts = dnn_heap_alloc(heap, program->tensor_count, sizeof(part *), error);
+    if (!self->rows || !self->owners || !self->rows_done || !self->parts)
         return false;
-    for (int i = 0; i < program->tensor_count; i++)
-        self->first_writer[i] = -1;
-    for (int i = 0; i < program->op_count; i++) {
-        const dnn_tensor *output = program->ops[i]->output;
-        if (!output)
-            continue;
-        self->next_writer[i] = self->first_writer[output->root->index];
-        self->first_writer[output->root->index] = i;
-        for (int row = 0; row < output->rows; row++)
-            self->rows[output->first_slot + row].writer_count++;
+    for (int index = 0; index < program->op_count; index++) {
+        for (int i = 0; i < program->ops[index]->output_count; i++) {
+            const dnn_tensor *output = program->ops[index]->outputs[i];
+            const part **list = &self->parts[output->root->index];
+            *list = dnn_heap_copy(heap, &(part){index, output, *list}, 1, sizeof(part), error);
+            if (!*list)
+                return false;
+            for (int row = 0; row < output->rows; row++)
+                self->rows[output->first_slot + row].writer_count++;
+        }
     }
     return true;
 }
@@ -227,7 +233,7 @@ static bool replay_all(checker *self)
         const dnn_op *op = program->ops[i];
         if (self->rows_done[i] < dnn_op_rows(op))
             return dnn_fail(self->error, "row %d of '%s' is never %s", self->rows_done[i], op->name,
-                            op->output ? "computed" : "stored");
+                            op->output_count > 0 ? "computed" : "stored");
     }
     return true;
 }
@@ -253,11 +259,13 @@ static bool check_ports(const dnn_program *program, const dnn_plan *plan, dnn_er
         if (rows.end - rows.begin != dnn_op_rows(op))
             return dnn_fail(error, "'%s' is moved in parts, though rows are not streamed",
                             op->name);
-        int index = op->port.index;
-        int place = op->output ? index : plan->step_count - program->model_output_count + index;
-        if (s != place && (op->output || index < program->model_output_count))
+        int index = dnn_port_of(op)->index;
+        bool is_load = op->family == &dnn_load_family;
+        int place = is_load ? index : plan->step_count - program->model_output_count + index;
+        if (s != place && (is_load || index < program->model_output_count))
             return dnn_fail(error, "'%s' is moved out of turn", op->name);
-        if (program->target->has_contiguous_ports && !is_gapless(plan, dnn_port_tensor(op)))
+        if (dnn_target_has(program->target, DNN_CONTIGUOUS_PORTS) &&
+            !is_gapless(plan, dnn_op_result(op)))
             return dnn_fail(error, "'%s' is not contiguous", op->name);
     }
     return true;
@@ -287,7 +295,7 @@ static bool check_buffers(const dnn_program *program, const dnn_plan *plan, dnn_
     }
     for (int i = 0; i < program->tensor_count && plan->buffer_count > 0; i++) {
         const dnn_tensor *root = program->tensors[i];
-        if (!root->parent && !root->constant && !lies_in_one_buffer(plan, root))
+        if (dnn_tensor_has_slots(root) && !lies_in_one_buffer(plan, root))
             return dnn_fail(error, "'%s' lies in more than one buffer", root->name);
     }
     return true;

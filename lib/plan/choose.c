@@ -84,12 +84,13 @@ static bool plan_default(planner *self, size_t to_beat)
     dnn_demands limits = self->limits;
     dnn_demands found;
     limits.overhead = dnn_min_size(limits.overhead, self->flow.cost / 1000 * FREE_OVERHEAD);
-    if (target->streams_weights)
+    if (dnn_target_has(target, DNN_STREAMS_WEIGHTS))
         dnn_find_fastest(self->grouper, least_with_weights(self, limits), &found);
     else
         dnn_find_smallest(self->grouper, &limits, ROUGH_PRECISION, &found);
     /* A run waits for its plan, but firmware does not. */
-    return adopt(self, target->has_contiguous_ports ? THOROUGH : QUICK, to_beat, NULL);
+    return adopt(self, dnn_target_has(target, DNN_CONTIGUOUS_PORTS) ? THOROUGH : QUICK, to_beat,
+                 NULL);
 }
 
 /* The lowest peak may not place best, so faster plans come first and the next must beat them. */

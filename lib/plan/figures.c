@@ -24,9 +24,11 @@ const char **dnn_root_names(const dnn_program *program, dnn_error *error)
     const char **names = dnn_alloc(program->tensor_count, sizeof *names, error);
     for (int i = 0; names && i < program->op_count; i++) {
         const dnn_op *op = program->ops[i];
-        const dnn_tensor *root = op->output ? op->output->root : NULL;
-        if (root)
-            names[root->index] = names[root->index] || !*op->name ? root->name : op->name;
+        for (int j = 0; j < op->output_count; j++) {
+            const dnn_tensor *root = op->outputs[j]->root;
+            bool takes_layers_name = j == 0 && !names[root->index] && *op->name;
+            names[root->index] = takes_layers_name ? op->name : root->name;
+        }
     }
     return names;
 }
@@ -130,11 +132,11 @@ bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
         figures->excess_bytes = total - plan->options.budget;
     for (int i = 0; i < program->op_count; i++) {
         figures->macs += dnn_op_macs(program->ops[i]);
-        figures->weight_bytes += dnn_op_weight_bytes(program->ops[i]);
+        figures->weight_bytes += dnn_op_table_bytes(program->ops[i]);
     }
     for (int i = 0; i < program->tensor_count; i++) {
         const dnn_tensor *tensor = program->tensors[i];
-        if (tensor->constant) {
+        if (tensor->storage == DNN_CONSTANT) {
             figures->weight_bytes += dnn_tensor_bytes(tensor);
         } else if (!tensor->parent) {
             figures->unshared_bytes += dnn_tensor_bytes(tensor);

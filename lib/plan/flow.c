@@ -17,15 +17,16 @@ static uint64_t arithmetic_cost(const dnn_op *op)
 
 static uint64_t step_cost(const dnn_target *target, const dnn_op *op)
 {
-    uint64_t pixels = op->output ? (uint64_t)op->output->rows * (uint64_t)op->output->width : 1;
+    uint64_t pixels = (uint64_t)dnn_op_result(op)->rows * (uint64_t)dnn_op_result(op)->width;
     /* Each plane of a band is a read or write of its own. */
-    int parts = dnn_op_is_port(op) && op->port.is_planar ? dnn_port_tensor(op)->channels : 1;
+    int parts = dnn_op_is_port(op) && dnn_port_of(op)->is_planar ? dnn_op_result(op)->channels : 1;
     return target->step_cost * (uint64_t)parts + target->step_pixels * arithmetic_cost(op) / pixels;
 }
 
-static bool trace_input(dnn_flow *flow, dnn_stage *stage, int input, dnn_error *error)
+static bool trace_input(dnn_flow *flow, dnn_use *use, int input, dnn_error *error)
 {
-    dnn_use *use = &stage->inputs[input];
+    const dnn_stage *stage = use->stage;
+    use->index = input;
     int *oldest = dnn_heap_alloc(&flow->heap, (size_t)stage->rows + 1, sizeof *oldest, error);
     if (!oldest)
         return false;
@@ -42,12 +43,11 @@ static bool trace_input(dnn_flow *flow, dnn_stage *stage, int input, dnn_error *
 
 static dnn_use start_use(dnn_flow_root *roots, dnn_stage *stage, const dnn_tensor *tensor)
 {
-    if (!dnn_tensor_is_in_arena(tensor))
-        return (dnn_use){0};
+
     dnn_flow_root *root = &roots[tensor->root->index];
     root->row_bytes = dnn_row_bytes(tensor->root);
     root->kept_after = INT_MAX;
-    return (dnn_use){root, tensor, stage, .written_before = root->high};
+    return (dnn_use){.root = root, .tensor = tensor, .stage = stage, .written_before = root->high};
 }
 
 static bool add_stage(dnn_flow *flow, const dnn_program *program, int index, dnn_flow_root *roots,
@@ -55,23 +55,37 @@ static bool add_stage(dnn_flow *flow, const dnn_program *program, int index, dnn
 {
     const dnn_op *op = program->ops[index];
     dnn_stage *stage = &flow->stages[flow->stage_count++];
-    size_t moved = dnn_tensor_bytes(op->output);
-    *stage = (dnn_stage){.op = op,
-                         .index = index,
-                         .rows = dnn_op_rows(op),
-                         .multiple = dnn_band_multiple(program->target, op),
-                         .weight_bytes = dnn_op_weight_bytes(op),
-                         .step_cost = step_cost(program->target, op)};
-    for (int i = 0; i < DNN_MAX_OP_INPUTS; i++) {
-        stage->inputs[i] = start_use(roots, stage, op->inputs[i]);
-        if (stage->inputs[i].root && !trace_input(flow, stage, i, error))
+    *stage = (dnn_stage){
+        .op = op,
+        .index = index,
+        .rows = dnn_op_rows(op),
+        .multiple = op->kernel.band_multiple,
+        .weight_bytes = dnn_op_weight_bytes(op),
+        .step_cost = step_cost(program->target, op),
+        .inputs = dnn_heap_alloc(&flow->heap, op->input_count, sizeof(dnn_use), error),
+        .outputs = dnn_heap_alloc(&flow->heap, op->output_count, sizeof(dnn_use), error),
+        .output_count = op->output_count,
+    };
+    if (!stage->inputs || !stage->outputs)
+        return false;
+    size_t moved = 0;
+    for (int i = 0; i < op->input_count; i++) {
+        if (!dnn_tensor_is_in_arena(op->inputs[i]))
+            continue;
+        dnn_use *use = &stage->inputs[stage->input_count++];
+        *use = start_use(roots, stage, op->inputs[i]);
+        if (!trace_input(flow, use, i, error))
             return false;
-        moved = dnn_max_size(moved, dnn_tensor_bytes(stage->inputs[i].tensor));
+        moved = dnn_max_size(moved, dnn_tensor_bytes(use->tensor));
     }
-    stage->output = start_use(roots, stage, op->output);
-    dnn_flow_root *root = stage->output.root;
-    if (root)
-        root->high = dnn_max(root->high, op->output->root_row + op->output->rows);
+    for (int i = 0; i < op->output_count; i++) {
+        const dnn_tensor *output = op->outputs[i];
+        stage->outputs[i] = start_use(roots, stage, output);
+        dnn_flow_root *root = stage->outputs[i].root;
+        root->high = dnn_max(root->high, output->root_row + output->rows);
+        stage->output_bytes += dnn_tensor_bytes(output);
+    }
+    moved = dnn_max_size(moved, stage->output_bytes);
     stage->row_load = dnn_max_size(moved / (size_t)stage->rows, 1);
     flow->cost += arithmetic_cost(op) + moved / sizeof(float) * COST_PER_ELEMENT;
     return true;
@@ -81,14 +95,12 @@ static void note_later_reads(dnn_flow *flow)
 {
     for (int s = flow->stage_count - 1; s >= 0; s--) {
         dnn_stage *stage = &flow->stages[s];
-        if (stage->output.root)
-            stage->output.kept_after = stage->output.root->kept_after;
-        for (int i = DNN_MAX_OP_INPUTS - 1; i >= 0; i--) {
+        for (dnn_use *use = stage->outputs; use < stage->outputs + stage->output_count; use++)
+            use->kept_after = use->root->kept_after;
+        for (int i = stage->input_count - 1; i >= 0; i--) {
             dnn_use *use = &stage->inputs[i];
-            if (use->root) {
-                use->kept_after = use->root->kept_after;
-                use->root->kept_after = dnn_min(use->kept_after, use->oldest[0]);
-            }
+            use->kept_after = use->root->kept_after;
+            use->root->kept_after = dnn_min(use->kept_after, use->oldest[0]);
         }
     }
 }

@@ -16,9 +16,10 @@ typedef struct dnn_flow_root {
     uint64_t sweep;          /* the last that set all this up */
 } dnn_flow_root;
 
-/* An input or the output of an operation. Rows are those of the root. */
+/* An input or an output of an operation. Rows are those of the root. */
 struct dnn_use {
-    dnn_flow_root *root; /* NULL if the tensor is absent or constant */
+    dnn_flow_root *root;
+    int index; /* among the operation's inputs */
     const dnn_tensor *tensor;
     dnn_stage *stage;
     int written_before, kept_after;
@@ -34,7 +35,10 @@ struct dnn_stage {
     size_t row_load; /* the bytes that one more row in a band reads or writes, whichever is more */
     size_t weight_bytes;
     uint64_t step_cost;
-    dnn_use inputs[DNN_MAX_OP_INPUTS], output;
+    size_t output_bytes;
+    /* Those of its tensors that are in the arena. */
+    dnn_use *inputs, *outputs;
+    int input_count, output_count;
 
     /* During a sweep. */
     int done, band;

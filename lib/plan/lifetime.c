@@ -16,22 +16,27 @@ static bool fills_its_rows(const dnn_tensor *tensor)
     return dnn_tensor_is_in_arena(tensor) && dnn_row_bytes(tensor) == dnn_row_bytes(tensor->root);
 }
 
-/* The other input must not see these rows change under it. */
+/* No other input may see these rows change under it. */
 bool dnn_can_run_in_place(const dnn_op *op, int input)
 {
     const dnn_tensor *source = op->inputs[input];
-    const dnn_tensor *other = op->inputs[1 - input];
-    return op->output && dnn_op_may_overwrite(op, input) && fills_its_rows(source) &&
-           fills_its_rows(op->output) &&
-           (!other || other->root != source->root ||
-            (other == source && dnn_op_may_overwrite(op, 1 - input)));
+    if (!dnn_op_may_overwrite(op, input) || !fills_its_rows(source) ||
+        !fills_its_rows(op->outputs[0]))
+        return false;
+    for (int i = 0; i < op->input_count; i++) {
+        const dnn_tensor *other = op->inputs[i];
+        if (other && other->root == source->root &&
+            (other != source || !dnn_op_may_overwrite(op, i)))
+            return false;
+    }
+    return true;
 }
 
 /* The slot whose place an output row could take over in this step, or -1. */
 static int place_to_inherit(const dnn_lifetime *lives, const dnn_op *op, int input, int row,
                             int step)
 {
-    int slot = op->output->first_slot + row;
+    int slot = op->outputs[0]->first_slot + row;
     int home = lives[op->inputs[input]->first_slot + row].home;
     bool is_free = lives[slot].home == slot && lives[slot].first == step && !lives[slot].is_port;
     return is_free && lives[home].last == step ? home : -1;
@@ -40,8 +45,8 @@ static int place_to_inherit(const dnn_lifetime *lives, const dnn_op *op, int inp
 /* Separate buffers hold whole tensors, so there a root inherits from one root or not at all. */
 static bool inherits_whole_root(const dnn_lifetime *lives, const dnn_op *op, int input, int step)
 {
-    bool is_whole = op->output->rows == op->output->root->rows;
-    for (int row = 0; is_whole && row < op->output->rows; row++)
+    bool is_whole = op->outputs[0]->rows == op->outputs[0]->root->rows;
+    for (int row = 0; is_whole && row < op->outputs[0]->rows; row++)
         is_whole = place_to_inherit(lives, op, input, row, step) >= 0;
     return is_whole;
 }
@@ -55,7 +60,7 @@ static void overwrite_in_place(const dnn_program *program, const dnn_plan *plan,
         (plan->options.separate_buffers && !inherits_whole_root(lives, op, input, step)))
         return;
     for (int row = plan->steps[step].rows.begin; row < plan->steps[step].rows.end; row++) {
-        dnn_lifetime *life = &lives[op->output->first_slot + row];
+        dnn_lifetime *life = &lives[op->outputs[0]->first_slot + row];
         int home = place_to_inherit(lives, op, input, row, step);
         if (home >= 0) {
             life->home = home;
@@ -73,14 +78,15 @@ static void start_lives(const dnn_program *program, const dnn_plan *plan, dnn_li
                              .last = keeps_all ? plan->step_count - 1 : 0,
                              .tensor = i,
                              .bytes = dnn_row_bytes(root)};
-        for (int row = 0; row < root->rows && !root->parent && !root->constant; row++) {
+        for (int row = 0; row < root->rows && dnn_tensor_has_slots(root); row++) {
             life.home = root->first_slot + row;
             lives[life.home] = life;
         }
     }
-    for (int i = 0; i < program->op_count && program->target->has_contiguous_ports; i++) {
+    for (int i = 0; i < program->op_count && dnn_target_has(program->target, DNN_CONTIGUOUS_PORTS);
+         i++) {
         const dnn_op *op = program->ops[i];
-        const dnn_tensor *root = dnn_op_is_port(op) ? dnn_port_tensor(op)->root : NULL;
+        const dnn_tensor *root = dnn_op_is_port(op) ? dnn_op_result(op)->root : NULL;
         for (int row = 0; root && row < root->rows; row++)
             lives[root->first_slot + row].is_port = true;
     }
@@ -96,15 +102,15 @@ dnn_lifetime *dnn_plan_lifetimes(const dnn_program *program, const dnn_plan *pla
         return lives;
     for (int s = 0; s < plan->step_count; s++) {
         const dnn_op *op = program->ops[plan->steps[s].op];
-        if (op->output)
-            touch(lives, op->output, dnn_op_rows_written(op, plan->steps[s].rows), s);
-        for (int i = 0; i < DNN_MAX_OP_INPUTS; i++) {
+        for (int i = 0; i < op->output_count; i++)
+            touch(lives, op->outputs[i], dnn_op_rows_written(op, plan->steps[s].rows), s);
+        for (int i = 0; i < op->input_count; i++) {
             if (dnn_tensor_is_in_arena(op->inputs[i]))
                 touch(lives, op->inputs[i], dnn_op_rows_read(op, i, plan->steps[s].rows), s);
         }
     }
     for (int s = 0; s < plan->step_count; s++) {
-        for (int i = 0; i < DNN_MAX_OP_INPUTS; i++)
+        for (int i = 0; i < program->ops[plan->steps[s].op]->input_count; i++)
             overwrite_in_place(program, plan, lives, s, i);
     }
     return lives;

@@ -11,6 +11,7 @@ sources += files(
   'order.c',
   'place.c',
   'plan.c',
+  'spans.c',
   'store.c',
   'sweep.c',
 )

@@ -23,15 +23,13 @@ typedef struct searcher {
     const dnn_program *program;
     int end;
     uint64_t *needs; /* by operation; bit i: it reads what the operation i places before writes */
-    /* The readers of each root, latest first: heads by tensor, links by operation and input. */
-    int *last_read, *previous_read;
-    dnn_writers writers;
+    const dnn_access **writes;
+    const dnn_access **reads; /* by root, latest first */
 } searcher;
 
 bool dnn_tensors_overlap(const dnn_tensor *written, const dnn_tensor *read)
 {
-    if (!written || !read || written->root != read->root ||
-        written->root_row >= read->root_row + read->rows ||
+    if (written->root != read->root || written->root_row >= read->root_row + read->rows ||
         read->root_row >= written->root_row + written->rows)
         return false;
     return written->pixel_stride != read->pixel_stride ||
@@ -39,42 +37,52 @@ bool dnn_tensors_overlap(const dnn_tensor *written, const dnn_tensor *read)
             read->row_offset < written->row_offset + written->channels);
 }
 
-bool dnn_list_writers(const dnn_program *program, dnn_heap *heap, dnn_writers *writers,
+static bool put_first(const dnn_access **lists, int op, const dnn_tensor *tensor, dnn_heap *heap,
                       dnn_error *error)
 {
-    writers->first = dnn_heap_alloc(heap, program->tensor_count, sizeof(int), error);
-    writers->next = dnn_heap_alloc(heap, program->op_count, sizeof(int), error);
-    if (!writers->first || !writers->next)
-        return false;
-    for (int i = 0; i < program->tensor_count; i++)
-        writers->first[i] = -1;
-    for (int op = program->op_count - 1; op >= 0; op--) {
-        const dnn_tensor *output = program->ops[op]->output;
-        if (output) {
-            writers->next[op] = writers->first[output->root->index];
-            writers->first[output->root->index] = op;
+    const dnn_access **list = &lists[tensor->root->index];
+    *list = dnn_heap_copy(heap, &(dnn_access){op, tensor, *list}, 1, sizeof **list, error);
+    return *list != NULL;
+}
+
+const dnn_access **dnn_list_writes(const dnn_program *program, dnn_heap *heap, dnn_error *error)
+{
+    const dnn_access **lists =
+        dnn_heap_alloc(heap, program->tensor_count, sizeof(dnn_access *), error);
+    for (int index = program->op_count - 1; lists && index >= 0; index--) {
+        const dnn_op *op = program->ops[index];
+        for (int i = 0; i < op->output_count; i++) {
+            if (!put_first(lists, index, op->outputs[i], heap, error))
+                return NULL;
+        }
+    }
+    return lists;
+}
+
+static bool writes_any_of(const dnn_op *op, const dnn_tensor *read)
+{
+    for (int i = 0; i < op->output_count; i++) {
+        if (dnn_tensors_overlap(op->outputs[i], read))
+            return true;
+    }
+    return false;
+}
+
+static bool link_operation(searcher *self, int index, dnn_heap *heap, dnn_error *error)
+{
+    dnn_op *const *ops = self->program->ops;
+    for (int i = 0; i < ops[index]->input_count; i++) {
+        const dnn_tensor *input = ops[index]->inputs[i];
+        if (!dnn_tensor_is_in_arena(input))
+            continue;
+        if (!put_first(self->reads, index, input, heap, error))
+            return false;
+        for (int back = 1; back < WINDOW && back <= index; back++) {
+            if (writes_any_of(ops[index - back], input))
+                self->needs[index] |= UINT64_C(1) << back;
         }
     }
     return true;
-}
-
-static void link_operations(searcher *self)
-{
-    const dnn_program *program = self->program;
-    for (int i = 0; i < program->tensor_count; i++)
-        self->last_read[i] = -1;
-    for (int i = 0; i < program->op_count * DNN_MAX_OP_INPUTS; i++) {
-        int op = i / DNN_MAX_OP_INPUTS;
-        const dnn_tensor *input = program->ops[op]->inputs[i % DNN_MAX_OP_INPUTS];
-        if (!dnn_tensor_is_in_arena(input))
-            continue;
-        self->previous_read[i] = self->last_read[input->root->index];
-        self->last_read[input->root->index] = i;
-        for (int back = 1; back < WINDOW && back <= op; back++) {
-            if (dnn_tensors_overlap(program->ops[op - back]->output, input))
-                self->needs[op] |= UINT64_C(1) << back;
-        }
-    }
 }
 
 static bool has_run(const state *at, int op)
@@ -93,20 +101,28 @@ static bool can_run(const searcher *self, const state *at, int op)
 
 static bool is_allocated(const searcher *self, const state *at, const dnn_tensor *root)
 {
-    int op = self->writers.first[root->index];
-    while (op >= 0 && op < at->base + WINDOW && !has_run(at, op))
-        op = self->writers.next[op];
-    return op >= 0 && has_run(at, op);
+    const dnn_access *write = self->writes[root->index];
+    while (write && write->op < at->base + WINDOW && !has_run(at, write->op))
+        write = write->next;
+    return write && has_run(at, write->op);
 }
 
 static bool is_dead(const searcher *self, const state *at, const dnn_tensor *root)
 {
-    for (int i = self->last_read[root->index]; i >= at->base * DNN_MAX_OP_INPUTS;
-         i = self->previous_read[i]) {
-        if (!has_run(at, i / DNN_MAX_OP_INPUTS))
-            return false;
+    const dnn_access *read = self->reads[root->index];
+    while (read && read->op >= at->base && has_run(at, read->op))
+        read = read->next;
+    return !read || read->op < at->base;
+}
+
+/* Whether an earlier tensor of the list has the same root as tensor `index`. */
+static bool repeats_root(dnn_tensor *const *tensors, int index)
+{
+    for (int i = 0; i < index; i++) {
+        if (tensors[i] && tensors[i]->root == tensors[index]->root)
+            return true;
     }
-    return true;
+    return false;
 }
 
 static state advance(const searcher *self, const state *from, int index)
@@ -116,15 +132,18 @@ static state advance(const searcher *self, const state *from, int index)
     next.op = index;
     for (next.done |= UINT64_C(1) << (index - from->base); next.done & 1; next.done >>= 1)
         next.base++;
-    size_t added = op->output && !is_allocated(self, from, op->output->root)
-                       ? dnn_tensor_bytes(op->output->root)
-                       : 0;
+    size_t added = 0;
+    for (int i = 0; i < op->output_count; i++) {
+        const dnn_tensor *root = op->outputs[i]->root;
+        if (!is_allocated(self, from, root) && !repeats_root(op->outputs, i))
+            added += dnn_tensor_bytes(root);
+    }
     size_t freed = 0;
     size_t shared = 0;
-    for (int i = 0; i < DNN_MAX_OP_INPUTS; i++) {
+    for (int i = 0; i < op->input_count; i++) {
         const dnn_tensor *input = op->inputs[i];
         if (!dnn_tensor_is_in_arena(input) || !is_dead(self, &next, input->root) ||
-            (i > 0 && op->inputs[0] && op->inputs[0]->root == input->root))
+            repeats_root(op->inputs, i))
             continue;
         freed += dnn_tensor_bytes(input->root);
         if (dnn_can_run_in_place(op, i))
@@ -203,16 +222,15 @@ bool dnn_order_by_search(const dnn_program *program, int begin, int end, int *or
         .program = program,
         .end = end,
         .needs = dnn_heap_alloc(&heap, ops, sizeof(uint64_t), error),
-        .last_read = dnn_heap_alloc(&heap, program->tensor_count, sizeof(int), error),
-        .previous_read = dnn_heap_alloc(&heap, ops * DNN_MAX_OP_INPUTS, sizeof(int), error),
+        .writes = dnn_list_writes(program, &heap, error),
+        .reads = dnn_heap_alloc(&heap, program->tensor_count, sizeof(dnn_access *), error),
     };
     history(*trail)[BEAM_WIDTH] = dnn_heap_alloc(&heap, ops, sizeof *trail, error);
-    bool ok = self.needs && self.last_read && self.previous_read && trail &&
-              dnn_list_writers(program, &heap, &self.writers, error);
-    if (ok) {
-        link_operations(&self);
+    bool ok = self.needs && self.writes && self.reads && trail;
+    for (int i = 0; ok && i < program->op_count; i++)
+        ok = link_operation(&self, i, &heap, error);
+    if (ok)
         search(&self, begin, trail, order);
-    }
     dnn_heap_release(&heap);
     return ok;
 }

@@ -7,14 +7,15 @@
 /* Whether an operation that writes `written` makes any of `read`. */
 bool dnn_tensors_overlap(const dnn_tensor *written, const dnn_tensor *read);
 
-/* The operations that write to each root, as lists that end in -1. */
-typedef struct dnn_writers {
-    int *first; /* by tensor */
-    int *next;  /* by operation */
-} dnn_writers;
+/* One operation's use of a tensor, in a list of those on the same root. */
+typedef struct dnn_access {
+    int op;
+    const dnn_tensor *tensor;
+    const struct dnn_access *next;
+} dnn_access;
 
-bool dnn_list_writers(const dnn_program *program, dnn_heap *heap, dnn_writers *writers,
-                      dnn_error *error);
+/* By the index of a root, in the order of the program. */
+const dnn_access **dnn_list_writes(const dnn_program *program, dnn_heap *heap, dnn_error *error);
 
 /* Reorders `order[begin]` to `order[end - 1]`. On entry, every place holds its own index. */
 typedef bool dnn_ordering(const dnn_program *program, int begin, int end, int *order,

@@ -22,12 +22,3 @@ int dnn_plan_buffer_at(const dnn_plan *plan, size_t offset)
     }
     return low;
 }
-
-size_t dnn_program_scratch_bytes(const dnn_program *program)
-{
-    const dnn_target *target = program->target;
-    size_t bytes = 0;
-    for (int i = 0; i < program->op_count; i++)
-        bytes = dnn_max_size(bytes, target->scratch_bytes(target, program->ops[i]));
-    return dnn_round_up(bytes, target->alignment);
-}

@@ -52,8 +52,6 @@ bool dnn_plan_check(const dnn_program *program, const dnn_plan *plan, dnn_error 
 /* The bytes alive at each step, whose maximum no placement can beat. Release with free(). */
 size_t *dnn_plan_live_bytes(const dnn_program *program, const dnn_plan *plan, dnn_error *error);
 
-size_t dnn_program_scratch_bytes(const dnn_program *program);
-
 bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
                          dnn_plan_figures *figures, dnn_error *error);
 

@@ -108,10 +108,12 @@ static int take_choice(const char **cursor, const char *key, const char *const *
 
 static int take_target(const char **cursor)
 {
-    const char *names[DNN_TARGET_CORTEX_M55 + 1];
-    for (int i = 0; i < DNN_COUNT(names); i++)
-        names[i] = dnn_target_for(&(dnn_plan_options){.target = (dnn_target_kind)i})->name;
-    return take_choice(cursor, "target", names, DNN_COUNT(names));
+    bool has_key = take_word(cursor, "target");
+    for (int kind = 0; has_key && dnn_target_at(kind); kind++) {
+        if (take_word(cursor, dnn_target_at(kind)->name))
+            return kind;
+    }
+    return -1;
 }
 
 static bool take_options(const char **cursor, dnn_plan_options *options, dnn_error *error)
@@ -199,7 +201,7 @@ static size_t largest_arena(const dnn_program *program)
     size_t bytes = 0;
     for (int i = 0; i < program->tensor_count; i++) {
         const dnn_tensor *tensor = program->tensors[i];
-        if (!tensor->parent)
+        if (dnn_tensor_has_slots(tensor))
             bytes += (size_t)tensor->rows * dnn_round_up(dnn_row_bytes(tensor), DNN_CACHE_LINE);
     }
     return bytes;

@@ -66,22 +66,20 @@ static size_t account(sweeper *self, const dnn_stage *stage, dnn_rows rows)
 {
     size_t bytes = self->live;
     int in_place = 0;
-    for (const dnn_use *use = stage->inputs; use < stage->inputs + DNN_MAX_OP_INPUTS; use++) {
-        if (!use->root)
-            continue;
+    for (const dnn_use *use = stage->inputs; use < stage->inputs + stage->input_count; use++) {
         int low = oldest_needed(use->root);
         move_marks(self, use->root, low, use->root->high);
         if (use->is_in_place)
             in_place =
                 dnn_max(in_place, dnn_min(low - use->tensor->root_row, rows.end) - rows.begin);
     }
-    dnn_flow_root *root = stage->output.root;
-    if (!root)
-        return bytes;
-    int end = stage->output.tensor->root_row + dnn_op_rows_written(stage->op, rows).end;
-    int high = dnn_max(root->high, end);
-    bytes += (size_t)dnn_max(high - root->high - in_place, 0) * root->row_bytes;
-    move_marks(self, root, root->low, high);
+    int written = dnn_op_rows_written(stage->op, rows).end;
+    for (const dnn_use *use = stage->outputs; use < stage->outputs + stage->output_count; use++) {
+        dnn_flow_root *root = use->root;
+        int high = dnn_max(root->high, use->tensor->root_row + written);
+        bytes += (size_t)dnn_max(high - root->high - in_place, 0) * root->row_bytes;
+        move_marks(self, root, root->low, high);
+    }
     return bytes;
 }
 
@@ -96,18 +94,19 @@ static int goal_for(const dnn_use *write, const dnn_use *read, int end)
 }
 
 /* The end of what the stage's next rows, up to `end`, read of an input's root. */
-static int read_end(const dnn_stage *stage, int input, int end)
+static int read_end(const dnn_use *read, int end)
 {
-    dnn_rows rows = dnn_op_rows_read(stage->op, input, (dnn_rows){stage->done, end});
-    return rows.begin < rows.end ? stage->inputs[input].tensor->root_row + rows.end : 0;
+    const dnn_stage *stage = read->stage;
+    dnn_rows rows = dnn_op_rows_read(stage->op, read->index, (dnn_rows){stage->done, end});
+    return rows.begin < rows.end ? read->tensor->root_row + rows.end : 0;
 }
 
 static bool is_ready(const dnn_stage *stage, int end)
 {
-    for (int i = 0; i < DNN_MAX_OP_INPUTS; i++) {
+    for (int i = 0; i < stage->input_count; i++) {
         const dnn_use *read = &stage->inputs[i];
-        const dnn_use *write = read->root ? read->root->writes : NULL;
-        for (int needed = write ? read_end(stage, i, end) : 0; write; write = write->next) {
+        const dnn_use *write = read->root->writes;
+        for (int needed = write ? read_end(read, end) : 0; write; write = write->next) {
             if (write->stage->done < goal_for(write, read, needed))
                 return false;
         }
@@ -150,16 +149,27 @@ static bool catch_up(sweeper *self, dnn_stage *stage)
     return true;
 }
 
+static bool wake_readers(sweeper *self, const dnn_stage *stage)
+{
+    for (int i = 0; i < stage->output_count; i++) {
+        for (const dnn_use *read = stage->outputs[i].root->reads; read; read = read->next) {
+            if (read->stage->is_eager && !read->stage->is_waiting && !catch_up(self, read->stage))
+                return false;
+        }
+    }
+    return true;
+}
+
 /* Recursion goes no deeper than the group is long. */
 static bool pull(sweeper *self, dnn_stage *stage, int goal)
 {
     while (stage->done < goal) {
         int end = next_end(stage, goal);
         stage->is_waiting = true;
-        for (int i = 0; i < DNN_MAX_OP_INPUTS; i++) {
+        for (int i = 0; i < stage->input_count; i++) {
             const dnn_use *read = &stage->inputs[i];
-            const dnn_use *write = read->root ? read->root->writes : NULL;
-            for (int needed = write ? read_end(stage, i, end) : 0; write; write = write->next) {
+            const dnn_use *write = read->root->writes;
+            for (int needed = write ? read_end(read, end) : 0; write; write = write->next) {
                 if (!pull(self, write->stage, goal_for(write, read, needed)))
                     return false;
             }
@@ -167,11 +177,8 @@ static bool pull(sweeper *self, dnn_stage *stage, int goal)
         stage->is_waiting = false;
         if (!take_step(self, stage, end))
             return false;
-        const dnn_flow_root *root = stage->output.root;
-        for (const dnn_use *read = root ? root->reads : NULL; read; read = read->next) {
-            if (read->stage->is_eager && !read->stage->is_waiting && !catch_up(self, read->stage))
-                return false;
-        }
+        if (!wake_readers(self, stage))
+            return false;
     }
     return true;
 }
@@ -180,8 +187,7 @@ static bool pull(sweeper *self, dnn_stage *stage, int goal)
 static void join(const dnn_flow *flow, dnn_use *use)
 {
     dnn_flow_root *root = use->root;
-    if (!root)
-        return;
+
     if (root->sweep != flow->sweeps)
         *root = (dnn_flow_root){root->row_bytes, use->kept_after, .kept_after = use->kept_after,
                                 .sweep = flow->sweeps};
@@ -195,7 +201,7 @@ static void join(const dnn_flow *flow, dnn_use *use)
 
 static bool is_read_in_group(const dnn_use *write)
 {
-    const dnn_use *read = write->root ? write->root->reads : NULL;
+    const dnn_use *read = write->root->reads;
     while (read && !dnn_tensors_overlap(write->tensor, read->tensor))
         read = read->next;
     return read != NULL;
@@ -205,8 +211,7 @@ static bool is_read_in_group(const dnn_use *write)
  * more, and pays only for a far smaller output, such as a pool's indices. */
 static bool is_eager(const dnn_stage *stage, bool drives)
 {
-    return dnn_tensor_bytes(stage->output.tensor) * (drives ? 1 : FAR_SMALLER) <
-           (size_t)stage->rows * stage->row_load;
+    return stage->output_bytes * (drives ? 1 : FAR_SMALLER) < (size_t)stage->rows * stage->row_load;
 }
 
 /* Lists the stages that drive the group, last first. */
@@ -216,11 +221,14 @@ static int start(dnn_flow *flow, dnn_group group, dnn_stage **drivers)
     flow->sweeps++;
     for (int s = group.end - 1; s >= group.begin; s--) {
         dnn_stage *stage = &flow->stages[s];
-        join(flow, &stage->output);
-        bool drives = !is_read_in_group(&stage->output);
+        bool drives = true;
+        for (int i = stage->output_count - 1; i >= 0; i--) {
+            join(flow, &stage->outputs[i]);
+            drives = drives && !is_read_in_group(&stage->outputs[i]);
+        }
         if (drives)
             drivers[count++] = stage;
-        for (int i = DNN_MAX_OP_INPUTS - 1; i >= 0; i--)
+        for (int i = stage->input_count - 1; i >= 0; i--)
             join(flow, &stage->inputs[i]);
         stage->done = 0;
         stage->band = dnn_band_rows(stage, group.band_bytes);

@@ -13,7 +13,7 @@ static dnn_layer_cost *cost_of(const dnn_study *study, const dnn_op *op)
     const dnn_node *node = is_port ? NULL : dnn_map_get(&study->graph->node_names, op->name);
     const dnn_value *value =
         node ? node->outputs[0]
-             : dnn_map_get(&study->graph->values, is_port ? op->port.name : op->name);
+             : dnn_map_get(&study->graph->values, is_port ? dnn_port_of(op)->name : op->name);
     dnn_profile_entry *entry = value ? dnn_entry_near(study->profile, value) : NULL;
     return entry ? &entry->cost : NULL;
 }

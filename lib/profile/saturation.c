@@ -1,5 +1,6 @@
 #include "base/numbers.h"
 #include "graph/metadata.h"
+#include "ops/conv.h"
 #include "profile/study.h"
 #include "quant/layer.h"
 
@@ -65,7 +66,8 @@ static bool watch(dnn_sink *sink, size_t first, size_t count, const void *values
 static void watch_sums(const dnn_study *study, const dnn_op *op, watcher *watchers)
 {
     const dnn_node *node = dnn_map_get(&study->graph->node_names, op->name);
-    if (op->family != &dnn_conv_family || op->conv.sum_bits == 0 || !node || !dnn_is_weighted(node))
+    if (op->family != &dnn_conv_family || dnn_conv_of(op)->sum_bits == 0 || !node ||
+        !dnn_is_weighted(node))
         return;
     const dnn_value *sums = node->outputs[0];
     const dnn_stored_format *weights = &study->formats[node->inputs[1]->index];
@@ -73,7 +75,7 @@ static void watch_sums(const dnn_study *study, const dnn_op *op, watcher *watche
     dnn_profile_entry *entry = dnn_entry_near(study->profile, sums);
     if (!entry || weights->scales.count == 0 || input.bits == 0)
         return;
-    entry->tally.sum_bits = op->conv.sum_bits;
+    entry->tally.sum_bits = dnn_conv_of(op)->sum_bits;
     watcher *self = &watchers[sums->index];
     self->summed = &entry->tally;
     self->input_step = input.step;

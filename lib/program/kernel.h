@@ -26,32 +26,25 @@ typedef struct dnn_blocking {
 } dnn_blocking;
 
 typedef struct dnn_call {
-    dnn_view inputs[DNN_MAX_OP_INPUTS], output;
+    const dnn_view *inputs, *outputs; /* as the operation lists them; none for a packed input */
     dnn_rows rows;
     int first_block, end_block;
     const void *packed; /* those blocks, one after another; aligned to 64 */
-    void *scratch;      /* dnn_op_scratch_bytes; aligned to 64 */
+    void *scratch;      /* the kernel's scratch_bytes; aligned to 64 */
 } dnn_call;
 
 typedef struct dnn_kernel {
     const char *name;
-    bool (*accepts)(const dnn_op *op); /* absent in reference kernels, which take all */
     void (*run)(const dnn_op *op, const dnn_call *call);
     /* Absent in kernels without weights. */
     dnn_blocking (*blocking)(const dnn_op *op);
     bool (*pack)(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error);
+
+    /* The rest is for tuned kernels. What they take and need is the same on every machine. */
+    const dnn_family *family;
+    bool (*accepts)(const dnn_op *op); /* absent if it takes all of the family */
+    size_t (*scratch_bytes)(const dnn_op *op);
+    bool is_exact; /* it gives the reference kernel's floats; integers are always the same */
 } dnn_kernel;
-
-static inline bool dnn_op_is_float(const dnn_op *op)
-{
-    return op->output->type == DNN_FLOAT32;
-}
-
-/* Loads and stores need the outside world, so they are no kernels. `first` is where the sample
- * starts in the data or the sink. */
-bool dnn_load_rows(const dnn_op *op, const dnn_call *call, const dnn_data *data, size_t first,
-                   dnn_error *error);
-bool dnn_store_rows(const dnn_op *op, const dnn_call *call, dnn_sink *sink, size_t first,
-                    dnn_error *error);
 
 #endif

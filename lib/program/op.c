@@ -1,8 +1,44 @@
 #include "program/op.h"
 
+static dnn_op *with_lists(dnn_heap *heap, const dnn_op *model, dnn_error *error)
+{
+    dnn_op op = *model;
+    op.inputs = dnn_heap_alloc(heap, op.input_count, sizeof(dnn_tensor *), error);
+    op.outputs = dnn_heap_alloc(heap, op.output_count, sizeof(dnn_tensor *), error);
+    op.formats = dnn_heap_alloc(heap, op.input_count, sizeof *op.formats, error);
+    if (!op.inputs || !op.outputs || !op.formats || !op.parameters)
+        return NULL;
+    return dnn_heap_copy(heap, &op, 1, sizeof op, error);
+}
+
+dnn_op *dnn_op_create(dnn_heap *heap, const dnn_family *family, const char *name, dnn_error *error)
+{
+    dnn_op op = {
+        .family = family,
+        .name = name,
+        .input_count = family->input_count,
+        .output_count = family->output_count,
+        .parameters = dnn_heap_alloc(heap, 1, family->parameter_bytes, error),
+        .epilogue.activation = DNN_NO_ACTIVATION,
+    };
+    return with_lists(heap, &op, error);
+}
+
+dnn_op *dnn_op_copy(dnn_heap *heap, const dnn_op *op, dnn_error *error)
+{
+    dnn_op *copy = with_lists(heap, op, error);
+    for (int i = 0; copy && i < op->input_count; i++) {
+        copy->inputs[i] = op->inputs[i];
+        copy->formats[i] = op->formats[i];
+    }
+    for (int i = 0; copy && i < op->output_count; i++)
+        copy->outputs[i] = op->outputs[i];
+    return copy;
+}
+
 int dnn_op_rows(const dnn_op *op)
 {
-    return (op->output && !op->family->accumulates ? op->output : op->inputs[0])->rows;
+    return (op->family->accumulates ? op->inputs[0] : dnn_op_result(op))->rows;
 }
 
 dnn_rows dnn_op_rows_written(const dnn_op *op, dnn_rows step)
@@ -17,50 +53,35 @@ dnn_rows dnn_op_rows_read(const dnn_op *op, int input, dnn_rows output)
     return (dnn_rows){0, op->inputs[input]->rows};
 }
 
-size_t dnn_op_scratch_bytes(const dnn_op *op)
-{
-    return op->family->scratch_bytes ? op->family->scratch_bytes(op) : 0;
-}
-
 uint64_t dnn_op_macs(const dnn_op *op)
 {
     return op->family->macs ? op->family->macs(op) : 0;
 }
 
+size_t dnn_op_table_bytes(const dnn_op *op)
+{
+    return op->family->table_bytes ? op->family->table_bytes(op) : 0;
+}
+
 size_t dnn_op_weight_bytes(const dnn_op *op)
 {
-    return op->family->weight_bytes ? op->family->weight_bytes(op) : 0;
+    size_t bytes = dnn_op_table_bytes(op);
+    for (int i = 0; i < op->input_count; i++)
+        bytes += dnn_op_packs(op, i) ? dnn_tensor_bytes(op->inputs[i]) : 0;
+    return bytes;
 }
 
 bool dnn_op_may_overwrite(const dnn_op *op, int input)
 {
     const dnn_tensor *in = op->inputs[input];
-    const dnn_tensor *out = op->output;
-    return (op->family->pointwise_inputs >> input & 1) && in && in->rows == out->rows &&
-           in->width == out->width && in->channels == out->channels &&
+    if (!in || op->output_count != 1 || !(op->family->pointwise_inputs >> input & 1))
+        return false;
+    const dnn_tensor *out = op->outputs[0];
+    return in->rows == out->rows && in->width == out->width && in->channels == out->channels &&
            dnn_type_size(in->type) == dnn_type_size(out->type);
 }
 
 dnn_rows dnn_same_rows(const dnn_op *op, int input, dnn_rows output)
 {
     return op->inputs[input]->rows == 1 ? (dnn_rows){0, 1} : output;
-}
-
-static dnn_rows within(int64_t first, int64_t last, int rows)
-{
-    int begin = (int)dnn_clamp(first, 0, rows);
-    return (dnn_rows){begin, (int)dnn_clamp(last + 1, begin, rows)};
-}
-
-dnn_rows dnn_window_rows(const dnn_window_axis *axis, dnn_rows output, int input_rows)
-{
-    return within(dnn_window_position(axis, output.begin, 0),
-                  dnn_window_position(axis, output.end - 1, axis->size - 1), input_rows);
-}
-
-dnn_rows dnn_transposed_window_rows(const dnn_window_axis *axis, dnn_rows output, int input_rows)
-{
-    int64_t lowest = output.begin + axis->pad_before - (dnn_window_reach(axis) - 1);
-    return within(lowest > 0 ? dnn_divide_up(lowest, axis->stride) : 0,
-                  (output.end - 1 + axis->pad_before) / axis->stride, input_rows);
 }

@@ -2,20 +2,40 @@
 #ifndef DNN_PROGRAM_TARGET_H
 #define DNN_PROGRAM_TARGET_H
 
-#include "dnn/plan.h"
-#include "program/op.h"
+#include <stddef.h>
 
-typedef struct dnn_target dnn_target;
-struct dnn_target {
-    const char *name; /* as --target takes it */
-    dnn_target_kind kind;
-    bool streams_weights;
+#include "base/error.h"
+#include "dnn/plan.h"
+
+typedef enum dnn_target_backend {
+    DNN_RUNS_ON_CPU,
+    DNN_RUNS_ON_OPENCL,
+    DNN_RUNS_AS_C, /* that dnn-emit writes */
+} dnn_target_backend;
+
+enum {
+    DNN_STREAMS_WEIGHTS = 1 << 0,
     /* Each input and output is one gapless NHWC block of the arena, which the caller fills or
      * reads: its load or store step only marks a time, and needs no scratch. */
-    bool has_contiguous_ports;
+    DNN_CONTIGUOUS_PORTS = 1 << 1,
     /* Global pools become an accumulate and a mean operation, so that their input is never whole.
      */
-    bool accumulates_pools;
+    DNN_ACCUMULATES_POOLS = 1 << 2,
+    DNN_CONSTANTS_IN_PLACE = 1 << 3, /* as in flash, where reading them takes no memory */
+    DNN_INTEGERS_ONLY = 1 << 4,
+
+    /* Instructions. */
+    DNN_HAS_THUMB1_ONLY = 1 << 5,
+    DNN_HAS_THUMB2 = 1 << 6,
+    DNN_HAS_PAIRED_MULTIPLY = 1 << 7, /* SMLAD and its kin */
+    DNN_HAS_HELIUM = 1 << 8,
+    DNN_HAS_THUMB = DNN_HAS_THUMB1_ONLY | DNN_HAS_THUMB2,
+};
+
+typedef struct dnn_target {
+    const char *name; /* as the tools and a stored plan spell it */
+    dnn_target_backend backend;
+    unsigned features;
     /* A row starts at a multiple of this power of two, or of the largest one that divides its
      * length if that is less. Nothing is padded. */
     size_t alignment;
@@ -23,32 +43,22 @@ struct dnn_target {
      * as computing this many pixels, for fetching the weights again. */
     uint64_t step_cost, step_pixels;
     int step_limit; /* if not 0, no plan has more steps, unless its layers alone come near that */
-    /* The working memory of one thread for an operation. */
-    size_t (*scratch_bytes)(const dnn_target *target, const dnn_op *op);
-    /* Every step of an operation begins at a multiple of this many rows. NULL means 1. */
-    int (*band_multiple)(const dnn_target *target, const dnn_op *op);
-};
+} dnn_target;
 
-static inline bool dnn_op_is_port(const dnn_op *op)
+/* Whether it has any of the features. */
+static inline bool dnn_target_has(const dnn_target *target, unsigned features)
 {
-    return op->family == &dnn_load_family || op->family == &dnn_store_family;
+    return (target->features & features) != 0;
 }
 
-static inline dnn_tensor *dnn_port_tensor(const dnn_op *op)
-{
-    return op->output ? op->output : op->inputs[0];
-}
+/* By dnn_target_kind; NULL after the last. */
+const dnn_target *dnn_target_at(int kind);
 
 /* The options must have passed dnn_check_plan_options. */
 const dnn_target *dnn_target_for(const dnn_plan_options *options);
 
 /* Fails on values out of range and on options that exclude each other. */
 bool dnn_check_plan_options(const dnn_plan_options *options, dnn_error *error);
-
-/* Only where weights are resident and memory is not what the options ask for. */
-bool dnn_allows_winograd(const dnn_plan_options *options);
-
-int dnn_band_multiple(const dnn_target *target, const dnn_op *op);
 
 /* What the offset of a row of `bytes` is a multiple of. */
 static inline size_t dnn_row_alignment(const dnn_target *target, size_t bytes)

@@ -1,6 +1,8 @@
 sources += files(
   'diff.c',
   'diff_paths.c',
+  'plan.c',
+  'plan_plot.c',
   'svg.c',
   'table.c',
   'terminal.c',

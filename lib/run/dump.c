@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "graph/gains.h"
 #include "graph/node.h"
+#include "graph/operator.h"
 #include "io/npy.h"
 
 typedef struct dnn_dump_part {
@@ -76,10 +77,10 @@ static bool set_gains(part *self, const dnn_graph *graph, dnn_gain_table gains)
 static const char *layer_name(const dnn_graph *graph, const char *tensor)
 {
     const dnn_value *value = dnn_map_get(&graph->values, tensor);
-    if (!value || value->is_output || !dnn_node_is(value->producer, "DequantizeLinear"))
+    if (!value || value->is_output || !dnn_has_role(value->producer, DNN_ROLE_DEQUANTIZE))
         return tensor;
     const dnn_value *levels = value->producer->inputs[0];
-    if (!dnn_node_is(levels->producer, "QuantizeLinear") || !dnn_value_sole_reader(levels))
+    if (!dnn_has_role(levels->producer, DNN_ROLE_QUANTIZE) || !dnn_value_sole_reader(levels))
         return tensor;
     const dnn_value *real = levels->producer->inputs[0];
     return real->is_input && dnn_value_sole_reader(real) ? real->name : tensor;

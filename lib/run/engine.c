@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/compile.h"
 #include "backends/cpu/cpu.h"
 #include "backends/opencl/opencl.h"
 #include "base/threads.h"
@@ -18,14 +19,11 @@ static bool lower_and_plan(dnn_engine *engine, dnn_lower_options lowering, const
 {
     dnn_plan_release(&engine->plan);
     dnn_program_release(&engine->program);
-    if (!dnn_lower(engine->graph, lowering, &engine->program, error))
-        return false;
-    if (!stored)
-        return dnn_plan_make(&engine->program, &lowering.plan, &engine->plan, error);
     dnn_error quiet = {0}; /* a raw program is another one: planning again is no news */
-    bool ok =
-        dnn_plan_restore(&engine->program, stored, &engine->plan, lowering.raw ? &quiet : error);
-    return ok || (lowering.raw && dnn_fail_like(error, &quiet));
+    bool is_quiet = stored && lowering.raw;
+    return dnn_compile(engine->graph, lowering, stored, &engine->program, &engine->plan,
+                       is_quiet ? &quiet : error) ||
+           (is_quiet && dnn_fail_like(error, &quiet));
 }
 
 static bool can_hold_weights(const dnn_engine *engine)
@@ -60,7 +58,7 @@ static bool leave_core(dnn_plan_options *plan, const char **stored, dnn_error *e
     if (!dnn_check_plan_options(plan, error))
         return false;
     const dnn_target *target = dnn_target_for(plan);
-    if (!target->has_contiguous_ports)
+    if (!dnn_target_has(target, DNN_CONTIGUOUS_PORTS))
         return true;
     dnn_note(error, "a plan for %s gives raw results only: planning for the host", target->name);
     *plan = (dnn_plan_options){.schedule = plan->schedule, .budget = plan->budget};

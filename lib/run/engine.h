@@ -2,6 +2,7 @@
 #ifndef DNN_RUN_ENGINE_H
 #define DNN_RUN_ENGINE_H
 
+#include "lower/lower.h"
 #include "run/relay.h"
 
 enum { DNN_KEPT_LATENCIES = 1024 };

@@ -2,6 +2,7 @@
 #ifndef DNN_RUN_FEED_H
 #define DNN_RUN_FEED_H
 
+#include "graph/graph.h"
 #include "io/inputs.h"
 #include "io/preprocess.h"
 #include "plan/backend.h"

@@ -25,7 +25,7 @@ static bool read_input_format(const dnn_value *input, dnn_quant_params *format, 
     const dnn_node *reader = input->last_reader;
     while (reader && reader->op->select)
         reader = reader->outputs[0]->last_reader;
-    if (!dnn_node_is(reader, "DequantizeLinear"))
+    if (!dnn_has_role(reader, DNN_ROLE_DEQUANTIZE))
         return dnn_fail_as(error, DNN_ERROR_OPTIONS,
                            "input '%s' takes plain %s pixels, so `mean` and `std` do not apply",
                            input->name, dnn_type_name(input->type));

@@ -42,9 +42,9 @@ dnn_relay *dnn_relays_create(dnn_program *program, const dnn_plan *plan, dnn_err
     for (int i = 0; relays && i < plan->step_count; i++) {
         const dnn_op *op = program->ops[plan->steps[i].op];
         if (op->family == &dnn_load_family)
-            relays[op->port.index].step_count++;
-        if (op->family == &dnn_store_family && op->port.index < program->model_output_count)
-            relays[program->input_count + op->port.index].step_count++;
+            relays[dnn_port_of(op)->index].step_count++;
+        if (op->family == &dnn_store_family && dnn_port_of(op)->index < program->model_output_count)
+            relays[program->input_count + dnn_port_of(op)->index].step_count++;
     }
     return relays;
 }

@@ -9,23 +9,24 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read in pla
 
 typedef struct type_facts {
     const char *name;
-    size_t size;
+    int bits;
+    dnn_type_class type_class;
     int64_t min, max;
 } type_facts;
 
 static const type_facts TYPES[] = {
-    [DNN_FLOAT32] = {"float32", 4, 0, 0},
-    [DNN_UINT8] = {"uint8", 1, 0, UINT8_MAX},
-    [DNN_INT8] = {"int8", 1, INT8_MIN, INT8_MAX},
-    [DNN_UINT16] = {"uint16", 2, 0, UINT16_MAX},
-    [DNN_INT16] = {"int16", 2, INT16_MIN, INT16_MAX},
-    [DNN_INT32] = {"int32", 4, INT32_MIN, INT32_MAX},
-    [DNN_INT64] = {"int64", 8, INT64_MIN, INT64_MAX},
-    [DNN_BOOL] = {"bool", 1, 0, 1},
-    [DNN_FLOAT16] = {"float16", 2, 0, 0},
-    [DNN_FLOAT64] = {"float64", 8, 0, 0},
-    [DNN_UINT32] = {"uint32", 4, 0, UINT32_MAX},
-    [DNN_UINT64] = {"uint64", 8, 0, INT64_MAX},
+    [DNN_FLOAT32] = {"float32", 32, DNN_FLOAT_CLASS, 0, 0},
+    [DNN_UINT8] = {"uint8", 8, DNN_QUANTIZED_CLASS, 0, UINT8_MAX},
+    [DNN_INT8] = {"int8", 8, DNN_QUANTIZED_CLASS, INT8_MIN, INT8_MAX},
+    [DNN_UINT16] = {"uint16", 16, DNN_QUANTIZED_CLASS, 0, UINT16_MAX},
+    [DNN_INT16] = {"int16", 16, DNN_QUANTIZED_CLASS, INT16_MIN, INT16_MAX},
+    [DNN_INT32] = {"int32", 32, DNN_INDEX_CLASS, INT32_MIN, INT32_MAX},
+    [DNN_INT64] = {"int64", 64, DNN_INDEX_CLASS, INT64_MIN, INT64_MAX},
+    [DNN_BOOL] = {"bool", 8, DNN_BOOL_CLASS, 0, 1},
+    [DNN_FLOAT16] = {"float16", 16, DNN_FLOAT_CLASS, 0, 0},
+    [DNN_FLOAT64] = {"float64", 64, DNN_FLOAT_CLASS, 0, 0},
+    [DNN_UINT32] = {"uint32", 32, DNN_INDEX_CLASS, 0, UINT32_MAX},
+    [DNN_UINT64] = {"uint64", 64, DNN_INDEX_CLASS, 0, INT64_MAX},
 };
 
 static const type_facts *facts(dnn_type type)
@@ -33,9 +34,19 @@ static const type_facts *facts(dnn_type type)
     return &TYPES[(unsigned)type < (unsigned)DNN_COUNT(TYPES) ? type : DNN_NO_TYPE];
 }
 
+dnn_type_class dnn_type_class_of(dnn_type type)
+{
+    return facts(type)->type_class;
+}
+
+int dnn_type_bits(dnn_type type)
+{
+    return facts(type)->bits;
+}
+
 size_t dnn_type_size(dnn_type type)
 {
-    return facts(type)->size;
+    return (size_t)(facts(type)->bits + 7) / 8;
 }
 
 const char *dnn_type_name(dnn_type type)
@@ -45,12 +56,12 @@ const char *dnn_type_name(dnn_type type)
 
 bool dnn_type_is_float(dnn_type type)
 {
-    return type == DNN_FLOAT32 || type == DNN_FLOAT16 || type == DNN_FLOAT64;
+    return facts(type)->type_class == DNN_FLOAT_CLASS;
 }
 
 bool dnn_type_is_quantized(dnn_type type)
 {
-    return type == DNN_UINT8 || type == DNN_INT8 || type == DNN_UINT16 || type == DNN_INT16;
+    return facts(type)->type_class == DNN_QUANTIZED_CLASS;
 }
 
 int64_t dnn_type_min(dnn_type type)

@@ -7,7 +7,19 @@
 
 #include "dnn/tensor.h"
 
-/* 0 for a number that is no dnn_type. */
+typedef enum dnn_type_class {
+    DNN_NO_CLASS,
+    DNN_FLOAT_CLASS,
+    DNN_QUANTIZED_CLASS, /* the integers in which levels are kept */
+    DNN_INDEX_CLASS,     /* wider integers: positions, counts and sums */
+    DNN_BOOL_CLASS,
+} dnn_type_class;
+
+dnn_type_class dnn_type_class_of(dnn_type type);
+
+int dnn_type_bits(dnn_type type);
+
+/* In whole bytes; 0 for a number that is no dnn_type. */
 size_t dnn_type_size(dnn_type type);
 
 /* As NumPy spells it. */
@@ -15,7 +27,6 @@ const char *dnn_type_name(dnn_type type);
 
 bool dnn_type_is_float(dnn_type type);
 
-/* The 8- and 16-bit integers, in which quantized activations are kept. */
 bool dnn_type_is_quantized(dnn_type type);
 
 /* The range of an integer type; uint64 is cut to that of int64. */

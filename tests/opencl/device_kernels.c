@@ -3,10 +3,10 @@
 
 #include "backends/opencl/launch.h"
 #include "kernel_trial.h"
-#include "ops/float_blend.h"
+#include "ops/interpolate.h"
 #include "unit.h"
 
-enum { SEEDS = 12, OUTPUT = DNN_MAX_OP_INPUTS, OPERANDS };
+enum { SEEDS = 12, OUTPUT = DNN_CL_MAX_INPUTS, OPERANDS };
 
 static dnn_cl_device device;
 static dnn_cl_programs programs;
@@ -37,8 +37,12 @@ static dnn_plan plan_like(dnn_tensor *const *tensors, const dnn_view *const *vie
 static void run_on_device(const dnn_op *op, const dnn_call *call)
 {
     dnn_error *error = &current.error;
-    dnn_tensor *const tensors[] = {op->inputs[0], op->inputs[1], op->output};
-    const dnn_view *const views[] = {&call->inputs[0], &call->inputs[1], &call->output};
+    dnn_tensor *tensors[OPERANDS] = {[OUTPUT] = op->outputs[0]};
+    const dnn_view *views[OPERANDS] = {[OUTPUT] = &call->outputs[0]};
+    for (int i = 0; i < op->input_count; i++) {
+        tensors[i] = dnn_op_packs(op, i) ? NULL : op->inputs[i];
+        views[i] = &call->inputs[i];
+    }
     dnn_plan plan = plan_like(tensors, views);
     dnn_cl_arena arena;
     require(dnn_cl_arena_create(&arena, &device, &plan, error), error);
@@ -54,16 +58,16 @@ static void run_on_device(const dnn_op *op, const dnn_call *call)
 
     dnn_cl_description description = {op, &device, .tables.error = error};
     dnn_cl_describe(&description);
-    assert_int_not_equal(description.variant.source, DNN_CL_NO_SOURCE);
+    assert_non_null(description.variant.source);
     dnn_cl_launcher launcher;
     require(dnn_cl_launcher_create(&launcher, &description, &device, &arena, &programs, error) &&
                 dnn_cl_launch(&launcher, &device, call->rows, NULL, error),
             error);
     cl_int status =
-        device.cl.EnqueueReadBuffer(device.queue, dnn_cl_arena_buffer(&arena, op->output), CL_TRUE,
-                                    0, bytes, call->output.base, 0, NULL, NULL);
+        device.cl.EnqueueReadBuffer(device.queue, dnn_cl_arena_buffer(&arena, op->outputs[0]),
+                                    CL_TRUE, 0, bytes, call->outputs[0].base, 0, NULL, NULL);
     assert_int_equal(status, CL_SUCCESS);
-    free(description.tables.bytes);
+    dnn_cl_description_release(&description);
     dnn_cl_launcher_release(&launcher, &device);
     dnn_cl_arena_release(&arena, &device);
 }
@@ -72,7 +76,7 @@ static void check_trial(void)
 {
     static const dnn_kernel on_device = {"opencl", .run = run_on_device};
     double seconds;
-    const double *expected = trial_run(&current, current.op.family->reference, false, &seconds);
+    const double *expected = trial_run(&current, current.op->family->reference, false, &seconds);
     const double *actual = trial_run(&current, &on_device, current.seed % 2, &seconds);
     if (!trial_agrees(&current, actual, expected, current.type == DNN_FLOAT32 ? 2e-5 : 0))
         fail_msg("%s, seed %d", dnn_type_name(current.type), current.seed);
@@ -83,7 +87,7 @@ static void check_case(void **state)
     for (const dnn_type *type = trial_types(*state); *type; type++) {
         for (int seed = 0; seed < SEEDS; seed++) {
             trial_start(&current, *state, *type, seed, false);
-            bool is_for_devices = !current.op.family->accumulates; /* they keep whole pools */
+            bool is_for_devices = !current.op->family->accumulates; /* they keep whole pools */
             if (is_for_devices)
                 check_trial();
             dnn_heap_release(&current.heap);
@@ -98,7 +102,7 @@ static void float_blend_case(trial *self)
 {
     self->type = DNN_UINT8;
     interpolate_case(self);
-    self->op.family = &dnn_float_blend_family;
+    self->op->family = &dnn_float_blend_family;
 }
 
 int main(void)

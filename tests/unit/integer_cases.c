@@ -1,7 +1,9 @@
 /* The harness's element-wise operations on integers, and how all integer results are scaled. */
 #include "kernel_trial.h"
 
+#include "ops/elementwise.h"
 #include "ops/integer_softmax.h"
+#include "ops/pool.h"
 #include "unit.h"
 
 static dnn_type random_type(trial *self)
@@ -13,78 +15,77 @@ static dnn_type random_type(trial *self)
 /* Powers of two and short multipliers give many ties. */
 static dnn_factor random_factor(const trial *self, double real, int bits)
 {
-    return self->op.requant.rounding == DNN_ROUND_TWICE ? dnn_factor_normalized(real)
-                                                        : dnn_factor_near(real, bits);
+    return self->op->epilogue.requant.rounding == DNN_ROUND_TWICE ? dnn_factor_normalized(real)
+                                                                  : dnn_factor_near(real, bits);
 }
 
 void trial_add_requant(trial *self, double typical, int sum_bits)
 {
-    dnn_op *op = &self->op;
-    dnn_type type = op->output->type;
+    dnn_op *op = self->op;
+    dnn_type type = op->outputs[0]->type;
     bool may_round_twice = sum_bits <= 31 && op->family != &dnn_pool_family;
-    op->requant = (dnn_requant){NULL, trial_level(self, type) / 2, (int32_t)dnn_type_min(type),
-                                (int32_t)dnn_type_max(type)};
-    op->requant.rounding = (dnn_rounding)trial_size(
+    op->epilogue.requant = (dnn_requant){NULL, trial_level(self, type) / 2,
+                                         (int32_t)dnn_type_min(type), (int32_t)dnn_type_max(type)};
+    op->epilogue.requant.rounding = (dnn_rounding)trial_size(
         self, 0, may_round_twice ? DNN_ROUND_TWICE : DNN_ROUND_AWAY, DNN_ROUND_EVEN);
     if (trial_between(self, 0, 2) == 0)
-        op->requant.low = op->requant.zero_point;
+        op->epilogue.requant.low = op->epilogue.requant.zero_point;
 
     const int widths[] = {1, trial_between(self, 2, 12), 31, 31};
     int bits = dnn_min(widths[trial_size(self, 0, 3, 3)], 62 - sum_bits);
     const double slopes[] = {1, 1, 1, 0.1, -0.5, 0};
     double slope = slopes[trial_size(self, 0, DNN_COUNT(slopes) - 1, 0)];
     bool is_uniform = trial_size(self, 0, 1, 1);
-    dnn_scaler *scalers = trial_alloc(self, op->output->channels, sizeof *scalers);
-    for (int c = 0; c < op->output->channels; c++) {
+    dnn_scaler *scalers = trial_alloc(self, op->outputs[0]->channels, sizeof *scalers);
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
         double factor = (1 + trial_real(self) / 2) * (double)dnn_type_max(type) / typical / 2;
         scalers[c] = (dnn_scaler){random_factor(self, factor, bits),
                                   random_factor(self, factor * slope, bits)};
         scalers[c] = scalers[is_uniform ? 0 : c];
     }
-    op->requant.scalers = scalers;
-    for (int i = 0; i < DNN_MAX_OP_INPUTS && op->inputs[i]; i++) {
+    op->epilogue.requant.scalers = scalers;
+    for (int i = 0; i < op->input_count && op->inputs[i]; i++) {
         int32_t zero_point = trial_between(self, 0, 1) ? 0 : trial_level(self, op->inputs[i]->type);
         op->formats[i] = (dnn_quant_params){1, zero_point};
     }
 }
 
-static void add_operands(trial *self, const dnn_family *family, int count)
+static dnn_op *add_operands(trial *self, const dnn_family *family)
 {
-    dnn_op *op = &self->op;
+    dnn_op *op = trial_op(self, family);
     int rows = trial_size(self, 1, 3, 28);
     int width = trial_size(self, 1, self->seed % 4 ? 9 : 80, 28);
     int channels = trial_size(self, 1, 40, 128);
-    op->family = family;
-    op->output = trial_tensor(self, rows, width, channels);
-    for (int i = 0; i < count; i++)
+
+    op->outputs[0] = trial_tensor(self, rows, width, channels);
+    for (int i = 0; i < op->input_count; i++)
         op->inputs[i] = trial_tensor(self, rows, width, channels);
+    return op;
 }
 
 /* As lowering makes it for scales that are no powers of two: wide weights, then only a shift. */
 static void weighted_sum_case(trial *self)
 {
-    dnn_op *op = &self->op;
-    add_operands(self, &dnn_arithmetic_family, 2);
+    dnn_op *op = add_operands(self, &dnn_arithmetic_family);
     if (trial_size(self, 0, 3, 1) == 0)
         op->inputs[self->seed % 2]->channels = 1;
     int coarseness = trial_size(self, 0, 1, 0) * 27; /* gives ties, or sums one off them */
-    op->arithmetic = (dnn_arithmetic){DNN_BINARY_ADD};
+    *dnn_arithmetic_of(op) = (dnn_arithmetic){DNN_BINARY_ADD};
     for (int i = 0; i < 2; i++)
-        op->arithmetic.weights[i] =
+        dnn_arithmetic_of(op)->weights[i] =
             (trial_between(self, 1 << 28, (1 << 30) - 2) & -(1 << coarseness)) + i;
-    op->arithmetic.weights[1] *= trial_between(self, 0, 1) ? 1 : -1;
+    dnn_arithmetic_of(op)->weights[1] *= trial_between(self, 0, 1) ? 1 : -1;
     trial_add_requant(self, 0x1p29 * (double)dnn_type_max(self->type), 48);
-    dnn_scaler *scalers = (dnn_scaler *)op->requant.scalers;
-    for (int c = 0; self->seed % 3 != 2 && c < op->output->channels; c++)
+    dnn_scaler *scalers = (dnn_scaler *)op->epilogue.requant.scalers;
+    for (int c = 0; self->seed % 3 != 2 && c < op->outputs[0]->channels; c++)
         scalers[c] = (dnn_scaler){{1, 29}, {1, 29}};
 }
 
 static void rounded_sum_case(trial *self)
 {
-    dnn_op *op = &self->op;
-    add_operands(self, &dnn_arithmetic_family, 2);
+    dnn_op *op = add_operands(self, &dnn_arithmetic_family);
     int shift = dnn_type_size(self->type) == 1 ? 20 : 14;
-    op->arithmetic = (dnn_arithmetic){
+    *dnn_arithmetic_of(op) = (dnn_arithmetic){
         DNN_BINARY_ADD,
         {1, trial_between(self, 0, 1) ? 1 : -1},
         shift,
@@ -96,65 +97,62 @@ static void rounded_sum_case(trial *self)
 
 static void rescale_case(trial *self)
 {
-    add_operands(self, &dnn_convert_family, 1);
-    self->op.output->type = random_type(self);
+    add_operands(self, &dnn_convert_family);
+    self->op->outputs[0]->type = random_type(self);
     trial_add_requant(self, (double)dnn_type_max(self->type), 17);
 }
 
 static void quantize_case(trial *self)
 {
-    dnn_op *op = &self->op;
-    add_operands(self, &dnn_convert_family, 1);
+    dnn_op *op = add_operands(self, &dnn_convert_family);
     op->inputs[0]->type = DNN_FLOAT32;
     self->input_range = 100000; /* whole numbers, so that many lie halfway between two levels */
     float scale = dnn_type_size(self->type) == 1 ? 500 : 2;
-    op->quantized_format = (dnn_quant_params){scale, trial_level(self, self->type)};
-    op->requant.rounding = (dnn_rounding)(self->seed % DNN_ROUND_TWICE);
+    dnn_conversion_of(op)->result_format = (dnn_quant_params){scale, trial_level(self, self->type)};
+    op->epilogue.requant.rounding = (dnn_rounding)(self->seed % DNN_ROUND_TWICE);
 }
 
 static void dequantize_case(trial *self)
 {
-    add_operands(self, &dnn_convert_family, 1);
-    self->op.output->type = DNN_FLOAT32;
-    self->op.formats[0] = (dnn_quant_params){2 + trial_real(self), trial_level(self, self->type)};
+    add_operands(self, &dnn_convert_family);
+    self->op->outputs[0]->type = DNN_FLOAT32;
+    self->op->formats[0] = (dnn_quant_params){2 + trial_real(self), trial_level(self, self->type)};
 }
 
 static void lookup_case(trial *self)
 {
-    add_operands(self, &dnn_lookup_family, 1);
-    dnn_type type = self->op.output->type = random_type(self);
+    add_operands(self, &dnn_lookup_family);
+    dnn_type type = self->op->outputs[0]->type = random_type(self);
     size_t count = (size_t)1 << 8 * dnn_type_size(self->type);
     void *table = trial_alloc(self, count, dnn_type_size(type));
     for (size_t i = 0; i < count; i++)
         dnn_level_set(type, table, i, trial_between(self, 0, UINT16_MAX));
-    self->op.table = table;
+    dnn_lookup_of(self->op)->table = table;
 }
 
 static void accumulate_case(trial *self)
 {
-    dnn_op *op = &self->op;
-    add_operands(self, &dnn_accumulate_family, 1);
-    op->pooling.kind = self->seed % 2 ? DNN_POOL_MAX : DNN_POOL_SUM;
-    op->output->rows = op->output->width = 1;
-    op->output->type = self->seed % 2 ? self->type : DNN_INT32;
+    dnn_op *op = add_operands(self, &dnn_accumulate_family);
+    dnn_pooling_of(op)->kind = self->seed % 2 ? DNN_POOL_MAX : DNN_POOL_SUM;
+    op->outputs[0]->rows = op->outputs[0]->width = 1;
+    op->outputs[0]->type = self->seed % 2 ? self->type : DNN_INT32;
     op->formats[0] = (dnn_quant_params){1, trial_level(self, self->type)};
 }
 
 /* From bytes to the trial's type. Small steps and many classes make the longest shifts. */
 static void integer_softmax_case(trial *self)
 {
-    dnn_op *op = &self->op;
-    add_operands(self, &dnn_integer_softmax_family, 1);
+    dnn_op *op = add_operands(self, &dnn_integer_softmax_family);
     if (self->seed % 4 == 1) {
         int channels = trial_between(self, 64, 5000);
         op->inputs[0] = trial_tensor(self, 1, 2, channels);
-        op->output = trial_tensor(self, 1, 2, channels);
+        op->outputs[0] = trial_tensor(self, 1, 2, channels);
     }
     dnn_type type = op->inputs[0]->type = self->seed % 3 ? DNN_INT8 : DNN_UINT8;
     float step = ldexpf(1.5F + trial_real(self) / 2, trial_size(self, -12, 1, -4));
-    require(
-        dnn_integer_softmax_prepare(&op->integer_softmax, type, step, 1, &self->heap, &self->error),
-        &self->error);
+    require(dnn_integer_softmax_prepare(dnn_integer_softmax_of(op), type, step, 1, &self->heap,
+                                        &self->error),
+            &self->error);
 }
 
 const kernel_case integer_cases[] = {

@@ -1,7 +1,10 @@
 /* The operations that the kernel harness tries. A new kind needs a function and a table row. */
 #include "kernel_trial.h"
 
-#include "ops/winograd.h"
+#include "backends/cpu/scratch.h"
+#include "ops/elementwise.h"
+#include "ops/matmul.h"
+#include "ops/pool.h"
 #include "unit.h"
 
 static bool one_in(trial *self, int count)
@@ -43,15 +46,15 @@ static void add_tensors(trial *self, const dnn_window *window, int inputs, int o
         rows = window->y.size;
         width = window->x.size;
     }
-    self->op.inputs[0] = trial_tensor(self, rows, width, inputs);
-    self->op.output = trial_tensor(self, output_size(&window->y, rows, is_transposed),
-                                   output_size(&window->x, width, is_transposed), outputs);
+    self->op->inputs[0] = trial_tensor(self, rows, width, inputs);
+    self->op->outputs[0] = trial_tensor(self, output_size(&window->y, rows, is_transposed),
+                                        output_size(&window->x, width, is_transposed), outputs);
 }
 
 void trial_add_activation(trial *self)
 {
-    dnn_activation *activation = &self->op.activation;
-    int channels = self->op.output->channels;
+    dnn_activation *activation = &self->op->epilogue.activation;
+    int channels = self->op->outputs[0]->channels;
     *activation = DNN_NO_ACTIVATION;
     if (one_in(self, 3))
         activation->slope = 0.1F;
@@ -65,17 +68,31 @@ void trial_add_activation(trial *self)
     activation->slopes = slopes;
 }
 
+static void add_filters(trial *self, const dnn_data *data)
+{
+    require(data, &self->error);
+    dnn_tensor *filters = trial_alloc(self, 1, sizeof *filters);
+    *filters = (dnn_tensor){.type = data->type,
+                            .rows = self->op->outputs[0]->channels,
+                            .width = 1,
+                            .channels = (int)dnn_conv_depth(self->op),
+                            .storage = DNN_CONSTANT,
+                            .constant = data,
+                            .root = filters};
+    self->op->inputs[DNN_CONV_FILTERS] = filters;
+}
+
 static void add_float_weights(trial *self, size_t count)
 {
-    dnn_op *op = &self->op;
-    const dnn_tensor *output = op->output;
+    dnn_op *op = self->op;
+    const dnn_tensor *output = op->outputs[0];
     float *bias = trial_alloc(self, output->channels, sizeof *bias);
     for (int c = 0; c < output->channels; c++)
         bias[c] = trial_real(self);
-    op->conv.bias = bias;
+    dnn_conv_of(op)->bias = bias;
     float bound = 1 / sqrtf((float)dnn_conv_depth(op));
-    op->conv.filters =
-        dnn_data_random(&self->heap, self->random_state, count, -bound, bound, &self->error);
+    add_filters(
+        self, dnn_data_random(&self->heap, self->random_state, count, -bound, bound, &self->error));
     if (!self->is_large && one_in(self, 3))
         op->inputs[1] = trial_tensor(self, output->rows, output->width, output->channels);
     trial_add_activation(self);
@@ -83,15 +100,15 @@ static void add_float_weights(trial *self, size_t count)
 
 static void add_integer_weights(trial *self, size_t count)
 {
-    dnn_op *op = &self->op;
-    int channels = op->output->channels;
+    dnn_op *op = self->op;
+    int channels = op->outputs[0]->channels;
     dnn_type like_data = self->type == DNN_UINT16 ? DNN_INT16 : self->type;
     dnn_type type = self->is_large || one_in(self, 2) ? like_data : DNN_INT8;
     type = !self->is_large && one_in(self, 10) ? DNN_INT16 : type;
     void *filters = trial_alloc(self, count, dnn_type_size(type));
     for (size_t i = 0; i < count; i++)
         dnn_level_set(type, filters, i, trial_level(self, type));
-    op->conv.filters = dnn_data_in_memory(&self->heap, type, count, filters, &self->error);
+    add_filters(self, dnn_data_in_memory(&self->heap, type, count, filters, &self->error));
     int64_t *bias = trial_alloc(self, channels, sizeof *bias);
     int32_t *zero_points = trial_alloc(self, channels, sizeof *zero_points);
     double product = (double)dnn_type_max(type) * (double)dnn_type_max(self->type);
@@ -100,25 +117,24 @@ static void add_integer_weights(trial *self, size_t count)
         bias[c] = (int64_t)(trial_real(self) * product);
         zero_points[c] = type != DNN_UINT8 ? 0 : is_centred ? 128 : trial_between(self, 100, 150);
     }
-    op->conv.integer_bias = bias;
-    op->conv.filter_zero_points = zero_points;
+    dnn_conv_of(op)->integer_bias = bias;
+    dnn_conv_of(op)->filter_zero_points = zero_points;
     double depth = (double)dnn_conv_depth(op);
-    op->conv.sum_bits = (int)ceil(log2(4.1 * product * (depth + 1))) + 1;
-    trial_add_requant(self, product * sqrt(depth), op->conv.sum_bits);
+    dnn_conv_of(op)->sum_bits = (int)ceil(log2(4.1 * product * (depth + 1))) + 1;
+    trial_add_requant(self, product * sqrt(depth), dnn_conv_of(op)->sum_bits);
 }
 
 static void build_conv(trial *self, dnn_conv conv, int group_inputs, int group_outputs)
 {
-    self->op.family = &dnn_conv_family;
-    self->op.conv = conv;
+    trial_op(self, &dnn_conv_family);
+    *dnn_conv_of(self->op) = conv;
     add_tensors(self, &conv.window, conv.groups * group_inputs, conv.groups * group_outputs,
                 conv.is_transposed);
-    size_t count = dnn_conv_depth(&self->op) * self->op.output->channels;
+    size_t count = dnn_conv_depth(self->op) * self->op->outputs[0]->channels;
     if (self->type == DNN_FLOAT32)
         add_float_weights(self, count);
     else
         add_integer_weights(self, count);
-    require(self->op.conv.filters, &self->error);
 }
 
 static void conv(trial *self)
@@ -179,15 +195,46 @@ static void depthwise(trial *self)
     build_conv(self, shape, 1, self->is_large || !one_in(self, 3) ? 1 : trial_between(self, 2, 8));
 }
 
+/* Mostly a stack of matrices, some deeper than a panel; sometimes a window of computed filters. */
+static void matmul(trial *self)
+{
+    dnn_op *op = trial_op(self, &dnn_matmul_family);
+    dnn_conv *conv = dnn_conv_of(op);
+    bool has_window = self->seed % 4 == 3;
+    conv->window = has_window ? random_window(self) : dnn_window_of_size(1, 1);
+    conv->is_transposed = has_window && one_in(self, 3);
+    conv->groups = trial_size(self, 1, 3, 3);
+    int inputs = trial_size(self, 1, has_window ? 9 : 280, 64);
+    int channels = conv->groups * trial_size(self, 1, 70, 197);
+    add_tensors(self, &conv->window, conv->groups * inputs, channels, conv->is_transposed);
+    op->inputs[DNN_MATMUL_RIGHT] =
+        trial_tensor(self, conv->window.y.size, conv->window.x.size * inputs, channels);
+    double depth = (double)dnn_conv_depth(op);
+    double product = (double)dnn_type_max(self->type) * (double)dnn_type_max(self->type);
+    float *bias = trial_alloc(self, channels, sizeof *bias);
+    int64_t *integer_bias = trial_alloc(self, channels, sizeof *integer_bias);
+    for (int c = 0; c < channels; c++) {
+        bias[c] = trial_real(self);
+        integer_bias[c] = (int64_t)(bias[c] * product);
+    }
+    conv->bias = bias;
+    conv->integer_bias = integer_bias;
+    if (self->type == DNN_FLOAT32) {
+        trial_add_activation(self);
+        return;
+    }
+    conv->sum_bits = (int)ceil(log2(4.1 * product * (depth + 1))) + 1;
+    trial_add_requant(self, product * sqrt(depth), conv->sum_bits);
+}
+
 static void build_pool(trial *self, dnn_pool_kind kind)
 {
-    dnn_op *op = &self->op;
-    op->family = &dnn_pool_family;
-    op->pooling = (dnn_pooling){random_window(self), kind};
-    op->pooling.counts_padding = one_in(self, 2);
+    dnn_op *op = trial_op(self, &dnn_pool_family);
+    *dnn_pooling_of(op) = (dnn_pooling){random_window(self), kind};
+    dnn_pooling_of(op)->counts_padding = one_in(self, 2);
     int channels = trial_size(self, 1, 40, 128);
-    add_tensors(self, &op->pooling.window, channels, channels, false);
-    op->activation = DNN_NO_ACTIVATION;
+    add_tensors(self, &dnn_pooling_of(op)->window, channels, channels, false);
+    op->epilogue.activation = DNN_NO_ACTIVATION;
     if (self->type != DNN_FLOAT32)
         trial_add_requant(self, (double)dnn_type_max(self->type), 24);
 }
@@ -200,7 +247,7 @@ static void max_pool(trial *self)
 static void argmax_pool(trial *self)
 {
     build_pool(self, DNN_POOL_ARGMAX);
-    self->op.output->type = DNN_UINT8;
+    self->op->outputs[0]->type = DNN_UINT8;
 }
 
 static void mean_pool(trial *self)
@@ -210,25 +257,25 @@ static void mean_pool(trial *self)
 
 static void build_arithmetic(trial *self, dnn_binary function)
 {
-    dnn_op *op = &self->op;
+    dnn_op *op = trial_op(self, &dnn_arithmetic_family);
     dnn_window point = dnn_window_of_size(1, 1);
     int channels = trial_size(self, 1, 40, 128);
-    op->family = &dnn_arithmetic_family;
-    op->arithmetic = (dnn_arithmetic){function, {1, 1}};
+
+    *dnn_arithmetic_of(op) = (dnn_arithmetic){function, {1, 1}};
     add_tensors(self, &point, channels, channels, false);
     bool is_spread = !self->is_large && one_in(self, 3);
-    op->inputs[1] = trial_tensor(self, is_spread ? 1 : op->output->rows,
-                                 is_spread ? 1 : op->output->width, channels);
+    op->inputs[1] = trial_tensor(self, is_spread ? 1 : op->outputs[0]->rows,
+                                 is_spread ? 1 : op->outputs[0]->width, channels);
     if (self->type == DNN_FLOAT32) {
         trial_add_activation(self);
         return;
     }
     double largest = (double)dnn_type_max(self->type);
     if (function == DNN_BINARY_ADD)
-        op->arithmetic.weights[0] = trial_between(self, 1, 100);
-    trial_add_requant(self,
-                      largest * (function == DNN_BINARY_ADD ? op->arithmetic.weights[0] : largest),
-                      dnn_type_size(self->type) == 1 ? 18 : 34);
+        dnn_arithmetic_of(op)->weights[0] = trial_between(self, 1, 100);
+    trial_add_requant(
+        self, largest * (function == DNN_BINARY_ADD ? dnn_arithmetic_of(op)->weights[0] : largest),
+        dnn_type_size(self->type) == 1 ? 18 : 34);
 }
 
 static void add(trial *self)
@@ -252,6 +299,7 @@ const kernel_case kernel_cases[] = {
     {"multiply", multiply},
     {"deep", deep},
     {"dense", dense},
+    {"matmul", matmul},
     {"winograd", winograd, .is_float_only = true},
     {"argmax_pool", argmax_pool, .is_float_only = true},
     {"unpool", unpool_case, .is_float_only = true},
@@ -261,8 +309,8 @@ const kernel_case kernel_cases[] = {
     {"interpolate", interpolate_case},
     {"running_total", running_total_case, .is_float_only = true},
     {"copy", copy_case},
-    {"remap", remap_case},
     {"gather", gather_case},
+    {"transpose", transpose_case},
     {"shuffle", shuffle_case},
     {NULL},
 };

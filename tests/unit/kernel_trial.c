@@ -3,7 +3,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "ops/winograd.h"
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/scratch.h"
 #include "unit.h"
 
 enum { GUARD = 0xff, TIMED_PASSES = 5 };
@@ -39,11 +40,19 @@ void *trial_alloc(trial *self, size_t count, size_t size)
     return block;
 }
 
+dnn_op *trial_op(trial *self, const dnn_family *family)
+{
+    self->op = dnn_op_create(&self->heap, family, "trial", &self->error);
+    require(self->op, &self->error);
+    return self->op;
+}
+
 dnn_tensor *trial_tensor(trial *self, int rows, int width, int channels)
 {
     dnn_tensor *tensor = trial_alloc(self, 1, sizeof *tensor);
     int gap = self->is_large || trial_between(self, 0, 2) ? 0 : trial_between(self, 1, 5);
-    *tensor = (dnn_tensor){"tensor", 0, self->type, rows, width, channels};
+    *tensor = (dnn_tensor){
+        .name = "tensor", .type = self->type, .rows = rows, .width = width, .channels = channels};
     tensor->root = tensor;
     tensor->pixel_stride = channels + gap;
     return tensor;
@@ -69,8 +78,11 @@ static dnn_view make_view(trial *self, const dnn_tensor *tensor)
 
 void trial_fill_inputs(trial *self)
 {
-    for (int i = 0; i < DNN_MAX_OP_INPUTS && self->op.inputs[i]; i++) {
-        const dnn_tensor *tensor = self->op.inputs[i];
+    self->inputs = trial_alloc(self, self->op->input_count, sizeof *self->inputs);
+    for (int i = 0; i < self->op->input_count; i++) {
+        const dnn_tensor *tensor = self->op->inputs[i];
+        if (!tensor || dnn_op_packs(self->op, i))
+            continue;
         self->inputs[i] = make_view(self, tensor);
         for (int at = 0; at < tensor->rows * tensor->width; at++) {
             void *pixel = dnn_pixel(&self->inputs[i], at / tensor->width, at % tensor->width);
@@ -86,7 +98,7 @@ void trial_fill_inputs(trial *self)
 
 static double *take_output(trial *self, const dnn_view *view)
 {
-    const dnn_tensor *tensor = self->op.output;
+    const dnn_tensor *tensor = self->op->outputs[0];
     size_t channels = tensor->channels;
     double *elements = trial_alloc(self, channels * tensor->rows * tensor->width, sizeof *elements);
     for (int at = 0; at < tensor->rows * tensor->width; at++) {
@@ -106,7 +118,7 @@ static void *pack_blocks(trial *self, const dnn_kernel *kernel, const dnn_blocki
     require(packed && staging, &self->error);
     for (int block = 0; kernel->pack && block < blocking->count; block++)
         require(
-            kernel->pack(&self->op, block, packed + block * blocking->bytes, staging, &self->error),
+            kernel->pack(self->op, block, packed + block * blocking->bytes, staging, &self->error),
             &self->error);
     free(staging);
     return packed;
@@ -116,7 +128,7 @@ static void run_in_pieces(trial *self, const dnn_kernel *kernel, const dnn_call 
                           size_t block_bytes)
 {
     dnn_call call = *whole;
-    int multiple = dnn_winograd_band_multiple(&self->op);
+    int multiple = dnn_cpu_band_multiple(self->op);
     for (int row = 0; row < whole->rows.end; row = call.rows.end) {
         size_t end = (size_t)trial_between(self, row + 1, whole->rows.end);
         call.rows = (dnn_rows){row, dnn_min((int)dnn_round_up(end, multiple), whole->rows.end)};
@@ -124,7 +136,7 @@ static void run_in_pieces(trial *self, const dnn_kernel *kernel, const dnn_call 
             call.first_block = block;
             call.end_block = trial_between(self, block + 1, whole->end_block);
             call.packed = (const char *)whole->packed + block * block_bytes;
-            kernel->run(&self->op, &call);
+            kernel->run(self->op, &call);
         }
     }
 }
@@ -138,16 +150,17 @@ static double now(void)
 
 double *trial_run(trial *self, const dnn_kernel *kernel, bool in_pieces, double *seconds)
 {
-    const dnn_op *op = &self->op;
+    const dnn_op *op = self->op;
     dnn_blocking blocking = kernel->blocking ? kernel->blocking(op) : (dnn_blocking){.count = 1};
     void *packed = pack_blocks(self, kernel, &blocking);
+    dnn_view output = make_view(self, op->outputs[0]);
     dnn_call call = {
-        .inputs = {self->inputs[0], self->inputs[1]},
-        .output = make_view(self, op->output),
+        .inputs = self->inputs,
+        .outputs = &output,
         .rows = {0, dnn_op_rows(op)},
         .end_block = blocking.count,
         .packed = packed,
-        .scratch = dnn_alloc_aligned(dnn_op_scratch_bytes(op), &self->error),
+        .scratch = dnn_alloc_aligned(dnn_kernel_scratch_bytes(kernel, op), &self->error),
     };
     require(call.scratch, &self->error);
     *seconds = INFINITY;
@@ -161,7 +174,7 @@ double *trial_run(trial *self, const dnn_kernel *kernel, bool in_pieces, double 
     }
     free(call.scratch);
     free(packed);
-    return take_output(self, &call.output);
+    return take_output(self, &output);
 }
 
 void trial_start(trial *self, const kernel_case *kind, dnn_type type, int seed, bool is_large)
@@ -177,7 +190,7 @@ void trial_start(trial *self, const kernel_case *kind, dnn_type type, int seed, 
 
 bool trial_agrees(const trial *self, const double *actual, const double *expected, double tolerance)
 {
-    const dnn_tensor *output = self->op.output;
+    const dnn_tensor *output = self->op->outputs[0];
     for (int i = 0; i < output->rows * output->width * output->channels; i++) {
         if (!(fabs(actual[i] - expected[i]) <= tolerance * fmax(1, fabs(expected[i])))) {
             print_error("element %d is %.9g, not %.9g\n", i, actual[i], expected[i]);

@@ -13,10 +13,10 @@ typedef struct trial {
     bool is_one_window;
     float input_range; /* of float inputs, to either side of 0 */
     dnn_type type;
-    dnn_op op;
+    dnn_op *op;
     dnn_heap heap;
     dnn_error error;
-    dnn_view inputs[DNN_MAX_OP_INPUTS];
+    dnn_view *inputs;
 } trial;
 
 /* Fills in the trial's operation. */
@@ -52,6 +52,9 @@ int32_t trial_level(trial *self, dnn_type type);
 void *trial_alloc(trial *self, size_t count, size_t size);
 dnn_tensor *trial_tensor(trial *self, int rows, int width, int channels);
 
+/* Makes the trial's operation, which has no tensors yet. */
+dnn_op *trial_op(trial *self, const dnn_family *family);
+
 void trial_add_activation(trial *self);
 
 /* Brings sums of about `typical` into the output's range; no sum has more than `sum_bits`. */
@@ -59,8 +62,8 @@ void trial_add_requant(trial *self, double typical, int sum_bits);
 
 /* The cases of pixel_cases.c. */
 void unary_case(trial *self), lrn_case(trial *self), softmax_case(trial *self),
-    running_total_case(trial *self), copy_case(trial *self), remap_case(trial *self),
-    gather_case(trial *self), shuffle_case(trial *self), interpolate_case(trial *self),
+    running_total_case(trial *self), copy_case(trial *self), gather_case(trial *self),
+    transpose_case(trial *self), shuffle_case(trial *self), interpolate_case(trial *self),
     unpool_case(trial *self);
 
 /* Gives the operation's inputs their values. */

@@ -1,6 +1,11 @@
 /* The harness's operations that have no weights. */
 #include "kernel_trial.h"
 
+#include "ops/elementwise.h"
+#include "ops/interpolate.h"
+#include "ops/move.h"
+#include "ops/normalize.h"
+#include "ops/pool.h"
 #include "unit.h"
 
 static void add_like_tensors(trial *self, const dnn_family *family, int most_channels)
@@ -8,10 +13,9 @@ static void add_like_tensors(trial *self, const dnn_family *family, int most_cha
     int rows = trial_size(self, 1, 4, 28);
     int width = trial_size(self, 1, 9, 28);
     int channels = trial_size(self, 1, most_channels, 128);
-    self->op.family = family;
-    self->op.activation = DNN_NO_ACTIVATION;
-    self->op.inputs[0] = trial_tensor(self, rows, width, channels);
-    self->op.output = trial_tensor(self, rows, width, channels);
+    trial_op(self, family);
+    self->op->inputs[0] = trial_tensor(self, rows, width, channels);
+    self->op->outputs[0] = trial_tensor(self, rows, width, channels);
 }
 
 void unary_case(trial *self)
@@ -24,7 +28,7 @@ void unary_case(trial *self)
         {DNN_UNARY_SWISH, 1.7F}, {DNN_UNARY_TANH},      {DNN_UNARY_ABS},
         {DNN_UNARY_NEG},
     };
-    self->op.unary = functions[(self->seed + 9) % DNN_COUNT(functions)];
+    *dnn_unary_of(self->op) = functions[(self->seed + 9) % DNN_COUNT(functions)];
     self->input_range = self->seed < DNN_COUNT(functions) ? 6 : 80;
     trial_add_activation(self);
 }
@@ -32,23 +36,23 @@ void unary_case(trial *self)
 void lrn_case(trial *self)
 {
     add_like_tensors(self, &dnn_lrn_family, 300);
-    self->op.lrn = (dnn_lrn){trial_size(self, 1, 8, 5), 0.3F, 0.75F};
-    self->op.lrn.bias = (float)trial_between(self, 1, 20) / 10;
+    *dnn_lrn_of(self->op) = (dnn_lrn){trial_size(self, 1, 32, 5), 0.3F, 0.75F};
+    dnn_lrn_of(self->op)->bias = (float)trial_between(self, 1, 20) / 10;
     self->input_range = 10;
 }
 
 void softmax_case(trial *self)
 {
     add_like_tensors(self, &dnn_softmax_family, 100);
-    self->op.is_log_softmax = self->seed % 2;
+    dnn_softmax_of(self->op)->is_log = self->seed % 2;
     self->input_range = self->seed % 3 ? 3 : 200;
 }
 
 void running_total_case(trial *self)
 {
     add_like_tensors(self, &dnn_accumulate_family, 40);
-    self->op.pooling.kind = self->seed % 2 ? DNN_POOL_MAX : DNN_POOL_SUM;
-    self->op.output->rows = self->op.output->width = 1;
+    dnn_pooling_of(self->op)->kind = self->seed % 2 ? DNN_POOL_MAX : DNN_POOL_SUM;
+    self->op->outputs[0]->rows = self->op->outputs[0]->width = 1;
 }
 
 void copy_case(trial *self)
@@ -68,45 +72,45 @@ static const int *random_sources(trial *self, int count)
     return sources;
 }
 
-void remap_case(trial *self)
-{
-    add_like_tensors(self, &dnn_remap_family, 70);
-    dnn_op *op = &self->op;
-    op->remap.rows = random_sources(self, op->output->rows);
-    op->remap.columns = random_sources(self, op->output->width);
-    op->remap.channels = random_sources(self, op->output->channels);
-    op->remap.fill = 7;
-}
-
 void gather_case(trial *self)
 {
-    add_like_tensors(self, &dnn_gather_family, 40);
-    const dnn_tensor *input = self->op.inputs[0];
+    add_like_tensors(self, &dnn_gather_family, 70);
+    dnn_op *op = self->op;
+    dnn_gather_of(op)->rows = random_sources(self, op->outputs[0]->rows);
+    dnn_gather_of(op)->columns = random_sources(self, op->outputs[0]->width);
+    dnn_gather_of(op)->channels = random_sources(self, op->outputs[0]->channels);
+    dnn_gather_of(op)->fill = 7;
+}
+
+void transpose_case(trial *self)
+{
+    add_like_tensors(self, &dnn_transpose_family, 40);
+    const dnn_tensor *input = self->op->inputs[0];
     static const dnn_order orders[] = {{{2, 0, 1}}, {{1, 0, 2}}, {{0, 2, 1}}, {{0, 1, 2}}};
     dnn_layout plain =
         dnn_layout_plain(&(dnn_shape){3, {input->rows, input->width, input->channels}});
     dnn_layout turned = dnn_layout_transposed(&plain, orders[self->seed % DNN_COUNT(orders)]);
-    self->op.gather = dnn_layout_simplified(&turned);
+    *dnn_transpose_of(self->op) = dnn_layout_simplified(&turned);
 }
 
 /* ShuffleNet's interleaving of groups, sometimes reversed, without the first few of each. */
 void shuffle_case(trial *self)
 {
-    dnn_op *op = &self->op;
+    dnn_op *op = trial_op(self, &dnn_transpose_family);
     int rows = trial_size(self, 1, 4, 28);
     int width = trial_size(self, 1, 9, 28);
     int groups = trial_size(self, 2, 4, 2);
     int members = trial_size(self, 1, 160, 58);
     int kept = trial_size(self, 1, members, members);
-    op->family = &dnn_gather_family;
+
     op->inputs[0] = trial_tensor(self, rows, width, groups * members);
-    op->output = trial_tensor(self, rows, width, groups * kept);
+    op->outputs[0] = trial_tensor(self, rows, width, groups * kept);
     dnn_layout layout = dnn_layout_plain(&(dnn_shape){4, {rows, width, groups, members}});
     dnn_layout_slice(&layout, 3, members - kept, kept, 1);
     if (self->seed % 3 == 1)
         dnn_layout_slice(&layout, 2, groups - 1, groups, -1);
     layout = dnn_layout_transposed(&layout, (dnn_order){{0, 1, 3, 2}});
-    op->gather = dnn_layout_simplified(&layout);
+    *dnn_transpose_of(op) = dnn_layout_simplified(&layout);
 }
 
 static const dnn_blend *random_blends(trial *self, int count)
@@ -120,8 +124,8 @@ static const dnn_blend *random_blends(trial *self, int count)
 void interpolate_case(trial *self)
 {
     add_like_tensors(self, &dnn_interpolate_family, 40);
-    self->op.interpolation.rows = random_blends(self, self->op.output->rows);
-    self->op.interpolation.columns = random_blends(self, self->op.output->width);
+    dnn_interpolation_of(self->op)->rows = random_blends(self, self->op->outputs[0]->rows);
+    dnn_interpolation_of(self->op)->columns = random_blends(self, self->op->outputs[0]->width);
     if (self->type != DNN_FLOAT32)
         trial_add_requant(self, 0x1p32 * (double)dnn_type_max(self->type), 49);
 }
@@ -129,13 +133,13 @@ void interpolate_case(trial *self)
 void unpool_case(trial *self)
 {
     add_like_tensors(self, &dnn_unpool_family, 40);
-    dnn_op *op = &self->op;
+    dnn_op *op = self->op;
     const dnn_tensor *input = op->inputs[0];
     dnn_window_axis axis = {trial_size(self, 2, 16, 2), 1, 1};
     axis.stride = axis.size;
-    op->pooling.window = (dnn_window){axis, axis};
+    dnn_pooling_of(op)->window = (dnn_window){axis, axis};
     op->inputs[1] = trial_tensor(self, input->rows, input->width, input->channels);
     op->inputs[1]->type = DNN_UINT8;
-    op->output->rows = input->rows * axis.size + self->seed % 2;
-    op->output->width = input->width * axis.size + self->seed % 2;
+    op->outputs[0]->rows = input->rows * axis.size + self->seed % 2;
+    op->outputs[0]->width = input->width * axis.size + self->seed % 2;
 }

@@ -12,16 +12,19 @@ enum { SEEDS = 24 };
 static int check_trial(trial *self, int seed)
 {
     double seconds;
-    const dnn_kernel *reference = dnn_choose_kernel(NULL, &self->op);
+    const dnn_kernel *reference = self->op->family->reference;
     const double *expected = trial_run(self, reference, false, &seconds);
     int checked = 0;
     for (const dnn_isa *isa = dnn_isas; isa->name; isa++) {
-        const dnn_kernel *kernel =
-            isa->is_supported() ? dnn_choose_kernel(isa, &self->op) : reference;
+        if (!isa->is_supported())
+            continue;
+        const dnn_kernel *kernel = dnn_isa_kernel(isa, NULL, self->op);
+        assert_string_equal(kernel->name, dnn_cpu_kernel_for(self->op)->name);
         if (kernel == reference)
             continue;
+        bool may_differ = self->type == DNN_FLOAT32 && !kernel->is_exact;
         const double *whole = trial_run(self, kernel, false, &seconds);
-        if (!trial_agrees(self, whole, expected, self->type == DNN_FLOAT32 ? 2e-5 : 0) ||
+        if (!trial_agrees(self, whole, expected, may_differ ? 2e-5 : 0) ||
             !trial_agrees(self, trial_run(self, kernel, true, &seconds), whole, 0))
             fail_msg("%s, %s, %s, seed %d", kernel->name, isa->name, dnn_type_name(self->type),
                      seed);
@@ -50,11 +53,11 @@ static void time_case(const kernel_case *kind, dnn_type type)
     trial self;
     double slow, fast;
     trial_start(&self, kind, type, 0, true);
-    trial_run(&self, dnn_choose_kernel(NULL, &self.op), false, &slow);
+    trial_run(&self, self.op->family->reference, false, &slow);
     for (const dnn_isa *isa = dnn_isas; isa->name; isa++) {
         if (!isa->is_supported())
             continue;
-        const dnn_kernel *kernel = dnn_choose_kernel(isa, &self.op);
+        const dnn_kernel *kernel = dnn_isa_kernel(isa, NULL, self.op);
         trial_run(&self, kernel, false, &fast);
         printf("%-12s %-8s %-12s %-22s %9.1f %8.1f\n", kind->name, dnn_type_name(type), isa->name,
                kernel->name, fast * 1e6, slow / fast);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "api/model.h"
-#include "plan/plan.h"
+#include "backends/compile.h"
 #include "unit.h"
 
 typedef struct fixture {
@@ -19,10 +19,10 @@ static int set_up(void **state)
     fixture *self = *state = test_calloc(1, sizeof *self);
     dnn_error *error = &self->error;
     self->model = dnn_model_open(TESTDATA "/fashion/model.onnx", NULL, error);
-    require(self->model && dnn_model_fold(self->model, false, error) &&
-                dnn_lower(&self->model->graph, lowering, &self->program, error) &&
-                dnn_plan_make(&self->program, &lowering.plan, &self->plan, error),
-            error);
+    require(
+        self->model && dnn_model_fold(self->model, false, error) &&
+            dnn_compile(&self->model->graph, lowering, NULL, &self->program, &self->plan, error),
+        error);
     return 0;
 }
 
@@ -45,7 +45,7 @@ static void expect_rejection(fixture *self, const char *cause)
 /* Operation 0 is the load, and the next two are 3x3 convolutions. */
 static size_t *offsets_of(const fixture *self, int op)
 {
-    return self->plan.offsets + self->program.ops[op]->output->first_slot;
+    return self->plan.offsets + self->program.ops[op]->outputs[0]->first_slot;
 }
 
 static dnn_step *second_band(const fixture *self)
@@ -124,19 +124,11 @@ static void row_skipped(void **state)
     expect_rejection(*state, "is skipped");
 }
 
-static int two_rows(const dnn_target *target, const dnn_op *op)
-{
-    (void)target;
-    (void)op;
-    return 2;
-}
-
 static void band_off_its_multiple(void **state)
 {
     fixture *self = *state;
-    dnn_target target = *self->program.target;
-    target.band_multiple = two_rows;
-    self->program.target = &target;
+    for (int i = 0; i < self->program.op_count; i++)
+        self->program.ops[i]->kernel.band_multiple = 2;
     split_step(self, 1, 2);
     require(dnn_plan_check(&self->program, &self->plan, &self->error), &self->error);
     split_step(self, 2, 3);
@@ -195,7 +187,7 @@ static void in_place_but_one_row_off(void **state)
 {
     fixture *self = *state;
     int sum = 0;
-    while (!self->program.ops[sum]->inputs[1])
+    while (self->program.ops[sum]->input_count < 2 || !self->program.ops[sum]->inputs[1])
         sum++;
     const size_t *addend = self->plan.offsets + self->program.ops[sum]->inputs[1]->first_slot;
     offsets_of(self, sum)[0] = addend[0];

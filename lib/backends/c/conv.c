@@ -12,7 +12,8 @@ static dnn_sum_range range_of(const dnn_op *op, const int32_t *filters, int chan
     int64_t most = dnn_type_max(op->inputs[0]->type) - op->formats[0].zero_point;
     least = least < 0 ? least : 0;
     most = most > 0 ? most : 0;
-    dnn_sum_range range = {op->conv.integer_bias[channel], op->conv.integer_bias[channel]};
+    dnn_sum_range range = {dnn_conv_of(op)->integer_bias[channel],
+                           dnn_conv_of(op)->integer_bias[channel]};
     for (size_t i = 0; i < depth; i++) {
         int64_t weight = filters[channel * depth + i];
         range.low += weight * (weight > 0 ? least : most);
@@ -25,23 +26,23 @@ static bool write_portable(dnn_writer *self, const void *filters, dnn_type filte
                            bool is_wide)
 {
     const dnn_op *op = self->op;
-    size_t channels = (size_t)op->output->channels;
+    size_t channels = (size_t)op->outputs[0]->channels;
     int32_t *bias = dnn_heap_alloc(&self->work, channels, sizeof *bias, self->error);
     if (!bias || !dnn_begin_layer(self, "conv"))
         return false;
-    dnn_window_field(self, &op->conv.window);
-    dnn_field(self, "groups", "%d", op->conv.groups);
-    if (op->conv.is_transposed)
+    dnn_window_field(self, &dnn_conv_of(op)->window);
+    dnn_field(self, "groups", "%d", dnn_conv_of(op)->groups);
+    if (dnn_conv_of(op)->is_transposed)
         dnn_field(self, "is_transposed", "true");
     if (filters) {
         dnn_field(self, "filter_type", "%s", dnn_kernel_type(filter_type));
         dnn_array_field(self, "filters",
-                        (dnn_array){NULL, filter_type, filters, op->conv.filters->count});
+                        (dnn_array){NULL, filter_type, filters, dnn_conv_filters(op)->count});
     }
-    dnn_convert(DNN_INT64, op->conv.integer_bias, DNN_INT32, bias, channels);
+    dnn_convert(DNN_INT64, dnn_conv_of(op)->integer_bias, DNN_INT32, bias, channels);
     if (is_wide)
         dnn_array_field(self, "wide_bias",
-                        (dnn_array){NULL, DNN_INT64, op->conv.integer_bias, channels});
+                        (dnn_array){NULL, DNN_INT64, dnn_conv_of(op)->integer_bias, channels});
     else
         dnn_array_field(self, "bias", (dnn_array){NULL, DNN_INT32, bias, channels});
     if (!dnn_requant_field(self))
@@ -50,16 +51,16 @@ static bool write_portable(dnn_writer *self, const void *filters, dnn_type filte
     return true;
 }
 
-bool dnn_write_correlation(dnn_writer *self)
+bool dnn_write_matmul(dnn_writer *self)
 {
-    return write_portable(self, NULL, DNN_INT8, self->op->conv.sum_bits > 32);
+    return write_portable(self, NULL, DNN_INT8, dnn_conv_of(self->op)->sum_bits > 32);
 }
 
 /* A product must fit a word too, which one of 16-bit levels and 16-bit weights may not. */
 static bool needs_wide_sums(const dnn_op *op, const dnn_sum_range *ranges)
 {
-    for (int c = 0; c < op->output->channels; c++) {
-        int64_t bias = op->conv.integer_bias[c];
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
+        int64_t bias = dnn_conv_of(op)->integer_bias[c];
         if (!dnn_range_fits_word(ranges[c]) ||
             !dnn_range_fits_word((dnn_sum_range){ranges[c].low - bias, ranges[c].high - bias}))
             return true;
@@ -73,10 +74,10 @@ static bool write_untiled(dnn_writer *self, const int32_t *filters, const dnn_su
     size_t depth = dnn_conv_depth(op);
     dnn_type type = dnn_filter_bytes(op) == 1 ? DNN_INT8 : DNN_INT16;
     void *ordered =
-        dnn_heap_alloc(&self->work, op->conv.filters->count, dnn_type_size(type), self->error);
+        dnn_heap_alloc(&self->work, dnn_conv_filters(op)->count, dnn_type_size(type), self->error);
     if (!ordered)
         return false;
-    for (int c = 0; c < op->output->channels; c++) {
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
         for (size_t i = 0; i < depth; i++)
             dnn_level_set(type, ordered, c * depth + i, dnn_patch_weight(op, filters, c, i));
     }
@@ -91,11 +92,12 @@ static bool is_level(dnn_type type, int64_t value)
 bool dnn_write_conv(dnn_writer *self)
 {
     const dnn_op *op = self->op;
-    int count = op->output->channels;
+    int count = op->outputs[0]->channels;
     dnn_heap *heap = &self->work;
-    int32_t *filters = dnn_heap_alloc(heap, op->conv.filters->count, sizeof *filters, self->error);
+    int32_t *filters =
+        dnn_heap_alloc(heap, dnn_conv_filters(op)->count, sizeof *filters, self->error);
     dnn_sum_range *ranges = dnn_heap_alloc(heap, count, sizeof *ranges, self->error);
-    dnn_channel_finish *channels = dnn_heap_alloc(heap, count, sizeof *channels, self->error);
+    dnn_channel_epilogue *channels = dnn_heap_alloc(heap, count, sizeof *channels, self->error);
     if (!filters || !ranges || !channels ||
         !dnn_conv_read_filters(op, 0, count, filters, self->error))
         return false;
@@ -108,11 +110,11 @@ bool dnn_write_conv(dnn_writer *self)
     if (conv.tiling.kind == DNN_TILING_NONE ||
         !is_level(op->inputs[0]->type, op->formats[0].zero_point))
         return write_untiled(self, filters, ranges);
-    conv.finish = dnn_choose_finish(&op->requant, ranges, count, channels);
-    if (conv.finish.form == DNN_FINISH_CALL && conv.tiling.kind == DNN_TILING_DEPTHWISE &&
-        conv.tiling.method == DNN_METHOD_VECTORS)
-        conv.tiling = dnn_depthwise_tiling(op, DNN_METHOD_PAIRS);
-    if (conv.finish.form != DNN_FINISH_NONE && conv.tiling.kind != DNN_TILING_NONE)
+    conv.epilogue = dnn_choose_epilogue(&op->epilogue.requant, ranges, count, channels);
+    if (conv.epilogue.form == DNN_EPILOGUE_CALL && conv.tiling.kind == DNN_TILING_DEPTHWISE &&
+        conv.tiling.method == DNN_MULTIPLY_VECTORS)
+        conv.tiling = dnn_depthwise_tiling(op, DNN_MULTIPLY_PAIRS);
+    if (conv.epilogue.form != DNN_EPILOGUE_NONE && conv.tiling.kind != DNN_TILING_NONE)
         return dnn_write_tiled(self, &conv);
     return write_untiled(self, filters, ranges);
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "backends/c/writer.h"
+#include "ops/elementwise.h"
 
 bool dnn_check_emitted_name(const char *name, dnn_error *error)
 {
@@ -17,14 +18,36 @@ bool dnn_check_emitted_name(const char *name, dnn_error *error)
     return true;
 }
 
-static const dnn_tensor *foreign_tensor(const dnn_op *op)
+static const dnn_tensor *first_foreign(dnn_tensor *const *tensors, int count)
 {
-    const dnn_tensor *tensors[] = {op->output, op->inputs[0], op->inputs[1]};
-    for (int i = 0; i < DNN_COUNT(tensors); i++) {
+    for (int i = 0; i < count; i++) {
         if (tensors[i] && !dnn_type_is_quantized(tensors[i]->type) && tensors[i]->type != DNN_INT32)
             return tensors[i];
     }
     return NULL;
+}
+
+static const dnn_tensor *foreign_tensor(const dnn_op *op)
+{
+    const dnn_tensor *output = first_foreign(op->outputs, op->output_count);
+    return output ? output : first_foreign(op->inputs, op->input_count);
+}
+
+dnn_kernel_choice dnn_c_choose_kernel(dnn_op *op, const dnn_plan_options *options)
+{
+    static const char *const names[] = {
+        [DNN_TILING_NONE] = "portable",
+        [DNN_TILING_DEPTHWISE] = "depthwise_assembly",
+        [DNN_TILING_MATRIX] = "matrix_assembly",
+    };
+    dnn_tiling tiling = dnn_tiling_for(dnn_target_for(options), op);
+    dnn_kernel_choice choice = {
+        .name = names[tiling.kind], .scratch_bytes = tiling.scratch_bytes, .band_multiple = 1};
+    if (dnn_op_is_port(op))
+        choice.name = "port";
+    else if (foreign_tensor(op) || !dnn_can_write_layer(op))
+        choice.name = "none";
+    return choice;
 }
 
 static bool check_op(const dnn_op *op, dnn_error *error)
@@ -36,7 +59,7 @@ static bool check_op(const dnn_op *op, dnn_error *error)
                            op->family->name, dnn_type_name(foreign->type));
     if (!dnn_op_is_port(op) && !dnn_can_write_layer(op))
         return dnn_fail(error, "'%s' (%s) cannot be emitted", op->name, op->family->name);
-    if (dnn_op_is_port(op) && dnn_port_tensor(op)->root->constant)
+    if (dnn_op_is_port(op) && !dnn_tensor_is_in_arena(dnn_op_result(op)))
         return dnn_fail(error, "output '%s' is a constant, which cannot be emitted", op->name);
     return true;
 }
@@ -135,7 +158,7 @@ static bool open_files(dnn_writer *self)
     dnn_write_banner(self, self->source);
     dnn_write_banner(self, self->constants);
     fprintf(self->source, "#include \"%s.h\"\n\n", self->name);
-    if (self->program->target->kind != DNN_TARGET_GENERIC) {
+    if (dnn_target_has(self->program->target, DNN_HAS_THUMB)) {
         self->assembly = dnn_folder_add(folder, self->error, "%s_kernels.S", self->name);
         if (!self->assembly)
             return false;

@@ -8,7 +8,7 @@ enum { DNN_MAX_EMITTED_NAME = 64 };
 
 static inline size_t dnn_port_bytes(const dnn_op *op)
 {
-    return (size_t)dnn_port_tensor(op)->rows * dnn_row_bytes(dnn_port_tensor(op));
+    return (size_t)dnn_op_result(op)->rows * dnn_row_bytes(dnn_op_result(op));
 }
 
 /* One run of the program: the bytes of each input and output, as the emitted code has them. */
@@ -23,6 +23,9 @@ typedef struct dnn_c_job {
     const char *name;       /* a C identifier, with which all public names start */
     const dnn_trial *trial; /* for a self-test; may be NULL */
 } dnn_c_job;
+
+/* An assembly kernel still gives way to portable C where the weights' values need 64-bit sums. */
+dnn_kernel_choice dnn_c_choose_kernel(dnn_op *op, const dnn_plan_options *options);
 
 bool dnn_check_emitted_name(const char *name, dnn_error *error);
 

@@ -102,8 +102,9 @@ bool dnn_begin_layer(dnn_writer *self, const char *kind)
     const dnn_op *op = self->op;
     fprintf(self->source, "static const mcu_%s layer%d = {\n", kind, self->layer);
     return tensor_field(self, "in", op->inputs[0], op->formats[0].zero_point) &&
-           tensor_field(self, "other", op->inputs[1], op->formats[1].zero_point) &&
-           tensor_field(self, "out", op->output, 0);
+           (op->input_count < 2 ||
+            tensor_field(self, "other", op->inputs[1], op->formats[1].zero_point)) &&
+           tensor_field(self, "out", op->outputs[0], 0);
 }
 
 void dnn_end_layer(dnn_writer *self, const char *kind)
@@ -143,8 +144,8 @@ bool dnn_write_requant(dnn_writer *self)
                                             [DNN_ROUND_FLOOR] = "FLOOR",
                                             [DNN_ROUND_AWAY] = "AWAY",
                                             [DNN_ROUND_TWICE] = "TWICE"};
-    const dnn_requant *requant = &self->op->requant;
-    int channels = self->op->output->channels;
+    const dnn_requant *requant = &self->op->epilogue.requant;
+    int channels = self->op->outputs[0]->channels;
     dnn_factor *positive = dnn_heap_alloc(&self->work, channels, sizeof *positive, self->error);
     dnn_factor *negative = dnn_heap_alloc(&self->work, channels, sizeof *negative, self->error);
     if (!positive || !negative)

@@ -24,13 +24,14 @@ static macro_name model_prefix(const dnn_writer *self)
 
 static const char *side_of(const dnn_op *op)
 {
-    return op->output ? "input" : "output";
+    return op->family == &dnn_load_family ? "input" : "output";
 }
 
 static macro_name port_prefix(const dnn_writer *self, const dnn_op *op)
 {
     macro_name name;
-    snprintf(name.text, sizeof name.text, "%s_%s%d", self->name, side_of(op), op->port.index);
+    snprintf(name.text, sizeof name.text, "%s_%s%d", self->name, side_of(op),
+             dnn_port_of(op)->index);
     return upper_case(name);
 }
 
@@ -42,13 +43,13 @@ static void write_scale(FILE *file, const char *prefix, float scale)
 
 static void write_port(const dnn_writer *self, FILE *file, const dnn_op *op)
 {
-    const dnn_tensor *tensor = dnn_port_tensor(op);
+    const dnn_tensor *tensor = dnn_op_result(op);
     macro_name name = port_prefix(self, op);
     const char *prefix = name.text;
-    dnn_shape shape = op->port.shape;
-    if (op->port.is_planar)
+    dnn_shape shape = dnn_port_of(op)->shape;
+    if (dnn_port_of(op)->is_planar)
         shape = (dnn_shape){4, {shape.dims[0], shape.dims[2], shape.dims[3], shape.dims[1]}};
-    fprintf(file, "\n/* %s */\n", dnn_comment_on(op->port.name).text);
+    fprintf(file, "\n/* %s */\n", dnn_comment_on(dnn_port_of(op)->name).text);
     fprintf(file, "#define %s_OFFSET %zu\n", prefix, dnn_row_place(self, tensor, 0));
     fprintf(file, "#define %s_BYTES %zu\n", prefix, dnn_port_bytes(op));
     fprintf(file, "#define %s_TYPE %s\n", prefix, dnn_c_type(tensor->type));
@@ -58,7 +59,7 @@ static void write_port(const dnn_writer *self, FILE *file, const dnn_op *op)
         fprintf(file, ", %" PRId64, shape.dims[axis]);
     fputs("}\n", file);
     dnn_quant_params format =
-        op->port.meaning.scale > 0 ? op->port.meaning : (dnn_quant_params){1, 0};
+        dnn_port_of(op)->meaning.scale > 0 ? dnn_port_of(op)->meaning : (dnn_quant_params){1, 0};
     write_scale(file, prefix, format.scale);
     fprintf(file, "#define %s_ZERO_POINT (%d)\n", prefix, format.zero_point);
 }
@@ -109,10 +110,11 @@ bool dnn_write_header(dnn_writer *self, bool has_self_test)
 
 static void write_stored(FILE *file, const dnn_op *op, const dnn_trial *trial)
 {
-    dnn_type type = dnn_port_tensor(op)->type;
-    const void *levels = (op->output ? trial->inputs : trial->outputs)[op->port.index];
+    dnn_type type = dnn_op_result(op)->type;
+    const void *levels =
+        (op->family == &dnn_load_family ? trial->inputs : trial->outputs)[dnn_port_of(op)->index];
     char name[24];
-    snprintf(name, sizeof name, "%s%d", side_of(op), op->port.index);
+    snprintf(name, sizeof name, "%s%d", side_of(op), dnn_port_of(op)->index);
     dnn_write_array(file, name,
                     (dnn_array){NULL, type, levels, dnn_port_bytes(op) / dnn_type_size(type)});
 }
@@ -124,8 +126,8 @@ static void write_trial_steps(const dnn_writer *self, FILE *file, const dnn_fami
         if (op->family != family)
             continue;
         macro_name prefix = port_prefix(self, op);
-        int index = op->port.index;
-        if (op->output)
+        int index = dnn_port_of(op)->index;
+        if (family == &dnn_load_family)
             fprintf(file, "    memcpy(bytes + %s_OFFSET, input%d, sizeof input%d);\n", prefix.text,
                     index, index);
         else

@@ -67,48 +67,38 @@ static const char MATRIX_HELIUM_INC[] = {
 #include "matrix_helium.inc.inc"
     0};
 
-/* Sets of targets. */
-enum {
-    THUMB1 = 1 << DNN_TARGET_CORTEX_M0,
-    HELIUM = 1 << DNN_TARGET_CORTEX_M55,
-    THUMB2 =
-        1 << DNN_TARGET_CORTEX_M3 | 1 << DNN_TARGET_CORTEX_M4 | 1 << DNN_TARGET_CORTEX_M7 | HELIUM,
-    CORES = THUMB1 | THUMB2,
-    ALL = CORES | 1 << DNN_TARGET_GENERIC,
-};
-
 /* Each after those it needs. */
 static const struct {
     const char *name, *text;
-    int targets;
+    unsigned features; /* a target needs one of them, if there are any */
 } FILES[] = {
-    {"tensor.h", TENSOR_H, ALL},
-    {"requant.h", REQUANT_H, ALL},
-    {"conv.h", CONV_H, ALL},
-    {"elementwise.h", ELEMENTWISE_H, ALL},
-    {"move.h", MOVE_H, ALL},
-    {"pool.h", POOL_H, ALL},
-    {"softmax.h", SOFTMAX_H, ALL},
-    {"assembly.h", ASSEMBLY_H, CORES},
-    {"depthwise.h", DEPTHWISE_H, CORES},
-    {"matrix.h", MATRIX_H, CORES},
-    {"layer.inc", LAYER_INC, CORES},
-    {"thumb1.inc", THUMB1_INC, THUMB1},
-    {"thumb2.inc", THUMB2_INC, THUMB2},
-    {"depthwise.inc", DEPTHWISE_INC, CORES},
-    {"depthwise_thumb1.inc", DEPTHWISE_THUMB1_INC, THUMB1},
-    {"depthwise_thumb2.inc", DEPTHWISE_THUMB2_INC, THUMB2},
-    {"depthwise_helium.inc", DEPTHWISE_HELIUM_INC, HELIUM},
-    {"matrix.inc", MATRIX_INC, CORES},
-    {"matrix_thumb1.inc", MATRIX_THUMB1_INC, THUMB1},
-    {"matrix_thumb2.inc", MATRIX_THUMB2_INC, THUMB2},
-    {"matrix_helium.inc", MATRIX_HELIUM_INC, HELIUM},
+    {"tensor.h", TENSOR_H, 0},
+    {"requant.h", REQUANT_H, 0},
+    {"conv.h", CONV_H, 0},
+    {"elementwise.h", ELEMENTWISE_H, 0},
+    {"move.h", MOVE_H, 0},
+    {"pool.h", POOL_H, 0},
+    {"softmax.h", SOFTMAX_H, 0},
+    {"assembly.h", ASSEMBLY_H, DNN_HAS_THUMB},
+    {"depthwise.h", DEPTHWISE_H, DNN_HAS_THUMB},
+    {"matrix.h", MATRIX_H, DNN_HAS_THUMB},
+    {"layer.inc", LAYER_INC, DNN_HAS_THUMB},
+    {"thumb1.inc", THUMB1_INC, DNN_HAS_THUMB1_ONLY},
+    {"thumb2.inc", THUMB2_INC, DNN_HAS_THUMB2},
+    {"depthwise.inc", DEPTHWISE_INC, DNN_HAS_THUMB},
+    {"depthwise_thumb1.inc", DEPTHWISE_THUMB1_INC, DNN_HAS_THUMB1_ONLY},
+    {"depthwise_thumb2.inc", DEPTHWISE_THUMB2_INC, DNN_HAS_THUMB2},
+    {"depthwise_helium.inc", DEPTHWISE_HELIUM_INC, DNN_HAS_HELIUM},
+    {"matrix.inc", MATRIX_INC, DNN_HAS_THUMB},
+    {"matrix_thumb1.inc", MATRIX_THUMB1_INC, DNN_HAS_THUMB1_ONLY},
+    {"matrix_thumb2.inc", MATRIX_THUMB2_INC, DNN_HAS_THUMB2},
+    {"matrix_helium.inc", MATRIX_HELIUM_INC, DNN_HAS_HELIUM},
 };
 
 bool dnn_write_kernels(dnn_writer *self)
 {
     for (int i = 0; i < DNN_COUNT(FILES); i++) {
-        if (!(FILES[i].targets >> self->program->target->kind & 1))
+        if (FILES[i].features && !dnn_target_has(self->program->target, FILES[i].features))
             continue;
         const char *name = FILES[i].name;
         FILE *copy = dnn_folder_add(&self->folder, self->error, "%s_kernels/%s", self->name, name);

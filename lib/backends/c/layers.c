@@ -1,8 +1,14 @@
-/* The description of each kind of layer, as the kernels in kernels/ declare it. */
+/* The description of each kind of layer, as the kernels in portable/ declare it. */
 #include <inttypes.h>
 
 #include "backends/c/writer.h"
 #include "ops/byte_bias.h"
+#include "ops/elementwise.h"
+#include "ops/integer_softmax.h"
+#include "ops/interpolate.h"
+#include "ops/matmul.h"
+#include "ops/move.h"
+#include "ops/pool.h"
 
 static bool describe_pool(dnn_writer *self)
 {
@@ -10,7 +16,7 @@ static bool describe_pool(dnn_writer *self)
                                         [DNN_POOL_MEAN] = "MEAN",
                                         [DNN_POOL_SUM] = "SUM",
                                         [DNN_POOL_ARGMAX] = "ARGMAX"};
-    const dnn_pooling *pooling = &self->op->pooling;
+    const dnn_pooling *pooling = dnn_pooling_of(self->op);
     dnn_window_field(self, &pooling->window);
     dnn_field(self, "kind", "MCU_POOL_%s", kinds[pooling->kind]);
     if (pooling->counts_padding)
@@ -21,13 +27,14 @@ static bool describe_pool(dnn_writer *self)
 
 static bool describe_totals(dnn_writer *self)
 {
-    dnn_field(self, "is_max", "%s", self->op->pooling.kind == DNN_POOL_MAX ? "true" : "false");
+    dnn_field(self, "is_max", "%s",
+              dnn_pooling_of(self->op)->kind == DNN_POOL_MAX ? "true" : "false");
     return true;
 }
 
 static bool describe_mean(dnn_writer *self)
 {
-    dnn_field(self, "count", "%" PRId64, self->op->mean_count);
+    dnn_field(self, "count", "%" PRId64, dnn_mean_of(self->op)->count);
     return dnn_requant_field(self);
 }
 
@@ -39,16 +46,18 @@ static size_t level_count(dnn_type type)
 static bool describe_lookup(dnn_writer *self)
 {
     const dnn_op *op = self->op;
-    dnn_array_field(
-        self, "table",
-        (dnn_array){NULL, op->output->type, op->table, level_count(op->inputs[0]->type)});
+    dnn_array_field(self, "table",
+                    (dnn_array){NULL, op->outputs[0]->type, dnn_lookup_of(op)->table,
+                                level_count(op->inputs[0]->type)});
     return true;
 }
 
 static bool describe_byte_bias(dnn_writer *self)
 {
     const dnn_op *op = self->op;
-    dnn_array_field(self, "biases", (dnn_array){NULL, DNN_INT8, op->table, op->output->channels});
+    dnn_array_field(
+        self, "biases",
+        (dnn_array){NULL, DNN_INT8, dnn_wrapping_bias_of(op)->biases, op->outputs[0]->channels});
     return true;
 }
 
@@ -56,7 +65,7 @@ static bool describe_byte_bias(dnn_writer *self)
 static void describe_term(dnn_writer *self, int input)
 {
     const dnn_op *op = self->op;
-    const dnn_arithmetic *sum = &op->arithmetic;
+    const dnn_arithmetic *sum = dnn_arithmetic_of(op);
     const char *field = input == 0 ? "terms[0]" : "terms[1]";
     dnn_type type = op->inputs[input]->type;
     dnn_factor factor = sum->term_factors[input];
@@ -79,7 +88,7 @@ static void describe_term(dnn_writer *self, int input)
 
 static bool describe_arithmetic(dnn_writer *self)
 {
-    if (self->op->arithmetic.function == DNN_BINARY_MUL) {
+    if (dnn_arithmetic_of(self->op)->function == DNN_BINARY_MUL) {
         dnn_field(self, "is_product", "true");
     } else {
         describe_term(self, 0);
@@ -93,9 +102,9 @@ static void integers_field(dnn_writer *self, const char *field, const int32_t *v
     dnn_array_field(self, field, (dnn_array){NULL, DNN_INT32, values, (size_t)count});
 }
 
-static bool describe_gather(dnn_writer *self)
+static bool describe_transpose(dnn_writer *self)
 {
-    const dnn_layout *layout = &self->op->gather;
+    const dnn_layout *layout = dnn_transpose_of(self->op);
     int32_t sizes[DNN_MAX_RANK];
     int32_t strides[DNN_MAX_RANK];
     for (int axis = 0; axis < layout->shape.rank; axis++) {
@@ -109,15 +118,15 @@ static bool describe_gather(dnn_writer *self)
     return true;
 }
 
-static bool describe_remap(dnn_writer *self)
+static bool describe_gather(dnn_writer *self)
 {
     const dnn_op *op = self->op;
-    integers_field(self, "ys", op->remap.rows, op->output->rows);
-    integers_field(self, "xs", op->remap.columns, op->output->width);
-    integers_field(self, "channels", op->remap.channels, op->output->channels);
+    integers_field(self, "ys", dnn_gather_of(op)->rows, op->outputs[0]->rows);
+    integers_field(self, "xs", dnn_gather_of(op)->columns, op->outputs[0]->width);
+    integers_field(self, "channels", dnn_gather_of(op)->channels, op->outputs[0]->channels);
     int64_t fill = 0;
-    dnn_element_set_real(op->output->type, &fill, 0, op->remap.fill);
-    dnn_field(self, "fill", "%" PRId64, dnn_element_integer(op->output->type, &fill, 0));
+    dnn_element_set_real(op->outputs[0]->type, &fill, 0, dnn_gather_of(op)->fill);
+    dnn_field(self, "fill", "%" PRId64, dnn_element_integer(op->outputs[0]->type, &fill, 0));
     return true;
 }
 
@@ -138,14 +147,14 @@ static bool blends_field(dnn_writer *self, const char *field, const dnn_blend *b
 static bool describe_resize(dnn_writer *self)
 {
     const dnn_op *op = self->op;
-    return blends_field(self, "ys", op->interpolation.rows, op->output->rows) &&
-           blends_field(self, "xs", op->interpolation.columns, op->output->width) &&
+    return blends_field(self, "ys", dnn_interpolation_of(op)->rows, op->outputs[0]->rows) &&
+           blends_field(self, "xs", dnn_interpolation_of(op)->columns, op->outputs[0]->width) &&
            dnn_requant_field(self);
 }
 
 static bool describe_softmax(dnn_writer *self)
 {
-    const dnn_integer_softmax *softmax = &self->op->integer_softmax;
+    const dnn_integer_softmax *softmax = dnn_integer_softmax_of(self->op);
     if (softmax->powers) {
         integers_field(self, "powers", softmax->powers, DNN_SOFTMAX_POWERS);
         return true;
@@ -166,7 +175,7 @@ typedef struct layer_kind {
 
 static const layer_kind KINDS[] = {
     {&dnn_conv_family, NULL, dnn_write_conv},
-    {&dnn_correlate_family, NULL, dnn_write_correlation},
+    {&dnn_matmul_family, NULL, dnn_write_matmul},
     {&dnn_pool_family, "pool", describe_pool},
     {&dnn_accumulate_family, "totals", describe_totals},
     {&dnn_mean_family, "mean", describe_mean},
@@ -175,8 +184,8 @@ static const layer_kind KINDS[] = {
     {&dnn_byte_bias_family, "byte_bias", describe_byte_bias},
     {&dnn_arithmetic_family, "arithmetic", describe_arithmetic},
     {&dnn_copy_family, "copy", NULL},
-    {&dnn_gather_family, "gather", describe_gather},
-    {&dnn_remap_family, "remap", describe_remap},
+    {&dnn_transpose_family, "gather", describe_transpose},
+    {&dnn_gather_family, "remap", describe_gather},
     {&dnn_interpolate_family, "resize", describe_resize},
     {&dnn_integer_softmax_family, "softmax", describe_softmax},
 };

@@ -3,6 +3,7 @@ sources += files(
   'cortex_m/epilogue.c',
   'cortex_m/records.c',
   'cortex_m/tiled.c',
+  'cortex_m/tiling.c',
   'emit.c',
   'fields.c',
   'interface.c',

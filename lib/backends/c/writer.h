@@ -90,7 +90,7 @@ size_t dnn_row_place(const dnn_writer *self, const dnn_tensor *tensor, int row);
 bool dnn_can_write_layer(const dnn_op *op);
 bool dnn_write_layer(dnn_writer *self);
 bool dnn_write_conv(dnn_writer *self);
-bool dnn_write_correlation(dnn_writer *self);
+bool dnn_write_matmul(dnn_writer *self);
 bool dnn_write_tiled(dnn_writer *self, const dnn_tiled_conv *conv);
 
 /* The other files, in interface.c and kernels.c. */

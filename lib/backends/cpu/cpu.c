@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/cpu/constants.h"
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/scratch.h"
 #include "backends/cpu/step.h"
 
 typedef struct cpu {
@@ -11,8 +13,9 @@ typedef struct cpu {
     const dnn_program *program;
     const dnn_plan *plan;
     dnn_heap heap;
-    dnn_crew crew;
+    dnn_cpu_threads cpus;
     dnn_cpu_op *ops;
+    dnn_cpu_constants constants;
     uint8_t *arena;
     void *weights;
     bool streams_weights;
@@ -24,12 +27,30 @@ static bool run_port(const cpu *self, const dnn_step *step, const dnn_input_bind
     const dnn_op *op = self->ops[step->op].op;
     dnn_call call = self->ops[step->op].call;
     call.rows = step->rows;
-    call.scratch = self->crew.scratch;
-    int port = op->port.index;
+    call.scratch = self->cpus.scratch;
+    int port = dnn_port_of(op)->index;
     if (op->family == &dnn_load_family)
         return dnn_load_rows(op, &call, inputs[port].data, inputs[port].first, error);
     return !outputs[port].sink ||
            dnn_store_rows(op, &call, outputs[port].sink, outputs[port].first, error);
+}
+
+static bool run_step(const cpu *self, const dnn_step *step, dnn_error *error)
+{
+    const dnn_cpu_op *prepared = &self->ops[step->op];
+    dnn_rows rest = step->rows;
+    if (!self->streams_weights) {
+        dnn_share_step(&self->cpus, prepared, rest);
+        return true;
+    }
+    for (dnn_rows rows = rest; rest.begin < rest.end; rest.begin = rows.end) {
+        rows = rest;
+        if ((prepared->streams_constants &&
+             !dnn_stream_constants(&self->constants, prepared, &rows, error)) ||
+            !dnn_stream_step(&self->cpus, prepared, rows, error))
+            return false;
+    }
+    return true;
 }
 
 static bool run(dnn_backend *backend, const dnn_input_binding *inputs,
@@ -41,77 +62,110 @@ static bool run(dnn_backend *backend, const dnn_input_binding *inputs,
         const dnn_step *step = &self->plan->steps[i];
         const dnn_cpu_op *prepared = &self->ops[step->op];
         double start = backend->op_ms ? dnn_clock_ms() : 0;
-        if (!prepared->kernel)
-            ok = run_port(self, step, inputs, outputs, error);
-        else if (self->streams_weights)
-            ok = dnn_stream_step(&self->crew, prepared, i, step->rows, error);
-        else
-            dnn_share_step(&self->crew, prepared, step->rows);
+        ok = prepared->kernel ? run_step(self, step, error)
+                              : run_port(self, step, inputs, outputs, error);
         if (backend->op_ms)
             backend->op_ms[step->op] += dnn_clock_ms() - start;
     }
     return ok;
 }
 
-static bool make_view(cpu *self, const dnn_tensor *tensor, dnn_view *view, dnn_error *error)
+static dnn_view arena_view(const cpu *self, const dnn_tensor *tensor)
 {
-    if (!tensor)
-        return true;
+    if (!dnn_tensor_is_in_arena(tensor))
+        return (dnn_view){0};
     size_t size = dnn_type_size(tensor->type);
-    *view = (dnn_view){self->arena, self->plan->offsets + tensor->first_slot,
-                       tensor->pixel_stride * size};
-    const dnn_tensor *root = tensor->root;
-    if (root->constant) {
-        size_t *offsets = dnn_heap_alloc(&self->heap, tensor->rows, sizeof *offsets, error);
-        view->base = dnn_data_load(root->constant, root->type, &self->heap, error);
-        view->row_offsets = offsets;
-        if (!offsets || !view->base)
-            return false;
-        for (int row = 0; row < tensor->rows; row++)
-            offsets[row] = (size_t)(tensor->root_row + row) * dnn_row_bytes(root);
-    }
-    view->base += tensor->row_offset * size;
-    return true;
+    return (dnn_view){
+        .base = self->arena + tensor->row_offset * size,
+        .row_offsets = self->plan->offsets + tensor->first_slot,
+        .pixel_bytes = tensor->pixel_stride * size,
+    };
 }
 
-/* Tuned float kernels differ in their last bits. A quantized model must give the same results on
- * every CPU, so what little it computes in floats goes to the reference kernels. */
-static bool stays_on_reference(const dnn_op *op)
+/* Only where weights are resident and memory is not what the options ask for. */
+static bool allows_winograd(const dnn_plan_options *options)
 {
-    return op->output && dnn_op_is_float(op) && op->family != &dnn_conv_family && op->inputs[0] &&
-           op->inputs[0]->type == DNN_FLOAT32;
+    return options->weight_mode == DNN_WEIGHTS_RESIDENT && !options->direct_convolution &&
+           options->schedule != DNN_SCHEDULE_SMALLEST && !options->budget && !options->stream_rows;
+}
+
+static dnn_kernel_choice current_choice(const dnn_op *op)
+{
+    if (dnn_op_is_port(op))
+        return (dnn_kernel_choice){
+            .name = "port", .scratch_bytes = dnn_port_scratch_bytes(op), .band_multiple = 1};
+    const dnn_kernel *kernel = dnn_cpu_kernel_for(op);
+    return (dnn_kernel_choice){.name = kernel->name,
+                               .scratch_bytes = dnn_kernel_scratch_bytes(kernel, op),
+                               .band_multiple = dnn_cpu_band_multiple(op)};
+}
+
+dnn_kernel_choice dnn_cpu_choose_kernel(dnn_op *op, const dnn_plan_options *options)
+{
+    if (op->family == &dnn_conv_family && allows_winograd(options))
+        dnn_conv_of(op)->winograd_size = dnn_winograd_size(op);
+    return current_choice(op);
+}
+
+/* A program for another target names that target's kernels. */
+static dnn_kernel_choice choice_in(const dnn_program *program, const dnn_op *op)
+{
+    return program->target->backend == DNN_RUNS_ON_CPU ? op->kernel : current_choice(op);
+}
+
+/* Without an instruction set, the reference kernel. */
+static const dnn_kernel *kernel_in(const dnn_program *program, const dnn_op *op, const dnn_isa *isa)
+{
+    return isa ? dnn_isa_kernel(isa, choice_in(program, op).name, op) : op->family->reference;
+}
+
+static bool prepare_op(cpu *self, const dnn_op *op, const dnn_isa *isa, dnn_cpu_op *prepared,
+                       dnn_error *error)
+{
+    dnn_view *views =
+        dnn_heap_alloc(&self->heap, op->input_count + op->output_count, sizeof *views, error);
+    if (!views)
+        return false;
+    for (int i = 0; i < op->input_count; i++)
+        views[i] = arena_view(self, op->inputs[i]);
+    for (int i = 0; i < op->output_count; i++)
+        views[op->input_count + i] = arena_view(self, op->outputs[i]);
+    *prepared = (dnn_cpu_op){
+        .op = op,
+        .kernel = kernel_in(self->program, op, isa),
+        .views = views,
+        .call = {.inputs = views, .outputs = views + op->input_count},
+        .row_multiple = op->kernel.band_multiple,
+    };
+    if (prepared->kernel && prepared->kernel->pack)
+        prepared->blocking = prepared->kernel->blocking(op);
+    prepared->call.end_block = prepared->blocking.count;
+    return true;
 }
 
 static bool prepare(cpu *self, const dnn_isa *isa, dnn_error *error)
 {
-    bool must_be_exact = dnn_program_is_quantized(self->program);
-    for (int i = 0; i < self->program->op_count; i++) {
-        dnn_cpu_op *prepared = &self->ops[i];
-        const dnn_op *op = self->program->ops[i];
-        prepared->op = op;
-        prepared->kernel =
-            dnn_choose_kernel(must_be_exact && stays_on_reference(op) ? NULL : isa, op);
-        prepared->row_multiple = dnn_band_multiple(self->program->target, op);
-        if (prepared->kernel && prepared->kernel->pack)
-            prepared->blocking = prepared->kernel->blocking(op);
-        prepared->call.end_block = prepared->blocking.count;
-        if (!make_view(self, op->inputs[0], &prepared->call.inputs[0], error) ||
-            !make_view(self, op->inputs[1], &prepared->call.inputs[1], error) ||
-            !make_view(self, op->output, &prepared->call.output, error))
-            return dnn_fail_at(error, "layer '%s'", op->name);
-    }
     int count = self->program->op_count;
-    self->weights = self->streams_weights ? dnn_place_streamed_weights(&self->crew, self->ops,
-                                                                       count, self->plan, error)
-                                          : dnn_hold_weights(&self->crew, self->ops, count, error);
+    for (int i = 0; i < count; i++) {
+        if (!prepare_op(self, self->program->ops[i], isa, &self->ops[i], error))
+            return false;
+    }
+    self->constants = (dnn_cpu_constants){
+        .program = self->program, .heap = &self->heap, .streams = self->streams_weights};
+    if (!dnn_place_constants(&self->constants, self->ops, self->plan, error))
+        return false;
+    self->weights =
+        self->streams_weights
+            ? dnn_place_streamed_weights(&self->cpus, self->ops, count, self->plan, error)
+            : dnn_hold_weights(&self->cpus, self->program, self->ops, error);
     return self->weights != NULL;
 }
 
 static void destroy(dnn_backend *backend)
 {
     cpu *self = (cpu *)backend;
-    dnn_workers_destroy(self->crew.team);
-    free(self->crew.scratch);
+    dnn_workers_destroy(self->cpus.workers);
+    free(self->cpus.scratch);
     free(self->weights);
     free(self->arena);
     dnn_heap_release(&self->heap);
@@ -123,7 +177,7 @@ static size_t scratch_bytes(const dnn_program *program)
 {
     size_t bytes = dnn_program_scratch_bytes(program);
     for (int i = 0; i < program->op_count; i++)
-        bytes = dnn_max_size(bytes, dnn_op_scratch_bytes(program->ops[i]));
+        bytes = dnn_max_size(bytes, choice_in(program, program->ops[i]).scratch_bytes);
     return bytes;
 }
 
@@ -148,10 +202,14 @@ uint64_t dnn_cpu_resident_bytes(const dnn_program *program, const dnn_plan *plan
     size_t staging_bytes = 0;
     for (int i = 0; i < program->op_count; i++) {
         const dnn_op *op = program->ops[i];
-        const dnn_kernel *kernel = dnn_choose_kernel(isa, op);
+        const dnn_kernel *kernel = kernel_in(program, op, isa);
         dnn_blocking blocking = kernel && kernel->pack ? kernel->blocking(op) : (dnn_blocking){0};
         bytes += blocking.count * blocking.bytes;
         staging_bytes = dnn_max_size(staging_bytes, blocking.staging_bytes);
+        for (int j = 0; j < op->input_count; j++) {
+            if (op->inputs[j] && !dnn_tensor_is_in_arena(op->inputs[j]) && !dnn_op_packs(op, j))
+                bytes += dnn_tensor_bytes(op->inputs[j]);
+        }
     }
     return bytes + count_threads(options) * (staging_bytes + scratch_bytes(program));
 }
@@ -172,15 +230,16 @@ dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
         .threads = count_threads(options),
     };
     *self = (cpu){{run, destroy, facts}, program, plan, .streams_weights = streams_weights};
-    dnn_crew *crew = &self->crew;
-    crew->threads = facts.threads;
-    crew->scratch_stride = dnn_round_up(facts.scratch_bytes, DNN_CACHE_LINE);
-    crew->scratch =
-        dnn_alloc_aligned(crew->scratch_stride * (facts.threads - 1) + facts.scratch_bytes, error);
+    dnn_cpu_threads *cpus = &self->cpus;
+    cpus->count = facts.threads;
+    cpus->scratch_stride = dnn_round_up(facts.scratch_bytes, DNN_CACHE_LINE);
+    cpus->scratch =
+        dnn_alloc_aligned(cpus->scratch_stride * (facts.threads - 1) + facts.scratch_bytes, error);
     self->arena = dnn_alloc_aligned(facts.arena_bytes, error);
     self->ops = dnn_heap_alloc(&self->heap, program->op_count, sizeof *self->ops, error);
-    crew->team = dnn_workers_create(facts.threads, error);
-    if (!crew->scratch || !self->arena || !self->ops || !crew->team || !prepare(self, isa, error)) {
+    cpus->workers = dnn_workers_create(facts.threads, error);
+    if (!cpus->scratch || !self->arena || !self->ops || !cpus->workers ||
+        !prepare(self, isa, error)) {
         destroy(&self->backend);
         return NULL;
     }

@@ -83,17 +83,27 @@ const dnn_isa *dnn_choose_isa(dnn_error *error)
     return NULL;
 }
 
-static const dnn_kernel *first_accepting(const dnn_kernel *const *kernels, const dnn_op *op)
+static bool can_run(const dnn_kernel *kernel, const dnn_op *op)
 {
-    while (*kernels && !(*kernels)->accepts(op))
-        kernels++;
-    return *kernels;
+    if (kernel->family != op->family || (op->is_exact && dnn_op_is_float(op) && !kernel->is_exact))
+        return false;
+    return !kernel->accepts || kernel->accepts(op);
 }
 
-const dnn_kernel *dnn_choose_kernel(const dnn_isa *isa, const dnn_op *op)
+const dnn_kernel *dnn_isa_kernel(const dnn_isa *isa, const char *name, const dnn_op *op)
 {
-    const dnn_kernel *kernel = isa ? first_accepting(isa->float_kernels, op) : NULL;
-    if (isa && !kernel)
-        kernel = first_accepting(isa->kernels, op);
-    return kernel ? kernel : op->family->reference;
+    const dnn_kernel *const *lists[] = {isa->float_kernels, isa->integer_kernels};
+    for (int i = 0; i < DNN_COUNT(lists); i++) {
+        for (const dnn_kernel *const *kernel = lists[i]; *kernel; kernel++) {
+            if (can_run(*kernel, op) && (!name || strcmp((*kernel)->name, name) == 0))
+                return *kernel;
+        }
+    }
+    return op->family->reference;
+}
+
+/* The first instruction set is in every build. */
+const dnn_kernel *dnn_cpu_kernel_for(const dnn_op *op)
+{
+    return dnn_isa_kernel(&dnn_isas[0], NULL, op);
 }

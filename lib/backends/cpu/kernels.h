@@ -8,9 +8,10 @@
 typedef struct dnn_isa {
     const char *name;
     bool (*is_supported)(void);
-    /* Each list ends with NULL; the first kernel that accepts an operation runs it. */
+    /* Each list ends with NULL. Every instruction set has kernels of the same names, and may have a
+     * faster form of one, which accepts less, before it. */
     const dnn_kernel *const *float_kernels;
-    const dnn_kernel *const *kernels;
+    const dnn_kernel *const *integer_kernels;
     dnn_multiplier *multiply;
 } dnn_isa;
 
@@ -20,7 +21,17 @@ extern const dnn_isa dnn_isas[];
 /* The best that this CPU has, up to the one that the environment variable DNN_ISA names. */
 const dnn_isa *dnn_choose_isa(dnn_error *error);
 
-/* A NULL instruction set gives the reference kernel; loads and stores have none. */
-const dnn_kernel *dnn_choose_kernel(const dnn_isa *isa, const dnn_op *op);
+/* The kernel for an operation, the same on every machine; NULL for loads and stores. */
+const dnn_kernel *dnn_cpu_kernel_for(const dnn_op *op);
+
+/* The instruction set's form of the kernel of that name, or with NULL of the first that
+ * takes the operation. The reference kernel if there is none.
+ */
+const dnn_kernel *dnn_isa_kernel(const dnn_isa *isa, const char *name, const dnn_op *op);
+
+static inline size_t dnn_kernel_scratch_bytes(const dnn_kernel *kernel, const dnn_op *op)
+{
+    return kernel->scratch_bytes ? kernel->scratch_bytes(op) : 0;
+}
 
 #endif

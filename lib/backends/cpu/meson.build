@@ -1,10 +1,11 @@
-sources += files('cpu.c', 'kernels.c', 'share.c', 'weights.c')
+sources += files('constants.c', 'cpu.c', 'kernels.c', 'scratch.c', 'share.c', 'weights.c')
 
 integer_sources = files(
   'int/arithmetic.c',
   'int/convert.c',
   'int/depthwise.c',
   'int/interpolate.c',
+  'int/matmul.c',
   'int/pool.c',
   'int/requantize.c',
   'int/softmax.c',
@@ -22,6 +23,7 @@ float_sources = files(
   'f32/dense.c',
   'f32/depthwise.c',
   'f32/interpolate.c',
+  'f32/matmul.c',
   'f32/move.c',
   'f32/normalize.c',
   'f32/pool.c',

@@ -1,5 +1,6 @@
 /* One step, cut into tasks by rows or by blocks of channels. */
 #include "backends/cpu/step.h"
+#include "ops/conv.h"
 
 /* Below this many multiplies, or their worth in moves, a task is not worth handing over. */
 enum { LEAST_TASK_WORK = 50000, WORK_PER_ELEMENT = 10 };
@@ -8,7 +9,7 @@ enum { LEAST_TASK_WORK = 50000, WORK_PER_ELEMENT = 10 };
 enum { WORK_PER_WEIGHT_BYTE = 6, WORK_PER_CROSSING_BYTE = 10 };
 
 typedef struct shared_step {
-    const dnn_crew *crew;
+    const dnn_cpu_threads *cpus;
     const dnn_cpu_op *prepared;
     dnn_rows rows;
     int part_count, task_count; /* parts are blocks, or groups of rows */
@@ -23,7 +24,7 @@ static void run_task(void *context, int task, int member)
     int end = (int)((int64_t)step->part_count * (task + 1) / step->task_count);
     dnn_call call = prepared->call;
     call.rows = step->rows;
-    call.scratch = dnn_crew_scratch(step->crew, member);
+    call.scratch = dnn_thread_scratch(step->cpus, member);
     call.packed = prepared->packed;
     if (step->splits_blocks) {
         call.first_block = first;
@@ -48,11 +49,11 @@ static bool blocks_are_faster(const dnn_cpu_op *prepared, int row_count, int thr
 {
     const dnn_op *op = prepared->op;
     double work = (double)dnn_op_macs(op) / dnn_op_rows(op) * row_count;
-    work = op->conv.winograd_size ? work / 3 : work;
+    work = op->family == &dnn_conv_family && dnn_conv_of(op)->winograd_size ? work / 3 : work;
     double reading =
         WORK_PER_WEIGHT_BYTE * (double)(prepared->blocking.count * prepared->blocking.bytes);
     double crossing = WORK_PER_CROSSING_BYTE * (double)row_count *
-                      (double)(dnn_row_bytes(op->inputs[0]) + dnn_row_bytes(op->output));
+                      (double)(dnn_row_bytes(op->inputs[0]) + dnn_row_bytes(op->outputs[0]));
     int groups = (int)dnn_divide_up(row_count, prepared->row_multiple);
     double by_rows = fmax(work * longest_share(groups, threads), reading);
     double by_blocks =
@@ -60,27 +61,27 @@ static bool blocks_are_faster(const dnn_cpu_op *prepared, int row_count, int thr
     return by_blocks < by_rows;
 }
 
-static int worthwhile_threads(const dnn_crew *crew, const dnn_op *op, int row_count)
+static int worthwhile_threads(const dnn_cpu_threads *cpus, const dnn_op *op, int row_count)
 {
-    if (crew->threads == 1 || op->family->accumulates)
+    if (cpus->count == 1 || op->family->accumulates)
         return 1;
-    size_t row_length = (size_t)op->output->width * (size_t)op->output->channels;
+    size_t row_length = (size_t)op->outputs[0]->width * (size_t)op->outputs[0]->channels;
     uint64_t row_work = dnn_op_macs(op) / (uint64_t)dnn_op_rows(op) + WORK_PER_ELEMENT * row_length;
-    return (int)dnn_clamp((int64_t)(row_work * row_count / LEAST_TASK_WORK), 1, crew->threads);
+    return (int)dnn_clamp((int64_t)(row_work * row_count / LEAST_TASK_WORK), 1, cpus->count);
 }
 
-void dnn_share_step(const dnn_crew *crew, const dnn_cpu_op *prepared, dnn_rows rows)
+void dnn_share_step(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, dnn_rows rows)
 {
     const dnn_op *op = prepared->op;
     int row_count = rows.end - rows.begin;
-    int threads = worthwhile_threads(crew, op, row_count);
+    int threads = worthwhile_threads(cpus, op, row_count);
     int groups = (int)dnn_divide_up(row_count, prepared->row_multiple);
     int blocks = prepared->blocking.count;
-    shared_step step = {crew, prepared, rows, .part_count = groups};
+    shared_step step = {cpus, prepared, rows, .part_count = groups};
     if (threads > 1 && blocks > 1) {
         step.splits_blocks = blocks_are_faster(prepared, row_count, threads);
         step.part_count = step.splits_blocks ? blocks : groups;
     }
     step.task_count = dnn_min(threads, step.part_count);
-    dnn_workers_run(crew->team, run_task, &step, step.task_count);
+    dnn_workers_run(cpus->workers, run_task, &step, step.task_count);
 }

@@ -10,6 +10,7 @@ typedef struct dnn_cpu_op {
     const dnn_op *op;
     const dnn_kernel *kernel; /* NULL for loads and stores */
     dnn_blocking blocking;    /* zeros without weights */
+    dnn_view *views;          /* the inputs', then the outputs' */
     dnn_call call;            /* for all blocks; without rows and scratch */
     int row_multiple;         /* at which a step may be cut */
 
@@ -18,32 +19,35 @@ typedef struct dnn_cpu_op {
     int tile_blocks; /* 0 if they are held */
     int packers;     /* threads that pack at once; each has its staging, and its tile */
     uint8_t *packed, *staging;
+
+    bool streams_constants; /* some input's rows are read from the model's file for each step */
 } dnn_cpu_op;
 
-typedef struct dnn_crew {
-    dnn_workers *team;
-    int threads;
+typedef struct dnn_cpu_threads {
+    dnn_workers *workers;
+    int count;
     uint8_t *scratch;
     size_t scratch_stride; /* from one thread's to the next */
-} dnn_crew;
+} dnn_cpu_threads;
 
-static inline void *dnn_crew_scratch(const dnn_crew *crew, int member)
+static inline void *dnn_thread_scratch(const dnn_cpu_threads *cpus, int member)
 {
-    return crew->scratch + (size_t)member * crew->scratch_stride;
+    return cpus->scratch + (size_t)member * cpus->scratch_stride;
 }
 
 /* Runs some rows of an operation whose weights, if any, are held. */
-void dnn_share_step(const dnn_crew *crew, const dnn_cpu_op *prepared, dnn_rows rows);
+void dnn_share_step(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, dnn_rows rows);
 
-/* Packs all the weights for good. Release the result with free(). */
-void *dnn_hold_weights(const dnn_crew *crew, dnn_cpu_op *ops, int count, dnn_error *error);
+/* Packs all the weights for good, and equal ones once. Release the result with free(). */
+void *dnn_hold_weights(const dnn_cpu_threads *cpus, const dnn_program *program, dnn_cpu_op *ops,
+                       dnn_error *error);
 
 /* Gives the weights places in one buffer, which they share over a pass. Release it with free(). */
-void *dnn_place_streamed_weights(const dnn_crew *crew, dnn_cpu_op *ops, int count,
+void *dnn_place_streamed_weights(const dnn_cpu_threads *cpus, dnn_cpu_op *ops, int count,
                                  const dnn_plan *plan, dnn_error *error);
 
-/* Runs step number `step` of the plan, reading the weights that it needs. */
-bool dnn_stream_step(const dnn_crew *crew, const dnn_cpu_op *prepared, int step, dnn_rows rows,
+/* Runs the next rows of an operation, reading the weights that they need. */
+bool dnn_stream_step(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, dnn_rows rows,
                      dnn_error *error);
 
 #endif

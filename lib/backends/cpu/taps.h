@@ -2,7 +2,7 @@
 #ifndef DNN_CPU_TAPS_H
 #define DNN_CPU_TAPS_H
 
-#include "program/op.h"
+#include "ops/window.h"
 
 /* The taps of a window that lie inside the input. */
 static inline dnn_rows inner_taps(const dnn_window_axis *axis, int output, int size)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/cpu/step.h"
+#include "plan/spans.h"
 
 /* A tile and its staging stay in the second-level cache from reading to use. */
 enum { TILE_BYTES = 256 * 1024 };
@@ -19,7 +20,7 @@ enum { LEAST_SHARED_BYTES = 32 * 1024 };
 
 /* Each task is one packer, which takes the next blocks until none are left. */
 typedef struct packing {
-    const dnn_crew *crew;
+    const dnn_cpu_threads *cpus;
     const dnn_cpu_op *prepared;
     dnn_rows rows; /* to compute from each tile */
     atomic_int next_block;
@@ -72,7 +73,7 @@ static void run_tiles(void *context, int packer, int member)
     uint8_t *tile = prepared->packed + (size_t)packer * tile_blocks * prepared->blocking.bytes;
     dnn_call call = prepared->call;
     call.rows = self->rows;
-    call.scratch = dnn_crew_scratch(self->crew, member);
+    call.scratch = dnn_thread_scratch(self->cpus, member);
     call.packed = tile;
     while (!self->has_failed) {
         call.first_block = atomic_fetch_add(&self->next_block, tile_blocks);
@@ -84,55 +85,106 @@ static void run_tiles(void *context, int packer, int member)
     }
 }
 
-static bool run_packers(const dnn_crew *crew, const dnn_cpu_op *prepared, dnn_task *task,
+static bool run_packers(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, dnn_task *task,
                         dnn_rows rows, dnn_error *error)
 {
-    packing self = {crew, prepared, rows, .error = error};
-    dnn_workers_run(crew->team, task, &self, prepared->packers);
+    packing self = {cpus, prepared, rows, .error = error};
+    dnn_workers_run(cpus->workers, task, &self, prepared->packers);
     return !self.has_failed;
 }
 
-bool dnn_stream_step(const dnn_crew *crew, const dnn_cpu_op *prepared, int step, dnn_rows rows,
+bool dnn_stream_step(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, dnn_rows rows,
                      dnn_error *error)
 {
     if (prepared->tile_blocks > 0)
-        return run_packers(crew, prepared, run_tiles, rows, error);
-    if (prepared->blocking.count > 0 && step == prepared->first_step &&
-        !run_packers(crew, prepared, pack_held, rows, error))
+        return run_packers(cpus, prepared, run_tiles, rows, error);
+    if (prepared->blocking.count > 0 && rows.begin == 0 &&
+        !run_packers(cpus, prepared, pack_held, rows, error))
         return false;
-    dnn_share_step(crew, prepared, rows);
+    dnn_share_step(cpus, prepared, rows);
     return true;
 }
 
 /* `bytes` is what each of them needs to itself. */
-static int count_packers(const dnn_crew *crew, const dnn_cpu_op *prepared, size_t bytes)
+static int count_packers(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, size_t bytes)
 {
     size_t most = dnn_min_size(dnn_max_size(ALL_PACKERS_BYTES / (bytes + 1), 2),
                                held_bytes(prepared) / LEAST_SHARED_BYTES);
-    return (int)dnn_clamp((int64_t)most, 1, dnn_min(crew->threads, prepared->blocking.count));
+    return (int)dnn_clamp((int64_t)most, 1, dnn_min(cpus->count, prepared->blocking.count));
 }
 
-void *dnn_hold_weights(const dnn_crew *crew, dnn_cpu_op *ops, int count, dnn_error *error)
+/* Where the last operation with the same packed input is kept; NULL if it has none. */
+static const dnn_cpu_op **last_reader(const dnn_cpu_op **by_tensor, const dnn_op *op)
+{
+    for (int i = 0; i < op->input_count; i++) {
+        if (dnn_op_packs(op, i))
+            return &by_tensor[op->inputs[i]->index];
+    }
+    return NULL;
+}
+
+/* Blocks also hold biases and scalers, so only packing tells whether two operations can share them.
+ * This uses the first block of the operation's own place. */
+static bool can_share(const dnn_cpu_op *prepared, const dnn_cpu_op *other, bool *is_same,
+                      dnn_error *error)
+{
+    size_t bytes = prepared->blocking.bytes;
+    *is_same = other && other->blocking.count == prepared->blocking.count &&
+               other->blocking.bytes == bytes;
+    packing self = {.prepared = prepared, .error = error};
+    for (int block = 0; *is_same && block < prepared->blocking.count; block++) {
+        const uint8_t *theirs = other->packed + block * bytes;
+        memcpy(prepared->packed, theirs, bytes); /* for the padding, which is not written */
+        if (!pack_blocks(&self, 0, block, block + 1, prepared->packed))
+            return false;
+        *is_same = memcmp(prepared->packed, theirs, bytes) == 0;
+    }
+    return true;
+}
+
+/* Packs an operation's weights at `*spare` and moves that on, unless it can use an earlier one's.
+ */
+static bool hold(const dnn_cpu_threads *cpus, dnn_cpu_op *prepared, const dnn_cpu_op **by_tensor,
+                 uint8_t **spare, dnn_error *error)
+{
+    const dnn_cpu_op **earlier = last_reader(by_tensor, prepared->op);
+    bool is_shared = false;
+    prepared->packed = *spare;
+    if (earlier && !can_share(prepared, *earlier, &is_shared, error))
+        return false;
+    if (is_shared) {
+        prepared->packed = (*earlier)->packed;
+        return true;
+    }
+    if (earlier)
+        *earlier = prepared;
+    *spare += held_bytes(prepared);
+    return run_packers(cpus, prepared, pack_held, (dnn_rows){0, 0}, error);
+}
+
+void *dnn_hold_weights(const dnn_cpu_threads *cpus, const dnn_program *program, dnn_cpu_op *ops,
+                       dnn_error *error)
 {
     size_t total = 0;
     size_t staging_bytes = 0;
-    for (dnn_cpu_op *at = ops; at < ops + count; at++) {
-        at->packers = at->blocking.count > 0 ? count_packers(crew, at, staging_stride(at)) : 0;
+    for (dnn_cpu_op *at = ops; at < ops + program->op_count; at++) {
+        at->packers = at->blocking.count > 0 ? count_packers(cpus, at, staging_stride(at)) : 0;
         total += held_bytes(at);
         staging_bytes = dnn_max_size(staging_bytes, at->packers * staging_stride(at));
     }
     uint8_t *weights = dnn_alloc_aligned(total, error);
     uint8_t *staging = dnn_alloc_aligned(staging_bytes, error);
-    bool ok = weights && staging;
+    const dnn_cpu_op **by_tensor = dnn_alloc(program->tensor_count, sizeof(dnn_cpu_op *), error);
+    bool ok = weights && staging && by_tensor;
     if (ok)
         dnn_prefer_huge_pages(weights, total);
-    size_t used = 0;
-    for (dnn_cpu_op *at = ops; ok && at < ops + count; used += held_bytes(at++)) {
-        at->packed = weights + used;
+    uint8_t *spare = weights;
+    for (dnn_cpu_op *at = ops; ok && at < ops + program->op_count; at++) {
         at->staging = staging;
-        ok = run_packers(crew, at, pack_held, (dnn_rows){0, 0}, error);
+        ok = hold(cpus, at, by_tensor, &spare, error);
         at->staging = NULL;
     }
+    free(by_tensor);
     free(staging);
     if (!ok)
         free(weights);
@@ -140,60 +192,20 @@ void *dnn_hold_weights(const dnn_crew *crew, dnn_cpu_op *ops, int count, dnn_err
 }
 
 /* Tiles are no larger than gives each packer as many. Returns the bytes of packed weights. */
-static size_t choose_tiles(const dnn_crew *crew, dnn_cpu_op *prepared, size_t already_held)
+static size_t choose_tiles(const dnn_cpu_threads *cpus, dnn_cpu_op *prepared, size_t already_held)
 {
     const dnn_blocking *blocking = &prepared->blocking;
-    prepared->packers = count_packers(crew, prepared, staging_stride(prepared));
+    prepared->packers = count_packers(cpus, prepared, staging_stride(prepared));
     bool is_kept = prepared->first_step < prepared->last_step &&
                    already_held + held_bytes(prepared) <= MOST_HELD_BYTES;
     if (is_kept || held_bytes(prepared) <= TILE_BYTES || blocking->count == 1)
         return held_bytes(prepared);
     int64_t most = (int64_t)dnn_max_size(TILE_BYTES / blocking->bytes, 1);
-    int packers = count_packers(crew, prepared, most * blocking->bytes + staging_stride(prepared));
+    int packers = count_packers(cpus, prepared, most * blocking->bytes + staging_stride(prepared));
     int64_t rounds = dnn_divide_up(blocking->count, most * packers);
     prepared->packers = packers;
     prepared->tile_blocks = (int)dnn_divide_up(blocking->count, rounds * packers);
     return (size_t)packers * prepared->tile_blocks * blocking->bytes;
-}
-
-typedef struct span {
-    size_t begin, end;
-    int last_step;
-} span;
-
-/* The spans in use, by their place. */
-typedef struct span_list {
-    span *spans;
-    int count;
-    size_t peak;
-} span_list;
-
-/* Frees the spans that end before `step`, and returns the bytes of the others. */
-static size_t advance(span_list *list, int step)
-{
-    int kept = 0;
-    size_t bytes = 0;
-    for (int i = 0; i < list->count; i++) {
-        if (list->spans[i].last_step < step)
-            continue;
-        bytes += list->spans[i].end - list->spans[i].begin;
-        list->spans[kept++] = list->spans[i];
-    }
-    list->count = kept;
-    return bytes;
-}
-
-/* Takes the first gap that fits. */
-static size_t take_span(span_list *list, size_t bytes, int last_step)
-{
-    size_t begin = 0;
-    int at = 0;
-    for (; at < list->count && begin + bytes > list->spans[at].begin; at++)
-        begin = list->spans[at].end;
-    memmove(list->spans + at + 1, list->spans + at, (size_t)(list->count++ - at) * sizeof(span));
-    list->spans[at] = (span){begin, begin + bytes, last_step};
-    list->peak = dnn_max_size(list->peak, begin + bytes);
-    return begin;
 }
 
 typedef struct place {
@@ -201,10 +213,10 @@ typedef struct place {
     bool is_restreamed; /* at each of several steps; such tiles share the end of the buffer */
 } place;
 
-static size_t find_places(const dnn_crew *crew, dnn_cpu_op *ops, int count, const dnn_plan *plan,
-                          span *spans, place *places)
+static size_t find_places(const dnn_cpu_threads *cpus, dnn_cpu_op *ops, int count,
+                          const dnn_plan *plan, dnn_span *spans, place *places)
 {
-    span_list list = {spans, 0, 0};
+    dnn_spans list = {.spans = spans};
     for (int step = plan->step_count - 1; step >= 0; step--)
         ops[plan->steps[step].op].first_step = step;
     for (int step = 0; step < plan->step_count; step++)
@@ -215,15 +227,15 @@ static size_t find_places(const dnn_crew *crew, dnn_cpu_op *ops, int count, cons
         dnn_cpu_op *at = &ops[index];
         if (at->blocking.count == 0 || step != at->first_step)
             continue;
-        size_t bytes = choose_tiles(crew, at, advance(&list, step));
+        size_t bytes = choose_tiles(cpus, at, dnn_spans_advance(&list, step));
         size_t staging_bytes = at->packers * staging_stride(at);
         bool is_restreamed = at->tile_blocks > 0 && step < at->last_step;
         if (is_restreamed) {
             tiles_bytes = dnn_max_size(tiles_bytes, bytes + staging_bytes);
             places[index] = (place){0, bytes, true};
         } else {
-            places[index].packed = take_span(&list, bytes, at->last_step);
-            places[index].staging = take_span(&list, staging_bytes, step);
+            places[index].packed = dnn_spans_take(&list, bytes, at->last_step);
+            places[index].staging = dnn_spans_take(&list, staging_bytes, step);
         }
     }
     for (int i = 0; i < count; i++) {
@@ -233,14 +245,14 @@ static size_t find_places(const dnn_crew *crew, dnn_cpu_op *ops, int count, cons
     return list.peak + tiles_bytes;
 }
 
-void *dnn_place_streamed_weights(const dnn_crew *crew, dnn_cpu_op *ops, int count,
+void *dnn_place_streamed_weights(const dnn_cpu_threads *cpus, dnn_cpu_op *ops, int count,
                                  const dnn_plan *plan, dnn_error *error)
 {
-    span *spans = dnn_alloc((size_t)count + 1, sizeof *spans, error);
+    dnn_span *spans = dnn_alloc((size_t)count + 1, sizeof *spans, error);
     place *places = dnn_alloc(count, sizeof *places, error);
     uint8_t *buffer = NULL;
     if (spans && places)
-        buffer = dnn_alloc_aligned(find_places(crew, ops, count, plan, spans, places), error);
+        buffer = dnn_alloc_aligned(find_places(cpus, ops, count, plan, spans, places), error);
     for (int i = 0; buffer && i < count; i++) {
         ops[i].packed = buffer + places[i].packed;
         ops[i].staging = buffer + places[i].staging;

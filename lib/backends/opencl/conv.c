@@ -10,37 +10,26 @@
 enum { GPU_PANEL_TILES = 8 };
 enum { CPU_CACHED_WEIGHT_BYTES = 128 << 10 };
 
-static dnn_cl_axis axis_of(const dnn_window_axis *axis)
-{
-    return (dnn_cl_axis){axis->size, axis->stride, axis->dilation, axis->pad_before,
-                         axis->pad_after};
-}
-
-void dnn_cl_describe_window(dnn_cl_description *self, const dnn_window *window)
-{
-    self->layer.y = axis_of(&window->y);
-    self->layer.x = axis_of(&window->x);
-}
-
 static void describe_groups_and_bias(dnn_cl_description *self)
 {
     const dnn_op *op = self->op;
-    dnn_cl_conv *conv = &self->layer.conv;
-    int channels = op->output->channels;
-    dnn_cl_describe_window(self, &op->conv.window);
-    conv->is_transposed = op->conv.is_transposed;
+    dnn_cl_conv *conv = dnn_cl_conv_of(self);
+    int channels = op->outputs[0]->channels;
+    conv->y = dnn_cl_axis_of(&dnn_conv_of(op)->window.y);
+    conv->x = dnn_cl_axis_of(&dnn_conv_of(op)->window.x);
+    conv->is_transposed = dnn_conv_of(op)->is_transposed;
     conv->group_inputs = dnn_conv_group_inputs(op);
     conv->group_outputs = dnn_conv_group_outputs(op);
     conv->bias =
         dnn_op_is_float(op)
-            ? dnn_cl_tables_copy(&self->tables, op->conv.bias, channels, sizeof(float))
-            : dnn_cl_tables_copy(&self->tables, op->conv.integer_bias, channels, sizeof(int64_t));
+            ? dnn_cl_tables_copy(&self->tables, dnn_conv_of(op)->bias, channels, sizeof(float))
+            : dnn_cl_tables_copy(&self->tables, dnn_conv_of(op)->integer_bias, channels,
+                                 sizeof(int64_t));
 }
 
-void dnn_cl_describe_correlation(dnn_cl_description *self)
+void dnn_cl_describe_matmul(dnn_cl_description *self)
 {
     describe_groups_and_bias(self);
-    self->variant.source = DNN_CL_CORRELATE;
 }
 
 /* The narrowest type that holds any weight less its zero point. */
@@ -48,11 +37,11 @@ static dnn_type weight_type(const dnn_op *op)
 {
     if (dnn_op_is_float(op))
         return DNN_FLOAT32;
-    dnn_type stored = op->conv.filters->type;
+    dnn_type stored = dnn_conv_filters(op)->type;
     int64_t reach = 0;
-    for (int c = 0; c < op->output->channels; c++) {
-        int64_t below = op->conv.filter_zero_points[c] - dnn_type_min(stored) - 1;
-        int64_t above = dnn_type_max(stored) - op->conv.filter_zero_points[c];
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
+        int64_t below = dnn_conv_of(op)->filter_zero_points[c] - dnn_type_min(stored) - 1;
+        int64_t above = dnn_type_max(stored) - dnn_conv_of(op)->filter_zero_points[c];
         reach |= llabs(below) | llabs(above);
     }
     if (reach <= INT8_MAX)
@@ -60,28 +49,28 @@ static dnn_type weight_type(const dnn_op *op)
     return reach <= INT16_MAX ? DNN_INT16 : DNN_INT32;
 }
 
-static void choose_variant(dnn_cl_description *self, dnn_cl_source source)
+static void choose_variant(dnn_cl_description *self)
 {
     const dnn_op *op = self->op;
     const char *element = "float";
     const char *weight = "float";
     const char *sum = "float";
     self->tile_pixels = self->device->tuning.tile_pixels;
-    if (!dnn_op_is_float(op)) {
+    if (dnn_op_is_quantized(op)) {
         bool has_bytes = self->layer.inputs[0].element_bytes == 1;
-        bool is_wide = !has_bytes || op->conv.sum_bits > 32;
+        bool is_wide = !has_bytes || dnn_conv_of(op)->sum_bits > 32;
         dnn_type type = weight_type(op);
         element = has_bytes ? "uchar" : "ushort";
         weight = type == DNN_INT8 ? "char" : type == DNN_INT16 ? "short" : "int";
         sum = is_wide ? "long" : "int";
         self->tile_pixels /= is_wide ? 2 : 1;
     }
-    self->variant.source = source;
+
     snprintf(
         self->variant.options, sizeof self->variant.options,
         "-DELEMENT=%s -DWEIGHT=%s -DSUM=%s -DTILE_PIXELS=%d -DTILE_VECTORS=%d -DIS_TRANSPOSED=%d%s",
-        element, weight, sum, self->tile_pixels, DNN_CL_TILE_VECTORS, op->conv.is_transposed,
-        dnn_op_is_float(op) ? "" : " -DINTEGERS");
+        element, weight, sum, self->tile_pixels, DNN_CL_TILE_VECTORS,
+        dnn_conv_of(op)->is_transposed, dnn_op_is_float(op) ? "" : " -DINTEGERS");
 }
 
 /* A group's channels are cut into panels, and the last is filled up with zeros. */
@@ -95,11 +84,11 @@ typedef struct panels {
 static panels panels_of(const dnn_cl_description *self)
 {
     const dnn_op *op = self->op;
-    const dnn_cl_conv *conv = &self->layer.conv;
-    bool is_depthwise = self->variant.source == DNN_CL_DEPTHWISE;
+    const dnn_cl_conv *conv = dnn_cl_conv_of(self);
+    bool is_depthwise = dnn_conv_is_depthwise(op);
     panels result = {
-        .groups = is_depthwise ? 1 : op->conv.groups,
-        .group_channels = is_depthwise ? op->output->channels : conv->group_outputs,
+        .groups = is_depthwise ? 1 : dnn_conv_of(op)->groups,
+        .group_channels = is_depthwise ? op->outputs[0]->channels : conv->group_outputs,
         .per_group = conv->group_tiles / conv->panel_tiles,
         .channels = conv->panel_tiles * self->device->tuning.lanes *
                     (is_depthwise ? 1 : DNN_CL_TILE_VECTORS),
@@ -112,19 +101,19 @@ static panels panels_of(const dnn_cl_description *self)
 static void describe_depthwise(dnn_cl_description *self)
 {
     dnn_cl_layer *layer = &self->layer;
-    choose_variant(self, DNN_CL_DEPTHWISE);
+    choose_variant(self);
     layer->row_items = (int)dnn_divide_up(layer->output.width, self->tile_pixels);
-    layer->conv.group_tiles = layer->pixel_items;
-    layer->conv.panel_tiles = layer->pixel_items;
+    dnn_cl_conv_of(self)->group_tiles = layer->pixel_items;
+    dnn_cl_conv_of(self)->panel_tiles = layer->pixel_items;
 }
 
 static void describe_tiled(dnn_cl_description *self)
 {
     const dnn_cl_tuning *tuning = &self->device->tuning;
     const dnn_tensor *input = self->op->inputs[0];
-    const dnn_cl_axis *x = &self->layer.x;
-    dnn_cl_conv *conv = &self->layer.conv;
-    choose_variant(self, DNN_CL_CONV);
+    const dnn_cl_axis *x = &dnn_cl_conv_of(self)->x;
+    dnn_cl_conv *conv = dnn_cl_conv_of(self);
+    choose_variant(self);
     int tiles = (int)dnn_divide_up(conv->group_outputs, tuning->lanes * DNN_CL_TILE_VECTORS);
     conv->panel_tiles = 1;
     while (tuning->is_gpu && conv->panel_tiles < dnn_min(tiles, GPU_PANEL_TILES))
@@ -136,7 +125,7 @@ static void describe_tiled(dnn_cl_description *self)
     size_t count = (size_t)(conv->joins_rows ? x->size : 1) * conv->group_inputs;
     void *padding =
         dnn_cl_tables_add(&self->tables, count, dnn_type_size(input->type), &conv->padding);
-    for (size_t i = 0; padding && !dnn_op_is_float(self->op) && i < count; i++)
+    for (size_t i = 0; padding && dnn_op_is_quantized(self->op) && i < count; i++)
         dnn_level_set(input->type, padding, i, self->op->formats[0].zero_point);
 }
 
@@ -145,12 +134,12 @@ static int near_tiles(const dnn_cl_description *self)
 {
     const dnn_cl_layer *layer = &self->layer;
     if (self->device->tuning.is_gpu)
-        return layer->conv.panel_tiles;
+        return dnn_cl_conv_of(self)->panel_tiles;
     int64_t pixel_tiles =
         dnn_divide_up((int64_t)layer->output.rows * layer->output.width, self->tile_pixels);
     int64_t for_cores = dnn_divide_up(self->device->tuning.least_items, pixel_tiles);
     int64_t for_cache = dnn_divide_up((int64_t)self->weight_bytes, CPU_CACHED_WEIGHT_BYTES);
-    int tiles = layer->conv.group_tiles * self->op->conv.groups;
+    int tiles = dnn_cl_conv_of(self)->group_tiles * dnn_conv_of(self->op)->groups;
     return (int)dnn_divide_up(tiles, for_cores > for_cache ? for_cores : for_cache);
 }
 
@@ -163,7 +152,7 @@ void dnn_cl_describe_conv(dnn_cl_description *self)
         describe_tiled(self);
     panels layout = panels_of(self);
     self->weight_bytes = (size_t)layout.groups * layout.per_group * layout.bytes;
-    self->layer.conv.near_tiles = near_tiles(self);
+    dnn_cl_conv_of(self)->near_tiles = near_tiles(self);
 }
 
 /* `filters` holds the bits of floats or of int32. */
@@ -204,8 +193,9 @@ bool dnn_cl_upload_weights(const dnn_cl_description *self, cl_mem buffer, dnn_er
             break;
         }
         pack_panel(op, &layout, filters, count, packed);
-        ok = dnn_cl_upload(self->device, buffer, self->layer.conv.weights + panel * layout.bytes,
-                           layout.bytes, packed, error);
+        ok = dnn_cl_upload(self->device, buffer,
+                           dnn_cl_conv_of(self)->weights + panel * layout.bytes, layout.bytes,
+                           packed, error);
     }
     free(packed);
     free(filters);

@@ -1,9 +1,27 @@
 #include "backends/opencl/describe.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "backends/opencl/choice.h"
 #include "backends/opencl/conv.h"
-#include "ops/float_blend.h"
+#include "backends/opencl/kernels/arithmetic.cl"
+#include "backends/opencl/kernels/function.cl"
+#include "backends/opencl/kernels/integer_softmax.cl"
+#include "backends/opencl/kernels/interpolate.cl"
+#include "backends/opencl/kernels/layer_norm.cl"
+#include "backends/opencl/kernels/lrn.cl"
+#include "backends/opencl/kernels/move.cl"
+#include "backends/opencl/kernels/pool.cl"
+#include "backends/opencl/kernels/softmax.cl"
+#include "backends/opencl/kernels/unpool.cl"
+#include "ops/elementwise.h"
+#include "ops/integer_softmax.h"
+#include "ops/interpolate.h"
+#include "ops/matmul.h"
+#include "ops/move.h"
+#include "ops/normalize.h"
+#include "ops/pool.h"
 
 static dnn_cl_operand operand_of(const dnn_tensor *tensor, dnn_quant_params format)
 {
@@ -30,8 +48,8 @@ static dnn_cl_factor factor_of(dnn_factor factor)
 static dnn_cl_factors add_factors(dnn_cl_description *self, bool is_negative)
 {
     dnn_cl_factors factors = {0};
-    int channels = self->op->output->channels;
-    const dnn_scaler *scalers = self->op->requant.scalers;
+    int channels = self->op->outputs[0]->channels;
+    const dnn_scaler *scalers = self->op->epilogue.requant.scalers;
     int *multipliers =
         dnn_cl_tables_add(&self->tables, channels, sizeof(int), &factors.multipliers);
     for (int c = 0; multipliers && c < channels; c++)
@@ -47,68 +65,91 @@ static void add_epilogue(dnn_cl_description *self)
 {
     const dnn_op *op = self->op;
     dnn_cl_layer *layer = &self->layer;
-    int channels = op->output->channels;
+    int channels = op->outputs[0]->channels;
     if (dnn_op_is_float(op)) {
         float *slopes = dnn_cl_tables_add(&self->tables, channels, sizeof(float), &layer->slopes);
         for (int c = 0; slopes && c < channels; c++)
-            slopes[c] = dnn_slope_of(&op->activation, c);
-        layer->low = op->activation.low;
-        layer->high = op->activation.high;
-    } else if (op->requant.scalers) {
+            slopes[c] = dnn_slope_of(&op->epilogue.activation, c);
+        layer->low = op->epilogue.activation.low;
+        layer->high = op->epilogue.activation.high;
+    } else if (op->epilogue.requant.scalers) {
         layer->positive = add_factors(self, false);
         layer->negative = add_factors(self, true);
-        layer->low_level = op->requant.low;
-        layer->high_level = op->requant.high;
+        layer->low_level = op->epilogue.requant.low;
+        layer->high_level = op->epilogue.requant.high;
     }
 }
 
-static void use(dnn_cl_description *self, dnn_cl_source source, int kind)
+dnn_cl_axis dnn_cl_axis_of(const dnn_window_axis *axis)
 {
-    self->variant.source = source;
-    self->layer.kind = kind;
+    return (dnn_cl_axis){axis->size, axis->stride, axis->dilation, axis->pad_before,
+                         axis->pad_after};
+}
+
+static void leave_to_host(dnn_cl_description *self)
+{
+    self->variant.source = NULL;
+}
+
+static void use_doubles(dnn_cl_description *self)
+{
+    snprintf(self->variant.options, sizeof self->variant.options, "-DPRECISE");
 }
 
 /* For kernels whose floats may be an ulp or more from the host's. */
-static void use_precisely(dnn_cl_description *self, dnn_cl_source source, int kind)
+static void be_exact_if_needed(dnn_cl_description *self)
 {
-    use(self, source, kind);
-    if (self->is_precise && self->device->has_doubles)
-        snprintf(self->variant.options, sizeof self->variant.options, "-DPRECISE");
+    if (self->op->is_exact && self->device->has_doubles)
+        use_doubles(self);
 }
 
 static void describe_pool(dnn_cl_description *self)
 {
-    const dnn_pooling *pooling = &self->op->pooling;
-    dnn_cl_describe_window(self, &pooling->window);
-    self->layer.counts_padding = pooling->counts_padding;
-    if (dnn_cl_source_knows("DNN_POOL_", pooling->kind))
-        use(self, self->op->family == &dnn_pool_family ? DNN_CL_POOL : DNN_CL_UNPOOL,
-            pooling->kind);
+    const dnn_pooling *pooling = dnn_pooling_of(self->op);
+    *(dnn_cl_pool *)self->parameters = (dnn_cl_pool){
+        .y = dnn_cl_axis_of(&pooling->window.y),
+        .x = dnn_cl_axis_of(&pooling->window.x),
+        .kind = pooling->kind,
+        .counts_padding = pooling->counts_padding,
+    };
+    if (!dnn_cl_source_knows("DNN_POOL_", pooling->kind))
+        leave_to_host(self);
+}
+
+static void describe_unpool(dnn_cl_description *self)
+{
+    const dnn_window *window = &dnn_pooling_of(self->op)->window;
+    *(dnn_cl_unpool *)self->parameters =
+        (dnn_cl_unpool){dnn_cl_axis_of(&window->y), dnn_cl_axis_of(&window->x)};
 }
 
 static void describe_unary(dnn_cl_description *self)
 {
-    const dnn_unary *unary = &self->op->unary;
-    self->layer.alpha = unary->alpha;
-    self->layer.beta = unary->beta;
+    const dnn_unary *unary = dnn_unary_of(self->op);
     if (unary->kind == DNN_UNARY_NONE)
-        use(self, DNN_CL_ARITHMETIC, DNN_BINARY_NONE);
-    else if (dnn_cl_source_knows("DNN_UNARY_", unary->kind))
-        use_precisely(self, DNN_CL_FUNCTION, unary->kind);
+        return;
+    *(dnn_cl_function *)self->parameters =
+        (dnn_cl_function){unary->kind, unary->alpha, unary->beta};
+    be_exact_if_needed(self);
+    if (!dnn_cl_source_knows("DNN_UNARY_", unary->kind))
+        leave_to_host(self);
 }
 
 static void describe_arithmetic(dnn_cl_description *self)
 {
-    const dnn_arithmetic *arithmetic = &self->op->arithmetic;
-    for (int i = 0; i < DNN_MAX_OP_INPUTS; i++) {
-        self->layer.weights[i] = arithmetic->weights[i];
-        self->layer.terms[i] = factor_of(arithmetic->term_factors[i]);
+    const dnn_arithmetic *arithmetic = dnn_arithmetic_of(self->op);
+    if (arithmetic->function == DNN_BINARY_POW) {
+        be_exact_if_needed(self);
+        return;
     }
-    self->layer.term_shift = arithmetic->term_shift;
-    if (arithmetic->function == DNN_BINARY_POW)
-        use_precisely(self, DNN_CL_FUNCTION, DNN_UNARY_NONE);
-    else if (dnn_cl_source_knows("DNN_BINARY_", arithmetic->function))
-        use(self, DNN_CL_ARITHMETIC, arithmetic->function);
+    *(dnn_cl_arithmetic *)self->parameters = (dnn_cl_arithmetic){
+        .function = arithmetic->function,
+        .weights = {arithmetic->weights[0], arithmetic->weights[1]},
+        .term_shift = arithmetic->term_shift,
+        .terms = {factor_of(arithmetic->term_factors[0]), factor_of(arithmetic->term_factors[1])},
+    };
+    if (!dnn_cl_source_knows("DNN_BINARY_", arithmetic->function))
+        leave_to_host(self);
 }
 
 static void describe_conversion(dnn_cl_description *self)
@@ -117,56 +158,60 @@ static void describe_conversion(dnn_cl_description *self)
     dnn_cl_layer *layer = &self->layer;
     bool quantizes = op->inputs[0]->type == DNN_FLOAT32;
     if (quantizes) {
-        layer->output = operand_of(op->output, op->quantized_format);
-        layer->low_level = (int)dnn_type_min(op->output->type);
-        layer->high_level = (int)dnn_type_max(op->output->type);
+        layer->output = operand_of(op->outputs[0], dnn_conversion_of(op)->result_format);
+        layer->low_level = (int)dnn_type_min(op->outputs[0]->type);
+        layer->high_level = (int)dnn_type_max(op->outputs[0]->type);
     }
     if (!quantizes || self->device->divides_exactly)
-        use(self, DNN_CL_ARITHMETIC, DNN_BINARY_NONE);
-    else if (self->device->has_doubles)
-        use_precisely(self, DNN_CL_ARITHMETIC, DNN_BINARY_NONE);
+        return;
+    if (self->device->has_doubles)
+        use_doubles(self);
+    else
+        leave_to_host(self);
 }
 
 static void describe_lookup(dnn_cl_description *self)
 {
     dnn_cl_layer *layer = &self->layer;
     size_t count = (size_t)1 << (8 * layer->inputs[0].element_bytes);
-    layer->levels =
-        dnn_cl_tables_copy(&self->tables, self->op->table, count, layer->output.element_bytes);
-    use(self, DNN_CL_MOVE, DNN_CL_LOOKUP);
+    dnn_cl_move *move = self->parameters;
+    move->levels = dnn_cl_tables_copy(&self->tables, dnn_lookup_of(self->op)->table, count,
+                                      layer->output.element_bytes);
+    move->kind = DNN_CL_LOOKUP;
 }
 
 static void describe_copy(dnn_cl_description *self)
 {
-    use(self, DNN_CL_MOVE, DNN_CL_COPY);
+    dnn_cl_move *move = self->parameters;
+    move->kind = DNN_CL_COPY;
+}
+
+static void describe_transpose(dnn_cl_description *self)
+{
+    const dnn_layout *layout = dnn_transpose_of(self->op);
+    dnn_cl_move *move = self->parameters;
+    move->rank = layout->shape.rank;
+    move->offset = (int)layout->offset;
+    dnn_cl_stride *axes = dnn_cl_tables_add(&self->tables, move->rank, sizeof *axes, &move->axes);
+    for (int axis = 0; axes && axis < move->rank; axis++)
+        axes[move->rank - 1 - axis] =
+            (dnn_cl_stride){(int)layout->shape.dims[axis], (int)layout->strides[axis]};
+    move->kind = DNN_CL_TRANSPOSE;
 }
 
 static void describe_gather(dnn_cl_description *self)
 {
-    const dnn_layout *layout = &self->op->gather;
-    dnn_cl_layer *layer = &self->layer;
-    layer->rank = layout->shape.rank;
-    layer->offset = (int)layout->offset;
-    dnn_cl_stride *axes = dnn_cl_tables_add(&self->tables, layer->rank, sizeof *axes, &layer->axes);
-    for (int axis = 0; axes && axis < layer->rank; axis++)
-        axes[layer->rank - 1 - axis] =
-            (dnn_cl_stride){(int)layout->shape.dims[axis], (int)layout->strides[axis]};
-    use(self, DNN_CL_MOVE, DNN_CL_GATHER);
-}
-
-static void describe_remap(dnn_cl_description *self)
-{
-    const dnn_remap *remap = &self->op->remap;
-    const dnn_tensor *output = self->op->output;
-    dnn_cl_layer *layer = &self->layer;
+    const dnn_gather *gather = dnn_gather_of(self->op);
+    const dnn_tensor *output = self->op->outputs[0];
+    dnn_cl_move *move = self->parameters;
     dnn_cl_tables *tables = &self->tables;
-    layer->rows = dnn_cl_tables_copy(tables, remap->rows, output->rows, sizeof(int));
-    layer->columns = dnn_cl_tables_copy(tables, remap->columns, output->width, sizeof(int));
-    layer->channels = dnn_cl_tables_copy(tables, remap->channels, output->channels, sizeof(int));
-    void *fill = dnn_cl_tables_add(tables, 1, layer->output.element_bytes, &layer->fill);
+    move->rows = dnn_cl_tables_copy(tables, gather->rows, output->rows, sizeof(int));
+    move->columns = dnn_cl_tables_copy(tables, gather->columns, output->width, sizeof(int));
+    move->channels = dnn_cl_tables_copy(tables, gather->channels, output->channels, sizeof(int));
+    void *fill = dnn_cl_tables_add(tables, 1, dnn_type_size(output->type), &move->fill);
     if (fill)
-        dnn_element_set_real(output->type, fill, 0, remap->fill);
-    use(self, DNN_CL_MOVE, DNN_CL_REMAP);
+        dnn_element_set_real(output->type, fill, 0, gather->fill);
+    move->kind = DNN_CL_GATHER;
 }
 
 static dnn_cl_table add_blends(dnn_cl_description *self, const dnn_blend *blends, int count)
@@ -182,57 +227,53 @@ static dnn_cl_table add_blends(dnn_cl_description *self, const dnn_blend *blends
 static void describe_interpolation(dnn_cl_description *self)
 {
     const dnn_op *op = self->op;
-    self->layer.rows = add_blends(self, op->interpolation.rows, op->output->rows);
-    self->layer.columns = add_blends(self, op->interpolation.columns, op->output->width);
-    use(self, DNN_CL_INTERPOLATE, op->family == &dnn_float_blend_family);
+    dnn_cl_interpolation *blends = self->parameters;
+    blends->rows = add_blends(self, dnn_interpolation_of(op)->rows, op->outputs[0]->rows);
+    blends->columns = add_blends(self, dnn_interpolation_of(op)->columns, op->outputs[0]->width);
+    blends->uses_floats = op->family == &dnn_float_blend_family;
 }
 
 static void describe_lrn(dnn_cl_description *self)
 {
-    const dnn_lrn *lrn = &self->op->lrn;
-    self->layer.size = lrn->size;
-    self->layer.alpha = lrn->alpha / (float)lrn->size;
-    self->layer.beta = lrn->beta;
-    self->layer.bias = lrn->bias;
-    use_precisely(self, DNN_CL_LRN, 0);
+    const dnn_lrn *lrn = dnn_lrn_of(self->op);
+    *(dnn_cl_lrn *)self->parameters = (dnn_cl_lrn){.size = lrn->size,
+                                                   .alpha = lrn->alpha / (float)lrn->size,
+                                                   .beta = lrn->beta,
+                                                   .bias = lrn->bias};
+    be_exact_if_needed(self);
 }
 
 static void describe_softmax(dnn_cl_description *self)
 {
     self->layer.pixel_items = 1;
-    use_precisely(self, DNN_CL_SOFTMAX, self->op->is_log_softmax);
+    *(dnn_cl_softmax *)self->parameters = (dnn_cl_softmax){dnn_softmax_of(self->op)->is_log};
+    be_exact_if_needed(self);
 }
 
 static void describe_layer_norm(dnn_cl_description *self)
 {
-    const dnn_layer_norm *norm = &self->op->layer_norm;
-    dnn_cl_layer *layer = &self->layer;
-    layer->pixel_items = 1;
-    layer->bias = norm->epsilon;
-    layer->scales =
-        dnn_cl_tables_copy(&self->tables, norm->scales, layer->output.channels, sizeof(float));
-    layer->shifts =
-        dnn_cl_tables_copy(&self->tables, norm->shifts, layer->output.channels, sizeof(float));
-    use_precisely(self, DNN_CL_LAYER_NORM, 0);
+    *(dnn_cl_layer_norm *)self->parameters =
+        (dnn_cl_layer_norm){dnn_layer_norm_of(self->op)->epsilon};
+    self->layer.pixel_items = 1;
+    be_exact_if_needed(self);
 }
 
 static void describe_integer_softmax(dnn_cl_description *self)
 {
-    const dnn_integer_softmax *softmax = &self->op->integer_softmax;
-    dnn_cl_layer *layer = &self->layer;
+    const dnn_integer_softmax *softmax = dnn_integer_softmax_of(self->op);
+    dnn_cl_integer_softmax *curves = self->parameters;
     dnn_cl_tables *tables = &self->tables;
-    layer->pixel_items = 1;
-    layer->step = factor_of(softmax->factor);
+    self->layer.pixel_items = 1;
+    curves->step = factor_of(softmax->factor);
     if (softmax->powers) {
-        layer->powers =
+        curves->powers =
             dnn_cl_tables_copy(tables, softmax->powers, DNN_SOFTMAX_POWERS, sizeof(int));
     } else {
-        layer->powers =
+        curves->powers =
             dnn_cl_tables_copy(tables, softmax->exponential, DNN_CURVE_POINTS, sizeof(short));
-        layer->reciprocals =
+        curves->reciprocals =
             dnn_cl_tables_copy(tables, softmax->reciprocal, DNN_CURVE_POINTS, sizeof(short));
     }
-    use(self, DNN_CL_INTEGER_SOFTMAX, 0);
 }
 
 static const struct {
@@ -243,19 +284,19 @@ static const struct {
     {&dnn_conv_family, dnn_cl_describe_conv},
     {&dnn_convert_family, describe_conversion},
     {&dnn_copy_family, describe_copy},
-    {&dnn_correlate_family, dnn_cl_describe_correlation},
+    {&dnn_matmul_family, dnn_cl_describe_matmul},
     {&dnn_float_blend_family, describe_interpolation},
-    {&dnn_gather_family, describe_gather},
+    {&dnn_transpose_family, describe_transpose},
     {&dnn_integer_softmax_family, describe_integer_softmax},
     {&dnn_interpolate_family, describe_interpolation},
     {&dnn_layer_norm_family, describe_layer_norm},
     {&dnn_lookup_family, describe_lookup},
     {&dnn_lrn_family, describe_lrn},
     {&dnn_pool_family, describe_pool},
-    {&dnn_remap_family, describe_remap},
+    {&dnn_gather_family, describe_gather},
     {&dnn_softmax_family, describe_softmax},
     {&dnn_unary_family, describe_unary},
-    {&dnn_unpool_family, describe_pool},
+    {&dnn_unpool_family, describe_unpool},
 };
 
 /* Kernels count elements, and the bytes of a row, in 32 bits with room to round up. */
@@ -266,19 +307,40 @@ static bool is_addressable(const dnn_tensor *tensor)
                        (int64_t)tensor->width * tensor->channels <= limit / tensor->rows);
 }
 
+static bool fits_kernels(const dnn_op *op)
+{
+    bool fits = op->output_count == 1 && op->input_count <= DNN_CL_MAX_INPUTS &&
+                is_addressable(op->outputs[0]) &&
+                dnn_cl_source_knows("DNN_ROUND_", op->epilogue.requant.rounding);
+    for (int i = 0; i < op->input_count; i++)
+        fits = fits && (dnn_op_packs(op, i) || is_addressable(op->inputs[i]));
+    return fits;
+}
+
+void dnn_cl_description_release(dnn_cl_description *self)
+{
+    free(self->parameters);
+    free(self->tables.bytes);
+}
+
 void dnn_cl_describe(dnn_cl_description *self)
 {
     const dnn_op *op = self->op;
     dnn_cl_layer *layer = &self->layer;
-    if (!is_addressable(op->inputs[0]) || !is_addressable(op->inputs[1]) ||
-        !is_addressable(op->output) || !dnn_cl_source_knows("DNN_ROUND_", op->requant.rounding))
+    self->variant.source = fits_kernels(op) ? dnn_cl_kernel_name(op) : NULL;
+    self->parameters = dnn_alloc(DNN_CL_PARAMETER_BYTES, 1, self->tables.error);
+    self->tables.failed = !self->parameters;
+    if (!self->variant.source || !self->parameters)
         return;
-    for (int i = 0; i < DNN_MAX_OP_INPUTS; i++)
-        layer->inputs[i] = operand_of(op->inputs[i], op->formats[i]);
-    layer->output = operand_of(op->output, (dnn_quant_params){0, op->requant.zero_point});
-    layer->rounding = op->requant.rounding;
-    layer->pixel_items = (int)dnn_divide_up(op->output->channels, self->device->tuning.lanes);
-    layer->row_items = op->output->width;
+    for (int i = 0; i < op->input_count; i++) {
+        if (!dnn_op_packs(op, i))
+            layer->inputs[i] = operand_of(op->inputs[i], op->formats[i]);
+    }
+    layer->output =
+        operand_of(op->outputs[0], (dnn_quant_params){0, op->epilogue.requant.zero_point});
+    layer->rounding = op->epilogue.requant.rounding;
+    layer->pixel_items = (int)dnn_divide_up(op->outputs[0]->channels, self->device->tuning.lanes);
+    layer->row_items = op->outputs[0]->width;
     add_epilogue(self);
     for (int i = 0; i < DNN_COUNT(families); i++) {
         if (families[i].family == op->family)

@@ -4,7 +4,11 @@
 
 #include "program/kernel.h"
 
-enum { OUTPUT = DNN_MAX_OP_INPUTS, OPERANDS };
+/* An operation's operands are its inputs, then its outputs. */
+static int operand_count(const dnn_op *op)
+{
+    return op->input_count + op->output_count;
+}
 
 /* The rows of one operand that a step touches. */
 typedef struct part {
@@ -17,10 +21,11 @@ typedef struct part {
 /* Constants are staged in whole rows of their root. */
 static part part_of(const dnn_op *op, int operand, dnn_rows rows)
 {
-    const dnn_tensor *tensor = operand == OUTPUT ? op->output : op->inputs[operand];
+    const dnn_tensor *tensor =
+        operand < op->input_count ? op->inputs[operand] : op->outputs[operand - op->input_count];
     if (!tensor)
         return (part){0};
-    if (operand != OUTPUT)
+    if (operand < op->input_count)
         rows = dnn_op_rows_read(op, operand, rows);
     size_t row_bytes = dnn_row_bytes(tensor->root->constant ? tensor->root : tensor);
     return (part){tensor, rows, row_bytes,
@@ -30,28 +35,32 @@ static part part_of(const dnn_op *op, int operand, dnn_rows rows)
 void dnn_cl_host_expect(dnn_cl_host *host, const dnn_op *op, dnn_rows rows)
 {
     size_t bytes = 0;
-    for (int i = 0; i < OPERANDS; i++) {
+    for (int i = 0; i < operand_count(op); i++) {
         part next = part_of(op, i, rows);
         bytes += next.bytes;
         host->most_rows = dnn_max(host->most_rows, next.tensor ? next.tensor->rows : 0);
     }
+    host->most_operands = dnn_max(host->most_operands, operand_count(op));
     host->staging_bytes = dnn_max_size(host->staging_bytes, bytes);
     host->scratch_bytes =
-        dnn_max_size(host->scratch_bytes, dnn_round_up(dnn_op_scratch_bytes(op), DNN_CACHE_LINE));
+        dnn_max_size(host->scratch_bytes, dnn_round_up(op->kernel.scratch_bytes, DNN_CACHE_LINE));
 }
 
 bool dnn_cl_host_start(dnn_cl_host *host, dnn_error *error)
 {
     host->staging = dnn_alloc_aligned(host->staging_bytes, error);
     host->scratch = dnn_alloc_aligned(host->scratch_bytes, error);
-    host->row_offsets = dnn_alloc(host->most_rows, OPERANDS * sizeof *host->row_offsets, error);
-    return host->staging && host->scratch && host->row_offsets;
+    host->row_offsets =
+        dnn_alloc(host->most_rows, host->most_operands * sizeof *host->row_offsets, error);
+    host->views = dnn_alloc(host->most_operands, sizeof *host->views, error);
+    return host->views && host->staging && host->scratch && host->row_offsets;
 }
 
 void dnn_cl_host_release(dnn_cl_host *host)
 {
     free(host->staging);
     free(host->scratch);
+    free(host->views);
     free(host->row_offsets);
     *host = (dnn_cl_host){0};
 }
@@ -83,7 +92,7 @@ static bool fetch(const dnn_cl_host *host, const part *input, uint8_t *place, dn
 static bool compute(const dnn_op *op, const dnn_call *call, const dnn_input_binding *inputs,
                     const dnn_output_binding *outputs, dnn_error *error)
 {
-    int port = op->port.index;
+    int port = dnn_op_is_port(op) ? dnn_port_of(op)->index : 0;
     if (op->family == &dnn_load_family)
         return dnn_load_rows(op, call, inputs[port].data, inputs[port].first, error);
     if (op->family == &dnn_store_family)
@@ -96,21 +105,26 @@ bool dnn_cl_host_run(const dnn_cl_host *host, const dnn_op *op, dnn_rows rows,
                      const dnn_input_binding *inputs, const dnn_output_binding *outputs,
                      dnn_error *error)
 {
-    dnn_call call = {.rows = rows, .scratch = host->scratch};
+    dnn_call call = {.inputs = host->views,
+                     .outputs = host->views + op->input_count,
+                     .rows = rows,
+                     .scratch = host->scratch};
     uint8_t *place = host->staging;
-    for (int i = 0; i < OPERANDS; i++) {
+    for (int i = 0; i < operand_count(op); i++) {
         part next = part_of(op, i, rows);
         if (!next.tensor)
             continue;
-        dnn_view *view = i == OUTPUT ? &call.output : &call.inputs[i];
-        *view = view_of(&next, place, host->row_offsets + (size_t)i * host->most_rows);
-        if (i != OUTPUT && !fetch(host, &next, place, error))
+        host->views[i] = view_of(&next, place, host->row_offsets + (size_t)i * host->most_rows);
+        if (i < op->input_count && !fetch(host, &next, place, error))
             return false;
         place += next.bytes;
     }
     if (!dnn_cl_finish(host->device, error) || !compute(op, &call, inputs, outputs, error))
         return false;
-    return !op->output || (dnn_cl_arena_copy(host->arena, host->device, op->output, rows,
-                                             DNN_CL_TO_DEVICE, call.output.base, error) &&
-                           dnn_cl_finish(host->device, error));
+    for (int i = 0; i < op->output_count; i++) {
+        if (!dnn_cl_arena_copy(host->arena, host->device, op->outputs[i], rows, DNN_CL_TO_DEVICE,
+                               call.outputs[i].base, error))
+            return false;
+    }
+    return op->output_count == 0 || dnn_cl_finish(host->device, error);
 }

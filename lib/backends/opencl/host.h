@@ -10,8 +10,10 @@ typedef struct dnn_cl_host {
     const dnn_cl_arena *arena;
     size_t staging_bytes, scratch_bytes;
     int most_rows; /* of any operand */
+    int most_operands;
     uint8_t *staging, *scratch;
     size_t *row_offsets;
+    dnn_view *views;
 } dnn_cl_host;
 
 /* Set the first two members, announce every step that the host will run, then start. */

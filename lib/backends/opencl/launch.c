@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "backends/opencl/conv.h"
+#include "ops/conv.h"
 
 enum { GPU_GROUP_ITEMS = 64 }; /* a whole number of warps or wavefronts */
 
 /* In the order of STEP_ARGUMENTS in kernels/common.cl. */
-enum { CONSTANTS, FIRST_INPUT, OUTPUT = FIRST_INPUT + DNN_MAX_OP_INPUTS, FIRST_ROW, END_ROW };
+enum { CONSTANTS, FIRST_INPUT, OUTPUT = FIRST_INPUT + DNN_CL_MAX_INPUTS, FIRST_ROW, END_ROW };
 
 /* A constant operand joins the tables. */
 static void add_rows(dnn_cl_tables *tables, const dnn_cl_arena *arena, const dnn_tensor *tensor,
@@ -37,13 +38,17 @@ static bool upload_constants(dnn_cl_launcher *self, dnn_cl_description *descript
 {
     dnn_cl_tables *tables = &description->tables;
     dnn_cl_layer *layer = &description->layer;
-    for (int i = 0; i < DNN_MAX_OP_INPUTS; i++)
-        add_rows(tables, arena, description->op->inputs[i], &layer->inputs[i]);
-    add_rows(tables, arena, description->op->output, &layer->output);
+    for (int i = 0; i < description->op->input_count; i++) {
+        if (!dnn_op_packs(description->op, i))
+            add_rows(tables, arena, description->op->inputs[i], &layer->inputs[i]);
+    }
+    add_rows(tables, arena, description->op->outputs[0], &layer->output);
     if (tables->failed)
         return false;
-    layer->conv.weights = (dnn_cl_table)tables->size;
+    if (description->weight_bytes > 0)
+        dnn_cl_conv_of(description)->weights = (dnn_cl_table)tables->size;
     memcpy(tables->bytes, layer, sizeof *layer);
+    memcpy(tables->bytes + sizeof *layer, description->parameters, DNN_CL_PARAMETER_BYTES);
     self->constants = dnn_cl_allocate(
         device, CL_MEM_READ_ONLY, tables->size + description->weight_bytes, "the weights", error);
     return self->constants &&
@@ -56,8 +61,9 @@ static cl_int create_kernel(dnn_cl_launcher *self, const dnn_cl_device *device, 
                             const dnn_cl_arena *arena, const dnn_op *op)
 {
     const dnn_cl_api *cl = &device->cl;
-    const dnn_tensor *operands[] = {
-        [FIRST_INPUT] = op->inputs[0], op->inputs[1], [OUTPUT] = op->output};
+    const dnn_tensor *operands[] = {[OUTPUT] = op->outputs[0]};
+    for (int i = 0; i < op->input_count; i++)
+        operands[FIRST_INPUT + i] = op->inputs[i];
     cl_int status;
     self->kernel = cl->CreateKernel(program, "run", &status);
     for (int i = 0; i < DNN_COUNT(operands) && status == CL_SUCCESS; i++) {
@@ -80,9 +86,10 @@ bool dnn_cl_launcher_create(dnn_cl_launcher *launcher, dnn_cl_description *descr
 {
     const dnn_cl_layer *layer = &description->layer;
     *launcher = (dnn_cl_launcher){.pixel_items = layer->pixel_items, .row_items = layer->row_items};
-    if (description->variant.source == DNN_CL_CONV) {
-        launcher->channel_tiles = layer->conv.group_tiles * description->op->conv.groups;
-        launcher->near_tiles = layer->conv.near_tiles;
+    if (strcmp(description->variant.source, "conv") == 0) {
+        launcher->channel_tiles =
+            dnn_cl_conv_of(description)->group_tiles * dnn_conv_of(description->op)->groups;
+        launcher->near_tiles = dnn_cl_conv_of(description)->near_tiles;
         launcher->tile_pixels = description->tile_pixels;
     }
     if (!upload_constants(launcher, description, device, arena, error))

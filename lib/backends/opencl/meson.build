@@ -1,3 +1,5 @@
+sources += files('choice.c')
+
 # Compiled in every build, so that it is always checked.
 without_opencl = static_library('without_opencl', 'absent.c', include_directories: private_headers)
 has_opencl = cc.has_header('CL/cl.h', required: get_option('opencl'))
@@ -25,9 +27,10 @@ sources += files(
 sources += embed.process(
   'layer.h',
   'kernels/arithmetic.cl',
+  'kernels/bias.cl',
   'kernels/common.cl',
   'kernels/conv.cl',
-  'kernels/correlate.cl',
+  'kernels/matmul.cl',
   'kernels/depthwise.cl',
   'kernels/fixed.cl',
   'kernels/function.cl',

@@ -22,7 +22,7 @@ static bool run_on_host(const opencl *self, const dnn_step *step, const dnn_inpu
                         const dnn_output_binding *outputs, dnn_error *error)
 {
     const dnn_op *op = self->program->ops[step->op];
-    if (op->family == &dnn_store_family && !outputs[op->port.index].sink)
+    if (op->family == &dnn_store_family && !outputs[dnn_port_of(op)->index].sink)
         return true;
     double *op_ms = self->backend.op_ms;
     if (op_ms && !dnn_cl_finish(&self->device, error)) /* the wait is not this step's time */
@@ -91,18 +91,20 @@ static bool leave_to_host(opencl *self, const dnn_op *op, dnn_error *error)
 
 static bool prepare_operations(opencl *self, dnn_error *error)
 {
-    bool is_precise = dnn_program_is_quantized(self->program);
+
     for (int i = 0; i < self->program->op_count; i++) {
         const dnn_op *op = self->program->ops[i];
         if (dnn_op_is_port(op))
             continue;
-        dnn_cl_description description = {op, &self->device, is_precise, .tables.error = error};
+        dnn_cl_description description = {.op = op, .device = &self->device, .tables.error = error};
         dnn_cl_describe(&description);
-        bool ok = description.variant.source == DNN_CL_NO_SOURCE
-                      ? leave_to_host(self, op, error)
-                      : dnn_cl_launcher_create(&self->launchers[i], &description, &self->device,
-                                               &self->arena, &self->programs, error);
-        free(description.tables.bytes);
+        bool ok = !description.tables.failed;
+        if (ok && description.variant.source)
+            ok = dnn_cl_launcher_create(&self->launchers[i], &description, &self->device,
+                                        &self->arena, &self->programs, error);
+        else if (ok)
+            ok = leave_to_host(self, op, error);
+        dnn_cl_description_release(&description);
         if (!ok)
             return dnn_fail_at(error, "layer '%s'", op->name);
     }

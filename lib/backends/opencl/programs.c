@@ -84,7 +84,7 @@ const dnn_cl_program *dnn_cl_programs_get(dnn_cl_programs *programs, const dnn_c
                                           const dnn_cl_variant *variant, dnn_error *error)
 {
     for (const dnn_cl_program *known = programs->first; known; known = known->next) {
-        if (known->variant.source == variant->source &&
+        if (strcmp(known->variant.source, variant->source) == 0 &&
             strcmp(known->variant.options, variant->options) == 0)
             return known;
     }

@@ -7,7 +7,7 @@
 
 /* A source and its -D options. Shapes are never among them, so there are few variants. */
 typedef struct dnn_cl_variant {
-    dnn_cl_source source;
+    const char *source; /* as dnn_cl_source_text takes it */
     char options[160];
 } dnn_cl_variant;
 

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "program/op.h"
+#include "ops/elementwise.h"
+#include "ops/interpolate.h"
+#include "ops/pool.h"
 
 static const char layer_file[] = {
 #include "layer.h.inc"
@@ -11,14 +13,17 @@ static const char layer_file[] = {
 static const char arithmetic_file[] = {
 #include "arithmetic.cl.inc"
     0};
+static const char bias_file[] = {
+#include "bias.cl.inc"
+    0};
 static const char common_file[] = {
 #include "common.cl.inc"
     0};
 static const char conv_file[] = {
 #include "conv.cl.inc"
     0};
-static const char correlate_file[] = {
-#include "correlate.cl.inc"
+static const char matmul_file[] = {
+#include "matmul.cl.inc"
     0};
 static const char depthwise_file[] = {
 #include "depthwise.cl.inc"
@@ -60,20 +65,25 @@ static const char unpool_file[] = {
 #include "unpool.cl.inc"
     0};
 
-static const char *const files[] = {
-    [DNN_CL_ARITHMETIC] = arithmetic_file,
-    [DNN_CL_CONV] = conv_file,
-    [DNN_CL_CORRELATE] = correlate_file,
-    [DNN_CL_DEPTHWISE] = depthwise_file,
-    [DNN_CL_FUNCTION] = function_file,
-    [DNN_CL_INTEGER_SOFTMAX] = integer_softmax_file,
-    [DNN_CL_INTERPOLATE] = interpolate_file,
-    [DNN_CL_LAYER_NORM] = layer_norm_file,
-    [DNN_CL_LRN] = lrn_file,
-    [DNN_CL_MOVE] = move_file,
-    [DNN_CL_POOL] = pool_file,
-    [DNN_CL_SOFTMAX] = softmax_file,
-    [DNN_CL_UNPOOL] = unpool_file,
+typedef struct kernel_file {
+    const char *name, *text;
+    bool has_bias, has_sums, has_own_sweep; /* which shared files it needs */
+} kernel_file;
+
+static const kernel_file files[] = {
+    {"arithmetic", arithmetic_file},
+    {"conv", conv_file, .has_bias = true, .has_sums = true, .has_own_sweep = true},
+    {"matmul", matmul_file, .has_bias = true},
+    {"depthwise", depthwise_file, .has_bias = true, .has_sums = true},
+    {"function", function_file},
+    {"integer_softmax", integer_softmax_file},
+    {"interpolate", interpolate_file},
+    {"layer_norm", layer_norm_file},
+    {"lrn", lrn_file},
+    {"move", move_file},
+    {"pool", pool_file},
+    {"softmax", softmax_file},
+    {"unpool", unpool_file},
 };
 
 /* clang-format off */
@@ -104,7 +114,7 @@ static const struct {
 };
 /* clang-format on */
 
-char *dnn_cl_source_text(dnn_cl_source source, dnn_heap *heap, dnn_error *error)
+char *dnn_cl_source_text(const char *name, dnn_heap *heap, dnn_error *error)
 {
     char definitions[DNN_COUNT(constants) * 64] =
         DEFINITION(DNN_GELU_SLOPE) DEFINITION(DNN_GELU_CUBIC);
@@ -113,10 +123,13 @@ char *dnn_cl_source_text(dnn_cl_source source, dnn_heap *heap, dnn_error *error)
         snprintf(definitions + length, sizeof definitions - length, "#define %s %d\n",
                  constants[i].name, constants[i].value);
     }
-    bool has_sums = source == DNN_CL_CONV || source == DNN_CL_DEPTHWISE;
-    return dnn_heap_printf(heap, error, "%s%s%s%s%s%s%s", definitions, layer_file, common_file,
-                           fixed_file, has_sums ? sums_file : "", files[source],
-                           source == DNN_CL_CONV ? "" : sweep_file);
+    const kernel_file *file = files;
+    while (strcmp(file->name, name) != 0)
+        file++;
+    return dnn_heap_printf(heap, error, "%s%s%s%s%s%s%s%s", definitions, layer_file, common_file,
+                           fixed_file, file->has_bias ? bias_file : "",
+                           file->has_sums ? sums_file : "", file->text,
+                           file->has_own_sweep ? "" : sweep_file);
 }
 
 bool dnn_cl_source_knows(const char *prefix, int value)

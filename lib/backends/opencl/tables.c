@@ -10,7 +10,8 @@ enum { MAX_BYTES = INT32_MAX - 2 * DNN_CL_TABLE_ALIGNMENT };
 void *dnn_cl_tables_add(dnn_cl_tables *tables, size_t count, size_t size, dnn_cl_table *table)
 {
     size_t start =
-        dnn_round_up(dnn_max_size(tables->size, sizeof(dnn_cl_layer)), DNN_CL_TABLE_ALIGNMENT);
+        dnn_round_up(dnn_max_size(tables->size, sizeof(dnn_cl_layer) + DNN_CL_PARAMETER_BYTES),
+                     DNN_CL_TABLE_ALIGNMENT);
     if (tables->failed)
         return NULL;
     tables->failed = true;

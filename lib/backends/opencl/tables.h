@@ -11,7 +11,7 @@ enum { DNN_CL_TABLE_ALIGNMENT = 128 };
 
 /* A failure is remembered, so it is enough to look at `failed` in the end. Free `bytes`. */
 typedef struct dnn_cl_tables {
-    char *bytes; /* with room for a dnn_cl_layer at the start */
+    char *bytes; /* with room for a dnn_cl_layer and its parameters at the start */
     size_t size;
     dnn_error *error;
     bool failed;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/operator.h"
+#include "ops/window.h"
 #include "program/op.h"
 
 enum { FITTING_PER_CHECKING = 4, PREFETCH_DISTANCE = 12 };

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    SUM_LIMIT = 1 << 30, /* on what a linear finish multiplies */
+    SUM_LIMIT = 1 << 30, /* on what a linear epilogue multiplies */
     MOST_OFFSET = 1 << 22,
     NO_BIT = 64,
 };
@@ -92,13 +92,13 @@ static bool find_intercepts(const stairs *self, line *fit)
 
 /* A kernel can add only to the high word of its product. The rest of the intercept has to come
  * from an offset to the sum, whose product then lands within the wanted low words. */
-static bool split_intercept(const stairs *self, const line *fit, dnn_channel_finish *finish)
+static bool split_intercept(const stairs *self, const line *fit, dnn_channel_epilogue *epilogue)
 {
     for (int64_t offset = 0; offset < MOST_OFFSET && self->high + offset < SUM_LIMIT; offset++) {
         int64_t addend = (fit->most - offset * fit->multiplier) >> 32;
         if (addend * (INT64_C(1) << 32) + offset * fit->multiplier >= fit->least) {
-            *finish = (dnn_channel_finish){offset - self->middle,
-                                           {(int32_t)fit->multiplier, (int32_t)addend, fit->shift}};
+            *epilogue = (dnn_channel_epilogue){
+                offset - self->middle, {(int32_t)fit->multiplier, (int32_t)addend, fit->shift}};
             return true;
         }
     }
@@ -120,7 +120,7 @@ static bool is_leaky(const dnn_scaler *scaler)
 
 /* Rounding up or down is a line already. This spares 16-bit levels the walk over their stairs. */
 static bool take_own_line(const dnn_requant *requant, int channel, dnn_sum_range range, int shift,
-                          dnn_channel_finish *finish)
+                          dnn_channel_epilogue *epilogue)
 {
     const dnn_scaler *scaler = &requant->scalers[channel];
     bool rounds_up = requant->rounding == DNN_ROUND_UP;
@@ -128,25 +128,25 @@ static bool take_own_line(const dnn_requant *requant, int channel, dnn_sum_range
         scaler->positive.shift > 32 + shift || range.low <= -SUM_LIMIT || range.high >= SUM_LIMIT)
         return false;
     int32_t addend = requant->zero_point * (1 << shift) + (rounds_up ? 1 << (shift - 1) : 0);
-    *finish =
-        (dnn_channel_finish){0, {(int32_t)multiplier_for(scaler->positive, shift), addend, shift}};
+    *epilogue = (dnn_channel_epilogue){
+        0, {(int32_t)multiplier_for(scaler->positive, shift), addend, shift}};
     return true;
 }
 
 static bool fit_line(const dnn_requant *requant, int channel, dnn_sum_range range, int shift,
-                     dnn_channel_finish *finish)
+                     dnn_channel_epilogue *epilogue)
 {
     const dnn_scaler *scaler = &requant->scalers[channel];
     if (shift < 0 || scaler->positive.multiplier < 0 || scaler->negative.multiplier < 0)
         return false;
-    if (take_own_line(requant, channel, range, shift, finish))
+    if (take_own_line(requant, channel, range, shift, epilogue))
         return true;
     int64_t middle = range.low + (range.high - range.low) / 2;
     stairs self = {requant, channel, middle, range.low - middle, range.high - middle};
     int64_t multiplier = multiplier_for(scaler->positive, shift);
     for (int up = 0; up < 2 && multiplier + up <= INT32_MAX && self.high < SUM_LIMIT; up++) {
         line fit = {multiplier + up, shift, 0, 0};
-        if (find_intercepts(&self, &fit) && split_intercept(&self, &fit, finish))
+        if (find_intercepts(&self, &fit) && split_intercept(&self, &fit, epilogue))
             return true;
     }
     return false;
@@ -165,7 +165,7 @@ static int longest_shift(const dnn_requant *requant, int channel)
 }
 
 static bool fit_lines(const dnn_requant *requant, const dnn_sum_range *ranges, int count, int shift,
-                      dnn_channel_finish *channels)
+                      dnn_channel_epilogue *channels)
 {
     for (int c = 0; c < count; c++) {
         int own = shift == DNN_SHIFT_PER_CHANNEL ? longest_shift(requant, c) : shift;
@@ -177,7 +177,7 @@ static bool fit_lines(const dnn_requant *requant, const dnn_sum_range *ranges, i
 
 /* For factors that are powers of two. */
 static bool fit_shift(const dnn_requant *requant, int channel, dnn_sum_range range,
-                      dnn_channel_finish *finish)
+                      dnn_channel_epilogue *epilogue)
 {
     const dnn_scaler *scaler = &requant->scalers[channel];
     int shift = scaler->positive.shift;
@@ -187,13 +187,13 @@ static bool fit_shift(const dnn_requant *requant, int channel, dnn_sum_range ran
         return false;
     int64_t offset = dnn_rounding_offset(requant->rounding, shift, false) +
                      requant->zero_point * (INT64_C(1) << shift);
-    *finish = (dnn_channel_finish){offset, {is_even ? shift + 1 : NO_BIT, shift}};
+    *epilogue = (dnn_channel_epilogue){offset, {is_even ? shift + 1 : NO_BIT, shift}};
     return dnn_range_fits_word((dnn_sum_range){range.low + offset, range.high + offset + 1});
 }
 
 /* Rounding halves away from zero is no line, if there are stairs on both sides of zero. */
 static bool fit_twice(const dnn_requant *requant, const dnn_sum_range *ranges, int count,
-                      dnn_channel_finish *channels)
+                      dnn_channel_epilogue *channels)
 {
     for (int c = 0; c < count; c++) {
         dnn_factor factor = requant->scalers[c].positive;
@@ -202,13 +202,13 @@ static bool fit_twice(const dnn_requant *requant, const dnn_sum_range *ranges, i
             factor.multiplier < 0 || ranges[c].low <= -SUM_LIMIT / 2 ||
             ranges[c].high >= SUM_LIMIT / 2)
             return false;
-        channels[c] = (dnn_channel_finish){0, {factor.multiplier, 1 << (shift - 1), shift}};
+        channels[c] = (dnn_channel_epilogue){0, {factor.multiplier, 1 << (shift - 1), shift}};
     }
     return true;
 }
 
-dnn_finish dnn_choose_finish(const dnn_requant *requant, const dnn_sum_range *ranges, int count,
-                             dnn_channel_finish *channels)
+dnn_tiled_epilogue dnn_choose_epilogue(const dnn_requant *requant, const dnn_sum_range *ranges,
+                                       int count, dnn_channel_epilogue *channels)
 {
     bool can_shift = true;
     int shared_shift = 31;
@@ -217,17 +217,17 @@ dnn_finish dnn_choose_finish(const dnn_requant *requant, const dnn_sum_range *ra
         shared_shift = dnn_min(shared_shift, longest_shift(requant, c));
     }
     if (can_shift)
-        return (dnn_finish){DNN_FINISH_SHIFTS, 0, 2};
+        return (dnn_tiled_epilogue){DNN_EPILOGUE_SHIFTS, 0, 2};
     if (shared_shift >= 0 && fit_lines(requant, ranges, count, shared_shift, channels))
-        return (dnn_finish){DNN_FINISH_LINEAR, shared_shift, 2};
+        return (dnn_tiled_epilogue){DNN_EPILOGUE_LINEAR, shared_shift, 2};
     if (fit_lines(requant, ranges, count, DNN_SHIFT_PER_CHANNEL, channels))
-        return (dnn_finish){DNN_FINISH_LINEAR, DNN_SHIFT_PER_CHANNEL, 3};
+        return (dnn_tiled_epilogue){DNN_EPILOGUE_LINEAR, DNN_SHIFT_PER_CHANNEL, 3};
     if (fit_twice(requant, ranges, count, channels))
-        return (dnn_finish){DNN_FINISH_TWICE, DNN_SHIFT_PER_CHANNEL, 3};
+        return (dnn_tiled_epilogue){DNN_EPILOGUE_TWICE, DNN_SHIFT_PER_CHANNEL, 3};
     for (int c = 0; c < count; c++) {
         if (!dnn_range_fits_word(ranges[c]))
-            return (dnn_finish){DNN_FINISH_NONE, 0, 0};
-        channels[c] = (dnn_channel_finish){0, {c}};
+            return (dnn_tiled_epilogue){DNN_EPILOGUE_NONE, 0, 0};
+        channels[c] = (dnn_channel_epilogue){0, {c}};
     }
-    return (dnn_finish){DNN_FINISH_CALL, 0, 1};
+    return (dnn_tiled_epilogue){DNN_EPILOGUE_CALL, 0, 1};
 }

@@ -10,30 +10,30 @@ typedef struct dnn_sum_range {
     int64_t low, high;
 } dnn_sum_range;
 
-typedef enum dnn_finish_form {
-    DNN_FINISH_LINEAR,
-    DNN_FINISH_TWICE,
-    DNN_FINISH_SHIFTS,
-    DNN_FINISH_CALL,
-    DNN_FINISH_NONE, /* sums need more than 32 bits */
-} dnn_finish_form;
+typedef enum dnn_epilogue_form {
+    DNN_EPILOGUE_LINEAR,
+    DNN_EPILOGUE_TWICE,
+    DNN_EPILOGUE_SHIFTS,
+    DNN_EPILOGUE_CALL,
+    DNN_EPILOGUE_NONE, /* sums need more than 32 bits */
+} dnn_epilogue_form;
 
 enum { DNN_SHIFT_PER_CHANNEL = -1 };
 
-typedef struct dnn_channel_finish {
+typedef struct dnn_channel_epilogue {
     int64_t offset; /* to be added to the bias */
     int32_t words[3];
-} dnn_channel_finish;
+} dnn_channel_epilogue;
 
-typedef struct dnn_finish {
-    dnn_finish_form form;
+typedef struct dnn_tiled_epilogue {
+    dnn_epilogue_form form;
     int shift;
     int word_count;
-} dnn_finish;
+} dnn_tiled_epilogue;
 
 /* Fills in one of `channels` for each of `ranges`. */
-dnn_finish dnn_choose_finish(const dnn_requant *requant, const dnn_sum_range *ranges, int count,
-                             dnn_channel_finish *channels);
+dnn_tiled_epilogue dnn_choose_epilogue(const dnn_requant *requant, const dnn_sum_range *ranges,
+                                       int count, dnn_channel_epilogue *channels);
 
 static inline bool dnn_range_fits_word(dnn_sum_range range)
 {

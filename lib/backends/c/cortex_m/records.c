@@ -45,15 +45,15 @@ static void put_bias(packer *self, int channel)
 {
     const dnn_op *op = self->conv->op;
     size_t depth = dnn_conv_depth(op);
-    int64_t bias = op->conv.integer_bias[channel] + self->conv->channels[channel].offset;
+    int64_t bias = dnn_conv_of(op)->integer_bias[channel] + self->conv->channels[channel].offset;
     for (size_t i = 0; i < depth; i++)
         bias -= (int64_t)op->formats[0].zero_point * self->conv->filters[channel * depth + i];
     put(self, bias, 4);
 }
 
-static void put_finish(packer *self, int first, int lanes)
+static void put_epilogue(packer *self, int first, int lanes)
 {
-    for (int word = 0; word < self->conv->finish.word_count; word++) {
+    for (int word = 0; word < self->conv->epilogue.word_count; word++) {
         for (int lane = 0; lane < lanes; lane++)
             put(self, self->conv->channels[first + lane].words[word], 4);
     }
@@ -72,7 +72,7 @@ static void put_lanes(packer *self, int first, int lanes)
 
 static void put_pairs(packer *self, int channel)
 {
-    const dnn_window *window = &self->conv->op->conv.window;
+    const dnn_window *window = &dnn_conv_of(self->conv->op)->window;
     int width = window->x.size;
     for (int y = 0; y < window->y.size; y += 2) {
         int rows = dnn_min(window->y.size - y, 2);
@@ -97,11 +97,11 @@ static void put_depthwise(packer *self)
     for (int turn = 0; turn < multiplier; turn++) {
         for (int input = 0; input < op->inputs[0]->channels; input += lanes) {
             int channel = input * multiplier + turn;
-            if (self->conv->tiling.method == DNN_METHOD_PAIRS)
+            if (self->conv->tiling.method == DNN_MULTIPLY_PAIRS)
                 put_pairs(self, channel);
             else
                 put_lanes(self, channel, lanes);
-            put_finish(self, channel, lanes);
+            put_epilogue(self, channel, lanes);
         }
     }
 }
@@ -112,7 +112,7 @@ static size_t place_in_run(const packer *self, size_t index)
 {
     const dnn_tiling *tiling = &self->conv->tiling;
     size_t input_bytes = dnn_type_size(self->conv->op->inputs[0]->type);
-    if (tiling->method != DNN_METHOD_PAIRS || input_bytes == (size_t)tiling->weight_bytes)
+    if (tiling->method != DNN_MULTIPLY_PAIRS || input_bytes == (size_t)tiling->weight_bytes)
         return index;
     return index % 2 * 2 + index / 2;
 }
@@ -130,7 +130,7 @@ static void put_block(packer *self, int first, int end)
     }
     align(self);
     for (int channel = first; channel < end; channel++)
-        put_finish(self, channel, 1);
+        put_epilogue(self, channel, 1);
 }
 
 static void put_matrix(packer *self)
@@ -138,7 +138,7 @@ static void put_matrix(packer *self)
     const dnn_op *op = self->conv->op;
     int outputs = dnn_conv_group_outputs(op);
     int block = self->conv->tiling.block;
-    for (int end = outputs; end <= op->output->channels; end += outputs) {
+    for (int end = outputs; end <= op->outputs[0]->channels; end += outputs) {
         for (int first = end - outputs; first < end; first += block)
             put_block(self, first, dnn_min(first + block, end));
     }

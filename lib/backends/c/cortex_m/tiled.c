@@ -21,17 +21,18 @@ static void set_common(const dnn_writer *self, const dnn_tiled_conv *conv)
     static const char *const forms[] = {"LINEAR", "TWICE", "SHIFTS", "CALL"};
     const dnn_op *op = conv->op;
     fprintf(self->assembly, "\n/* %s */\n    .set METHOD, %s\n    .set FINISH, %s\n",
-            dnn_comment_on(op->name).text, methods[conv->tiling.method], forms[conv->finish.form]);
-    set(self, "SHIFT", conv->finish.shift);
-    set(self, "OUT_ZERO", op->requant.zero_point);
-    set(self, "LOW", op->requant.low);
-    set(self, "HIGH", op->requant.high);
+            dnn_comment_on(op->name).text, methods[conv->tiling.method],
+            forms[conv->epilogue.form]);
+    set(self, "SHIFT", conv->epilogue.shift);
+    set(self, "OUT_ZERO", op->epilogue.requant.zero_point);
+    set(self, "LOW", op->epilogue.requant.low);
+    set(self, "HIGH", op->epilogue.requant.high);
     set(self, "WEIGHT_BYTES", conv->tiling.weight_bytes);
     set(self, "IN_BYTES", level_bytes(op->inputs[0]));
     set(self, "IN_SIGNED", dnn_type_min(op->inputs[0]->type) < 0);
-    set(self, "OUT_BYTES", level_bytes(op->output));
-    set(self, "OUT_SIGNED", dnn_type_min(op->output->type) < 0);
-    set(self, "OUT_PIXEL", op->output->pixel_stride * level_bytes(op->output));
+    set(self, "OUT_BYTES", level_bytes(op->outputs[0]));
+    set(self, "OUT_SIGNED", dnn_type_min(op->outputs[0]->type) < 0);
+    set(self, "OUT_PIXEL", op->outputs[0]->pixel_stride * level_bytes(op->outputs[0]));
 }
 
 static void assemble_depthwise(const dnn_writer *self, const dnn_tiled_conv *conv, size_t words)
@@ -39,7 +40,7 @@ static void assemble_depthwise(const dnn_writer *self, const dnn_tiled_conv *con
     static const char *const methods[] = {"singles", "pairs", "vectors"};
     const dnn_op *op = conv->op;
     const dnn_tensor *input = op->inputs[0];
-    const dnn_window *window = &op->conv.window;
+    const dnn_window *window = &dnn_conv_of(op)->window;
     int lanes = dnn_record_lanes(&conv->tiling);
     set(self, "WINDOW_ROWS", window->y.size);
     set(self, "WINDOW_COLUMNS", window->x.size);
@@ -49,11 +50,11 @@ static void assemble_depthwise(const dnn_writer *self, const dnn_tiled_conv *con
     set(self, "IN_WIDTH", input->width);
     set(self, "IN_PIXEL", input->pixel_stride * level_bytes(input));
     set(self, "ZERO_POINT", op->formats[0].zero_point);
-    set(self, "OUT_WIDTH", op->output->width);
+    set(self, "OUT_WIDTH", op->outputs[0]->width);
     set(self, "LANES", lanes);
     set(self, "BLOCKS", input->channels / lanes);
-    set(self, "RECORD_BYTES", (int64_t)words * 4 / (op->output->channels / lanes));
-    set(self, "OUT_STEP", level_bytes(op->output) * lanes * dnn_conv_group_outputs(op));
+    set(self, "RECORD_BYTES", (int64_t)words * 4 / (op->outputs[0]->channels / lanes));
+    set(self, "OUT_STEP", level_bytes(op->outputs[0]) * lanes * dnn_conv_group_outputs(op));
     set(self, "TILE", conv->tiling.tile);
     set(self, "LEFT_TILES", conv->tiling.left_tiles);
     set(self, "INNER_TILES", conv->tiling.inner_tiles);
@@ -73,7 +74,7 @@ static void assemble_tile(const dnn_writer *self, const dnn_tiling *tiling, cons
 
 static int last_tile(const dnn_tiled_conv *conv)
 {
-    return conv->op->output->width % conv->tiling.tile;
+    return conv->op->outputs[0]->width % conv->tiling.tile;
 }
 
 static void assemble_matrix(const dnn_writer *self, const dnn_tiled_conv *conv)
@@ -90,7 +91,7 @@ static void assemble_matrix(const dnn_writer *self, const dnn_tiled_conv *conv)
     fputs("\n", self->source);
 }
 
-static bool write_finish_function(dnn_writer *self)
+static bool write_epilogue_function(dnn_writer *self)
 {
     fprintf(self->source,
             "static int32_t finish_layer%d(int32_t sum, int32_t channel)\n"
@@ -104,10 +105,10 @@ static bool write_finish_function(dnn_writer *self)
 
 static size_t padding_length(const dnn_op *op)
 {
-    const dnn_window_axis *axis = &op->conv.window.y;
+    const dnn_window_axis *axis = &dnn_conv_of(op)->window.y;
     const dnn_tensor *input = op->inputs[0];
-    bool is_padded = axis->pad_before > 0 ||
-                     dnn_window_position(axis, op->output->rows - 1, axis->size - 1) >= input->rows;
+    bool is_padded = axis->pad_before > 0 || dnn_window_position(axis, op->outputs[0]->rows - 1,
+                                                                 axis->size - 1) >= input->rows;
     return is_padded ? (size_t)(input->width - 1) * input->pixel_stride + input->channels : 0;
 }
 
@@ -139,8 +140,8 @@ static bool padding_field(dnn_writer *self)
 static void describe_matrix(dnn_writer *self, const dnn_tiled_conv *conv)
 {
     const dnn_tiling *tiling = &conv->tiling;
-    const char *gathered = tiling->method == DNN_METHOD_PAIRS ? "PAIRED" : "COPIED";
-    dnn_field(self, "groups", "%d", conv->op->conv.groups);
+    const char *gathered = tiling->method == DNN_MULTIPLY_PAIRS ? "PAIRED" : "COPIED";
+    dnn_field(self, "groups", "%d", dnn_conv_of(conv->op)->groups);
     dnn_field(self, "patches", "MCU_PATCHES_%s", tiling->is_in_place ? "IN_PLACE" : gathered);
     dnn_field(self, "depth", "%d", tiling->depth);
     dnn_field(self, "tile", "%d", tiling->tile);
@@ -151,7 +152,7 @@ static void describe_matrix(dnn_writer *self, const dnn_tiled_conv *conv)
 bool dnn_write_tiled(dnn_writer *self, const dnn_tiled_conv *conv)
 {
     bool is_depthwise = conv->tiling.kind == DNN_TILING_DEPTHWISE;
-    bool calls = conv->finish.form == DNN_FINISH_CALL;
+    bool calls = conv->epilogue.form == DNN_EPILOGUE_CALL;
     const char *kind = is_depthwise ? "depthwise" : "matrix";
     size_t count = dnn_pack_records(conv, NULL);
     uint32_t *words = dnn_heap_alloc(&self->work, count, sizeof *words, self->error);
@@ -164,9 +165,9 @@ bool dnn_write_tiled(dnn_writer *self, const dnn_tiled_conv *conv)
         assemble_depthwise(self, conv, count);
     else
         assemble_matrix(self, conv);
-    if ((calls && !write_finish_function(self)) || !dnn_begin_layer(self, kind))
+    if ((calls && !write_epilogue_function(self)) || !dnn_begin_layer(self, kind))
         return false;
-    dnn_window_field(self, &conv->op->conv.window);
+    dnn_window_field(self, &dnn_conv_of(conv->op)->window);
     if (is_depthwise && !padding_field(self))
         return false;
     if (is_depthwise)

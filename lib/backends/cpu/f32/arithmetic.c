@@ -1,12 +1,12 @@
 /* Arithmetic on two tensors, either of which may repeat along any axis. */
 #include "backends/cpu/f32/floats.h"
+#include "ops/elementwise.h"
 
 static bool accepts(const dnn_op *op)
 {
-    dnn_binary function = op->arithmetic.function;
-    return op->family == &dnn_arithmetic_family && dnn_op_is_float(op) &&
-           (function == DNN_BINARY_ADD || function == DNN_BINARY_SUB ||
-            function == DNN_BINARY_MUL || function == DNN_BINARY_DIV);
+    dnn_binary function = dnn_arithmetic_of(op)->function;
+    return dnn_op_is_float(op) && (function == DNN_BINARY_ADD || function == DNN_BINARY_SUB ||
+                                   function == DNN_BINARY_MUL || function == DNN_BINARY_DIV);
 }
 
 static const float *operand_pixel(const dnn_op *op, const dnn_call *call, int input, int y, int x)
@@ -28,16 +28,16 @@ DNN_INLINE vfloat combine(dnn_binary function, vfloat a, vfloat b)
 
 static void run(const dnn_op *op, const dnn_call *call)
 {
-    dnn_activation activation = op->activation;
-    dnn_binary function = op->arithmetic.function;
+    dnn_activation activation = op->epilogue.activation;
+    dnn_binary function = dnn_arithmetic_of(op)->function;
     pixel_runs runs = runs_of_pointwise(op, call);
-    bool repeats_a = op->inputs[0]->channels < op->output->channels;
-    bool repeats_b = op->inputs[1]->channels < op->output->channels;
+    bool repeats_a = op->inputs[0]->channels < op->outputs[0]->channels;
+    bool repeats_b = op->inputs[1]->channels < op->outputs[0]->channels;
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         for (int x = 0; x < runs.count; x++) {
             const float *a = operand_pixel(op, call, 0, y, x);
             const float *b = operand_pixel(op, call, 1, y, x);
-            float *out = float_pixel(&call->output, y, x);
+            float *out = float_pixel(&call->outputs[0], y, x);
             for (int c = 0; c < runs.length; c += LANES) {
                 int count = dnn_min(LANES, runs.length - c);
                 lane_activation lanes = activation_for(&activation, c, count);
@@ -49,4 +49,10 @@ static void run(const dnn_op *op, const dnn_call *call)
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_arithmetic_float) = {"arithmetic_float", accepts, .run = run};
+const dnn_kernel DNN_PER_ISA(dnn_arithmetic_float) = {
+    .name = "arithmetic_float",
+    .family = &dnn_arithmetic_family,
+    .accepts = accepts,
+    .run = run,
+    .is_exact = true,
+};

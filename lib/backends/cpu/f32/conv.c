@@ -15,7 +15,7 @@ enum {
 
 static bool accepts(const dnn_op *op)
 {
-    return is_float_conv(op) && !dnn_conv_is_depthwise(op);
+    return dnn_op_is_float(op) && !dnn_conv_is_depthwise(op);
 }
 
 static int channels_per_pass(const dnn_op *op)
@@ -44,7 +44,7 @@ static dnn_blocking blocking(const dnn_op *op)
     bool is_deep = filter_bytes * MAX_VECTORS * LANES > LARGE_BLOCK_BYTES;
     int width = even_block_width(op, is_deep ? 2 : MAX_VECTORS);
     return (dnn_blocking){
-        .count = op->conv.groups * float_blocks_per_group(op, width),
+        .count = dnn_conv_of(op)->groups * float_blocks_per_group(op, width),
         .channels = width,
         .bytes = dnn_round_up((2 * sizeof(float) + filter_bytes) * width, DNN_CACHE_LINE),
         .staging_bytes = staged_depth(op) * sizeof(float) *
@@ -87,8 +87,8 @@ static bool pack_in_parts(const dnn_op *op, int first, int count, float *staging
     for (size_t start = 0; start < depth; start += part_depth) {
         size_t length = dnn_min_size(part_depth, depth - start);
         for (int i = 0; i < count; i++) {
-            if (!dnn_data_read(op->conv.filters, (first + i) * depth + start, length, DNN_FLOAT32,
-                               staging + i * length, error))
+            if (!dnn_data_read(dnn_conv_filters(op), (first + i) * depth + start, length,
+                               DNN_FLOAT32, staging + i * length, error))
                 return false;
         }
         pack_lanes(op, staging, count, length, weights + start * vectors, vectors);
@@ -108,8 +108,9 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
         int first = channels.first + done;
         int count = dnn_min(LANES, channels.count - done);
         vfloat *weights = header + 2 * channels.vectors + v;
-        header[v] = load_floats(op->conv.bias + first, count);
-        header[channels.vectors + v] = activation_for(&op->activation, first, count).slopes;
+        header[v] = load_floats(dnn_conv_of(op)->bias + first, count);
+        header[channels.vectors + v] =
+            activation_for(&op->epilogue.activation, first, count).slopes;
         if (staged_depth(op) < depth) {
             if (!pack_in_parts(op, first, count, staging, weights, channels.vectors, error))
                 return false;
@@ -193,7 +194,7 @@ DNN_INLINE void point_pixels(sweep *self, cursor at, int first, int end, bool fi
                              const bool is_transposed)
 {
     const dnn_op *op = self->op;
-    const dnn_window *window = &op->conv.window;
+    const dnn_window *window = &dnn_conv_of(op)->window;
     for (int tap_y = 0, run = 0; tap_y < window->y.size; tap_y++) {
         int y = dnn_tap_source(&window->y, is_transposed, at.y, tap_y, op->inputs[0]->rows);
         const char *row =
@@ -212,15 +213,15 @@ DNN_INLINE void point_pixels(sweep *self, cursor at, int first, int end, bool fi
                 self->tile.runs[(size_t)run * TILE] = NULL;
         }
     }
-    point_outputs(self, self->tile.outputs, &self->call->output, at, first, end);
+    point_outputs(self, self->tile.outputs, &self->call->outputs[0], at, first, end);
     if (self->tile.addends == self->addends)
-        point_outputs(self, self->addends, &self->call->inputs[1], at, first, end);
+        point_outputs(self, self->addends, &self->call->inputs[DNN_CONV_ADDEND], at, first, end);
 }
 
 /* Multiplies `count` pixels from `at` on, and returns the place after them. */
 DNN_INLINE cursor multiply_pixels(sweep *self, cursor at, int count, const bool is_transposed)
 {
-    int width = self->op->output->width;
+    int width = self->op->outputs[0]->width;
     int x_step = is_transposed ? self->x_step : 1;
     int most = pixels_per_tile(self->tile.vectors);
     for (int pixels; count > 0; count -= pixels) {
@@ -260,12 +261,15 @@ static cursor multiply_block(sweep *self, float_block channels, const vfloat *bl
                                                          product->run_count * channels.vectors;
         product->upcoming = is_last ? next_block : next_pass;
         product->bias = is_first ? block : NULL;
-        product->addends = !is_first ? product->outputs : op->inputs[1] ? self->addends : NULL;
-        product->slopes = is_last && has_slopes(&op->activation) ? block + channels.vectors : NULL;
-        product->low = is_last ? op->activation.low : -INFINITY;
-        product->high = is_last ? op->activation.high : INFINITY;
-        cursor end = op->conv.is_transposed ? multiply_pixels(self, start, pixels, true)
-                                            : multiply_pixels(self, start, pixels, false);
+        product->addends = !is_first                     ? product->outputs
+                           : op->inputs[DNN_CONV_ADDEND] ? self->addends
+                                                         : NULL;
+        product->slopes =
+            is_last && has_slopes(&op->epilogue.activation) ? block + channels.vectors : NULL;
+        product->low = is_last ? op->epilogue.activation.low : -INFINITY;
+        product->high = is_last ? op->epilogue.activation.high : INFINITY;
+        cursor end = dnn_conv_of(op)->is_transposed ? multiply_pixels(self, start, pixels, true)
+                                                    : multiply_pixels(self, start, pixels, false);
         if (is_last)
             return end;
         product->weights = next_pass;
@@ -274,7 +278,8 @@ static cursor multiply_block(sweep *self, float_block channels, const vfloat *bl
 
 static sweep start_sweep(const dnn_op *op, const dnn_call *call)
 {
-    const dnn_window_axis *axis = &op->conv.window.x;
+    const dnn_conv *conv = dnn_conv_of(op);
+    const dnn_window_axis *axis = &conv->window.x;
     int inputs = dnn_conv_group_inputs(op);
     bool is_dense = call->inputs[0].pixel_bytes == (size_t)inputs * sizeof(float);
     int run_taps = dnn_conv_joins_rows(op) && is_dense ? axis->size : 1;
@@ -285,8 +290,8 @@ static sweep start_sweep(const dnn_op *op, const dnn_call *call)
         .op = op,
         .call = call,
         .tile = {.runs = runs, .run_count = (int)dnn_conv_taps(op) / run_taps},
-        .x_step = op->conv.is_transposed ? axis->stride : 1,
-        .column_step = op->conv.is_transposed ? 1 : axis->stride,
+        .x_step = conv->is_transposed ? axis->stride : 1,
+        .column_step = conv->is_transposed ? 1 : axis->stride,
         .run_taps = run_taps,
         .run_length = inputs * run_taps,
         .zeros = zeros,
@@ -299,7 +304,7 @@ static void run(const dnn_op *op, const dnn_call *call)
     dnn_blocking blocks = blocking(op);
     sweep self = start_sweep(op, call);
     cursor start = {call->rows.begin};
-    int left = (call->rows.end - call->rows.begin) * op->output->width;
+    int left = (call->rows.end - call->rows.begin) * op->outputs[0]->width;
     for (int pixels; left > 0; left -= pixels) {
         pixels = left < CHUNK_PIXELS * 3 / 2 ? left : CHUNK_PIXELS;
         cursor end = start;
@@ -313,4 +318,12 @@ static void run(const dnn_op *op, const dnn_call *call)
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_conv_float) = {"conv_float", accepts, run, blocking, pack};
+const dnn_kernel DNN_PER_ISA(dnn_conv_float) = {
+    .name = "conv_float",
+    .family = &dnn_conv_family,
+    .accepts = accepts,
+    .run = run,
+    .blocking = blocking,
+    .pack = pack,
+    .scratch_bytes = dnn_conv_scratch_bytes,
+};

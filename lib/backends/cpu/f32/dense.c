@@ -4,7 +4,7 @@
  * A block is ROWS filters, each by tap and input channel. */
 #include "backends/cpu/f32/floats.h"
 
-enum { ROWS = 8 };
+enum { ROWS = 8, LEAST_CHANNELS = 8 };
 
 static bool covers_input(const dnn_window_axis *axis, int size)
 {
@@ -13,18 +13,19 @@ static bool covers_input(const dnn_window_axis *axis, int size)
 
 static bool accepts(const dnn_op *op)
 {
+    const dnn_conv *conv = dnn_conv_of(op);
     const dnn_tensor *input = op->inputs[0];
-    return is_float_conv(op) && op->conv.groups == 1 && !op->conv.is_transposed &&
-           op->output->rows == 1 && op->output->width == 1 && input->channels >= LANES &&
-           covers_input(&op->conv.window.y, input->rows) &&
-           covers_input(&op->conv.window.x, input->width);
+    return dnn_op_is_float(op) && conv->groups == 1 && !conv->is_transposed &&
+           op->outputs[0]->rows == 1 && op->outputs[0]->width == 1 &&
+           input->channels >= LEAST_CHANNELS && covers_input(&conv->window.y, input->rows) &&
+           covers_input(&conv->window.x, input->width);
 }
 
 static dnn_blocking blocking(const dnn_op *op)
 {
     size_t filter_bytes = dnn_conv_depth(op) * sizeof(float);
     return (dnn_blocking){
-        .count = (int)dnn_divide_up(op->output->channels, ROWS),
+        .count = (int)dnn_divide_up(op->outputs[0]->channels, ROWS),
         .channels = ROWS,
         .bytes = dnn_round_up(ROWS * filter_bytes, DNN_CACHE_LINE),
         .staging_bytes = dnn_conv_taps(op) > 1 ? filter_bytes : 0,
@@ -48,7 +49,7 @@ static void transpose(const float *from, int rows, int columns, float *to)
 static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
 {
     size_t depth = dnn_conv_depth(op);
-    int count = dnn_min(ROWS, op->output->channels - block * ROWS);
+    int count = dnn_min(ROWS, op->outputs[0]->channels - block * ROWS);
     float *filters = packed;
     if (!dnn_conv_read_filters(op, block * ROWS, count, filters, error))
         return false;
@@ -93,16 +94,25 @@ static void multiply_block(const dnn_op *op, const dnn_call *call, const float *
 static void run(const dnn_op *op, const dnn_call *call)
 {
     size_t block_bytes = blocking(op).bytes;
-    float *out = float_pixel(&call->output, 0, 0);
-    const float *addends = op->inputs[1] ? float_pixel(&call->inputs[1], 0, 0) : NULL;
+    float *out = float_pixel(&call->outputs[0], 0, 0);
+    const float *addends =
+        op->inputs[DNN_CONV_ADDEND] ? float_pixel(&call->inputs[DNN_CONV_ADDEND], 0, 0) : NULL;
     for (int block = call->first_block; block < call->end_block; block++) {
         float totals[ROWS];
         multiply_block(op, call, block_in(call, block, block_bytes), totals);
-        for (int c = block * ROWS; c < dnn_min((block + 1) * ROWS, op->output->channels); c++) {
-            float sum = totals[c % ROWS] + op->conv.bias[c] + (addends ? addends[c] : 0);
-            out[c] = dnn_activate(&op->activation, c, sum);
+        for (int c = block * ROWS; c < dnn_min((block + 1) * ROWS, op->outputs[0]->channels); c++) {
+            float sum = totals[c % ROWS] + dnn_conv_of(op)->bias[c] + (addends ? addends[c] : 0);
+            out[c] = dnn_activate(&op->epilogue.activation, c, sum);
         }
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_dense_float) = {"dense_float", accepts, run, blocking, pack};
+const dnn_kernel DNN_PER_ISA(dnn_dense_float) = {
+    .name = "dense_float",
+    .family = &dnn_conv_family,
+    .accepts = accepts,
+    .run = run,
+    .blocking = blocking,
+    .pack = pack,
+    .scratch_bytes = dnn_conv_scratch_bytes,
+};

@@ -10,8 +10,9 @@ enum { STRIP = 8, HEADER_VECTORS = 2, ANY = 0 };
 
 static bool accepts(const dnn_op *op)
 {
-    return is_float_conv(op) && !op->conv.is_transposed && dnn_conv_group_inputs(op) == 1 &&
-           dnn_conv_group_outputs(op) <= op->conv.groups; /* else outputs fill more lanes */
+    return dnn_op_is_float(op) && !dnn_conv_of(op)->is_transposed &&
+           dnn_conv_group_inputs(op) == 1 &&
+           dnn_conv_group_outputs(op) <= dnn_conv_of(op)->groups; /* else outputs fill more lanes */
 }
 
 static dnn_blocking blocking(const dnn_op *op)
@@ -19,7 +20,7 @@ static dnn_blocking blocking(const dnn_op *op)
     size_t multiples = (size_t)dnn_conv_group_outputs(op);
     size_t taps = dnn_conv_taps(op);
     return (dnn_blocking){
-        .count = (int)dnn_divide_up(op->conv.groups, LANES),
+        .count = (int)dnn_divide_up(dnn_conv_of(op)->groups, LANES),
         .channels = LANES * (int)multiples,
         .bytes = dnn_round_up(multiples * (HEADER_VECTORS + taps) * sizeof(vfloat), DNN_CACHE_LINE),
         .staging_bytes = multiples * taps * sizeof(vfloat),
@@ -30,7 +31,7 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
 {
     int multiples = dnn_conv_group_outputs(op);
     int first = block * LANES * multiples;
-    int count = dnn_min(LANES * multiples, op->output->channels - first);
+    int count = dnn_min(LANES * multiples, op->outputs[0]->channels - first);
     size_t taps = dnn_conv_taps(op);
     if (!dnn_conv_read_filters(op, first, count, staging, error))
         return false;
@@ -38,8 +39,8 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
     for (int c = 0; c < count; c++) {
         float *lane =
             (float *)packed + c % multiples * (HEADER_VECTORS + taps) * LANES + c / multiples;
-        lane[0] = op->conv.bias[first + c];
-        lane[LANES] = dnn_slope_of(&op->activation, first + c);
+        lane[0] = dnn_conv_of(op)->bias[first + c];
+        lane[LANES] = dnn_slope_of(&op->epilogue.activation, first + c);
         for (size_t tap = 0; tap < taps; tap++)
             lane[(HEADER_VECTORS + tap) * LANES] = ((const float *)staging)[c * taps + tap];
     }
@@ -71,7 +72,7 @@ DNN_INLINE void add_row(const strip *self, vfloat sums[STRIP], const char *row,
                         const bool is_inside)
 {
     if (size == ANY) {
-        const dnn_window_axis *axis = &self->op->conv.window.x;
+        const dnn_window_axis *axis = &dnn_conv_of(self->op)->window.x;
         for (int tap = 0; tap < axis->size; tap++) {
             DNN_UNROLL
             for (int p = 0; p < STRIP; p++) {
@@ -98,7 +99,7 @@ DNN_INLINE void sum_windows(const strip *self, vfloat sums[STRIP], const vfloat 
                             int channel, const int count, const int size, const int stride,
                             const bool is_inside)
 {
-    const dnn_window *window = &self->op->conv.window;
+    const dnn_window *window = &dnn_conv_of(self->op)->window;
     DNN_UNROLL
     for (int p = 0; p < STRIP; p++)
         sums[p] = filter[0];
@@ -112,9 +113,9 @@ DNN_INLINE void sum_windows(const strip *self, vfloat sums[STRIP], const vfloat 
 /* Its outputs are claimed early, since another core may have used that memory last. */
 static inline const char *next_strip(const strip *self)
 {
-    if (self->x + STRIP < self->op->output->width)
-        return dnn_pixel(&self->call->output, self->y, self->x + STRIP);
-    return dnn_pixel(&self->call->output, dnn_min(self->y + 1, self->call->rows.end - 1), 0);
+    if (self->x + STRIP < self->op->outputs[0]->width)
+        return dnn_pixel(&self->call->outputs[0], self->y, self->x + STRIP);
+    return dnn_pixel(&self->call->outputs[0], dnn_min(self->y + 1, self->call->rows.end - 1), 0);
 }
 
 /* The blocks that have all their lanes, without a depth multiplier. Returns the next block. */
@@ -126,17 +127,21 @@ DNN_INLINE int convolve_whole_blocks(const strip *given, const int size, const i
     strip self = *given;
     self.call = &call;
     const dnn_op *op = self.op;
-    char *out = dnn_pixel(&call.output, self.y, self.x);
-    const char *addend = op->inputs[1] ? dnn_pixel(&call.inputs[1], self.y, self.x) : NULL;
+    char *out = dnn_pixel(&call.outputs[0], self.y, self.x);
+    const char *addend = op->inputs[DNN_CONV_ADDEND]
+                             ? dnn_pixel(&call.inputs[DNN_CONV_ADDEND], self.y, self.x)
+                             : NULL;
     const char *upcoming = next_strip(&self);
-    lane_activation activation = {splat(1), splat(op->activation.low), splat(op->activation.high)};
-    int end = dnn_min(call.end_block, op->conv.groups / LANES);
+    lane_activation activation = {splat(1), splat(op->epilogue.activation.low),
+                                  splat(op->epilogue.activation.high)};
+    int end = dnn_min(call.end_block, dnn_conv_of(op)->groups / LANES);
     for (int block = call.first_block; block < end; block++) {
         const vfloat *filter = block_in(&call, block, self.block_bytes);
         int channel = block * LANES;
         DNN_UNROLL
         for (int p = 0; p < STRIP; p++)
-            __builtin_prefetch(upcoming + p * call.output.pixel_bytes + channel * sizeof(float), 1);
+            __builtin_prefetch(upcoming + p * call.outputs[0].pixel_bytes + channel * sizeof(float),
+                               1);
         vfloat sums[STRIP];
         sum_windows(&self, sums, filter, channel, LANES, size, stride, is_inside);
         activation.slopes = filter[1];
@@ -146,8 +151,10 @@ DNN_INLINE int convolve_whole_blocks(const strip *given, const int size, const i
                 break;
             if (addend)
                 sums[p] += load_floats(
-                    (const float *)(addend + p * call.inputs[1].pixel_bytes) + channel, LANES);
-            store_floats((float *)(out + p * call.output.pixel_bytes) + channel, LANES,
+                    (const float *)(addend + p * call.inputs[DNN_CONV_ADDEND].pixel_bytes) +
+                        channel,
+                    LANES);
+            store_floats((float *)(out + p * call.outputs[0].pixel_bytes) + channel, LANES,
                          activate_lanes(&activation, sums[p]));
         }
     }
@@ -158,24 +165,27 @@ DNN_INLINE int convolve_whole_blocks(const strip *given, const int size, const i
 static void store_spaced(const strip *self, int x, int first, int spacing, int count, vfloat sums)
 {
     const dnn_op *op = self->op;
-    float *out = float_pixel(&self->call->output, self->y, x);
-    const float *addend = op->inputs[1] ? float_pixel(&self->call->inputs[1], self->y, x) : NULL;
+    float *out = float_pixel(&self->call->outputs[0], self->y, x);
+    const float *addend = op->inputs[DNN_CONV_ADDEND]
+                              ? float_pixel(&self->call->inputs[DNN_CONV_ADDEND], self->y, x)
+                              : NULL;
     if (spacing == 1) {
-        lane_activation activation = activation_for(&op->activation, first, count);
+        lane_activation activation = activation_for(&op->epilogue.activation, first, count);
         if (addend)
             sums += load_floats(addend + first, count);
         store_floats(out + first, count, activate_lanes(&activation, sums));
         return;
     }
     for (int lane = 0, c = first; lane < count; lane++, c += spacing)
-        out[c] = dnn_activate(&op->activation, c, addend ? sums[lane] + addend[c] : sums[lane]);
+        out[c] =
+            dnn_activate(&op->epilogue.activation, c, addend ? sums[lane] + addend[c] : sums[lane]);
 }
 
 static void convolve_any_block(const strip *self, int block)
 {
     const dnn_op *op = self->op;
     int multiples = dnn_conv_group_outputs(op);
-    int count = dnn_min(LANES, op->conv.groups - block * LANES);
+    int count = dnn_min(LANES, dnn_conv_of(op)->groups - block * LANES);
     const vfloat *filter = block_in(self->call, block, self->block_bytes);
     for (int multiple = 0; multiple < multiples; multiple++) {
         vfloat sums[STRIP];
@@ -189,7 +199,7 @@ static void convolve_any_block(const strip *self, int block)
 
 DNN_INLINE int convolve_shaped(const strip *self, const int size, const int stride)
 {
-    const dnn_window_axis *axis = &self->op->conv.window.x;
+    const dnn_window_axis *axis = &dnn_conv_of(self->op)->window.x;
     bool is_inside =
         self->pixels == STRIP && self->columns.begin <= 0 &&
         self->columns.end >= (STRIP - 1) * (int64_t)axis->stride + dnn_window_reach(axis);
@@ -199,7 +209,7 @@ DNN_INLINE int convolve_shaped(const strip *self, const int size, const int stri
 
 static void convolve_strip(const strip *self)
 {
-    const dnn_window_axis *axis = &self->op->conv.window.x;
+    const dnn_window_axis *axis = &dnn_conv_of(self->op)->window.x;
     int size = axis->dilation == 1 ? axis->size : ANY;
     int block;
     if (dnn_conv_group_outputs(self->op) > 1)
@@ -218,12 +228,12 @@ static void convolve_strip(const strip *self)
 
 static void run(const dnn_op *op, const dnn_call *call)
 {
-    const dnn_window *window = &op->conv.window;
+    const dnn_window *window = &dnn_conv_of(op)->window;
     strip self = {op, call, blocking(op).bytes};
     for (self.y = call->rows.begin; self.y < call->rows.end; self.y++) {
         self.taps_y = inner_taps(&window->y, self.y, op->inputs[0]->rows);
-        for (self.x = 0; self.x < op->output->width; self.x += STRIP) {
-            self.pixels = dnn_min(STRIP, op->output->width - self.x);
+        for (self.x = 0; self.x < op->outputs[0]->width; self.x += STRIP) {
+            self.pixels = dnn_min(STRIP, op->outputs[0]->width - self.x);
             self.left = dnn_window_position(&window->x, self.x, 0);
             self.columns = (dnn_rows){-self.left, op->inputs[0]->width - self.left};
             convolve_strip(&self);
@@ -231,5 +241,12 @@ static void run(const dnn_op *op, const dnn_call *call)
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_depthwise_float) = {"depthwise_float", accepts, run, blocking,
-                                                     pack};
+const dnn_kernel DNN_PER_ISA(dnn_depthwise_float) = {
+    .name = "depthwise_float",
+    .family = &dnn_conv_family,
+    .accepts = accepts,
+    .run = run,
+    .blocking = blocking,
+    .pack = pack,
+    .scratch_bytes = dnn_conv_scratch_bytes,
+};

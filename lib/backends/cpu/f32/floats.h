@@ -3,19 +3,14 @@
 #define DNN_CPU_F32_FLOATS_H
 
 #include "backends/cpu/f32/vector.h"
-#include "ops/conv.h"
+#include "backends/cpu/scratch.h"
 
 extern const dnn_kernel DNN_PER_ISA(dnn_conv_float), DNN_PER_ISA(dnn_dense_float),
-    DNN_PER_ISA(dnn_depthwise_float), DNN_PER_ISA(dnn_pool_float),
+    DNN_PER_ISA(dnn_matmul_float), DNN_PER_ISA(dnn_depthwise_float), DNN_PER_ISA(dnn_pool_float),
     DNN_PER_ISA(dnn_accumulate_float), DNN_PER_ISA(dnn_arithmetic_float),
     DNN_PER_ISA(dnn_winograd_float), DNN_PER_ISA(dnn_unpool_float), DNN_PER_ISA(dnn_unary_float),
     DNN_PER_ISA(dnn_lrn_float), DNN_PER_ISA(dnn_softmax_float), DNN_PER_ISA(dnn_interpolate_float),
-    DNN_PER_ISA(dnn_remap_any), DNN_PER_ISA(dnn_copy_any), DNN_PER_ISA(dnn_gather_any);
-
-static inline bool is_float_conv(const dnn_op *op)
-{
-    return op->family == &dnn_conv_family && dnn_op_is_float(op) && op->conv.filters;
-}
+    DNN_PER_ISA(dnn_gather_any), DNN_PER_ISA(dnn_copy_any), DNN_PER_ISA(dnn_transpose_any);
 
 static inline float *float_pixel(const dnn_view *view, int row, int column)
 {
@@ -35,10 +30,11 @@ typedef struct pixel_runs {
 
 static inline pixel_runs runs_of_pointwise(const dnn_op *op, const dnn_call *call)
 {
-    const dnn_tensor *output = op->output;
+    const dnn_tensor *output = op->outputs[0];
     size_t pixel_bytes = (size_t)output->channels * sizeof(float);
-    bool is_one_run = !op->activation.slopes && call->output.pixel_bytes == pixel_bytes;
-    for (int i = 0; i < DNN_MAX_OP_INPUTS && op->inputs[i]; i++)
+    bool is_one_run =
+        !op->epilogue.activation.slopes && call->outputs[0].pixel_bytes == pixel_bytes;
+    for (int i = 0; i < op->input_count; i++)
         is_one_run = is_one_run && call->inputs[i].pixel_bytes == pixel_bytes &&
                      op->inputs[i]->width == output->width &&
                      op->inputs[i]->channels == output->channels;

@@ -1,15 +1,11 @@
 /* Bilinear resizing. */
+#include "ops/interpolate.h"
 #include "backends/cpu/f32/floats.h"
-
-static bool accepts(const dnn_op *op)
-{
-    return op->family == &dnn_interpolate_family && dnn_op_is_float(op);
-}
 
 static void blend_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
 {
-    const dnn_blend *row = &op->interpolation.rows[y];
-    const dnn_blend *column = &op->interpolation.columns[x];
+    const dnn_blend *row = &dnn_interpolation_of(op)->rows[y];
+    const dnn_blend *column = &dnn_interpolation_of(op)->columns[x];
     const float *corners[4];
     float weights[4];
     DNN_UNROLL
@@ -19,9 +15,9 @@ static void blend_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
         weights[i] =
             (i / 2 ? row->share : 1 - row->share) * (i % 2 ? column->share : 1 - column->share);
     }
-    float *out = float_pixel(&call->output, y, x);
-    for (int c = 0; c < op->output->channels; c += LANES) {
-        int count = dnn_min(LANES, op->output->channels - c);
+    float *out = float_pixel(&call->outputs[0], y, x);
+    for (int c = 0; c < op->outputs[0]->channels; c += LANES) {
+        int count = dnn_min(LANES, op->outputs[0]->channels - c);
         vfloat sum = splat(0);
         DNN_UNROLL
         for (int i = 0; i < 4; i++)
@@ -33,9 +29,14 @@ static void blend_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
 static void run(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++)
+        for (int x = 0; x < op->outputs[0]->width; x++)
             blend_pixel(op, call, y, x);
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_interpolate_float) = {"interpolate_float", accepts, .run = run};
+const dnn_kernel DNN_PER_ISA(dnn_interpolate_float) = {
+    .name = "interpolate_float",
+    .family = &dnn_interpolate_family,
+    .accepts = dnn_op_is_float,
+    .run = run,
+};

@@ -1,10 +1,6 @@
 /* Padding, nearest resizing and transposition, for elements of any type. */
+#include "ops/move.h"
 #include "backends/cpu/f32/floats.h"
-
-static bool accepts_remap(const dnn_op *op)
-{
-    return op->family == &dnn_remap_family;
-}
 
 /* Most runs are a few whole vectors, too short to pay for a call. */
 DNN_INLINE void copy_bytes(char *to, const char *from, size_t count)
@@ -25,32 +21,32 @@ DNN_INLINE void fill_bytes(char *to, const char pattern[sizeof(vfloat)], size_t 
 /* The output channels from `first` on that are all fill, or adjacent in the input. */
 static int channel_run(const dnn_op *op, int first)
 {
-    const int *sources = op->remap.channels + first;
+    const int *sources = dnn_gather_of(op)->channels + first;
     int length = 1;
-    while (first + length < op->output->channels &&
+    while (first + length < op->outputs[0]->channels &&
            sources[length] == (sources[0] < 0 ? -1 : sources[0] + length))
         length++;
     return length;
 }
 
-static void run_remap(const dnn_op *op, const dnn_call *call)
+static void run_gather(const dnn_op *op, const dnn_call *call)
 {
-    const dnn_remap *remap = &op->remap;
-    size_t size = dnn_type_size(op->output->type);
+    const dnn_gather *gather = dnn_gather_of(op);
+    size_t size = dnn_type_size(op->outputs[0]->type);
     _Alignas(vfloat) char fill[sizeof(vfloat)];
     for (size_t i = 0; i < sizeof fill / size; i++)
-        dnn_element_set_real(op->output->type, fill, i, remap->fill);
+        dnn_element_set_real(op->outputs[0]->type, fill, i, gather->fill);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int c = 0, length; c < op->output->channels; c += length) {
+        for (int c = 0, length; c < op->outputs[0]->channels; c += length) {
             length = channel_run(op, c);
-            bool has_source = remap->rows[y] >= 0 && remap->channels[c] >= 0;
-            for (int x = 0; x < op->output->width; x++) {
-                char *out = (char *)dnn_pixel(&call->output, y, x) + c * size;
-                if (has_source && remap->columns[x] >= 0)
+            bool has_source = gather->rows[y] >= 0 && gather->channels[c] >= 0;
+            for (int x = 0; x < op->outputs[0]->width; x++) {
+                char *out = (char *)dnn_pixel(&call->outputs[0], y, x) + c * size;
+                if (has_source && gather->columns[x] >= 0)
                     copy_bytes(
                         out,
-                        (char *)dnn_pixel(&call->inputs[0], remap->rows[y], remap->columns[x]) +
-                            remap->channels[c] * size,
+                        (char *)dnn_pixel(&call->inputs[0], gather->rows[y], gather->columns[x]) +
+                            gather->channels[c] * size,
                         length * size);
                 else
                     fill_bytes(out, fill, length * size);
@@ -59,35 +55,31 @@ static void run_remap(const dnn_op *op, const dnn_call *call)
     }
 }
 
-static bool accepts_copy(const dnn_op *op)
-{
-    return op->family == &dnn_copy_family;
-}
-
 static void run_copy(const dnn_op *op, const dnn_call *call)
 {
-    size_t bytes = (size_t)op->output->channels * dnn_type_size(op->output->type);
-    bool is_dense = call->inputs[0].pixel_bytes == bytes && call->output.pixel_bytes == bytes;
-    int runs = is_dense ? 1 : op->output->width;
-    bytes = is_dense ? bytes * op->output->width : bytes;
+    size_t bytes = (size_t)op->outputs[0]->channels * dnn_type_size(op->outputs[0]->type);
+    bool is_dense = call->inputs[0].pixel_bytes == bytes && call->outputs[0].pixel_bytes == bytes;
+    int runs = is_dense ? 1 : op->outputs[0]->width;
+    bytes = is_dense ? bytes * op->outputs[0]->width : bytes;
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         for (int x = 0; x < runs; x++)
-            copy_bytes(dnn_pixel(&call->output, y, x), dnn_pixel(&call->inputs[0], y, x), bytes);
+            copy_bytes(dnn_pixel(&call->outputs[0], y, x), dnn_pixel(&call->inputs[0], y, x),
+                       bytes);
     }
 }
 
-DNN_INLINE void gather_row(const dnn_op *op, const dnn_call *call, int y, const size_t size)
+DNN_INLINE void transpose_row(const dnn_op *op, const dnn_call *call, int y, const size_t size)
 {
-    const dnn_layout *layout = &op->gather;
+    const dnn_layout *layout = dnn_transpose_of(op);
     unsigned width = (unsigned)op->inputs[0]->width;
     unsigned channels = (unsigned)op->inputs[0]->channels;
     int last = layout->shape.rank - 1;
     int64_t stride = layout->strides[last];
     dnn_layout_cursor cursor =
-        dnn_layout_seek(layout, (int64_t)y * op->output->width * op->output->channels);
-    for (int x = 0; x < op->output->width; x++) {
-        char *out = dnn_pixel(&call->output, y, x);
-        for (int left = op->output->channels, run; left > 0; left -= run) {
+        dnn_layout_seek(layout, (int64_t)y * op->outputs[0]->width * op->outputs[0]->channels);
+    for (int x = 0; x < op->outputs[0]->width; x++) {
+        char *out = dnn_pixel(&call->outputs[0], y, x);
+        for (int left = op->outputs[0]->channels, run; left > 0; left -= run) {
             run = dnn_min(left, (int)(layout->shape.dims[last] - cursor.position[last]));
             for (int i = 0, length; i < run; i += length, out += length * size) {
                 unsigned element = (unsigned)(cursor.element + i * stride);
@@ -109,9 +101,9 @@ DNN_INLINE void gather_row(const dnn_op *op, const dnn_call *call, int y, const 
 /* Whether each pixel picks single channels, and the same ones, from the input's pixel. */
 static bool shuffles_channels(const dnn_op *op)
 {
-    const dnn_layout *layout = &op->gather;
+    const dnn_layout *layout = dnn_transpose_of(op);
     const dnn_tensor *input = op->inputs[0];
-    return input->rows == op->output->rows && input->width == op->output->width &&
+    return input->rows == op->outputs[0]->rows && input->width == op->outputs[0]->width &&
            layout->shape.dims[0] == (int64_t)input->rows * input->width &&
            layout->strides[0] == input->channels && layout->strides[layout->shape.rank - 1] != 1;
 }
@@ -120,17 +112,17 @@ DNN_INLINE void shuffle_channels(const dnn_op *op, const dnn_call *call, const s
 {
     enum { SPAN = 256 };
     int sources[SPAN];
-    dnn_layout_cursor cursor = dnn_layout_seek(&op->gather, 0);
-    for (int first = 0; first < op->output->channels; first += SPAN) {
-        int count = dnn_min(SPAN, op->output->channels - first);
+    dnn_layout_cursor cursor = dnn_layout_seek(dnn_transpose_of(op), 0);
+    for (int first = 0; first < op->outputs[0]->channels; first += SPAN) {
+        int count = dnn_min(SPAN, op->outputs[0]->channels - first);
         for (int i = 0; i < count; i++) {
             sources[i] = (int)cursor.element;
-            dnn_layout_advance(&op->gather, &cursor, 1);
+            dnn_layout_advance(dnn_transpose_of(op), &cursor, 1);
         }
         for (int y = call->rows.begin; y < call->rows.end; y++) {
-            for (int x = 0; x < op->output->width; x++) {
+            for (int x = 0; x < op->outputs[0]->width; x++) {
                 const char *in = dnn_pixel(&call->inputs[0], y, x);
-                char *out = (char *)dnn_pixel(&call->output, y, x) + first * size;
+                char *out = (char *)dnn_pixel(&call->outputs[0], y, x) + first * size;
                 _Pragma("GCC unroll 4") for (int i = 0; i < count; i++)
                     memcpy(out + i * size, in + sources[i] * size, size);
             }
@@ -138,32 +130,50 @@ DNN_INLINE void shuffle_channels(const dnn_op *op, const dnn_call *call, const s
     }
 }
 
-DNN_INLINE void gather_rows(const dnn_op *op, const dnn_call *call, const size_t size)
+DNN_INLINE void transpose_rows(const dnn_op *op, const dnn_call *call, const size_t size)
 {
     if (shuffles_channels(op)) {
         shuffle_channels(op, call, size);
         return;
     }
     for (int y = call->rows.begin; y < call->rows.end; y++)
-        gather_row(op, call, y, size);
+        transpose_row(op, call, y, size);
 }
 
-static bool accepts_gather(const dnn_op *op)
+static bool accepts_transpose(const dnn_op *op)
 {
-    return op->family == &dnn_gather_family && dnn_type_size(op->output->type) <= sizeof(float);
+    return dnn_type_size(op->outputs[0]->type) <= sizeof(float);
 }
 
-static void run_gather(const dnn_op *op, const dnn_call *call)
+static void run_transpose(const dnn_op *op, const dnn_call *call)
 {
-    size_t size = dnn_type_size(op->output->type);
+    size_t size = dnn_type_size(op->outputs[0]->type);
     if (size == 1)
-        gather_rows(op, call, 1);
+        transpose_rows(op, call, 1);
     else if (size == 2)
-        gather_rows(op, call, 2);
+        transpose_rows(op, call, 2);
     else
-        gather_rows(op, call, sizeof(float));
+        transpose_rows(op, call, sizeof(float));
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_remap_any) = {"remap", accepts_remap, .run = run_remap};
-const dnn_kernel DNN_PER_ISA(dnn_copy_any) = {"copy", accepts_copy, .run = run_copy};
-const dnn_kernel DNN_PER_ISA(dnn_gather_any) = {"gather", accepts_gather, .run = run_gather};
+const dnn_kernel DNN_PER_ISA(dnn_gather_any) = {
+    .name = "gather",
+    .family = &dnn_gather_family,
+    .run = run_gather,
+    .is_exact = true,
+};
+
+const dnn_kernel DNN_PER_ISA(dnn_copy_any) = {
+    .name = "copy",
+    .family = &dnn_copy_family,
+    .run = run_copy,
+    .is_exact = true,
+};
+
+const dnn_kernel DNN_PER_ISA(dnn_transpose_any) = {
+    .name = "transpose",
+    .family = &dnn_transpose_family,
+    .accepts = accepts_transpose,
+    .run = run_transpose,
+    .is_exact = true,
+};

@@ -3,27 +3,31 @@
 
 #include "backends/cpu/f32/floats.h"
 #include "backends/cpu/f32/functions.h"
+#include "ops/normalize.h"
+
+enum { MARGIN = 16 }; /* how far a window may reach to either side */
 
 static bool accepts_lrn(const dnn_op *op)
 {
-    return op->family == &dnn_lrn_family && op->lrn.bias >= FLT_MIN && op->lrn.alpha >= 0 &&
-           op->lrn.size <= 2 * LANES;
+    return dnn_lrn_of(op)->bias >= FLT_MIN && dnn_lrn_of(op)->alpha >= 0 &&
+           dnn_lrn_of(op)->size <= 2 * MARGIN;
 }
 
-/* A run of channels is squared, with a vector to either side, before its windows are read back:
+/* A run of channels is squared, with a margin to either side, before its windows are read back:
  * a load that straddles two fresh stores is slow. */
 enum { RUN_VECTORS = 16 };
 
 static void lrn_run(const dnn_lrn *lrn, const float *in, float *out, int first, int channels)
 {
-    vfloat squares[RUN_VECTORS + 2];
+    vfloat squares[RUN_VECTORS + 2 * MARGIN / LANES];
+    int margin = (int)dnn_round_up(lrn->size / 2, LANES);
     int length = dnn_min(RUN_VECTORS * LANES, channels - first);
-    for (int v = 0, c = first - LANES; c < first + length + LANES; v++, c += LANES) {
+    for (int v = 0, c = first - margin; c < first + length + margin; v++, c += LANES) {
         squares[v] =
             c < 0 || c >= channels ? splat(0) : load_floats(in + c, dnn_min(LANES, channels - c));
         squares[v] *= squares[v];
     }
-    const float *windows = (const float *)(squares + 1) - (lrn->size - 1) / 2;
+    const float *windows = (const float *)squares + margin - (lrn->size - 1) / 2;
     for (int c = 0; c < length; c += LANES) {
         vfloat sum = splat(0);
         for (int i = 0; i < lrn->size; i++)
@@ -38,19 +42,14 @@ static void lrn_run(const dnn_lrn *lrn, const float *in, float *out, int first, 
 
 static void run_lrn(const dnn_op *op, const dnn_call *call)
 {
-    dnn_lrn lrn = op->lrn;
+    dnn_lrn lrn = *dnn_lrn_of(op);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++) {
-            for (int c = 0; c < op->output->channels; c += RUN_VECTORS * LANES)
-                lrn_run(&lrn, float_pixel(&call->inputs[0], y, x), float_pixel(&call->output, y, x),
-                        c, op->output->channels);
+        for (int x = 0; x < op->outputs[0]->width; x++) {
+            for (int c = 0; c < op->outputs[0]->channels; c += RUN_VECTORS * LANES)
+                lrn_run(&lrn, float_pixel(&call->inputs[0], y, x),
+                        float_pixel(&call->outputs[0], y, x), c, op->outputs[0]->channels);
         }
     }
-}
-
-static bool accepts_softmax(const dnn_op *op)
-{
-    return op->family == &dnn_softmax_family;
 }
 
 /* The lanes past `count` are minus infinity, which adds nothing to a maximum or a sum of powers. */
@@ -84,12 +83,22 @@ static void softmax_pixel(bool is_log, int channels, const float *in, float *out
 static void run_softmax(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++)
-            softmax_pixel(op->is_log_softmax, op->output->channels,
-                          float_pixel(&call->inputs[0], y, x), float_pixel(&call->output, y, x));
+        for (int x = 0; x < op->outputs[0]->width; x++)
+            softmax_pixel(dnn_softmax_of(op)->is_log, op->outputs[0]->channels,
+                          float_pixel(&call->inputs[0], y, x),
+                          float_pixel(&call->outputs[0], y, x));
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_lrn_float) = {"lrn_float", accepts_lrn, .run = run_lrn};
-const dnn_kernel DNN_PER_ISA(dnn_softmax_float) = {"softmax_float", accepts_softmax,
-                                                   .run = run_softmax};
+const dnn_kernel DNN_PER_ISA(dnn_lrn_float) = {
+    .name = "lrn_float",
+    .family = &dnn_lrn_family,
+    .accepts = accepts_lrn,
+    .run = run_lrn,
+};
+
+const dnn_kernel DNN_PER_ISA(dnn_softmax_float) = {
+    .name = "softmax_float",
+    .family = &dnn_softmax_family,
+    .run = run_softmax,
+};

@@ -8,9 +8,8 @@ typedef double vdouble __attribute__((vector_size(8 * LANES)));
 
 static bool accepts_pool(const dnn_op *op)
 {
-    const dnn_window *window = &op->pooling.window;
-    return op->family == &dnn_pool_family && op->inputs[0]->type == DNN_FLOAT32 &&
-           window->y.dilation == 1 && window->x.dilation == 1;
+    const dnn_window *window = &dnn_pooling_of(op)->window;
+    return op->inputs[0]->type == DNN_FLOAT32 && window->y.dilation == 1 && window->x.dilation == 1;
 }
 
 /* The part of one window that lies inside the input. */
@@ -79,12 +78,12 @@ static void average_precisely(const region *area, int channels, float *out, doub
 
 static void find_largest(const dnn_op *op, const region *area, int y, int x, char *out)
 {
-    const dnn_window *window = &op->pooling.window;
+    const dnn_window *window = &dnn_pooling_of(op)->window;
     int origin = dnn_window_position(&window->y, y, 0) * window->x.size +
                  dnn_window_position(&window->x, x, 0);
-    size_t size = op->output->type == DNN_UINT8 ? 1 : 2;
-    for (int c = 0; c < op->output->channels; c += LANES) {
-        int count = dnn_min(LANES, op->output->channels - c);
+    size_t size = op->outputs[0]->type == DNN_UINT8 ? 1 : 2;
+    for (int c = 0; c < op->outputs[0]->channels; c += LANES) {
+        int count = dnn_min(LANES, op->outputs[0]->channels - c);
         vfloat largest = splat(-INFINITY);
         vint taps = splat_int(area->rows.begin * window->x.size + area->columns.begin - origin);
         for (int row = area->rows.begin; row < area->rows.end; row++) {
@@ -95,7 +94,7 @@ static void find_largest(const dnn_op *op, const region *area, int y, int x, cha
                 largest = larger(values, largest);
             }
         }
-        store_levels(op->output->type, out + c * size, count, taps);
+        store_levels(op->outputs[0]->type, out + c * size, count, taps);
     }
 }
 
@@ -107,17 +106,18 @@ static dnn_rows inside(const dnn_window_axis *axis, int output, int size)
 
 static void run_pool(const dnn_op *op, const dnn_call *call)
 {
-    const dnn_window *window = &op->pooling.window;
-    int channels = op->output->channels;
+    const dnn_pooling *pooling = dnn_pooling_of(op);
+    const dnn_window *window = &pooling->window;
+    int channels = op->outputs[0]->channels;
     region area = {call->inputs[0]};
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         area.rows = inside(&window->y, y, op->inputs[0]->rows);
-        for (int x = 0; x < op->output->width; x++) {
+        for (int x = 0; x < op->outputs[0]->width; x++) {
             area.columns = inside(&window->x, x, op->inputs[0]->width);
-            void *out = dnn_pixel(&call->output, y, x);
-            if (op->pooling.kind == DNN_POOL_MAX)
+            void *out = dnn_pixel(&call->outputs[0], y, x);
+            if (pooling->kind == DNN_POOL_MAX)
                 pool_pixel(&area, channels, out, 1, true);
-            else if (op->pooling.kind == DNN_POOL_ARGMAX)
+            else if (pooling->kind == DNN_POOL_ARGMAX)
                 find_largest(op, &area, y, x, out);
             else if ((int64_t)window->y.size * window->x.size <= FLOAT_SUM_TAPS)
                 pool_pixel(&area, channels, out, (float)dnn_pool_divisor(op, y, x), false);
@@ -127,19 +127,14 @@ static void run_pool(const dnn_op *op, const dnn_call *call)
     }
 }
 
-static bool accepts_accumulate(const dnn_op *op)
-{
-    return op->family == &dnn_accumulate_family && dnn_op_is_float(op);
-}
-
 /* As the reference, this sums each row on its own first. */
 DNN_INLINE void accumulate_rows(const dnn_op *op, const dnn_call *call, const bool is_max)
 {
-    float *totals = float_pixel(&call->output, 0, 0);
+    float *totals = float_pixel(&call->outputs[0], 0, 0);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         region row = {call->inputs[0], {y, y + 1}, {0, op->inputs[0]->width}};
-        for (int c = 0; c < op->output->channels; c += LANES) {
-            int count = dnn_min(LANES, op->output->channels - c);
+        for (int c = 0; c < op->outputs[0]->channels; c += LANES) {
+            int count = dnn_min(LANES, op->outputs[0]->channels - c);
             vfloat result;
             combine_vectors(&row, c, &result, is_max, 1, count);
             if (y > 0 && is_max)
@@ -153,7 +148,7 @@ DNN_INLINE void accumulate_rows(const dnn_op *op, const dnn_call *call, const bo
 
 static void run_accumulate(const dnn_op *op, const dnn_call *call)
 {
-    if (op->pooling.kind == DNN_POOL_MAX)
+    if (dnn_pooling_of(op)->kind == DNN_POOL_MAX)
         accumulate_rows(op, call, true);
     else
         accumulate_rows(op, call, false);
@@ -166,20 +161,20 @@ static bool tiles_exactly(const dnn_window_axis *axis)
 
 static bool accepts_unpool(const dnn_op *op)
 {
-    return op->family == &dnn_unpool_family && dnn_op_is_float(op) &&
-           op->inputs[1]->type == DNN_UINT8 && tiles_exactly(&op->pooling.window.y) &&
-           tiles_exactly(&op->pooling.window.x);
+    return dnn_op_is_float(op) && op->inputs[1]->type == DNN_UINT8 &&
+           tiles_exactly(&dnn_pooling_of(op)->window.y) &&
+           tiles_exactly(&dnn_pooling_of(op)->window.x);
 }
 
 static void run_unpool(const dnn_op *op, const dnn_call *call)
 {
-    const dnn_window *window = &op->pooling.window;
-    int channels = op->output->channels;
+    const dnn_window *window = &dnn_pooling_of(op)->window;
+    int channels = op->outputs[0]->channels;
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         int row = y / window->y.size;
-        for (int x = 0; x < op->output->width; x++) {
+        for (int x = 0; x < op->outputs[0]->width; x++) {
             int column = x / window->x.size;
-            float *out = float_pixel(&call->output, y, x);
+            float *out = float_pixel(&call->outputs[0], y, x);
             if (row >= op->inputs[0]->rows || column >= op->inputs[0]->width) {
                 memset(out, 0, channels * sizeof *out);
                 continue;
@@ -197,8 +192,25 @@ static void run_unpool(const dnn_op *op, const dnn_call *call)
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_pool_float) = {"pool_float", accepts_pool, .run = run_pool};
-const dnn_kernel DNN_PER_ISA(dnn_accumulate_float) = {"accumulate_float", accepts_accumulate,
-                                                      .run = run_accumulate};
-const dnn_kernel DNN_PER_ISA(dnn_unpool_float) = {"unpool_float", accepts_unpool,
-                                                  .run = run_unpool};
+const dnn_kernel DNN_PER_ISA(dnn_pool_float) = {
+    .name = "pool_float",
+    .family = &dnn_pool_family,
+    .accepts = accepts_pool,
+    .run = run_pool,
+};
+
+const dnn_kernel DNN_PER_ISA(dnn_accumulate_float) = {
+    .name = "accumulate_float",
+    .family = &dnn_accumulate_family,
+    .accepts = dnn_op_is_float,
+    .run = run_accumulate,
+    .is_exact = true,
+};
+
+const dnn_kernel DNN_PER_ISA(dnn_unpool_float) = {
+    .name = "unpool_float",
+    .family = &dnn_unpool_family,
+    .accepts = accepts_unpool,
+    .run = run_unpool,
+    .is_exact = true,
+};

@@ -1,7 +1,7 @@
 #include "backends/cpu/f32/tile.h"
 
-DNN_INLINE void finish(const tile *self, int first, vfloat sums[ACCUMULATORS], const int pixels,
-                       const int vectors, const int last_lanes)
+DNN_INLINE void run_epilogue(const tile *self, int first, vfloat sums[ACCUMULATORS],
+                             const int pixels, const int vectors, const int last_lanes)
 {
     if (self->addends) {
         DNN_UNROLL_FULLY
@@ -69,7 +69,7 @@ DNN_INLINE void multiply(tile *self, int first, const int pixels, const int vect
         } while (++i < self->end);
     }
     self->upcoming = upcoming;
-    finish(self, first, sums, pixels, vectors, self->last_lanes);
+    run_epilogue(self, first, sums, pixels, vectors, self->last_lanes);
 }
 
 /* A short tile is done in pieces. */

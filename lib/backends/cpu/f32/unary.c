@@ -1,6 +1,7 @@
 /* The activations that real networks use. */
 #include "backends/cpu/f32/floats.h"
 #include "backends/cpu/f32/functions.h"
+#include "ops/elementwise.h"
 
 DNN_INLINE vfloat hyperbolic_tangent(vfloat x)
 {
@@ -56,13 +57,13 @@ DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
 
 static void run(const dnn_op *op, const dnn_call *call)
 {
-    dnn_unary function = op->unary;
-    dnn_activation activation = op->activation;
+    dnn_unary function = *dnn_unary_of(op);
+    dnn_activation activation = op->epilogue.activation;
     pixel_runs runs = runs_of_pointwise(op, call);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         for (int x = 0; x < runs.count; x++) {
             const float *in = float_pixel(&call->inputs[0], y, x);
-            float *out = float_pixel(&call->output, y, x);
+            float *out = float_pixel(&call->outputs[0], y, x);
             for (int c = 0; c < runs.length; c += LANES) {
                 int count = dnn_min(LANES, runs.length - c);
                 lane_activation lanes = activation_for(&activation, c, count);
@@ -81,11 +82,16 @@ static bool accepts(const dnn_op *op)
         DNN_UNARY_MISH, DNN_UNARY_NEG,       DNN_UNARY_SIGMOID,      DNN_UNARY_SWISH,
         DNN_UNARY_TANH,
     };
-    for (int i = 0; i < DNN_COUNT(kinds) && op->family == &dnn_unary_family; i++) {
-        if (op->unary.kind == kinds[i])
+    for (int i = 0; i < DNN_COUNT(kinds); i++) {
+        if (dnn_unary_of(op)->kind == kinds[i])
             return true;
     }
     return false;
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_unary_float) = {"unary_float", accepts, .run = run};
+const dnn_kernel DNN_PER_ISA(dnn_unary_float) = {
+    .name = "unary_float",
+    .family = &dnn_unary_family,
+    .accepts = accepts,
+    .run = run,
+};

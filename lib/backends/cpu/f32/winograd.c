@@ -3,7 +3,7 @@
  * each range starts at a multiple of the output square's side.
  *
  * A block is its transformed weights by point and input channel. */
-#include "ops/winograd.h"
+#include "backends/cpu/scratch.h"
 
 #include "backends/cpu/f32/tile.h"
 
@@ -15,14 +15,14 @@ static const float B = 1.5F;
 
 static bool accepts(const dnn_op *op)
 {
-    return is_float_conv(op) && op->conv.winograd_size != 0;
+    return dnn_op_is_float(op) && dnn_conv_of(op)->winograd_size != 0;
 }
 
 static dnn_blocking blocking(const dnn_op *op)
 {
     int width = even_block_width(op, MAX_VECTORS);
     size_t floats = POINTS * (size_t)dnn_conv_group_inputs(op) * (size_t)width;
-    return (dnn_blocking){op->conv.groups * float_blocks_per_group(op, width), width,
+    return (dnn_blocking){dnn_conv_of(op)->groups * float_blocks_per_group(op, width), width,
                           dnn_round_up(floats * sizeof(float), DNN_CACHE_LINE),
                           dnn_conv_depth(op) * sizeof(vfloat)};
 }
@@ -53,7 +53,7 @@ DNN_INLINE void transform_taps(const vfloat *taps, int step, int count, vfloat *
 static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
 {
     float_block channels = float_block_at(op, blocking(op).channels, block);
-    int size = op->conv.window.x.size;
+    int size = dnn_conv_of(op)->window.x.size;
     int inputs = dnn_conv_group_inputs(op);
     size_t point_vectors = (size_t)inputs * channels.vectors;
     for (int v = 0; v < channels.vectors; v++) {
@@ -92,12 +92,12 @@ typedef struct chunk {
 static inline int top_of(const chunk *self, int patch)
 {
     return self->call->rows.begin +
-           (self->first + patch) / self->across * self->op->conv.winograd_size;
+           (self->first + patch) / self->across * dnn_conv_of(self->op)->winograd_size;
 }
 
 static inline int left_of(const chunk *self, int patch)
 {
-    return (self->first + patch) % self->across * self->op->conv.winograd_size;
+    return (self->first + patch) % self->across * dnn_conv_of(self->op)->winograd_size;
 }
 
 DNN_INLINE void transform_inputs(const vfloat in[SIDE], vfloat out[SIDE])
@@ -145,8 +145,8 @@ static void transform_chunk(const chunk *self, int group)
     int inputs = dnn_conv_group_inputs(op);
     for (int patch = 0; patch < self->count; patch++) {
         const float *pixels[SIDE][SIDE];
-        int top = top_of(self, patch) - op->conv.window.y.pad_before;
-        int left = left_of(self, patch) - op->conv.window.x.pad_before;
+        int top = top_of(self, patch) - dnn_conv_of(op)->window.y.pad_before;
+        int left = left_of(self, patch) - dnn_conv_of(op)->window.x.pad_before;
         for (int y = 0; y < SIDE; y++) {
             bool has_row = top + y >= self->readable.begin && top + y < self->readable.end;
             for (int x = 0; x < SIDE; x++) {
@@ -226,10 +226,10 @@ DNN_INLINE void finish_square(const chunk *self, int top, int left, const float 
             column[y] = load_floats(products + (y * SIDE + x) * self->layout.point_products, LANES);
         transform_products(column, half[x], size);
     }
-    vfloat bias = load_floats(op->conv.bias + channel, count);
-    lane_activation activation = activation_for(&op->activation, channel, count);
-    int width = op->output->width - left;
-    size_t step = call->output.pixel_bytes / sizeof(float);
+    vfloat bias = load_floats(dnn_conv_of(op)->bias + channel, count);
+    lane_activation activation = activation_for(&op->epilogue.activation, channel, count);
+    int width = op->outputs[0]->width - left;
+    size_t step = call->outputs[0].pixel_bytes / sizeof(float);
     DNN_UNROLL
     for (int y = 0; y < size; y++) {
         if (top + y >= call->rows.end)
@@ -237,15 +237,16 @@ DNN_INLINE void finish_square(const chunk *self, int top, int left, const float 
         vfloat row[SIDE] = {half[0][y], half[1][y], half[2][y], half[3][y], half[4][y], half[5][y]};
         vfloat sums[SIDE];
         transform_products(row, sums, size);
-        float *out = float_pixel(&call->output, top + y, left) + channel;
+        float *out = float_pixel(&call->outputs[0], top + y, left) + channel;
         DNN_UNROLL
         for (int x = 0; x < size; x++) {
             if (x >= width)
                 break;
             vfloat sum = sums[x] + bias;
-            if (op->inputs[1])
-                sum +=
-                    load_floats(float_pixel(&call->inputs[1], top + y, left + x) + channel, count);
+            if (op->inputs[DNN_CONV_ADDEND])
+                sum += load_floats(float_pixel(&call->inputs[DNN_CONV_ADDEND], top + y, left + x) +
+                                       channel,
+                                   count);
             store_floats(out + x * step, count, activate_lanes(&activation, sum));
         }
     }
@@ -259,7 +260,7 @@ static void finish_block(const chunk *self, float_block channels)
         for (int v = 0; v < channels.vectors; v++) {
             const float *products = self->products + (patch * channels.vectors + v) * LANES;
             int count = dnn_min(LANES, channels.count - v * LANES);
-            if (self->op->conv.winograd_size == 4)
+            if (dnn_conv_of(self->op)->winograd_size == 4)
                 finish_square(self, top, left, products, channels.first + v * LANES, count, 4);
             else
                 finish_square(self, top, left, products, channels.first + v * LANES, count, 2);
@@ -284,14 +285,14 @@ static void run_chunk(const chunk *self, const dnn_blocking *blocks)
 
 static void run(const dnn_op *op, const dnn_call *call)
 {
-    int size = op->conv.winograd_size;
+    int size = dnn_conv_of(op)->winograd_size;
     dnn_blocking blocks = blocking(op);
     chunk self = {op, call, dnn_winograd_layout_of(op), call->scratch};
     self.products = self.inputs + POINTS * self.layout.point_inputs;
     self.zeros = memset(self.products + POINTS * self.layout.point_products, 0,
                         self.layout.patch_inputs * sizeof(float));
     self.readable = dnn_op_rows_read(op, 0, call->rows);
-    self.across = (int)dnn_divide_up(op->output->width, size);
+    self.across = (int)dnn_divide_up(op->outputs[0]->width, size);
     int total = self.across * (int)dnn_divide_up(call->rows.end - call->rows.begin, size);
     for (; self.first < total; self.first += self.count) {
         /* Even chunks of whole tiles, so that none reads all the weights for a few patches. */
@@ -304,4 +305,12 @@ static void run(const dnn_op *op, const dnn_call *call)
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_winograd_float) = {"winograd_float", accepts, run, blocking, pack};
+const dnn_kernel DNN_PER_ISA(dnn_winograd_float) = {
+    .name = "winograd_float",
+    .family = &dnn_conv_family,
+    .accepts = accepts,
+    .run = run,
+    .blocking = blocking,
+    .pack = pack,
+    .scratch_bytes = dnn_conv_scratch_bytes,
+};

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/int/integers.h"
 #include "backends/cpu/int/requantize.h"
+#include "ops/elementwise.h"
 
 enum { SPAN = 64 };
 
@@ -28,14 +29,13 @@ static bool has_vector_terms(const dnn_arithmetic *sum)
 
 static bool accepts_arithmetic(const dnn_op *op)
 {
-    return op->family == &dnn_arithmetic_family && !dnn_op_is_float(op) &&
-           has_vector_terms(&op->arithmetic);
+    return dnn_op_is_quantized(op) && has_vector_terms(dnn_arithmetic_of(op));
 }
 
 static bool accepts_rescale(const dnn_op *op)
 {
-    return op->family == &dnn_convert_family && dnn_type_is_quantized(op->inputs[0]->type) &&
-           dnn_type_is_quantized(op->output->type);
+    return dnn_type_is_quantized(op->inputs[0]->type) &&
+           dnn_type_is_quantized(op->outputs[0]->type);
 }
 
 static int64_t largest_level(const dnn_op *op, int input)
@@ -47,20 +47,20 @@ static int64_t largest_result(const dnn_op *op)
 {
     if (!op->inputs[1])
         return largest_level(op, 0);
-    if (op->arithmetic.function == DNN_BINARY_MUL)
+    if (dnn_arithmetic_of(op)->function == DNN_BINARY_MUL)
         return largest_level(op, 0) * largest_level(op, 1);
-    return llabs(dnn_arithmetic_term(&op->arithmetic, 0, largest_level(op, 0))) +
-           llabs(dnn_arithmetic_term(&op->arithmetic, 1, largest_level(op, 1))) + 2;
+    return llabs(dnn_arithmetic_term(dnn_arithmetic_of(op), 0, largest_level(op, 0))) +
+           llabs(dnn_arithmetic_term(dnn_arithmetic_of(op), 1, largest_level(op, 1))) + 2;
 }
 
 /* A sum that is only shifted, and far, needs no more of its low bits than whether any is set. */
 static bool can_split(const dnn_op *op)
 {
-    const dnn_scaler *scaler = op->requant.scalers;
-    const int32_t *weights = op->arithmetic.weights;
+    const dnn_scaler *scaler = op->epilogue.requant.scalers;
+    const int32_t *weights = dnn_arithmetic_of(op)->weights;
     return is_byte(op->inputs[0]->type) && is_byte(op->inputs[1]->type) &&
            llabs(weights[0]) < 1 << 30 && llabs(weights[1]) < 1 << 30 &&
-           op->requant.rounding != DNN_ROUND_TWICE && scaler->positive.multiplier == 1 &&
+           op->epilogue.requant.rounding != DNN_ROUND_TWICE && scaler->positive.multiplier == 1 &&
            scaler->negative.multiplier == 1 && scaler->positive.shift > LOW_BITS &&
            scaler->negative.shift > LOW_BITS && has_uniform_scalers(op);
 }
@@ -70,9 +70,9 @@ static formula formula_of(const dnn_op *op)
     bool is_long = largest_result(op) > INT32_MAX;
     if (!op->inputs[1])
         return FORMULA_FIRST;
-    if (op->arithmetic.function == DNN_BINARY_MUL)
+    if (dnn_arithmetic_of(op)->function == DNN_BINARY_MUL)
         return is_long ? FORMULA_LONG_PRODUCT : FORMULA_PRODUCT;
-    if (op->arithmetic.term_shift != 0)
+    if (dnn_arithmetic_of(op)->term_shift != 0)
         return FORMULA_ROUNDED_TERMS;
     if (!is_long)
         return FORMULA_SUM;
@@ -88,13 +88,13 @@ typedef struct recipe {
 
 static int lanes_count(const dnn_op *op)
 {
-    return has_uniform_scalers(op) ? 1 : (int)dnn_divide_up(op->output->channels, LANES);
+    return has_uniform_scalers(op) ? 1 : (int)dnn_divide_up(op->outputs[0]->channels, LANES);
 }
 
 static dnn_blocking blocking(const dnn_op *op)
 {
     size_t bytes = sizeof(recipe) + lanes_count(op) * sizeof(lane_scalers);
-    return (dnn_blocking){1, op->output->channels, dnn_round_up(bytes, DNN_CACHE_LINE), 0};
+    return (dnn_blocking){1, op->outputs[0]->channels, dnn_round_up(bytes, DNN_CACHE_LINE), 0};
 }
 
 static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
@@ -106,17 +106,18 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
     int64_t largest = largest_result(op);
     dnn_scaler repeated[LANES];
     for (int lane = 0; lane < LANES; lane++) {
-        repeated[lane] = op->requant.scalers[0];
+        repeated[lane] = op->epilogue.requant.scalers[0];
         repeated[lane].positive.shift -= self->kind == FORMULA_SPLIT_SUM ? LOW_BITS - 1 : 0;
         repeated[lane].negative.shift -= self->kind == FORMULA_SPLIT_SUM ? LOW_BITS - 1 : 0;
     }
     if (self->kind == FORMULA_SPLIT_SUM)
         largest = (largest >> (LOW_BITS - 1)) + 3;
     for (int v = 0, count = lanes_count(op); v < count; v++) {
-        dnn_requant requant = requant_from(&op->requant, v * LANES);
+        dnn_requant requant = requant_from(&op->epilogue.requant, v * LANES);
         requant.scalers = self->is_uniform ? repeated : requant.scalers;
         lane_sums sums = sums_up_to(
-            largest, self->is_uniform ? LANES : dnn_min(LANES, op->output->channels - v * LANES));
+            largest,
+            self->is_uniform ? LANES : dnn_min(LANES, op->outputs[0]->channels - v * LANES));
         prepare_lanes(&self->lanes[v], &requant, &sums);
     }
     return true;
@@ -176,7 +177,7 @@ DNN_INLINE vint combine(const dnn_arithmetic *rule, vint a, vint b, const formul
 DNN_INLINE void compute_by(const dnn_op *op, const lane_scalers *lanes, const operand_run in[2],
                            const level_run *out, const formula kind)
 {
-    const dnn_arithmetic rule = op->arithmetic;
+    const dnn_arithmetic rule = *dnn_arithmetic_of(op);
     const operand_run first = in[0];
     const operand_run second = in[1];
     vuint sums[SPAN];
@@ -194,17 +195,17 @@ DNN_INLINE void compute_by(const dnn_op *op, const lane_scalers *lanes, const op
             sums[i] = (vuint)combine(&rule, a, b, kind);
     }
     if (kind >= FORMULA_LONG_SUM)
-        store_long_sums(&op->requant, lanes, long_sums, 1, out);
+        store_long_sums(&op->epilogue.requant, lanes, long_sums, 1, out);
     else
-        store_sums(&op->requant, lanes, sums, 1, out);
+        store_sums(&op->epilogue.requant, lanes, sums, 1, out);
 }
 
 /* The residual sums of 8-bit models, in one loop without tests of types. */
 DNN_INLINE void add_bytes(const dnn_op *op, const lane_scalers *lanes, const operand_run in[2],
                           const level_run *out, const formula kind)
 {
-    const dnn_arithmetic rule = op->arithmetic;
-    const scaling by = scaling_for(&op->requant, lanes);
+    const dnn_arithmetic rule = *dnn_arithmetic_of(op);
+    const scaling by = scaling_for(&op->epilogue.requant, lanes);
     const operand_run a = in[0];
     const operand_run b = in[1];
     const level_run to = *out;
@@ -257,7 +258,7 @@ static void run_piece(const dnn_op *op, const dnn_call *call, piece at)
     for (int i = 0; i < 2 && op->inputs[i]; i++) {
         const dnn_tensor *tensor = op->inputs[i];
         size_t size = level_size(tensor->type);
-        bool has_one_channel = tensor->channels < op->output->channels;
+        bool has_one_channel = tensor->channels < op->outputs[0]->channels;
         const uint8_t *pixel = dnn_pixel(&call->inputs[i], tensor->rows == 1 ? 0 : at.y,
                                          tensor->width == 1 ? 0 : at.x);
         size_t pixel_step = tensor->width == 1 ? 0 : call->inputs[i].pixel_bytes;
@@ -265,17 +266,18 @@ static void run_piece(const dnn_op *op, const dnn_call *call, piece at)
                               at.is_adjacent ? LANES * size : pixel_step, op->formats[i].zero_point,
                               has_one_channel};
     }
-    size_t size = level_size(op->output->type);
-    level_run out = {op->output->type,
-                     (uint8_t *)dnn_pixel(&call->output, at.y, at.x) + at.channel * size,
-                     at.is_adjacent ? LANES * size : call->output.pixel_bytes, at.count, at.lanes};
+    size_t size = level_size(op->outputs[0]->type);
+    level_run out = {op->outputs[0]->type,
+                     (uint8_t *)dnn_pixel(&call->outputs[0], at.y, at.x) + at.channel * size,
+                     at.is_adjacent ? LANES * size : call->outputs[0].pixel_bytes, at.count,
+                     at.lanes};
     compute(op, self->kind, &self->lanes[self->is_uniform ? 0 : at.channel / LANES], in, &out);
 }
 
 static void run(const dnn_op *op, const dnn_call *call)
 {
-    int width = op->output->width;
-    int channels = op->output->channels;
+    int width = op->outputs[0]->width;
+    int channels = op->outputs[0]->channels;
     bool is_flat = ((const recipe *)call->packed)->is_uniform && has_flat_rows(op, call);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         for (int done = 0; is_flat && done < width * channels;) {
@@ -294,7 +296,20 @@ static void run(const dnn_op *op, const dnn_call *call)
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_arithmetic_integer) = {"arithmetic_integer", accepts_arithmetic,
-                                                        run, blocking, pack};
-const dnn_kernel DNN_PER_ISA(dnn_rescale_integer) = {"rescale_integer", accepts_rescale, run,
-                                                     blocking, pack};
+const dnn_kernel DNN_PER_ISA(dnn_arithmetic_integer) = {
+    .name = "arithmetic_integer",
+    .family = &dnn_arithmetic_family,
+    .accepts = accepts_arithmetic,
+    .run = run,
+    .blocking = blocking,
+    .pack = pack,
+};
+
+const dnn_kernel DNN_PER_ISA(dnn_rescale_integer) = {
+    .name = "rescale_integer",
+    .family = &dnn_convert_family,
+    .accepts = accepts_rescale,
+    .run = run,
+    .blocking = blocking,
+    .pack = pack,
+};

@@ -121,19 +121,21 @@ static void run_block(const dnn_op *op, const dnn_call *call, const conv_form *f
         multiply_long(self, form, weights, totals);
     else
         multiply(self, form, (step_range){weights, 0, form->steps});
-    dnn_type type = op->output->type;
+    dnn_type type = op->outputs[0]->type;
     for (int i = 0, done = 0; i < self->span_count; done += self->spans[i++].count) {
         pixel_span span = self->spans[i];
-        uint8_t *pixel = dnn_pixel(&call->output, span.y, span.x);
+        uint8_t *pixel = dnn_pixel(&call->outputs[0], span.y, span.x);
         for (int v = 0; v * LANES < channels.count; v++) {
             level_run out = {type, pixel + (channels.first + v * LANES) * level_size(type),
-                             call->output.pixel_bytes, span.count,
+                             call->outputs[0].pixel_bytes, span.count,
                              dnn_min(LANES, channels.count - v * LANES)};
             int first = done * form->vectors + v;
             if (form->is_long)
-                store_long_sums(&op->requant, &lanes[v], &totals[first], form->vectors, &out);
+                store_long_sums(&op->epilogue.requant, &lanes[v], &totals[first], form->vectors,
+                                &out);
             else
-                store_sums(&op->requant, &lanes[v], &self->sums[first], form->vectors, &out);
+                store_sums(&op->epilogue.requant, &lanes[v], &self->sums[first], form->vectors,
+                           &out);
         }
     }
 }
@@ -141,24 +143,24 @@ static void run_block(const dnn_op *op, const dnn_call *call, const conv_form *f
 /* Whether each window is a pixel of the input, just as the products take it. */
 static bool needs_no_copy(const dnn_op *op, const conv_form *form)
 {
-    const dnn_window *window = &op->conv.window;
+    const dnn_window *window = &dnn_conv_of(op)->window;
     size_t size = level_size(op->inputs[0]->type);
-    return dnn_conv_taps(op) == 1 && !op->conv.is_transposed && form->centre == 0 &&
+    return dnn_conv_taps(op) == 1 && !dnn_conv_of(op)->is_transposed && form->centre == 0 &&
            form->takes_bytes == (size == 1) && dnn_conv_depth(op) * size % 4 == 0 &&
            window->y.pad_before == 0 && window->x.pad_before == 0 &&
-           dnn_window_position(&window->y, op->output->rows - 1, 0) < op->inputs[0]->rows &&
-           dnn_window_position(&window->x, op->output->width - 1, 0) < op->inputs[0]->width;
+           dnn_window_position(&window->y, op->outputs[0]->rows - 1, 0) < op->inputs[0]->rows &&
+           dnn_window_position(&window->x, op->outputs[0]->width - 1, 0) < op->inputs[0]->width;
 }
 
 /* Takes up to `most` pixels from `*next` on. Without `scratch`, windows stay where they are. */
 static void fill_panel(const dnn_op *op, const dnn_call *call, const conv_form *form, int group,
                        int most, uint8_t *scratch, pixel_span *next, panel *self)
 {
-    const dnn_window *window = &op->conv.window;
+    const dnn_window *window = &dnn_conv_of(op)->window;
     size_t window_bytes = 4 * form->steps;
     for (self->pixels = self->span_count = 0; self->pixels < most && next->y < call->rows.end;) {
         pixel_span span = {next->y, next->x,
-                           dnn_min(most - self->pixels, op->output->width - next->x)};
+                           dnn_min(most - self->pixels, op->outputs[0]->width - next->x)};
         const uint8_t *first;
         size_t step = window_bytes;
         if (scratch) {
@@ -174,7 +176,7 @@ static void fill_panel(const dnn_op *op, const dnn_call *call, const conv_form *
             self->windows[self->pixels + i] = first + i * step;
         self->pixels += span.count;
         self->spans[self->span_count++] = span;
-        next->x = span.x + span.count < op->output->width ? span.x + span.count : 0;
+        next->x = span.x + span.count < op->outputs[0]->width ? span.x + span.count : 0;
         next->y += next->x == 0;
     }
 }
@@ -185,7 +187,7 @@ static void run(const dnn_op *op, const dnn_call *call)
     uint8_t *scratch = needs_no_copy(op, &form) ? NULL : call->scratch;
     size_t most = PANEL_SUMS / form.vectors;
     if (scratch)
-        most = dnn_min_size(most, dnn_op_scratch_bytes(op) / (4 * form.steps));
+        most = dnn_min_size(most, dnn_conv_scratch_bytes(op) / (4 * form.steps));
     most -= most > TILE ? most % TILE : 0;
     panel self;
     for (int first = call->first_block, end; first < call->end_block; first = end) {
@@ -211,5 +213,12 @@ static dnn_blocking blocking(const dnn_op *op)
     return conv_form_of(op).blocking;
 }
 
-const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer) = {"conv_integer", is_integer_conv, run,
-                                                      blocking, pack_conv};
+const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer) = {
+    .name = "conv_integer",
+    .family = &dnn_conv_family,
+    .accepts = dnn_op_is_quantized,
+    .run = run,
+    .blocking = blocking,
+    .pack = pack_conv,
+    .scratch_bytes = dnn_conv_scratch_bytes,
+};

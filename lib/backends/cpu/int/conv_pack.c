@@ -20,16 +20,16 @@ conv_form conv_form_of(const dnn_op *op)
     size_t depth = dnn_conv_depth(op);
     conv_form form = {
         .takes_bytes = is_byte(multiplied),
-        .planes = is_byte(op->conv.filters->type) ? 1 : 2,
+        .planes = is_byte(dnn_conv_filters(op)->type) ? 1 : 2,
         .vectors = vectors_per_block(op, MAX_VECTORS),
         .steps = (depth * level_size(multiplied) + 3) / 4,
     };
-    form.is_long = op->conv.sum_bits > 32 || form.planes == 2;
+    form.is_long = dnn_conv_of(op)->sum_bits > 32 || form.planes == 2;
     if (level_size(input) == level_size(multiplied))
         form.centre = (int32_t)(dnn_type_min(input) - dnn_type_min(multiplied));
     size_t vector_bytes = sizeof(lane_scalers) + form.planes * form.steps * sizeof(vint);
     form.blocking = (dnn_blocking){
-        .count = op->conv.groups * blocks_per_group(op, form.vectors * LANES),
+        .count = dnn_conv_of(op)->groups * blocks_per_group(op, form.vectors * LANES),
         .channels = form.vectors * LANES,
         .bytes = dnn_round_up(form.vectors * vector_bytes, DNN_CACHE_LINE),
         .staging_bytes =
@@ -73,10 +73,10 @@ DNN_INLINE void reorder(const dnn_op *op, const void *stored, int32_t zero_point
 
 static void read_filter(const dnn_op *op, const void *stored, int channel, filter *out)
 {
-    int32_t zero_point = op->conv.filter_zero_points[channel];
-    if (op->conv.filters->type == DNN_INT8)
+    int32_t zero_point = dnn_conv_of(op)->filter_zero_points[channel];
+    if (dnn_conv_filters(op)->type == DNN_INT8)
         reorder(op, stored, zero_point, out, DNN_INT8);
-    else if (op->conv.filters->type == DNN_UINT8)
+    else if (dnn_conv_filters(op)->type == DNN_UINT8)
         reorder(op, stored, zero_point, out, DNN_UINT8);
     else
         reorder(op, stored, zero_point, out, DNN_INT16);
@@ -98,7 +98,7 @@ static void narrow(const conv_form *form, const int16_t *restrict weights, size_
 static bool pack_vector(const dnn_op *op, const conv_form *form, int first, lane_sums *sums,
                         vint *lanes_out, uint8_t *staging, dnn_error *error)
 {
-    const dnn_data *filters = op->conv.filters;
+    const dnn_data *filters = dnn_conv_filters(op);
     size_t depth = dnn_conv_depth(op);
     uint8_t *steps = staging;
     filter current = {.weights = (int16_t *)(steps + 4 * form->steps)};
@@ -115,7 +115,7 @@ static bool pack_vector(const dnn_op *op, const conv_form *form, int first, lane
             for (size_t step = 0, count = form->steps; step < count; step++, to += step_bytes)
                 memcpy(to, steps + 4 * step, 4);
         }
-        sums->bias[lane] = op->conv.integer_bias[channel] +
+        sums->bias[lane] = dnn_conv_of(op)->integer_bias[channel] +
                            current.total * (form->centre - op->formats[0].zero_point);
         sums->largest[lane] =
             form->is_long ? INT64_MAX : largest_sum(op, channel, current.magnitude);
@@ -136,7 +136,7 @@ bool pack_conv(const dnn_op *op, int block, void *packed, void *staging, dnn_err
         if (!pack_vector(op, &form, first, &sums, (vint *)(lanes + form.vectors) + v, staging,
                          error))
             return false;
-        dnn_requant requant = requant_from(&op->requant, first);
+        dnn_requant requant = requant_from(&op->epilogue.requant, first);
         prepare_lanes(&lanes[v], &requant, &sums);
     }
     return true;

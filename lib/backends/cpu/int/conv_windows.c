@@ -60,9 +60,9 @@ DNN_INLINE void copy_taps(const window_row *row, int x, uint8_t *to, const copy_
 {
     const dnn_op *op = row->op;
     size_t copied_bytes = row->tap_bytes * (kind == COPY_FLIPPING ? 1 : 2);
-    for (int tap = 0; tap < op->conv.window.x.size; tap++, to += copied_bytes) {
-        int column = dnn_tap_source(&op->conv.window.x, op->conv.is_transposed, x, tap,
-                                    op->inputs[0]->width);
+    for (int tap = 0; tap < dnn_conv_of(op)->window.x.size; tap++, to += copied_bytes) {
+        int column = dnn_tap_source(&dnn_conv_of(op)->window.x, dnn_conv_of(op)->is_transposed, x,
+                                    tap, op->inputs[0]->width);
         if (row->input && column >= 0)
             copy_run(to, row->input + column * row->pixel_bytes, row->tap_bytes, row->flips, kind);
         else
@@ -75,8 +75,8 @@ DNN_INLINE void copy_row(const window_row *given, pixel_span span, uint8_t *to,
                          const copy_kind kind)
 {
     const window_row row = *given;
-    const dnn_window_axis axis = row.op->conv.window.x;
-    bool is_joined = row.input && !row.op->conv.is_transposed &&
+    const dnn_window_axis axis = dnn_conv_of(row.op)->window.x;
+    bool is_joined = row.input && !dnn_conv_of(row.op)->is_transposed &&
                      (axis.size == 1 || (axis.dilation == 1 && row.pixel_bytes == row.tap_bytes));
     int end = span.x + span.count;
     int inner_begin = end;
@@ -102,7 +102,7 @@ DNN_INLINE void copy_row(const window_row *given, pixel_span span, uint8_t *to,
 void copy_windows(const dnn_op *op, const conv_form *form, const dnn_view *input, int group,
                   pixel_span span, uint8_t *windows)
 {
-    const dnn_window *window = &op->conv.window;
+    const dnn_window *window = &dnn_conv_of(op)->window;
     dnn_type type = op->inputs[0]->type;
     size_t inputs = (size_t)dnn_conv_group_inputs(op);
     window_row row = {
@@ -117,8 +117,8 @@ void copy_windows(const dnn_op *op, const conv_form *form, const dnn_view *input
     for (int i = 1; has_spare_bytes && i <= span.count; i++)
         memset(windows + i * row.window_bytes - 4, 0, 4);
     for (int tap = 0; tap < window->y.size; tap++) {
-        int y =
-            dnn_tap_source(&window->y, op->conv.is_transposed, span.y, tap, op->inputs[0]->rows);
+        int y = dnn_tap_source(&window->y, dnn_conv_of(op)->is_transposed, span.y, tap,
+                               op->inputs[0]->rows);
         row.input = y < 0 ? NULL : (const uint8_t *)dnn_pixel(input, y, 0) + group * row.tap_bytes;
         uint8_t *to = windows + inputs * tap * window->x.size * (form->takes_bytes ? 1 : 2);
         if (form->takes_bytes || !is_byte(type))

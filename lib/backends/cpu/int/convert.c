@@ -1,5 +1,6 @@
 /* Functions of one level: tables, and conversions from and to floats. */
 #include "backends/cpu/int/integers.h"
+#include "ops/elementwise.h"
 
 typedef void run_function(const dnn_op *op, const void *table, const void *in, void *out,
                           size_t count);
@@ -7,11 +8,11 @@ typedef void run_function(const dnn_op *op, const void *table, const void *in, v
 static void map_runs(const dnn_op *op, const dnn_call *call, const void *table,
                      run_function *function)
 {
-    int pixels = has_flat_rows(op, call) ? op->output->width : 1;
+    int pixels = has_flat_rows(op, call) ? op->outputs[0]->width : 1;
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x += pixels)
-            function(op, table, dnn_pixel(&call->inputs[0], y, x), dnn_pixel(&call->output, y, x),
-                     (size_t)pixels * op->output->channels);
+        for (int x = 0; x < op->outputs[0]->width; x += pixels)
+            function(op, table, dnn_pixel(&call->inputs[0], y, x),
+                     dnn_pixel(&call->outputs[0], y, x), (size_t)pixels * op->outputs[0]->channels);
     }
 }
 
@@ -19,7 +20,7 @@ static void map_runs(const dnn_op *op, const dnn_call *call, const void *table,
 DNN_INLINE void look_up_as(const dnn_op *op, const void *in, void *out, size_t count,
                            const dnn_type from, const dnn_type to)
 {
-    const void *table = op->table;
+    const void *table = dnn_lookup_of(op)->table;
     int32_t flip = (int32_t)-dnn_type_min(op->inputs[0]->type);
     _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)
         dnn_level_set(to, out, i, dnn_level_at(to, table, dnn_level_at(from, in, i) ^ flip));
@@ -39,11 +40,11 @@ static void look_up_byte_run(const dnn_op *op, const void *table, const void *in
 static void look_up(const dnn_op *op, const void *table, const void *in, void *out, size_t count)
 {
     bool takes_bytes = is_byte(op->inputs[0]->type);
-    if (takes_bytes && is_byte(op->output->type))
+    if (takes_bytes && is_byte(op->outputs[0]->type))
         look_up_byte_run(op, table, in, out, count);
     else if (takes_bytes)
         look_up_as(op, in, out, count, DNN_UINT8, DNN_UINT16);
-    else if (is_byte(op->output->type))
+    else if (is_byte(op->outputs[0]->type))
         look_up_as(op, in, out, count, DNN_UINT16, DNN_UINT8);
     else
         look_up_as(op, in, out, count, DNN_UINT16, DNN_UINT16);
@@ -52,9 +53,9 @@ static void look_up(const dnn_op *op, const void *table, const void *in, void *o
 static void quantize(const dnn_op *op, const void *table, const void *in, void *out, size_t count)
 {
     (void)table;
-    dnn_type type = op->output->type;
-    dnn_quantize_values(in, count, op->quantized_format, type, op->requant.rounding, out,
-                        level_size(type));
+    dnn_type type = op->outputs[0]->type;
+    dnn_quantize_values(in, count, dnn_conversion_of(op)->result_format, type,
+                        op->epilogue.requant.rounding, out, level_size(type));
 }
 
 static void dequantize(const dnn_op *op, const void *table, const void *in, void *out, size_t count)
@@ -70,26 +71,20 @@ static void dequantize(const dnn_op *op, const void *table, const void *in, void
     }
 }
 
-static bool accepts_lookup(const dnn_op *op)
-{
-    return op->family == &dnn_lookup_family;
-}
-
 static void run_lookup(const dnn_op *op, const dnn_call *call)
 {
-    map_runs(op, call, op->table, look_up);
+    map_runs(op, call, dnn_lookup_of(op)->table, look_up);
 }
 
 /* A change of format from bytes to bytes is a table too, if all channels are scaled alike. */
 static bool accepts_table(const dnn_op *op)
 {
-    return op->family == &dnn_convert_family && is_byte(op->inputs[0]->type) &&
-           is_byte(op->output->type) && has_uniform_scalers(op);
+    return is_byte(op->inputs[0]->type) && is_byte(op->outputs[0]->type) && has_uniform_scalers(op);
 }
 
 static dnn_blocking table_blocking(const dnn_op *op)
 {
-    return (dnn_blocking){1, op->output->channels, UINT8_MAX + 1, 0};
+    return (dnn_blocking){1, op->outputs[0]->channels, UINT8_MAX + 1, 0};
 }
 
 static bool pack_table(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
@@ -97,7 +92,7 @@ static bool pack_table(const dnn_op *op, int block, void *packed, void *staging,
     (void)block, (void)staging, (void)error;
     int64_t lowest = dnn_type_min(op->inputs[0]->type) - op->formats[0].zero_point;
     for (int i = 0; i <= UINT8_MAX; i++)
-        dnn_level_set(DNN_UINT8, packed, i, dnn_requantize(&op->requant, 0, lowest + i));
+        dnn_level_set(DNN_UINT8, packed, i, dnn_requantize(&op->epilogue.requant, 0, lowest + i));
     return true;
 }
 
@@ -108,8 +103,6 @@ static void run_table(const dnn_op *op, const dnn_call *call)
 
 static bool accepts_convert(const dnn_op *op)
 {
-    if (op->family != &dnn_convert_family)
-        return false;
     return dnn_op_is_float(op) ? dnn_type_is_quantized(op->inputs[0]->type)
                                : op->inputs[0]->type == DNN_FLOAT32;
 }
@@ -119,9 +112,25 @@ static void run_convert(const dnn_op *op, const dnn_call *call)
     map_runs(op, call, NULL, dnn_op_is_float(op) ? dequantize : quantize);
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_lookup_integer) = {"lookup_integer", accepts_lookup,
-                                                    .run = run_lookup};
-const dnn_kernel DNN_PER_ISA(dnn_convert_integer) = {"convert_integer", accepts_convert,
-                                                     .run = run_convert};
-const dnn_kernel DNN_PER_ISA(dnn_table_integer) = {"table_integer", accepts_table, run_table,
-                                                   table_blocking, pack_table};
+const dnn_kernel DNN_PER_ISA(dnn_lookup_integer) = {
+    .name = "lookup_integer",
+    .family = &dnn_lookup_family,
+    .run = run_lookup,
+};
+
+const dnn_kernel DNN_PER_ISA(dnn_convert_integer) = {
+    .name = "convert_integer",
+    .family = &dnn_convert_family,
+    .accepts = accepts_convert,
+    .run = run_convert,
+    .is_exact = true,
+};
+
+const dnn_kernel DNN_PER_ISA(dnn_table_integer) = {
+    .name = "table_integer",
+    .family = &dnn_convert_family,
+    .accepts = accepts_table,
+    .run = run_table,
+    .blocking = table_blocking,
+    .pack = pack_table,
+};

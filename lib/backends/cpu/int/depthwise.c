@@ -17,14 +17,15 @@ typedef struct block_header {
 
 static bool accepts(const dnn_op *op)
 {
-    return is_integer_conv(op) &&
+    return dnn_op_is_quantized(op) &&
            (dnn_conv_is_depthwise(op) ||
-            (op->conv.groups > 1 && dnn_conv_group_inputs(op) == 1 && !op->conv.is_transposed));
+            (dnn_conv_of(op)->groups > 1 && dnn_conv_group_inputs(op) == 1 &&
+             !dnn_conv_of(op)->is_transposed));
 }
 
 static bool is_long(const dnn_op *op)
 {
-    return op->conv.sum_bits > 32;
+    return dnn_conv_of(op)->sum_bits > 32;
 }
 
 /* Whether levels less their zero point fit int16, and sums 32 bits. */
@@ -36,7 +37,7 @@ static bool is_narrow(const dnn_op *op)
 static dnn_blocking blocking(const dnn_op *op)
 {
     size_t weight_bytes = dnn_conv_taps(op) * sizeof(vint);
-    return (dnn_blocking){(int)dnn_divide_up(op->output->channels, LANES), LANES,
+    return (dnn_blocking){(int)dnn_divide_up(op->outputs[0]->channels, LANES), LANES,
                           dnn_round_up(sizeof(block_header) + weight_bytes, DNN_CACHE_LINE),
                           weight_bytes};
 }
@@ -45,7 +46,7 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
 {
     int first = block * LANES;
     int multiplier = dnn_conv_group_outputs(op);
-    lane_sums sums = {.count = dnn_min(LANES, op->output->channels - first)};
+    lane_sums sums = {.count = dnn_min(LANES, op->outputs[0]->channels - first)};
     size_t taps = dnn_conv_taps(op);
     if (!dnn_conv_read_filters(op, first, sums.count, staging, error))
         return false;
@@ -62,10 +63,10 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
             magnitude += abs(filter[tap]);
         }
         header->sources[c] = (first + c) / multiplier - header->first_input;
-        sums.bias[c] = op->conv.integer_bias[first + c];
+        sums.bias[c] = dnn_conv_of(op)->integer_bias[first + c];
         sums.largest[c] = is_long(op) ? INT64_MAX : largest_sum(op, first + c, magnitude);
     }
-    dnn_requant requant = requant_from(&op->requant, first);
+    dnn_requant requant = requant_from(&op->epilogue.requant, first);
     prepare_lanes(&header->lanes, &requant, &sums);
     return true;
 }
@@ -85,7 +86,7 @@ typedef struct span {
 
 DNN_INLINE const uint8_t *input_row(const span *self, int tap_y, dnn_type type)
 {
-    int row = dnn_window_position(&self->op->conv.window.y, self->y, tap_y);
+    int row = dnn_window_position(&dnn_conv_of(self->op)->window.y, self->y, tap_y);
     return (const uint8_t *)dnn_pixel(self->input, row, 0) +
            self->header->first_input * level_size(type);
 }
@@ -107,9 +108,9 @@ DNN_INLINE void convolve_tile(span *self, int x, dnn_rows taps_x, const int pixe
                               const bool narrow, const bool in_long)
 {
     const dnn_op *op = self->op;
-    const dnn_window_axis *axis = &op->conv.window.x;
+    const dnn_window_axis *axis = &dnn_conv_of(op)->window.x;
     size_t pixel_bytes = self->input->pixel_bytes;
-    bool is_multiplied = op->output->channels != op->inputs[0]->channels;
+    bool is_multiplied = op->outputs[0]->channels != op->inputs[0]->channels;
     vuint sums[TILE] = {0};
     vlong long_sums[TILE] = {0};
     for (int tap_y = self->taps_y.begin; tap_y < self->taps_y.end; tap_y++) {
@@ -144,7 +145,7 @@ DNN_INLINE void convolve_tile(span *self, int x, dnn_rows taps_x, const int pixe
 /* Away from the left and right edges, several pixels share each load of weights. */
 DNN_INLINE void convolve_span(span *self, dnn_type type, const bool narrow, const bool in_long)
 {
-    const dnn_window_axis *axis = &self->op->conv.window.x;
+    const dnn_window_axis *axis = &dnn_conv_of(self->op)->window.x;
     int width = self->op->inputs[0]->width;
     for (int x = self->begin; x < self->end;) {
         if (x + TILE <= self->end && dnn_window_position(axis, x, 0) >= 0 &&
@@ -191,7 +192,7 @@ DNN_INLINE void slide_3x3(span *self, const dnn_type type, const int stride)
         from.rows[i / 3] = input_row(self, is_inside ? i / 3 : self->taps_y.begin, type);
         weights[i % 3][i / 3] = ((const vint *)(self->header + 1))[i] & -is_inside;
     }
-    int column = dnn_window_position(&op->conv.window.x, self->begin, 0);
+    int column = dnn_window_position(&dnn_conv_of(op)->window.x, self->begin, 0);
     vint left[3], middle[3], right[3];
     load_column(&from, column, left, type);
     if (stride == 1)
@@ -216,9 +217,9 @@ DNN_INLINE void slide_3x3(span *self, const dnn_type type, const int stride)
 DNN_INLINE void convolve_bytes(span *self, const dnn_type type)
 {
     const dnn_op *op = self->op;
-    const dnn_window *window = &op->conv.window;
+    const dnn_window *window = &dnn_conv_of(op)->window;
     bool slides = window->y.size == 3 && window->x.size == 3 && window->x.dilation == 1 &&
-                  op->output->channels == op->inputs[0]->channels &&
+                  op->outputs[0]->channels == op->inputs[0]->channels &&
                   self->taps_y.begin < self->taps_y.end;
     if (slides && window->x.stride == 1)
         slide_3x3(self, type, 1);
@@ -244,31 +245,39 @@ static void convolve(span *self)
 static void run(const dnn_op *op, const dnn_call *call)
 {
     size_t block_bytes = blocking(op).bytes;
-    dnn_type type = op->output->type;
+    dnn_type type = op->outputs[0]->type;
     span self;
     self.op = op;
     self.input = &call->inputs[0];
     for (self.y = call->rows.begin; self.y < call->rows.end; self.y++) {
-        self.taps_y = inner_taps(&op->conv.window.y, self.y, op->inputs[0]->rows);
-        for (self.begin = 0; self.begin < op->output->width; self.begin = self.end) {
-            self.end = dnn_min(self.begin + SPAN, op->output->width);
-            uint8_t *pixel = dnn_pixel(&call->output, self.y, self.begin);
+        self.taps_y = inner_taps(&dnn_conv_of(op)->window.y, self.y, op->inputs[0]->rows);
+        for (self.begin = 0; self.begin < op->outputs[0]->width; self.begin = self.end) {
+            self.end = dnn_min(self.begin + SPAN, op->outputs[0]->width);
+            uint8_t *pixel = dnn_pixel(&call->outputs[0], self.y, self.begin);
             const char *packed = call->packed;
             for (int block = call->first_block; block < call->end_block; block++) {
                 self.header = (const block_header *)packed;
                 packed += block_bytes;
                 convolve(&self);
                 level_run out = {type, pixel + level_size(type) * block * LANES,
-                                 call->output.pixel_bytes, self.end - self.begin,
-                                 dnn_min(LANES, op->output->channels - block * LANES)};
+                                 call->outputs[0].pixel_bytes, self.end - self.begin,
+                                 dnn_min(LANES, op->outputs[0]->channels - block * LANES)};
                 if (is_long(op))
-                    store_long_sums(&op->requant, &self.header->lanes, self.long_sums, 1, &out);
+                    store_long_sums(&op->epilogue.requant, &self.header->lanes, self.long_sums, 1,
+                                    &out);
                 else
-                    store_sums(&op->requant, &self.header->lanes, self.sums, 1, &out);
+                    store_sums(&op->epilogue.requant, &self.header->lanes, self.sums, 1, &out);
             }
         }
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_depthwise_integer) = {"depthwise_integer", accepts, run, blocking,
-                                                       pack};
+const dnn_kernel DNN_PER_ISA(dnn_depthwise_integer) = {
+    .name = "depthwise_integer",
+    .family = &dnn_conv_family,
+    .accepts = accepts,
+    .run = run,
+    .blocking = blocking,
+    .pack = pack,
+    .scratch_bytes = dnn_conv_scratch_bytes,
+};

@@ -20,23 +20,23 @@ typedef struct block {
 
 static bool accepts(const dnn_op *op)
 {
-    const dnn_window *window = &op->conv.window;
-    return is_integer_conv(op) && dnn_conv_is_depthwise(op) &&
-           op->output->channels == op->inputs[0]->channels && window->y.size == SIDE &&
+    const dnn_window *window = &dnn_conv_of(op)->window;
+    return dnn_op_is_quantized(op) && dnn_conv_is_depthwise(op) &&
+           op->outputs[0]->channels == op->inputs[0]->channels && window->y.size == SIDE &&
            window->x.size == SIDE && window->x.dilation == 1 && window->x.stride <= 2 &&
-           op->conv.sum_bits <= 32 && is_byte(op->output->type) && multiplies_bytes(op);
+           dnn_conv_of(op)->sum_bits <= 32 && is_byte(op->outputs[0]->type) && multiplies_bytes(op);
 }
 
 static dnn_blocking blocking(const dnn_op *op)
 {
-    return (dnn_blocking){(int)dnn_divide_up(op->output->channels, LANES), LANES,
+    return (dnn_blocking){(int)dnn_divide_up(op->outputs[0]->channels, LANES), LANES,
                           dnn_round_up(sizeof(block), DNN_CACHE_LINE), sizeof(vint) * SIDE * SIDE};
 }
 
 static bool pack(const dnn_op *op, int index, void *packed, void *staging, dnn_error *error)
 {
     int first = index * LANES;
-    lane_sums sums = {.count = dnn_min(LANES, op->output->channels - first)};
+    lane_sums sums = {.count = dnn_min(LANES, op->outputs[0]->channels - first)};
     if (!dnn_conv_read_filters(op, first, sums.count, staging, error))
         return false;
     block *self = memset(packed, 0, sizeof *self);
@@ -47,10 +47,10 @@ static bool pack(const dnn_op *op, int index, void *packed, void *staging, dnn_e
             self->weights[tap % SIDE][c] |= (*weight & 0xff) << tap / SIDE * 8;
             magnitude += abs(*weight);
         }
-        sums.bias[c] = op->conv.integer_bias[first + c];
+        sums.bias[c] = dnn_conv_of(op)->integer_bias[first + c];
         sums.largest[c] = largest_sum(op, first + c, magnitude);
     }
-    dnn_requant requant = requant_from(&op->requant, first);
+    dnn_requant requant = requant_from(&op->epilogue.requant, first);
     prepare_lanes(&self->lanes, &requant, &sums);
     return true;
 }
@@ -81,7 +81,7 @@ DNN_INLINE void aim(slider *from, const dnn_op *op, const dnn_view *input, int y
     const uint8_t *any = NULL;
     DNN_UNROLL
     for (int tap = 0; tap < SIDE; tap++) {
-        int row = dnn_tap_source(&op->conv.window.y, false, y, tap, op->inputs[0]->rows);
+        int row = dnn_tap_source(&dnn_conv_of(op)->window.y, false, y, tap, op->inputs[0]->rows);
         from->rows[tap] = row < 0 ? NULL : (const uint8_t *)dnn_pixel(input, row, 0) + channel;
         from->row_mask |= row < 0 ? 0 : 0xff << 8 * tap;
         any = row < 0 ? any : from->rows[tap];
@@ -101,10 +101,10 @@ DNN_INLINE vuint window_sums(vuint sums, vint left, vint middle, vint right, con
 DNN_INLINE void convolve(const dnn_op *op, const dnn_call *call, const block *self, int channel,
                          dnn_rows rows, const int count, const scaling_method method)
 {
-    const scaling by = scaling_for(&op->requant, &self->lanes);
+    const scaling by = scaling_for(&op->epilogue.requant, &self->lanes);
     const bool is_leaky = self->lanes.is_leaky;
-    const int stride = op->conv.window.x.stride;
-    const size_t step = call->output.pixel_bytes;
+    const int stride = dnn_conv_of(op)->window.x.stride;
+    const size_t step = call->outputs[0].pixel_bytes;
     slider from = {.pixel_bytes = call->inputs[0].pixel_bytes, .count = count};
     from.flips = splat_int(op->inputs[0]->type == BYTE_INPUT ? 0 : 0x808080);
     from.padding = splat_int((op->formats[0].zero_point & 0xff) * 0x010101) ^ from.flips;
@@ -114,15 +114,15 @@ DNN_INLINE void convolve(const dnn_op *op, const dnn_call *call, const block *se
                                     self->weights[1] & from.row_mask,
                                     self->weights[2] & from.row_mask};
         vuint start = -window_sums((vuint){0}, from.padding, from.padding, from.padding, weights);
-        int column = dnn_window_position(&op->conv.window.x, 0, 0);
+        int column = dnn_window_position(&dnn_conv_of(op)->window.x, 0, 0);
         vint left = load_column(&from, column);
         vint middle = load_column(&from, column + 1);
-        uint8_t *out = (uint8_t *)dnn_pixel(&call->output, y, 0) + channel;
-        for (int x = op->output->width; x > 0; x--, out += step) {
+        uint8_t *out = (uint8_t *)dnn_pixel(&call->outputs[0], y, 0) + channel;
+        for (int x = op->outputs[0]->width; x > 0; x--, out += step) {
             vint right = load_column(&from, column + 2);
             vuint sums = window_sums(start, left, middle, right, weights);
             if (method == SCALE_LONG)
-                store_sums(&op->requant, &self->lanes, &sums, 1,
+                store_sums(&op->epilogue.requant, &self->lanes, &sums, 1,
                            &(level_run){DNN_UINT8, out, 0, 1, count});
             else
                 store_levels(DNN_UINT8, out, count, scale_sums(&by, sums, method, is_leaky));
@@ -149,12 +149,13 @@ DNN_INLINE void convolve_lanes(const dnn_op *op, const dnn_call *call, const blo
 static void run(const dnn_op *op, const dnn_call *call)
 {
     size_t block_bytes = blocking(op).bytes;
-    int band = (int)(BAND_BYTES / dnn_row_bytes(op->inputs[0]) / op->conv.window.y.stride) + 1;
+    int band =
+        (int)(BAND_BYTES / dnn_row_bytes(op->inputs[0]) / dnn_conv_of(op)->window.y.stride) + 1;
     for (dnn_rows rows = call->rows; rows.begin < call->rows.end; rows.begin = rows.end) {
         rows.end = dnn_min(rows.begin + band, call->rows.end);
         const char *packed = call->packed;
         for (int index = call->first_block; index < call->end_block; index++) {
-            int count = op->output->channels - index * LANES;
+            int count = op->outputs[0]->channels - index * LANES;
             if (count >= LANES)
                 convolve_lanes(op, call, (const block *)packed, index * LANES, rows, LANES);
             else
@@ -164,7 +165,14 @@ static void run(const dnn_op *op, const dnn_call *call)
     }
 }
 
-const dnn_kernel DNN_PER_VARIANT(dnn_depthwise_bytes) = {"depthwise_bytes", accepts, run, blocking,
-                                                         pack};
+const dnn_kernel DNN_PER_VARIANT(dnn_depthwise_bytes) = {
+    .name = "depthwise_integer",
+    .family = &dnn_conv_family,
+    .accepts = accepts,
+    .run = run,
+    .blocking = blocking,
+    .pack = pack,
+    .scratch_bytes = dnn_conv_scratch_bytes,
+};
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef DNN_CPU_INT_INTEGERS_H
 #define DNN_CPU_INT_INTEGERS_H
 
+#include "backends/cpu/scratch.h"
 #include "backends/cpu/simd/simd.h"
-#include "ops/conv.h"
 
 extern const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer), DNN_PER_VARIANT(dnn_depthwise_bytes),
     DNN_PER_ISA(dnn_table_integer), DNN_PER_ISA(dnn_depthwise_integer),
@@ -11,7 +11,7 @@ extern const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer), DNN_PER_VARIANT(dnn_d
     DNN_PER_ISA(dnn_accumulate_integer), DNN_PER_ISA(dnn_arithmetic_integer),
     DNN_PER_ISA(dnn_rescale_integer), DNN_PER_ISA(dnn_lookup_integer),
     DNN_PER_ISA(dnn_convert_integer), DNN_PER_ISA(dnn_interpolate_integer),
-    DNN_PER_ISA(dnn_softmax_integer);
+    DNN_PER_ISA(dnn_softmax_integer), DNN_PER_ISA(dnn_matmul_integer);
 
 /* Weights of this size stay in the second-level cache while pixels stream past them, and the
  * next are fetched. */
@@ -62,9 +62,9 @@ static inline int vectors_per_block(const dnn_op *op, int most)
 /* Whether a row of an element-wise operation is one run of elements in all its tensors. */
 static inline bool has_flat_rows(const dnn_op *op, const dnn_call *call)
 {
-    const dnn_tensor *output = op->output;
-    bool is_flat = call->output.pixel_bytes == output->channels * dnn_type_size(output->type);
-    for (int i = 0; i < DNN_MAX_OP_INPUTS && op->inputs[i]; i++) {
+    const dnn_tensor *output = op->outputs[0];
+    bool is_flat = call->outputs[0].pixel_bytes == output->channels * dnn_type_size(output->type);
+    for (int i = 0; i < op->input_count; i++) {
         const dnn_tensor *input = op->inputs[i];
         is_flat = is_flat && input->width == output->width && input->channels == output->channels &&
                   call->inputs[i].pixel_bytes == input->channels * dnn_type_size(input->type);
@@ -74,30 +74,26 @@ static inline bool has_flat_rows(const dnn_op *op, const dnn_call *call)
 
 static inline bool has_uniform_scalers(const dnn_op *op)
 {
-    const dnn_scaler *scalers = op->requant.scalers;
-    return memcmp(scalers, scalers + 1, (size_t)(op->output->channels - 1) * sizeof *scalers) == 0;
-}
-
-static inline bool is_integer_conv(const dnn_op *op)
-{
-    return op->family == &dnn_conv_family && !dnn_op_is_float(op);
+    const dnn_scaler *scalers = op->epilogue.requant.scalers;
+    return memcmp(scalers, scalers + 1, (size_t)(op->outputs[0]->channels - 1) * sizeof *scalers) ==
+           0;
 }
 
 /* Whether inputs are bytes, and weights less their zero points int8. */
 static inline bool multiplies_bytes(const dnn_op *op)
 {
-    dnn_type type = op->conv.filters->type;
+    dnn_type type = dnn_conv_filters(op)->type;
     int32_t middle = type == DNN_UINT8 ? 128 : 0;
     int32_t differences = 0;
-    for (int c = 0, count = op->output->channels; c < count; c++)
-        differences |= op->conv.filter_zero_points[c] ^ middle;
+    for (int c = 0, count = op->outputs[0]->channels; c < count; c++)
+        differences |= dnn_conv_of(op)->filter_zero_points[c] ^ middle;
     return is_byte(type) && is_byte(op->inputs[0]->type) && differences == 0;
 }
 
 /* Bounds the magnitude of a channel's sums, given that of its weights added up. */
 static inline int64_t largest_sum(const dnn_op *op, int channel, int64_t weight)
 {
-    int64_t bias = op->conv.integer_bias[channel];
+    int64_t bias = dnn_conv_of(op)->integer_bias[channel];
     return weight * dnn_largest_distance(op->inputs[0]->type, op->formats[0].zero_point) +
            (bias < 0 ? -bias : bias);
 }

@@ -7,21 +7,21 @@ enum { MAX_SUMMED_TAPS = 1 << 14 };
 
 static bool accepts_max(const dnn_op *op)
 {
-    return op->family == &dnn_pool_family && op->pooling.kind == DNN_POOL_MAX &&
-           dnn_type_is_quantized(op->output->type);
+    return dnn_pooling_of(op)->kind == DNN_POOL_MAX && dnn_type_is_quantized(op->outputs[0]->type);
 }
 
 static bool accepts_mean(const dnn_op *op)
 {
-    const dnn_window *window = &op->pooling.window;
-    return op->family == &dnn_pool_family && !dnn_op_is_float(op) &&
-           (op->pooling.kind == DNN_POOL_MEAN || op->pooling.kind == DNN_POOL_SUM) &&
+    const dnn_pooling *pooling = dnn_pooling_of(op);
+    const dnn_window *window = &pooling->window;
+    return dnn_op_is_quantized(op) &&
+           (pooling->kind == DNN_POOL_MEAN || pooling->kind == DNN_POOL_SUM) &&
            (int64_t)window->y.size * window->x.size <= MAX_SUMMED_TAPS;
 }
 
 static bool accepts_accumulate(const dnn_op *op)
 {
-    return op->family == &dnn_accumulate_family && dnn_type_is_quantized(op->inputs[0]->type);
+    return dnn_type_is_quantized(op->inputs[0]->type);
 }
 
 /* The positions under a window that lie inside the input. */
@@ -68,15 +68,15 @@ DNN_INLINE void store_maxima(const region *area, dnn_type type, size_t bytes, bo
 
 static void run_max(const dnn_op *op, const dnn_call *call)
 {
-    const dnn_window window = op->pooling.window;
+    const dnn_window window = dnn_pooling_of(op)->window;
     const dnn_tensor input = *op->inputs[0];
-    const dnn_view output = call->output;
+    const dnn_view output = call->outputs[0];
     size_t bytes = (size_t)input.channels * level_size(input.type);
     region area = {.input = call->inputs[0]};
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         area.rows = inside(&window.y, y, input.rows);
         uint8_t *out = dnn_pixel(&output, y, 0);
-        for (int x = 0, width = op->output->width; x < width; x++, out += output.pixel_bytes) {
+        for (int x = 0, width = op->outputs[0]->width; x < width; x++, out += output.pixel_bytes) {
             area.columns = inside(&window.x, x, input.width);
             store_maxima(&area, input.type, bytes, false, out);
         }
@@ -99,20 +99,21 @@ static vint sum_region(const dnn_op *op, const region *area, int channel, int co
 
 static void run_mean(const dnn_op *op, const dnn_call *call)
 {
-    int channels = op->output->channels;
+    int channels = op->outputs[0]->channels;
     region area = {.input = call->inputs[0]};
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        area.rows = inside(&op->pooling.window.y, y, op->inputs[0]->rows);
-        for (int x = 0; x < op->output->width; x++) {
-            area.columns = inside(&op->pooling.window.x, x, op->inputs[0]->width);
+        area.rows = inside(&dnn_pooling_of(op)->window.y, y, op->inputs[0]->rows);
+        for (int x = 0; x < op->outputs[0]->width; x++) {
+            area.columns = inside(&dnn_pooling_of(op)->window.x, x, op->inputs[0]->width);
             int64_t divisor = dnn_pool_divisor(op, y, x);
-            void *out = dnn_pixel(&call->output, y, x);
+            void *out = dnn_pixel(&call->outputs[0], y, x);
             for (int c = 0; c < channels; c += LANES) {
                 int count = dnn_min(LANES, channels - c);
                 vint sum = sum_region(op, &area, c, count);
                 for (int lane = 0; lane < count; lane++)
-                    dnn_level_set(op->output->type, out, (size_t)c + lane,
-                                  dnn_requantize_mean(&op->requant, c + lane, sum[lane], divisor));
+                    dnn_level_set(
+                        op->outputs[0]->type, out, (size_t)c + lane,
+                        dnn_requantize_mean(&op->epilogue.requant, c + lane, sum[lane], divisor));
             }
         }
     }
@@ -122,9 +123,9 @@ static void run_accumulate(const dnn_op *op, const dnn_call *call)
 {
     const dnn_tensor *input = op->inputs[0];
     region area = {call->inputs[0], {call->rows.begin, call->rows.end, 1}, {0, input->width, 1}};
-    uint8_t *totals = dnn_pixel(&call->output, 0, 0);
+    uint8_t *totals = dnn_pixel(&call->outputs[0], 0, 0);
     bool extends = call->rows.begin > 0;
-    if (op->pooling.kind == DNN_POOL_MAX) {
+    if (dnn_pooling_of(op)->kind == DNN_POOL_MAX) {
         store_maxima(&area, input->type, input->channels * level_size(input->type), extends,
                      totals);
         return;
@@ -137,9 +138,23 @@ static void run_accumulate(const dnn_op *op, const dnn_call *call)
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_max_pool_integer) = {"max_pool_integer", accepts_max,
-                                                      .run = run_max};
-const dnn_kernel DNN_PER_ISA(dnn_mean_pool_integer) = {"mean_pool_integer", accepts_mean,
-                                                       .run = run_mean};
-const dnn_kernel DNN_PER_ISA(dnn_accumulate_integer) = {"accumulate_integer", accepts_accumulate,
-                                                        .run = run_accumulate};
+const dnn_kernel DNN_PER_ISA(dnn_max_pool_integer) = {
+    .name = "max_pool_integer",
+    .family = &dnn_pool_family,
+    .accepts = accepts_max,
+    .run = run_max,
+};
+
+const dnn_kernel DNN_PER_ISA(dnn_mean_pool_integer) = {
+    .name = "mean_pool_integer",
+    .family = &dnn_pool_family,
+    .accepts = accepts_mean,
+    .run = run_mean,
+};
+
+const dnn_kernel DNN_PER_ISA(dnn_accumulate_integer) = {
+    .name = "accumulate_integer",
+    .family = &dnn_accumulate_family,
+    .accepts = accepts_accumulate,
+    .run = run_accumulate,
+};

@@ -5,7 +5,7 @@
 
 static bool accepts(const dnn_op *op)
 {
-    return op->family == &dnn_integer_softmax_family && op->integer_softmax.powers;
+    return dnn_integer_softmax_of(op)->powers;
 }
 
 /* Flipping the top bit makes signed levels compare as unsigned ones. */
@@ -57,9 +57,9 @@ DNN_INLINE vint steps_of(const pixel_powers *pixel, dnn_softmax_divisor divisor,
 
 static void softmax_pixel(const dnn_op *op, const uint8_t *in, uint8_t *out)
 {
-    dnn_type type = op->output->type;
-    int channels = op->output->channels;
-    const pixel_powers pixel = {in, op->integer_softmax.powers,
+    dnn_type type = op->outputs[0]->type;
+    int channels = op->outputs[0]->channels;
+    const pixel_powers pixel = {in, dnn_integer_softmax_of(op)->powers,
                                 largest_byte(op->inputs[0]->type, in, (size_t)channels)};
     dnn_softmax_divisor divisor = dnn_softmax_divisor_of(total_of(&pixel, channels), type);
     vint lowest = splat_int((int32_t)dnn_type_min(type));
@@ -75,9 +75,15 @@ static void softmax_pixel(const dnn_op *op, const uint8_t *in, uint8_t *out)
 static void run(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->output->width; x++)
-            softmax_pixel(op, dnn_pixel(&call->inputs[0], y, x), dnn_pixel(&call->output, y, x));
+        for (int x = 0; x < op->outputs[0]->width; x++)
+            softmax_pixel(op, dnn_pixel(&call->inputs[0], y, x),
+                          dnn_pixel(&call->outputs[0], y, x));
     }
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_softmax_integer) = {"softmax_integer", accepts, .run = run};
+const dnn_kernel DNN_PER_ISA(dnn_softmax_integer) = {
+    .name = "softmax_integer",
+    .family = &dnn_integer_softmax_family,
+    .accepts = accepts,
+    .run = run,
+};

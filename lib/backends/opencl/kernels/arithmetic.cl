@@ -1,5 +1,14 @@
 /* Activations, arithmetic on two tensors, and changes of format. */
 
+typedef struct dnn_cl_arithmetic {
+    int function;
+    int weights[2], term_shift; /* of integer sums */
+    dnn_cl_factor terms[2];
+} dnn_cl_arithmetic;
+
+#ifdef __OPENCL_VERSION__
+DEFINE_PARAMETERS(dnn_cl_arithmetic)
+
 static floats float_operand(const step_data *self, int input, int y, int x, int channel, int count)
 {
     global const uchar *from = operand_at(self, input, y, x, channel);
@@ -19,9 +28,10 @@ static ints integer_operand(const step_data *self, int input, int y, int x, int 
 
 static longs term(global const dnn_cl_layer *op, int input, longs centred)
 {
-    if (op->term_shift != 0)
-        centred = scale(centred << op->term_shift, spread(op->terms[input]), DNN_ROUND_TWICE);
-    return centred * (long)op->weights[input];
+    if (parameters(op)->term_shift != 0)
+        centred = scale(centred << parameters(op)->term_shift, spread(parameters(op)->terms[input]),
+                        DNN_ROUND_TWICE);
+    return centred * (long)parameters(op)->weights[input];
 }
 
 static floats combine(int function, floats a, floats b)
@@ -50,7 +60,8 @@ static void compute_from_floats(const step_data *self, int y, int x, int channel
     global uchar *to = output_at(self, y, x, channel);
     floats values = float_operand(self, 0, y, x, channel, count);
     if (op->inputs[1].rows > 0)
-        values = combine(op->kind, values, float_operand(self, 1, y, x, channel, count));
+        values =
+            combine(parameters(op)->function, values, float_operand(self, 1, y, x, channel, count));
     if (op->output.type == DNN_FLOAT32)
         store_float(activate(op, channel, values), to, count);
     else
@@ -69,8 +80,9 @@ static void compute_from_integers(const step_data *self, int y, int x, int chann
     longs results = CONVERT(long)(first);
     if (op->inputs[1].rows > 0) {
         longs second = CONVERT(long)(integer_operand(self, 1, y, x, channel, count));
-        results = op->kind == DNN_BINARY_MUL ? results * second
-                                             : term(op, 0, results) + term(op, 1, second);
+        results = parameters(op)->function == DNN_BINARY_MUL
+                      ? results * second
+                      : term(op, 0, results) + term(op, 1, second);
     }
     store_levels(self, requantize(op, channel, results), to, count);
 }
@@ -82,3 +94,4 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
     else
         compute_from_integers(self, y, x, channel, count);
 }
+#endif

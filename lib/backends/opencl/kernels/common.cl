@@ -21,13 +21,24 @@ typedef VECTOR(long) longs;
 typedef REAL real;
 
 /* The arguments of every kernel. */
-#define STEP_ARGUMENTS                                                       \
-    global const dnn_cl_layer *restrict op, global const uchar *first_input, \
-        global const uchar *second_input, global uchar *output, int first_row, int end_row
+#define STEP_ARGUMENTS                                                                      \
+    global const dnn_cl_layer *restrict op, global const uchar *input0,                     \
+        global const uchar *input1, global const uchar *input2, global const uchar *input3, \
+        global uchar *output, int first_row, int end_row
+#define STEP_DATA                                    \
+    {                                                \
+        op, {input0, input1, input2, input3}, output \
+    }
+
+#define DEFINE_PARAMETERS(type)                                         \
+    static global const type *parameters(global const dnn_cl_layer *op) \
+    {                                                                   \
+        return (global const type *)(op + 1);                           \
+    }
 
 typedef struct step_data {
     global const dnn_cl_layer *op;
-    global const uchar *inputs[2];
+    global const uchar *inputs[DNN_CL_MAX_INPUTS];
     global uchar *output;
 } step_data;
 
@@ -141,16 +152,6 @@ static floats activate(global const dnn_cl_layer *op, int channel, floats values
     values = values < 0 ? values * slopes : values;
     values = values < op->low ? op->low : values;
     return values > op->high ? op->high : values;
-}
-
-static floats float_bias(global const dnn_cl_layer *op, int channel)
-{
-    return VECTOR(vload)(0, TABLE(float, op, op->conv.bias) + channel);
-}
-
-static longs integer_bias(global const dnn_cl_layer *op, int channel)
-{
-    return VECTOR(vload)(0, TABLE(long, op, op->conv.bias) + channel);
 }
 
 /* Kahan's sum. */

@@ -28,13 +28,13 @@ static void place_tile(tile *self, int width, int first_row, int first_pixel, in
 /* How many taps can be multiplied as one run: a whole window row, if none is in the padding. */
 static int taps_per_run(global const dnn_cl_layer *op, const tile *self)
 {
-    if (!op->conv.joins_rows)
+    if (!parameters(op)->joins_rows)
         return 1;
     bool is_inside = true;
     UNROLLED_FOR(pixel, TILE_PIXELS)
-        is_inside &= is_within(window_position(&op->x, self->x[pixel], 0),
-                               op->inputs[0].width - op->x.size + 1);
-    return is_inside ? op->x.size : 1;
+        is_inside &= is_within(window_position(&parameters(op)->x, self->x[pixel], 0),
+                               op->inputs[0].width - parameters(op)->x.size + 1);
+    return is_inside ? parameters(op)->x.size : 1;
 }
 
 static void accumulate(global const dnn_cl_layer *op, tile *self,
@@ -58,17 +58,17 @@ static void convolve(const step_data *data, tile *self, int first_input,
 {
     global const dnn_cl_layer *op = data->op;
     global const dnn_cl_operand *input = &op->inputs[0];
-    global const ELEMENT *padding = TABLE(ELEMENT, op, op->conv.padding);
-    int panel_channels = op->conv.panel_tiles * TILE_CHANNELS;
+    global const ELEMENT *padding = TABLE(ELEMENT, op, parameters(op)->padding);
+    int panel_channels = parameters(op)->panel_tiles * TILE_CHANNELS;
     int run_taps = taps_per_run(op, self);
-    int length = run_taps * op->conv.group_inputs;
-    for (int tap_y = 0; tap_y < op->y.size; tap_y++) {
-        for (int tap_x = 0; tap_x < op->x.size; tap_x += run_taps) {
+    int length = run_taps * parameters(op)->group_inputs;
+    for (int tap_y = 0; tap_y < parameters(op)->y.size; tap_y++) {
+        for (int tap_x = 0; tap_x < parameters(op)->x.size; tap_x += run_taps) {
             global const ELEMENT *runs[TILE_PIXELS];
             bool has_input = false;
             UNROLLED_FOR(pixel, TILE_PIXELS) {
-                int y = source_position(&op->y, IS_TRANSPOSED, self->y[pixel], tap_y);
-                int x = source_position(&op->x, IS_TRANSPOSED, self->x[pixel], tap_x);
+                int y = source_position(&parameters(op)->y, IS_TRANSPOSED, self->y[pixel], tap_y);
+                int x = source_position(&parameters(op)->x, IS_TRANSPOSED, self->x[pixel], tap_x);
                 bool is_inside = is_within(y, input->rows) && is_within(x, input->width);
                 runs[pixel] = is_inside
                                   ? (global const ELEMENT *)input_at(data, 0, y, x, first_input)
@@ -106,13 +106,13 @@ static void finish_tile(const step_data *data, const tile *self, int channel, in
 static void compute_tile(const step_data *data, tile *self, int channel_tile)
 {
     global const dnn_cl_layer *op = data->op;
-    global const dnn_cl_conv *conv = &op->conv;
+    global const dnn_cl_conv *conv = parameters(op);
     int group = channel_tile / conv->group_tiles;
     int group_channel = channel_tile % conv->group_tiles * TILE_CHANNELS;
     int channel = group * conv->group_outputs + group_channel;
     if (group_channel >= conv->group_outputs || channel >= op->output.channels)
         return;
-    size_t depth = op->y.size * op->x.size * conv->group_inputs;
+    size_t depth = parameters(op)->y.size * parameters(op)->x.size * conv->group_inputs;
     int place = channel_tile & (conv->panel_tiles - 1);
     global const WEIGHT *weights =
         TABLE(WEIGHT, op, conv->weights) + ((channel_tile - place) * depth + place) * TILE_CHANNELS;
@@ -128,8 +128,8 @@ static void compute_tile(const step_data *data, tile *self, int channel_tile)
  * gets a work item for each tile of a set; on a CPU one item takes them in turn. */
 kernel void run(STEP_ARGUMENTS)
 {
-    step_data data = {op, {first_input, second_input}, output};
-    global const dnn_cl_conv *conv = &op->conv;
+    step_data data = STEP_DATA;
+    global const dnn_cl_conv *conv = parameters(op);
     int first_pixel = get_global_id(1) * TILE_PIXELS;
     int pixels_left = (end_row - first_row) * op->output.width - first_pixel;
     if (pixels_left <= 0)

@@ -1,6 +1,14 @@
 /* Functions of one float, and powers: the definitions of lib/tensor/function.c. They take one lane
  * at a time, since vectors of them take many times as long to compile. */
 
+typedef struct dnn_cl_function {
+    int kind;
+    float alpha, beta;
+} dnn_cl_function;
+
+#ifdef __OPENCL_VERSION__
+DEFINE_PARAMETERS(dnn_cl_function)
+
 /* Unlike clamp, this lets NaN through. */
 static real clip(real x, real low, real high)
 {
@@ -89,8 +97,10 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
             lanes[lane] = pow(
                 value, (real) * (global const float *)operand_at(self, 1, y, x, channel + lane));
         else
-            lanes[lane] = apply(op->kind, op->alpha, op->beta, value);
+            lanes[lane] =
+                apply(parameters(op)->kind, parameters(op)->alpha, parameters(op)->beta, value);
     }
     store_float(activate(op, channel, VECTOR(vload)(0, lanes)), output_at(self, y, x, channel),
                 count);
 }
+#endif

@@ -1,6 +1,14 @@
 /* TFLite's softmax in integers, as lib/ops/integer_softmax.c defines it. One work item takes the
  * whole pixel. "Qn" is a 32-bit number with n bits before its point. */
 
+typedef struct dnn_cl_integer_softmax {
+    dnn_cl_table powers, reciprocals;
+    dnn_cl_factor step;
+} dnn_cl_integer_softmax;
+
+#ifdef __OPENCL_VERSION__
+DEFINE_PARAMETERS(dnn_cl_integer_softmax)
+
 #define CURVE_STEP_BITS 7
 #define Q2_48_17THS 1515870810L
 #define Q2_MINUS_32_17THS (-1010580540L)
@@ -38,7 +46,7 @@ static long reciprocal(long x)
 static void narrow_pixel(const step_data *self, global const uchar *in, int y, int x)
 {
     global const dnn_cl_layer *op = self->op;
-    global const int *powers = TABLE(int, op, op->powers);
+    global const int *powers = TABLE(int, op, parameters(op)->powers);
     int channels = op->output.channels;
     int bits = 8 * op->output.element_bytes;
     int flip = sign_bit(op->inputs[0].type);
@@ -73,13 +81,14 @@ static void wide_pixel(global const dnn_cl_layer *op, global const short *in, gl
         largest = max(largest, (int)in[c]);
     long total = 0;
     for (int c = 0; c < channels; c++) {
-        longs below = scale((longs)(in[c] - largest), spread(op->step), DNN_ROUND_TWICE);
-        out[c] = curve_at(TABLE(short, op, op->powers), USHRT_MAX + below.s0);
+        longs below =
+            scale((longs)(in[c] - largest), spread(parameters(op)->step), DNN_ROUND_TWICE);
+        out[c] = curve_at(TABLE(short, op, parameters(op)->powers), USHRT_MAX + below.s0);
         total += out[c];
     }
     int length = 64 - clz(total | 2);
-    long inverse =
-        curve_at(TABLE(short, op, op->reciprocals), shift_up(total << 17, length) - (1 << 16));
+    long inverse = curve_at(TABLE(short, op, parameters(op)->reciprocals),
+                            shift_up(total << 17, length) - (1 << 16));
     for (int c = 0; c < channels; c++)
         out[c] = clamp(shift_up(out[c] * inverse, length - 1), 0L, (long)SHRT_MAX);
 }
@@ -92,3 +101,4 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
     else
         wide_pixel(self->op, (global const short *)in, (global short *)output_at(self, y, x, 0));
 }
+#endif

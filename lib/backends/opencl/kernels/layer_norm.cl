@@ -1,5 +1,12 @@
 /* Layer normalization across channels. One work item takes the whole pixel. */
 
+typedef struct dnn_cl_layer_norm {
+    float epsilon;
+} dnn_cl_layer_norm;
+
+#ifdef __OPENCL_VERSION__
+DEFINE_PARAMETERS(dnn_cl_layer_norm)
+
 static void compute(const step_data *self, int y, int x, int channel, int count)
 {
     global const dnn_cl_layer *op = self->op;
@@ -15,8 +22,12 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
     careful_sum squares = {0, 0};
     for (int c = 0; c < channels; c++)
         add_carefully(&squares, (in[c] - origin - mean) * (in[c] - origin - mean));
-    real factor = 1 / sqrt(squares.total / channels + op->bias);
-    for (int c = 0; c < channels; c++)
-        out[c] = (in[c] - origin - mean) * factor * TABLE(float, op, op->scales)[c] +
-                 TABLE(float, op, op->shifts)[c];
+    real factor = 1 / sqrt(squares.total / channels + parameters(op)->epsilon);
+    global const float *scales = (global const float *)input_at(self, 1, 0, 0, 0);
+    for (int c = 0; c < channels; c++) {
+        float shift =
+            op->inputs[2].rows > 0 ? *(global const float *)input_at(self, 2, 0, 0, c) : 0;
+        out[c] = (in[c] - origin - mean) * factor * scales[c] + shift;
+    }
 }
+#endif

@@ -1,5 +1,23 @@
 /* Operations that move elements and compute nothing. */
 
+enum { DNN_CL_COPY, DNN_CL_TRANSPOSE, DNN_CL_GATHER, DNN_CL_LOOKUP };
+
+/* One axis of a transpose. */
+typedef struct dnn_cl_stride {
+    int size, stride;
+} dnn_cl_stride;
+
+typedef struct dnn_cl_move {
+    int kind;
+    dnn_cl_table axes; /* of a transpose; dnn_cl_stride, from the innermost */
+    int rank, offset;
+    dnn_cl_table rows, columns, channels; /* of a gather; int */
+    dnn_cl_table fill, levels;            /* output elements: a gather's one, and a lookup's */
+} dnn_cl_move;
+
+#ifdef __OPENCL_VERSION__
+DEFINE_PARAMETERS(dnn_cl_move)
+
 static void move_element(global uchar *to, global const uchar *from, int bytes)
 {
     if (bytes == 1)
@@ -11,13 +29,13 @@ static void move_element(global uchar *to, global const uchar *from, int bytes)
             ((global uint *)to)[i] = ((global const uint *)from)[i];
 }
 
-static global const uchar *gathered(const step_data *self, int y, int x, int channel)
+static global const uchar *transposed(const step_data *self, int y, int x, int channel)
 {
     global const dnn_cl_layer *op = self->op;
-    global const dnn_cl_stride *axes = TABLE(dnn_cl_stride, op, op->axes);
+    global const dnn_cl_stride *axes = TABLE(dnn_cl_stride, op, parameters(op)->axes);
     uint index = (y * op->output.width + x) * op->output.channels + channel;
-    uint element = op->offset;
-    for (int axis = 0; axis < op->rank; axis++) {
+    uint element = parameters(op)->offset;
+    for (int axis = 0; axis < parameters(op)->rank; axis++) {
         element += index % axes[axis].size * axes[axis].stride;
         index /= axes[axis].size;
     }
@@ -27,14 +45,14 @@ static global const uchar *gathered(const step_data *self, int y, int x, int cha
     return input_at(self, 0, pixel / width, pixel % width, element % channels);
 }
 
-static global const uchar *remapped(const step_data *self, int y, int x, int channel)
+static global const uchar *gathered(const step_data *self, int y, int x, int channel)
 {
     global const dnn_cl_layer *op = self->op;
-    int row = TABLE(int, op, op->rows)[y];
-    int column = TABLE(int, op, op->columns)[x];
-    int source = TABLE(int, op, op->channels)[channel];
+    int row = TABLE(int, op, parameters(op)->rows)[y];
+    int column = TABLE(int, op, parameters(op)->columns)[x];
+    int source = TABLE(int, op, parameters(op)->channels)[channel];
     if (row < 0 || column < 0 || source < 0)
-        return TABLE(uchar, op, op->fill);
+        return TABLE(uchar, op, parameters(op)->fill);
     return input_at(self, 0, row, column, source);
 }
 
@@ -43,16 +61,16 @@ static global const uchar *looked_up(const step_data *self, int y, int x, int ch
     global const dnn_cl_layer *op = self->op;
     int place =
         level_at(&op->inputs[0], input_at(self, 0, y, x, channel)) + sign_bit(op->inputs[0].type);
-    return TABLE(uchar, op, op->levels) + place * op->output.element_bytes;
+    return TABLE(uchar, op, parameters(op)->levels) + place * op->output.element_bytes;
 }
 
 static global const uchar *source_of(const step_data *self, int y, int x, int channel)
 {
-    switch (self->op->kind) {
+    switch (parameters(self->op)->kind) {
+    case DNN_CL_TRANSPOSE:
+        return transposed(self, y, x, channel);
     case DNN_CL_GATHER:
         return gathered(self, y, x, channel);
-    case DNN_CL_REMAP:
-        return remapped(self, y, x, channel);
     case DNN_CL_LOOKUP:
         return looked_up(self, y, x, channel);
     default:
@@ -67,3 +85,4 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
     for (int lane = 0; lane < count; lane++)
         move_element(to + lane * bytes, source_of(self, y, x, channel + lane), bytes);
 }
+#endif

@@ -1,5 +1,13 @@
 /* Pooling. Floats hold every level exactly, so they serve for the maxima of all types. */
 
+typedef struct dnn_cl_pool {
+    dnn_cl_axis y, x;
+    int kind, counts_padding;
+} dnn_cl_pool;
+
+#ifdef __OPENCL_VERSION__
+DEFINE_PARAMETERS(dnn_cl_pool)
+
 static int taps_within(global const dnn_cl_axis *axis, int output, int low, int high)
 {
     int count = 0;
@@ -11,9 +19,9 @@ static int taps_within(global const dnn_cl_axis *axis, int output, int low, int 
 static long axis_divisor(global const dnn_cl_layer *op, global const dnn_cl_axis *axis, int output,
                          int size)
 {
-    if (op->kind != DNN_POOL_MEAN)
+    if (parameters(op)->kind != DNN_POOL_MEAN)
         return 1;
-    if (op->counts_padding)
+    if (parameters(op)->counts_padding)
         return taps_within(axis, output, -axis->pad_before, size + axis->pad_after);
     return max(taps_within(axis, output, 0, size), 1);
 }
@@ -30,8 +38,8 @@ static void add_row(const step_data *self, summary *window, int row, int tap_y, 
     global const dnn_cl_layer *op = self->op;
     global const dnn_cl_operand *input = &op->inputs[0];
     floats row_sum = 0; /* a long sum loses less in two stages */
-    for (int tap_x = 0; tap_x < op->x.size; tap_x++) {
-        int column = window_position(&op->x, x, tap_x);
+    for (int tap_x = 0; tap_x < parameters(op)->x.size; tap_x++) {
+        int column = window_position(&parameters(op)->x, x, tap_x);
         if (!is_within(column, input->width))
             continue;
         global const uchar *from = input_at(self, 0, row, column, channel);
@@ -45,7 +53,8 @@ static void add_row(const step_data *self, summary *window, int row, int tap_y, 
             values = CONVERT(float)(levels);
         }
         ints is_first_or_larger = (values > window->max) | (window->argmax < 0);
-        window->argmax = is_first_or_larger ? tap_y * op->x.size + tap_x : window->argmax;
+        window->argmax =
+            is_first_or_larger ? tap_y * parameters(op)->x.size + tap_x : window->argmax;
         window->max = values > window->max ? values : window->max;
     }
     window->sum += row_sum;
@@ -60,23 +69,25 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
     window.sum = 0;
     window.argmax = -1;
     window.integer_sum = 0;
-    for (int tap_y = 0; tap_y < op->y.size; tap_y++) {
-        int row = window_position(&op->y, y, tap_y);
+    for (int tap_y = 0; tap_y < parameters(op)->y.size; tap_y++) {
+        int row = window_position(&parameters(op)->y, y, tap_y);
         if (is_within(row, input->rows))
             add_row(self, &window, row, tap_y, x, channel, count);
     }
 
     global uchar *to = output_at(self, y, x, channel);
-    long divisor =
-        axis_divisor(op, &op->y, y, input->rows) * axis_divisor(op, &op->x, x, input->width);
+    long divisor = axis_divisor(op, &parameters(op)->y, y, input->rows) *
+                   axis_divisor(op, &parameters(op)->x, x, input->width);
     if (op->output.type == DNN_FLOAT32) {
-        store_float(op->kind == DNN_POOL_MAX ? window.max : window.sum / (float)divisor, to, count);
+        store_float(parameters(op)->kind == DNN_POOL_MAX ? window.max : window.sum / (float)divisor,
+                    to, count);
         return;
     }
     ints levels = window.argmax;
-    if (op->kind == DNN_POOL_MAX)
+    if (parameters(op)->kind == DNN_POOL_MAX)
         levels = CONVERT(int)(window.max);
-    else if (op->kind != DNN_POOL_ARGMAX)
+    else if (parameters(op)->kind != DNN_POOL_ARGMAX)
         levels = requantize_mean(op, channel, window.integer_sum, divisor);
     store_levels(self, levels, to, count);
 }
+#endif

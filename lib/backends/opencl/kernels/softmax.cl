@@ -1,11 +1,18 @@
 /* Softmax across channels, or its logarithm. One work item takes the whole pixel. */
 
+typedef struct dnn_cl_softmax {
+    int is_log;
+} dnn_cl_softmax;
+
+#ifdef __OPENCL_VERSION__
+DEFINE_PARAMETERS(dnn_cl_softmax)
+
 static void compute(const step_data *self, int y, int x, int channel, int count)
 {
     global const float *in = (global const float *)input_at(self, 0, y, x, 0);
     global float *out = (global float *)output_at(self, y, x, 0);
     int channels = self->op->output.channels;
-    bool is_log = self->op->kind;
+    bool is_log = parameters(self->op)->is_log;
     float largest = -INFINITY;
     for (int c = 0; c < channels; c++)
         largest = in[c] > largest ? in[c] : largest;
@@ -19,3 +26,4 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
     for (int c = 0; c < channels; c++)
         out[c] = is_log ? out[c] - log_total : out[c] / sum.total;
 }
+#endif

@@ -3,7 +3,7 @@
 
 kernel void run(STEP_ARGUMENTS)
 {
-    step_data data = {op, {first_input, second_input}, output};
+    step_data data = STEP_DATA;
     int y = first_row + get_global_id(2);
     if (y >= end_row)
         return;

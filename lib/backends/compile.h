@@ -1,0 +1,17 @@
+/* From a Graph to a Program with its kernels, and a Plan for it. */
+#ifndef DNN_COMPILE_H
+#define DNN_COMPILE_H
+
+#include "lower/lower.h"
+#include "plan/plan.h"
+
+/* `stored` is the text of a plan to restore, or NULL; `options.plan` must then be the options that
+ * it records. Release the program and the plan also after a failure. */
+bool dnn_compile(const dnn_graph *graph, dnn_lower_options options, const char *stored,
+                 dnn_program *program, dnn_plan *plan, dnn_error *error);
+
+/* The same for the plan that the graph carries. */
+bool dnn_compile_as_planned(const dnn_graph *graph, dnn_program *program, dnn_plan *plan,
+                            dnn_error *error);
+
+#endif

@@ -1,0 +1,186 @@
+/* The product of two tensors of bytes. Both lose their zero points and become 16 bits wide, a
+ * panel at a time, and are multiplied in pairs. */
+#include "ops/matmul.h"
+
+#include "backends/cpu/int/integers.h"
+#include "backends/cpu/int/requantize.h"
+
+enum {
+    TILE = DNN_INTEGER_TILE_PIXELS,
+    VECTORS = ACCUMULATORS / TILE,
+    PANEL_DEPTH = 128,
+    PANEL_PIXELS = 10 * TILE,
+};
+
+/* Some pixels, in the order of their rows, times a block of channels. */
+typedef struct product {
+    const dnn_op *op;
+    const dnn_call *call;
+    channel_block channels;
+    int first_pixel, pixels;
+    int16_t left[PANEL_PIXELS][PANEL_DEPTH];
+    vint right[PANEL_DEPTH / 2][VECTORS];
+    vuint sums[PANEL_PIXELS][VECTORS];
+} product;
+
+/* Some input channels of one tap. */
+typedef struct slice {
+    int tap_y, tap_x, first, depth;
+} slice;
+
+static bool has_bytes(const dnn_op *op, int input)
+{
+    dnn_type type = op->inputs[input]->type;
+    return is_byte(type) && dnn_largest_distance(type, op->formats[input].zero_point) <= INT16_MAX;
+}
+
+static bool accepts(const dnn_op *op)
+{
+    return dnn_op_is_quantized(op) && has_bytes(op, DNN_MATMUL_LEFT) &&
+           has_bytes(op, DNN_MATMUL_RIGHT) && dnn_conv_of(op)->sum_bits <= 32;
+}
+
+/* After an odd depth, the last pair is filled up with whatever: its weight is 0. */
+static void widen_left(product *self, slice part)
+{
+    const dnn_op *op = self->op;
+    dnn_type type = op->inputs[DNN_MATMUL_LEFT]->type;
+    int32_t zero_point = op->formats[DNN_MATMUL_LEFT].zero_point;
+    int first_input = self->channels.group * dnn_conv_group_inputs(op) + part.first;
+    int width = op->outputs[0]->width;
+    for (int p = 0, y = self->first_pixel / width, x = self->first_pixel % width; p < self->pixels;
+         p++) {
+        const uint8_t *from = dnn_tap_pixel(op, self->call, y, x, part.tap_y, part.tap_x);
+        for (int i = 0; i < part.depth; i += LANES) {
+            int count = dnn_min(LANES, part.depth - i);
+            vint levels = {0};
+            if (from)
+                levels = load_levels(type, from + first_input + i, count) - zero_point;
+            store_levels(DNN_INT16, &self->left[p][i], LANES, levels);
+        }
+        x = x + 1 < width ? x + 1 : 0;
+        y += x == 0;
+    }
+}
+
+static void pack_right(product *self, slice part)
+{
+    const dnn_op *op = self->op;
+    dnn_type type = op->inputs[DNN_MATMUL_RIGHT]->type;
+    int32_t zero_point = op->formats[DNN_MATMUL_RIGHT].zero_point;
+    int first = part.tap_x * dnn_conv_group_inputs(op) + part.first;
+    for (int i = 0; i < part.depth; i++) {
+        const uint8_t *from =
+            dnn_pixel(&self->call->inputs[DNN_MATMUL_RIGHT], part.tap_y, first + i);
+        for (int v = 0; v < VECTORS; v++) {
+            int count = dnn_min(LANES, self->channels.count - v * LANES);
+            vuint levels = {0};
+            if (count > 0)
+                levels = (vuint)(load_levels(type, from + self->channels.first + v * LANES, count) -
+                                 zero_point);
+            vint *pair = &self->right[i / 2][v];
+            if (i % 2 == 0)
+                *pair = (vint)(levels & 0xffff);
+            else
+                *pair |= (vint)(levels << 16);
+        }
+    }
+}
+
+DNN_INLINE void multiply_tile(product *self, int first, int pairs, const int pixels)
+{
+    vuint sums[TILE][VECTORS];
+    memcpy(sums, self->sums[first], pixels * sizeof *sums);
+    for (int pair = 0; pair < pairs; pair++) {
+        DNN_UNROLL
+        for (int p = 0; p < pixels; p++) {
+            int32_t inputs;
+            memcpy(&inputs, &self->left[first + p][2 * pair], sizeof inputs);
+            DNN_UNROLL
+            for (int v = 0; v < VECTORS; v++)
+                sums[p][v] = add_pair_products(sums[p][v], splat_int(inputs), self->right[pair][v]);
+        }
+    }
+    memcpy(self->sums[first], sums, pixels * sizeof *sums);
+}
+
+static void multiply(product *self)
+{
+    const dnn_window *window = &dnn_conv_of(self->op)->window;
+    int inputs = dnn_conv_group_inputs(self->op);
+    memset(self->sums, 0, self->pixels * sizeof *self->sums);
+    for (int tap = 0; tap < (int)dnn_conv_taps(self->op); tap++) {
+        slice part = {.tap_y = tap / window->x.size, .tap_x = tap % window->x.size};
+        for (; part.first < inputs; part.first += part.depth) {
+            part.depth = dnn_min(PANEL_DEPTH, inputs - part.first);
+            widen_left(self, part);
+            pack_right(self, part);
+            int done = 0;
+            for (; done + TILE <= self->pixels; done += TILE)
+                multiply_tile(self, done, (part.depth + 1) / 2, TILE);
+            for (; done < self->pixels; done++)
+                multiply_tile(self, done, (part.depth + 1) / 2, 1);
+        }
+    }
+}
+
+static void prepare_scalers(const dnn_op *op, channel_block channels, lane_scalers lanes[VECTORS])
+{
+    const dnn_conv *conv = dnn_conv_of(op);
+    for (int done = 0; done < channels.count; done += LANES) {
+        lane_sums sums = sums_up_to((INT64_C(1) << (conv->sum_bits - 1)) - 1,
+                                    dnn_min(LANES, channels.count - done));
+        memcpy(sums.bias, conv->integer_bias + channels.first + done, sums.count * sizeof(int64_t));
+        dnn_requant requant = requant_from(&op->epilogue.requant, channels.first + done);
+        prepare_lanes(&lanes[done / LANES], &requant, &sums);
+    }
+}
+
+static void store(const product *self, const lane_scalers lanes[VECTORS])
+{
+    const dnn_tensor *output = self->op->outputs[0];
+    const dnn_view *view = &self->call->outputs[0];
+    for (int p = 0, count; p < self->pixels; p += count) {
+        int x = (self->first_pixel + p) % output->width;
+        uint8_t *pixel = dnn_pixel(view, (self->first_pixel + p) / output->width, x);
+        count = dnn_min(self->pixels - p, output->width - x);
+        for (int v = 0; v * LANES < self->channels.count; v++) {
+            level_run out = {
+                .type = output->type,
+                .first = pixel + (self->channels.first + v * LANES) * level_size(output->type),
+                .step = view->pixel_bytes,
+                .count = count,
+                .lanes = dnn_min(LANES, self->channels.count - v * LANES),
+            };
+            store_sums(&self->op->epilogue.requant, &lanes[v], &self->sums[p][v], VECTORS, &out);
+        }
+    }
+}
+
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    product self;
+    self.op = op;
+    self.call = call;
+    int width = op->outputs[0]->width;
+    int blocks = dnn_conv_of(op)->groups * blocks_per_group(op, VECTORS * LANES);
+    for (int block = 0; block < blocks; block++) {
+        lane_scalers lanes[VECTORS];
+        self.channels = block_at(op, VECTORS * LANES, block);
+        prepare_scalers(op, self.channels, lanes);
+        self.first_pixel = call->rows.begin * width;
+        for (int end = call->rows.end * width; self.first_pixel < end;
+             self.first_pixel += self.pixels) {
+            self.pixels = dnn_min(PANEL_PIXELS, end - self.first_pixel);
+            multiply(&self);
+            store(&self, lanes);
+        }
+    }
+}
+
+const dnn_kernel DNN_PER_ISA(dnn_matmul_integer) = {
+    .name = "matmul_integer",
+    .family = &dnn_matmul_family,
+    .accepts = accepts,
+    .run = run,
+};

@@ -1,0 +1,48 @@
+/* The working memory of the convolution kernels. It is part of a plan, so it is the same for every
+ * instruction set. */
+#ifndef DNN_CPU_SCRATCH_H
+#define DNN_CPU_SCRATCH_H
+
+#include "ops/conv.h"
+
+/* Kernels take at most this many output pixels at a time. */
+enum { DNN_FLOAT_TILE_PIXELS = 12, DNN_INTEGER_TILE_PIXELS = 6 };
+
+/* A window row of up to this many floats is multiplied as one run, not tap by tap. */
+enum { DNN_JOINED_ROW_FLOATS = 48 };
+
+/* Whether the taps of a window row are few, and adjacent where pixels are. */
+bool dnn_conv_joins_rows(const dnn_op *op);
+
+size_t dnn_conv_scratch_bytes(const dnn_op *op);
+
+/* In Winograd's method, a patch of 6 by 6 inputs gives a square of outputs, 4 wide for a 3 by 3
+ * window and 2 wide for 5 by 5, with 36 multiplications per pair of channels. The transformed
+ * weights are up to 4 times larger. */
+enum {
+    DNN_WINOGRAD_SIDE = 6,
+    DNN_WINOGRAD_POINTS = DNN_WINOGRAD_SIDE * DNN_WINOGRAD_SIDE,
+    DNN_WINOGRAD_BLOCK_CHANNELS = 64, /* at most */
+};
+
+/* The side of the square of outputs, or 0 where the direct method is as good. */
+int dnn_winograd_size(const dnn_op *op);
+
+/* Results do not depend on how an operation's rows are split at multiples of this. */
+static inline int dnn_cpu_band_multiple(const dnn_op *op)
+{
+    return op->family == &dnn_conv_family ? dnn_max(dnn_conv_of(op)->winograd_size, 1) : 1;
+}
+
+/* The scratch holds a chunk of patches: for each point their inputs, then for each point one block
+ * of their products, then a pixel of zeros. Counts are in floats, padded to cache lines. */
+typedef struct dnn_winograd_layout {
+    int patches;
+    size_t patch_inputs;
+    size_t point_inputs, point_products;
+    size_t total;
+} dnn_winograd_layout;
+
+dnn_winograd_layout dnn_winograd_layout_of(const dnn_op *op);
+
+#endif

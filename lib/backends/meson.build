@@ -1,0 +1,5 @@
+sources += files('compile.c')
+
+subdir('cpu')
+subdir('opencl')
+subdir('c')

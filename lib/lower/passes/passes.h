@@ -1,0 +1,17 @@
+/* From Program to Program, in the order in which they run. */
+#ifndef DNN_LOWER_PASSES_PASSES_H
+#define DNN_LOWER_PASSES_PASSES_H
+
+#include "lower/lowering.h"
+
+/* Splits global pools and makes ports contiguous where the target asks for that, and moves the
+ * stores of the model's outputs to the end. */
+bool dnn_adapt_to_target(dnn_lowering *self);
+
+/* Drops unused work, lets producers write straight into concatenations, and resolves views. */
+bool dnn_program_finish(dnn_program *program, dnn_error *error);
+
+/* Marks the float operations whose last bits may move an integer, or follow from integers. */
+bool dnn_mark_exact_ops(dnn_program *program, dnn_error *error);
+
+#endif

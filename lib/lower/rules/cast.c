@@ -1,0 +1,74 @@
+/* Casts. Most move nothing: the result stays in its old type until it is stored. */
+#include "lower/lowering.h"
+#include "ops/elementwise.h"
+
+/* Whether it is float16 held as float32, or a wide integer held as a narrow one. */
+static bool is_held_otherwise(const dnn_lowering *self, const dnn_value *value)
+{
+    const dnn_operand *operand = dnn_operand_of(self, value);
+    return operand->tensor && operand->format.scale == 0 && operand->tensor->type != value->type;
+}
+
+static bool holds_every_level(dnn_type wide, dnn_type narrow)
+{
+    return dnn_type_is_quantized(narrow) && dnn_type_min(wide) <= dnn_type_min(narrow) &&
+           dnn_type_max(wide) >= dnn_type_max(narrow);
+}
+
+/* What is out of range is undefined, so for an unsigned type truncating is rounding down. */
+static bool append_truncation(dnn_lowering *self, const dnn_value *input, const dnn_value *result)
+{
+    dnn_arrangement arrangement = dnn_arrange_freely(self, input);
+    dnn_op *op = dnn_new_op(self, &dnn_convert_family);
+    if (!op)
+        return false;
+    dnn_conversion_of(op)->result_format = (dnn_quant_params){1, 0};
+    op->epilogue.requant.rounding = DNN_ROUND_FLOOR;
+    op->inputs[0] = dnn_fetch_floats(self, input, arrangement);
+    op->outputs[0] = dnn_new_tensor(self, result->name, result->type, &result->shape, arrangement);
+    dnn_bind(self, result, op->outputs[0], &result->shape, arrangement.order);
+    return op->inputs[0] && op->outputs[0] && dnn_append_op(self, op);
+}
+
+static dnn_match lower_cast(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *input = node->inputs[0];
+    const dnn_value *result = node->outputs[0];
+    dnn_type from = input->type;
+    dnn_type to = result->type;
+    if (from == DNN_FLOAT32 && (to == DNN_UINT8 || to == DNN_UINT16))
+        return dnn_done_if(append_truncation(self, input, result));
+    if (from == DNN_FLOAT32 && (to == DNN_FLOAT16 || to == DNN_FLOAT64)) {
+        dnn_arrangement arrangement = dnn_arrange_freely(self, input);
+        dnn_tensor *floats = dnn_fetch_floats(self, input, arrangement);
+        dnn_bind(self, result, floats, &result->shape, arrangement.order);
+        return dnn_done_if(floats != NULL);
+    }
+    dnn_operand operand = *dnn_operand_of(self, input);
+    dnn_type held = operand.tensor && !dnn_type_is_float(from) ? operand.tensor->type : DNN_NO_TYPE;
+    if (to == DNN_FLOAT32 && dnn_type_is_quantized(held))
+        operand.format = (dnn_quant_params){1, 0};
+    else if (from != to && !(from == DNN_FLOAT16 && to == DNN_FLOAT32) &&
+             !holds_every_level(to, held))
+        return dnn_refuse(self, "from %s to %s is supported on constants only", dnn_type_name(from),
+                          dnn_type_name(to));
+    *dnn_operand_of(self, result) = operand;
+    return DNN_DONE;
+}
+
+static dnn_match refuse_values_held_otherwise(dnn_lowering *self, const dnn_node *node)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        const dnn_value *input = node->inputs[i];
+        if (input && is_held_otherwise(self, input))
+            return dnn_refuse(self, "'%s' is %s, which can only be rearranged or cast", input->name,
+                              dnn_type_name(input->type));
+    }
+    return DNN_DECLINED;
+}
+
+const dnn_rule dnn_cast_rules[] = {
+    {"Cast", lower_cast},
+    {NULL, refuse_values_held_otherwise},
+    {0},
+};

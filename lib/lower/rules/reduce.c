@@ -1,0 +1,126 @@
+/* Reductions: all become pools. */
+#include "lower/rules/rules.h"
+#include "ops/pool.h"
+
+/* The pool that covers the reduced axes. */
+typedef struct covering {
+    dnn_op *op;
+    dnn_shape kept;
+    dnn_arrangement arrangement;
+    int64_t terms, images;
+} covering;
+
+/* How many axes at the end of `order` are reduced, if those are all that are; otherwise 0. */
+static int reduced_at_end(const dnn_order *order, int rank, const bool *reduced)
+{
+    int count = 0;
+    for (int i = 0; i < rank; i++) {
+        if (count > 0 && !reduced[order->axes[i]])
+            return 0;
+        count += reduced[order->axes[i]];
+    }
+    return count;
+}
+
+static bool cover(dnn_lowering *self, const dnn_node *node, covering *pool)
+{
+    const dnn_shape *input = &node->inputs[0]->shape;
+    bool reduced[DNN_MAX_RANK];
+    if (!dnn_node_reduced_axes(node, reduced, self->error))
+        return false;
+    *pool = (covering){dnn_new_op(self, &dnn_pool_family), dnn_shape_reduced(input, reduced),
+                       dnn_arrange_freely(self, node->inputs[0]), .images = 1};
+    if (!pool->op)
+        return false;
+    pool->terms = dnn_shape_count(input) / dnn_shape_count(&pool->kept);
+    dnn_arrangement *arrangement = &pool->arrangement;
+    dnn_window *window = &dnn_pooling_of(pool->op)->window;
+    int innermost = reduced_at_end(&arrangement->order, input->rank, reduced);
+    if (innermost > 0) {
+        /* Each element is a pixel of its own, and the window steps from run to run. */
+        arrangement->first_channel_axis = input->rank;
+        arrangement->first_width_axis =
+            dnn_min(arrangement->first_width_axis, input->rank - innermost);
+        *window = dnn_window_of_size(1, (int)pool->terms);
+        window->x.stride = window->x.size;
+    } else if (input->rank == 4 && !reduced[0] && !reduced[1]) {
+        *arrangement = dnn_arrange_image(4);
+        *window = dnn_window_of_size((int)(input->dims[2] / pool->kept.dims[2]),
+                                     (int)(input->dims[3] / pool->kept.dims[3]));
+        pool->images = input->dims[0];
+    } else {
+        *arrangement = dnn_arrange_to_pool(input->rank, reduced);
+        int64_t rows = arrangement->first_width_axis ? input->dims[arrangement->order.axes[0]] : 1;
+        *window = dnn_window_of_size((int)rows, (int)(pool->terms / rows));
+    }
+    return true;
+}
+
+static dnn_tensor *append_covering(dnn_lowering *self, covering *pool, dnn_tensor *terms,
+                                   dnn_type type)
+{
+    dnn_op *op = pool->op;
+    op->inputs[0] = terms;
+    op->outputs[0] =
+        terms ? dnn_new_tensor(self, self->layer, type, &pool->kept, pool->arrangement) : NULL;
+    return op->outputs[0] && dnn_append_per_image(self, op, pool->images, 0) ? op->outputs[0]
+                                                                             : NULL;
+}
+
+/* The smallest element is the largest of their negatives. */
+static dnn_unary_kind mirror_for(const dnn_reduction *reduction)
+{
+    return reduction->combine == DNN_BINARY_MIN ? DNN_UNARY_NEG : DNN_UNARY_NONE;
+}
+
+static dnn_match lower_reduce(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_reduction *reduction = &node->op->reduction;
+    if (reduction->combine == DNN_BINARY_NONE || node->op->needs_constants)
+        return DNN_DECLINED;
+    covering pool;
+    if (!cover(self, node, &pool))
+        return DNN_FAILED;
+    dnn_pooling_of(pool.op)->kind = reduction->averages ? DNN_POOL_MEAN : DNN_POOL_SUM;
+    if (reduction->combine != DNN_BINARY_ADD)
+        dnn_pooling_of(pool.op)->kind = DNN_POOL_MAX;
+    dnn_unary_kind mirror = mirror_for(reduction);
+    if (!mirror && !reduction->power && !reduction->finish)
+        return dnn_done_if(
+            dnn_append_pool(self, node, pool.op, &pool.kept, pool.arrangement, pool.images));
+
+    dnn_tensor *terms = dnn_fetch_floats(self, node->inputs[0], pool.arrangement);
+    terms = reduction->power == 2
+                ? dnn_append_binary(self, DNN_BINARY_MUL, terms, terms)
+                : dnn_append_unary(self, reduction->power ? DNN_UNARY_ABS : mirror, terms);
+    dnn_tensor *totals = dnn_append_unary(self, mirror ? mirror : reduction->finish,
+                                          append_covering(self, &pool, terms, DNN_FLOAT32));
+    dnn_bind(self, node->outputs[0], totals, &pool.kept, pool.arrangement.order);
+    return dnn_done_if(totals != NULL);
+}
+
+/* Positions are held in one or two bytes, and widened as they are stored. */
+static dnn_match lower_position(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *input = node->inputs[0];
+    covering pool;
+    if (!cover(self, node, &pool))
+        return DNN_FAILED;
+    if (pool.terms > UINT16_MAX + 1)
+        return dnn_refuse(self, "an axis of more than %d is not supported", UINT16_MAX + 1);
+    dnn_pooling_of(pool.op)->kind = DNN_POOL_ARGMAX;
+    dnn_unary_kind mirror = mirror_for(&node->op->reduction);
+    dnn_tensor *terms = dnn_fetch(self, input, pool.arrangement);
+    if (terms && (mirror || !dnn_type_is_quantized(terms->type)))
+        terms = dnn_append_unary(self, mirror, dnn_as_floats(self, input, terms));
+    dnn_tensor *positions =
+        append_covering(self, &pool, terms, pool.terms > UINT8_MAX + 1 ? DNN_UINT16 : DNN_UINT8);
+    dnn_bind(self, node->outputs[0], positions, &pool.kept, pool.arrangement.order);
+    return dnn_done_if(positions != NULL);
+}
+
+const dnn_rule dnn_reduce_rules[] = {
+    {"ArgMax ArgMin", lower_position},
+    {NULL, lower_reduce},
+    {0},
+};

@@ -1,0 +1,59 @@
+/* Functions of one element, arithmetic on two, and changes of format. */
+#ifndef DNN_OPS_ELEMENTWISE_H
+#define DNN_OPS_ELEMENTWISE_H
+
+#include "program/kernel.h"
+#include "tensor/function.h"
+
+extern const dnn_family dnn_unary_family, dnn_arithmetic_family, dnn_convert_family,
+    dnn_lookup_family;
+
+static inline dnn_unary *dnn_unary_of(const dnn_op *op)
+{
+    return op->parameters;
+}
+
+/* An input whose rows, width or channels number 1 is repeated along that axis. */
+typedef struct dnn_arithmetic {
+    dnn_binary function;
+    int32_t weights[2]; /* an integer sum multiplies each input by its weight first */
+    /* If `term_shift` is not 0, a sum is TFLite's: it rounds each input on its own, as below.
+     * Its weights are then 1, or -1 for what is subtracted, and all its terms fit 32 bits. */
+    int term_shift;
+    dnn_factor term_factors[2];
+} dnn_arithmetic;
+
+/* What an input's level, less its zero point, adds to an integer sum. */
+static inline int64_t dnn_arithmetic_term(const dnn_arithmetic *sum, int input, int64_t centred)
+{
+    if (sum->term_shift != 0)
+        centred =
+            dnn_scale(centred * (1 << sum->term_shift), sum->term_factors[input], DNN_ROUND_TWICE);
+    return centred * sum->weights[input];
+}
+
+static inline dnn_arithmetic *dnn_arithmetic_of(const dnn_op *op)
+{
+    return op->parameters;
+}
+
+/* From floats to levels, from levels to floats, or between levels by the epilogue. */
+typedef struct dnn_conversion {
+    dnn_quant_params result_format; /* where floats become levels */
+} dnn_conversion;
+
+static inline dnn_conversion *dnn_conversion_of(const dnn_op *op)
+{
+    return op->parameters;
+}
+
+typedef struct dnn_lookup {
+    const void *table; /* results, from the input type's lowest level up */
+} dnn_lookup;
+
+static inline dnn_lookup *dnn_lookup_of(const dnn_op *op)
+{
+    return op->parameters;
+}
+
+#endif

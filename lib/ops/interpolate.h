@@ -1,0 +1,27 @@
+/* Bilinear resizing. */
+#ifndef DNN_OPS_INTERPOLATE_H
+#define DNN_OPS_INTERPOLATE_H
+
+#include "program/kernel.h"
+
+/* An output position lies between two input positions. Integers round `share` to these bits. */
+enum { DNN_SHARE_BITS = 16 };
+typedef struct dnn_blend {
+    int low, high;
+    float share; /* of `high` */
+} dnn_blend;
+
+typedef struct dnn_interpolation {
+    const dnn_blend *rows, *columns;
+} dnn_interpolation;
+
+/* The second is TFLite's for uint8, which computes in floats and so rounds as they do. There, a
+ * share beyond an edge may be negative. */
+extern const dnn_family dnn_interpolate_family, dnn_float_blend_family;
+
+static inline dnn_interpolation *dnn_interpolation_of(const dnn_op *op)
+{
+    return op->parameters;
+}
+
+#endif

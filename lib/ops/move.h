@@ -1,0 +1,26 @@
+/* Operations that move elements and compute nothing. */
+#ifndef DNN_OPS_MOVE_H
+#define DNN_OPS_MOVE_H
+
+#include "program/kernel.h"
+
+extern const dnn_family dnn_copy_family, dnn_transpose_family, dnn_gather_family;
+
+/* A transpose is any strided copy. This lists the input's elements in the output's sequence. */
+static inline dnn_layout *dnn_transpose_of(const dnn_op *op)
+{
+    return op->parameters;
+}
+
+/* For each output row, column and channel, the input's, or -1 for the fill. */
+typedef struct dnn_gather {
+    const int *rows, *columns, *channels;
+    float fill; /* a level, for integers */
+} dnn_gather;
+
+static inline dnn_gather *dnn_gather_of(const dnn_op *op)
+{
+    return op->parameters;
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* Loads and stores: the operations that bring a model its inputs and take its outputs. */
+#ifndef DNN_PROGRAM_PORT_H
+#define DNN_PROGRAM_PORT_H
+
+#include "program/kernel.h"
+
+/* An input or output as the outside sees it. Without a format, a type other than its tensor's is
+ * converted as by ONNX's Cast. */
+typedef struct dnn_port {
+    const char *name;
+    int index; /* among the inputs, or among the outputs */
+    dnn_type type;
+    dnn_shape shape;
+    bool is_planar;           /* NCHW outside; otherwise in the tensor's own order */
+    dnn_quant_params format;  /* if it has a scale: floats outside, these integers inside */
+    dnn_quant_params meaning; /* of the integers inside, converted or not; no scale if unknown */
+    bool has_moved_channels;  /* NHWC outside, though the model has it as NCHW */
+} dnn_port;
+
+extern const dnn_family dnn_load_family, dnn_store_family;
+
+static inline dnn_port *dnn_port_of(const dnn_op *op)
+{
+    return op->parameters;
+}
+
+static inline bool dnn_op_is_port(const dnn_op *op)
+{
+    return op->family == &dnn_load_family || op->family == &dnn_store_family;
+}
+
+size_t dnn_port_scratch_bytes(const dnn_op *op);
+
+/* These need the outside world, so they are no kernels. `first` is where the sample starts in the
+ * data or the sink. */
+bool dnn_load_rows(const dnn_op *op, const dnn_call *call, const dnn_data *data, size_t first,
+                   dnn_error *error);
+bool dnn_store_rows(const dnn_op *op, const dnn_call *call, dnn_sink *sink, size_t first,
+                    dnn_error *error);
+
+#endif

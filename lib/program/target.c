@@ -1,0 +1,70 @@
+#include "program/target.h"
+
+#include "base/memory.h"
+
+#define HOST(more)                                                                              \
+    {                                                                                           \
+        .name = "host", .backend = DNN_RUNS_ON_CPU, .features = DNN_ACCUMULATES_POOLS | (more), \
+        .alignment = DNN_CACHE_LINE, .step_cost = 60000, .step_pixels = 4                       \
+    }
+
+#define EMITTED(core, instructions)                                                         \
+    {                                                                                       \
+        .name = (core), .backend = DNN_RUNS_AS_C,                                           \
+        .features = DNN_CONTIGUOUS_PORTS | DNN_ACCUMULATES_POOLS | DNN_CONSTANTS_IN_PLACE | \
+                    DNN_INTEGERS_ONLY | (instructions),                                     \
+        .alignment = 4, .step_cost = 20                                                     \
+    }
+
+static const dnn_target RESIDENT_HOST = HOST(0);
+
+static const dnn_target TARGETS[] = {
+    [DNN_TARGET_HOST] = HOST(DNN_STREAMS_WEIGHTS),
+    [DNN_TARGET_DEVICE] = {.name = "device",
+                           .backend = DNN_RUNS_ON_OPENCL,
+                           .alignment = DNN_CACHE_LINE,
+                           .step_cost = 20000000,
+                           .step_limit = 250},
+    [DNN_TARGET_GENERIC] = EMITTED("generic", 0),
+    [DNN_TARGET_CORTEX_M0] = EMITTED("cortex-m0", DNN_HAS_THUMB1_ONLY),
+    [DNN_TARGET_CORTEX_M3] = EMITTED("cortex-m3", DNN_HAS_THUMB2),
+    [DNN_TARGET_CORTEX_M4] = EMITTED("cortex-m4", DNN_HAS_THUMB2 | DNN_HAS_PAIRED_MULTIPLY),
+    [DNN_TARGET_CORTEX_M7] = EMITTED("cortex-m7", DNN_HAS_THUMB2 | DNN_HAS_PAIRED_MULTIPLY),
+    [DNN_TARGET_CORTEX_M55] =
+        EMITTED("cortex-m55", DNN_HAS_THUMB2 | DNN_HAS_PAIRED_MULTIPLY | DNN_HAS_HELIUM),
+};
+
+const dnn_target *dnn_target_at(int kind)
+{
+    return kind >= 0 && kind < DNN_COUNT(TARGETS) ? &TARGETS[kind] : NULL;
+}
+
+const dnn_target *dnn_target_for(const dnn_plan_options *options)
+{
+    if (options->target == DNN_TARGET_HOST && options->weight_mode == DNN_WEIGHTS_RESIDENT)
+        return &RESIDENT_HOST;
+    return &TARGETS[options->target];
+}
+
+bool dnn_check_plan_options(const dnn_plan_options *options, dnn_error *error)
+{
+    if ((unsigned)options->schedule > DNN_SCHEDULE_SMALLEST ||
+        (unsigned)options->target >= DNN_COUNT(TARGETS) ||
+        (unsigned)options->weight_mode > DNN_WEIGHTS_RESIDENT)
+        return dnn_fail(error, "the plan's schedule, target or weight mode is unknown");
+    const char *name = TARGETS[options->target].name;
+    if (options->separate_buffers && options->target != DNN_TARGET_DEVICE)
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`separate_buffers` is for `target` device, not %s", name);
+    if (options->stream_rows && options->target != DNN_TARGET_HOST)
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`stream_rows` is for `target` host, not %s",
+                           name);
+    if (options->weight_mode == DNN_WEIGHTS_STREAM && options->target != DNN_TARGET_HOST)
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`weight_mode` stream is for `target` host, not %s", name);
+    if (options->stream_rows && (options->schedule == DNN_SCHEDULE_WHOLE_LAYERS ||
+                                 options->schedule == DNN_SCHEDULE_NO_REUSE))
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`stream_rows` needs a plan by rows, not by whole layers");
+    return true;
+}

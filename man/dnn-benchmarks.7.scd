@@ -132,7 +132,8 @@ reading the model included.
 
 In MiB, with streamed weights, two threads and every contestant reading the same
 ONNX file: the peak RSS of our whole process, and what loading and one pass add to
-a process in which the peer has already run a tiny model. OpenCV cannot run ENet.
+a process in which the peer has already run a tiny model. OpenCV has not been
+measured on ENet.
 
 ```
 model          ours  onnxruntime  openvino  opencv

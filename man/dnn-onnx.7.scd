@@ -30,7 +30,8 @@ express is refused, with the layer and the opset that it needs:
 
 tests/tools/test_written_models.py loads what the tools write in ONNX Runtime with
 its default options, in OpenVINO and in OpenCV. OpenCV 4 needs fixed shapes (give
-*--shape*), and reads neither 16-bit integers nor ENet's padded unpooling.
+*--shape*), does not read 16-bit integers, and swaps the axes of an unpooling whose
+window is not square.
 
 # SHAPES
 

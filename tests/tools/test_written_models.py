@@ -144,6 +144,17 @@ def test_a_resize_without_a_mode_loads(load):
     assert_close([load("written.onnx", 1)(sample)], [sample.repeat(2, 2).repeat(2, 3)])
 
 
+def test_an_unpooling_loads_in_opencv():
+    def unpool(graph):
+        window = {"kernel_shape": [3, 3], "strides": [3, 3], "pads": [0, 0, 0, 0]}
+        graph.nodes.append(helper.make_node("MaxPool", ["input"], ["most", "places"], **window))
+        return graph.add("MaxUnpool", "most", "places", **window)
+
+    sample = save(unpool)
+    shell("dnn-fold model.onnx -o written.onnx")
+    assert_close([load_opencv("written.onnx", 1)(sample)], run_onnxruntime("model.onnx", sample))
+
+
 @pytest.mark.parametrize("load", RUNTIMES)
 @pytest.mark.parametrize("opset", ["", "--opset 13", "--opset 17"])
 @pytest.mark.parametrize("scheme", [None, "shift", "qformat", "affine"])

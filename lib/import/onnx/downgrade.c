@@ -214,7 +214,7 @@ static void add_zero_point(dnn_builder *builder, dnn_node *node)
 
 static void pad_all_axes(dnn_builder *builder, dnn_node *node)
 {
-    dnn_int_list pads, axes;
+    dnn_int_list pads = {0}, axes = {0};
     if (dnn_node_input(node, 3) &&
         dnn_build_check(builder, dnn_node_int_list(node, 1, &pads, builder->error) &&
                                      dnn_node_int_list(node, 3, &axes, builder->error)) &&
@@ -262,6 +262,18 @@ static void state_mode(dnn_builder *builder, dnn_node *node)
     dnn_build_string(builder, node, "mode", dnn_node_string(node, "mode", "nearest"));
 }
 
+/* OpenCV takes the pads of an unpooling in another form. */
+static void drop_zero_pads(dnn_builder *builder, dnn_node *node)
+{
+    (void)builder;
+    const dnn_attribute *pads = dnn_node_attribute(node, "pads");
+    for (size_t i = 0; pads && i < pads->count; i++) {
+        if (pads->ints[i] != 0)
+            return;
+    }
+    dnn_node_drop_attribute(node, "pads");
+}
+
 /* Without sizes, the older Split makes only equal parts. */
 static void list_sizes(dnn_builder *builder, dnn_node *node)
 {
@@ -289,6 +301,7 @@ typedef struct change {
 } change;
 
 static const change CHANGES[] = {
+    {EVERY_OPSET, "MaxUnpool", .respell = drop_zero_pads},
     {EVERY_OPSET, "Resize", .respell = state_mode},
     {EVERY_OPSET, "Swish", .respell = spell_swish},
     {21, "DequantizeLinear QuantizeLinear", .obstacle = wide_levels, .respell = add_zero_point,

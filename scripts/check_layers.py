@@ -1,4 +1,4 @@
-"""Reject an include that points up the layers of dnn-architecture(7). Run from the root."""
+"""Reject includes that point up the layers, and tests of operator names. Run from the root."""
 
 import re
 import sys
@@ -27,6 +27,18 @@ USES = {
     "api": ["import", "export", "profile", "decode"],
 }
 
+# Elsewhere a pass asks an operator for its role and traits, which a new operator then states.
+MAY_TEST_NAMES = (
+    "lib/export/",
+    "lib/graph/byte_bias.c",  # recognises the nodes that it builds
+    "lib/graph/node.",
+    "lib/graph/operators/",
+    "lib/import/",
+    "lib/lower/",
+    "lib/run/",
+)
+NAME_TEST = re.compile(r"\bdnn_node_is\(|\b(dnn_text_lists|strn?cmp)\([^;]*?(?<!row)->kind\b")
+
 
 def reachable(layer: str) -> set[str]:
     return {layer}.union(*map(reachable, USES[layer]))
@@ -43,9 +55,18 @@ def violations(path: Path) -> Iterator[str]:
             yield f"{path}:{number}: may not include from {match[1]}/"
 
 
+def name_tests(path: Path) -> Iterator[str]:
+    text = "" if str(path).startswith(MAY_TEST_NAMES) else path.read_text()
+    for match in NAME_TEST.finditer(text):
+        number = text.count("\n", 0, match.start()) + 1
+        yield f"{path}:{number}: tests an operator's name; ask for its role or a trait"
+
+
 def main() -> int:
     paths = [path for top in ("cmd", "include", "lib") for path in Path(top).rglob("*.[ch]")]
-    found = [message for path in sorted(paths) for message in violations(path)]
+    found = [
+        message for path in sorted(paths) for message in (*violations(path), *name_tests(path))
+    ]
     for message in found:
         print(message, file=sys.stderr)
     return 1 if found else 0

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "graph/node.h"
+#include "graph/operator.h"
 
 static const double DEFAULT_BOX_THRESHOLD = 0.25;
 static const double DEFAULT_MASK_THRESHOLD = 0.5;
@@ -100,7 +100,8 @@ static bool find_classes(dnn_interpreter *self, float *scores, int count)
     const dnn_decoded_output *output = &self->outputs[0];
     self->class_count = count;
     if (output->reading.softmax)
-        dnn_apply_softmax(scores, count, dnn_node_is(output->reading.softmax, "LogSoftmax"));
+        dnn_apply_softmax(scores, count,
+                          dnn_has_trait(output->reading.softmax, DNN_IS_LOGARITHMIC));
     if (output->parents)
         dnn_score_leaves(scores, output->parents, count);
     for (int i = 0; i < count; i++) {

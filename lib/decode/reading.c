@@ -9,7 +9,7 @@
 
 static bool is_softmax(const dnn_node *node)
 {
-    return dnn_node_is(node, "Softmax") || dnn_node_is(node, "LogSoftmax");
+    return dnn_has_role(node, DNN_ROLE_SOFTMAX);
 }
 
 /* Follows an integer array back to where the model says what its levels mean. */
@@ -21,7 +21,7 @@ static bool find_scale(dnn_reading *reading, const dnn_value *output, const dnn_
     for (; node && (node->op->select || (is_raw && is_softmax(node)));
          node = node->inputs[0]->producer)
         reading->softmax = is_softmax(node) ? node : reading->softmax;
-    if (!dnn_node_is(node, is_raw ? "DequantizeLinear" : "QuantizeLinear")) {
+    if (!dnn_has_role(node, is_raw ? DNN_ROLE_DEQUANTIZE : DNN_ROLE_QUANTIZE)) {
         reading->holds_indices = true;
         return !is_raw ||
                dnn_fail(error, "%s: an array of %s is not output '%s', which is %s", item->name,

@@ -30,11 +30,6 @@ const dnn_operator *dnn_operator_at(int index)
     return NULL;
 }
 
-bool dnn_has_role(const dnn_node *node, dnn_role role)
-{
-    return node && node->op && node->op->role == role;
-}
-
 bool dnn_has_trait(const dnn_node *node, unsigned traits)
 {
     if (!node || !node->op)

@@ -98,7 +98,11 @@ const dnn_operator *dnn_operator_named(const char *name);
 const dnn_operator *dnn_operator_at(int index);
 
 /* All these are false for NULL, and for a node whose operator is not supported. */
-bool dnn_has_role(const dnn_node *node, dnn_role role);
+static inline bool dnn_has_role(const dnn_node *node, dnn_role role)
+{
+    return node && node->op && node->op->role == role;
+}
+
 bool dnn_has_trait(const dnn_node *node, unsigned traits); /* any of them */
 bool dnn_is_unary(const dnn_node *node, dnn_unary_kind function);
 bool dnn_is_binary(const dnn_node *node, dnn_binary function);

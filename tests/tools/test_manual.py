@@ -75,3 +75,18 @@ def test_layer_check(path, header, status):
     Path(path).parent.mkdir(parents=True)
     Path(path).write_text(f'#include "{header}"\n')
     shell(f"{sys.executable} {ROOT}/scripts/check_layers.py", status)
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "status"),
+    [
+        ("lib/import/a.c", 'dnn_node_is(node, "Pad");', 0),
+        ("lib/quant/a.c", 'dnn_build_node(builder, "Pad", name, input);', 0),
+        ("lib/quant/a.c", 'dnn_node_is(node, "Pad");', 1),
+        ("lib/fold/a.c", 'dnn_text_lists("Pad Resize",\n node->kind);', 1),
+    ],
+)
+def test_name_check(path, code, status):
+    Path(path).parent.mkdir(parents=True)
+    Path(path).write_text(code)
+    shell(f"{sys.executable} {ROOT}/scripts/check_layers.py", status)

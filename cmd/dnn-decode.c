@@ -16,6 +16,10 @@ static const cli_option OPTIONS[] = {
      "report the accuracy against these classes", 0},
     {"text", NULL, cli_parse_flag, &options.as_text, "print the tensors' numbers", 0},
     {"json", NULL, cli_parse_flag, &options.as_json, "one line of JSON per sample", 0},
+    {"pipecnn", "DIR", cli_parse_text, &options.pipecnn,
+     "read PipeCNN's last buffer for the export in DIR", 0},
+    {"vec-size", "N", cli_parse_count, &options.vec_size, "the design's VEC_SIZE; 1 for golden.dat",
+     0},
     {0},
 };
 
@@ -31,6 +35,17 @@ static const cli_tool TOOL = {
     {OPTIONS, cli_model_options},
 };
 
+static void name_buffers(char **operands, int count)
+{
+    static const char *const standard_input[] = {"-"};
+    if (count == 0)
+        cli_usage_error("needs a model and its data, and only one can come from standard input");
+    options.buffers = count > 1 ? (const char *const *)operands + 1 : standard_input;
+    options.buffer_count = count > 1 ? count - 1 : 1;
+    for (int i = 0; i < options.buffer_count; i++)
+        cli_will_read(options.buffers[i]);
+}
+
 int main(int argc, char **argv)
 {
     char **operands;
@@ -39,13 +54,18 @@ int main(int argc, char **argv)
     options.threshold = threshold.given ? &threshold.value : NULL;
     if (options.as_text && (options.as_json || options.draw || options.truth))
         cli_usage_error("--text excludes --json, --draw and --truth");
+    if (!options.pipecnn != !options.vec_size)
+        cli_usage_error("--pipecnn and --vec-size go together");
     cli_will_read(options.names);
     cli_will_read(options.image);
     cli_will_read(options.truth);
     cli_will_write_result(NULL);
     cli_will_write("--draw", options.draw, ".png");
-    dnn_inputs *tensors = cli_open_inputs(operands, count);
-    dnn_model *model = tensors ? cli_open_model(operands, count, NULL, false) : NULL;
+    if (options.pipecnn)
+        name_buffers(operands, count);
+    dnn_inputs *tensors = options.pipecnn ? NULL : cli_open_inputs(operands, count);
+    dnn_model *model =
+        tensors || options.pipecnn ? cli_open_model(operands, count, NULL, false) : NULL;
     dnn_output *output = model ? dnn_output_open(cli_output_path(), error) : NULL;
     bool ok = cli_close(output, output && dnn_decode(model, tensors, &options, output, error));
     dnn_model_close(model);

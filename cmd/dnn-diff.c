@@ -25,6 +25,10 @@ static const cli_option OPTIONS[] = {
     {"reference-layout", "nchw|nhwc", cli_parse_choice, &reference_layout,
      "of the reference's, if it is no dump", 0},
     {"json", NULL, cli_parse_flag, &options.as_json, "report as JSON", 0},
+    {"pipecnn", "DIR", cli_parse_text, &options.pipecnn,
+     "A holds PipeCNN's buffers for the export in DIR", 0},
+    {"vec-size", "N", cli_parse_count, &options.vec_size, "the design's VEC_SIZE; 1 for golden.dat",
+     0},
     {0},
 };
 
@@ -34,7 +38,8 @@ static const cli_tool TOOL = {
     "Compare two files, streams, folders or dumps of arrays; status 1 if they differ.",
     "  dnn-run net.onnx input.npy | dnn-diff - expected.npy --tolerance 1e-4\n"
     "  dnn-diff <(dnn-run net8.onnx cat.png) <(dnn-run net.onnx cat.png) --min-sqnr 20\n"
-    "  dnn-diff board.bin dump/ --layer conv2 --type int8 --layout nchw --frac-bits 4\n",
+    "  dnn-diff board.bin dump/ --layer conv2 --type int8 --layout nchw --frac-bits 4\n"
+    "  dnn-diff board/ dump/ --pipecnn data --vec-size 16\n",
     "FILE",
     "write the report to FILE",
     {OPTIONS},
@@ -51,6 +56,8 @@ int main(int argc, char **argv)
         fractional_bits.value != rint(fractional_bits.value))
         cli_usage_error("--frac-bits must be a whole number from -%d to %d", MOST_FRACTIONAL_BITS,
                         MOST_FRACTIONAL_BITS);
+    if (!options.pipecnn != !options.vec_size)
+        cli_usage_error("--pipecnn and --vec-size go together");
     int bits = (int)fractional_bits.value;
     dnn_diff_options given = options;
     given.tolerance = tolerance.given ? &tolerance.value : NULL;

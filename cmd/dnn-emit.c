@@ -1,11 +1,12 @@
 #include <string.h>
 
+#include "common/advice.h"
 #include "common/model.h"
 
 enum { FORMAT_C, FORMAT_PIPECNN };
 
 static dnn_emit_options options;
-static int format, cpu = -1, channel_multiple;
+static int format, cpu = -1, design = -1, channel_multiple;
 static bool as_json;
 
 static const cli_option OPTIONS[] = {
@@ -18,6 +19,8 @@ static const cli_option OPTIONS[] = {
     {"json", NULL, cli_parse_flag, &as_json, "report as JSON", 0},
     {"channel-multiple", "N", cli_parse_count, &channel_multiple,
      "for PipeCNN: of VEC_SIZE and LANE_NUM (default: 16)", 0},
+    {"design", "392692b|116eb73|qwik", cli_parse_choice, &design,
+     "which PipeCNN (default: 392692b)", 0},
     {0},
 };
 
@@ -33,6 +36,10 @@ static const cli_tool TOOL = {
     {OPTIONS, cli_plan_options, cli_model_options},
 };
 
+/* For the messages that name an option of dnn-quantize. */
+static const cli_option QUANTIZER_OPTIONS[] = {{.name = "scheme"}, {0}};
+static const cli_tool QUANTIZER = {.options = {QUANTIZER_OPTIONS}};
+
 static void settle_options(int operand_count)
 {
     const char *folder = cli_output_path();
@@ -44,6 +51,8 @@ static void settle_options(int operand_count)
         cli_usage_error("--name, --cpu, --self-test, --json and plan options are for --format c");
     if (format == FORMAT_C && channel_multiple > 0)
         cli_usage_error("--channel-multiple is for --format pipecnn");
+    if (format != FORMAT_PIPECNN && design >= 0)
+        cli_usage_error("--design is for --format pipecnn");
     if (format == FORMAT_C && operand_count > 1 && !options.has_self_test)
         cli_usage_error("takes an input only with --self-test");
     options.plan = cli_given_plan();
@@ -64,13 +73,18 @@ int main(int argc, char **argv)
     dnn_model *model =
         options.inputs || count <= 1 ? cli_open_model(operands, count, options.inputs, true) : NULL;
     dnn_emit_figures figures = {0};
-    dnn_pipecnn_options pipecnn = {channel_multiple, options.inputs};
+    dnn_pipecnn_options pipecnn = {
+        .channel_multiple = channel_multiple,
+        .inputs = options.inputs,
+        .design = design < 0 ? DNN_PIPECNN_392692B : (dnn_pipecnn_design)design,
+    };
     bool ok =
         model && dnn_model_fold(model, false, error) &&
         (format == FORMAT_C ? dnn_model_emit(model, &options, cli_output_path(), &figures, error)
                             : dnn_model_emit_pipecnn(model, &pipecnn, cli_output_path(), error));
     dnn_model_close(model);
     dnn_inputs_close(options.inputs);
+    cli_name_flags(error->message, &QUANTIZER);
     if (format == FORMAT_PIPECNN)
         return cli_finish(ok);
     if (ok && !cli_meets_budget(&figures.plan))

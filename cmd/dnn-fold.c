@@ -1,10 +1,13 @@
 #include "common/model.h"
 
 static bool is_verbose, lists_operators;
+static int target = -1;
 
 static const cli_option OPTIONS[] = {
     {"verbose", NULL, cli_parse_flag, &is_verbose, "say what was folded, and what was not and why",
      'v'},
+    {"for", "pipecnn", cli_parse_choice, &target, "rewrite into the layers that this design has",
+     0},
     {"list-operators", NULL, cli_parse_flag, &lists_operators,
      "list the operators that are read, by format", 0},
     {0},
@@ -34,8 +37,9 @@ int main(int argc, char **argv)
     cli_will_write_result(".onnx");
     dnn_model *model = cli_open_model(operands, count, NULL, true);
     dnn_output *output = model ? dnn_output_open(cli_output_path(), error) : NULL;
-    bool ok =
-        output && dnn_model_fold(model, is_verbose, error) && dnn_model_write(model, output, error);
+    bool ok = output && dnn_model_fold(model, is_verbose, error) &&
+              (target < 0 || dnn_model_rewrite_for_pipecnn(model, error)) &&
+              dnn_model_write(model, output, error);
     ok = cli_close(output, ok);
     dnn_model_close(model);
     return cli_finish(ok);

@@ -57,6 +57,14 @@ objectness.
 	Report the accuracy against these class numbers, one per sample: *samples*,
 	*correct*, *accuracy*, and *top_accuracy* for the best *top* classes.
 
+*--pipecnn* _DIR_
+	Each of _TENSORS_ is the last buffer of a PipeCNN board that runs the export in
+	_DIR_; see *dnn-pipecnn*(7). A buffer with wrong padding channels is refused.
+
+*--vec-size* _N_
+	The design's VEC_SIZE, which *--pipecnn* needs. Give 1 for files in the order
+	of golden.dat.
+
 *--text*
 	Print the tensors' numbers instead.
 
@@ -77,4 +85,4 @@ dnn-run enet.onnx a.png | dnn-decode enet.onnx --image a.png --draw b.png
 
 # SEE ALSO
 
-*dnn-tools*(7), *dnn-run*(1)
+*dnn-tools*(7), *dnn-run*(1), *dnn-pipecnn*(7)

@@ -62,6 +62,17 @@ If _REFERENCE_ is a dump from *dnn-run --dump*, _A_ may be:
 	NHWC for integers and NCHW for floats, as *dnn-run* writes them with and
 	without *--raw*.
 
+*--pipecnn* _DIR_
+	_A_ comes from a PipeCNN board that runs the export in _DIR_, and _REFERENCE_ is
+	a raw dump of the same sample; see *dnn-pipecnn*(7). A folder has a file for
+	each buffer, named by its layer's number from 1, as in _3.bin_, or by its name.
+	A single file is the last layer's, unless *--layer* gives a number or a name.
+	A layer also differs if one of its padding channels is wrong.
+
+*--vec-size* _N_
+	The design's VEC_SIZE, which *--pipecnn* needs. Give 1 for files in the order
+	of golden.dat.
+
 *--json*
 	Report as JSON.
 
@@ -83,4 +94,4 @@ dnn-diff board/ golden --type int8 --layout nchw
 
 # SEE ALSO
 
-*dnn-tools*(7), *dnn-run*(1)
+*dnn-tools*(7), *dnn-run*(1), *dnn-pipecnn*(7)

@@ -106,6 +106,9 @@ supplies long multiplication and division.
 *--channel-multiple* _N_
 	For PipeCNN: a multiple of the design's VEC_SIZE and LANE_NUM; 16 by default.
 
+*--design* 392692b|116eb73|qwik
+	For PipeCNN: its version; 392692b by default.
+
 *--self-test*
 	Adds *uint32_t net_self_test(void \*arena)*, which runs the first sample of
 	_INPUT_, or else seeded noise, and returns the number of output elements that

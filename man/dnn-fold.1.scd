@@ -35,6 +35,11 @@ The other tools fold for themselves; use this one to convert or to inspect.
 	The ONNX opset to write, from 13 to 29. The default is 19, or higher if the
 	model needs it; see *dnn-onnx*(7).
 
+*--for* pipecnn
+	Also rewrite a float model's leaky ReLUs and 2x2 pools of stride 1 as layers
+	that PipeCNN has, with the same results; see *dnn-pipecnn*(7). A note gives the
+	cost in multiplications.
+
 *--list-operators*
 	List the operators that are read, as in *dnn-operators*(7). The columns are
 	the format, the operator, and whether its inputs must be constant.
@@ -50,4 +55,4 @@ dnn-fold deploy.prototxt -w net.caffemodel --bgr --mean 123,117,104 > net.onnx
 
 # SEE ALSO
 
-*dnn-tools*(7), *dnn-formats*(5), *dnn-operators*(7)
+*dnn-tools*(7), *dnn-formats*(5), *dnn-operators*(7), *dnn-pipecnn*(7)

@@ -2,22 +2,35 @@ dnn-pipecnn(7)
 
 # NAME
 
-dnn-pipecnn - fixed point for the PipeCNN FPGA design
+dnn-pipecnn - porting a network to the PipeCNN FPGA design
 
 # SYNOPSIS
 
 ```
-dnn-quantize net.prototxt photos/ --scheme pipecnn \\
-    --write-formats formats.txt -o net8.onnx
-dnn-emit net8.onnx cat.png --format pipecnn -o data
+dnn-fold yolo.cfg --for pipecnn |
+    dnn-quantize - photos/ --scheme pipecnn -o yolo8.onnx
+dnn-emit yolo8.onnx dog.jpg --format pipecnn -o data
+dnn-run yolo8.onnx dog.jpg |
+    dnn-decode yolo8.onnx --image dog.jpg --draw boxes.png
 ```
 
 # DESCRIPTION
 
 PipeCNN (github.com/doonny/PipeCNN) is an OpenCL design that runs a chain of
-8-bit convolutions. This page is about its commit 392692b, built without RESNET.
-The files are tested against a separate reader with that arithmetic, not on an
-FPGA.
+8-bit convolutions. *dnn-emit --design* chooses one of three versions:
+
+*392692b*
+	That commit, built without RESNET. It is the default.
+
+*116eb73*
+	That commit, whose reader is older and takes more shapes.
+
+*qwik*
+	The branch yolo of github.com/hammadj/Qwik-e-Classifier, a fork of 2018 for
+	tiny-YOLO. It has no pool buffer, and takes an image wider than 255 pixels if
+	the first layer's result is not.
+
+The files of one version give wrong results on another.
 
 # ARITHMETIC
 
@@ -43,6 +56,28 @@ has golden outputs: *dnn-run --raw --dump* writes each layer's. Leaky ReLU works
 on the 8-bit result, so a negative y becomes rnd(y \* 13, 7) for a slope of 0.1.
 Pooling, at any stride, keeps the format. Other layers are as in qformat.
 
+# REWRITING
+
+*dnn-fold --for pipecnn* replaces two layers of a float model with convolutions
+and ReLUs. The results stay the same up to float rounding, and so do the outputs'
+names, the anchors and the preprocessing. A note gives the cost in
+multiplications, and another names the layers that the design still lacks.
+
+*Leaky ReLU and PReLU*
+	A 1x1 layer with a ReLU splits each channel into its positive and its
+	negative part. The next convolution reads both, with twice the weights; where
+	none follows, a second 1x1 layer adds them. A max pool that follows the
+	activation is done before the split.
+
+*A 2x2 max pool of stride 1 that keeps the map's size*
+	Since max(a, b) = a + relu(b - a), one 3x3 layer takes the maximum along the
+	width and one along the height. Each computes the difference at b's pixel, so
+	that beyond the edge the next layer's zero padding is the right answer.
+
+YOLO-LITE then takes 2.05 times the multiplications, and tiny-yolo-voc 3.24 times.
+Calibrated on six of Darknet's photos, YOLO-LITE's output for a seventh, dog.jpg,
+has an SQNR of 25.1 dB, against 25.6 dB with a leaky ReLU in the datapath.
+
 # FILES
 
 *weights.dat*
@@ -55,8 +90,16 @@ Pooling, at any stride, keeps the format. Other layers are as in qformat.
 
 *layer_config.h*
 	Replaces the host's: layer_config, precision_config, input_config and
-	output_config. It also defines LAYER_NUM, CONV_NUM and the files' sizes, in
-	place of those in main.cpp, and says how large the design's buffers must be.
+	output_config. It also defines LAYER_NUM, CONV_NUM and the files' sizes, so
+	delete those from main.cpp, and put the three files' paths there.
+
+*buffers.json*
+	What *dnn-diff* and *dnn-decode* need to read the board's buffers. Its
+	*version* is 1. Each of its *layers* has a *name*, the model's *tensor* with
+	the same values, its *buffer*, *height*, *width* and *frac_bits*. Its channels
+	are one or two *parts*, each with *channels* of the model's and then one for
+	every value in *padding*. *output* names the model's output, and
+	*output_order* lists its elements if they are not in the last layer's order.
 
 Every layer's outputs are padded with zero channels to a multiple of 16, or of
 *--channel-multiple*, which VEC_SIZE and LANE_NUM must divide. The model's
@@ -69,6 +112,70 @@ the same shift; a comment has the true formats. For the first layer the
 constants follow the image's channels in image.dat: keep them when you put in
 another image.
 
+No layer reads a buffer that it writes. In 392692b and 116eb73 every pooled result
+lands in buffer 4, so the export puts a 1x1 layer that changes nothing between
+two pooled layers. Its name ends in /pass_through.
+
+# SETTINGS
+
+The comment at the top of layer_config.h states what the network needs of each
+setting. *dnn-emit* prints a note for each one that must change from what the
+design comes with; for 392692b and 116eb73, that is their ALEXNET build. A wrong
+setting in hw_param.cl stops the host's build with an #error. The header cannot
+check those in main.cpp: MAX_LAYER_NUM, IN_BUF_SIZE, OUT_BUF_SIZE and
+POOL_BUF_SIZE.
+
+The reader takes a row of outputs in runs of G = CONV_GP_SIZE_X, which comes as 7.
+For some shapes it then sends too much, too little or the wrong data, and the
+export asks for the largest G up to 7 that suits every layer. Let a layer have
+the stride s, a kernel k wide and h high, and r outputs in the last run of a row.
+If the row has more than one output, the reader is wrong where:
+
+```
+all versions       G > 1, the row has several runs, and s > k
+                   k + (G - 1) * s or k * r is over 255
+                   a layer with two groups has one row of one run
+392692b, 116eb73   G > 1, the row has several runs, and h <= s < k
+392692b            k + (G - 1) * s > k * r
+qwik               there are several rows, of one run each
+```
+
+# THE WAY BACK FROM THE BOARD
+
+A buffer holds its bytes by channel / VEC_SIZE, row, column and channel %
+VEC_SIZE. To save each layer's, include <vector> in main.cpp, make a folder named
+board, and put this in the loop over the layers, before memRd_time is added to:
+
+```
+unsigned *row = layer_config[j];
+vector<char> bytes(row[pool_x] * row[pool_y] * row[pool_z]);
+cl_mem result = row[memwr_dst] ? output_buf[0] : data_buf[0];
+#ifdef POOL_BUF_SIZE
+if (row[pool_on]) result = pool_buf[0];
+#endif
+clEnqueueReadBuffer(que_memWr[0], result, CL_TRUE, 0, bytes.size(),
+                    bytes.data(), 0, NULL, NULL);
+ofstream("board/" + to_string(j + 1) + ".bin", ios::binary)
+    .write(bytes.data(), bytes.size());
+```
+
+This then names the first layer that is wrong, with an element and both its
+values. Give the design's VEC_SIZE, which comes as 16, and as 8 in qwik:
+
+```
+dnn-run yolo8.onnx dog.jpg --raw --dump golden -o /dev/null
+dnn-diff board golden --pipecnn data --vec-size 16
+```
+
+The last buffer gives boxes or classes. So does golden.dat, with a size of 1:
+
+```
+dnn-decode yolo8.onnx board/13.bin --pipecnn data --vec-size 16 \\
+    --image dog.jpg --draw boxes.png
+```
+
+A file may go on beyond its layer, as the dump of a whole buffer does.
+
 # LIMITS
 
 The export takes one chain of convolutions and dense layers, each with an
@@ -78,13 +185,28 @@ It refuses, naming each layer and the reason:
 - activations other than ReLU, LRN, sums, concatenation and upsampling;
 - padded, stride-1, average or global pooling;
 - more than two groups, dilation, uneven padding, transposed convolution;
-- maps wider or higher than 255, and kernels of more than 255 taps.
+- maps wider or higher than 255, and kernels of more than 255 taps;
+- a wide bias in a layer all of whose taps read padding somewhere;
+- for qwik, a result of several rows that is one pixel wide.
 
-Since December 2020 the design's reader sends surplus data for some output
-widths that are no multiple of 7: with 1x1 kernels, and with 3x3 kernels of
-stride 1 at remainders 1 and 2. The export notes such layers. The reader of
-commit 116eb73 does so only for 1x1 kernels of stride 2.
+# WHAT WAS CHECKED
+
+Nothing has run on an FPGA. The host program and the kernels of each version were
+compiled for a CPU, with queues for the channels and with variables that start at
+zero, which qwik's pool relies on. The host got the changes that this page
+describes, and the settings that the notes asked for. On each version, these
+matched golden.dat bit for bit, matched *dnn-run* in every layer, and left no data
+in a channel:
+
+- LeNet and YOLO-LITE, with their trained weights;
+- AlexNet without LRN, and tiny-yolo-voc at 224x224, with random weights;
+- 20 seeded chains of random layers;
+- on qwik alone, tiny-yolo-voc at 416x416.
+
+The test suite runs the files on a model of its own of each version's buffers,
+reader and arithmetic.
 
 # SEE ALSO
 
-*dnn-quantize*(1), *dnn-emit*(1), *dnn-diff*(1), *dnn-fixed-point*(7)
+*dnn-fold*(1), *dnn-quantize*(1), *dnn-emit*(1), *dnn-diff*(1), *dnn-decode*(1),
+*dnn-fixed-point*(7)

@@ -24,6 +24,9 @@ static const char *const ADVICE[] = {
     [DNN_ERROR_DEVICE_MEMORY] =
         "; try --smallest, --separate-buffers, a quantized model or another --device",
     [DNN_ERROR_NOT_FOR_OPENCL] = "; use --backend cpu",
+    [DNN_ERROR_NEEDS_REWRITE] =
+        "; dnn-fold --for pipecnn rewrites a float model's leaky ReLUs and 2x2 pools of stride 1",
+    [DNN_ERROR_UNSCALED] = ": give --frac-bits, or use dnn-run --raw",
 };
 
 const char *cli_advice(dnn_error_code code)

@@ -14,6 +14,12 @@ typedef struct dnn_decode_options {
     const char *truth;       /* an npy array of class numbers: report the accuracy instead */
     bool as_text;            /* print the tensors' numbers instead */
     bool as_json;
+    /* The folder of the model's export for PipeCNN. In place of the tensors, which may be NULL,
+     * each of `buffers` is then a file with the design's last buffer for one sample. */
+    const char *pipecnn;
+    int vec_size; /* the design's VEC_SIZE, which `pipecnn` needs */
+    const char *const *buffers;
+    int buffer_count;
 } dnn_decode_options;
 
 /* `tensors` are what dnn_runner_run_inputs wrote for this model. `options` may be NULL. */

@@ -24,6 +24,10 @@ typedef struct dnn_diff_options {
     /* By default, as a dump's index says; else NHWC for integers, and NCHW for floats. */
     dnn_image_layout reference_layout;
     bool as_json;
+    /* The folder of an export for PipeCNN. The first side is then one of the design's buffers, or a
+     * folder of them, and `layer` is a layer of the export: its number from 1, or its name. */
+    const char *pipecnn;
+    int vec_size; /* the design's VEC_SIZE, which `pipecnn` needs */
 } dnn_diff_options;
 
 /* Compares two files, streams, folders or dumps, and writes a row for each pair of arrays. A

@@ -25,10 +25,22 @@ typedef struct dnn_emit_figures {
 bool dnn_model_emit(const dnn_model *model, const dnn_emit_options *options, const char *folder,
                     dnn_emit_figures *figures, dnn_error *error);
 
+/* The versions of PipeCNN that dnn-pipecnn(7) describes. */
+typedef enum dnn_pipecnn_design {
+    DNN_PIPECNN_392692B,
+    DNN_PIPECNN_116EB73, /* with the older reader */
+    DNN_PIPECNN_QWIK,    /* the fork of 2018 for tiny-YOLO */
+} dnn_pipecnn_design;
+
 typedef struct dnn_pipecnn_options {
     int channel_multiple; /* of the design's VEC_SIZE and LANE_NUM; 16 by default */
     dnn_inputs *inputs;   /* the image is the first sample; by default, seeded noise */
+    dnn_pipecnn_design design;
 } dnn_pipecnn_options;
+
+/* Rewrites a folded float model's leaky ReLUs and 2x2 pools of stride 1 as layers that PipeCNN has,
+ * with the same results. Notes give the cost, and what the design still cannot express. */
+bool dnn_model_rewrite_for_pipecnn(dnn_model *model, dnn_error *error);
 
 /* Writes the files for the PipeCNN FPGA design into a folder, or on a failure nothing. `options`
  * may be NULL. */

@@ -26,6 +26,8 @@ typedef enum dnn_error_code {
     DNN_ERROR_DEVICE_COMPILER,   /* its driver cannot build a kernel */
     DNN_ERROR_DEVICE_MEMORY,     /* the plan does not fit its memory */
     DNN_ERROR_NOT_FOR_OPENCL,    /* a layer can run on the CPU only */
+    DNN_ERROR_NEEDS_REWRITE,     /* dnn_model_rewrite_for_pipecnn replaces some of these layers */
+    DNN_ERROR_UNSCALED,          /* integers are to be compared with floats, and have no scale */
 } dnn_error_code;
 
 /* Start from a zeroed one. A function that returns false or NULL has filled `message` and `code`.

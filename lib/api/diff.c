@@ -10,8 +10,9 @@ bool dnn_diff(const char *path, const char *reference_path, const dnn_diff_optio
     dnn_diff_options settings = options ? *options : (dnn_diff_options){0};
     if (settings.type && dnn_type_size(*settings.type) == 0)
         return dnn_fail(error, "no such type of elements");
-    dnn_comparison comparison = {&settings};
-    bool ok = dnn_compare_paths(&comparison, path, reference_path, dnn_onnx_tensor_format, error) &&
+    dnn_comparison comparison = {.options = &settings, .other_format = dnn_onnx_tensor_format};
+    bool ok = (settings.pipecnn ? dnn_compare_board(&comparison, path, reference_path, error)
+                                : dnn_compare_paths(&comparison, path, reference_path, error)) &&
               dnn_table_write(&comparison.table, settings.as_json, output, error);
     dnn_table_release(&comparison.table);
     *is_match = !*comparison.first_mismatch;

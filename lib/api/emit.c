@@ -10,6 +10,12 @@ bool dnn_model_emit(const dnn_model *model, const dnn_emit_options *options, con
     return dnn_export_firmware(&model->graph, &given, folder, figures, error);
 }
 
+bool dnn_model_rewrite_for_pipecnn(dnn_model *model, dnn_error *error)
+{
+    DNN_USE_C_LOCALE;
+    return dnn_prepare_for_pipecnn(&model->graph, error);
+}
+
 bool dnn_model_emit_pipecnn(const dnn_model *model, const dnn_pipecnn_options *options,
                             const char *folder, dnn_error *error)
 {

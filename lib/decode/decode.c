@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "decode/accuracy.h"
+#include "decode/board.h"
 #include "decode/draw.h"
 #include "decode/interpret.h"
 #include "report/table.h"
@@ -27,6 +28,9 @@ typedef struct decoder {
     int widths[DNN_MAX_COLUMNS];
     size_t samples;
     dnn_accuracy accuracy;
+    dnn_inputs *tensors;
+    dnn_board_index board; /* in their place */
+    int buffers_read;
 } decoder;
 
 static bool split_lines(decoder *self, char *text, bool keeps_blank, lines *list)
@@ -126,14 +130,14 @@ static bool check_options(const decoder *self)
     const dnn_decode_options *options = self->options;
     bool is_mask = self->interpreter.mask.classes != NULL;
     if (options->draw && self->samples > 0)
-        return dnn_fail(self->error, "--draw takes one sample, and there are more");
+        return dnn_fail(self->error, "`draw` takes one sample, and there are more");
     if (options->draw && !options->image && !is_mask)
-        return dnn_fail(self->error, "--draw needs --image");
+        return dnn_fail(self->error, "`draw` needs `image`");
     if (options->truth && (is_mask || self->interpreter.is_detector))
-        return dnn_fail(self->error, "--truth needs a classifier");
+        return dnn_fail(self->error, "`truth` needs a classifier");
     if (options->image && self->samples == 1 && (is_mask || self->interpreter.is_detector))
         dnn_note(self->error,
-                 "assuming that every sample is of %dx%d pixels, as --image is: decode photos of "
+                 "assuming that every sample is of %dx%d pixels, as `image` is: decode photos of "
                  "other sizes one by one",
                  self->interpreter.photo.width, self->interpreter.photo.height);
     return true;
@@ -162,15 +166,30 @@ static bool decode_sample(decoder *self, int64_t sample)
     return is_deferred(self) || write_rows(self);
 }
 
+/* Sets `*item` to NULL at the end. */
+static bool next_array(decoder *self, dnn_item **item)
+{
+    const dnn_decode_options *options = self->options;
+    if (!options->pipecnn)
+        return dnn_inputs_next(self->tensors, item, self->error);
+    *item = NULL;
+    if (self->buffers_read >= options->buffer_count)
+        return true;
+    *item = dnn_read_board_output(&self->board, self->graph->outputs[0],
+                                  options->buffers[self->buffers_read++], options->vec_size,
+                                  self->error);
+    return *item != NULL;
+}
+
 /* Decodes the arrays that one input gave; clears `*has_more` at the end. */
-static bool decode_batch(decoder *self, dnn_inputs *tensors, bool *has_more)
+static bool decode_batch(decoder *self, bool *has_more)
 {
     int count = self->graph->output_count;
     dnn_decoded_output *outputs = self->interpreter.outputs;
     for (int i = 0; i < count; i++) {
         const dnn_value *value = self->graph->outputs[i];
         dnn_item_free(outputs[i].item);
-        if (!dnn_inputs_next(tensors, &outputs[i].item, self->error))
+        if (!next_array(self, &outputs[i].item))
             return false;
         dnn_item *item = outputs[i].item;
         *has_more = item != NULL;
@@ -180,6 +199,8 @@ static bool decode_batch(decoder *self, dnn_inputs *tensors, bool *has_more)
         if (!dnn_reading_start(&outputs[i].reading, self->graph, value, item, self->error) ||
             (i + 1 < count && !dnn_item_spool(item, self->error)))
             return false;
+        if (self->options->pipecnn)
+            outputs[i].reading.softmax = dnn_trailing_softmax_of(value);
         if (outputs[i].reading.sample_count != outputs[0].reading.sample_count)
             return dnn_fail(self->error, "%s: the outputs differ in their number of samples",
                             item->name);
@@ -202,7 +223,7 @@ static bool draw(const decoder *self)
         .labels = self->labels.items,
     };
     if (self->samples == 0)
-        return dnn_fail(self->error, "--draw takes one sample, and there is none");
+        return dnn_fail(self->error, "`draw` takes one sample, and there is none");
     return dnn_draw_scene(&scene, self->options->draw, self->error);
 }
 
@@ -238,16 +259,33 @@ static bool finish(decoder *self)
     return write_rows(self) && write_missing_header(self) && (!options->draw || draw(self));
 }
 
+static bool print_arrays(decoder *self)
+{
+    dnn_item *item;
+    bool ok = true;
+    while (ok && (ok = next_array(self, &item)) && item) {
+        ok = dnn_print_array(item, self->output, self->error);
+        dnn_item_free(item);
+    }
+    return ok;
+}
+
+static bool decode_arrays(decoder *self)
+{
+    bool ok = start(self);
+    for (bool has_more = true; ok && has_more;)
+        ok = decode_batch(self, &has_more);
+    return ok && finish(self);
+}
+
 bool dnn_decode_outputs(const dnn_graph *graph, dnn_inputs *tensors,
                         const dnn_decode_options *options, dnn_output *output, dnn_error *error)
 {
-    if (options->as_text)
-        return dnn_print_tensors(tensors, output, error);
-    decoder self = {.graph = graph, .options = options, .output = output, .error = error};
-    bool ok = start(&self);
-    for (bool has_more = true; ok && has_more;)
-        ok = decode_batch(&self, tensors, &has_more);
-    ok = ok && finish(&self);
+    decoder self = {
+        .graph = graph, .options = options, .output = output, .error = error, .tensors = tensors};
+    bool ok =
+        (!options->pipecnn || dnn_open_board(graph, options, &self.heap, &self.board, error)) &&
+        (options->as_text ? print_arrays(&self) : decode_arrays(&self));
     dnn_interpreter_release(&self.interpreter);
     dnn_table_release(&self.table);
     dnn_heap_release(&self.heap);

@@ -127,7 +127,7 @@ static bool paint(dnn_image *canvas, const dnn_scene *scene, const colour *palet
     }
     const dnn_mask *mask = scene->mask;
     if (mask->class_count > PALETTE_SIZE)
-        return dnn_fail(error, "a PNG holds %d class numbers at most: give --image", PALETTE_SIZE);
+        return dnn_fail(error, "a PNG holds %d class numbers at most: give `image`", PALETTE_SIZE);
     if (!dnn_image_allocate(canvas, mask->width, mask->height, 1, error))
         return false;
     for (size_t i = 0; i < dnn_mask_pixels(mask); i++)

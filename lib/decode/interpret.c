@@ -32,8 +32,8 @@ bool dnn_interpreter_start(dnn_interpreter *self, dnn_heap *heap)
     }
     if (!self->is_detector && graph->output_count > 1)
         return dnn_fail(error,
-                        "the model has %d outputs and is no YOLO detector: use --text, or cut "
-                        "it to its scores with --to",
+                        "the model has %d outputs and is no YOLO detector: use `text`, or cut "
+                        "it to its scores with `to`",
                         graph->output_count);
     return !self->options->image || dnn_image_read_file(self->options->image, &self->photo, error);
 }
@@ -126,7 +126,7 @@ static bool find_mask(dnn_interpreter *self, const float *values)
         if ((size_t)mask->class_count < self->label_count)
             mask->class_count = (int)self->label_count;
     } else if (shape->rank != 4) {
-        return dnn_fail(self->error, "an output of %s holds no class scores: use --text",
+        return dnn_fail(self->error, "an output of %s holds no class scores: use `text`",
                         dnn_shape_format(shape).text);
     } else if (!dnn_mask_of_scores(values, shape, threshold_or(self, DEFAULT_MASK_THRESHOLD), mask,
                                    heap, self->error)) {
@@ -153,7 +153,7 @@ bool dnn_interpret(dnn_interpreter *self, int64_t sample)
     for (int axis = 0; axis < reading->shape.rank; axis++)
         is_list = is_list || reading->shape.dims[axis] == count;
     if (count == 0 || (is_list && reading->holds_indices))
-        return dnn_fail(self->error, "the output holds no class scores: use --text");
+        return dnn_fail(self->error, "the output holds no class scores: use `text`");
     float *values = read_output(self, 0, sample);
     if (!values || !(is_list ? find_classes(self, values, (int)count) : find_mask(self, values)))
         return false;

@@ -1,5 +1,6 @@
 sources += files(
   'accuracy.c',
+  'board.c',
   'boxes.c',
   'classes.c',
   'decode.c',

@@ -7,9 +7,19 @@
 #include "graph/operator.h"
 #include "io/preprocess.h"
 
-static bool is_softmax(const dnn_node *node)
+/* The node before those that only move its results. */
+static const dnn_node *source_of(const dnn_value *value)
 {
-    return dnn_has_role(node, DNN_ROLE_SOFTMAX);
+    const dnn_node *node = value->producer;
+    while (node && node->op->select)
+        node = node->inputs[0]->producer;
+    return node;
+}
+
+const dnn_node *dnn_trailing_softmax_of(const dnn_value *output)
+{
+    const dnn_node *node = source_of(output);
+    return dnn_type_is_float(output->type) && dnn_has_role(node, DNN_ROLE_SOFTMAX) ? node : NULL;
 }
 
 /* Follows an integer array back to where the model says what its levels mean. */
@@ -17,10 +27,8 @@ static bool find_scale(dnn_reading *reading, const dnn_value *output, const dnn_
                        dnn_error *error)
 {
     bool is_raw = dnn_type_is_float(output->type);
-    const dnn_node *node = output->producer;
-    for (; node && (node->op->select || (is_raw && is_softmax(node)));
-         node = node->inputs[0]->producer)
-        reading->softmax = is_softmax(node) ? node : reading->softmax;
+    reading->softmax = dnn_trailing_softmax_of(output);
+    const dnn_node *node = source_of(reading->softmax ? reading->softmax->inputs[0] : output);
     if (!dnn_has_role(node, is_raw ? DNN_ROLE_DEQUANTIZE : DNN_ROLE_QUANTIZE)) {
         reading->holds_indices = true;
         return !is_raw ||

@@ -18,6 +18,9 @@ typedef struct dnn_reading {
 bool dnn_reading_start(dnn_reading *reading, const dnn_graph *graph, const dnn_value *output,
                        const dnn_item *item, dnn_error *error);
 
+/* The float softmax that a device leaves out, or NULL. */
+const dnn_node *dnn_trailing_softmax_of(const dnn_value *output);
+
 /* One sample, in the order of `reading->shape`. Refuses NaN. */
 float *dnn_read_sample(const dnn_reading *reading, const dnn_item *item, int64_t sample,
                        dnn_heap *heap, dnn_error *error);

@@ -2,7 +2,7 @@
 #include "decode/decode.h"
 #include "io/inputs.h"
 
-static bool print_array(const dnn_item *item, dnn_output *output, dnn_error *error)
+bool dnn_print_array(const dnn_item *item, dnn_output *output, dnn_error *error)
 {
     FILE *stream = dnn_output_stream(output);
     const dnn_data *data = item->data;
@@ -18,19 +18,4 @@ static bool print_array(const dnn_item *item, dnn_output *output, dnn_error *err
             fprintf(stream, "%.*g%c", digits, values[i], (done + i + 1) % line_length ? ' ' : '\n');
     }
     return dnn_output_flush(output, error);
-}
-
-bool dnn_print_tensors(dnn_inputs *tensors, dnn_output *output, dnn_error *error)
-{
-    for (;;) {
-        dnn_item *item;
-        if (!dnn_inputs_next(tensors, &item, error))
-            return false;
-        if (!item)
-            return true;
-        bool ok = print_array(item, output, error);
-        dnn_item_free(item);
-        if (!ok)
-            return false;
-    }
 }

@@ -2,4 +2,6 @@ sources += files(
   'affine.c',
   'fold.c',
   'fuse.c',
+  'pipecnn.c',
+  'stencil.c',
 )

@@ -1,4 +1,6 @@
 sources += files(
+  'board.c',
+  'board_index.c',
   'dump.c',
   'folder.c',
   'image.c',

@@ -88,38 +88,49 @@ static position_text position_of(const dnn_shape *shape, int64_t index)
     return result;
 }
 
+static void describe_mismatch(dnn_comparison *self, const dnn_compared *array,
+                              const dnn_compared *reference, const char *how)
+{
+    char subject[256];
+    if (reference->layer)
+        snprintf(subject, sizeof subject, "layer '%s'", reference->layer);
+    else
+        snprintf(subject, sizeof subject, "array %zu", json_array_size(self->table.rows) + 1);
+    snprintf(self->first_mismatch, sizeof self->first_mismatch,
+             "%s (%s) is the first that differs: %s", subject, array->file, how);
+}
+
 static void add_row(dnn_comparison *self, const dnn_compared *array, const dnn_compared *reference,
                     const difference *result)
 {
     const dnn_diff_options *options = self->options;
     double relative = result->count ? result->largest_error / result->largest_reference : 0;
     double sqnr = result->count ? 10 * log10(result->signal / result->noise) : INFINITY;
-    bool passes = options->tolerance || options->min_sqnr || result->count == 0;
-    passes = passes && (!options->tolerance || relative <= *options->tolerance) &&
-             (!options->min_sqnr || sqnr >= *options->min_sqnr);
-    int number = (int)json_array_size(self->table.rows) + 1;
+    bool is_close = options->tolerance || options->min_sqnr || result->count == 0;
+    is_close = is_close && (!options->tolerance || relative <= *options->tolerance) &&
+               (!options->min_sqnr || sqnr >= *options->min_sqnr);
+    bool passes = is_close && !array->flaw;
     position_text first =
         result->count ? position_of(&reference->shape, result->first) : (position_text){""};
     if (!passes && !*self->first_mismatch) {
-        char subject[256];
-        if (reference->layer)
-            snprintf(subject, sizeof subject, "layer '%s'", reference->layer);
-        else
-            snprintf(subject, sizeof subject, "array %d", number);
-        snprintf(self->first_mismatch, sizeof self->first_mismatch,
-                 "%s (%s) is the first that differs: element %s is %.9g, not %.9g; error %.3g of "
-                 "the largest value, SQNR %.1f dB",
-                 subject, array->file, first.text, result->first_value, result->first_reference,
-                 relative, sqnr);
+        char how[256];
+        snprintf(how, sizeof how,
+                 "element %s is %.9g, not %.9g; error %.3g of the largest value, SQNR %.1f dB",
+                 first.text, result->first_value, result->first_reference, relative, sqnr);
+        describe_mismatch(self, array, reference, is_close ? array->flaw : how);
     }
-    json_t *row = json_pack(
-        "{sisssosososIss?ssso}", "array", number, "shape", dnn_shape_format(&reference->shape).text,
-        "max_error", dnn_json_number(result->largest_error), "relative_error",
-        dnn_json_number(relative), "sqnr_db", dnn_json_number(sqnr), "differing",
-        (json_int_t)result->count, "first_at", result->count ? first.text : NULL, "result",
-        passes ? "ok" : "differs", reference->layer ? "layer" : "file",
-        dnn_json_text(reference->layer ? reference->layer : array->file));
-    dnn_table_add(&self->table, row);
+    dnn_report_row row = {0};
+    dnn_row_count(&row, "array", (int64_t)json_array_size(self->table.rows) + 1);
+    dnn_row_text(&row, "shape", dnn_shape_format(&reference->shape).text);
+    dnn_row_number(&row, "max_error", result->largest_error);
+    dnn_row_number(&row, "relative_error", relative);
+    dnn_row_number(&row, "sqnr_db", sqnr);
+    dnn_row_count(&row, "differing", result->count);
+    dnn_row_text(&row, "first_at", result->count ? first.text : NULL);
+    dnn_row_text(&row, "result", passes ? "ok" : "differs");
+    dnn_row_text(&row, reference->layer ? "layer" : "file",
+                 reference->layer ? reference->layer : array->file);
+    dnn_table_add(&self->table, dnn_row_finish(&row));
 }
 
 bool dnn_compare(dnn_comparison *self, const dnn_compared *array, const dnn_compared *reference,

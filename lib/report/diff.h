@@ -15,10 +15,12 @@ typedef struct dnn_compared {
     bool is_nhwc; /* of 4-D arrays */
     double scale; /* 0 for values that are taken as they are */
     int zero_point;
+    const char *flaw; /* in words: what makes it differ even if all its elements match */
 } dnn_compared;
 
 typedef struct dnn_comparison {
     const dnn_diff_options *options;
+    dnn_array_format other_format; /* for files that are not npy */
     dnn_table table;
     char first_mismatch[768]; /* in words; empty while all match */
 } dnn_comparison;
@@ -27,8 +29,12 @@ typedef struct dnn_comparison {
 bool dnn_compare(dnn_comparison *self, const dnn_compared *array, const dnn_compared *reference,
                  dnn_error *error);
 
-/* Pairs the arrays of two paths, as dnn_diff. `other_format` is for files that are not npy. */
+/* Pairs the arrays of two paths, as dnn_diff. */
 bool dnn_compare_paths(dnn_comparison *comparison, const char *path, const char *reference_path,
-                       dnn_array_format other_format, dnn_error *error);
+                       dnn_error *error);
+
+/* The same for the buffers of a PipeCNN board. */
+bool dnn_compare_board(dnn_comparison *comparison, const char *path, const char *dump,
+                       dnn_error *error);
 
 #endif

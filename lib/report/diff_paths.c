@@ -14,7 +14,6 @@
 typedef struct pairing {
     dnn_comparison *comparison;
     const dnn_diff_options *options;
-    dnn_array_format other_format;
     dnn_heap heap;
     dnn_error *error;
 } pairing;
@@ -30,7 +29,7 @@ typedef struct side {
 static bool open_side(pairing *self, const char *path, bool is_bare, side *result)
 {
     if (!is_bare) {
-        result->inputs = dnn_inputs_create(&path, 1, self->other_format, self->error);
+        result->inputs = dnn_inputs_create(&path, 1, self->comparison->other_format, self->error);
         return result->inputs != NULL;
     }
     uint8_t head[DNN_SOURCE_PEEK_BYTES];
@@ -42,7 +41,7 @@ static bool open_side(pairing *self, const char *path, bool is_bare, side *resul
         !dnn_source_peek(source, 0, head, &count, self->error))
         return dnn_fail_at(self->error, "%s", source->name);
     return !dnn_npy_probe(head, count) ||
-           dnn_fail(self->error, "%s: is an npy array, and --type is for bare elements",
+           dnn_fail(self->error, "%s: is an npy array, and `type` is for bare elements",
                     source->name);
 }
 
@@ -98,7 +97,7 @@ static bool take_bare(pairing *self, side *from, const dnn_compared *reference, 
     return array->data ||
            dnn_fail_at(self->error, "%s, as %s for %s%s", from->bare->name, dnn_type_name(type),
                        reference->file,
-                       reference->layer && !self->options->layer ? " (see --layer)" : "");
+                       reference->layer && !self->options->layer ? " (see `layer`)" : "");
 }
 
 /* Fills in what only the options or the reference can say of `array`. */
@@ -110,7 +109,7 @@ static bool interpret(const pairing *self, dnn_compared *array, dnn_compared *re
     bool is_integer = !dnn_type_is_float(array->data->type);
     bool is_integer_reference = !dnn_type_is_float(reference->data->type);
     if (options->fractional_bits && !is_integer)
-        return dnn_fail(self->error, "%s: holds floats, and --frac-bits is for integers",
+        return dnn_fail(self->error, "%s: holds floats, and `frac_bits` is for integers",
                         array->file);
     if (options->fractional_bits) {
         array->scale = ldexp(1, -*options->fractional_bits);
@@ -122,10 +121,8 @@ static bool interpret(const pairing *self, dnn_compared *array, dnn_compared *re
         array->scale = reference->scale = known->scale;
     }
     if (options->type && is_integer && !is_integer_reference && array->scale == 0)
-        return dnn_fail(self->error,
-                        "%s: holds integers, but %s holds floats: give --frac-bits, or "
-                        "use dnn-run --raw",
-                        array->file, reference->file);
+        return dnn_fail_as(self->error, DNN_ERROR_UNSCALED,
+                           "%s: holds integers, but %s holds floats", array->file, reference->file);
     return true;
 }
 
@@ -255,7 +252,7 @@ static bool read_layers(pairing *self, const char *dump, dnn_dump_index *index)
 {
     const char *name = self->options->layer;
     if (!dnn_dump_has_index(dump))
-        return !name || dnn_fail(self->error, "%s: is no dump, which --layer needs", dump);
+        return !name || dnn_fail(self->error, "%s: is no dump, which `layer` needs", dump);
     if (!dnn_dump_read_index(dump, &self->heap, index, self->error))
         return false;
     for (int i = 0; name && i < index->count; i++) {
@@ -281,9 +278,9 @@ static bool compare_in_order(pairing *self, const char *path, const char *refere
 }
 
 bool dnn_compare_paths(dnn_comparison *comparison, const char *path, const char *reference_path,
-                       dnn_array_format other_format, dnn_error *error)
+                       dnn_error *error)
 {
-    pairing self = {comparison, comparison->options, other_format, .error = error};
+    pairing self = {.comparison = comparison, .options = comparison->options, .error = error};
     dnn_dump_index index = {0};
     struct stat status;
     bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);

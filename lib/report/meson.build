@@ -1,5 +1,6 @@
 sources += files(
   'diff.c',
+  'diff_board.c',
   'diff_paths.c',
   'plan.c',
   'plan_plot.c',

@@ -14,6 +14,7 @@ import test_tflite_operators
 import test_torch
 from caffe_files import write_caffemodel
 from PIL import Image
+from pipecnn_networks import random_chain
 from support import BUILD, FASHION, ROOT, shell
 from tensorflow_models import as_binary, as_text
 from tflite_models import Model
@@ -25,6 +26,7 @@ MODEL = FASHION / "model.onnx"
 PHOTO = FASHION / "samples" / "bag.png"
 KEPT = ROOT / "testdata" / "releases" / "0.1.0"
 SMALL = f"{KEPT}/float.onnx {KEPT}/input.npy"
+BOARD = "--pipecnn data --vec-size 1"
 
 COMMANDS = {
     "onnx": f"dnn-fold {MODEL} --std 255 --labels {FASHION}/labels.txt -o out/a",
@@ -51,6 +53,9 @@ COMMANDS = {
     "diff": f"dnn-diff {KEPT}/dump {KEPT}/dump -o out/a",
     "emit": f"dnn-emit {KEPT}/shift.onnx --cpu cortex-m4 --self-test -o out",
     "pipecnn": f"dnn-emit {KEPT}/pipecnn.onnx {KEPT}/input.npy --format pipecnn -o out",
+    "rewrite": "dnn-fold leaky.onnx --for pipecnn -o out/a",
+    "board-diff": f"dnn-diff data/golden.dat golden {BOARD} -o out/a",
+    "board-classes": f"dnn-decode {KEPT}/pipecnn.onnx data/golden.dat {BOARD} -o out/a",
 }
 
 
@@ -66,6 +71,10 @@ def write_files():
     write_t7(Object("Sequential", next(iter(test_torch.AS_OPENCV.values())), Object("ReLU")))
     Image.open(PHOTO).convert("RGB").save("photo.jpg", progressive=True)
     shell(f"dnn-run {KEPT}/region.onnx photo.jpg -o heads.npy")
+    random_chain(3, rewritten=True)
+    Path("model.onnx").rename("leaky.onnx")
+    shell(f"dnn-emit {KEPT}/pipecnn.onnx {KEPT}/photo.png --format pipecnn -o data")
+    shell(f"dnn-run {KEPT}/pipecnn.onnx {KEPT}/photo.png --raw --dump golden -o /dev/null")
 
 
 def run_failing(command, number):

@@ -41,8 +41,7 @@ def test_worked_example(acc, bias, expected):
     np.save("samples.npy", (levels / 16).reshape(1, 4, 1, 1).astype(np.float32))
     shell(pin("7 4 3"))
     assert arrays_of("dnn-run fixed.onnx samples.npy")[0].item() * 8 == expected
-    shell(EMIT)
-    export = Export("out")
+    export = Export("out", shell(EMIT).stderr.decode())
     assert export.precision == [[7, 4, 3]]
     assert export.golden[0].item() == export.run(export.image[None])[0, 0].item() == expected
 
@@ -89,9 +88,9 @@ def test_an_export_runs_as_the_model_does(seed, biases):
         Path("table.txt").write_text(Path("table.txt").read_text().replace("wide", "-"))
         shell(f"{QUANTIZE} --formats table.txt --write-formats again.txt")
         assert "byte" in Path("again.txt").read_text()
-    shell(f"dnn-fold fixed.onnx | {EMIT.replace('fixed.onnx', '-')}")
+    notes = shell(f"dnn-fold fixed.onnx | {EMIT.replace('fixed.onnx', '-')}").stderr.decode()
     shell("cc -fsyntax-only -Wall -Werror -x c out/layer_config.h")
-    export = Export("out")
+    export = Export("out", notes)
     assert np.array_equal(export.run(export.image[None])[0], export.golden)
     assert np.array_equal(
         export.run_floats(samples[:1])[0] * 2 ** export.precision[-1][2], export.golden
@@ -169,8 +168,9 @@ def test_lenet_keeps_its_accuracy_when_run_from_the_files():
     folder = ZOO / "caffe/lenet-mnist"
     np.save("samples.npy", images[:100])
     shell(f"dnn-fold {folder}/lenet.prototxt -w {folder}/*.caffemodel -o model.onnx && {QUANTIZE}")
-    assert re.search(rb"softmax .* left to the host", shell(EMIT).stderr)
-    export = Export("out")
+    notes = shell(EMIT).stderr.decode()
+    assert re.search(r"softmax .* left to the host", notes)
+    export = Export("out", notes)
     scores = np.concatenate([export.run_floats(part) for part in np.split(images[100:], 19)])
     labels = np.load(ZOO / "data/mnist/labels.npy")[100:]
     accuracy = np.mean(scores[:, :10, 0, 0].argmax(1) == labels)

@@ -4,13 +4,14 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "export/export.h"
 #include "export/pipecnn/pipecnn.h"
+#include "fold/pipecnn.h"
 #include "graph/byte_bias.h"
 #include "graph/metadata.h"
 #include "graph/operator.h"
 
-/* Widths, heights and the taps of a kernel are 8-bit arguments. */
-enum { MOST_SIZE = 255 };
+static const char TOO_LARGE[] = "a width, height or kernel above 255";
 
 static const struct {
     const char *kinds, *reason;
@@ -34,7 +35,7 @@ static bool fits_without_end_padding(const dnn_window_axis *axis, int64_t input,
     return room >= 0 && room / axis->stride + 1 == output;
 }
 
-static const char *window_fault(const dnn_node *node, dnn_window *window)
+static const char *window_fault(const dnn_node *node, int most_size, dnn_window *window)
 {
     dnn_error ignored = {0};
     const int64_t *input = node->inputs[0]->shape.dims;
@@ -52,24 +53,18 @@ static const char *window_fault(const dnn_node *node, dnn_window *window)
         !fits_without_end_padding(&window->y, input[2], output[2]) ||
         !fits_without_end_padding(&window->x, input[3], output[3]))
         return dnn_node_is(node, "MaxPool") ? "padded pooling" : "uneven padding";
-    int64_t sizes[] = {input[2],
-                       input[3],
-                       output[2],
-                       output[3],
-                       window->x.stride,
-                       window->x.pad_before,
-                       (int64_t)window->y.size * window->x.size};
-    for (int i = 0; i < DNN_COUNT(sizes); i++) {
-        if (sizes[i] > MOST_SIZE)
-            return "a width, height or kernel above 255";
-    }
-    return NULL;
+    if (input[2] > most_size || input[3] > most_size || output[2] > most_size ||
+        output[3] > most_size)
+        return TOO_LARGE;
+    bool fits_bytes = window->x.stride <= UINT8_MAX && window->x.pad_before <= UINT8_MAX &&
+                      (int64_t)window->y.size * window->x.size <= UINT8_MAX;
+    return fits_bytes ? NULL : TOO_LARGE;
 }
 
-static const char *pool_fault(const dnn_node *node)
+static const char *pool_fault(const dnn_node *node, int most_size)
 {
     dnn_window window;
-    const char *fault = window_fault(node, &window);
+    const char *fault = window_fault(node, most_size, &window);
     const int64_t *input = node->inputs[0]->shape.dims;
     if (fault)
         return fault;
@@ -80,7 +75,7 @@ static const char *pool_fault(const dnn_node *node)
     return input[2] != input[3] ? "pooling a map that is not square" : NULL;
 }
 
-static const char *fault_of(const dnn_node *node)
+static const char *fault_of(const dnn_node *node, int most_size)
 {
     dnn_window window;
     const dnn_value *result = node->outputs[0];
@@ -88,10 +83,10 @@ static const char *fault_of(const dnn_node *node)
         dnn_text_lists("DequantizeLinear Gemm MatMul QuantizeLinear Relu Transpose", node->kind))
         return NULL;
     if (dnn_node_is(node, "MaxPool"))
-        return pool_fault(node);
+        return pool_fault(node, most_size);
     if (dnn_node_is(node, "Conv"))
         return dnn_node_int(node, "group", 1) > 2 ? "more than two groups"
-                                                  : window_fault(node, &window);
+                                                  : window_fault(node, most_size, &window);
     if (dnn_text_lists("LogSoftmax Softmax", node->kind)) {
         while (dnn_value_sole_reader(result) && result->last_reader->op->select)
             result = result->last_reader->outputs[0];
@@ -126,37 +121,64 @@ static bool list_faults(const dnn_graph *graph, const char **faults, char *text,
 
 static bool refuse(const dnn_graph *graph, const char **faults, int count, dnn_error *error)
 {
+    dnn_error_code code = DNN_ERROR_OTHER;
+    for (int i = 0; i < graph->node_count; i++) {
+        if (faults[i] && dnn_is_rewritten_for_pipecnn(graph->nodes[i]))
+            code = DNN_ERROR_NEEDS_REWRITE;
+    }
     char text[sizeof error->message * 3 / 4];
     if (list_faults(graph, faults, text, sizeof text))
-        return dnn_fail(error, "PipeCNN cannot express %s", text);
+        return dnn_fail_as(error, code, "PipeCNN cannot express %s", text);
     for (int i = 0; i < graph->node_count; i++) {
         if (faults[i])
             dnn_note(error, "layer '%s': PipeCNN cannot express %s", graph->nodes[i]->name,
                      faults[i]);
     }
-    return dnn_fail(error, "PipeCNN cannot express the %d layers named above", count);
+    return dnn_fail_as(error, code, "PipeCNN cannot express the %d layers named above", count);
 }
 
-bool dnn_pipecnn_check(const dnn_graph *graph, dnn_error *error)
+bool dnn_pipecnn_check_layers(const dnn_graph *graph, const dnn_pipecnn_variant *variant,
+                              dnn_error *error)
 {
     const char **faults = dnn_alloc(graph->node_count, sizeof *faults, error);
     int count = 0;
     for (int i = 0; faults && i < graph->node_count; i++) {
-        dnn_byte_bias terms = {graph->nodes[i]->inputs[0]};
+        dnn_byte_bias terms = {.sums = graph->nodes[i]->inputs[0]};
         if (dnn_match_byte_bias(graph, i, &terms))
             i += DNN_BYTE_BIAS_NODES - 1;
         else
-            count += (faults[i] = fault_of(graph->nodes[i])) != NULL;
+            count += (faults[i] = fault_of(graph->nodes[i], variant->most_size)) != NULL;
     }
-    dnn_rounding rounding;
-    bool ok = faults && (count == 0 || refuse(graph, faults, count, error)) &&
-              dnn_metadata_rounding(graph, &rounding, error);
+    bool ok = faults && (count == 0 || refuse(graph, faults, count, error));
     free((void *)faults);
-    if (ok && rounding != DNN_ROUND_UP)
-        return dnn_fail(error, "the model lacks PipeCNN's arithmetic: quantize the float model "
-                               "with --scheme pipecnn");
-    if (ok && (graph->input_count != 1 || graph->output_count != 1))
-        return dnn_fail(error,
-                        "PipeCNN has one input and one output: choose them with --from and --to");
     return ok;
+}
+
+bool dnn_pipecnn_check(const dnn_graph *graph, const dnn_pipecnn_variant *variant, dnn_error *error)
+{
+    dnn_rounding rounding;
+    if (!dnn_pipecnn_check_layers(graph, variant, error) ||
+        !dnn_metadata_rounding(graph, &rounding, error))
+        return false;
+    if (rounding != DNN_ROUND_UP)
+        return dnn_fail(error, "the model lacks PipeCNN's arithmetic: quantize the float model "
+                               "with `scheme` pipecnn");
+    return (graph->input_count == 1 && graph->output_count == 1) ||
+           dnn_fail(error,
+                    "PipeCNN has one input and one output: choose them with `from` and `to`");
+}
+
+bool dnn_prepare_for_pipecnn(dnn_graph *graph, dnn_error *error)
+{
+    if (!dnn_export_locate(graph, dnn_rewrite_for_pipecnn(graph, error), error))
+        return false;
+    for (int i = 0; i < graph->input_count; i++) {
+        if (dnn_shape_is_open(&graph->inputs[i]->shape))
+            return true;
+    }
+    /* Sizes are left to the export, which knows the design. */
+    dnn_error rest = {.on_note = error->on_note, .context = error->context};
+    if (!dnn_pipecnn_check_layers(graph, dnn_pipecnn_variant_of(DNN_PIPECNN_QWIK), &rest))
+        dnn_note(error, "even so, %s", rest.message);
+    return true;
 }

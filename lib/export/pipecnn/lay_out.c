@@ -11,13 +11,6 @@ enum { LARGE_CONSTANT = 64 };
 
 enum { MOST_CHANNELS = UINT16_MAX };
 
-/* The channels of a map. Each half that a layer with two groups reads or writes is laid out by
- * itself: its real channels, the constants, and zeros. The last constant is 1, the rest large. */
-typedef struct channel_plan {
-    int parts;
-    int real, constants, size; /* of each part */
-} channel_plan;
-
 /* The taps along one axis that never fall into the padding. */
 typedef struct tap_range {
     int first, count;
@@ -52,42 +45,43 @@ static bool count_constants(const dnn_pipecnn_layer *layer, int *count, dnn_erro
     return true;
 }
 
-static bool plan_map(const dnn_pipecnn_network *network, int number, int multiple,
-                     channel_plan *plan, dnn_error *error)
+static bool plan_map(const dnn_pipecnn_network *network, int number, dnn_pipecnn_channels *plan,
+                     dnn_error *error)
 {
     bool is_made = number > 0;
     bool is_read = number < network->layer_count;
     const dnn_pipecnn_layer *named = &network->layers[is_made ? number - 1 : 0];
-    *plan = (channel_plan){dnn_max(named->groups, is_read ? network->layers[number].groups : 1)};
+    *plan = (dnn_pipecnn_channels){
+        dnn_max(named->groups, is_read ? network->layers[number].groups : 1)};
     plan->real = (is_made ? named->output : named->input).channels / plan->parts;
     if (is_read && !count_constants(&network->layers[number], &plan->constants, error))
         return false;
     size_t size =
-        dnn_round_up((size_t)plan->real + (size_t)plan->constants, is_made ? multiple : 1);
+        dnn_round_up((size_t)plan->real + (size_t)plan->constants, is_made ? network->multiple : 1);
     plan->size = (int)size;
     return size * plan->parts <= MOST_CHANNELS ||
            dnn_fail(error, "layer '%s': PipeCNN has at most %d channels", named->name,
                     MOST_CHANNELS);
 }
 
-static int place_of(const channel_plan *plan, int channel)
+static int place_of(const dnn_pipecnn_channels *plan, int channel)
 {
     return channel / plan->real * plan->size + channel % plan->real;
 }
 
-static int constant_at(const channel_plan *plan, int index)
+int dnn_pipecnn_constant(const dnn_pipecnn_channels *channels, int index)
 {
-    return index + 1 < plan->constants ? LARGE_CONSTANT : 1;
+    return index + 1 < channels->constants ? LARGE_CONSTANT : 1;
 }
 
-static void store_bias(const dnn_pipecnn_layer *layer, const channel_plan *input, int64_t bias,
-                       int8_t *filter)
+static void store_bias(const dnn_pipecnn_layer *layer, const dnn_pipecnn_channels *input,
+                       int64_t bias, int8_t *filter)
 {
     tap_range rows = safe_rows(layer);
     tap_range columns = safe_columns(layer);
     for (int index = 0; index < input->constants; index++) {
         int8_t *kernel = filter + (input->real + index) * dnn_pipecnn_taps(layer);
-        int constant = constant_at(input, index);
+        int constant = dnn_pipecnn_constant(input, index);
         for (int y = rows.first; y < rows.first + rows.count; y++) {
             for (int x = columns.first; x < columns.first + columns.count; x++) {
                 int64_t weight = dnn_clamp(bias / constant, -INT8_MAX, INT8_MAX);
@@ -98,8 +92,8 @@ static void store_bias(const dnn_pipecnn_layer *layer, const channel_plan *input
     }
 }
 
-static void fill_layer(const dnn_pipecnn_layer *old, const channel_plan *input,
-                       const channel_plan *output, dnn_pipecnn_layer *layer)
+static void fill_layer(const dnn_pipecnn_layer *old, const dnn_pipecnn_channels *input,
+                       const dnn_pipecnn_channels *output, dnn_pipecnn_layer *layer)
 {
     size_t taps = dnn_pipecnn_taps(old);
     int old_shift = old->frac_bias - old->frac_dout;
@@ -119,16 +113,17 @@ static void fill_layer(const dnn_pipecnn_layer *old, const channel_plan *input,
     for (int part = 0; part < output->parts; part++) {
         for (int index = 0; index < output->constants; index++)
             layer->bias[part * output->size + output->real + index] =
-                (int8_t)dnn_min(2 * constant_at(output, index), INT8_MAX);
+                (int8_t)dnn_min(2 * dnn_pipecnn_constant(output, index), INT8_MAX);
     }
 }
 
-static bool lay_out_layer(dnn_pipecnn_layer *layer, const channel_plan *input,
-                          const channel_plan *output, dnn_heap *heap, dnn_error *error)
+static bool lay_out_layer(dnn_pipecnn_layer *layer, const dnn_pipecnn_channels *input,
+                          const dnn_pipecnn_channels *output, dnn_heap *heap, dnn_error *error)
 {
     const dnn_pipecnn_layer old = *layer;
     layer->input.channels = input->parts * input->size;
     layer->convolved.channels = layer->output.channels = output->parts * output->size;
+    layer->channels = *output;
     layer->wide_bias = NULL;
     if (output->constants)
         layer->frac_bias = layer->frac_dout + 1;
@@ -139,7 +134,7 @@ static bool lay_out_layer(dnn_pipecnn_layer *layer, const channel_plan *input,
     return layer->filters && layer->bias;
 }
 
-static bool extend_image(const channel_plan *plan, dnn_pipecnn_map map, int8_t **image,
+static bool extend_image(const dnn_pipecnn_channels *plan, dnn_pipecnn_map map, int8_t **image,
                          dnn_heap *heap, dnn_error *error)
 {
     size_t pixels = (size_t)map.height * (size_t)map.width;
@@ -148,18 +143,19 @@ static bool extend_image(const channel_plan *plan, dnn_pipecnn_map map, int8_t *
         return false;
     memcpy(extended, *image, plan->real * pixels);
     for (int index = 0; index < plan->constants; index++)
-        memset(extended + (plan->real + index) * pixels, constant_at(plan, index), pixels);
+        memset(extended + (plan->real + index) * pixels, dnn_pipecnn_constant(plan, index), pixels);
     *image = extended;
     return true;
 }
 
-bool dnn_pipecnn_lay_out(dnn_pipecnn_network *network, int multiple, int8_t **image, dnn_heap *heap,
+bool dnn_pipecnn_lay_out(dnn_pipecnn_network *network, int8_t **image, dnn_heap *heap,
                          dnn_error *error)
 {
-    channel_plan *plans = dnn_heap_alloc(heap, network->layer_count + 1, sizeof *plans, error);
+    dnn_pipecnn_channels *plans =
+        dnn_heap_alloc(heap, network->layer_count + 1, sizeof *plans, error);
     bool ok = plans != NULL;
     for (int i = 0; ok && i <= network->layer_count; i++)
-        ok = plan_map(network, i, multiple, &plans[i], error);
+        ok = plan_map(network, i, &plans[i], error);
     ok = ok && extend_image(&plans[0], network->layers[0].input, image, heap, error);
     for (int i = 0; ok && i < network->layer_count; i++)
         ok = lay_out_layer(&network->layers[i], &plans[i], &plans[i + 1], heap, error);

@@ -18,6 +18,7 @@ typedef struct walker {
     int32_t *order;         /* for each of its elements, that of the last map or of the input */
     bool is_rounded;        /* since the last layer */
     bool awaits_byte_bias;
+    bool is_past_end; /* of what the design computes */
     int fraction;
 } walker;
 
@@ -31,8 +32,8 @@ static bool reset_order(walker *self, const dnn_value *value)
 {
     int64_t count = dnn_shape_count(&value->shape);
     if (count < 1 || count > INT32_MAX)
-        return dnn_fail(self->error, "'%s' has the shape %s: give --shape", value->name,
-                        dnn_shape_format(&value->shape).text);
+        return dnn_fail_as(self->error, DNN_ERROR_OPEN_SHAPE, "'%s' has the shape %s", value->name,
+                           dnn_shape_format(&value->shape).text);
     self->order = dnn_heap_alloc(self->heap, (size_t)count, sizeof *self->order, self->error);
     for (int32_t i = 0; self->order && i < count; i++)
         self->order[i] = i;
@@ -59,13 +60,21 @@ static dnn_pipecnn_map map_of(const dnn_value *value)
     return (dnn_pipecnn_map){(int)dnn_shape_count(&value->shape), 1, 1};
 }
 
+static bool is_in_order(const walker *self)
+{
+    int64_t count = dnn_shape_count(&self->value->shape);
+    for (int32_t i = 0; i < count; i++) {
+        if (self->order[i] != i)
+            return false;
+    }
+    return true;
+}
+
 static bool expect_last_map(const walker *self)
 {
     dnn_pipecnn_map map = map_of(self->value);
     const dnn_pipecnn_map *made = &last_layer(self)->output;
-    bool is_same = map.channels == made->channels && map.width == made->width;
-    for (size_t i = 0; is_same && i < dnn_pipecnn_size(map); i++)
-        is_same = self->order[i] == (int32_t)i;
+    bool is_same = map.channels == made->channels && map.width == made->width && is_in_order(self);
     return is_same || dnn_fail(self->error, "PipeCNN cannot rearrange a map before it");
 }
 
@@ -80,7 +89,7 @@ static bool read_fraction(const walker *self, const dnn_node *node, dnn_type typ
     ok = ok && (is_quantize ? node->outputs : node->inputs)[0]->type == type && format.count == 1 &&
          format.zero_points[0] == 0 && frexp(format.scales[0], fraction) == 0.5;
     *fraction = ok ? 1 - *fraction : 0;
-    return ok || dnn_fail(self->error, "its format is not one of --scheme pipecnn");
+    return ok || dnn_fail(self->error, "its format is not one of `scheme` pipecnn");
 }
 
 static bool read_wide_bias(const walker *self, const dnn_value *bias, dnn_pipecnn_layer *layer)
@@ -163,10 +172,15 @@ static bool add_layer(walker *self, const dnn_node *node)
 {
     dnn_pipecnn_network *network = self->network;
     dnn_pipecnn_layer *layer = &network->layers[network->layer_count];
-    *layer = (dnn_pipecnn_layer){node->name, !dnn_node_is(node, "Conv"), .stride = 1, .groups = 1,
-                                 .frac_din = self->fraction};
+    *layer = (dnn_pipecnn_layer){
+        .name = node->name,
+        .is_dense = !dnn_node_is(node, "Conv"),
+        .stride = 1,
+        .groups = 1,
+        .frac_din = self->fraction,
+    };
     if (!self->is_rounded)
-        return dnn_fail(self->error, "its input is not quantized: use --scheme pipecnn");
+        return dnn_fail(self->error, "its input is not quantized: use `scheme` pipecnn");
     if (!(layer->is_dense ? shape_dense : shape_convolution)(self, node, layer) ||
         !read_filters(self, node, layer))
         return false;
@@ -186,6 +200,7 @@ static bool add_pool(walker *self, const dnn_node *node)
     if (!expect_last_map(self) || !dnn_node_window(node, &window, self->error))
         return false;
     layer->pool_size = window.x.size;
+    layer->result = NULL;
     layer->output = map_of(node->outputs[0]);
     return reset_order(self, node->outputs[0]);
 }
@@ -224,7 +239,7 @@ static bool add_byte_bias(walker *self, int first)
         terms.step != ldexpf(1, -self->fraction) ||
         terms.bias->constant->count != (size_t)layer->convolved.channels || layer->wide_bias ||
         layer->has_relu || layer->pool_size)
-        return dnn_fail(self->error, "its format is not one of --scheme pipecnn");
+        return dnn_fail(self->error, "its format is not one of `scheme` pipecnn");
     const double *levels =
         dnn_data_load(terms.bias->constant, DNN_FLOAT64, self->heap, self->error);
     int shift = layer->frac_bias - layer->frac_dout;
@@ -253,9 +268,27 @@ static bool add_node(walker *self, const dnn_node *node)
                 dnn_fail(self->error, "PipeCNN changes formats only in a convolution"));
     if (dnn_node_is(node, "Relu") && !last_layer(self))
         return dnn_fail(self->error, "PipeCNN has no ReLU before its first convolution");
-    if (dnn_node_is(node, "Relu"))
+    if (dnn_node_is(node, "Relu")) {
         last_layer(self)->has_relu = true;
+        last_layer(self)->result = NULL;
+    }
+    if (dnn_text_lists("LogSoftmax Softmax", node->kind)) {
+        dnn_note(self->error, "the trailing softmax '%s' is left to the host", node->name);
+        self->is_past_end = true;
+    }
     return !dnn_node_is(node, "Transpose") || transpose(self, node);
+}
+
+/* Takes the first tensor that a dump has, and that holds the layer's output. */
+static void name_result(const walker *self)
+{
+    dnn_pipecnn_layer *layer = last_layer(self);
+    const dnn_value *value = self->value;
+    bool is_final = self->is_rounded && !self->awaits_byte_bias && !self->is_past_end;
+    bool is_dumped =
+        value->type == DNN_FLOAT32 && !dnn_node_is(dnn_value_sole_reader(value), "QuantizeLinear");
+    if (layer && !layer->result && is_final && is_dumped && is_in_order(self))
+        layer->result = value->name;
 }
 
 static bool walk(walker *self)
@@ -265,10 +298,6 @@ static bool walk(walker *self)
         const dnn_node *node = graph->nodes[i];
         if (node->outputs[0]->constant)
             continue;
-        if (dnn_text_lists("LogSoftmax Softmax", node->kind)) {
-            dnn_note(self->error, "the trailing softmax '%s' is left to the host", node->name);
-            break;
-        }
         bool ok = node->inputs[0] == self->value ||
                   dnn_fail(self->error, "PipeCNN runs one chain of layers, without branches");
         if (ok && self->awaits_byte_bias && self->value->type == DNN_FLOAT32) {
@@ -281,16 +310,23 @@ static bool walk(walker *self)
         if (!ok)
             return dnn_node_failed(node, self->error);
         self->value = graph->nodes[i]->outputs[0];
+        name_result(self);
     }
+    self->network->output_order = is_in_order(self) ? NULL : self->order;
     return (last_layer(self) && self->is_rounded && !self->awaits_byte_bias) ||
-           dnn_fail(self->error, "the model does not end in a layer of --scheme pipecnn");
+           dnn_fail(self->error, "the model does not end in a layer of `scheme` pipecnn");
 }
 
 bool dnn_pipecnn_read(const dnn_graph *graph, dnn_heap *heap, dnn_pipecnn_network *network,
                       dnn_error *error)
 {
-    *network = (dnn_pipecnn_network){0};
     network->layers = dnn_heap_alloc(heap, graph->node_count, sizeof(dnn_pipecnn_layer), error);
-    walker self = {graph, network, heap, error, graph->inputs[0]};
+    walker self = {
+        .graph = graph,
+        .network = network,
+        .heap = heap,
+        .error = error,
+        .value = graph->inputs[0],
+    };
     return network->layers && reset_order(&self, self.value) && walk(&self);
 }

@@ -40,7 +40,7 @@ Reciprocal, ReduceL1, ReduceL2, ReduceLogSum, ReduceMax, ReduceMean, ReduceMin,
 ReduceSum, ReduceSumSquare, Relu, Reshape, Resize, Round, ScatterND, Selu,
 Shape, Sigmoid, Sign, Sin, Size, Slice, Softmax, Softplus, Softsign,
 SpaceToDepth, Split, Sqrt, Squeeze, Sub, Sum, Swish, Tanh, ThresholdedRelu,
-Tile, Transpose, Unsqueeze, Upsample, com.microsoft/DequantizeLinear,
+Tile, Transpose, Unsqueeze, Upsample, Where, com.microsoft/DequantizeLinear,
 com.microsoft/Gelu, com.microsoft/QGemm, com.microsoft/QLinearAdd,
 com.microsoft/QLinearAveragePool, com.microsoft/QLinearConcat,
 com.microsoft/QLinearGlobalAveragePool, com.microsoft/QLinearLeakyRelu,
@@ -48,7 +48,7 @@ com.microsoft/QLinearMul, com.microsoft/QLinearSigmoid,
 com.microsoft/QLinearSoftmax, com.microsoft/QuantizeLinear.
 
 On constants and shapes only: And, CumSum, Equal, Greater, GreaterOrEqual, Less,
-LessOrEqual, Mod, Not, Or, Range, ReduceProd, Where, Xor.
+LessOrEqual, Mod, Not, Or, Range, ReduceProd, Xor.
 
 # TENSORFLOW
 

@@ -24,4 +24,5 @@ sources += files(
   'rules/reduce.c',
   'rules/resize.c',
   'rules/rules.c',
+  'rules/select.c',
 )

@@ -10,5 +10,6 @@ sources += files(
   'move.c',
   'normalize.c',
   'pool.c',
+  'where.c',
   'window.c',
 )

@@ -1,4 +1,4 @@
-/* Comparisons, choices and counting, which exporters use on shapes. They work on constants only. */
+/* Comparisons, choices and counting, which exporters use on shapes. */
 #include <math.h>
 
 #include "graph/operator.h"
@@ -201,7 +201,6 @@ const dnn_operator dnn_logic_operators[] = {
         .infer = infer_where,
         .evaluate = evaluate_where,
         .mixes_samples = dnn_broadcast_mixes_samples,
-        .needs_constants = true,
     },
     {0},
 };

@@ -1,0 +1,39 @@
+/* Operators that choose among values. */
+#include "lower/rules/rules.h"
+#include "ops/where.h"
+
+/* Like a computed input of the result's shape, if there is one: that then needs no copy. */
+static dnn_arrangement arrange_like_an_input(const dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *model = node->outputs[0];
+    for (int i = 0; i < node->input_count; i++) {
+        const dnn_value *input = node->inputs[i];
+        if (!input->constant && dnn_shape_equal(&input->shape, &model->shape))
+            model = input;
+    }
+    return dnn_arrange_freely(self, model);
+}
+
+static dnn_match lower_where(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *result = node->outputs[0];
+    dnn_arrangement arrangement = arrange_like_an_input(self, node);
+    dnn_op *op = dnn_new_op(self, &dnn_where_family);
+    if (!op)
+        return DNN_FAILED;
+    for (int i = 0; i < DNN_WHERE_INPUTS; i++) {
+        bool as_floats = node->inputs[i]->type == DNN_FLOAT32;
+        op->inputs[i] =
+            dnn_fetch_broadcast(self, node->inputs[i], &result->shape, arrangement, as_floats);
+        if (!op->inputs[i])
+            return DNN_FAILED;
+    }
+    op->outputs[0] = dnn_new_tensor(self, result->name, result->type, &result->shape, arrangement);
+    dnn_bind(self, result, op->outputs[0], &result->shape, arrangement.order);
+    return dnn_done_if(op->outputs[0] && dnn_append_op(self, op));
+}
+
+const dnn_rule dnn_select_rules[] = {
+    {"Where", lower_where},
+    {0},
+};

@@ -163,6 +163,35 @@ static unsigned mean_traits(const dnn_node *node)
     .attributes = "axis:i keepdims:i select_last_index:i", .infer = infer_position, \
     .mixes_samples = mixes_samples
 
+static bool infer_top_k(const dnn_node *node, dnn_error *error)
+{
+    dnn_shape shape = node->inputs[0]->shape;
+    int axis;
+    if (!dnn_resolve_axis(dnn_node_int(node, "axis", -1), shape.rank, &axis, error))
+        return false;
+    dnn_int_list k = {1, {DNN_OPEN}};
+    if (node->inputs[1]->constant) {
+        if (!dnn_node_int_list(node, 1, &k, error))
+            return false;
+        bool is_too_many = shape.dims[axis] != DNN_OPEN && k.items[0] > shape.dims[axis];
+        if (k.count != 1 || k.items[0] < 0 || is_too_many)
+            return dnn_fail(error, "K must be one number, from 0 to the length of axis %d of %s",
+                            axis, dnn_shape_format(&shape).text);
+    }
+    shape.dims[axis] = k.items[0];
+    node->outputs[0]->shape = shape;
+    if (node->output_count > 1) {
+        node->outputs[1]->shape = shape;
+        node->outputs[1]->type = DNN_INT64;
+    }
+    return true;
+}
+
+static bool ranks_samples(const dnn_node *node)
+{
+    return dnn_node_axis(node, -1) == 0;
+}
+
 const dnn_operator dnn_reduce_operators[] = {
     {POSITION("ArgMax"), .reduction = {.combine = DNN_BINARY_MAX}},
     {POSITION("ArgMin"), .reduction = {.combine = DNN_BINARY_MIN}},
@@ -188,5 +217,15 @@ const dnn_operator dnn_reduce_operators[] = {
     {REDUCE("ReduceSum"), .traits = DNN_AVERAGES | DNN_KEEPS_SIGN,
      .reduction = {.combine = DNN_BINARY_ADD}},
     {REDUCE("ReduceSumSquare"), .reduction = {.combine = DNN_BINARY_ADD, .power = 2}},
+    {
+        .name = "TopK",
+        .min_inputs = 2,
+        .max_inputs = 2,
+        .attributes = "axis:i largest:i sorted:i",
+        .infer = infer_top_k,
+        .mixes_samples = ranks_samples,
+        .extra_outputs = 1,
+        .traits = DNN_MOVES_VALUES | DNN_KEEPS_SIGN,
+    },
     {0},
 };

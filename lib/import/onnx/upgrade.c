@@ -316,6 +316,14 @@ static void upgrade_prelu(dnn_builder *builder, dnn_node *node)
         node->inputs[1] = line_up(builder, node, slopes, node->inputs[0], 1);
 }
 
+static void upgrade_top_k(dnn_builder *builder, dnn_node *node)
+{
+    int64_t k = dnn_node_int(node, "k", -1);
+    dnn_node_drop_attribute(node, "k");
+    dnn_onnx_set_input(builder, node, 1,
+                       dnn_build_int64s(builder, dnn_build_name(builder, node->name, "k"), &k, 1));
+}
+
 static const struct {
     const char *kinds, *attribute;
     int before_opset, input;
@@ -331,6 +339,7 @@ static const struct {
     {"Slice", "ends", 10, 2},
     {"Slice", "axes", 10, 3},
     {"Split", "split", 13, 1},
+
 };
 
 static const struct {
@@ -356,6 +365,7 @@ static const struct {
     {"Resize", 13, upgrade_tf_half_pixel},
     {"Split", 18, upgrade_split},
     {"Swish", ANY_OPSET, upgrade_swish},
+    {"TopK", 10, upgrade_top_k},
 };
 
 const char *dnn_onnx_upgraded_kinds(int index)

@@ -1,5 +1,6 @@
 /* Operators that choose among values. */
 #include "lower/rules/rules.h"
+#include "ops/top_k.h"
 #include "ops/where.h"
 
 /* Like a computed input of the result's shape, if there is one: that then needs no copy. */
@@ -33,7 +34,37 @@ static dnn_match lower_where(dnn_lowering *self, const dnn_node *node)
     return dnn_done_if(op->outputs[0] && dnn_append_op(self, op));
 }
 
+/* Levels are in the order of what they mean, so they stay levels. */
+static dnn_match lower_top_k(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *input = node->inputs[0];
+    const dnn_value *values = node->outputs[0];
+    int rank = input->shape.rank;
+    dnn_order order = dnn_order_with_last(dnn_order_plain(), rank, dnn_node_axis(node, -1));
+    dnn_arrangement arrangement = dnn_arrange(rank, order);
+    dnn_op *op = dnn_new_op(self, &dnn_top_k_family);
+    if (!op)
+        return DNN_FAILED;
+    dnn_top_k_of(op)->takes_largest = dnn_node_int(node, "largest", 1) != 0;
+    op->inputs[0] = dnn_fetch(self, input, arrangement);
+    if (!op->inputs[0])
+        return DNN_FAILED;
+    for (int i = 0; i < DNN_TOP_K_OUTPUTS; i++) {
+        const dnn_value *result = i < node->output_count ? node->outputs[i] : NULL;
+        dnn_type type = i == DNN_TOP_K_VALUES ? op->inputs[0]->type : DNN_INT64;
+        op->outputs[i] = dnn_new_tensor(self, result ? result->name : self->layer, type,
+                                        &values->shape, arrangement);
+        if (!op->outputs[i])
+            return DNN_FAILED;
+        if (result)
+            dnn_bind(self, result, op->outputs[i], &values->shape, arrangement.order);
+    }
+    dnn_operand_of(self, values)->format = dnn_operand_of(self, input)->format;
+    return dnn_done_if(dnn_append_op(self, op));
+}
+
 const dnn_rule dnn_select_rules[] = {
+    {"TopK", lower_top_k},
     {"Where", lower_where},
     {0},
 };

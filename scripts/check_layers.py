@@ -34,8 +34,7 @@ MAY_TEST_NAMES = (
     "lib/graph/node.",
     "lib/graph/operators/",
     "lib/import/",
-    "lib/lower/",
-    "lib/run/",
+    "lib/lower/rules/rules.c",  # looks up the rules for a node
 )
 NAME_TEST = re.compile(r"\bdnn_node_is\(|\b(dnn_text_lists|strn?cmp)\([^;]*?(?<!row)->kind\b")
 

@@ -5,7 +5,8 @@
 #include "lower/lower.h"
 #include "plan/plan.h"
 
-/* `stored` is the text of a plan to restore, or NULL; `options.plan` must then be the options that
+/* Where the options ask for little memory, it also tries turned rows, and keeps the smaller plan.
+ * `stored` is the text of a plan to restore, or NULL; `options.plan` must then be the options that
  * it records. Release the program and the plan also after a failure. */
 bool dnn_compile(const dnn_graph *graph, dnn_lower_options options, const char *stored,
                  dnn_program *program, dnn_plan *plan, dnn_error *error);

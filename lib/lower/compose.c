@@ -90,8 +90,10 @@ dnn_value dnn_along_channels(const dnn_value *vector, int rank)
     return dnn_reshaped(vector, shape);
 }
 
-dnn_arrangement dnn_arrange_to_pool(int rank, const bool pooled[DNN_MAX_RANK])
+dnn_arrangement dnn_arrange_to_pool(const dnn_lowering *self, const dnn_shape *shape,
+                                    const bool pooled[DNN_MAX_RANK])
 {
+    int rank = shape->rank;
     dnn_arrangement arrangement = {.order = dnn_order_plain(), .first_channel_axis = rank};
     for (int axis = 0; axis < rank; axis++) {
         if (!pooled[axis]) {
@@ -101,5 +103,5 @@ dnn_arrangement dnn_arrange_to_pool(int rank, const bool pooled[DNN_MAX_RANK])
     }
     /* An image keeps its rows. */
     arrangement.first_width_axis = rank == 4 && arrangement.first_channel_axis == 2;
-    return arrangement;
+    return dnn_turned(self, arrangement, shape);
 }

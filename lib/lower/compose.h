@@ -28,6 +28,7 @@ dnn_value dnn_reshaped(const dnn_value *value, dnn_shape shape);
 dnn_value dnn_along_channels(const dnn_value *vector, int rank);
 
 /* The flagged axes as the rows and the width; all the others as the channels. */
-dnn_arrangement dnn_arrange_to_pool(int rank, const bool pooled[DNN_MAX_RANK]);
+dnn_arrangement dnn_arrange_to_pool(const dnn_lowering *self, const dnn_shape *shape,
+                                    const bool pooled[DNN_MAX_RANK]);
 
 #endif

@@ -91,8 +91,10 @@ static bool load(dnn_lowering *self, const dnn_value *input)
     int rank = input->shape.rank;
     dnn_order order = port->is_planar ? dnn_order_image(rank) : dnn_order_plain();
     dnn_type type = result->type == DNN_FLOAT16 ? DNN_FLOAT32 : result->type;
-    op->outputs[0] =
-        dnn_new_tensor(self, input->name, type, &input->shape, dnn_arrange(rank, order));
+    op->outputs[0] = dnn_new_tensor(self, input->name, type, &input->shape,
+                                    dnn_arrange(self, &input->shape, order));
+    if (op->outputs[0])
+        op->outputs[0]->may_be_recut = self->options.turns_rows && !port->is_planar;
     dnn_bind(self, result, op->outputs[0], &input->shape, order);
     return op->outputs[0] &&
            append_port(self, op, &self->program->inputs, &self->program->input_count);
@@ -124,8 +126,9 @@ static bool store(dnn_lowering *self, const dnn_value *value)
     } else if (!is_in_sequence) {
         int rank = value->shape.rank;
         port->is_planar = rank == 4;
-        tensor = dnn_fetch(
-            self, value, dnn_arrange(rank, rank == 4 ? dnn_order_image(rank) : dnn_order_plain()));
+        tensor = dnn_fetch(self, value,
+                           dnn_arrange(self, &value->shape,
+                                       rank == 4 ? dnn_order_image(rank) : dnn_order_plain()));
     }
     op->inputs[0] = tensor;
     return tensor && append_port(self, op, &self->program->outputs, &self->program->output_count);

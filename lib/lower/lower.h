@@ -13,6 +13,9 @@ typedef struct dnn_lower_options {
      * NHWC. Floats that are quantized on entry stay the load's to convert. Always so for emitted C.
      */
     bool raw;
+    /* Where a tensor would be one row, each pixel becomes a row: a time step, a token or a column.
+     * The results stay the same, bit for bit, and such layers can then go by bands. */
+    bool turns_rows;
     bool observes_integer_ports; /* with `observe`, which otherwise leaves them out */
 } dnn_lower_options;
 

@@ -36,16 +36,32 @@ typedef struct dnn_lowering {
 typedef struct dnn_arrangement {
     dnn_order order;
     int first_width_axis, first_channel_axis;
+    bool is_turned; /* see dnn_lower_options */
 } dnn_arrangement;
 
 /* Axis 1 as the channels; the last axis as the width; the samples' rows one after another. */
 dnn_arrangement dnn_arrange_image(int rank);
 
-/* The last axis in `order` as the channels. Only 4-D values get more than one row. */
-dnn_arrangement dnn_arrange(int rank, dnn_order order);
+/* The same arrangement, turned if it gives an array of `shape` one row and the options ask. */
+dnn_arrangement dnn_turned(const dnn_lowering *self, dnn_arrangement arrangement,
+                           const dnn_shape *shape);
 
-/* For operations that take any: the one that spares a copy, if there is one. */
+/* For an image under sliding windows. Turns `*window` too, if it turns the image. */
+dnn_arrangement dnn_arrange_windows(const dnn_lowering *self, const dnn_shape *input,
+                                    const dnn_shape *output, dnn_window *window);
+
+/* The last axis in `order` as the channels. Unless turned, only 4-D values get several rows. */
+dnn_arrangement dnn_arrange(const dnn_lowering *self, const dnn_shape *shape, dnn_order order);
+
+/* For operations that take an image or a plain array: the one that spares a copy, if there is one.
+ */
 dnn_arrangement dnn_arrange_freely(const dnn_lowering *self, const dnn_value *value);
+
+/* For those whose results do not depend on the order at all. */
+dnn_arrangement dnn_arrange_pointwise(const dnn_lowering *self, const dnn_value *value);
+
+/* The same, but with that axis as the channels. */
+dnn_arrangement dnn_arrange_along(const dnn_lowering *self, const dnn_value *value, int axis);
 
 dnn_operand *dnn_operand_of(const dnn_lowering *self, const dnn_value *value);
 

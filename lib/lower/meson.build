@@ -1,4 +1,5 @@
 sources += files(
+  'arrange.c',
   'bias.c',
   'compose.c',
   'dialects/dialects.c',

@@ -5,17 +5,8 @@
 
 typedef struct geometry {
     int rows, width, channels;
+    bool is_turned;
 } geometry;
-
-dnn_arrangement dnn_arrange(int rank, dnn_order order)
-{
-    return (dnn_arrangement){order, rank == 4 ? 2 : 0, dnn_max(rank - 1, 0)};
-}
-
-dnn_arrangement dnn_arrange_image(int rank)
-{
-    return (dnn_arrangement){dnn_order_image(rank), dnn_max(rank - 2, 1), rank - 1};
-}
 
 dnn_operand *dnn_operand_of(const dnn_lowering *self, const dnn_value *value)
 {
@@ -25,27 +16,6 @@ dnn_operand *dnn_operand_of(const dnn_lowering *self, const dnn_value *value)
 bool dnn_is_quantized(const dnn_lowering *self, const dnn_value *value)
 {
     return dnn_operand_of(self, value)->format.scale != 0;
-}
-
-static bool lies_in_order(const dnn_operand *operand, const dnn_shape *shape, dnn_order order)
-{
-    dnn_layout layout = operand->layout;
-    return operand->tensor && dnn_layout_reorder(&layout, shape, order) &&
-           dnn_layout_is_contiguous(&layout);
-}
-
-dnn_arrangement dnn_arrange_freely(const dnn_lowering *self, const dnn_value *value)
-{
-    const dnn_operand *operand = dnn_operand_of(self, value);
-    int rank = value->shape.rank;
-    dnn_order image = dnn_order_image(rank);
-    bool is_image = lies_in_order(operand, &value->shape, image);
-    bool is_plain = lies_in_order(operand, &value->shape, dnn_order_plain());
-    /* Where axes of size 1 make the two orders one, the tensor's channels tell which is meant. */
-    if (is_image && is_plain && rank >= 2)
-        is_plain = operand->tensor->channels != value->shape.dims[1];
-    bool prefers_image = !is_plain && (is_image || rank == 4);
-    return dnn_arrange(rank, prefers_image ? image : dnn_order_plain());
 }
 
 void *dnn_lower_alloc(dnn_lowering *self, size_t count, size_t size)
@@ -66,7 +36,9 @@ static dnn_tensor *add_tensor(dnn_lowering *self, const char *name, dnn_type typ
                            .type = type,
                            .rows = size.rows,
                            .width = size.width,
-                           .channels = size.channels};
+                           .channels = size.channels,
+                           .is_turned = size.is_turned};
+    program->is_turned |= size.is_turned && size.rows > 1;
     tensors[program->tensor_count++] = tensor;
     program->tensors = tensors;
     return tensor;
@@ -81,6 +53,7 @@ static geometry geometry_of(const dnn_shape *shape, dnn_arrangement arrangement)
         (int)dnn_shape_product(ordered, arrangement.first_width_axis,
                                arrangement.first_channel_axis),
         (int)dnn_shape_product(ordered, arrangement.first_channel_axis, ordered->rank),
+        arrangement.is_turned,
     };
 }
 
@@ -100,7 +73,8 @@ static dnn_tensor *add_view(dnn_lowering *self, dnn_tensor *parent, geometry siz
 
 dnn_tensor *dnn_channel_view(dnn_lowering *self, dnn_tensor *parent, int first, int count)
 {
-    dnn_tensor *view = add_view(self, parent, (geometry){parent->rows, parent->width, count});
+    dnn_tensor *view =
+        add_view(self, parent, (geometry){parent->rows, parent->width, count, parent->is_turned});
     if (view)
         view->parent_channel = first;
     return view;
@@ -121,6 +95,10 @@ bool dnn_append_op(dnn_lowering *self, dnn_op *op)
                                    sizeof(dnn_op *), self->error);
     if (!ops)
         return false;
+    for (int i = 0; i < op->input_count; i++) {
+        if (op->inputs[i])
+            op->inputs[i]->may_be_recut = false;
+    }
     ops[program->op_count++] = op;
     program->ops = ops;
     return true;
@@ -160,10 +138,30 @@ void dnn_bind(dnn_lowering *self, const dnn_value *value, dnn_tensor *tensor,
         (dnn_operand){.tensor = tensor, .layout = dnn_layout_ordered(shape, order)};
 }
 
+static bool is_all_of(const dnn_tensor *tensor, const dnn_layout *sequence)
+{
+    return dnn_layout_is_contiguous(sequence) &&
+           dnn_shape_count(&sequence->shape) ==
+               (int64_t)tensor->rows * tensor->width * tensor->channels;
+}
+
+/* So an input's first reader chooses its rows. */
+static void recut(dnn_lowering *self, dnn_tensor *tensor, geometry size)
+{
+    tensor->rows = size.rows;
+    tensor->width = size.width;
+    tensor->channels = size.channels;
+    tensor->is_turned = size.is_turned;
+    self->program->is_turned |= size.is_turned && size.rows > 1;
+}
+
 /* A tensor of `size` that holds the elements of `source` that `sequence` lists. */
 static dnn_tensor *arrange(dnn_lowering *self, dnn_tensor *source, const dnn_layout *sequence,
                            geometry size)
 {
+    if (source->may_be_recut && is_all_of(source, sequence))
+        recut(self, source, size);
+    source->may_be_recut = false;
     int64_t pixels = (int64_t)source->rows * source->width;
     dnn_layout some_channels = {
         {2, {pixels, size.channels}}, {source->channels, 1}, sequence->offset};
@@ -176,8 +174,7 @@ static dnn_tensor *arrange(dnn_lowering *self, dnn_tensor *source, const dnn_lay
     }
 
     dnn_tensor *whole = source->is_regrouped ? source->parent : source;
-    if (!whole->parent && size.rows == whole->rows && dnn_layout_is_contiguous(sequence) &&
-        dnn_shape_count(&sequence->shape) == pixels * source->channels) {
+    if (!whole->parent && size.rows == whole->rows && is_all_of(source, sequence)) {
         dnn_tensor *view = add_view(self, whole, size);
         if (view)
             view->is_regrouped = whole->must_stay_root = true;
@@ -286,8 +283,9 @@ dnn_tensor *dnn_as_floats(dnn_lowering *self, const dnn_value *value, dnn_tensor
         return NULL;
     op->inputs[0] = tensor;
     op->formats[0] = operand->format;
-    op->outputs[0] = add_tensor(self, value->name, DNN_FLOAT32,
-                                (geometry){tensor->rows, tensor->width, tensor->channels});
+    op->outputs[0] =
+        add_tensor(self, value->name, DNN_FLOAT32,
+                   (geometry){tensor->rows, tensor->width, tensor->channels, tensor->is_turned});
     if (tensor == operand->tensor)
         operand->dequantized = op->outputs[0];
     return op->outputs[0] && dnn_append_op(self, op) ? op->outputs[0] : NULL;

@@ -43,8 +43,8 @@ bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_quant_para
 dnn_tensor *dnn_fetch_raw(dnn_lowering *self, const dnn_value *value, dnn_port *port)
 {
     int rank = value->shape.rank;
-    dnn_arrangement arrangement =
-        rank == 4 ? dnn_arrange_freely(self, value) : dnn_arrange(rank, dnn_order_plain());
+    dnn_arrangement arrangement = rank == 4 ? dnn_arrange_freely(self, value)
+                                            : dnn_arrange(self, &value->shape, dnn_order_plain());
     dnn_layout plain = dnn_layout_plain(&value->shape);
     dnn_tensor *tensor = dnn_fetch(self, value, arrangement);
     if (!tensor)

@@ -16,6 +16,7 @@ typedef struct dnn_pooling {
     dnn_window window;
     dnn_pool_kind kind;
     bool counts_padding;
+    bool is_turned; /* its float sums must come out as those of one row would */
 } dnn_pooling;
 
 /* Unpooling takes values, and the taps that an argmax pool chose. Accumulating ignores the window.

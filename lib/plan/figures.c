@@ -119,6 +119,25 @@ static bool add_peak(const dnn_program *program, const dnn_plan *plan, dnn_plan_
     return ok;
 }
 
+bool dnn_plan_peaks_on_one_row(const dnn_program *program, const dnn_plan *plan, bool *does,
+                               dnn_error *error)
+{
+    dnn_lifetime *lives = dnn_plan_lifetimes(program, plan, error);
+    size_t *live = lives ? dnn_live_bytes(program, plan, lives, error) : NULL;
+    int step = live ? dnn_fullest_step(plan, live) : 0;
+    *does = false;
+    for (int i = 0; live && i < program->tensor_count; i++) {
+        const dnn_tensor *tensor = program->tensors[i];
+        if (dnn_tensor_is_in_arena(tensor) && tensor->rows == 1 && tensor->width > 1)
+            *does |=
+                lives[tensor->first_slot].first <= step && step <= lives[tensor->first_slot].last;
+    }
+    bool ok = live != NULL;
+    free(live);
+    free(lives);
+    return ok;
+}
+
 bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
                          dnn_plan_figures *figures, dnn_error *error)
 {

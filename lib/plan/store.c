@@ -8,7 +8,8 @@
 
 #include "plan/plan.h"
 
-enum { PLAN_VERSION = 1 };
+/* Version 2 adds the line "turned". A plan without one is written as version 1. */
+enum { TURNED_VERSION = 2, PLAN_VERSION = 2 };
 
 static const char *const SCHEDULE_NAMES[] = {
     [DNN_SCHEDULE_DEFAULT] = "default",
@@ -35,14 +36,16 @@ static int even_run(const dnn_program *program, const size_t *offsets, int first
     return end - first;
 }
 
-static void put_options(FILE *stream, const dnn_plan_options *options)
+static void put_options(FILE *stream, const dnn_plan_options *options, bool is_turned)
 {
-    fprintf(stream, "dnn-plan %d\nschedule %s\ntarget %s\nweight-mode %s\n", PLAN_VERSION,
-            SCHEDULE_NAMES[options->schedule], dnn_target_for(options)->name,
-            WEIGHT_MODE_NAMES[options->weight_mode]);
+    fprintf(stream, "dnn-plan %d\nschedule %s\ntarget %s\nweight-mode %s\n",
+            is_turned ? TURNED_VERSION : 1, SCHEDULE_NAMES[options->schedule],
+            dnn_target_for(options)->name, WEIGHT_MODE_NAMES[options->weight_mode]);
     fprintf(stream, "budget %" PRIu64 "\nstream-rows %d\nseparate-buffers %d\n", options->budget,
             options->stream_rows, options->separate_buffers);
     fprintf(stream, "direct %d\n", options->direct_convolution);
+    if (is_turned)
+        fputs("turned\n", stream);
 }
 
 char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
@@ -51,7 +54,7 @@ char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_erro
     size_t length;
     FILE *stream = open_memstream(&text, &length);
     if (stream) {
-        put_options(stream, &plan->options);
+        put_options(stream, &plan->options, program->is_turned);
         fprintf(stream, "arena %zu\nsteps %d\n", plan->arena_bytes, plan->step_count);
         for (int i = 0; i < plan->step_count; i++) {
             const dnn_step *step = &plan->steps[i];
@@ -121,7 +124,7 @@ static bool take_options(const char **cursor, dnn_plan_options *options, dnn_err
     size_t version;
     if (!take_word(cursor, "dnn-plan") || !take_number(cursor, INT32_MAX, &version))
         return dnn_fail(error, "the stored plan is malformed");
-    if (version != PLAN_VERSION)
+    if (version < 1 || version > PLAN_VERSION)
         return dnn_fail(error, "the stored plan has version %zu, which needs a newer dnn-tools",
                         version);
     int schedule = take_choice(cursor, "schedule", SCHEDULE_NAMES, DNN_COUNT(SCHEDULE_NAMES));
@@ -147,6 +150,12 @@ static bool take_options(const char **cursor, dnn_plan_options *options, dnn_err
 bool dnn_plan_stored_options(const char *text, dnn_plan_options *options, dnn_error *error)
 {
     return take_options(&text, options, error);
+}
+
+bool dnn_plan_is_turned(const char *text)
+{
+    dnn_plan_options options;
+    return take_options(&text, &options, &(dnn_error){0}) && take_word(&text, "turned");
 }
 
 static bool take_steps(const char **cursor, dnn_plan *plan, dnn_error *error)
@@ -213,6 +222,7 @@ bool dnn_plan_restore(const dnn_program *program, const char *text, dnn_plan *pl
     *plan = (dnn_plan){0};
     if (!take_options(&text, &plan->options, error))
         return false;
+    take_word(&text, "turned"); /* the program already follows it */
     dnn_error reason = {.message = "its arena is not of a size that this model could need"};
     if (take_word(&text, "arena") &&
         take_number(&text, largest_arena(program), &plan->arena_bytes) &&

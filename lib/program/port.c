@@ -23,6 +23,12 @@ typedef struct run {
     size_t step, count;
 } run;
 
+/* Of one image; for a turned one, its width. */
+static int plane_rows(const transfer *self)
+{
+    return self->tensor->rows / (int)self->port->shape.dims[0];
+}
+
 static run run_at(const transfer *self, size_t index)
 {
     const dnn_tensor *tensor = self->tensor;
@@ -30,7 +36,7 @@ static run run_at(const transfer *self, size_t index)
     size_t width = (size_t)tensor->width;
     size_t channels = (size_t)tensor->channels;
     if (self->port->is_planar) {
-        size_t height = (size_t)self->port->shape.dims[2];
+        size_t height = (size_t)plane_rows(self);
         size_t plane = index / width / height;
         size_t row = plane / channels * height + index / width % height;
         char *pixel = dnn_pixel(self->view, (int)row, (int)(index % width));
@@ -123,7 +129,7 @@ static bool move_rows(const transfer *self, dnn_rows rows, bool is_sequential, d
     if (!self->port->is_planar)
         return move_span(self, rows.begin * width * channels, rows.end * width * channels, error);
     /* Where the outside allows, a band gets all its planes while it is in the cache. */
-    int height = (int)self->port->shape.dims[2];
+    int height = plane_rows(self);
     int band = is_sequential ? height : dnn_max(CHUNK_ELEMENTS / (int)width, 1);
     for (int row = rows.begin, count; row < rows.end; row += count) {
         count = dnn_min(dnn_min(band, rows.end - row), height - row % height);

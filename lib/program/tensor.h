@@ -23,6 +23,8 @@ struct dnn_tensor {
 
     dnn_tensor *parent;
     int parent_row, parent_channel;
+    bool is_turned;    /* its rows are the pixels of what would otherwise be one row */
+    bool may_be_recut; /* a load makes it, and nothing relies yet on how it is cut into rows */
     bool is_regrouped;
     bool must_stay_root; /* a regrouped view needs its pixels without gaps */
 

@@ -59,7 +59,7 @@ static dnn_match lower_byte_bias(dnn_lowering *self, const dnn_node *node)
     if (!dnn_wrapping_bias_of(op)->biases || !dnn_shape_equal(&result->shape, shape))
         return DNN_DECLINED;
 
-    dnn_arrangement arrangement = dnn_arrange_image(shape->rank);
+    dnn_arrangement arrangement = dnn_turned(self, dnn_arrange_image(shape->rank), shape);
     op->inputs[0] = dnn_fetch(self, terms.sums, arrangement);
     op->outputs[0] = dnn_new_tensor(self, result->name, DNN_INT8, shape, arrangement);
     dnn_bind(self, result, op->outputs[0], shape, arrangement.order);

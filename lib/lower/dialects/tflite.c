@@ -49,8 +49,8 @@ static dnn_match lower_activation(dnn_lowering *self, const dnn_node *node)
     if (!op)
         return DNN_FAILED;
     dnn_epilogue_nodes epilogue;
-    if (!start(self, node->inputs[0], node->outputs[0], dnn_arrange_freely(self, node->inputs[0]),
-               op, &epilogue))
+    if (!start(self, node->inputs[0], node->outputs[0],
+               dnn_arrange_pointwise(self, node->inputs[0]), op, &epilogue))
         return DNN_FAILED;
     void *table = dnn_lower_alloc(self, dnn_op_table_bytes(op), 1);
     if (table)
@@ -75,8 +75,7 @@ static dnn_match lower_softmax(dnn_lowering *self, const dnn_node *node)
     if (!softmax || !lies_between_levels(self, node, softmax->outputs[0]))
         return DNN_DECLINED;
     const dnn_value *input = node->inputs[0];
-    int rank = input->shape.rank;
-    dnn_order order = dnn_order_with_last(dnn_order_plain(), rank, dnn_node_axis(softmax, -1));
+    dnn_arrangement arrangement = dnn_arrange_along(self, input, dnn_node_axis(softmax, -1));
     dnn_op *op = dnn_new_op(self, &dnn_integer_softmax_family);
     if (!op)
         return DNN_FAILED;
@@ -84,7 +83,7 @@ static dnn_match lower_softmax(dnn_lowering *self, const dnn_node *node)
     float beta = 1;
     self->is_fused[softmax->index] = true;
     if (!dnn_node_scalar(node, 1, &beta, self->error) ||
-        !start(self, input, softmax->outputs[0], dnn_arrange(rank, order), op, &epilogue))
+        !start(self, input, softmax->outputs[0], arrangement, op, &epilogue))
         return DNN_FAILED;
     dnn_type from = op->inputs[0]->type;
     dnn_type to = op->outputs[0]->type;

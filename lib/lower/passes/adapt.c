@@ -19,13 +19,13 @@ static bool can_accumulate(const dnn_op *op)
 {
     if (op->family != &dnn_pool_family || dnn_pooling_of(op)->kind == DNN_POOL_ARGMAX)
         return false;
+    const dnn_pooling *pooling = dnn_pooling_of(op);
     const dnn_tensor *input = op->inputs[0];
     if (input->rows == 1 || op->outputs[0]->rows != 1 || op->outputs[0]->width != 1 ||
-        !spans(&dnn_pooling_of(op)->window.y, input->rows) ||
-        !spans(&dnn_pooling_of(op)->window.x, input->width))
+        !spans(&pooling->window.y, input->rows) || !spans(&pooling->window.x, input->width))
         return false;
     if (input->type == DNN_FLOAT32)
-        return dnn_op_is_float(op);
+        return dnn_op_is_float(op) && (pooling->kind == DNN_POOL_MAX || !pooling->is_turned);
     int64_t count = (int64_t)input->rows * input->width;
     return dnn_type_is_quantized(input->type) && dnn_type_is_quantized(op->outputs[0]->type) &&
            count * dnn_largest_distance(input->type, op->formats[0].zero_point) <= INT32_MAX;

@@ -168,8 +168,7 @@ static dnn_match lower_conv(dnn_lowering *self, const dnn_node *node)
         .channels = (int)output->dims[1],
         .weight_factor = 1,
         .bias_factor = 1,
-        .input_arrangement = dnn_arrange_image(output->rank),
-        .output_arrangement = dnn_arrange_image(output->rank),
+
         .images = output->dims[0],
     };
     if (dnn_conv_of(op)->is_transposed) {
@@ -179,8 +178,11 @@ static dnn_match lower_conv(dnn_lowering *self, const dnn_node *node)
         dnn_layout stored = dnn_layout_plain(&grouped);
         layer.filters = dnn_layout_transposed(&stored, (dnn_order){{0, 2, 1, 3}});
     }
-    return dnn_done_if(dnn_node_window(node, &dnn_conv_of(op)->window, self->error) &&
-                       append_layer(self, node, &layer, op));
+    if (!dnn_node_window(node, &dnn_conv_of(op)->window, self->error))
+        return DNN_FAILED;
+    layer.input_arrangement = layer.output_arrangement =
+        dnn_arrange_windows(self, &node->inputs[0]->shape, output, &dnn_conv_of(op)->window);
+    return dnn_done_if(append_layer(self, node, &layer, op));
 }
 
 /* If `value` is the flattening of an image, in NCHW or NHWC order, makes that the layer's input
@@ -195,10 +197,11 @@ static void find_flattened_image(const dnn_lowering *self, const dnn_value *valu
     dnn_shape shape = {4, {1, image->channels, image->rows, image->width}};
     dnn_layout as_nchw = dnn_layout_ordered(&shape, dnn_order_image(4));
     dnn_layout as_nhwc = dnn_layout_plain(&shape);
-    bool has_one_tap_per_weight = image->channels == 1 && image->rows == 1;
+    bool is_one_row = image->rows == 1 || image->is_turned; /* either way, sums keep their order */
+    bool has_one_tap_per_weight = image->channels == 1 && is_one_row;
     if (dnn_layout_same_sequence(&operand->layout, &as_nchw)) {
         layer->input = has_one_tap_per_weight ? NULL : image;
-    } else if (image->rows > 1 && dnn_layout_same_sequence(&operand->layout, &as_nhwc)) {
+    } else if (!is_one_row && dnn_layout_same_sequence(&operand->layout, &as_nhwc)) {
         dnn_layout filters = layer->filters;
         dnn_shape by_pixel = {4, {layer->channels, image->rows, image->width, image->channels}};
         if (dnn_layout_reshape(&filters, &by_pixel)) {
@@ -225,8 +228,9 @@ static dnn_match lower_dense(dnn_lowering *self, const dnn_node *node)
         .channels = (int)output->dims[output->rank - 1],
         .weight_factor = dnn_node_float(node, "alpha", 1),
         .bias_factor = dnn_node_float(node, "beta", 1),
-        .input_arrangement = dnn_arrange(output->rank, flips_input ? flipped : dnn_order_plain()),
-        .output_arrangement = dnn_arrange(output->rank, dnn_order_plain()),
+        .input_arrangement =
+            dnn_arrange(self, &node->inputs[0]->shape, flips_input ? flipped : dnn_order_plain()),
+        .output_arrangement = dnn_arrange(self, output, dnn_order_plain()),
         .images = 1,
     };
     if (!flips_input)
@@ -257,6 +261,8 @@ static dnn_match lower_batch_norm(dnn_lowering *self, const dnn_node *node)
         dnn_data_in_memory(heap, DNN_FLOAT64, affine.channels, affine.scales, self->error);
     dnn_memory_data shifts = dnn_data_borrow(DNN_FLOAT64, affine.channels, affine.shifts);
     dnn_value weights = *node->inputs[1];
+    const dnn_shape *shape = &affine.input->shape;
+    dnn_arrangement arrangement = dnn_turned(self, dnn_arrange_image(shape->rank), shape);
     weights.constant = dnn_data_converted(heap, scales, DNN_FLOAT32, self->error);
     dnn_value bias = {.constant = &shifts.data};
     weighted_layer layer = {
@@ -266,8 +272,8 @@ static dnn_match lower_batch_norm(dnn_lowering *self, const dnn_node *node)
         .channels = (int)affine.channels,
         .weight_factor = 1,
         .bias_factor = 1,
-        .input_arrangement = dnn_arrange_image(affine.input->shape.rank),
-        .output_arrangement = dnn_arrange_image(affine.input->shape.rank),
+        .input_arrangement = arrangement,
+        .output_arrangement = arrangement,
         .images = 1,
     };
     dnn_op *op = dnn_new_op(self, &dnn_conv_family);

@@ -85,7 +85,7 @@ static dnn_match lower_unary(dnn_lowering *self, const dnn_node *node)
         dnn_node_unary(node, &function, self->error) &&
         dnn_read_activation(self, node, DNN_FUSE_UNIFORM, &activation, &is_activation) &&
         append_function(self, node, is_activation ? NULL : &function, activation,
-                        dnn_arrange_freely(self, node->inputs[0])));
+                        dnn_arrange_pointwise(self, node->inputs[0])));
 }
 
 /* Weights that bring two formats to a common unit: exact for powers of two, else to 30 bits. */
@@ -137,9 +137,13 @@ static bool try_integer_arithmetic(dnn_lowering *self, const dnn_node *node,
 static dnn_arrangement arrange_like_largest(const dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *result = node->outputs[0];
+    /* Slopes per channel can be fused only if the channels stay the channels. */
+    bool has_slopes = dnn_is_binary(node, DNN_BINARY_PRELU) ||
+                      dnn_is_binary(dnn_value_sole_reader(result), DNN_BINARY_PRELU);
     for (int i = 0; i < 2; i++) {
         if (!node->inputs[i]->constant && dnn_shape_equal(&node->inputs[i]->shape, &result->shape))
-            return dnn_arrange_freely(self, node->inputs[i]);
+            return has_slopes ? dnn_arrange_freely(self, node->inputs[i])
+                              : dnn_arrange_pointwise(self, node->inputs[i]);
     }
     return dnn_arrange_freely(self, result);
 }
@@ -188,7 +192,7 @@ static dnn_match lower_quantize(dnn_lowering *self, const dnn_node *node)
         .real = input, .activation = DNN_NO_ACTIVATION, .quantize_node = node};
     if (!dnn_read_format(self, node, &epilogue.format))
         return DNN_FAILED;
-    dnn_arrangement arrangement = dnn_arrange_freely(self, input);
+    dnn_arrangement arrangement = dnn_arrange_pointwise(self, input);
     if (dnn_is_quantized(self, input)) {
         if (operand->tensor->type == result->type &&
             operand->format.scale == epilogue.format.scale &&

@@ -201,9 +201,9 @@ static dnn_match lower_computed_conv(dnn_lowering *self, const dnn_node *node)
     const int64_t *weights = node->inputs[1]->shape.dims;
     product layer = {
         .op = dnn_new_op(self, &dnn_matmul_family),
-        .factors = {{*input, *input, dnn_arrange_image(input->rank)}},
+
         .shape = *output,
-        .arrangement = dnn_arrange_image(output->rank),
+
         .alpha = 1,
         .beta = 1,
         .channels = (int)output->dims[1],
@@ -216,6 +216,8 @@ static dnn_match lower_computed_conv(dnn_lowering *self, const dnn_node *node)
     conv->is_transposed = dnn_has_trait(node, DNN_IS_TRANSPOSED);
     if (!dnn_node_window(node, &conv->window, self->error))
         return DNN_FAILED;
+    layer.arrangement = dnn_arrange_windows(self, input, output, &conv->window);
+    layer.factors[0] = (factor){*input, *input, layer.arrangement};
     /* After the group come outputs and inputs, or for a transposed one inputs and outputs. */
     dnn_shape grouped = {5,
                          {conv->groups, weights[0] / conv->groups, weights[1], conv->window.y.size,

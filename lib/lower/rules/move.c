@@ -30,7 +30,7 @@ static dnn_arrangement arrange_for_joining(const dnn_lowering *self, const dnn_n
     dnn_arrangement arrangement = dnn_arrange_freely(self, model);
     int axis = dnn_node_axis(node, 1);
     if (model->shape.rank == 4 && axis == 1)
-        arrangement = dnn_arrange_image(4);
+        arrangement = dnn_turned(self, dnn_arrange_image(4), &model->shape);
     int position = 0;
     while (arrangement.order.axes[position] != axis)
         position++;

@@ -16,6 +16,7 @@ static bool append_in_floats(dnn_lowering *self, const dnn_node *node, dnn_op *o
 
 static dnn_match lower_lrn(dnn_lowering *self, const dnn_node *node)
 {
+    const dnn_shape *shape = &node->inputs[0]->shape;
     dnn_op *op = dnn_new_op(self, &dnn_lrn_family);
     if (!op)
         return DNN_FAILED;
@@ -23,18 +24,17 @@ static dnn_match lower_lrn(dnn_lowering *self, const dnn_node *node)
         (dnn_lrn){(int)dnn_node_int(node, "size", 1), dnn_node_float(node, "alpha", 1e-4F),
                   dnn_node_float(node, "beta", 0.75F), dnn_node_float(node, "bias", 1)};
     return dnn_done_if(
-        append_in_floats(self, node, op, dnn_arrange_image(node->inputs[0]->shape.rank)));
+        append_in_floats(self, node, op, dnn_turned(self, dnn_arrange_image(shape->rank), shape)));
 }
 
 static dnn_match lower_softmax(dnn_lowering *self, const dnn_node *node)
 {
-    int rank = node->inputs[0]->shape.rank;
-    dnn_order order = dnn_order_with_last(dnn_order_plain(), rank, dnn_node_axis(node, -1));
+    dnn_arrangement arrangement = dnn_arrange_along(self, node->inputs[0], dnn_node_axis(node, -1));
     dnn_op *op = dnn_new_op(self, &dnn_softmax_family);
     if (!op)
         return DNN_FAILED;
     dnn_softmax_of(op)->is_log = dnn_has_trait(node, DNN_IS_LOGARITHMIC);
-    return dnn_done_if(append_in_floats(self, node, op, dnn_arrange(rank, order)));
+    return dnn_done_if(append_in_floats(self, node, op, arrangement));
 }
 
 static float epsilon_of(const dnn_node *node)
@@ -42,15 +42,15 @@ static float epsilon_of(const dnn_node *node)
     return dnn_node_float(node, "epsilon", 1e-5F);
 }
 
-static dnn_tensor *append_channel_means(dnn_lowering *self, dnn_tensor *input)
+static dnn_tensor *append_channel_means(dnn_lowering *self, dnn_tensor *input, bool is_turned)
 {
     if (!input)
         return NULL;
     dnn_op *op = dnn_new_op(self, &dnn_pool_family);
     if (!op)
         return NULL;
-    *dnn_pooling_of(op) =
-        (dnn_pooling){dnn_window_of_size(input->rows, input->width), .kind = DNN_POOL_MEAN};
+    *dnn_pooling_of(op) = (dnn_pooling){dnn_window_of_size(input->rows, input->width),
+                                        .kind = DNN_POOL_MEAN, .is_turned = is_turned};
     op->inputs[0] = input;
     op->outputs[0] = dnn_new_floats(self, 1, 1, input->channels);
     return op->outputs[0] && dnn_append_op(self, op) ? op->outputs[0] : NULL;
@@ -61,12 +61,12 @@ static bool append_in_steps(dnn_lowering *self, const dnn_node *node, const bool
                             const dnn_value *scale, const dnn_value *shift)
 {
     const dnn_shape *shape = &node->inputs[0]->shape;
-    dnn_arrangement arrangement = dnn_arrange_to_pool(shape->rank, pooled);
+    dnn_arrangement arrangement = dnn_arrange_to_pool(self, shape, pooled);
     dnn_tensor *input = dnn_fetch_floats(self, node->inputs[0], arrangement);
-    dnn_tensor *mean = append_channel_means(self, input);
+    dnn_tensor *mean = append_channel_means(self, input, arrangement.is_turned);
     dnn_tensor *centred = dnn_append_binary(self, DNN_BINARY_SUB, input, mean);
-    dnn_tensor *spread =
-        append_channel_means(self, dnn_append_binary(self, DNN_BINARY_MUL, centred, centred));
+    dnn_tensor *spread = append_channel_means(
+        self, dnn_append_binary(self, DNN_BINARY_MUL, centred, centred), arrangement.is_turned);
     spread =
         dnn_append_binary(self, DNN_BINARY_ADD, spread, dnn_float_scalar(self, epsilon_of(node)));
     dnn_tensor *inverse = dnn_append_unary(self, DNN_UNARY_RECIPROCAL,
@@ -127,7 +127,7 @@ static dnn_match lower_layer_norm(dnn_lowering *self, const dnn_node *node)
     if (node->output_count > 1 || !is_shared(scale, &run) || !is_shared(shift, &run))
         return dnn_done_if(append_in_steps(self, node, pooled, scale, shift));
 
-    dnn_arrangement arrangement = dnn_arrange(shape->rank, dnn_order_plain());
+    dnn_arrangement arrangement = dnn_arrange(self, shape, dnn_order_plain());
     arrangement.first_channel_axis = first;
     arrangement.first_width_axis = dnn_min(arrangement.first_width_axis, first);
     dnn_op *op = dnn_new_op(self, &dnn_layer_norm_family);
@@ -184,7 +184,8 @@ static bool plan_integer_affine(dnn_lowering *self, const dnn_node *node, const 
 dnn_match dnn_lower_integer_affine(dnn_lowering *self, const dnn_node *node,
                                    const dnn_affine *affine)
 {
-    dnn_arrangement arrangement = dnn_arrange_image(affine->input->shape.rank);
+    const dnn_shape *shape = &affine->input->shape;
+    dnn_arrangement arrangement = dnn_turned(self, dnn_arrange_image(shape->rank), shape);
     dnn_op *op = dnn_new_op(self, &dnn_conv_family);
     if (!op)
         return DNN_FAILED;

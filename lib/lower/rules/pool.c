@@ -11,6 +11,7 @@ bool dnn_append_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const
     uint64_t taps = (uint64_t)pooling->window.y.size * (uint64_t)pooling->window.x.size;
     if (taps > INT32_MAX)
         return dnn_fail(self->error, "the window has more than 2^31 - 1 taps");
+    dnn_pooling_of(op)->is_turned = arrangement.is_turned;
     op->inputs[0] = dnn_fetch(self, input, arrangement);
     if (!op->inputs[0])
         return false;
@@ -43,7 +44,8 @@ bool dnn_append_pool(dnn_lowering *self, const dnn_node *node, dnn_op *op, const
 }
 
 /* The indices are kept as taps of the window, a byte each, which only MaxUnpool can read. */
-static bool append_indices(dnn_lowering *self, const dnn_node *node, const dnn_op *pool)
+static bool append_indices(dnn_lowering *self, const dnn_node *node, const dnn_op *pool,
+                           dnn_arrangement arrangement)
 {
     const dnn_value *indices = node->outputs[1];
     dnn_op *op = dnn_new_op(self, &dnn_pool_family);
@@ -56,8 +58,7 @@ static bool append_indices(dnn_lowering *self, const dnn_node *node, const dnn_o
         dnn_node_int(node, "storage_order", 0) != 0)
         return dnn_fail(self->error, "indices need storage_order 0 and at most 255 taps");
     dnn_pooling_of(op)->kind = DNN_POOL_ARGMAX;
-    op->outputs[0] = dnn_new_tensor(self, indices->name, DNN_UINT8, &indices->shape,
-                                    dnn_arrange_image(indices->shape.rank));
+    op->outputs[0] = dnn_new_tensor(self, indices->name, DNN_UINT8, &indices->shape, arrangement);
     dnn_operand_of(self, indices)->taps = op->outputs[0];
     return op->outputs[0] && dnn_append_per_image(self, op, indices->shape.dims[0], 0);
 }
@@ -71,10 +72,12 @@ static dnn_match lower_pool(dnn_lowering *self, const dnn_node *node)
     bool is_max = dnn_has_role(node, DNN_ROLE_MAX_POOL);
     dnn_pooling_of(op)->kind = is_max ? DNN_POOL_MAX : DNN_POOL_MEAN;
     dnn_pooling_of(op)->counts_padding = dnn_node_int(node, "count_include_pad", 0) != 0;
-    return dnn_done_if(
-        dnn_node_window(node, &dnn_pooling_of(op)->window, self->error) &&
-        dnn_append_pool(self, node, op, shape, dnn_arrange_image(shape->rank), shape->dims[0]) &&
-        (node->output_count == 1 || append_indices(self, node, op)));
+    dnn_window *window = &dnn_pooling_of(op)->window;
+    if (!dnn_node_window(node, window, self->error))
+        return DNN_FAILED;
+    dnn_arrangement arrangement = dnn_arrange_windows(self, &node->inputs[0]->shape, shape, window);
+    return dnn_done_if(dnn_append_pool(self, node, op, shape, arrangement, shape->dims[0]) &&
+                       (node->output_count == 1 || append_indices(self, node, op, arrangement)));
 }
 
 static dnn_match lower_unpool(dnn_lowering *self, const dnn_node *node)
@@ -89,14 +92,17 @@ static dnn_match lower_unpool(dnn_lowering *self, const dnn_node *node)
         !dnn_shape_equal(&indices->producer->inputs[0]->shape, &result->shape))
         return dnn_refuse(self,
                           "only the indices of a MaxPool between the same shapes are supported");
-    dnn_arrangement arrangement = dnn_arrange_image(result->shape.rank);
+    dnn_window *window = &dnn_pooling_of(op)->window;
+    if (!dnn_node_window(indices->producer, window, self->error))
+        return DNN_FAILED;
+    dnn_arrangement arrangement =
+        dnn_arrange_windows(self, &result->shape, &indices->shape, window);
     dnn_epilogue_nodes epilogue = {.real = result, .activation = DNN_NO_ACTIVATION};
     op->inputs[0] = dnn_fetch_floats(self, node->inputs[0], arrangement);
-    return dnn_done_if(
-        op->inputs[0] &&
-        dnn_node_window(indices->producer, &dnn_pooling_of(op)->window, self->error) &&
-        dnn_add_output(self, op, &epilogue, arrangement) &&
-        dnn_append_per_image(self, op, result->shape.dims[0], 0));
+    return dnn_done_if(op->inputs[0] &&
+
+                       dnn_add_output(self, op, &epilogue, arrangement) &&
+                       dnn_append_per_image(self, op, result->shape.dims[0], 0));
 }
 
 const dnn_rule dnn_pool_rules[] = {

@@ -44,13 +44,16 @@ static bool cover(dnn_lowering *self, const dnn_node *node, covering *pool)
         *window = dnn_window_of_size(1, (int)pool->terms);
         window->x.stride = window->x.size;
     } else if (input->rank == 4 && !reduced[0] && !reduced[1]) {
-        *arrangement = dnn_arrange_image(4);
+
         *window = dnn_window_of_size((int)(input->dims[2] / pool->kept.dims[2]),
                                      (int)(input->dims[3] / pool->kept.dims[3]));
+        *arrangement = dnn_arrange_windows(self, input, &pool->kept, window);
         pool->images = input->dims[0];
     } else {
-        *arrangement = dnn_arrange_to_pool(input->rank, reduced);
-        int64_t rows = arrangement->first_width_axis ? input->dims[arrangement->order.axes[0]] : 1;
+        *arrangement = dnn_arrange_to_pool(self, input, reduced);
+        int64_t rows = 1;
+        for (int i = 0; i < arrangement->first_width_axis; i++)
+            rows *= input->dims[arrangement->order.axes[i]];
         *window = dnn_window_of_size((int)rows, (int)(pool->terms / rows));
     }
     return true;
@@ -60,6 +63,7 @@ static dnn_tensor *append_covering(dnn_lowering *self, covering *pool, dnn_tenso
                                    dnn_type type)
 {
     dnn_op *op = pool->op;
+    dnn_pooling_of(op)->is_turned = pool->arrangement.is_turned;
     op->inputs[0] = terms;
     op->outputs[0] =
         terms ? dnn_new_tensor(self, self->layer, type, &pool->kept, pool->arrangement) : NULL;

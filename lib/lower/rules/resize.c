@@ -194,6 +194,11 @@ static dnn_match lower_blending(dnn_lowering *self, const dnn_node *node)
     plan.x = direction_of(node, scales, plan.arrangement.order.axes[rank - 2]);
     if (rank == 4)
         plan.y = direction_of(node, scales, plan.arrangement.order.axes[1]);
+    bool keeps_one_row = plan.y.input == 1 && plan.y.output == 1;
+    if (keeps_one_row)
+        plan.arrangement = dnn_turned(self, plan.arrangement, &input->shape);
+    if (plan.arrangement.is_turned)
+        plan = (resizing){node, plan.arrangement, .y = plan.x, .x = plan.y};
     bool smooths = dnn_node_int(node, "antialias", 0) && (plan.y.scale < 1 || plan.x.scale < 1);
     if (!is_cubic(node) && !smooths)
         return dnn_done_if(append_bilinear(self, &plan));

@@ -12,7 +12,7 @@ static dnn_arrangement arrange_like_an_input(const dnn_lowering *self, const dnn
         if (!input->constant && dnn_shape_equal(&input->shape, &model->shape))
             model = input;
     }
-    return dnn_arrange_freely(self, model);
+    return dnn_arrange_pointwise(self, model);
 }
 
 static dnn_match lower_where(dnn_lowering *self, const dnn_node *node)
@@ -39,9 +39,7 @@ static dnn_match lower_top_k(dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *input = node->inputs[0];
     const dnn_value *values = node->outputs[0];
-    int rank = input->shape.rank;
-    dnn_order order = dnn_order_with_last(dnn_order_plain(), rank, dnn_node_axis(node, -1));
-    dnn_arrangement arrangement = dnn_arrange(rank, order);
+    dnn_arrangement arrangement = dnn_arrange_along(self, input, dnn_node_axis(node, -1));
     dnn_op *op = dnn_new_op(self, &dnn_top_k_family);
     if (!op)
         return DNN_FAILED;

@@ -3,14 +3,15 @@
 #include "common/advice.h"
 #include "common/model.h"
 
-enum { FORMAT_C, FORMAT_PIPECNN };
+enum { FORMAT_C, FORMAT_PIPECNN, FORMAT_RTL };
 
 static dnn_emit_options options;
 static int format, cpu = -1, design = -1, channel_multiple;
+static int memory_format = -1, layout = -1, word_bits;
 static bool as_json;
 
 static const cli_option OPTIONS[] = {
-    {"format", "c|pipecnn", cli_parse_choice, &format, "what to write (default: c)", 0},
+    {"format", "c|pipecnn|rtl", cli_parse_choice, &format, "what to write (default: c)", 0},
     {"name", "NAME", cli_parse_text, &options.name, "of the files and symbols (default: net)", 0},
     {"cpu", "generic|cortex-m0|cortex-m3|cortex-m4|cortex-m7|cortex-m55", cli_parse_choice, &cpu,
      "the core to tune for (default: generic)", 0},
@@ -21,16 +22,23 @@ static const cli_option OPTIONS[] = {
      "for PipeCNN: of VEC_SIZE and LANE_NUM (default: 16)", 0},
     {"design", "392692b|116eb73|qwik", cli_parse_choice, &design,
      "which PipeCNN (default: 392692b)", 0},
+    {"memory-format", "hex|coe|mif", cli_parse_choice, &memory_format,
+     "for RTL: of the files (default: hex, for $readmemh)", 0},
+    {"word-bits", "N", cli_parse_count, &word_bits,
+     "for RTL: pack words of N bits (default: one element each)", 0},
+    {"layout", "nchw|nhwc", cli_parse_choice, &layout,
+     "for RTL: of tensors and filters (default: nhwc)", 0},
     {0},
 };
 
 static const cli_tool TOOL = {
     "dnn-emit",
     "-o DIR [MODEL] [INPUT]...",
-    "Write a quantized model as standalone C, or for PipeCNN.",
+    "Write a quantized model as standalone C, or for an FPGA.",
     "  dnn-emit kws.tflite --cpu cortex-m4 --name kws --smallest -o kws\n"
     "  dnn-quantize net.onnx photos/ | dnn-emit - cat.png --self-test -o net\n"
-    "  dnn-emit net8.onnx cat.png --format pipecnn -o data\n",
+    "  dnn-emit net8.onnx cat.png --format pipecnn -o data\n"
+    "  dnn-emit net8.onnx cat.png --format rtl --word-bits 64 -o memories\n",
     "DIR",
     "write the files to DIR, whose parent must exist",
     {OPTIONS, cli_plan_options, cli_model_options},
@@ -47,12 +55,14 @@ static void settle_options(int operand_count)
         cli_usage_error("needs a folder for its files: give -o DIR");
     bool has_c_options =
         options.name || cpu >= 0 || options.has_self_test || as_json || cli_given_plan();
-    if (format == FORMAT_PIPECNN && has_c_options)
+    if (format != FORMAT_C && has_c_options)
         cli_usage_error("--name, --cpu, --self-test, --json and plan options are for --format c");
-    if (format == FORMAT_C && channel_multiple > 0)
+    if (format != FORMAT_PIPECNN && channel_multiple > 0)
         cli_usage_error("--channel-multiple is for --format pipecnn");
     if (format != FORMAT_PIPECNN && design >= 0)
         cli_usage_error("--design is for --format pipecnn");
+    if (format != FORMAT_RTL && (memory_format >= 0 || word_bits > 0 || layout >= 0))
+        cli_usage_error("--memory-format, --word-bits and --layout are for --format rtl");
     if (format == FORMAT_C && operand_count > 1 && !options.has_self_test)
         cli_usage_error("takes an input only with --self-test");
     options.plan = cli_given_plan();
@@ -61,6 +71,28 @@ static void settle_options(int operand_count)
     if (cpu >= 0 && options.plan && options.plan->target != DNN_TARGET_HOST &&
         options.plan->target != options.cpu)
         cli_usage_error("--cpu and --target differ");
+}
+
+static bool emit(const dnn_model *model, dnn_emit_figures *figures, dnn_error *error)
+{
+    if (format == FORMAT_PIPECNN) {
+        dnn_pipecnn_options pipecnn = {
+            .channel_multiple = channel_multiple,
+            .inputs = options.inputs,
+            .design = design < 0 ? DNN_PIPECNN_392692B : (dnn_pipecnn_design)design,
+        };
+        return dnn_model_emit_pipecnn(model, &pipecnn, cli_output_path(), error);
+    }
+    if (format == FORMAT_RTL) {
+        dnn_rtl_options rtl = {
+            .memory_format = memory_format < 0 ? DNN_MEMORY_HEX : (dnn_memory_format)memory_format,
+            .word_bits = word_bits,
+            .layout = (dnn_image_layout)(DNN_LAYOUT_NCHW + layout),
+            .inputs = options.inputs,
+        };
+        return dnn_model_emit_rtl(model, &rtl, cli_output_path(), error);
+    }
+    return dnn_model_emit(model, &options, cli_output_path(), figures, error);
 }
 
 int main(int argc, char **argv)
@@ -73,19 +105,11 @@ int main(int argc, char **argv)
     dnn_model *model =
         options.inputs || count <= 1 ? cli_open_model(operands, count, options.inputs, true) : NULL;
     dnn_emit_figures figures = {0};
-    dnn_pipecnn_options pipecnn = {
-        .channel_multiple = channel_multiple,
-        .inputs = options.inputs,
-        .design = design < 0 ? DNN_PIPECNN_392692B : (dnn_pipecnn_design)design,
-    };
-    bool ok =
-        model && dnn_model_fold(model, false, error) &&
-        (format == FORMAT_C ? dnn_model_emit(model, &options, cli_output_path(), &figures, error)
-                            : dnn_model_emit_pipecnn(model, &pipecnn, cli_output_path(), error));
+    bool ok = model && dnn_model_fold(model, false, error) && emit(model, &figures, error);
     dnn_model_close(model);
     dnn_inputs_close(options.inputs);
     cli_name_flags(error->message, &QUANTIZER);
-    if (format == FORMAT_PIPECNN)
+    if (format != FORMAT_C)
         return cli_finish(ok);
     if (ok && !cli_meets_budget(&figures.plan))
         return CLI_CHECK_FAILED;

@@ -2,7 +2,7 @@ dnn-emit(1)
 
 # NAME
 
-dnn-emit - write a quantized model as standalone C, or for PipeCNN
+dnn-emit - write a quantized model as standalone C, or for an FPGA
 
 # SYNOPSIS
 
@@ -19,7 +19,8 @@ The conversions from and to floats and a trailing float softmax are left out,
 with a note. Any other layer that needs floats is refused by name; *--from* and
 *--to* cut it off.
 
-*--format pipecnn* writes files for an FPGA instead; see *dnn-pipecnn*(7).
+*--format pipecnn* writes files for that FPGA design instead, and *--format rtl*
+for any other; see *dnn-pipecnn*(7) and *dnn-rtl*(7).
 
 # FILES
 
@@ -100,7 +101,7 @@ supplies long multiplication and division.
 	Starts the names of files, functions and, in upper case, macros. The default
 	is net.
 
-*--format* c|pipecnn
+*--format* c|pipecnn|rtl
 	What to write.
 
 *--channel-multiple* _N_
@@ -108,6 +109,16 @@ supplies long multiplication and division.
 
 *--design* 392692b|116eb73|qwik
 	For PipeCNN: its version; 392692b by default.
+
+*--memory-format* hex|coe|mif
+	For RTL: files for $readmemh (the default), for Xilinx's tools or for Intel's.
+
+*--word-bits* _N_
+	For RTL: the width of a memory's words, up to 4096. By default a word holds one
+	element.
+
+*--layout* nchw|nhwc
+	For RTL: the order of images and filters; nhwc by default.
 
 *--self-test*
 	Adds *uint32_t net_self_test(void \*arena)*, which runs the first sample of

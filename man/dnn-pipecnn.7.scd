@@ -209,4 +209,4 @@ reader and arithmetic.
 # SEE ALSO
 
 *dnn-fold*(1), *dnn-quantize*(1), *dnn-emit*(1), *dnn-diff*(1), *dnn-decode*(1),
-*dnn-fixed-point*(7)
+*dnn-fixed-point*(7), *dnn-rtl*(7)

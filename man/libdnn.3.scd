@@ -20,7 +20,7 @@ dnn/model.h     open, fold and write models
 dnn/plan.h      plan their memory
 dnn/run.h       run them, on files or on arrays in memory
 dnn/quantize.h  profile and quantize them
-dnn/emit.h      write them as C or for PipeCNN
+dnn/emit.h      write them as C, for PipeCNN or as memory files
 dnn/decode.h    outputs to classes, boxes and masks
 dnn/diff.h      compare tensors
 dnn/inputs.h    arrays, images, folders and pipes to read from

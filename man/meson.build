@@ -12,6 +12,7 @@ pages = [
   'dnn-opencl.7',
   'dnn-operators.7',
   'dnn-pipecnn.7',
+  'dnn-rtl.7',
   'dnn-tools.7',
   'libdnn.3',
 ]

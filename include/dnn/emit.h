@@ -1,7 +1,8 @@
-/* A quantized model as standalone source code. */
+/* A quantized model as standalone source code, or as files for an FPGA. */
 #ifndef DNN_EMIT_H
 #define DNN_EMIT_H
 
+#include "dnn/diff.h"
 #include "dnn/inputs.h"
 #include "dnn/plan.h"
 
@@ -46,6 +47,26 @@ bool dnn_model_rewrite_for_pipecnn(dnn_model *model, dnn_error *error);
  * may be NULL. */
 bool dnn_model_emit_pipecnn(const dnn_model *model, const dnn_pipecnn_options *options,
                             const char *folder, dnn_error *error);
+
+typedef enum dnn_memory_format {
+    DNN_MEMORY_HEX, /* for Verilog's $readmemh */
+    DNN_MEMORY_COE, /* Xilinx's */
+    DNN_MEMORY_MIF, /* Intel's */
+} dnn_memory_format;
+
+enum { DNN_MAX_WORD_BITS = 4096 };
+
+typedef struct dnn_rtl_options {
+    dnn_memory_format memory_format;
+    int word_bits;           /* a word holds as many elements as fit; by default, one */
+    dnn_image_layout layout; /* of tensors and filters; NHWC by default */
+    dnn_inputs *inputs;      /* the golden tensors are the first sample's; by default, noise's */
+} dnn_rtl_options;
+
+/* Writes each layer's integers and golden tensors as memory files, with a manifest, into a folder;
+ * or on a failure nothing. Fold the model first. `options` may be NULL. */
+bool dnn_model_emit_rtl(const dnn_model *model, const dnn_rtl_options *options, const char *folder,
+                        dnn_error *error);
 
 /* Writes the figures as columns under a header, or as JSON. */
 bool dnn_emit_report(const dnn_emit_figures *figures, bool as_json, dnn_output *output,

@@ -24,6 +24,14 @@ bool dnn_model_emit_pipecnn(const dnn_model *model, const dnn_pipecnn_options *o
     return dnn_export_pipecnn(&model->graph, &given, folder, error);
 }
 
+bool dnn_model_emit_rtl(const dnn_model *model, const dnn_rtl_options *options, const char *folder,
+                        dnn_error *error)
+{
+    DNN_USE_C_LOCALE;
+    dnn_rtl_options given = options ? *options : (dnn_rtl_options){0};
+    return dnn_export_rtl(&model->graph, &given, folder, error);
+}
+
 bool dnn_emit_report(const dnn_emit_figures *figures, bool as_json, dnn_output *output,
                      dnn_error *error)
 {

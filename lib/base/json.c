@@ -36,3 +36,30 @@ char *dnn_json_dump(const json_t *json, size_t flags)
     free(text);
     return NULL;
 }
+
+bool dnn_json_store(json_t *json, FILE *out, dnn_error *error)
+{
+    char *text = dnn_json_dump(json, DNN_JSON_STORED | JSON_INDENT(1));
+    json_decref(json);
+    if (!text)
+        return dnn_fail(error, "out of memory");
+    fprintf(out, "%s\n", text);
+    free(text);
+    return true;
+}
+
+json_t *dnn_json_append(json_t *list, json_t *item)
+{
+    if (json_array_append_new(list, item) == 0)
+        return list;
+    json_decref(list);
+    return NULL;
+}
+
+json_t *dnn_json_integers(const int64_t *numbers, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        list = dnn_json_append(list, json_integer(numbers[i]));
+    return list;
+}

@@ -14,6 +14,9 @@ bool dnn_firmware_report(const dnn_emit_figures *figures, bool as_json, dnn_outp
 bool dnn_export_pipecnn(const dnn_graph *graph, const dnn_pipecnn_options *options,
                         const char *folder, dnn_error *error);
 
+bool dnn_export_rtl(const dnn_graph *graph, const dnn_rtl_options *options, const char *folder,
+                    dnn_error *error);
+
 bool dnn_prepare_for_pipecnn(dnn_graph *graph, dnn_error *error);
 
 /* The first sample, in memory: the data for each of the graph's inputs. NULL after a failure. */

@@ -8,6 +8,13 @@ sources += files(
   'pipecnn/read.c',
   'pipecnn/run.c',
   'pipecnn/write.c',
+  'rtl/check.c',
+  'rtl/filters.c',
+  'rtl/golden.c',
+  'rtl/memory.c',
+  'rtl/nodes.c',
+  'rtl/read.c',
+  'rtl/write.c',
   'sample.c',
   'trial.c',
 )

@@ -1,20 +1,9 @@
 /* buffers.json. */
-#include <stdlib.h>
-
 #include "base/json.h"
 #include "base/text.h"
 #include "io/board.h"
 
 enum { VERSION = 1, MOST_SIZE = 255, MOST_CHANNELS = UINT16_MAX, MOST_FRAC_BITS = 127 };
-
-/* Takes over `list`, and returns it with the item, or NULL. */
-static json_t *append(json_t *list, json_t *item)
-{
-    if (json_array_append_new(list, item) == 0)
-        return list;
-    json_decref(list);
-    return NULL;
-}
 
 /* A name that JSON cannot hold is left out, as a dump's index does. */
 static const char *storable(const char *name)
@@ -26,7 +15,7 @@ static json_t *describe_layer(const dnn_board_layer *layer)
 {
     json_t *padding = json_array();
     for (int i = 0; i < layer->padding_count; i++)
-        padding = append(padding, json_integer(layer->padding[i]));
+        padding = dnn_json_append(padding, json_integer(layer->padding[i]));
     return json_pack("{s:s, s:s?, s:i, s:i, s:i, s:i, s:i, s:i, s:o}", "name",
                      storable(layer->name) ? layer->name : "?", "tensor", storable(layer->tensor),
                      "buffer", layer->buffer, "parts", layer->parts, "channels", layer->channels,
@@ -38,20 +27,14 @@ bool dnn_board_write_index(const dnn_board_index *index, FILE *out, dnn_error *e
 {
     json_t *layers = json_array();
     for (int i = 0; i < index->count; i++)
-        layers = append(layers, describe_layer(&index->layers[i]));
+        layers = dnn_json_append(layers, describe_layer(&index->layers[i]));
     json_t *order = json_array();
     size_t count = index->output_order ? dnn_board_count(&index->layers[index->count - 1]) : 0;
     for (size_t i = 0; i < count; i++)
-        order = append(order, json_integer(index->output_order[i]));
+        order = dnn_json_append(order, json_integer(index->output_order[i]));
     json_t *json = json_pack("{s:i, s:o, s:s?, s:o}", "version", VERSION, "layers", layers,
                              "output", storable(index->output), "output_order", order);
-    char *text = dnn_json_dump(json, DNN_JSON_STORED | JSON_INDENT(1));
-    json_decref(json);
-    if (!text)
-        return dnn_fail(error, "out of memory");
-    fprintf(out, "%s\n", text);
-    free(text);
-    return true;
+    return dnn_json_store(json, out, error);
 }
 
 static bool read_number(const json_t *json, const char *what, int least, int most, int *number,

@@ -22,17 +22,24 @@ static bool is_portable(char letter)
     return (unsigned char)letter < 128 && (isalnum(letter) || strchr("._-", letter));
 }
 
-const char *dnn_dump_file_name(dnn_heap *heap, int number, int count, const char *layer,
-                               dnn_error *error)
+const char *dnn_numbered_name(dnn_heap *heap, int number, int count, const char *layer,
+                              dnn_error *error)
 {
     int digits = dnn_max(snprintf(NULL, 0, "%d", count - 1), LEAST_DIGITS);
     char *name =
-        dnn_heap_printf(heap, error, "%0*d-%.*s.npy", digits, number, (int)LONGEST_STEM, layer);
+        dnn_heap_printf(heap, error, "%0*d-%.*s", digits, number, (int)LONGEST_STEM, layer);
     for (char *at = name; at && *at; at++) {
         if (!is_portable(*at))
             *at = '_';
     }
     return name;
+}
+
+const char *dnn_dump_file_name(dnn_heap *heap, int number, int count, const char *layer,
+                               dnn_error *error)
+{
+    const char *stem = dnn_numbered_name(heap, number, count, layer, error);
+    return stem ? dnn_heap_printf(heap, error, "%s.npy", stem) : NULL;
 }
 
 static bool is_dump_file_name(const char *name)
@@ -103,10 +110,7 @@ static json_t *describe_layers(const dnn_dump_index *index)
         json_t *json = json_pack("{sssssssfsi}", "name", name, "file", layer->file, "layout",
                                  layer->has_moved_channels ? "nhwc" : "model", "scale",
                                  layer->scale, "zero_point", layer->zero_point);
-        if (json_array_append_new(layers, json) != 0) {
-            json_decref(layers);
-            return NULL;
-        }
+        layers = dnn_json_append(layers, json);
     }
     return layers;
 }
@@ -115,14 +119,12 @@ dnn_output *dnn_dump_write_index(const char *folder, const dnn_dump_index *index
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, INDEX_PATH, folder);
+    dnn_output *output = dnn_output_open(path, error);
+    if (!output)
+        return NULL;
     json_t *json = json_pack("{siso}", "version", VERSION, "layers", describe_layers(index));
-    char *text = dnn_json_dump(json, DNN_JSON_STORED | JSON_INDENT(1));
-    json_decref(json);
-    if (!text)
-        dnn_error_set(error, "out of memory");
-    dnn_output *output = text ? dnn_output_open(path, error) : NULL;
-    if (output)
-        fprintf(dnn_output_stream(output), "%s\n", text);
-    free(text);
-    return output;
+    if (dnn_json_store(json, dnn_output_stream(output), error))
+        return output;
+    dnn_output_abandon(output);
+    return NULL;
 }

@@ -19,6 +19,10 @@ typedef struct dnn_dump_index {
 } dnn_dump_index;
 
 /* A plain file name that sorts by `number`, of `count` in all, whatever the layer's name holds. */
+const char *dnn_numbered_name(dnn_heap *heap, int number, int count, const char *layer,
+                              dnn_error *error);
+
+/* The same with the extension of a dump's files. */
 const char *dnn_dump_file_name(dnn_heap *heap, int number, int count, const char *layer,
                                dnn_error *error);
 

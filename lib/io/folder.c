@@ -11,8 +11,11 @@
 static bool make_folder(dnn_folder *folder, const char *path, size_t length, dnn_error *error)
 {
     const char *name = dnn_heap_printf(&folder->heap, error, "%.*s", (int)length, path);
-    if (!name)
+    const char **made = dnn_heap_extend(&folder->heap, (void *)folder->made, folder->made_count,
+                                        sizeof name, error);
+    if (!name || !made)
         return false;
+    folder->made = made;
     if (mkdir(name, 0777) == 0)
         folder->made[folder->made_count++] = name;
     else if (errno != EEXIST)
@@ -27,11 +30,11 @@ FILE *dnn_folder_add(dnn_folder *folder, dnn_error *error, const char *format, .
     va_start(arguments, format);
     vsnprintf(name, sizeof name, format, arguments);
     va_end(arguments);
-    if (folder->file_count == DNN_MAX_FOLDER_FILES ||
-        folder->made_count + 2 > DNN_MAX_FOLDER_FILES) {
-        dnn_error_set(error, "%s: too many files", folder->path);
+    dnn_output **files = dnn_heap_extend(&folder->heap, (void *)folder->files, folder->file_count,
+                                         sizeof(dnn_output *), error);
+    if (!files)
         return NULL;
-    }
+    folder->files = files;
     const char *path = dnn_heap_printf(&folder->heap, error, "%s/%s", folder->path, name);
     if (!path || !make_folder(folder, path, strlen(folder->path), error) ||
         !make_folder(folder, path, (size_t)(strrchr(path, '/') - path), error))
@@ -43,11 +46,21 @@ FILE *dnn_folder_add(dnn_folder *folder, dnn_error *error, const char *format, .
     return dnn_output_stream(file);
 }
 
+bool dnn_folder_finish_file(dnn_folder *folder, dnn_error *error)
+{
+    if (!folder->holds_interrupts)
+        folder->interrupts = dnn_interrupts_hold();
+    folder->holds_interrupts = true;
+    return dnn_output_stage(folder->files[folder->file_count - 1], error);
+}
+
 bool dnn_folder_close(dnn_folder *folder, bool ok, dnn_error *error)
 {
     ok = dnn_outputs_commit(folder->files, folder->file_count, ok, error);
     while (!ok && folder->made_count > 0)
         rmdir(folder->made[--folder->made_count]);
+    if (folder->holds_interrupts)
+        dnn_interrupts_restore(&folder->interrupts);
     dnn_heap_release(&folder->heap);
     *folder = (dnn_folder){0};
     return ok;

@@ -53,6 +53,7 @@ COMMANDS = {
     "diff": f"dnn-diff {KEPT}/dump {KEPT}/dump -o out/a",
     "emit": f"dnn-emit {KEPT}/shift.onnx --cpu cortex-m4 --self-test -o out",
     "pipecnn": f"dnn-emit {KEPT}/pipecnn.onnx {KEPT}/input.npy --format pipecnn -o out",
+    "rtl": f"dnn-emit {KEPT}/affine.onnx {KEPT}/input.npy --format rtl -o out",
     "rewrite": "dnn-fold leaky.onnx --for pipecnn -o out/a",
     "board-diff": f"dnn-diff data/golden.dat golden {BOARD} -o out/a",
     "board-classes": f"dnn-decode {KEPT}/pipecnn.onnx data/golden.dat {BOARD} -o out/a",

@@ -200,7 +200,7 @@ in a channel:
 
 - LeNet and YOLO-LITE, with their trained weights;
 - AlexNet without LRN, and tiny-yolo-voc at 224x224, with random weights;
-- 20 seeded chains of random layers;
+- 20 seeded chains of random layers, of which qwik can express 19;
 - on qwik alone, tiny-yolo-voc at 416x416.
 
 The test suite runs the files on a model of its own of each version's buffers,

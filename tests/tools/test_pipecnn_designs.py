@@ -166,12 +166,15 @@ def test_the_header_stops_a_build_that_does_not_suit():
 
 def test_what_a_design_cannot_run_is_refused():
     quantize_chain((1, 256, 256), ((2, 1, 1, 1), {}), None)
-    assert "above 255 in 'conv0'" in refusal(EMIT)
+    assert refusal(EMIT).endswith("255 in 'conv0', 'maxpool1'; --design qwik takes the model")
     assert_runs_as_the_model(export_for("qwik"))
     quantize_chain((1, 256, 256), ((2, 1, 1, 1), {}))
+    assert "--design" not in refusal(EMIT)
     assert "'conv0': PipeCNN writes no map wider" in refusal(f"{EMIT} --design qwik")
     quantize_chain((1, 5, 3), ((2, 1, 3, 3), {}))
-    assert "'conv0': the reader of qwik" in refusal(f"{EMIT} --design qwik")
+    assert re.search(
+        "'conv0': the reader of qwik.*--design 392692b", refusal(f"{EMIT} --design qwik")
+    )
     assert_runs_as_the_model(export_for("392692b"))
     assert "--format pipecnn" in refusal("dnn-emit fixed.onnx --design qwik -o out")
 

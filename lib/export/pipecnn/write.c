@@ -111,6 +111,33 @@ static bool run_image(exporter *self)
     return self->golden != NULL;
 }
 
+static bool read_and_fit(const dnn_graph *graph, dnn_heap *heap, dnn_pipecnn_network *network,
+                         dnn_error *error)
+{
+    return dnn_pipecnn_check(graph, network->variant, error) &&
+           dnn_pipecnn_read(graph, heap, network, error) && dnn_pipecnn_fit(network, heap, error);
+}
+
+/* Adds to a refusal the name of another version that takes the graph, if there is one. */
+static void suggest_design(const dnn_graph *graph, const dnn_pipecnn_variant *refusing,
+                           dnn_error *error)
+{
+    for (int design = 0; dnn_pipecnn_variant_of((dnn_pipecnn_design)design); design++) {
+        dnn_pipecnn_network network = {.variant =
+                                           dnn_pipecnn_variant_of((dnn_pipecnn_design)design)};
+        dnn_heap heap = {0};
+        dnn_error ignored = {0};
+        bool fits = network.variant != refusing && read_and_fit(graph, &heap, &network, &ignored);
+        dnn_heap_release(&heap);
+        if (fits) {
+            dnn_error refusal = *error;
+            dnn_error_set(error, "%s; `design` %s takes the model", refusal.message,
+                          network.variant->name);
+            return;
+        }
+    }
+}
+
 bool dnn_export_pipecnn(const dnn_graph *graph, const dnn_pipecnn_options *options,
                         const char *folder, dnn_error *error)
 {
@@ -121,9 +148,9 @@ bool dnn_export_pipecnn(const dnn_graph *graph, const dnn_pipecnn_options *optio
         options->channel_multiple > 0 ? options->channel_multiple : DEFAULT_MULTIPLE;
     if (!network->variant)
         return dnn_fail_as(error, DNN_ERROR_OPTIONS, "no such `design`");
-    bool ok = dnn_pipecnn_check(graph, network->variant, error) &&
-              dnn_pipecnn_read(graph, &self.heap, network, error) &&
-              dnn_pipecnn_fit(network, &self.heap, error);
+    bool ok = read_and_fit(graph, &self.heap, network, error);
+    if (!ok)
+        suggest_design(graph, network->variant, error);
     ok = dnn_export_locate(graph, ok, error) && make_image(&self, options->inputs) &&
          dnn_pipecnn_lay_out(network, &self.image, &self.heap, error) &&
          dnn_export_locate(graph, dnn_pipecnn_measure(network, &self.needs, error), error) &&

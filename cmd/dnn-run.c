@@ -4,6 +4,7 @@
 #include "common/model.h"
 
 static dnn_run_options options;
+static int reset_state;
 static bool skips_folding, lists_devices;
 static const char *names_path, *stats_path;
 
@@ -17,6 +18,8 @@ static const cli_option OPTIONS[] = {
     {"stats", "FILE", cli_parse_text, &stats_path, "write memory and times as JSON", 0},
     {"max-rss", "SIZE", cli_parse_size, &options.max_rss,
      "keep peak memory within SIZE, else status 1", 0},
+    {"reset-state", "file|sample|never", cli_parse_choice, &reset_state,
+     "when a model's state starts anew (default: file)", 0},
     {"no-fold", NULL, cli_parse_flag, &skips_folding, "run the model's layers as they are", 0},
     {"list-devices", NULL, cli_parse_flag, &lists_devices, "list the OpenCL devices, and exit", 0},
     {0},
@@ -98,6 +101,7 @@ int main(int argc, char **argv)
     cli_will_write("--stats", stats_path, NULL);
     cli_choose_backend(&options);
     options.plan = cli_given_plan();
+    options.reset_state = (dnn_state_reset_rule)reset_state;
     dnn_inputs *inputs = cli_open_inputs(operands, count);
     dnn_model *model = inputs ? cli_open_model(operands, count, inputs, true) : NULL;
     bool fits = true;

@@ -129,6 +129,11 @@ What ONNX cannot say is in the model's metadata_props.
 	A JSON object with, for each equalised tensor, a gain per channel. The tensor
 	holds the float model's values times these.
 
+*dnn.state*
+	JSON, by input name: the output whose value it takes for the next pass, and
+	start, the value of its elements in the first. To any other reader, both are
+	ordinary inputs and outputs.
+
 *dnn.plan*
 	See below.
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_SHAPES = 64 };
+enum { MAX_SHAPES = 64, MAX_STATES = 256 };
 
 typedef struct triple {
     float values[3];
@@ -16,6 +16,7 @@ typedef struct triple {
 
 static dnn_model_options model;
 static dnn_named_shape shapes[MAX_SHAPES];
+static dnn_state_pair states[MAX_STATES];
 static cli_list from, to;
 static triple mean, std;
 static int darknet_rule, resize = -1;
@@ -46,6 +47,19 @@ static const char *parse_shape(const cli_option *option, char *argument)
     return NULL;
 }
 
+static const char *parse_state(const cli_option *option, char *argument)
+{
+    (void)option;
+    char *equals = strchr(argument, '=');
+    if (model.state_count == MAX_STATES)
+        return "given fewer times";
+    if (!equals || equals == argument || !equals[1])
+        return "like OUTPUT=INPUT";
+    *equals = '\0';
+    states[model.state_count++] = (dnn_state_pair){.output = argument, .input = equals + 1};
+    return NULL;
+}
+
 static const char *parse_triple(const cli_option *option, char *argument)
 {
     triple *target = option->target;
@@ -71,6 +85,8 @@ const cli_option cli_model_options[] = {
     {"shape", "[NAME=]1x3x224x224", parse_shape, NULL, "set an input's shape", 0},
     {"from", "TENSOR", cli_parse_list, &from, "make TENSOR an input; repeatable", 0},
     {"to", "TENSOR", cli_parse_list, &to, "make TENSOR an output; repeatable", 0},
+    {"state", "OUTPUT=INPUT", parse_state, NULL,
+     "hand an output back as the next input; repeatable", 0},
     {"mean", "R,G,B", parse_triple, &mean, "images become (pixel - mean) / std", 0},
     {"std", "R,G,B", parse_triple, &std, "see --mean; pixels run from 0 to 255", 0},
     {"bgr", NULL, cli_parse_flag, &model.bgr, "the model takes blue first", 0},
@@ -184,6 +200,7 @@ dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool n
     options.random_weights = model.random_weights || (!needs_weights && !model.weights);
     options.darknet_cpu_batch_norm = darknet_rule == 1;
     options.shapes = shapes;
+    options.states = states;
     options.from = from.items;
     options.from_count = from.count;
     options.to = to.items;

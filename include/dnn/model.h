@@ -22,6 +22,11 @@ typedef struct dnn_named_shape {
     dnn_shape shape;
 } dnn_named_shape;
 
+/* The input starts at zero, and then takes the value that the output had in the pass before. */
+typedef struct dnn_state_pair {
+    const char *output, *input;
+} dnn_state_pair;
+
 typedef struct dnn_model_options {
     const char *weights; /* Caffe's or Darknet's second file; by default the sibling */
     bool random_weights;
@@ -40,6 +45,9 @@ typedef struct dnn_model_options {
     const char *labels; /* a file with one class a line */
 
     int opset; /* for dnn_model_write: 13 to 29; by default 19, or higher if the model needs it */
+
+    const dnn_state_pair *states; /* stored in the model */
+    int state_count;
 } dnn_model_options;
 
 /* "-" is standard input; the format is recognised by content; `options` may be NULL. Weights
@@ -66,6 +74,7 @@ typedef struct dnn_port_info {
     dnn_shape shape;
 } dnn_port_info;
 
+/* The inputs and outputs of the model's state are left out. */
 int dnn_model_input_count(const dnn_model *model);
 int dnn_model_output_count(const dnn_model *model);
 dnn_port_info dnn_model_input(const dnn_model *model, int index);

@@ -12,6 +12,12 @@ typedef enum dnn_backend_kind {
     DNN_BACKEND_OPENCL,    /* always runs a plan for DNN_TARGET_DEVICE */
 } dnn_backend_kind;
 
+typedef enum dnn_state_reset_rule {
+    DNN_RESET_EACH_FILE, /* a pipe is one file */
+    DNN_RESET_EACH_SAMPLE,
+    DNN_RESET_NEVER,
+} dnn_state_reset_rule;
+
 typedef struct dnn_run_options {
     const dnn_plan_options *plan; /* by default, the model's stored plan or else the default one */
     dnn_backend_kind backend;
@@ -29,6 +35,7 @@ typedef struct dnn_run_options {
     int repeat;        /* passes per sample, for timing */
     dnn_output *names; /* gets each sample's source, one a line */
     const char *dump;  /* a folder that gets an array per layer, with all the samples */
+    dnn_state_reset_rule reset_state;
 } dnn_run_options;
 
 typedef struct dnn_run_stats {
@@ -40,6 +47,7 @@ typedef struct dnn_run_stats {
     uint64_t passes;
     double load_ms; /* opening and folding the model, and creating the runner */
     double min_latency_ms, median_latency_ms, max_latency_ms;
+    uint64_t state_bytes;
 } dnn_run_stats;
 
 /* Runs the model as it is, so fold it first. It must stay open and unchanged while the runner
@@ -54,6 +62,9 @@ void dnn_runner_destroy(dnn_runner *runner);
  * Allocates nothing. */
 bool dnn_runner_run(dnn_runner *runner, const void *const *inputs, void *const *outputs,
                     dnn_error *error);
+
+/* Gives the model's state its first value again. Otherwise it carries from pass to pass. */
+void dnn_runner_reset(dnn_runner *runner);
 
 /* For each array or image, writes one npy array per output, samples along the leading axis. */
 bool dnn_runner_run_inputs(dnn_runner *runner, dnn_inputs *inputs, dnn_output *output,

@@ -63,12 +63,12 @@ bool dnn_model_write(const dnn_model *model, dnn_output *output, dnn_error *erro
 
 int dnn_model_input_count(const dnn_model *model)
 {
-    return model->graph.input_count;
+    return dnn_given_count(&model->graph);
 }
 
 int dnn_model_output_count(const dnn_model *model)
 {
-    return model->graph.output_count;
+    return dnn_result_count(&model->graph);
 }
 
 static dnn_port_info describe(dnn_value *const *values, int count, int index)
@@ -80,12 +80,12 @@ static dnn_port_info describe(dnn_value *const *values, int count, int index)
 
 dnn_port_info dnn_model_input(const dnn_model *model, int index)
 {
-    return describe(model->graph.inputs, model->graph.input_count, index);
+    return describe(model->graph.inputs, dnn_given_count(&model->graph), index);
 }
 
 dnn_port_info dnn_model_output(const dnn_model *model, int index)
 {
-    return describe(model->graph.outputs, model->graph.output_count, index);
+    return describe(model->graph.outputs, dnn_result_count(&model->graph), index);
 }
 
 bool dnn_decode(const dnn_model *model, dnn_inputs *tensors, const dnn_decode_options *options,

@@ -4,11 +4,12 @@
 #include "base/c_locale.h"
 #include "base/threads.h"
 #include "io/inputs.h"
-#include "report/table.h"
+#include "run/stats.h"
 #include "run/stream.h"
 
 struct dnn_runner {
     dnn_engine engine;
+    dnn_state state;
     dnn_run_options options;
     double load_ms;
     /* The caller's arrays, as the engine sees them. */
@@ -21,7 +22,7 @@ dnn_runner *dnn_runner_create(const dnn_model *model, const dnn_run_options *opt
 {
     DNN_USE_C_LOCALE;
     const dnn_item *first; /* waiting for it is no part of loading */
-    if (model->graph.input_count == 0) {
+    if (dnn_given_count(&model->graph) == 0) {
         dnn_model_locate(model, dnn_fail(error, "the model has no inputs"), error);
         return NULL;
     }
@@ -39,7 +40,8 @@ dnn_runner *dnn_runner_create(const dnn_model *model, const dnn_run_options *opt
                                   .raw = runner->options.raw,
                                   .observes_integer_ports = true};
     bool ok = runner->inputs && runner->outputs &&
-              dnn_engine_start(&runner->engine, graph, lowering, &runner->options, error);
+              dnn_engine_start(&runner->engine, graph, lowering, &runner->options, error) &&
+              dnn_state_create(&runner->state, &runner->engine, error);
     if (!dnn_model_locate(model, ok, error)) {
         dnn_runner_destroy(runner);
         return NULL;
@@ -63,24 +65,29 @@ bool dnn_runner_run(dnn_runner *runner, const void *const *inputs, void *const *
                     dnn_error *error)
 {
     dnn_engine *engine = &runner->engine;
-    for (int i = 0; i < engine->program.input_count; i++) {
+    for (int i = 0; i < dnn_given_count(engine->graph); i++) {
         const dnn_port *port = engine->program.inputs[i];
         runner->inputs[i] =
             dnn_data_borrow(port->type, (size_t)dnn_shape_count(&port->shape), inputs[i]);
         engine->inputs[i] = (dnn_input_binding){&runner->inputs[i].data, 0};
     }
-    for (int i = 0; i < engine->program.model_output_count; i++) {
+    for (int i = 0; i < dnn_result_count(engine->graph); i++) {
         runner->outputs[i] = dnn_sink_to_memory(engine->program.outputs[i]->type, outputs[i]);
         engine->outputs[i] = (dnn_output_binding){&runner->outputs[i].sink, 0};
     }
-    return dnn_engine_pass(engine, error);
+    return dnn_state_pass(&runner->state, engine, true, error);
+}
+
+void dnn_runner_reset(dnn_runner *runner)
+{
+    dnn_state_reset(&runner->state);
 }
 
 bool dnn_runner_run_inputs(dnn_runner *runner, dnn_inputs *inputs, dnn_output *output,
                            dnn_error *error)
 {
     DNN_USE_C_LOCALE;
-    return dnn_run_stream(&runner->engine, inputs, &runner->options, output, error);
+    return dnn_run_stream(&runner->engine, &runner->state, inputs, &runner->options, output, error);
 }
 
 bool dnn_runner_figures(const dnn_runner *runner, dnn_plan_figures *figures, dnn_error *error)
@@ -92,19 +99,12 @@ dnn_run_stats dnn_runner_stats(const dnn_runner *runner)
 {
     dnn_run_stats stats = dnn_engine_stats(&runner->engine);
     stats.load_ms = runner->load_ms;
+    stats.state_bytes = runner->state.bytes;
     return stats;
 }
 
 bool dnn_run_report(const dnn_run_stats *stats, dnn_output *output, dnn_error *error)
 {
     DNN_USE_C_LOCALE;
-    json_t *latency = json_pack("{sfsfsf}", "min", stats->min_latency_ms, "median",
-                                stats->median_latency_ms, "max", stats->max_latency_ms);
-    json_t *json = json_pack(
-        "{sIsIsIsssfsosIsssssisi}", "arena_bytes", (json_int_t)stats->arena_bytes, "scratch_bytes",
-        (json_int_t)stats->scratch_bytes, "peak_rss_bytes", (json_int_t)stats->peak_rss_bytes,
-        "weight_mode", stats->weight_mode, "load_ms", stats->load_ms, "latency_ms", latency,
-        "passes", (json_int_t)stats->passes, "backend", stats->backend, "isa", stats->isa,
-        "threads", stats->threads, "host_fallbacks", stats->host_fallbacks);
-    return dnn_json_write(json, output, error);
+    return dnn_write_run_stats(stats, output, error);
 }

@@ -16,7 +16,7 @@ bool dnn_open_board(const dnn_graph *graph, const dnn_decode_options *options, d
 {
     if (!dnn_board_read_index(options->pipecnn, heap, index, error))
         return false;
-    const dnn_value *output = graph->output_count == 1 ? graph->outputs[0] : NULL;
+    const dnn_value *output = dnn_result_count(graph) == 1 ? graph->outputs[0] : NULL;
     if (!output || (index->output && strcmp(index->output, output->name) != 0))
         return dnn_fail(error, "%s: is the export of another model, whose one output is '%s'",
                         options->pipecnn, index->output ? index->output : "?");

@@ -184,7 +184,7 @@ static bool next_array(decoder *self, dnn_item **item)
 /* Decodes the arrays that one input gave; clears `*has_more` at the end. */
 static bool decode_batch(decoder *self, bool *has_more)
 {
-    int count = self->graph->output_count;
+    int count = dnn_result_count(self->graph);
     dnn_decoded_output *outputs = self->interpreter.outputs;
     for (int i = 0; i < count; i++) {
         const dnn_value *value = self->graph->outputs[i];

@@ -14,11 +14,11 @@ bool dnn_interpreter_start(dnn_interpreter *self, dnn_heap *heap)
     dnn_error *error = self->error;
     dnn_preprocess preprocess;
     bool is_stored;
-    self->outputs = dnn_heap_alloc(heap, graph->output_count, sizeof *self->outputs, error);
+    self->outputs = dnn_heap_alloc(heap, dnn_result_count(graph), sizeof *self->outputs, error);
     if (!self->outputs || !dnn_metadata_preprocess(graph, &preprocess, &is_stored, error))
         return false;
     self->resize = preprocess.resize;
-    for (int i = 0; i < graph->output_count; i++) {
+    for (int i = 0; i < dnn_result_count(graph); i++) {
         const dnn_value *value = graph->outputs[i];
         dnn_decoded_output *output = &self->outputs[i];
         if (!dnn_metadata_head(graph, value->name, &output->head, error))
@@ -30,17 +30,17 @@ bool dnn_interpreter_start(dnn_interpreter *self, dnn_heap *heap)
         if (!dnn_metadata_tree(graph, value->name, (int)classes, heap, &output->parents, error))
             return false;
     }
-    if (!self->is_detector && graph->output_count > 1)
+    if (!self->is_detector && dnn_result_count(graph) > 1)
         return dnn_fail(error,
                         "the model has %d outputs and is no YOLO detector: use `text`, or cut "
                         "it to its scores with `to`",
-                        graph->output_count);
+                        dnn_result_count(graph));
     return !self->options->image || dnn_image_read_file(self->options->image, &self->photo, error);
 }
 
 void dnn_interpreter_release(dnn_interpreter *self)
 {
-    for (int i = 0; self->outputs && i < self->graph->output_count; i++)
+    for (int i = 0; self->outputs && i < dnn_result_count(self->graph); i++)
         dnn_item_free(self->outputs[i].item);
     free(self->photo.pixels);
     dnn_heap_release(&self->findings.heap);
@@ -70,10 +70,10 @@ static bool find_boxes(dnn_interpreter *self, int64_t sample)
 {
     const dnn_graph *graph = self->graph;
     dnn_image_shape input;
-    if (graph->input_count != 1 || !dnn_image_shape_of(&graph->inputs[0]->shape, &input) ||
+    if (dnn_given_count(graph) != 1 || !dnn_image_shape_of(&graph->inputs[0]->shape, &input) ||
         input.width < 1 || input.height < 1)
         return dnn_fail(self->error, "boxes need a model with one image input of a known size");
-    for (int i = 0; i < graph->output_count; i++) {
+    for (int i = 0; i < dnn_result_count(graph); i++) {
         const dnn_decoded_output *output = &self->outputs[i];
         if (!output->head.output)
             continue;

@@ -60,7 +60,7 @@ static bool fits(const dnn_shape *declared, const dnn_shape *given)
 static bool takes_interleaved_images(const dnn_graph *graph)
 {
     dnn_image_shape input;
-    return graph->input_count > 0 && dnn_image_shape_of(&graph->inputs[0]->shape, &input) &&
+    return dnn_given_count(graph) > 0 && dnn_image_shape_of(&graph->inputs[0]->shape, &input) &&
            !input.is_planar;
 }
 

@@ -22,6 +22,7 @@ typedef struct dnn_value {
     int reader_count;
     dnn_node *last_reader;
     bool is_input, is_output;
+    bool is_state; /* such an input or output */
 } dnn_value;
 
 /* The letters are those of an operator's attribute list. */
@@ -68,8 +69,20 @@ typedef struct dnn_graph {
     dnn_value **inputs, **outputs;
     dnn_property *properties;
     int source_count, node_count, input_count, output_count, property_count, value_count;
+    int state_count; /* see graph/state.h; a copy of a graph has none */
     dnn_map values, node_names;
 } dnn_graph;
+
+/* The inputs that a user gives, and the outputs that a user gets. They come first. */
+static inline int dnn_given_count(const dnn_graph *graph)
+{
+    return graph->input_count - graph->state_count;
+}
+
+static inline int dnn_result_count(const dnn_graph *graph)
+{
+    return graph->output_count - graph->state_count;
+}
 
 void dnn_graph_release(dnn_graph *graph);
 

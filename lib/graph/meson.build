@@ -19,5 +19,6 @@ sources += files(
   'operators/scatter.c',
   'operators/view.c',
   'operators/window.c',
+  'state.c',
   'tidy.c',
 )

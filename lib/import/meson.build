@@ -47,6 +47,7 @@ sources += files(
   'tflite/rules.c',
   'tflite/sparse.c',
   'tflite/tensor.c',
+  'tflite/variables.c',
   'torch/containers.c',
   'torch/fields.c',
   'torch/file.c',

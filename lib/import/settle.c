@@ -5,6 +5,7 @@
 #include "graph/gains.h"
 #include "graph/metadata.h"
 #include "graph/node.h"
+#include "graph/state.h"
 #include "import/unsupported.h"
 #include "io/inputs.h"
 
@@ -72,7 +73,9 @@ static bool cut(dnn_graph *graph, const dnn_model_options *options, dnn_error *e
 {
     dnn_value **from = find_all(graph, options->from, options->from_count, error);
     dnn_value **to = from ? find_all(graph, options->to, options->to_count, error) : NULL;
-    if (!to || !dnn_graph_cut(graph, NULL, 0, to, options->to_count, error))
+    int to_count = options->to_count;
+    if (!to || !dnn_keep_state(graph, from, options->from_count, &to, &to_count, error) ||
+        !dnn_graph_cut(graph, NULL, 0, to, to_count, error))
         return false;
     if (graph->output_count == 0)
         return dnn_fail(error, "the model has no outputs");
@@ -89,9 +92,9 @@ static bool apply_given_shapes(dnn_graph *graph, const dnn_model_options *option
 {
     for (int i = 0; i < options->shape_count; i++) {
         const dnn_named_shape *given = &options->shapes[i];
-        if (!given->name && graph->input_count != 1)
+        if (!given->name && dnn_given_count(graph) != 1)
             return dnn_fail_as(error, DNN_ERROR_UNNAMED_SHAPE, "the model has %d inputs",
-                               graph->input_count);
+                               dnn_given_count(graph));
         dnn_value *input =
             given->name ? dnn_graph_find(graph, given->name, error) : graph->inputs[0];
         if (!input)
@@ -144,7 +147,7 @@ static bool fill_open_shapes(dnn_graph *graph, dnn_inputs *inputs, int first_axi
 {
     for (int i = 0; i < graph->input_count; i++) {
         dnn_value *input = graph->inputs[i];
-        if (!dnn_fill_open_shape(input, inputs, i, first_axis, error))
+        if (!dnn_fill_open_shape(input, input->is_state ? NULL : inputs, i, first_axis, error))
             return false;
         if (input->shape.rank == DNN_UNKNOWN_RANK)
             return dnn_fail_as(error, DNN_ERROR_OPEN_SHAPE, "input '%s' has no shape", input->name);
@@ -164,12 +167,23 @@ static bool check_outputs(const dnn_graph *graph, dnn_error *error)
     return true;
 }
 
+static bool pair_state(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
+{
+    for (int i = 0; i < options->state_count; i++) {
+        if (!dnn_pair_state(graph, options->states[i].output, options->states[i].input, error))
+            return false;
+    }
+    return true;
+}
+
 bool dnn_settle(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
 {
-    return dnn_metadata_check(graph, error) && cut(graph, options, error) &&
-           dnn_check_support(graph, error) && apply_given_shapes(graph, options, error) &&
+    return dnn_metadata_check(graph, error) && pair_state(graph, options, error) &&
+           cut(graph, options, error) && dnn_check_support(graph, error) &&
+           dnn_settle_state(graph, error) && apply_given_shapes(graph, options, error) &&
            fill_open_shapes(graph, options->inputs, 1, error) &&
-           (options->shape_count > 0 || dnn_graph_single_sample(graph, error)) &&
+           (options->shape_count > 0 || graph->state_count > 0 ||
+            dnn_graph_single_sample(graph, error)) &&
            fill_open_shapes(graph, options->inputs, 0, error) && dnn_graph_infer(graph, error) &&
-           check_outputs(graph, error);
+           check_outputs(graph, error) && dnn_check_state(graph, error);
 }

@@ -244,6 +244,7 @@ static bool read_ahead(dnn_inputs *inputs, dnn_error *error)
     if (!item)
         return false;
     item->name = dnn_heap_printf(&item->heap, error, "%s", inputs->source->name);
+    item->starts_file = inputs->offset == 0;
     bool ok = item->name &&
               (read_item(inputs, head, count, item, error) || dnn_fail_at(error, "%s", item->name));
     if (!ok || (item->header.is_fortran_order && !dnn_item_spool(item, error))) {

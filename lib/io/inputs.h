@@ -9,6 +9,7 @@
 /* An array, or an image, which has `image.pixels` set and the shape 1,H,W,C. */
 typedef struct dnn_item {
     const char *name; /* of its file */
+    bool starts_file; /* several arrays may follow one another in a file or a pipe */
     dnn_shape shape;
     const dnn_data *data;
     dnn_image image;

@@ -100,7 +100,8 @@ static bool load(dnn_lowering *self, const dnn_value *input)
            append_port(self, op, &self->program->inputs, &self->program->input_count);
 }
 
-static bool store(dnn_lowering *self, const dnn_value *value)
+/* State is stored as its input will take it, also where the other outputs are raw. */
+static bool store(dnn_lowering *self, const dnn_value *value, bool is_state)
 {
     self->layer = value->name;
     if (!check_size(value, self->error))
@@ -121,7 +122,7 @@ static bool store(dnn_lowering *self, const dnn_value *value)
     bool is_in_sequence =
         tensor && dnn_layout_is_contiguous(&operand->layout) &&
         dnn_shape_count(&value->shape) == (int64_t)tensor->rows * tensor->width * tensor->channels;
-    if (self->options.raw) {
+    if (self->options.raw && !is_state) {
         tensor = dnn_fetch_raw(self, value, port);
     } else if (!is_in_sequence) {
         int rank = value->shape.rank;
@@ -143,7 +144,7 @@ static bool observe(dnn_lowering *self, const dnn_value *value)
                                                     (value->is_input || value->is_output));
     bool is_hidden = dnn_has_role(dnn_value_sole_reader(value), DNN_ROLE_QUANTIZE) ||
                      (self->options.raw && dnn_follows_trailing_softmax(value));
-    return !is_wanted || is_hidden || store(self, value);
+    return !is_wanted || is_hidden || store(self, value, false);
 }
 
 /* The model's outputs are stored last, but numbered first. */
@@ -186,7 +187,7 @@ static bool lower_graph(dnn_lowering *self)
             return dnn_node_failed(node, self->error);
     }
     for (int i = 0; i < graph->output_count; i++) {
-        if (!store(self, graph->outputs[i]))
+        if (!store(self, graph->outputs[i], i >= dnn_result_count(graph)))
             return false;
     }
     return number_outputs(self->program, graph->output_count, self->error);
@@ -198,6 +199,7 @@ bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *p
     if (!dnn_check_plan_options(&options.plan, error))
         return false;
     program->target = dnn_target_for(&options.plan);
+    program->state_count = graph->state_count;
     options.raw |= dnn_target_has(program->target, DNN_CONTIGUOUS_PORTS);
     dnn_lowering self = {.graph = graph, .program = program, .options = options, .error = error};
     self.operands = dnn_heap_alloc(&self.work, graph->value_count, sizeof *self.operands, error);

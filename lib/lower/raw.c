@@ -13,7 +13,7 @@ bool dnn_is_trailing_softmax(const dnn_node *node)
     const dnn_value *value = node->outputs[0];
     while (only_moves_elements(dnn_value_sole_reader(value)))
         value = value->last_reader->outputs[0];
-    return value->is_output && value->reader_count == 0;
+    return value->is_output && !value->is_state && value->reader_count == 0;
 }
 
 bool dnn_follows_trailing_softmax(const dnn_value *value)

@@ -162,5 +162,9 @@ bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
             figures->tensors++;
         }
     }
+    for (int i = program->input_count - program->state_count; i < program->input_count; i++) {
+        const dnn_port *port = program->inputs[i];
+        figures->state_bytes += (uint64_t)dnn_shape_count(&port->shape) * dnn_type_size(port->type);
+    }
     return add_peak(program, plan, figures, error);
 }

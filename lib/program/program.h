@@ -15,8 +15,9 @@ typedef struct dnn_program {
     const dnn_port **inputs;
     const dnn_port **outputs; /* the model's, then any observed tensors */
     int input_count, output_count, model_output_count;
-    bool is_turned; /* some tensor is */
-    int slot_count; /* the rows of all the roots in the arena */
+    bool is_turned;  /* some tensor is */
+    int state_count; /* the last of the inputs and of the model's outputs; see graph/state.h */
+    int slot_count;  /* the rows of all the roots in the arena */
 } dnn_program;
 
 void dnn_program_release(dnn_program *program);

@@ -19,6 +19,7 @@ static dnn_report_row row_of_figures(const dnn_plan_figures *figures)
     dnn_row_count(&row, "tensors", (int64_t)figures->tensors);
     dnn_row_count(&row, "steps", (int64_t)figures->steps);
     dnn_row_count(&row, "buffers", (int64_t)figures->buffers);
+    dnn_row_count(&row, "state_bytes", (int64_t)figures->state_bytes);
     return row;
 }
 

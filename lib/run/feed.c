@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "graph/metadata.h"
+#include "run/history.h"
 #include "run/photo_levels.h"
 
 /* Passes a photo's sample on, and frees the pixels after its last element. */
@@ -27,10 +28,10 @@ typedef struct dnn_feed_slot {
 bool dnn_feed_start(dnn_feed *feed, const dnn_graph *graph, dnn_inputs *inputs, dnn_error *error)
 {
     *feed = (dnn_feed){.graph = graph, .inputs = inputs};
-    if (graph->input_count == 0)
+    if (dnn_given_count(graph) == 0)
         return dnn_fail(error, "the model has no inputs");
     bool is_stored;
-    feed->slots = dnn_alloc(graph->input_count, sizeof *feed->slots, error);
+    feed->slots = dnn_alloc(dnn_given_count(graph), sizeof *feed->slots, error);
     if (!feed->slots || !dnn_metadata_preprocess(graph, &feed->preprocess, &is_stored, error))
         return false;
     feed->owes_note = !is_stored;
@@ -39,7 +40,7 @@ bool dnn_feed_start(dnn_feed *feed, const dnn_graph *graph, dnn_inputs *inputs, 
 
 static void clear_slots(dnn_feed *feed)
 {
-    for (int i = 0; feed->slots && i < feed->graph->input_count; i++) {
+    for (int i = 0; feed->slots && i < dnn_given_count(feed->graph); i++) {
         dnn_item_free(feed->slots[i].item);
         free(feed->slots[i].photo.pixels);
         feed->slots[i] = (slot){0};
@@ -50,6 +51,7 @@ void dnn_feed_release(dnn_feed *feed)
 {
     clear_slots(feed);
     free(feed->slots);
+    dnn_history_destroy(feed->history);
     *feed = (dnn_feed){0};
 }
 
@@ -125,7 +127,7 @@ bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error)
     const dnn_graph *graph = feed->graph;
     clear_slots(feed);
     feed->sample_count = 0;
-    for (int i = 0; i < graph->input_count; i++) {
+    for (int i = 0; i < dnn_given_count(graph); i++) {
         slot *self = &feed->slots[i];
         if (!dnn_inputs_next(feed->inputs, &self->item, error))
             return false;
@@ -138,11 +140,12 @@ bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error)
         if (i > 0 && count != feed->sample_count)
             return dnn_fail(error, "%s: the arrays for one run differ in their number of samples",
                             self->item->name);
-        if (i + 1 < graph->input_count && !dnn_item_spool(self->item, error))
+        if (i + 1 < dnn_given_count(graph) && !dnn_item_spool(self->item, error))
             return false;
         feed->sample_count = count;
     }
     feed->name = feed->slots[0].item->name;
+    feed->starts_file = feed->slots[0].item->starts_file;
     feed->batches++;
     return true;
 }
@@ -197,9 +200,10 @@ static const dnn_data *photo_data(const dnn_feed *feed, slot *self, const dnn_va
     return &self->last.data;
 }
 
-bool dnn_feed_bind(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings, dnn_error *error)
+bool dnn_feed_bind_given(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings,
+                         dnn_error *error)
 {
-    for (int i = 0; i < feed->graph->input_count; i++) {
+    for (int i = 0; i < dnn_given_count(feed->graph); i++) {
         slot *self = &feed->slots[i];
         size_t size = (size_t)dnn_shape_count(&feed->graph->inputs[i]->shape);
         bindings[i] = (dnn_input_binding){self->item->data, (size_t)sample * size};
@@ -211,4 +215,16 @@ bool dnn_feed_bind(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings, 
         bindings[i] = (dnn_input_binding){photo_data(feed, self, input), 0};
     }
     return true;
+}
+
+bool dnn_feed_bind(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings, dnn_error *error)
+{
+    if (!dnn_feed_bind_given(feed, sample, bindings, error))
+        return false;
+    if (feed->graph->state_count == 0)
+        return true;
+    if (!feed->history)
+        feed->history = dnn_history_create(feed->graph, error);
+    return feed->history &&
+           dnn_history_bind(feed->history, feed->starts_file && sample == 0, bindings, error);
 }

@@ -19,6 +19,8 @@ typedef struct dnn_feed {
     int64_t batches;      /* so far */
     int64_t sample_count; /* in this batch; 0 after the last */
     const char *name;     /* of this batch's first file */
+    bool starts_file;     /* whether this batch is that file's first */
+    struct dnn_history *history;
 } dnn_feed;
 
 /* Release the feed also after a failure. */
@@ -28,7 +30,12 @@ void dnn_feed_release(dnn_feed *feed);
 
 bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error);
 
-/* Fills a binding per input. Samples must be taken in order, and each read once. */
+/* Fills a binding per input but those of the state. Samples must be taken in order, and each read
+ * once. */
+bool dnn_feed_bind_given(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings,
+                         dnn_error *error);
+
+/* The same for all inputs. The state is what the earlier samples of the file have made it. */
 bool dnn_feed_bind(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings, dnn_error *error);
 
 #endif

@@ -11,8 +11,8 @@ bool dnn_expects_one_sample(const dnn_graph *graph, dnn_inputs *inputs, bool *is
     const dnn_item *item;
     if (!dnn_inputs_peek(inputs, 0, &item, error))
         return false;
-    *is_one = dnn_inputs_known_count(inputs) <= (size_t)graph->input_count;
-    if (item && graph->input_count > 0) {
+    *is_one = dnn_inputs_known_count(inputs) <= (size_t)dnn_given_count(graph);
+    if (item && dnn_given_count(graph) > 0) {
         const dnn_shape *wanted = &graph->inputs[0]->shape;
         if (item->shape.rank == wanted->rank && wanted->rank > 0)
             *is_one = *is_one && item->shape.dims[0] <= wanted->dims[0];

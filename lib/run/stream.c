@@ -18,6 +18,7 @@ typedef struct result_sink {
 
 typedef struct stream {
     dnn_engine *engine;
+    dnn_state *state;
     const dnn_run_options *options;
     dnn_output *output;
     dnn_feed feed;
@@ -48,9 +49,9 @@ static bool write_result(dnn_sink *sink, size_t first, size_t count, const void 
 static bool open_results(stream *self, dnn_error *error)
 {
     const dnn_program *program = &self->engine->program;
-    self->results =
-        dnn_heap_alloc(&self->heap, program->model_output_count, sizeof *self->results, error);
-    for (int i = 0; self->results && i < program->model_output_count; i++) {
+    int count = dnn_result_count(self->engine->graph);
+    self->results = dnn_heap_alloc(&self->heap, count, sizeof *self->results, error);
+    for (int i = 0; self->results && i < count; i++) {
         int spool = i == 0 ? -1 : dnn_temporary_file(error);
         if (i > 0 && spool < 0)
             return false;
@@ -87,7 +88,7 @@ static bool allocate_held(stream *self, dnn_error *error)
 static bool run_repeatedly(stream *self, int64_t sample, dnn_error *error)
 {
     dnn_engine *engine = self->engine;
-    for (int i = 0; i < engine->program.input_count; i++) {
+    for (int i = 0; i < dnn_given_count(engine->graph); i++) {
         const dnn_memory_data *held = &self->held_inputs[i];
         if (!dnn_data_read(engine->inputs[i].data, engine->inputs[i].first, held->data.count,
                            held->data.type, (void *)held->elements, error))
@@ -97,7 +98,7 @@ static bool run_repeatedly(stream *self, int64_t sample, dnn_error *error)
     for (int i = 0; i < self->result_count; i++)
         engine->outputs[i] = (dnn_output_binding){&self->held_outputs[i].sink, 0};
     for (int pass = 0; pass < self->options->repeat; pass++) {
-        if (!dnn_engine_pass(engine, error))
+        if (!dnn_state_pass(self->state, engine, pass == self->options->repeat - 1, error))
             return false;
     }
     for (int i = 0; i < self->result_count; i++) {
@@ -112,7 +113,11 @@ static bool run_repeatedly(stream *self, int64_t sample, dnn_error *error)
 static bool run_sample(stream *self, int64_t sample, dnn_error *error)
 {
     dnn_engine *engine = self->engine;
-    if (!dnn_feed_bind(&self->feed, sample, engine->inputs, error))
+    dnn_state_reset_rule rule = self->options->reset_state;
+    if (rule == DNN_RESET_EACH_SAMPLE ||
+        (rule == DNN_RESET_EACH_FILE && sample == 0 && self->feed.starts_file))
+        dnn_state_reset(self->state);
+    if (!dnn_feed_bind_given(&self->feed, sample, engine->inputs, error))
         return false;
     if (self->options->names) {
         FILE *names = dnn_output_stream(self->options->names);
@@ -127,7 +132,7 @@ static bool run_sample(stream *self, int64_t sample, dnn_error *error)
     for (int i = 0; i < self->result_count; i++)
         engine->outputs[i] = (dnn_output_binding){
             &self->results[i].sink, (size_t)sample * port_count(engine->program.outputs[i])};
-    return dnn_engine_pass(engine, error);
+    return dnn_state_pass(self->state, engine, true, error);
 }
 
 static bool write_header(const stream *self, int index, dnn_error *error)
@@ -170,10 +175,10 @@ static bool run_batch_reading_ahead(stream *self, dnn_error *error)
     return dnn_prefetch_finish(&next, run_batch(self, error), error);
 }
 
-bool dnn_run_stream(dnn_engine *engine, dnn_inputs *inputs, const dnn_run_options *options,
-                    dnn_output *output, dnn_error *error)
+bool dnn_run_stream(dnn_engine *engine, dnn_state *state, dnn_inputs *inputs,
+                    const dnn_run_options *options, dnn_output *output, dnn_error *error)
 {
-    stream self = {.engine = engine, .options = options, .output = output};
+    stream self = {.engine = engine, .state = state, .options = options, .output = output};
     bool ok = dnn_output_expect_binary(output, error) &&
               dnn_feed_start(&self.feed, engine->graph, inputs, error) &&
               open_results(&self, error) && (options->repeat <= 1 || allocate_held(&self, error)) &&

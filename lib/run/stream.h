@@ -2,10 +2,10 @@
 #ifndef DNN_RUN_STREAM_H
 #define DNN_RUN_STREAM_H
 
-#include "run/engine.h"
+#include "run/state.h"
 
 /* As dnn_runner_run_inputs. */
-bool dnn_run_stream(dnn_engine *engine, dnn_inputs *inputs, const dnn_run_options *options,
-                    dnn_output *output, dnn_error *error);
+bool dnn_run_stream(dnn_engine *engine, dnn_state *state, dnn_inputs *inputs,
+                    const dnn_run_options *options, dnn_output *output, dnn_error *error);
 
 #endif

@@ -37,14 +37,22 @@ def test_where_in_a_quantized_model():
 
 def add_top_k(graph, source, k, **attributes):
     names = ["values", "indices"]
-    graph.nodes.append(helper.make_node("TopK", [source, graph.constant(ints(k))], names, **attributes))
+    graph.nodes.append(
+        helper.make_node("TopK", [source, graph.constant(ints(k))], names, **attributes)
+    )
     return names
 
 
 @pytest.mark.parametrize("largest", [0, 1])
 @pytest.mark.parametrize(
     ("shape", "axis", "k"),
-    [([40], 0, 40), ([1, 50], -1, 1), ([1, 30, 4], 1, 7), ([1, 6, 9, 5], 1, 3), ([1, 2, 9, 5], 2, 4)],
+    [
+        ([40], 0, 40),
+        ([1, 50], -1, 1),
+        ([1, 30, 4], 1, 7),
+        ([1, 6, 9, 5], 1, 3),
+        ([1, 2, 9, 5], 2, 4),
+    ],
 )
 def test_top_k_with_ties(shape, axis, k, largest):
     graph = Graph(shape)

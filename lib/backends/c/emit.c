@@ -67,6 +67,9 @@ static bool check_op(const dnn_op *op, dnn_error *error)
 /* A conversion is only ever the edge of the layers that are to blame, so it comes last. */
 bool dnn_check_emittable(const dnn_program *program, dnn_error *error)
 {
+    if (program->state_count > 0)
+        return dnn_fail(error, "'%s' is state that lasts between passes, which cannot be emitted",
+                        program->inputs[program->input_count - 1]->name);
     for (int takes_edges = 0; takes_edges < 2; takes_edges++) {
         for (int i = 0; i < program->op_count; i++) {
             const dnn_op *op = program->ops[i];

@@ -262,4 +262,5 @@ void dnn_tflite_list_operators(dnn_kind_list *list)
 {
     for (int i = 0; i < DNN_COUNT(OPERATORS); i++)
         dnn_list_kinds(list, OPERATORS[i].name);
+    dnn_list_kinds(list, "CALL_ONCE " DNN_TFLITE_VARIABLE_OPERATORS);
 }

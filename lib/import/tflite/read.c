@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "graph/metadata.h"
 #include "graph/operator.h"
 #include "import/tflite/tflite.h"
@@ -97,6 +98,31 @@ static void build_operator(dnn_tflite *self, const char *kind)
         dnn_tflite_apply(self, op);
 }
 
+static bool read_operator(dnn_tflite *self, dnn_flat_vector codes);
+
+/* The subgraph that gives the variables their first values. */
+static bool run_once(dnn_tflite *self, dnn_flat_vector codes)
+{
+    dnn_builder *builder = self->layer.builder;
+    if (self->initializes || self->has_initialized)
+        return dnn_fail(builder->error, "CALL_ONCE is supported only once");
+    dnn_flat_table graph =
+        dnn_flat_table_at(self->subgraphs, dnn_flat_integer(self->options, 0, DNN_INT32, 0));
+    self->has_initialized = true;
+    dnn_tflite once = *self;
+    once.initializes = true;
+    once.tensor_tables = dnn_flat_tables(graph, GRAPH_TENSORS);
+    once.tensors = dnn_heap_alloc(&self->import->work, once.tensor_tables.count,
+                                  sizeof *once.tensors, builder->error);
+    dnn_flat_vector operators = dnn_flat_tables(graph, GRAPH_OPERATORS);
+    bool ok = once.tensors && !builder->failed;
+    for (int i = 0; ok && i < operators.count; i++) {
+        once.table = dnn_flat_table_at(operators, i);
+        ok = read_operator(&once, codes);
+    }
+    return ok;
+}
+
 static bool read_operator(dnn_tflite *self, dnn_flat_vector codes)
 {
     dnn_builder *builder = self->layer.builder;
@@ -106,9 +132,16 @@ static bool read_operator(dnn_tflite *self, dnn_flat_vector codes)
     self->options = dnn_flat_child(self->table, OPERATOR_OPTIONS);
     self->inputs = read_tensors(self, inputs, true);
     self->outputs = read_tensors(self, outputs, false);
-    /* Only operators that keep a state have no outputs, and what reads the state is refused. */
-    if (!self->inputs || !self->outputs || outputs.count == 0)
-        return !builder->failed;
+    if (!self->inputs || !self->outputs || builder->failed)
+        return false;
+    if (strcmp(kind, "CALL_ONCE") == 0)
+        return run_once(self, codes);
+    if (dnn_text_lists(DNN_TFLITE_VARIABLE_OPERATORS, kind)) {
+        dnn_tflite_use_variable(self, kind, inputs.count, outputs.count);
+        return !builder->failed || dnn_fail_at(builder->error, "%s", kind);
+    }
+    if (outputs.count == 0) /* it fills a table, say, and what reads that is refused */
+        return true;
     const char *name = self->outputs[0]->name;
     if (dnn_nhwc_start(&self->layer, name, inputs.count, outputs.count, &self->import->work))
         build_operator(self, kind);
@@ -154,10 +187,15 @@ static bool read_model(dnn_import *import)
     if (version != SCHEMA_VERSION)
         dnn_build_fail(builder, "version %d of TFLite's schema is not supported", (int)version);
     dnn_flat_table graph = dnn_flat_table_at(dnn_flat_tables(model, MODEL_SUBGRAPHS), 0);
-    dnn_tflite self = {{builder},
-                       import,
-                       dnn_flat_tables(model, MODEL_BUFFERS),
-                       dnn_flat_tables(graph, GRAPH_TENSORS)};
+    struct dnn_tflite_variable *variables = NULL;
+    dnn_tflite self = {
+        .layer = {builder},
+        .import = import,
+        .buffers = dnn_flat_tables(model, MODEL_BUFFERS),
+        .tensor_tables = dnn_flat_tables(graph, GRAPH_TENSORS),
+        .subgraphs = dnn_flat_tables(model, MODEL_SUBGRAPHS),
+        .variables = &variables,
+    };
     if (builder->failed)
         return false;
     self.tensors = dnn_heap_alloc(&import->work, self.tensor_tables.count, sizeof *self.tensors,
@@ -177,6 +215,7 @@ static bool read_model(dnn_import *import)
             return false;
     }
     read_outputs(&self, dnn_flat_numbers(graph, GRAPH_OUTPUTS, DNN_INT32));
+    dnn_tflite_keep_variables(&self);
     return !builder->failed &&
            (!self.has_integers ||
             dnn_metadata_set_rounding(builder->graph, DNN_ROUND_TWICE, builder->error));

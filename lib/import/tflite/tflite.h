@@ -24,6 +24,7 @@ typedef struct dnn_tflite_tensor {
     dnn_tflite_scale format;
     dnn_nhwc stored; /* in its own type; no value until it is written, or found to be a constant */
     dnn_nhwc real;   /* what a quantized one means, unless it is a constant */
+    struct dnn_tflite_variable *variable; /* that it is the handle of */
 } dnn_tflite_tensor;
 
 typedef struct dnn_tflite {
@@ -31,7 +32,11 @@ typedef struct dnn_tflite {
     dnn_import *import;
     dnn_flat_vector buffers, tensor_tables;
     dnn_tflite_tensor *tensors;
-    /* The operator at hand. */
+    dnn_flat_vector subgraphs;
+    struct dnn_tflite_variable **variables; /* the head of a list that all subgraphs share */
+    bool has_initialized;
+    bool initializes; /* this subgraph runs once, before the first pass */
+                      /* The operator at hand. */
     dnn_flat_table table, options;
     dnn_tflite_tensor **inputs; /* at least four; NULL where absent */
     dnn_tflite_tensor **outputs;
@@ -92,6 +97,14 @@ const char *dnn_tflite_operator_name(int64_t code, dnn_builder *builder);
 const dnn_tflite_operator *dnn_tflite_operator_named(const char *name);
 
 void dnn_tflite_list_operators(dnn_kind_list *list);
+
+#define DNN_TFLITE_VARIABLE_OPERATORS "ASSIGN_VARIABLE READ_VARIABLE VAR_HANDLE"
+
+/* Does the operator at hand, which is one of those. */
+void dnn_tflite_use_variable(dnn_tflite *self, const char *kind, int input_count, int output_count);
+
+/* After the last operator: the variables whose earlier value a pass reads become state. */
+void dnn_tflite_keep_variables(dnn_tflite *self);
 
 /* Builds the operator at hand and sets its outputs. */
 void dnn_tflite_apply(dnn_tflite *self, const dnn_tflite_operator *op);

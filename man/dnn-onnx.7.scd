@@ -48,8 +48,24 @@ takes stacks of matrices. These run by a slower path, in floats or in integers.
 
 The results of ArgMax and ArgMin can be rearranged, cast and output. The indices
 of MaxPool can go to MaxUnpool only. BatchNormalization in training mode works on
-constants, as for standardized weights. Control flow (If, Loop), recurrent layers
+constants, as for standardized weights. Control flow (If, Loop)
 and model-local functions are refused.
+
+# RECURRENT LAYERS
+
+RNN, GRU and LSTM run in floats, in either direction or both, and in either
+layout. Their weights, peepholes and initial states may be computed. The
+activations Affine and ScaledTanh are refused, and so is a sequence_lens that is
+not a constant equal to the number of steps. *dnn-quantize* leaves these layers in
+floats.
+
+A time step is a row, so with *--smallest --stream-rows* a stack of forward layers
+needs as much memory for a long sequence as for a short one. The steps of one
+direction run on one thread.
+
+ONNX Runtime's DynamicQuantizeLSTM is read as an LSTM with dequantized weights.
+Its activations are not rounded to 8 bits, so the results differ from ONNX
+Runtime's by that rounding.
 
 # FLOAT16
 

@@ -32,6 +32,7 @@ typedef enum dnn_attribute_kind {
     DNN_ATTRIBUTE_FLOAT = 'f',
     DNN_ATTRIBUTE_FLOATS = 'F',
     DNN_ATTRIBUTE_STRING = 's',
+    DNN_ATTRIBUTE_WORDS = 'S', /* `count` strings, in `string` with a space after each */
     DNN_ATTRIBUTE_TENSOR = 't',
     DNN_ATTRIBUTE_OTHER = '?',
 } dnn_attribute_kind;

@@ -15,6 +15,7 @@ sources += files(
   'operators/index.c',
   'operators/layer.c',
   'operators/logic.c',
+  'operators/recurrent.c',
   'operators/reduce.c',
   'operators/scatter.c',
   'operators/view.c',

@@ -3,9 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+extern const dnn_operator dnn_recurrent_operators[];
+
 static const dnn_operator *const FAMILIES[] = {
-    dnn_window_operators, dnn_layer_operators,  dnn_elementwise_operators, dnn_view_operators,
-    dnn_index_operators,  dnn_reduce_operators, dnn_logic_operators,       dnn_scatter_operators,
+    dnn_recurrent_operators,   dnn_window_operators, dnn_layer_operators,
+    dnn_elementwise_operators, dnn_view_operators,   dnn_index_operators,
+    dnn_reduce_operators,      dnn_logic_operators,  dnn_scatter_operators,
 };
 
 const dnn_operator *dnn_operator_named(const char *name)

@@ -22,6 +22,7 @@ sources += files(
   'nhwc/tensor.c',
   'nhwc/windows.c',
   'onnx/downgrade.c',
+  'onnx/dynamic_lstm.c',
   'onnx/external.c',
   'onnx/qlinear.c',
   'onnx/read.c',

@@ -104,7 +104,18 @@ dnn_tensor *dnn_fetch(dnn_lowering *self, const dnn_value *value, dnn_arrangemen
 dnn_tensor *dnn_fetch_floats(dnn_lowering *self, const dnn_value *value,
                              dnn_arrangement arrangement);
 
-/* The same for an operand that is broadcast to `shape`: its rows, width or channels may be 1. */
+/* Where the elements of a value are, in a layout of its own shape. */
+bool dnn_find_layout(dnn_lowering *self, const dnn_value *value, dnn_layout *layout);
+
+/* The elements that `part` lists, as `rows` rows of `width` pixels. For a value, `part` must come
+ * from the layout that dnn_find_layout has just given. */
+dnn_tensor *dnn_fetch_part(dnn_lowering *self, const dnn_value *value, const dnn_layout *part,
+                           int rows, int width);
+dnn_tensor *dnn_pick_part(dnn_lowering *self, dnn_tensor *source, const dnn_layout *part, int rows,
+                          int width);
+
+/* As dnn_fetch, for an operand that is broadcast to `shape`: its rows, width or channels may be 1.
+ */
 dnn_tensor *dnn_fetch_broadcast(dnn_lowering *self, const dnn_value *value, const dnn_shape *shape,
                                 dnn_arrangement arrangement, bool as_floats);
 

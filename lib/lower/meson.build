@@ -22,6 +22,7 @@ sources += files(
   'rules/move.c',
   'rules/norm.c',
   'rules/pool.c',
+  'rules/recurrent.c',
   'rules/reduce.c',
   'rules/resize.c',
   'rules/rules.c',

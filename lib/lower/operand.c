@@ -309,6 +309,39 @@ bool dnn_settle_layout(dnn_lowering *self, const dnn_value *value)
     return true;
 }
 
+bool dnn_find_layout(dnn_lowering *self, const dnn_value *value, dnn_layout *layout)
+{
+    if (!value->constant && !dnn_settle_layout(self, value))
+        return false;
+    *layout =
+        value->constant ? dnn_layout_plain(&value->shape) : dnn_operand_of(self, value)->layout;
+    return true;
+}
+
+static geometry geometry_of_part(const dnn_layout *part, int rows, int width)
+{
+    int channels = (int)(dnn_shape_count(&part->shape) / rows / width);
+    return (geometry){.rows = rows, .width = width, .channels = channels};
+}
+
+dnn_tensor *dnn_pick_part(dnn_lowering *self, dnn_tensor *source, const dnn_layout *part, int rows,
+                          int width)
+{
+    return arrange(self, source, part, geometry_of_part(part, rows, width));
+}
+
+dnn_tensor *dnn_fetch_part(dnn_lowering *self, const dnn_value *value, const dnn_layout *part,
+                           int rows, int width)
+{
+    if (!value->constant)
+        return dnn_pick_part(self, dnn_operand_of(self, value)->tensor, part, rows, width);
+    if (dnn_shape_count(&part->shape) > INT32_MAX) {
+        dnn_error_set(self->error, "'%s' has more than 2^31 - 1 elements", value->name);
+        return NULL;
+    }
+    return constant_tensor(self, value, part, geometry_of_part(part, rows, width));
+}
+
 /* Shrinks the axes from `first` to `end` - 1 to size 1 if the elements only repeat along them. */
 static void drop_repeats(dnn_layout *layout, int first, int end)
 {

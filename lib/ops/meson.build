@@ -10,6 +10,7 @@ sources += files(
   'move.c',
   'normalize.c',
   'pool.c',
+  'recurrent.c',
   'top_k.c',
   'where.c',
   'window.c',

@@ -87,7 +87,7 @@ static bool is_exact_alias(const checker *self, const dnn_op *op, int row, int s
             in->pixel_stride != out->pixel_stride)
             return false;
     }
-    return true;
+    return !op->family->recurs; /* what is no input is then its own row before */
 }
 
 static extent *owner_at(const checker *self, int index)
@@ -186,6 +186,8 @@ static bool replay(checker *self, const dnn_step *step)
             !read_rows(self, op->inputs[i], dnn_op_rows_read(op, i, rows)))
             return false;
     }
+    if (!read_rows(self, dnn_op_result(op), dnn_op_rows_reread(op, rows)))
+        return false;
     self->rows_done[step->op] = rows.end;
     for (int i = 0; i < op->output_count; i++) {
         if (!write_rows(self, op, op->outputs[i], rows))

@@ -104,6 +104,7 @@ dnn_lifetime *dnn_plan_lifetimes(const dnn_program *program, const dnn_plan *pla
         const dnn_op *op = program->ops[plan->steps[s].op];
         for (int i = 0; i < op->output_count; i++)
             touch(lives, op->outputs[i], dnn_op_rows_written(op, plan->steps[s].rows), s);
+        touch(lives, dnn_op_result(op), dnn_op_rows_reread(op, plan->steps[s].rows), s);
         for (int i = 0; i < op->input_count; i++) {
             if (dnn_tensor_is_in_arena(op->inputs[i]))
                 touch(lives, op->inputs[i], dnn_op_rows_read(op, i, plan->steps[s].rows), s);

@@ -58,6 +58,12 @@ static int oldest_needed(const dnn_flow_root *root)
     int row = root->kept_after;
     for (const dnn_use *read = root->reads; read; read = read->next)
         row = dnn_min(row, read->oldest[read->stage->done]);
+    for (const dnn_use *write = root->writes; write; write = write->next) {
+        const dnn_stage *stage = write->stage;
+        dnn_rows reread = dnn_op_rows_reread(stage->op, (dnn_rows){stage->done, stage->rows});
+        if (reread.begin < reread.end)
+            row = dnn_min(row, write->tensor->root_row + reread.begin);
+    }
     return row;
 }
 
@@ -78,7 +84,7 @@ static size_t account(sweeper *self, const dnn_stage *stage, dnn_rows rows)
         dnn_flow_root *root = use->root;
         int high = dnn_max(root->high, use->tensor->root_row + written);
         bytes += (size_t)dnn_max(high - root->high - in_place, 0) * root->row_bytes;
-        move_marks(self, root, root->low, high);
+        move_marks(self, root, stage->op->family->recurs ? oldest_needed(root) : root->low, high);
     }
     return bytes;
 }

@@ -53,6 +53,12 @@ dnn_rows dnn_op_rows_read(const dnn_op *op, int input, dnn_rows output)
     return (dnn_rows){0, op->inputs[input]->rows};
 }
 
+dnn_rows dnn_op_rows_reread(const dnn_op *op, dnn_rows step)
+{
+    bool rereads = op->family->recurs && step.begin > 0 && step.begin < step.end;
+    return (dnn_rows){step.begin - rereads, step.begin};
+}
+
 uint64_t dnn_op_macs(const dnn_op *op)
 {
     return op->family->macs ? op->family->macs(op) : 0;

@@ -75,6 +75,8 @@ struct dnn_family {
     bool accumulates;
     /* Kernels may add floats in any order, so such results are never exact. */
     bool sums_freely;
+    /* A row of its one output is computed from the row before, so steps run on one thread. */
+    bool recurs;
 };
 
 /* With empty lists, zeroed parameters and no epilogue. */
@@ -110,6 +112,10 @@ int dnn_op_rows(const dnn_op *op);
 
 dnn_rows dnn_op_rows_written(const dnn_op *op, dnn_rows step);
 dnn_rows dnn_op_rows_read(const dnn_op *op, int input, dnn_rows output);
+
+/* The rows of its own output that a step reads, from an earlier one. */
+dnn_rows dnn_op_rows_reread(const dnn_op *op, dnn_rows step);
+
 uint64_t dnn_op_macs(const dnn_op *op);
 size_t dnn_op_table_bytes(const dnn_op *op);
 

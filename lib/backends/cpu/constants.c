@@ -47,6 +47,17 @@ static dnn_rows first_rows(const dnn_cpu_constants *self, const dnn_cpu_op *prep
     return taken;
 }
 
+/* At the start of a cache line, as rows in the arena are. */
+static uint8_t *load_aligned(dnn_heap *heap, const dnn_tensor *root, dnn_error *error)
+{
+    uint8_t *block = dnn_heap_alloc(heap, dnn_tensor_bytes(root) + DNN_CACHE_LINE, 1, error);
+    if (!block)
+        return NULL;
+    block += dnn_round_up((uintptr_t)block, DNN_CACHE_LINE) - (uintptr_t)block;
+    bool ok = dnn_data_read(root->constant, 0, root->constant->count, root->type, block, error);
+    return ok ? block : NULL;
+}
+
 static bool make_view(dnn_cpu_constants *self, dnn_cpu_op *prepared, int input, dnn_error *error)
 {
     const dnn_tensor *tensor = prepared->op->inputs[input];
@@ -55,7 +66,7 @@ static bool make_view(dnn_cpu_constants *self, dnn_cpu_op *prepared, int input, 
     if (is_streamed(self, prepared->op, input))
         elements = &self->window;
     else if (!*elements)
-        *elements = dnn_data_load(root->constant, root->type, self->heap, error);
+        *elements = load_aligned(self->heap, root, error);
     size_t *offsets = dnn_heap_alloc(self->heap, tensor->rows, sizeof *offsets, error);
     if (!*elements || !offsets)
         return false;

@@ -28,6 +28,7 @@ float_sources = files(
   'f32/normalize.c',
   'f32/pool.c',
   'f32/product.c',
+  'f32/recurrent.c',
   'f32/table.c',
   'f32/tile.c',
   'f32/unary.c',

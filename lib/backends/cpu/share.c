@@ -63,7 +63,7 @@ static bool blocks_are_faster(const dnn_cpu_op *prepared, int row_count, int thr
 
 static int worthwhile_threads(const dnn_cpu_threads *cpus, const dnn_op *op, int row_count)
 {
-    if (cpus->count == 1 || op->family->accumulates)
+    if (cpus->count == 1 || op->family->accumulates || op->family->recurs)
         return 1;
     size_t row_length = (size_t)op->outputs[0]->width * (size_t)op->outputs[0]->channels;
     uint64_t row_work = dnn_op_macs(op) / (uint64_t)dnn_op_rows(op) + WORK_PER_ELEMENT * row_length;

@@ -27,6 +27,8 @@ static part part_of(const dnn_op *op, int operand, dnn_rows rows)
         return (part){0};
     if (operand < op->input_count)
         rows = dnn_op_rows_read(op, operand, rows);
+    else
+        rows.begin = dnn_op_rows_reread(op, rows).begin;
     size_t row_bytes = dnn_row_bytes(tensor->root->constant ? tensor->root : tensor);
     return (part){tensor, rows, row_bytes,
                   dnn_round_up((rows.end - rows.begin) * row_bytes, DNN_CACHE_LINE)};
@@ -115,7 +117,9 @@ bool dnn_cl_host_run(const dnn_cl_host *host, const dnn_op *op, dnn_rows rows,
         if (!next.tensor)
             continue;
         host->views[i] = view_of(&next, place, host->row_offsets + (size_t)i * host->most_rows);
-        if (i < op->input_count && !fetch(host, &next, place, error))
+        if (i >= op->input_count)
+            next.rows = dnn_op_rows_reread(op, rows);
+        if (next.rows.begin < next.rows.end && !fetch(host, &next, place, error))
             return false;
         place += next.bytes;
     }
@@ -123,7 +127,7 @@ bool dnn_cl_host_run(const dnn_cl_host *host, const dnn_op *op, dnn_rows rows,
         return false;
     for (int i = 0; i < op->output_count; i++) {
         if (!dnn_cl_arena_copy(host->arena, host->device, op->outputs[i], rows, DNN_CL_TO_DEVICE,
-                               call.outputs[i].base, error))
+                               dnn_pixel(&call.outputs[i], rows.begin, 0), error))
             return false;
     }
     return op->output_count == 0 || dnn_cl_finish(host->device, error);

@@ -50,6 +50,11 @@ static const char *dilations(const dnn_node *node)
     return NULL;
 }
 
+static const char *batch_first(const dnn_node *node)
+{
+    return dnn_node_int(node, "layout", 0) != 0 ? "a layout with the batch first" : NULL;
+}
+
 static const char *training(const dnn_node *node)
 {
     return dnn_node_int(node, "training_mode", 0) ? "training mode" : NULL;
@@ -324,6 +329,7 @@ static const change CHANGES[] = {
     {15, "Shape", .obstacle = part_of_shape, .attributes = "end start"},
     {14, "Add Div Mul Sub", .obstacle = narrow_integers},
     {14, "BatchNormalization", .obstacle = training, .attributes = "training_mode"},
+    {14, "GRU LSTM RNN", .obstacle = batch_first, .attributes = "layout"},
     {14, "HardSwish", .respell = spell_hard_swish},
     {14, "Relu", .obstacle = any_integers},
     {14, "Reshape", .obstacle = empty_result, .attributes = "allowzero"},

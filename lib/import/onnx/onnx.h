@@ -15,6 +15,7 @@ enum {
     DNN_ONNX_TENSOR = 4,
     DNN_ONNX_FLOATS = 6,
     DNN_ONNX_INTS = 7,
+    DNN_ONNX_STRINGS = 8,
 };
 
 /* Rewrites the nodes of a graph that was just read to mean the same in opset 21. */

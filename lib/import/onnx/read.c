@@ -93,6 +93,27 @@ static void read_input(dnn_builder *builder, const DnnOnnx__ValueInfo *info)
     dnn_build_mark_input(builder, input);
 }
 
+/* Strings that are not single words make an attribute that no operator takes. */
+static void read_words(reader *self, const DnnOnnx__Attribute *proto, dnn_attribute *attribute)
+{
+    dnn_builder *builder = &self->import->builder;
+    size_t length = 0;
+    for (size_t i = 0; i < proto->n_strings; i++) {
+        ProtobufCBinaryData word = proto->strings[i];
+        if (word.len == 0 || memchr(word.data, ' ', word.len) || memchr(word.data, 0, word.len))
+            return;
+        length += word.len + 1;
+    }
+    char *end = dnn_build_alloc(builder, length + 1, 1);
+    *attribute =
+        (dnn_attribute){attribute->name, DNN_ATTRIBUTE_WORDS, proto->n_strings, .string = end};
+    for (size_t i = 0; end && i < proto->n_strings; i++) {
+        memcpy(end, proto->strings[i].data, proto->strings[i].len);
+        end += proto->strings[i].len;
+        *end++ = ' ';
+    }
+}
+
 static void read_attribute(reader *self, dnn_node *node, const DnnOnnx__Attribute *proto)
 {
     dnn_builder *builder = &self->import->builder;
@@ -114,6 +135,8 @@ static void read_attribute(reader *self, dnn_node *node, const DnnOnnx__Attribut
             dnn_heap_printf(&self->import->work, builder->error, "%.*s", (int)proto->s.len,
                             or_empty((const char *)proto->s.data));
         dnn_build_check(builder, attribute.string != NULL);
+    } else if (proto->n_strings > 0) {
+        read_words(self, proto, &attribute);
     } else if (proto->t && !builder->failed) {
         dnn_value *tensor = dnn_build_alloc(builder, 1, sizeof *tensor);
         if (tensor)

@@ -26,6 +26,8 @@ void dnn_onnx_spell_qlinear(dnn_builder *builder, dnn_node *node);
 /* Counts through their kinds from 0; NULL after the last. */
 const char *dnn_onnx_qlinear_kind(int index);
 
+void dnn_onnx_spell_dynamic_lstm(dnn_builder *builder, dnn_node *node);
+
 /* Makes all float16 between the inputs and the outputs float32. */
 void dnn_onnx_widen_halves(dnn_builder *builder, dnn_value *const *half_outputs, int count);
 

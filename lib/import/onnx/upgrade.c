@@ -316,6 +316,13 @@ static void upgrade_prelu(dnn_builder *builder, dnn_node *node)
         node->inputs[1] = line_up(builder, node, slopes, node->inputs[0], 1);
 }
 
+/* It only said whether the first output may be left out. */
+static void drop_output_sequence(dnn_builder *builder, dnn_node *node)
+{
+    (void)builder;
+    dnn_node_drop_attribute(node, "output_sequence");
+}
+
 static void upgrade_top_k(dnn_builder *builder, dnn_node *node)
 {
     int64_t k = dnn_node_int(node, "k", -1);
@@ -349,12 +356,14 @@ static const struct {
 } REWRITES[] = {
     {"com.microsoft/DequantizeLinear com.microsoft/Gelu com.microsoft/QuantizeLinear", ANY_OPSET,
      drop_domain},
+    {"com.microsoft/DynamicQuantizeLSTM", ANY_OPSET, dnn_onnx_spell_dynamic_lstm},
     {"Add And Div Equal Gemm Greater Less Mul Or Pow Sub Xor", 7, upgrade_broadcast},
     {"BatchNormalization", ANY_OPSET, upgrade_batch_norm},
     {"Cast DequantizeLinear QuantizeLinear Range SpaceToDepth", ANY_OPSET, drop_later_attributes},
     {"Constant", ANY_OPSET, upgrade_constant},
     {"ConstantOfShape", ANY_OPSET, upgrade_constant_of_shape},
     {"Dropout", ANY_OPSET, upgrade_dropout},
+    {"GRU LSTM RNN", 7, drop_output_sequence},
     {"GroupNormalization", 21, normalize_groups},
     {"GroupNormalization", ANY_OPSET, upgrade_group_norm},
     {"LogSoftmax Softmax", 13, upgrade_softmax},

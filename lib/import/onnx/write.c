@@ -134,7 +134,19 @@ static void put_constant(writer *self, const dnn_value *value)
         copy_elements(self, data, self->output);
 }
 
-static void describe_attribute(const dnn_attribute *attribute, DnnOnnx__Attribute *proto)
+static ProtobufCBinaryData *split_words(writer *self, const dnn_attribute *attribute)
+{
+    ProtobufCBinaryData *words = allocate(self, attribute->count, sizeof *words);
+    const char *rest = attribute->string;
+    for (size_t i = 0; words && i < attribute->count; i++) {
+        words[i] = (ProtobufCBinaryData){strcspn(rest, " "), (uint8_t *)rest};
+        rest += words[i].len + 1;
+    }
+    return words;
+}
+
+static void describe_attribute(writer *self, const dnn_attribute *attribute,
+                               DnnOnnx__Attribute *proto)
 {
     dnn_onnx__attribute__init(proto);
     proto->name = (char *)attribute->name;
@@ -151,6 +163,14 @@ static void describe_attribute(const dnn_attribute *attribute, DnnOnnx__Attribut
         proto->type = DNN_ONNX_STRING;
         proto->has_s = true;
         proto->s = (ProtobufCBinaryData){strlen(attribute->string), (uint8_t *)attribute->string};
+    } else if (attribute->kind == DNN_ATTRIBUTE_WORDS) {
+        proto->type = DNN_ONNX_STRINGS;
+        proto->strings = split_words(self, attribute);
+        proto->n_strings = proto->strings ? attribute->count : 0;
+    } else if (attribute->kind == DNN_ATTRIBUTE_FLOATS) {
+        proto->type = DNN_ONNX_FLOATS;
+        proto->n_floats = attribute->count;
+        proto->floats = (float *)attribute->floats;
     } else { /* no operator takes another kind */
         proto->type = DNN_ONNX_INTS;
         proto->n_ints = attribute->count;
@@ -182,7 +202,7 @@ static void put_node(writer *self, const dnn_node *node)
         return;
     for (int i = 0; i < node->attribute_count; i++) {
         proto.attribute[i] = &attributes[i];
-        describe_attribute(&node->attributes[i], &attributes[i]);
+        describe_attribute(self, &node->attributes[i], &attributes[i]);
     }
     put_message(self, GRAPH_NODE, &proto.base, 0);
 }

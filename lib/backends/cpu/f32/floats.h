@@ -10,7 +10,8 @@ extern const dnn_kernel DNN_PER_ISA(dnn_conv_float), DNN_PER_ISA(dnn_dense_float
     DNN_PER_ISA(dnn_accumulate_float), DNN_PER_ISA(dnn_arithmetic_float),
     DNN_PER_ISA(dnn_winograd_float), DNN_PER_ISA(dnn_unpool_float), DNN_PER_ISA(dnn_unary_float),
     DNN_PER_ISA(dnn_lrn_float), DNN_PER_ISA(dnn_softmax_float), DNN_PER_ISA(dnn_interpolate_float),
-    DNN_PER_ISA(dnn_gather_any), DNN_PER_ISA(dnn_copy_any), DNN_PER_ISA(dnn_transpose_any);
+    DNN_PER_ISA(dnn_gather_any), DNN_PER_ISA(dnn_copy_any), DNN_PER_ISA(dnn_transpose_any),
+    DNN_PER_ISA(dnn_recurrent_float);
 
 static inline float *float_pixel(const dnn_view *view, int row, int column)
 {

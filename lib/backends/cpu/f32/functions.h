@@ -52,6 +52,12 @@ DNN_INLINE vfloat exponential_less_one(vfloat x)
     return select_floats(magnitude(x) < 0.34F, small_expm1(x), exponential(x) - 1);
 }
 
+DNN_INLINE vfloat hyperbolic_tangent(vfloat x)
+{
+    vfloat power = exponential_less_one(-2 * magnitude(x));
+    return with_sign_of(magnitude(power / (power + 2)), x);
+}
+
 /* For positive normal numbers and infinity. With x = 2^n m and m near 1, ln m is twice the inverse
  * hyperbolic tangent of (m - 1) / (m + 1). */
 DNN_INLINE vfloat logarithm(vfloat x)

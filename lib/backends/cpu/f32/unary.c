@@ -3,12 +3,6 @@
 #include "backends/cpu/f32/functions.h"
 #include "ops/elementwise.h"
 
-DNN_INLINE vfloat hyperbolic_tangent(vfloat x)
-{
-    vfloat power = exponential_less_one(-2 * magnitude(x));
-    return with_sign_of(magnitude(power / (power + 2)), x);
-}
-
 /* With p = e^x (e^x + 2), the hyperbolic tangent of softplus is p / (p + 2). */
 DNN_INLINE vfloat mish(vfloat x)
 {

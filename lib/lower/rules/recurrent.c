@@ -1,0 +1,244 @@
+/* RNN, GRU and LSTM. Each direction is a dense layer on all steps, and then the recurrence. The
+ * reverse direction gets its steps in reverse, so its rows too are computed from first to last. */
+#include "ops/recurrent.h"
+#include "graph/recurrence.h"
+#include "lower/rules/rules.h"
+#include "ops/matmul.h"
+#include "ops/move.h"
+
+/* One direction of a node. */
+typedef struct direction {
+    const dnn_node *node;
+    const dnn_recurrence *layer;
+    int index;
+} direction;
+
+static const dnn_order SWAPPED = {{1, 0, 2}};
+
+static int gate_channels(const dnn_recurrence *layer)
+{
+    return layer->cells[0].units * dnn_cell_gates(layer->cells[0].kind);
+}
+
+static void reverse_steps(const direction *way, dnn_layout *layout)
+{
+    if (way->layer->is_reversed[way->index])
+        dnn_layout_slice(layout, 0, way->layer->steps - 1, way->layer->steps, -1);
+}
+
+/* Lists the direction's part of an input: the steps in the order in which it takes them, or else
+ * its own index of the first axis. */
+static bool find_part(dnn_lowering *self, const direction *way, int input, dnn_layout *layout)
+{
+    if (!dnn_find_layout(self, way->node->inputs[input], layout))
+        return false;
+    bool has_batch =
+        input == DNN_RNN_SEQUENCE || input == DNN_RNN_FIRST_HIDDEN || input == DNN_RNN_FIRST_CELL;
+    if (has_batch && way->layer->is_batch_first)
+        *layout = dnn_layout_transposed(layout, SWAPPED);
+    if (input == DNN_RNN_SEQUENCE)
+        reverse_steps(way, layout);
+    else
+        dnn_layout_slice(layout, 0, way->index, 1, 1);
+    return true;
+}
+
+/* The last axis is the channels, the one before it the width, and any before that the rows. */
+static dnn_tensor *fetch_listed(dnn_lowering *self, const dnn_value *value,
+                                const dnn_layout *layout)
+{
+    const dnn_shape *shape = &layout->shape;
+    int rows = (int)dnn_shape_product(shape, 0, shape->rank - 2);
+    int width = (int)shape->dims[shape->rank - 2];
+    return dnn_as_floats(self, value, dnn_fetch_part(self, value, layout, rows, width));
+}
+
+/* Leaves `*tensor` alone if the input is absent. */
+static bool fetch_input(dnn_lowering *self, const direction *way, int input, dnn_tensor **tensor)
+{
+    const dnn_value *value = dnn_node_input(way->node, input);
+    dnn_layout layout;
+    if (!value)
+        return true;
+    if (!find_part(self, way, input, &layout))
+        return false;
+    if (input == DNN_RNN_INPUT_WEIGHTS || input == DNN_RNN_STATE_WEIGHTS)
+        layout = dnn_layout_transposed(&layout, (dnn_order){{0, 2, 1}});
+    *tensor = fetch_listed(self, value, &layout);
+    return *tensor != NULL;
+}
+
+/* The input's bias is the first half, and the state's the second. */
+static bool fetch_bias(dnn_lowering *self, const direction *way, int half, dnn_tensor **tensor)
+{
+    const dnn_value *biases = dnn_node_input(way->node, DNN_RNN_BIASES);
+    int64_t channels = gate_channels(way->layer);
+    dnn_layout layout;
+    if (!biases)
+        return true;
+    if (!find_part(self, way, DNN_RNN_BIASES, &layout))
+        return false;
+    dnn_layout_slice(&layout, 1, half * channels, channels, 1);
+    *tensor = fetch_listed(self, biases, &layout);
+    return *tensor != NULL;
+}
+
+/* A product with the input's weights that still lacks its left side and its output. */
+static dnn_op *start_product(dnn_lowering *self, const direction *way)
+{
+    const dnn_value *weights = way->node->inputs[DNN_RNN_INPUT_WEIGHTS];
+    dnn_op *op = dnn_new_op(self, weights->constant ? &dnn_conv_family : &dnn_matmul_family);
+    if (!op)
+        return NULL;
+    *dnn_conv_of(op) = (dnn_conv){.window = dnn_window_of_size(1, 1), .groups = 1};
+    if (!weights->constant)
+        return fetch_input(self, way, DNN_RNN_INPUT_WEIGHTS, &op->inputs[DNN_MATMUL_RIGHT]) ? op
+                                                                                            : NULL;
+    dnn_layout filters;
+    if (!find_part(self, way, DNN_RNN_INPUT_WEIGHTS, &filters))
+        return NULL;
+    op->inputs[DNN_CONV_FILTERS] =
+        dnn_fetch_weights(self, weights, &filters, gate_channels(way->layer));
+    return op->inputs[DNN_CONV_FILTERS] ? op : NULL;
+}
+
+static dnn_tensor *append_products(dnn_lowering *self, const direction *way)
+{
+    int channels = gate_channels(way->layer);
+    dnn_op *op = start_product(self, way);
+    float *fixed_bias = dnn_lower_alloc(self, channels, sizeof *fixed_bias);
+    dnn_tensor *bias = NULL;
+    if (!op || !fixed_bias || !fetch_bias(self, way, 0, &bias) ||
+        !fetch_input(self, way, DNN_RNN_SEQUENCE, &op->inputs[0]))
+        return NULL;
+    if (bias && bias->constant &&
+        !dnn_data_read(bias->constant, 0, channels, DNN_FLOAT32, fixed_bias, self->error))
+        return NULL;
+    dnn_conv_of(op)->bias = fixed_bias;
+    dnn_tensor *products =
+        dnn_new_floats(self, op->inputs[0]->rows, op->inputs[0]->width, channels);
+    op->outputs[0] = products;
+    if (!products || !dnn_append_op(self, op))
+        return NULL;
+    return bias && !bias->constant ? dnn_append_binary(self, DNN_BINARY_ADD, products, bias)
+                                   : products;
+}
+
+static dnn_tensor *append_recurrence(dnn_lowering *self, const direction *way)
+{
+    const dnn_cell *cell = &way->layer->cells[way->index];
+    dnn_tensor *products = append_products(self, way);
+    dnn_op *op = products ? dnn_new_op(self, &dnn_recurrent_family) : NULL;
+    if (!op)
+        return NULL;
+    *dnn_cell_of(op) = *cell;
+    dnn_tensor **inputs = op->inputs;
+    inputs[DNN_RECURRENT_PRODUCTS] = products;
+    if (!fetch_input(self, way, DNN_RNN_STATE_WEIGHTS, &inputs[DNN_RECURRENT_WEIGHTS]) ||
+        !fetch_input(self, way, DNN_RNN_FIRST_HIDDEN, &inputs[DNN_RECURRENT_FIRST_HIDDEN]) ||
+        !fetch_input(self, way, DNN_RNN_FIRST_CELL, &inputs[DNN_RECURRENT_FIRST_CELL]) ||
+        !fetch_input(self, way, DNN_RNN_PEEPHOLES, &inputs[DNN_RECURRENT_PEEPHOLES]) ||
+        !fetch_bias(self, way, 1, &inputs[DNN_RECURRENT_BIAS]))
+        return NULL;
+    op->outputs[0] =
+        dnn_new_floats(self, products->rows, products->width, dnn_state_channels(cell));
+    return op->outputs[0] && dnn_append_op(self, op) ? op->outputs[0] : NULL;
+}
+
+/* Where a direction's share of an output is among its states, by step, sequence and unit. */
+static dnn_layout find_result(const direction *way, const dnn_tensor *states, int output)
+{
+    int units = way->layer->cells[0].units;
+    dnn_layout layout =
+        dnn_layout_plain(&(dnn_shape){3, {states->rows, states->width, states->channels}});
+    dnn_layout_slice(&layout, 2, output == DNN_RNN_LAST_CELL ? units : 0, units, 1);
+    if (output == DNN_RNN_ALL_HIDDEN)
+        reverse_steps(way, &layout);
+    else
+        dnn_layout_slice(&layout, 0, states->rows - 1, 1, 1);
+    return layout;
+}
+
+/* The two directions' shares of an output, side by side in each pixel. */
+static dnn_tensor *join_results(dnn_lowering *self, const direction ways[2],
+                                dnn_tensor *const states[2], int output)
+{
+    int units = ways[0].layer->cells[0].units;
+    int rows = output == DNN_RNN_ALL_HIDDEN ? states[0]->rows : 1;
+    dnn_tensor *joined = dnn_new_floats(self, rows, states[0]->width, 2 * units);
+    for (int i = 0; joined && i < 2; i++) {
+        dnn_layout share = find_result(&ways[i], states[i], output);
+        dnn_op *copy = dnn_new_op(self, &dnn_copy_family);
+        if (!copy)
+            return NULL;
+        copy->inputs[0] = dnn_pick_part(self, states[i], &share, rows, joined->width);
+        copy->outputs[0] = dnn_channel_view(self, joined, i * units, units);
+        if (!copy->inputs[0] || !copy->outputs[0] || !dnn_append_op(self, copy))
+            return NULL;
+    }
+    return joined;
+}
+
+static bool bind_result(dnn_lowering *self, const direction ways[2], dnn_tensor *const states[2],
+                        int output)
+{
+    const dnn_recurrence *layer = ways[0].layer;
+    dnn_tensor *tensor = states[0];
+    dnn_layout found = find_result(&ways[0], tensor, output);
+    int64_t steps = found.shape.dims[0];
+    int64_t units = found.shape.dims[2];
+    dnn_layout layout = {.shape = {4, {steps, layer->batch, layer->directions, units}},
+                         .strides = {found.strides[0], found.strides[1], 0, found.strides[2]},
+                         .offset = found.offset};
+    if (layer->directions == 2) {
+        tensor = join_results(self, ways, states, output);
+        layout = dnn_layout_plain(&layout.shape);
+    }
+    dnn_order order = layer->is_batch_first ? (dnn_order){{1, 0, 2, 3}} : (dnn_order){{0, 2, 1, 3}};
+    *dnn_operand_of(self, ways[0].node->outputs[output]) =
+        (dnn_operand){.tensor = tensor, .layout = dnn_layout_transposed(&layout, order)};
+    return tensor != NULL;
+}
+
+static bool check_lengths(dnn_lowering *self, const dnn_node *node, int64_t steps)
+{
+    const dnn_value *given = dnn_node_input(node, DNN_RNN_LENGTHS);
+    if (!given)
+        return true;
+    bool are_whole = given->constant != NULL;
+    for (size_t i = 0; are_whole && i < given->constant->count; i++) {
+        int64_t length;
+        if (!dnn_data_read(given->constant, i, 1, DNN_INT64, &length, self->error))
+            return false;
+        are_whole = length == steps;
+    }
+    return are_whole || dnn_fail(self->error,
+                                 "the sequence_lens '%s' may end a sequence early, which is not "
+                                 "supported",
+                                 given->name);
+}
+
+static dnn_match lower_recurrent(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *sequence = node->inputs[DNN_RNN_SEQUENCE];
+    if (sequence->type != DNN_FLOAT32)
+        return dnn_refuse(self, "'%s' is %s, and only float32 is supported here", sequence->name,
+                          dnn_type_name(sequence->type));
+    dnn_recurrence layer;
+    if (!dnn_node_recurrence(node, &layer, self->error) || !check_lengths(self, node, layer.steps))
+        return DNN_FAILED;
+    const direction ways[2] = {{node, &layer, 0}, {node, &layer, 1}};
+    dnn_tensor *states[2] = {append_recurrence(self, &ways[0])};
+    if (!states[0])
+        return DNN_FAILED;
+    states[1] = layer.directions == 2 ? append_recurrence(self, &ways[1]) : states[0];
+    bool ok = states[1] != NULL;
+    for (int i = 0; ok && i < node->output_count; i++)
+        ok = bind_result(self, ways, states, i);
+    return dnn_done_if(ok);
+}
+
+const dnn_rule dnn_recurrent_rules[] = {
+    {"GRU LSTM RNN", lower_recurrent},
+    {0},
+};

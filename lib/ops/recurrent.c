@@ -1,0 +1,143 @@
+#include "ops/recurrent.h"
+
+typedef struct stepper {
+    const dnn_cell *cell;
+    const dnn_view *weights;
+    dnn_cell_step step;
+} stepper;
+
+static double element(const float *vector, int index)
+{
+    return vector ? vector[index] : 0;
+}
+
+static double limited(double value, double limit)
+{
+    value = value < -limit ? -limit : value;
+    return value > limit ? limit : value;
+}
+
+static double input_term(const stepper *self, int gate, int unit)
+{
+    return self->step.products[gate * self->cell->units + unit];
+}
+
+static double state_term(const stepper *self, const float *hidden, int gate, int unit)
+{
+    int channel = gate * self->cell->units + unit;
+    double sum = element(self->step.bias, channel);
+    for (int i = 0; i < self->cell->units; i++) {
+        const float *weights = dnn_pixel(self->weights, 0, i);
+        sum += element(hidden, i) * weights[channel];
+    }
+    return sum;
+}
+
+static double gate_sum(const stepper *self, int gate, int unit)
+{
+    return input_term(self, gate, unit) + state_term(self, self->step.hidden, gate, unit);
+}
+
+static double activate(const stepper *self, int function, double sum)
+{
+    return dnn_unary_apply(&self->cell->functions[function], limited(sum, self->cell->gate_limit));
+}
+
+static void step_rnn(const stepper *self)
+{
+    for (int unit = 0; unit < self->cell->units; unit++)
+        self->step.state[unit] = (float)activate(self, DNN_GATE_FUNCTION, gate_sum(self, 0, unit));
+}
+
+static double gru_gate(const stepper *self, int gate, int unit)
+{
+    return activate(self, DNN_GATE_FUNCTION, gate_sum(self, gate, unit));
+}
+
+static void step_gru(const stepper *self)
+{
+    const dnn_cell *cell = self->cell;
+    const float *hidden = self->step.hidden;
+    float *reset_hidden = self->step.state + cell->units;
+    for (int unit = 0; unit < cell->units && !cell->resets_product; unit++)
+        reset_hidden[unit] = (float)(gru_gate(self, DNN_GRU_RESET, unit) * element(hidden, unit));
+    for (int unit = 0; unit < cell->units; unit++) {
+        double sum = input_term(self, DNN_GRU_CANDIDATE, unit);
+        if (cell->resets_product)
+            sum += gru_gate(self, DNN_GRU_RESET, unit) *
+                   state_term(self, hidden, DNN_GRU_CANDIDATE, unit);
+        else
+            sum += state_term(self, reset_hidden, DNN_GRU_CANDIDATE, unit);
+        double candidate = activate(self, DNN_CANDIDATE_FUNCTION, sum);
+        double update = gru_gate(self, DNN_GRU_UPDATE, unit);
+        self->step.state[unit] = (float)((1 - update) * candidate + update * element(hidden, unit));
+    }
+}
+
+static double lstm_gate(const stepper *self, int gate, int unit, double cell_state)
+{
+    double sum = gate_sum(self, gate, unit);
+    if (self->step.peepholes)
+        sum += self->step.peepholes[gate * self->cell->units + unit] * cell_state;
+    return activate(self, DNN_GATE_FUNCTION, sum);
+}
+
+static void step_lstm(const stepper *self)
+{
+    const dnn_cell *cell = self->cell;
+    for (int unit = 0; unit < cell->units; unit++) {
+        double before = element(self->step.cell, unit);
+        double input = lstm_gate(self, DNN_LSTM_INPUT, unit, before);
+        double forget =
+            cell->couples_gates ? 1 - input : lstm_gate(self, DNN_LSTM_FORGET, unit, before);
+        double candidate =
+            activate(self, DNN_CANDIDATE_FUNCTION, gate_sum(self, DNN_LSTM_CANDIDATE, unit));
+        double after = limited(forget * before + input * candidate, cell->cell_limit);
+        double shown = dnn_unary_apply(&cell->functions[DNN_OUTPUT_FUNCTION], after);
+        self->step.state[unit] = (float)(lstm_gate(self, DNN_LSTM_OUTPUT, unit, after) * shown);
+        self->step.state[cell->units + unit] = (float)after;
+    }
+}
+
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    static void (*const steps[])(const stepper *) = {
+        [DNN_CELL_RNN] = step_rnn, [DNN_CELL_GRU] = step_gru, [DNN_CELL_LSTM] = step_lstm};
+    stepper self = {.cell = dnn_cell_of(op), .weights = &call->inputs[DNN_RECURRENT_WEIGHTS]};
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->outputs[0]->width; x++) {
+            self.step = dnn_cell_step_at(op, call, y, x);
+            steps[self.cell->kind](&self);
+        }
+    }
+}
+
+dnn_rows dnn_recurrent_rows_read(const dnn_op *op, int input, dnn_rows output)
+{
+    (void)op;
+    if (input == DNN_RECURRENT_PRODUCTS)
+        return output;
+    bool is_first_state = input == DNN_RECURRENT_FIRST_HIDDEN || input == DNN_RECURRENT_FIRST_CELL;
+    return (dnn_rows){0, is_first_state && output.begin > 0 ? 0 : 1};
+}
+
+uint64_t dnn_recurrent_macs(const dnn_op *op)
+{
+    const dnn_tensor *weights = op->inputs[DNN_RECURRENT_WEIGHTS];
+    uint64_t steps = (uint64_t)op->outputs[0]->rows * (uint64_t)op->outputs[0]->width;
+    return steps * (uint64_t)weights->width * (uint64_t)weights->channels;
+}
+
+static const dnn_kernel reference = {.name = "reference", .run = run};
+
+const dnn_family dnn_recurrent_family = {
+    .name = "recurrent",
+    .input_count = DNN_RECURRENT_INPUTS,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_cell),
+    .reference = &reference,
+    .rows_read = dnn_recurrent_rows_read,
+    .macs = dnn_recurrent_macs,
+    .sums_freely = true,
+    .recurs = true,
+};

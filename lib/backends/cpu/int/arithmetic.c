@@ -45,7 +45,7 @@ static int64_t largest_level(const dnn_op *op, int input)
 
 static int64_t largest_result(const dnn_op *op)
 {
-    if (!op->inputs[1])
+    if (op->input_count < 2)
         return largest_level(op, 0);
     if (dnn_arithmetic_of(op)->function == DNN_BINARY_MUL)
         return largest_level(op, 0) * largest_level(op, 1);
@@ -68,7 +68,7 @@ static bool can_split(const dnn_op *op)
 static formula formula_of(const dnn_op *op)
 {
     bool is_long = largest_result(op) > INT32_MAX;
-    if (!op->inputs[1])
+    if (op->input_count < 2)
         return FORMULA_FIRST;
     if (dnn_arithmetic_of(op)->function == DNN_BINARY_MUL)
         return is_long ? FORMULA_LONG_PRODUCT : FORMULA_PRODUCT;
@@ -177,7 +177,8 @@ DNN_INLINE vint combine(const dnn_arithmetic *rule, vint a, vint b, const formul
 DNN_INLINE void compute_by(const dnn_op *op, const lane_scalers *lanes, const operand_run in[2],
                            const level_run *out, const formula kind)
 {
-    const dnn_arithmetic rule = *dnn_arithmetic_of(op);
+    const dnn_arithmetic rule =
+        kind == FORMULA_FIRST ? (dnn_arithmetic){0} : *dnn_arithmetic_of(op);
     const operand_run first = in[0];
     const operand_run second = in[1];
     vuint sums[SPAN];
@@ -255,7 +256,7 @@ static void run_piece(const dnn_op *op, const dnn_call *call, piece at)
 {
     const recipe *self = call->packed;
     operand_run in[2] = {0};
-    for (int i = 0; i < 2 && op->inputs[i]; i++) {
+    for (int i = 0; i < op->input_count; i++) {
         const dnn_tensor *tensor = op->inputs[i];
         size_t size = level_size(tensor->type);
         bool has_one_channel = tensor->channels < op->outputs[0]->channels;

@@ -29,27 +29,36 @@ softmax, upsample, yolo.
 
 # ONNX
 
-Abs, Add, ArgMax, ArgMin, AveragePool, BatchNormalization, Cast, Ceil, Celu,
-Clip, Concat, Constant, ConstantOfShape, Conv, ConvTranspose, Cos, DepthToSpace,
-DequantizeLinear, Div, Dropout, Elu, Erf, Exp, Expand, Flatten, Floor, GRU,
-Gather, Gelu, Gemm, GlobalAveragePool, GlobalMaxPool, GroupNormalization,
-HardSigmoid, HardSwish, Identity, InstanceNormalization, LRN, LSTM,
-LayerNormalization, LeakyRelu, Log, LogSoftmax, LpNormalization, MatMul, Max,
-MaxPool, MaxUnpool, Mean, Min, Mish, Mul, Neg, PRelu, Pad, Pow, QLinearConv,
+Abs, Acos, Acosh, Add, And, ArgMax, ArgMin, Asin, Asinh, Atan, Atanh,
+AveragePool, BatchNormalization, BitShift, BitwiseAnd, BitwiseNot, BitwiseOr,
+BitwiseXor, Cast, Ceil, Celu,
+Clip, Concat, Constant, ConstantOfShape, Conv, ConvTranspose, Cos, Cosh, CumSum,
+DepthToSpace,
+DequantizeLinear, Div, Dropout, Elu, Equal, Erf, Exp, Expand, Flatten, Floor,
+GRU,
+Gather, GatherElements, GatherND, Gelu, Gemm, GlobalAveragePool, GlobalMaxPool,
+Greater, GreaterOrEqual, GroupNormalization,
+HardSigmoid, HardSwish, Identity, InstanceNormalization, IsInf, IsNaN, LRN, LSTM,
+LayerNormalization, LeakyRelu, Less, LessOrEqual, Log, LogSoftmax,
+LpNormalization, MatMul, Max,
+MaxPool, MaxUnpool, Mean, Min, Mish, Mod, Mul, Neg, Not, Or, PRelu, Pad, Pow,
+QLinearConv,
 QLinearMatMul, QuantizeLinear, RNN, Reciprocal, ReduceL1, ReduceL2,
-ReduceLogSum, ReduceMax, ReduceMean, ReduceMin, ReduceSum, ReduceSumSquare,
-Relu, Reshape, Resize, Round, ScatterND, Selu, Shape, Sigmoid, Sign, Sin, Size,
+ReduceLogSum, ReduceLogSumExp, ReduceMax, ReduceMean, ReduceMin, ReduceProd,
+ReduceSum, ReduceSumSquare,
+Relu, Reshape, Resize, Round, ScatterElements, ScatterND, Selu, Shape, Shrink,
+Sigmoid, Sign, Sin, Sinh, Size,
 Slice, Softmax, Softplus, Softsign, SpaceToDepth, Split, Sqrt, Squeeze, Sub,
-Sum, Swish, Tanh, ThresholdedRelu, Tile, TopK, Transpose, Unsqueeze, Upsample,
-Where, com.microsoft/DequantizeLinear, com.microsoft/DynamicQuantizeLSTM,
+Sum, Swish, Tan, Tanh, ThresholdedRelu, Tile, TopK, Transpose, Unsqueeze,
+Upsample,
+Where, Xor, com.microsoft/DequantizeLinear, com.microsoft/DynamicQuantizeLSTM,
 com.microsoft/Gelu, com.microsoft/QGemm, com.microsoft/QLinearAdd,
 com.microsoft/QLinearAveragePool, com.microsoft/QLinearConcat,
 com.microsoft/QLinearGlobalAveragePool, com.microsoft/QLinearLeakyRelu,
 com.microsoft/QLinearMul, com.microsoft/QLinearSigmoid,
 com.microsoft/QLinearSoftmax, com.microsoft/QuantizeLinear.
 
-On constants and shapes only: And, CumSum, Equal, Greater, GreaterOrEqual, Less,
-LessOrEqual, Mod, Not, Or, Range, ReduceProd, Xor.
+On constants and shapes only: Range.
 
 # TENSORFLOW
 
@@ -72,13 +81,15 @@ Switch, Tanh, Tile, Transpose, Unpack.
 
 # TFLITE
 
-ABS, ADD, ADD_N, ARG_MAX, ARG_MIN, ASSIGN_VARIABLE, AVERAGE_POOL_2D, BATCH_MATMUL,
+ABS, ADD, ADD_N, ARG_MAX, ARG_MIN, ASSIGN_VARIABLE, AVERAGE_POOL_2D,
+BATCH_MATMUL,
 BATCH_TO_SPACE_ND, CALL_ONCE, CAST, CEIL, CONCATENATION, CONV_2D, COS,
 Convolution2DTransposeBias, DENSIFY, DEPTHWISE_CONV_2D, DEPTH_TO_SPACE,
 DEQUANTIZE, DIV, ELU, EXP, EXPAND_DIMS, FILL, FLOOR, FULLY_CONNECTED, GATHER,
 GELU, HARD_SWISH, L2_NORMALIZATION, LEAKY_RELU, LOCAL_RESPONSE_NORMALIZATION,
 LOG, LOGISTIC, LOG_SOFTMAX, MAXIMUM, MAX_POOL_2D, MEAN, MINIMUM, MIRROR_PAD,
-MUL, NEG, PACK, PAD, PADV2, POW, PRELU, QUANTIZE, READ_VARIABLE, REDUCE_MAX, REDUCE_MIN,
+MUL, NEG, PACK, PAD, PADV2, POW, PRELU, QUANTIZE, READ_VARIABLE, REDUCE_MAX,
+REDUCE_MIN,
 REDUCE_PROD, RELU, RELU6, RELU_0_TO_1, RELU_N1_TO_1, RESHAPE, RESIZE_BILINEAR,
 RESIZE_NEAREST_NEIGHBOR, ROUND, RSQRT, SHAPE, SIGN, SIN, SLICE, SOFTMAX,
 SPACE_TO_BATCH_ND, SPACE_TO_DEPTH, SPLIT, SPLIT_V, SQRT, SQUARE,

@@ -46,9 +46,11 @@ static bool keeps_samples_apart(dnn_graph *graph, int64_t batch)
             !all_lead_with(node->outputs, node->output_count, batch) || mixes_samples(node))
             return false;
         /* A shape may carry the batch size to a Reshape, but not into the arithmetic. */
+        bool computes_integers =
+            node->op->binary || (node->outputs[0]->type == DNN_INT64 && !node->op->select);
         for (int j = 0; j < node->input_count; j++) {
             const dnn_value *input = node->inputs[j];
-            if (input && input->depends_on_shape && input->type != DNN_INT64)
+            if (input && input->depends_on_shape && (input->type != DNN_INT64 || computes_integers))
                 return false;
         }
     }

@@ -45,19 +45,28 @@ bool dnn_store_constant(dnn_type type, void *elements, size_t index, double numb
            dnn_fail(error, "an integer constant overflows or is divided by zero");
 }
 
-const dnn_data *dnn_evaluate_pairs(const dnn_node *node, dnn_pair_function *function,
-                                   dnn_heap *heap, dnn_error *error)
+static dnn_elements load_elements(const dnn_node *node, int index, dnn_heap *heap, dnn_error *error)
 {
-    const dnn_value *result = node->outputs[0];
+    dnn_type type = node->inputs[index]->type;
+    return (dnn_elements){.type = type, .first = dnn_load_operand(node, index, type, heap, error)};
+}
+
+const dnn_data *dnn_evaluate_function(const dnn_node *node, int output, dnn_heap *heap,
+                                      dnn_error *error)
+{
+    const dnn_value *result = node->outputs[output];
+    dnn_function function;
     void *elements = dnn_alloc_constant(result, heap, error);
-    dnn_heap work = {0};
-    const double *a = elements ? dnn_load_operand(node, 0, DNN_FLOAT64, &work, error) : NULL;
-    const double *b =
-        a && node->input_count > 1 ? dnn_load_operand(node, 1, DNN_FLOAT64, &work, error) : a;
+    if (!elements || !dnn_node_function(node, &function, error))
+        return NULL;
     size_t count = (size_t)dnn_shape_count(&result->shape);
-    bool ok = b != NULL;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = dnn_store_constant(result->type, elements, i, function(node, a[i], b[i]), error);
+    dnn_heap work = {0};
+    dnn_elements a = load_elements(node, 0, &work, error);
+    dnn_elements b = a.first && function.binary ? load_elements(node, 1, &work, error) : a;
+    bool ok = b.first && (!dnn_divides_by_zero(&function, b, count) ||
+                          dnn_fail(error, "an integer constant is divided by zero"));
+    if (ok)
+        dnn_apply_function(&function, a, b, result->type, elements, count);
     dnn_heap_release(&work);
     return ok ? dnn_data_in_memory(heap, result->type, count, elements, error) : NULL;
 }

@@ -1,6 +1,5 @@
 #include "graph/operator.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 extern const dnn_operator dnn_recurrent_operators[];
@@ -8,7 +7,7 @@ extern const dnn_operator dnn_recurrent_operators[];
 static const dnn_operator *const FAMILIES[] = {
     dnn_recurrent_operators,   dnn_window_operators, dnn_layer_operators,
     dnn_elementwise_operators, dnn_view_operators,   dnn_index_operators,
-    dnn_reduce_operators,      dnn_logic_operators,  dnn_scatter_operators,
+    dnn_reduce_operators,      dnn_logic_operators,  dnn_indexed_operators,
 };
 
 const dnn_operator *dnn_operator_named(const char *name)
@@ -74,14 +73,6 @@ bool dnn_expect_same_type(const dnn_value *a, const dnn_value *b, dnn_error *err
 {
     return a->type == b->type || dnn_fail(error, "the inputs are %s and %s", dnn_type_name(a->type),
                                           dnn_type_name(b->type));
-}
-
-bool dnn_resolve_index(int64_t *index, int64_t size, dnn_error *error)
-{
-    if (*index < -size || *index >= size)
-        return dnn_fail(error, "index %" PRId64 " is outside an axis of %" PRId64, *index, size);
-    *index += *index < 0 ? size : 0;
-    return true;
 }
 
 bool dnn_broadcast(dnn_shape *shape, const dnn_shape *other, dnn_error *error)

@@ -3,18 +3,11 @@
 #define DNN_GRAPH_OPERATOR_H
 
 #include "graph/node.h"
-#include "tensor/function.h"
+#include "tensor/indexing.h"
+#include "tensor/typed.h"
 #include "tensor/window.h"
 
 enum { DNN_MANY = 1 << 20 };
-
-/* Terms are combined, then perhaps divided by their number, then finished. */
-typedef struct dnn_reduction {
-    dnn_binary combine;
-    int power; /* if not 0, the terms are the elements' magnitudes to this power */
-    bool averages;
-    dnn_unary_kind finish;
-} dnn_reduction;
 
 /* What an operator is, for the passes that rewrite or fuse it. Element-wise functions and
  * reductions are told by their `unary`, `binary` and `reduction` instead. */
@@ -116,7 +109,7 @@ bool dnn_only_picks(const dnn_node *node);
 /* One list per file; each ends with a row that has no name. */
 extern const dnn_operator dnn_window_operators[], dnn_layer_operators[],
     dnn_elementwise_operators[], dnn_view_operators[], dnn_index_operators[],
-    dnn_reduce_operators[], dnn_logic_operators[], dnn_scatter_operators[];
+    dnn_reduce_operators[], dnn_logic_operators[], dnn_indexed_operators[];
 
 /* Computed constants are held in memory, so their size is limited. */
 void *dnn_alloc_constant(const dnn_value *value, dnn_heap *heap, dnn_error *error);
@@ -133,15 +126,11 @@ void *dnn_load_operand(const dnn_node *node, int index, dnn_type type, dnn_heap 
 bool dnn_store_constant(dnn_type type, void *elements, size_t index, double number,
                         dnn_error *error);
 
-/* The output of a node whose one or two inputs are constants; a lone input is passed twice. */
-typedef double dnn_pair_function(const dnn_node *node, double a, double b);
-const dnn_data *dnn_evaluate_pairs(const dnn_node *node, dnn_pair_function *function,
-                                   dnn_heap *heap, dnn_error *error);
+/* The `evaluate` of element-wise operators. */
+const dnn_data *dnn_evaluate_function(const dnn_node *node, int output, dnn_heap *heap,
+                                      dnn_error *error);
 
 bool dnn_expect_same_type(const dnn_value *a, const dnn_value *b, dnn_error *error);
-
-/* Counts a negative index from the end of an axis of `size`, and checks it. */
-bool dnn_resolve_index(int64_t *index, int64_t size, dnn_error *error);
 
 /* NumPy's rule: widens `shape` to cover `other`. */
 bool dnn_broadcast(dnn_shape *shape, const dnn_shape *other, dnn_error *error);
@@ -174,6 +163,12 @@ bool dnn_node_has_fixed_filters(const dnn_node *node);
 
 bool dnn_node_unary(const dnn_node *node, dnn_unary *function, dnn_error *error);
 
+/* Of any element-wise operator. */
+bool dnn_node_function(const dnn_node *node, dnn_function *function, dnn_error *error);
+
+/* Of CumSum. */
+bool dnn_node_running_sum(const dnn_node *node, int *axis, dnn_running_sum *form, dnn_error *error);
+
 /* A flag per axis of the input. */
 bool dnn_node_reduced_axes(const dnn_node *node, bool reduced[DNN_MAX_RANK], dnn_error *error);
 
@@ -192,8 +187,12 @@ typedef struct dnn_affine {
 
 bool dnn_node_affine(const dnn_node *node, dnn_heap *heap, dnn_affine *affine, dnn_error *error);
 
-/* Checked, and counted from the start of the axis. */
-int64_t *dnn_node_gather_indices(const dnn_node *node, dnn_heap *heap, dnn_error *error);
+/* Of a gather or scatter whose data and indices have these layouts. */
+dnn_indexing dnn_node_indexing(const dnn_node *node, const dnn_layout *data,
+                               const dnn_layout *indices);
+
+/* What combines an element with its update; none if the update replaces it. */
+bool dnn_node_scatter_function(const dnn_node *node, dnn_binary *function, dnn_error *error);
 
 /* For each element of the result, its place among the data's elements and then the updates'. */
 int *dnn_node_scatter_sources(const dnn_node *node, dnn_heap *heap, dnn_error *error);

@@ -33,8 +33,10 @@ bool dnn_read_activation(dnn_lowering *self, const dnn_node *node, dnn_fusion fu
         return read_slopes(self, node, fusion, activation, is_activation);
     dnn_unary function = node->op->unary;
     *is_activation = function.kind == DNN_UNARY_RELU || function.kind == DNN_UNARY_LEAKY_RELU ||
-                     function.kind == DNN_UNARY_CLIP;
-    if (*is_activation && !dnn_node_unary(node, &function, self->error))
+                     (function.kind == DNN_UNARY_CLIP && !dnn_has_varying_weights(node));
+    if (!*is_activation)
+        return true;
+    if (!dnn_node_unary(node, &function, self->error))
         return false;
     if (function.kind == DNN_UNARY_RELU)
         activation->low = 0;
@@ -120,7 +122,7 @@ bool dnn_match_epilogue(dnn_lowering *self, const dnn_value *value, dnn_fusion f
         epilogue->real = next->outputs[0];
         next = next_in_line(epilogue->real);
     }
-    if (is_activation && dnn_is_unary(next, DNN_UNARY_CLIP)) {
+    if (is_activation && dnn_is_unary(next, DNN_UNARY_CLIP) && !dnn_has_varying_weights(next)) {
         if (!take_clip(self, next, epilogue))
             return false;
         next = next_in_line(epilogue->real);

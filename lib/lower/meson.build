@@ -18,6 +18,7 @@ sources += files(
   'rules/conv.c',
   'rules/elementwise.c',
   'rules/gather.c',
+  'rules/indexed.c',
   'rules/matmul.c',
   'rules/move.c',
   'rules/norm.c',
@@ -27,4 +28,5 @@ sources += files(
   'rules/resize.c',
   'rules/rules.c',
   'rules/select.c',
+  'rules/typed.c',
 )

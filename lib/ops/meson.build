@@ -4,6 +4,7 @@ sources += files(
   'conv.c',
   'elementwise.c',
   'float_blend.c',
+  'indexed.c',
   'integer_softmax.c',
   'interpolate.c',
   'matmul.c',
@@ -12,6 +13,7 @@ sources += files(
   'pool.c',
   'recurrent.c',
   'top_k.c',
+  'typed.c',
   'where.c',
   'window.c',
 )

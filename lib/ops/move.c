@@ -44,12 +44,11 @@ static void run_transpose(const dnn_op *op, const dnn_call *call)
 }
 
 /* From the lowest and highest element in the box around the output's rows. */
-static dnn_rows transpose_rows_read(const dnn_op *op, int input, dnn_rows output)
+dnn_span dnn_span_of_rows(const dnn_layout *layout, const dnn_tensor *output, dnn_rows rows)
 {
-    const dnn_layout *layout = dnn_transpose_of(op);
-    int64_t row_length = (int64_t)op->outputs[0]->width * op->outputs[0]->channels;
-    dnn_layout_cursor first = dnn_layout_seek(layout, output.begin * row_length);
-    dnn_layout_cursor last = dnn_layout_seek(layout, output.end * row_length - 1);
+    int64_t row_length = (int64_t)output->width * output->channels;
+    dnn_layout_cursor first = dnn_layout_seek(layout, rows.begin * row_length);
+    dnn_layout_cursor last = dnn_layout_seek(layout, rows.end * row_length - 1);
     int64_t lowest = layout->offset;
     int64_t highest = layout->offset;
     bool has_wrapped = false;
@@ -61,8 +60,19 @@ static dnn_rows transpose_rows_read(const dnn_op *op, int input, dnn_rows output
         highest += from < to ? to : from;
         has_wrapped = has_wrapped || first.position[axis] != last.position[axis];
     }
-    int64_t input_length = (int64_t)op->inputs[input]->width * op->inputs[input]->channels;
-    return (dnn_rows){(int)(lowest / input_length), (int)(highest / input_length) + 1};
+    return (dnn_span){lowest, highest};
+}
+
+dnn_rows dnn_rows_of_span(const dnn_tensor *tensor, dnn_span span)
+{
+    int64_t row_length = (int64_t)tensor->width * tensor->channels;
+    return (dnn_rows){(int)(span.lowest / row_length), (int)(span.highest / row_length) + 1};
+}
+
+static dnn_rows transpose_rows_read(const dnn_op *op, int input, dnn_rows output)
+{
+    return dnn_rows_of_span(op->inputs[input],
+                            dnn_span_of_rows(dnn_transpose_of(op), op->outputs[0], output));
 }
 
 static void gather_pixel(const dnn_op *op, const char *in, char *out)

@@ -12,6 +12,15 @@ static inline dnn_layout *dnn_transpose_of(const dnn_op *op)
     return op->parameters;
 }
 
+typedef struct dnn_span {
+    int64_t lowest, highest;
+} dnn_span;
+
+/* Bounds the elements that `layout` lists for those rows of `output`. */
+dnn_span dnn_span_of_rows(const dnn_layout *layout, const dnn_tensor *output, dnn_rows rows);
+
+dnn_rows dnn_rows_of_span(const dnn_tensor *tensor, dnn_span span);
+
 /* For each output row, column and channel, the input's, or -1 for the fill. */
 typedef struct dnn_gather {
     const int *rows, *columns, *channels;

@@ -23,7 +23,7 @@ static bool take_clip(dnn_stored_format *stored, dnn_error *error)
 {
     const dnn_node *clip = stored->unrounded->producer;
     dnn_unary limits;
-    if (!dnn_is_unary(clip, DNN_UNARY_CLIP))
+    if (!dnn_is_unary(clip, DNN_UNARY_CLIP) || dnn_has_varying_weights(clip))
         return true;
     if (!dnn_node_unary(clip, &limits, error))
         return dnn_node_failed(clip, error);

@@ -87,6 +87,12 @@ bool dnn_op_may_overwrite(const dnn_op *op, int input)
            dnn_type_size(in->type) == dnn_type_size(out->type);
 }
 
+bool dnn_op_check(const dnn_op *op, const struct dnn_call *call, dnn_error *error)
+{
+    return !op->family->check || op->family->check(op, call, error) ||
+           dnn_fail_at(error, "layer '%s'", op->name);
+}
+
 dnn_rows dnn_same_rows(const dnn_op *op, int input, dnn_rows output)
 {
     return op->inputs[input]->rows == 1 ? (dnn_rows){0, 1} : output;

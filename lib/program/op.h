@@ -42,6 +42,7 @@ typedef struct dnn_kernel_choice {
 } dnn_kernel_choice;
 
 typedef struct dnn_family dnn_family;
+struct dnn_call;
 
 /* Every output has the rows of the first, and a step computes the same rows of all. */
 typedef struct dnn_op {
@@ -66,6 +67,9 @@ struct dnn_family {
     dnn_rows (*rows_read)(const dnn_op *op, int input, dnn_rows output); /* all, by default */
     uint64_t (*macs)(const dnn_op *op);
     size_t (*table_bytes)(const dnn_op *op); /* of the biases and tables among its parameters */
+    /* Kernels cannot fail, so backends call this before a step. It refuses the values for which the
+     * step has no right result. */
+    bool (*check)(const dnn_op *op, const struct dnn_call *call, dnn_error *error);
     /* Bit i: each output element needs only the same element of input i. */
     unsigned pointwise_inputs;
     /* Bit i: input i is a constant that kernels pack in blocks, and never read by rows. */
@@ -124,6 +128,9 @@ size_t dnn_op_weight_bytes(const dnn_op *op);
 
 /* Whether each element of its one output may be stored where the same element of that input was. */
 bool dnn_op_may_overwrite(const dnn_op *op, int input);
+
+/* The family's check, if it has one, with the layer's name before the message. */
+bool dnn_op_check(const dnn_op *op, const struct dnn_call *call, dnn_error *error);
 
 /* For families' tables. An input of one row is read by every output row. */
 dnn_rows dnn_same_rows(const dnn_op *op, int input, dnn_rows output);

@@ -22,6 +22,18 @@ double dnn_unary_apply(const dnn_unary *function, double x)
         break;
     case DNN_UNARY_ABS:
         return fabs(x);
+    case DNN_UNARY_ACOS:
+        return acos(x);
+    case DNN_UNARY_ACOSH:
+        return acosh(x);
+    case DNN_UNARY_ASIN:
+        return asin(x);
+    case DNN_UNARY_ASINH:
+        return asinh(x);
+    case DNN_UNARY_ATAN:
+        return atan(x);
+    case DNN_UNARY_ATANH:
+        return atanh(x);
     case DNN_UNARY_CEIL:
         return ceil(x);
     case DNN_UNARY_CELU:
@@ -30,6 +42,8 @@ double dnn_unary_apply(const dnn_unary *function, double x)
         return clip(x, function->alpha, function->beta);
     case DNN_UNARY_COS:
         return cos(x);
+    case DNN_UNARY_COSH:
+        return cosh(x);
     case DNN_UNARY_ELU:
         return x < 0 ? function->alpha * expm1(x) : x;
     case DNN_UNARY_ERF:
@@ -46,6 +60,10 @@ double dnn_unary_apply(const dnn_unary *function, double x)
         return clip(function->alpha * x + function->beta, 0, 1);
     case DNN_UNARY_HARD_SWISH:
         return x * clip(x + 3, 0, 6) / 6;
+    case DNN_UNARY_IS_INF:
+        return isinf(x) && (x < 0 ? function->alpha : function->beta) != 0;
+    case DNN_UNARY_IS_NAN:
+        return isnan(x) != 0;
     case DNN_UNARY_LEAKY_RELU:
         return x < 0 ? function->alpha * x : x;
     case DNN_UNARY_LOG:
@@ -54,6 +72,8 @@ double dnn_unary_apply(const dnn_unary *function, double x)
         return x * tanh(softplus(x));
     case DNN_UNARY_NEG:
         return -x;
+    case DNN_UNARY_NOT:
+        return x == 0;
     case DNN_UNARY_RECIPROCAL:
         return 1 / x;
     case DNN_UNARY_RELU:
@@ -62,12 +82,16 @@ double dnn_unary_apply(const dnn_unary *function, double x)
         return rint(x);
     case DNN_UNARY_SELU:
         return function->beta * (x < 0 ? function->alpha * expm1(x) : x);
+    case DNN_UNARY_SHRINK:
+        return fabs(x) > function->alpha ? x - copysign(1, x) * function->beta : 0;
     case DNN_UNARY_SIGMOID:
         return 1 / (1 + exp(-x));
     case DNN_UNARY_SIGN:
         return x == 0 || isnan(x) ? x : copysign(1, x);
     case DNN_UNARY_SIN:
         return sin(x);
+    case DNN_UNARY_SINH:
+        return sinh(x);
     case DNN_UNARY_SOFTPLUS:
         return softplus(x);
     case DNN_UNARY_SOFTSIGN:
@@ -76,6 +100,8 @@ double dnn_unary_apply(const dnn_unary *function, double x)
         return sqrt(x);
     case DNN_UNARY_SWISH:
         return x / (1 + exp(-function->alpha * x));
+    case DNN_UNARY_TAN:
+        return tan(x);
     case DNN_UNARY_TANH:
         return tanh(x);
     case DNN_UNARY_THRESHOLDED_RELU:
@@ -84,10 +110,28 @@ double dnn_unary_apply(const dnn_unary *function, double x)
     return x;
 }
 
+static double floored_rest(double a, double b)
+{
+    double rest = fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static double log_add_exp(double a, double b)
+{
+    if (a == b) /* infinities too, whose difference is NaN */
+        return a + log(2);
+    return (a > b ? a : b) + log1p(exp(-fabs(a - b)));
+}
+
 double dnn_binary_apply(dnn_binary function, double a, double b)
 {
     switch (function) {
     case DNN_BINARY_NONE:
+    case DNN_BINARY_AND:
+    case DNN_BINARY_OR:
+    case DNN_BINARY_XOR:
+    case DNN_BINARY_SHIFT_LEFT:
+    case DNN_BINARY_SHIFT_RIGHT:
         break;
     case DNN_BINARY_ADD:
         return a + b;
@@ -105,6 +149,22 @@ double dnn_binary_apply(dnn_binary function, double a, double b)
         return a < 0 ? a * b : a;
     case DNN_BINARY_SUB:
         return a - b;
+    case DNN_BINARY_FMOD:
+        return fmod(a, b);
+    case DNN_BINARY_MOD:
+        return floored_rest(a, b);
+    case DNN_BINARY_LOG_ADD_EXP:
+        return log_add_exp(a, b);
+    case DNN_BINARY_EQUAL:
+        return a == b;
+    case DNN_BINARY_GREATER:
+        return a > b;
+    case DNN_BINARY_GREATER_OR_EQUAL:
+        return a >= b;
+    case DNN_BINARY_LESS:
+        return a < b;
+    case DNN_BINARY_LESS_OR_EQUAL:
+        return a <= b;
     }
     return a;
 }

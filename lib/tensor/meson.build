@@ -1,8 +1,10 @@
 sources += files(
   'data.c',
   'function.c',
+  'indexing.c',
   'layout.c',
   'shape.c',
   'strided.c',
   'type.c',
+  'typed.c',
 )

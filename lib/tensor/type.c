@@ -125,6 +125,7 @@ int64_t dnn_element_integer(dnn_type type, const void *elements, size_t index)
 {
     switch (type) {
     case DNN_BOOL:
+        return ((const uint8_t *)elements)[index] != 0;
     case DNN_UINT8:
         return ((const uint8_t *)elements)[index];
     case DNN_INT8:
@@ -176,6 +177,8 @@ void dnn_element_set_real(dnn_type type, void *elements, size_t index, double va
         ((uint16_t *)elements)[index] = half_bits(value);
     else if (type == DNN_BOOL)
         ((uint8_t *)elements)[index] = value != 0;
+    else if (type == DNN_UINT64 && value >= 0x1p63)
+        ((uint64_t *)elements)[index] = value < 0x1p64 ? (uint64_t)value : UINT64_MAX;
     else
         dnn_element_set_integer(type, elements, index, truncate_real(value));
 }
@@ -184,7 +187,7 @@ void dnn_convert(dnn_type from, const void *in, dnn_type to, void *out, size_t c
 {
     if (from == to) {
         memcpy(out, in, count * dnn_type_size(from));
-    } else if (dnn_type_is_float(from)) {
+    } else if (dnn_type_is_float(from) || (from == DNN_UINT64 && dnn_type_is_float(to))) {
         for (size_t i = 0; i < count; i++)
             dnn_element_set_real(to, out, i, dnn_element_real(from, in, i));
     } else {

@@ -239,13 +239,13 @@ def test_all_unsupported_operators_are_named_with_a_cut_that_works():
     graph = Graph(IMAGE)
     trunk = graph.add("Conv", "input", noise(3, 4, 1, 1))
     graph.nodes.append(helper.make_node("Relu", [trunk], ["it's a head"]))
-    scores = graph.add("Sigmoid", trunk)
-    chosen = graph.add("Greater", scores, 0.5)
+    scores = graph.add("ReduceMax", trunk, keepdims=0)
+    chosen = graph.add("Range", 0.0, scores, 1.0)
     found = graph.add("NonZero", chosen)
     size = graph.add("Shape", trunk)
     graph.save("model.onnx", found, graph.add("Det", graph.add("Reshape", "it's a head", size)))
     message = refusal("dnn-fold model.onnx")
-    for kind in ("Greater on computed values (layer 'greater3')", "NonZero", "Det"):
+    for kind in ("Range on computed values (layer 'range3')", "NonZero", "Det"):
         assert kind in message
     cut = message.split("works with ")[1]
     assert shlex.split(cut) == ["--to", scores, "--to", "reshape6"]

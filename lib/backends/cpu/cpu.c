@@ -35,11 +35,20 @@ static bool run_port(const cpu *self, const dnn_step *step, const dnn_input_bind
            dnn_store_rows(op, &call, outputs[port].sink, outputs[port].first, error);
 }
 
+static bool check_rows(const dnn_cpu_op *prepared, dnn_rows rows, dnn_error *error)
+{
+    dnn_call call = prepared->call;
+    call.rows = rows;
+    return dnn_op_check(prepared->op, &call, error);
+}
+
 static bool run_step(const cpu *self, const dnn_step *step, dnn_error *error)
 {
     const dnn_cpu_op *prepared = &self->ops[step->op];
     dnn_rows rest = step->rows;
     if (!self->streams_weights) {
+        if (!check_rows(prepared, rest, error))
+            return false;
         dnn_share_step(&self->cpus, prepared, rest);
         return true;
     }
@@ -47,6 +56,7 @@ static bool run_step(const cpu *self, const dnn_step *step, dnn_error *error)
         rows = rest;
         if ((prepared->streams_constants &&
              !dnn_stream_constants(&self->constants, prepared, &rows, error)) ||
+            !check_rows(prepared, rows, error) ||
             !dnn_stream_step(&self->cpus, prepared, rows, error))
             return false;
     }

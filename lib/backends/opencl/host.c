@@ -99,6 +99,8 @@ static bool compute(const dnn_op *op, const dnn_call *call, const dnn_input_bind
         return dnn_load_rows(op, call, inputs[port].data, inputs[port].first, error);
     if (op->family == &dnn_store_family)
         return dnn_store_rows(op, call, outputs[port].sink, outputs[port].first, error);
+    if (!dnn_op_check(op, call, error))
+        return false;
     op->family->reference->run(op, call);
     return true;
 }

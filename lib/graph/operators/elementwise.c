@@ -10,40 +10,59 @@ bool dnn_node_unary(const dnn_node *node, dnn_unary *function, dnn_error *error)
     *function = node->op->unary;
     function->alpha = dnn_node_float(node, "alpha", function->alpha);
     function->beta = dnn_node_float(node, "beta", dnn_node_float(node, "gamma", function->beta));
+    if (function->kind == DNN_UNARY_SHRINK) {
+        function->alpha = dnn_node_float(node, "lambd", function->alpha);
+        function->beta = dnn_node_float(node, "bias", function->beta);
+    } else if (function->kind == DNN_UNARY_IS_INF) {
+        function->alpha = (float)dnn_node_int(node, "detect_negative", 1);
+        function->beta = (float)dnn_node_int(node, "detect_positive", 1);
+    }
     if (strcmp(dnn_node_string(node, "approximate", ""), "tanh") == 0)
         function->kind = DNN_UNARY_GELU_TANH;
     return dnn_node_scalar(node, 1, &function->alpha, error) &&
            dnn_node_scalar(node, 2, &function->beta, error);
 }
 
-static const dnn_data *evaluate(const dnn_node *node, int output, dnn_heap *heap, dnn_error *error)
+bool dnn_node_function(const dnn_node *node, dnn_function *function, dnn_error *error)
 {
-    const dnn_value *result = node->outputs[output];
-    dnn_unary unary;
-    void *elements = dnn_alloc_constant(result, heap, error);
-    if (!elements || !dnn_node_unary(node, &unary, error))
-        return NULL;
-    dnn_heap work = {0};
-    const double *numbers = dnn_load_operand(node, 0, DNN_FLOAT64, &work, error);
+    *function = (dnn_function){.binary = node->op->binary};
+    if (dnn_node_int(node, "fmod", 0))
+        function->binary = DNN_BINARY_FMOD;
+    if (strcmp(dnn_node_string(node, "direction", ""), "RIGHT") == 0)
+        function->binary = DNN_BINARY_SHIFT_RIGHT;
+    return function->binary || dnn_node_unary(node, &function->unary, error);
+}
+
+/* Not as one function, whose limits are float32. */
+static const dnn_data *evaluate_clip(const dnn_node *node, int output, dnn_heap *heap,
+                                     dnn_error *error)
+{
+    dnn_type type = node->outputs[output]->type;
     size_t count = node->inputs[0]->constant->count;
-    bool ok = numbers != NULL;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = dnn_store_constant(result->type, elements, i, dnn_unary_apply(&unary, numbers[i]),
-                                error);
-    dnn_heap_release(&work);
-    return ok ? dnn_data_in_memory(heap, result->type, count, elements, error) : NULL;
+    void *elements = dnn_load_operand(node, 0, type, heap, error);
+    for (int i = 1; elements && i < node->input_count; i++) {
+        if (!node->inputs[i])
+            continue;
+        dnn_function function = {.binary = i == 1 ? DNN_BINARY_MAX : DNN_BINARY_MIN};
+        const dnn_data *stored = node->inputs[i]->constant;
+        dnn_elements limit = {stored->type, dnn_data_load(stored, stored->type, heap, error),
+                              .repeats = true};
+        if (!limit.first)
+            return NULL;
+        dnn_apply_function(&function, (dnn_elements){.type = type, .first = elements}, limit, type,
+                           elements, count);
+    }
+    return dnn_data_in_memory(heap, type, count, elements, error);
 }
 
-static double combine(const dnn_node *node, double a, double b)
+static bool infer_clip(const dnn_node *node, dnn_error *error)
 {
-    return dnn_binary_apply(node->op->binary, a, b);
-}
-
-static const dnn_data *evaluate_binary(const dnn_node *node, int output, dnn_heap *heap,
-                                       dnn_error *error)
-{
-    (void)output;
-    return dnn_evaluate_pairs(node, combine, heap, error);
+    for (int i = 1; i < node->input_count; i++) {
+        int64_t count = node->inputs[i] ? dnn_shape_count(&node->inputs[i]->shape) : 1;
+        if (!dnn_sizes_agree(count, 1))
+            return dnn_fail(error, "the limit '%s' must be one number", node->inputs[i]->name);
+    }
+    return true;
 }
 
 static bool infer_gelu(const dnn_node *node, dnn_error *error)
@@ -65,8 +84,9 @@ static unsigned clip_traits(const dnn_node *node)
 {
     dnn_unary limits;
     dnn_error ignored = {0};
-    bool is_known = dnn_node_unary(node, &limits, &ignored);
-    return is_known && limits.alpha >= 0 && limits.beta >= 0 ? DNN_NEVER_NEGATIVE : 0;
+    if (!dnn_node_unary(node, &limits, &ignored))
+        return 0;
+    return DNN_IS_EPILOGUE | (limits.alpha >= 0 && limits.beta >= 0 ? DNN_NEVER_NEGATIVE : 0);
 }
 
 static unsigned prelu_traits(const dnn_node *node)
@@ -195,19 +215,26 @@ static const dnn_data *evaluate_dequantize(const dnn_node *node, int output, dnn
 }
 
 /* A function of one element keeps the samples apart. */
-#define UNARY(name_, traits_)                                                \
-    .name = (name_), .min_inputs = 1, .max_inputs = 1, .evaluate = evaluate, \
+#define UNARY(name_, traits_)                                                             \
+    .name = (name_), .min_inputs = 1, .max_inputs = 1, .evaluate = dnn_evaluate_function, \
     .traits = DNN_KEEPS_SAMPLES_APART | (traits_)
-#define BINARY(name_, function)                                                \
-    .name = (name_), .min_inputs = 2, .max_inputs = 2, .infer = infer_binary,  \
-    .evaluate = evaluate_binary, .mixes_samples = dnn_broadcast_mixes_samples, \
+#define BINARY(name_, function)                                                      \
+    .name = (name_), .min_inputs = 2, .max_inputs = 2, .infer = infer_binary,        \
+    .evaluate = dnn_evaluate_function, .mixes_samples = dnn_broadcast_mixes_samples, \
     .binary = (function)
 
 const dnn_operator dnn_elementwise_operators[] = {
     {UNARY("Abs", DNN_NEVER_NEGATIVE), .unary = {DNN_UNARY_ABS}},
+    {UNARY("Acos", 0), .unary = {DNN_UNARY_ACOS}},
+    {UNARY("Acosh", 0), .unary = {DNN_UNARY_ACOSH}},
+    {UNARY("Asin", 0), .unary = {DNN_UNARY_ASIN}},
+    {UNARY("Asinh", 0), .unary = {DNN_UNARY_ASINH}},
+    {UNARY("Atan", 0), .unary = {DNN_UNARY_ATAN}},
+    {UNARY("Atanh", 0), .unary = {DNN_UNARY_ATANH}},
     {UNARY("Ceil", 0), .unary = {DNN_UNARY_CEIL}},
     {UNARY("Celu", 0), .attributes = "alpha:f", .unary = {DNN_UNARY_CELU, .alpha = 1}},
     {UNARY("Cos", 0), .unary = {DNN_UNARY_COS}},
+    {UNARY("Cosh", DNN_NEVER_NEGATIVE), .unary = {DNN_UNARY_COSH}},
     {UNARY("Elu", 0), .attributes = "alpha:f", .unary = {DNN_UNARY_ELU, .alpha = 1}},
     {UNARY("Erf", 0), .unary = {DNN_UNARY_ERF}},
     {UNARY("Exp", DNN_NEVER_NEGATIVE), .unary = {DNN_UNARY_EXP}},
@@ -226,14 +253,18 @@ const dnn_operator dnn_elementwise_operators[] = {
     {UNARY("Round", 0), .unary = {DNN_UNARY_ROUND}},
     {UNARY("Selu", 0), .attributes = "alpha:f gamma:f",
      .unary = {DNN_UNARY_SELU, .alpha = 1.67326319F, .beta = 1.05070102F}},
+    {UNARY("Shrink", 0), .attributes = "bias:f lambd:f",
+     .unary = {DNN_UNARY_SHRINK, .alpha = 0.5F}},
     {UNARY("Sigmoid", DNN_NEVER_NEGATIVE), .unary = {DNN_UNARY_SIGMOID}},
     {UNARY("Sign", 0), .unary = {DNN_UNARY_SIGN}},
     {UNARY("Sin", 0), .unary = {DNN_UNARY_SIN}},
+    {UNARY("Sinh", 0), .unary = {DNN_UNARY_SINH}},
     {UNARY("Softplus", DNN_NEVER_NEGATIVE), .unary = {DNN_UNARY_SOFTPLUS}},
     {UNARY("Softsign", 0), .unary = {DNN_UNARY_SOFTSIGN}},
     {UNARY("Sqrt", 0), .unary = {DNN_UNARY_SQRT}},
     /* Of opset 24: it is written as two nodes. */
     {UNARY("Swish", 0), .unary = {DNN_UNARY_SWISH, .alpha = 1}},
+    {UNARY("Tan", 0), .unary = {DNN_UNARY_TAN}},
     {UNARY("Tanh", 0), .unary = {DNN_UNARY_TANH}},
     {UNARY("ThresholdedRelu", 0), .attributes = "alpha:f",
      .unary = {DNN_UNARY_THRESHOLDED_RELU, .alpha = 1}},
@@ -243,8 +274,9 @@ const dnn_operator dnn_elementwise_operators[] = {
         .name = "Clip",
         .min_inputs = 1,
         .max_inputs = 3,
-        .evaluate = evaluate,
-        .traits = DNN_IS_EPILOGUE | DNN_HAS_ONE_OPERAND | DNN_KEEPS_SAMPLES_APART,
+        .infer = infer_clip,
+        .evaluate = evaluate_clip,
+        .traits = DNN_HAS_ONE_OPERAND | DNN_KEEPS_SAMPLES_APART,
         .more_traits = clip_traits,
         .unary = {DNN_UNARY_CLIP, .alpha = -INFINITY, .beta = INFINITY},
     },

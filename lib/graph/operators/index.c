@@ -1,4 +1,4 @@
-/* Joining, gathering, padding and resizing; and shapes as values. */
+/* Joining, padding and resizing; and shapes as values. */
 #include <math.h>
 #include <string.h>
 
@@ -49,66 +49,6 @@ static const dnn_data *evaluate_concat(const dnn_node *node, int output, dnn_hea
         }
     }
     return dnn_data_in_memory(heap, result->type, count, elements, error);
-}
-
-static bool infer_gather(const dnn_node *node, dnn_error *error)
-{
-    const dnn_shape *input = &node->inputs[0]->shape;
-    const dnn_shape *indices = &node->inputs[1]->shape;
-    int axis;
-    if (!dnn_resolve_axis(dnn_node_int(node, "axis", 0), input->rank, &axis, error))
-        return false;
-    int64_t dims[2 * DNN_MAX_RANK];
-    size_t rank = 0;
-    for (int i = 0; i < input->rank; i++) {
-        for (int j = 0; i == axis && j < indices->rank; j++)
-            dims[rank++] = indices->dims[j];
-        if (i != axis)
-            dims[rank++] = input->dims[i];
-    }
-    return dnn_shape_from(&node->outputs[0]->shape, dims, rank, error);
-}
-
-int64_t *dnn_node_gather_indices(const dnn_node *node, dnn_heap *heap, dnn_error *error)
-{
-    const dnn_data *data = node->inputs[1]->constant;
-    if (!data) {
-        dnn_error_set(error, "the indices must be constants");
-        return NULL;
-    }
-    int64_t size = node->inputs[0]->shape.dims[dnn_node_axis(node, 0)];
-    int64_t *indices = dnn_data_load(data, DNN_INT64, heap, error);
-    for (size_t i = 0; indices && i < data->count; i++) {
-        if (!dnn_resolve_index(&indices[i], size, error))
-            return NULL;
-    }
-    return indices;
-}
-
-static const dnn_data *evaluate_gather(const dnn_node *node, int output, dnn_heap *heap,
-                                       dnn_error *error)
-{
-    const dnn_value *input = node->inputs[0];
-    int axis = dnn_node_axis(node, 0);
-    const int64_t *indices = dnn_node_gather_indices(node, heap, error);
-    char *elements = indices ? dnn_alloc_constant(node->outputs[output], heap, error) : NULL;
-    size_t run = (size_t)dnn_shape_product(&input->shape, axis + 1, input->shape.rank);
-    size_t count = 0;
-    for (int64_t outer = 0; elements && outer < dnn_shape_product(&input->shape, 0, axis);
-         outer++) {
-        for (size_t i = 0; i < node->inputs[1]->constant->count; i++, count += run) {
-            size_t first = (size_t)(outer * input->shape.dims[axis] + indices[i]) * run;
-            if (!dnn_data_read(input->constant, first, run, input->type,
-                               elements + count * dnn_type_size(input->type), error))
-                return NULL;
-        }
-    }
-    return dnn_data_in_memory(heap, input->type, count, elements, error);
-}
-
-static bool gather_mixes_samples(const dnn_node *node)
-{
-    return dnn_node_axis(node, 0) == 0;
 }
 
 bool dnn_node_padding(const dnn_node *node, dnn_padding *padding, dnn_error *error)
@@ -291,16 +231,6 @@ const dnn_operator dnn_index_operators[] = {
         .evaluate = evaluate_concat,
         .role = DNN_ROLE_CONCAT,
         .traits = DNN_MOVES_VALUES | DNN_KEEPS_SIGN | DNN_KEEPS_SAMPLES_APART,
-    },
-    {
-        .name = "Gather",
-        .min_inputs = 2,
-        .max_inputs = 2,
-        .attributes = "axis:i",
-        .infer = infer_gather,
-        .evaluate = evaluate_gather,
-        .mixes_samples = gather_mixes_samples,
-        .traits = DNN_MOVES_VALUES | DNN_KEEPS_SIGN,
     },
     {
         .name = "Pad",

@@ -1,6 +1,7 @@
-/* Comparisons, choices and counting, which exporters use on shapes. */
+/* Comparisons, logic, choices and counting. */
 #include <math.h>
 
+#include "base/text.h"
 #include "graph/operator.h"
 
 static bool infer_pair(const dnn_node *node, dnn_error *error)
@@ -15,56 +16,28 @@ static bool infer_test(const dnn_node *node, dnn_error *error)
     return node->input_count == 1 || infer_pair(node, error);
 }
 
-/* A test is the set of outcomes for which it holds. */
-enum { BELOW = 1, SAME = 2, ABOVE = 4 };
-
-static bool holds(const dnn_node *node, double a, double b)
+static bool infer_logic(const dnn_node *node, dnn_error *error)
 {
-    static const struct {
-        const char *kind;
-        int outcomes;
-    } comparisons[] = {
-        {"Equal", SAME},
-        {"Greater", ABOVE},
-        {"GreaterOrEqual", ABOVE | SAME},
-        {"Less", BELOW},
-        {"LessOrEqual", BELOW | SAME},
-        {"Xor", BELOW | ABOVE},
-    };
-    int outcome = (a < b ? BELOW : 0) | (a == b ? SAME : 0) | (a > b ? ABOVE : 0);
-    for (int i = 0; i < DNN_COUNT(comparisons); i++) {
-        if (dnn_node_is(node, comparisons[i].kind))
-            return (comparisons[i].outcomes & outcome) != 0;
-    }
-    if (dnn_node_is(node, "Not"))
-        return a == 0;
-    return dnn_node_is(node, "And") ? a != 0 && b != 0 : a != 0 || b != 0;
+    if (node->inputs[0]->type != DNN_BOOL)
+        return dnn_fail(error, "needs bools, not %s", dnn_type_name(node->inputs[0]->type));
+    return infer_test(node, error);
 }
 
-static double truth(const dnn_node *node, double a, double b)
+static bool infer_bits(const dnn_node *node, dnn_error *error)
 {
-    return holds(node, a, b);
+    if (dnn_type_is_float(node->inputs[0]->type))
+        return dnn_fail(error, "needs integers, not %s", dnn_type_name(node->inputs[0]->type));
+    return node->input_count == 1 || infer_pair(node, error);
 }
 
-static const dnn_data *evaluate_test(const dnn_node *node, int output, dnn_heap *heap,
-                                     dnn_error *error)
+static bool infer_shift(const dnn_node *node, dnn_error *error)
 {
-    (void)output;
-    return dnn_evaluate_pairs(node, truth, heap, error);
-}
-
-/* Has the sign of the divisor, or with fmod that of the dividend. */
-static double remainder_of(const dnn_node *node, double a, double b)
-{
-    double rest = fmod(a, b);
-    return !dnn_node_int(node, "fmod", 0) && rest * b < 0 ? rest + b : rest;
-}
-
-static const dnn_data *evaluate_mod(const dnn_node *node, int output, dnn_heap *heap,
-                                    dnn_error *error)
-{
-    (void)output;
-    return dnn_evaluate_pairs(node, remainder_of, heap, error);
+    const char *direction = dnn_node_string(node, "direction", "");
+    if (!dnn_text_lists("LEFT RIGHT", direction))
+        return dnn_fail(error, "direction '%s' is not supported", direction);
+    if (dnn_type_min(node->inputs[0]->type) < 0)
+        return dnn_fail(error, "shifting signed integers is not supported");
+    return infer_bits(node, error);
 }
 
 static bool infer_where(const dnn_node *node, dnn_error *error)
@@ -154,30 +127,30 @@ static const dnn_data *evaluate_size(const dnn_node *node, int output, dnn_heap 
     return dnn_data_in_memory(heap, DNN_INT64, 1, copy, error);
 }
 
-#define TEST(name_, inputs)                                                               \
-    .name = (name_), .min_inputs = (inputs), .max_inputs = (inputs), .infer = infer_test, \
-    .evaluate = evaluate_test, .mixes_samples = dnn_broadcast_mixes_samples
+#define FUNCTION(name_, inputs, infer_)                                                 \
+    .name = (name_), .min_inputs = (inputs), .max_inputs = (inputs), .infer = (infer_), \
+    .evaluate = dnn_evaluate_function, .mixes_samples = dnn_broadcast_mixes_samples
 
 const dnn_operator dnn_logic_operators[] = {
-    {TEST("And", 2), .needs_constants = true},
-    {TEST("Equal", 2), .needs_constants = true},
-    {TEST("Greater", 2), .needs_constants = true},
-    {TEST("GreaterOrEqual", 2), .needs_constants = true},
-    {TEST("Less", 2), .needs_constants = true},
-    {TEST("LessOrEqual", 2), .needs_constants = true},
-    {TEST("Not", 1), .needs_constants = true},
-    {TEST("Or", 2), .needs_constants = true},
-    {TEST("Xor", 2), .needs_constants = true},
-    {
-        .name = "Mod",
-        .min_inputs = 2,
-        .max_inputs = 2,
-        .attributes = "fmod:i",
-        .infer = infer_pair,
-        .evaluate = evaluate_mod,
-        .mixes_samples = dnn_broadcast_mixes_samples,
-        .needs_constants = true,
-    },
+    {FUNCTION("And", 2, infer_logic), .binary = DNN_BINARY_AND},
+    {FUNCTION("BitShift", 2, infer_shift), .attributes = "direction:s",
+     .binary = DNN_BINARY_SHIFT_LEFT},
+    {FUNCTION("BitwiseAnd", 2, infer_bits), .binary = DNN_BINARY_AND},
+    {FUNCTION("BitwiseNot", 1, infer_bits), .unary = {DNN_UNARY_NOT}},
+    {FUNCTION("BitwiseOr", 2, infer_bits), .binary = DNN_BINARY_OR},
+    {FUNCTION("BitwiseXor", 2, infer_bits), .binary = DNN_BINARY_XOR},
+    {FUNCTION("Equal", 2, infer_test), .binary = DNN_BINARY_EQUAL},
+    {FUNCTION("Greater", 2, infer_test), .binary = DNN_BINARY_GREATER},
+    {FUNCTION("GreaterOrEqual", 2, infer_test), .binary = DNN_BINARY_GREATER_OR_EQUAL},
+    {FUNCTION("IsInf", 1, infer_test), .attributes = "detect_negative:i detect_positive:i",
+     .unary = {DNN_UNARY_IS_INF}},
+    {FUNCTION("IsNaN", 1, infer_test), .unary = {DNN_UNARY_IS_NAN}},
+    {FUNCTION("Less", 2, infer_test), .binary = DNN_BINARY_LESS},
+    {FUNCTION("LessOrEqual", 2, infer_test), .binary = DNN_BINARY_LESS_OR_EQUAL},
+    {FUNCTION("Mod", 2, infer_pair), .attributes = "fmod:i", .binary = DNN_BINARY_MOD},
+    {FUNCTION("Not", 1, infer_logic), .unary = {DNN_UNARY_NOT}},
+    {FUNCTION("Or", 2, infer_logic), .binary = DNN_BINARY_OR},
+    {FUNCTION("Xor", 2, infer_logic), .binary = DNN_BINARY_XOR},
     {
         .name = "Range",
         .min_inputs = 3,

@@ -1,6 +1,4 @@
 /* Reductions along some axes. */
-#include <math.h>
-
 #include "graph/operator.h"
 
 static bool finds_position(const dnn_node *node)
@@ -51,22 +49,8 @@ static bool infer_reduce(const dnn_node *node, dnn_error *error)
 
 static bool infer_position(const dnn_node *node, dnn_error *error)
 {
-    if (dnn_node_int(node, "select_last_index", 0))
-        return dnn_fail(error, "select_last_index is not supported");
     node->outputs[0]->type = DNN_INT64;
     return infer_reduce(node, error);
-}
-
-static double reduce_run(const dnn_reduction *reduction, const double *terms, size_t count)
-{
-    double total = 0;
-    for (size_t i = 0; i < count; i++) {
-        double term = reduction->power == 0 ? terms[i] : pow(fabs(terms[i]), reduction->power);
-        total = i == 0 ? term : dnn_binary_apply(reduction->combine, total, term);
-    }
-    if (reduction->averages)
-        total /= (double)count;
-    return dnn_unary_apply(&(dnn_unary){.kind = reduction->finish}, total);
 }
 
 static const dnn_data *evaluate(const dnn_node *node, int output, dnn_heap *heap, dnn_error *error)
@@ -83,20 +67,29 @@ static const dnn_data *evaluate(const dnn_node *node, int output, dnn_heap *heap
     dnn_layout plain = dnn_layout_plain(&input->shape);
     dnn_layout runs = dnn_layout_transposed(&plain, order);
     dnn_heap work = {0};
-    const double *terms = dnn_load_constant(input, &runs, DNN_FLOAT64, &work, error);
+    const char *terms = dnn_load_constant(input, &runs, input->type, &work, error);
     size_t count = (size_t)dnn_shape_count(&result->shape);
+    bool takes_last = dnn_node_int(node, "select_last_index", 0) != 0;
     bool ok = terms != NULL;
     for (size_t i = 0; ok && i < count; i++) {
         size_t length = input->constant->count / count;
-        double total = reduce_run(&node->op->reduction, terms + i * length, length);
-        ok = dnn_store_constant(result->type, elements, i, total, error);
+        const char *run = terms + i * length * dnn_type_size(input->type);
+        const dnn_reduction *reduction = &node->op->reduction;
+        if (finds_position(node))
+            ((int64_t *)elements)[i] =
+                dnn_find_extreme(reduction->combine, takes_last, input->type, run, length);
+        else
+            dnn_reduce_elements(reduction, input->type, run, length,
+                                (char *)elements + i * dnn_type_size(input->type));
     }
     dnn_heap_release(&work);
     return ok ? dnn_data_in_memory(heap, result->type, count, elements, error) : NULL;
 }
 
-static bool read_sum_axis(const dnn_node *node, int *axis, dnn_error *error)
+bool dnn_node_running_sum(const dnn_node *node, int *axis, dnn_running_sum *form, dnn_error *error)
 {
+    *form = (dnn_running_sum){.is_exclusive = dnn_node_int(node, "exclusive", 0) != 0,
+                              .is_reversed = dnn_node_int(node, "reverse", 0) != 0};
     dnn_int_list axes;
     return dnn_node_int_list(node, 1, &axes, error) &&
            (axes.count == 1 || dnn_fail(error, "needs one axis")) &&
@@ -106,7 +99,8 @@ static bool read_sum_axis(const dnn_node *node, int *axis, dnn_error *error)
 static bool infer_running_sum(const dnn_node *node, dnn_error *error)
 {
     int axis;
-    return read_sum_axis(node, &axis, error);
+    dnn_running_sum form;
+    return dnn_node_running_sum(node, &axis, &form, error);
 }
 
 static const dnn_data *evaluate_running_sum(const dnn_node *node, int output, dnn_heap *heap,
@@ -114,29 +108,29 @@ static const dnn_data *evaluate_running_sum(const dnn_node *node, int output, dn
 {
     const dnn_value *result = node->outputs[output];
     int axis;
-    void *elements = dnn_alloc_constant(result, heap, error);
-    if (!elements || !read_sum_axis(node, &axis, error))
+    dnn_running_sum form;
+    if (!dnn_node_running_sum(node, &axis, &form, error))
         return NULL;
+    dnn_order order = dnn_order_with_last(dnn_order_plain(), result->shape.rank, axis);
     dnn_layout plain = dnn_layout_plain(&result->shape);
+    dnn_layout runs = dnn_layout_transposed(&plain, order);
+    char *elements = dnn_load_constant(node->inputs[0], &runs, result->type, heap, error);
     size_t count = node->inputs[0]->constant->count;
-    int64_t length = result->shape.dims[axis];
-    int64_t step = plain.strides[axis];
-    bool is_reversed = dnn_node_int(node, "reverse", 0) != 0;
-    bool is_exclusive = dnn_node_int(node, "exclusive", 0) != 0;
-    dnn_heap work = {0};
-    const double *terms = dnn_load_operand(node, 0, DNN_FLOAT64, &work, error);
-    bool ok = terms != NULL;
-    double total = 0;
-    for (int64_t i = 0; ok && i < (int64_t)count; i++) {
-        int64_t run = i / length;
-        int64_t place = is_reversed ? length - 1 - i % length : i % length;
-        size_t at = (size_t)((run / step * length + place) * step + run % step);
-        double before = i % length == 0 ? 0 : total;
-        total = before + terms[at];
-        ok = dnn_store_constant(result->type, elements, at, is_exclusive ? before : total, error);
+    size_t length = (size_t)result->shape.dims[axis];
+    for (size_t first = 0; elements && first < count; first += length) {
+        char *run = elements + first * dnn_type_size(result->type);
+        dnn_sum_running(form, result->type, run, length, run);
     }
-    dnn_heap_release(&work);
-    return ok ? dnn_data_in_memory(heap, result->type, count, elements, error) : NULL;
+    dnn_layout back = dnn_layout_ordered(&result->shape, order);
+    return dnn_data_strided(heap, dnn_data_in_memory(heap, result->type, count, elements, error),
+                            &back, error);
+}
+
+static bool sums_samples(const dnn_node *node)
+{
+    int axis;
+    dnn_running_sum form;
+    return !dnn_node_running_sum(node, &axis, &form, &(dnn_error){0}) || axis == 0;
 }
 
 static bool mixes_samples(const dnn_node *node)
@@ -161,7 +155,7 @@ static unsigned mean_traits(const dnn_node *node)
 #define POSITION(name_)                                                             \
     .name = (name_), .min_inputs = 1, .max_inputs = 1,                              \
     .attributes = "axis:i keepdims:i select_last_index:i", .infer = infer_position, \
-    .mixes_samples = mixes_samples
+    .evaluate = evaluate, .mixes_samples = mixes_samples
 
 static bool infer_top_k(const dnn_node *node, dnn_error *error)
 {
@@ -202,18 +196,19 @@ const dnn_operator dnn_reduce_operators[] = {
         .attributes = "exclusive:i reverse:i",
         .infer = infer_running_sum,
         .evaluate = evaluate_running_sum,
-        .needs_constants = true,
+        .mixes_samples = sums_samples,
     },
     {REDUCE("ReduceL1"), .reduction = {.combine = DNN_BINARY_ADD, .power = 1}},
     {REDUCE("ReduceL2"),
      .reduction = {.combine = DNN_BINARY_ADD, .power = 2, .finish = DNN_UNARY_SQRT}},
     {REDUCE("ReduceLogSum"), .reduction = {.combine = DNN_BINARY_ADD, .finish = DNN_UNARY_LOG}},
+    {REDUCE("ReduceLogSumExp"), .reduction = {.combine = DNN_BINARY_LOG_ADD_EXP}},
     {REDUCE("ReduceMax"), .traits = DNN_MOVES_VALUES | DNN_KEEPS_SIGN,
      .reduction = {.combine = DNN_BINARY_MAX}},
     {REDUCE("ReduceMean"), .traits = DNN_AVERAGES | DNN_KEEPS_SIGN, .more_traits = mean_traits,
      .reduction = {.combine = DNN_BINARY_ADD, .averages = true}},
     {REDUCE("ReduceMin"), .reduction = {.combine = DNN_BINARY_MIN}},
-    {REDUCE("ReduceProd"), .needs_constants = true, .reduction = {.combine = DNN_BINARY_MUL}},
+    {REDUCE("ReduceProd"), .reduction = {.combine = DNN_BINARY_MUL}},
     {REDUCE("ReduceSum"), .traits = DNN_AVERAGES | DNN_KEEPS_SIGN,
      .reduction = {.combine = DNN_BINARY_ADD}},
     {REDUCE("ReduceSumSquare"), .reduction = {.combine = DNN_BINARY_ADD, .power = 2}},

@@ -110,6 +110,23 @@ static const char *part_of_shape(const dnn_node *node)
     return is_part ? "a part of a shape" : NULL;
 }
 
+static const char *the_operator(const dnn_node *node)
+{
+    (void)node;
+    return "the operator";
+}
+
+static const char *any_reduction(const dnn_node *node)
+{
+    return strcmp(dnn_node_string(node, "reduction", "none"), "none") != 0 ? "a reduction" : NULL;
+}
+
+static const char *extreme_reduction(const dnn_node *node)
+{
+    bool is_extreme = has_string(node, "reduction", "max") || has_string(node, "reduction", "min");
+    return is_extreme ? "a reduction by max or min" : NULL;
+}
+
 static dnn_value *number(dnn_builder *builder, const dnn_node *node, double value)
 {
     return dnn_build_scalar(builder, dnn_build_name(builder, node->name, "number"), (float)value);
@@ -317,15 +334,19 @@ static const change CHANGES[] = {
     {19, "Cast QuantizeLinear", .attributes = "saturate"},
     {19, "Pad", .obstacle = wrapping},
     {19, "Resize", .obstacle = symmetric_pixels},
+    {18, "BitwiseAnd BitwiseNot BitwiseOr BitwiseXor", .obstacle = the_operator},
     {18, "Mish", .respell = spell_mish},
     {18, "Pad", .obstacle = computed_pads, .respell = pad_all_axes},
-    {18, "ReduceL1 ReduceL2 ReduceLogSum ReduceMax ReduceMean ReduceMin ReduceProd ReduceSumSquare",
+    {18,
+     "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd "
+     "ReduceSumSquare",
      .obstacle = no_axes, .respell = list_reduced_axes, .attributes = "noop_with_empty_axes"},
     {18, "Resize", .obstacle = newer_resizing, .respell = resize_all_axes,
      .attributes = "antialias axes keep_aspect_ratio_policy"},
+    {18, "ScatterElements ScatterND", .obstacle = extreme_reduction},
     {18, "Split", .respell = list_sizes, .attributes = "num_outputs"},
     {17, "LayerNormalization", .obstacle = statistics, .respell = spell_layer_norm},
-    {16, "ScatterND", .attributes = "reduction"},
+    {16, "ScatterElements ScatterND", .obstacle = any_reduction, .attributes = "reduction"},
     {15, "Shape", .obstacle = part_of_shape, .attributes = "end start"},
     {14, "Add Div Mul Sub", .obstacle = narrow_integers},
     {14, "BatchNormalization", .obstacle = training, .attributes = "training_mode"},

@@ -340,7 +340,7 @@ static const struct {
     {"Pad", "pads", 11, 1},
     {"Pad", "value", 11, 2},
     {"ReduceL1 ReduceL2 ReduceLogSum ReduceMax ReduceMean", "axes", 18, 1},
-    {"ReduceMin ReduceProd ReduceSumSquare", "axes", 18, 1},
+    {"ReduceLogSumExp ReduceMin ReduceProd ReduceSumSquare", "axes", 18, 1},
     {"ReduceSum Squeeze Unsqueeze", "axes", 13, 1},
     {"Slice", "starts", 10, 1},
     {"Slice", "ends", 10, 2},

@@ -1,8 +1,8 @@
-/* Casts. Most move nothing: the result stays in its old type until it is stored. */
-#include "lower/lowering.h"
+/* Casts. Many move nothing: the result stays in its old type until it is stored. */
+#include "lower/rules/rules.h"
 #include "ops/elementwise.h"
 
-/* Whether it is float16 held as float32, or a wide integer held as a narrow one. */
+/* Whether it is another float held as float32, or a wide integer held as a narrow one. */
 static bool is_held_otherwise(const dnn_lowering *self, const dnn_value *value)
 {
     const dnn_operand *operand = dnn_operand_of(self, value);
@@ -30,6 +30,19 @@ static bool append_truncation(dnn_lowering *self, const dnn_value *input, const 
     return op->inputs[0] && op->outputs[0] && dnn_append_op(self, op);
 }
 
+/* `result` may be `input`, which then gets the type that it should have. */
+static bool append_cast(dnn_lowering *self, const dnn_value *input, const dnn_value *result)
+{
+    dnn_arrangement arrangement = dnn_arrange_pointwise(self, input);
+    dnn_tensor *tensor = dnn_append_function(self, (dnn_function){0}, result->type,
+                                             dnn_fetch_numbers(self, input, arrangement), NULL);
+    if (!tensor)
+        return false;
+    tensor->name = result->name;
+    dnn_bind(self, result, tensor, &result->shape, arrangement.order);
+    return true;
+}
+
 static dnn_match lower_cast(dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *input = node->inputs[0];
@@ -46,29 +59,28 @@ static dnn_match lower_cast(dnn_lowering *self, const dnn_node *node)
     }
     dnn_operand operand = *dnn_operand_of(self, input);
     dnn_type held = operand.tensor && !dnn_type_is_float(from) ? operand.tensor->type : DNN_NO_TYPE;
+    bool is_held_as_result = operand.tensor && operand.tensor->type == to && from != DNN_FLOAT32;
     if (to == DNN_FLOAT32 && dnn_type_is_quantized(held))
         operand.format = (dnn_quant_params){1, 0};
-    else if (from != to && !(from == DNN_FLOAT16 && to == DNN_FLOAT32) &&
-             !holds_every_level(to, held))
-        return dnn_refuse(self, "from %s to %s is supported on constants only", dnn_type_name(from),
-                          dnn_type_name(to));
+    else if (from != to && !is_held_as_result && !holds_every_level(to, held))
+        return dnn_done_if(append_cast(self, input, result));
     *dnn_operand_of(self, result) = operand;
     return DNN_DONE;
 }
 
-static dnn_match refuse_values_held_otherwise(dnn_lowering *self, const dnn_node *node)
+/* For all the later rules, to which it leaves the node. */
+static dnn_match convert_values_held_otherwise(dnn_lowering *self, const dnn_node *node)
 {
     for (int i = 0; i < node->input_count; i++) {
         const dnn_value *input = node->inputs[i];
-        if (input && is_held_otherwise(self, input))
-            return dnn_refuse(self, "'%s' is %s, which can only be rearranged or cast", input->name,
-                              dnn_type_name(input->type));
+        if (input && is_held_otherwise(self, input) && !append_cast(self, input, input))
+            return DNN_FAILED;
     }
     return DNN_DECLINED;
 }
 
 const dnn_rule dnn_cast_rules[] = {
     {"Cast", lower_cast},
-    {NULL, refuse_values_held_otherwise},
+    {NULL, convert_values_held_otherwise},
     {0},
 };

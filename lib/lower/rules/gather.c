@@ -119,15 +119,21 @@ static dnn_match lower_pad(dnn_lowering *self, const dnn_node *node)
 
 static dnn_match lower_gather(dnn_lowering *self, const dnn_node *node)
 {
-    const int64_t *indices = dnn_node_gather_indices(node, &self->work, self->error);
+    if (!node->inputs[1]->constant)
+        return DNN_DECLINED;
+    int64_t *indices =
+        dnn_data_load(node->inputs[1]->constant, DNN_INT64, &self->work, self->error);
     int axis = dnn_node_axis(node, 0);
     dnn_shape shape = node->inputs[0]->shape;
     shape.dims[axis] = dnn_shape_count(&node->inputs[1]->shape);
     axis_maps maps;
     if (!indices || !start_maps(self, &shape, &maps))
         return DNN_FAILED;
-    for (int i = 0; i < shape.dims[axis]; i++)
+    for (int i = 0; i < shape.dims[axis]; i++) {
+        if (!dnn_resolve_index(&indices[i], node->inputs[0]->shape.dims[axis], self->error))
+            return DNN_FAILED;
         maps.sources[axis][i] = (int)indices[i];
+    }
     return dnn_done_if(append_gather(self, node, &maps, 0));
 }
 
@@ -135,6 +141,9 @@ static dnn_match lower_gather(dnn_lowering *self, const dnn_node *node)
 static dnn_match lower_scatter(dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *result = node->outputs[0];
+    if (!node->inputs[1]->constant || result->type != DNN_FLOAT32 ||
+        strcmp(dnn_node_string(node, "reduction", "none"), "none") != 0)
+        return DNN_DECLINED;
     const dnn_value *parts[] = {node->inputs[0], node->inputs[2]};
     const dnn_arrangement flat = {.order = dnn_order_plain()};
     dnn_op *op = dnn_new_op(self, &dnn_gather_family);

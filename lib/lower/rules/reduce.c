@@ -1,6 +1,7 @@
-/* Reductions: all become pools. */
+/* Reductions and running sums. The usual reductions of floats and levels become pools. */
 #include "lower/rules/rules.h"
 #include "ops/pool.h"
+#include "ops/typed.h"
 
 /* The pool that covers the reduced axes. */
 typedef struct covering {
@@ -77,11 +78,49 @@ static dnn_unary_kind mirror_for(const dnn_reduction *reduction)
     return reduction->combine == DNN_BINARY_MIN ? DNN_UNARY_NEG : DNN_UNARY_NONE;
 }
 
+/* In any type, with the reduced axes as the channels. */
+static bool append_reducing(dnn_lowering *self, const dnn_node *node, dnn_reducing reducing)
+{
+    const dnn_value *input = node->inputs[0];
+    const dnn_value *result = node->outputs[0];
+    bool reduced[DNN_MAX_RANK];
+    dnn_op *op = dnn_new_op(self, &dnn_reduce_family);
+    if (!op || !dnn_node_reduced_axes(node, reduced, self->error))
+        return false;
+    int rank = input->shape.rank;
+    dnn_arrangement arrangement = {.order = dnn_order_plain(), .first_channel_axis = rank};
+    for (int axis = 0; axis < rank; axis++) {
+        if (reduced[axis]) {
+            arrangement.order = dnn_order_with_last(arrangement.order, rank, axis);
+            arrangement.first_channel_axis--;
+        }
+    }
+    arrangement.first_width_axis = rank == 4 ? dnn_min(2, arrangement.first_channel_axis) : 0;
+    arrangement = dnn_turned(self, arrangement, &input->shape);
+    dnn_shape kept = dnn_shape_reduced(&input->shape, reduced);
+    *dnn_reducing_of(op) = reducing;
+    op->inputs[0] = dnn_fetch_numbers(self, input, arrangement);
+    op->outputs[0] = dnn_new_tensor(self, result->name, result->type, &kept, arrangement);
+    dnn_bind(self, result, op->outputs[0], &kept, arrangement.order);
+    return op->inputs[0] && op->outputs[0] && dnn_append_op(self, op);
+}
+
+static bool can_pool(const dnn_node *node)
+{
+    const dnn_reduction *reduction = &node->op->reduction;
+    dnn_type type = node->inputs[0]->type;
+    if (type != DNN_FLOAT32)
+        return reduction->combine == DNN_BINARY_MAX && dnn_type_is_quantized(type);
+    return reduction->combine != DNN_BINARY_MUL && reduction->combine != DNN_BINARY_LOG_ADD_EXP;
+}
+
 static dnn_match lower_reduce(dnn_lowering *self, const dnn_node *node)
 {
     const dnn_reduction *reduction = &node->op->reduction;
-    if (reduction->combine == DNN_BINARY_NONE || node->op->needs_constants)
+    if (reduction->combine == DNN_BINARY_NONE)
         return DNN_DECLINED;
+    if (!can_pool(node))
+        return dnn_done_if(append_reducing(self, node, (dnn_reducing){.reduction = *reduction}));
     covering pool;
     if (!cover(self, node, &pool))
         return DNN_FAILED;
@@ -103,15 +142,19 @@ static dnn_match lower_reduce(dnn_lowering *self, const dnn_node *node)
     return dnn_done_if(totals != NULL);
 }
 
-/* Positions are held in one or two bytes, and widened as they are stored. */
+/* A pool's positions are held in one or two bytes, and widened as they are stored. */
 static dnn_match lower_position(dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *input = node->inputs[0];
     covering pool;
     if (!cover(self, node, &pool))
         return DNN_FAILED;
-    if (pool.terms > UINT16_MAX + 1)
-        return dnn_refuse(self, "an axis of more than %d is not supported", UINT16_MAX + 1);
+    bool takes_last = dnn_node_int(node, "select_last_index", 0) != 0;
+    if (takes_last || pool.terms > UINT16_MAX + 1 || !can_pool(node)) {
+        dnn_reducing reducing = {
+            .reduction = node->op->reduction, .finds_position = true, .takes_last = takes_last};
+        return dnn_done_if(append_reducing(self, node, reducing));
+    }
     dnn_pooling_of(pool.op)->kind = DNN_POOL_ARGMAX;
     dnn_unary_kind mirror = mirror_for(&node->op->reduction);
     dnn_tensor *terms = dnn_fetch(self, input, pool.arrangement);
@@ -123,7 +166,22 @@ static dnn_match lower_position(dnn_lowering *self, const dnn_node *node)
     return dnn_done_if(positions != NULL);
 }
 
+static dnn_match lower_running_sum(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *result = node->outputs[0];
+    int axis;
+    dnn_op *op = dnn_new_op(self, &dnn_running_sum_family);
+    if (!op || !dnn_node_running_sum(node, &axis, dnn_running_sum_of(op), self->error))
+        return DNN_FAILED;
+    dnn_arrangement arrangement = dnn_arrange_along(self, node->inputs[0], axis);
+    op->inputs[0] = dnn_fetch_numbers(self, node->inputs[0], arrangement);
+    op->outputs[0] = dnn_new_tensor(self, result->name, result->type, &result->shape, arrangement);
+    dnn_bind(self, result, op->outputs[0], &result->shape, arrangement.order);
+    return dnn_done_if(op->inputs[0] && op->outputs[0] && dnn_append_op(self, op));
+}
+
 const dnn_rule dnn_reduce_rules[] = {
+    {"CumSum", lower_running_sum},
     {"ArgMax ArgMin", lower_position},
     {NULL, lower_reduce},
     {0},

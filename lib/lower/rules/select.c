@@ -3,22 +3,10 @@
 #include "ops/top_k.h"
 #include "ops/where.h"
 
-/* Like a computed input of the result's shape, if there is one: that then needs no copy. */
-static dnn_arrangement arrange_like_an_input(const dnn_lowering *self, const dnn_node *node)
-{
-    const dnn_value *model = node->outputs[0];
-    for (int i = 0; i < node->input_count; i++) {
-        const dnn_value *input = node->inputs[i];
-        if (!input->constant && dnn_shape_equal(&input->shape, &model->shape))
-            model = input;
-    }
-    return dnn_arrange_pointwise(self, model);
-}
-
 static dnn_match lower_where(dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *result = node->outputs[0];
-    dnn_arrangement arrangement = arrange_like_an_input(self, node);
+    dnn_arrangement arrangement = dnn_arrange_like_an_input(self, node);
     dnn_op *op = dnn_new_op(self, &dnn_where_family);
     if (!op)
         return DNN_FAILED;

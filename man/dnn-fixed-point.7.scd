@@ -43,10 +43,11 @@ A model from TFLite keeps the arithmetic of TFLite 2.19's reference kernels, bit
 for bit, also after *dnn-fold*(1). ONNX cannot say this, so other runtimes run the
 folded model with their own rounding.
 
-Convolutions, dense layers, products, means, rectifiers, requantizing
+Convolutions, dense layers, matrix and other products, means, rectifiers, requantizing
 	The product with a 31-bit multiplier is rounded twice: half up at bit 31,
 	then half away from zero. 7984 \* 1583594044 / 2^40 is 11.499 and gives 12.
-	A layer with a 64-bit bias has a 15-bit multiplier and rounds half up.
+	An int16 layer has a 15-bit multiplier and rounds half up, unless its bias or
+	its quantized_bias_type is int32.
 
 Sums
 	Each input is first rounded to 2^-19 of the larger scale; 2^-14 for int16.
@@ -72,6 +73,11 @@ ONNX Runtime, with its graph optimisations off, runs a QDQ model in floats. With
 powers of two and rounding to even, that gives our integers bit for bit as long
 as a layer's sums stay below 2^24, as they do in most 8-bit layers. Beyond that,
 its floats round and our sums do not.
+
+Linear resizing agrees bit for bit if its weights are short binary fractions, as
+when 8-bit levels are enlarged 2, 4 or 8 times about the pixels' centres. Other
+weights are rounded, to 16 bits here and to floats there, so a result that is
+close to a tie may differ by one step.
 
 # SEE ALSO
 

@@ -397,6 +397,29 @@ def float_functions(m):
 
 
 @case(SIGNED)
+def batch_matmul(m):
+    stack, rows, depth, columns = m.between(1, 3), m.between(20, 40), m.between(5, 40), 33
+    left = m.input(1, stack, rows, depth)
+    result = m.format(4 * np.sqrt(depth))
+    m.op("BATCH_MATMUL", [left, m.input(1, stack, depth, columns)], options("BatchMatMul"), result)
+    m.op("BATCH_MATMUL", [left, left], options("BatchMatMul", adjX=True), result)
+    for right in (m.constant(columns, depth), m.constant(stack, columns, depth)):
+        m.op("BATCH_MATMUL", [left, right], options("BatchMatMul", adjY=True), result)
+
+
+@case(["int16"])
+def sums_without_a_bias(m):
+    x = image(m, 6)
+    filters, _ = m.weights(x, [5, 3, 2, 6])
+    matrix, _ = m.weights(x, [9, 6], per_channel=False)
+    size = m.ints([*shape_of(m, x)[:3], 5])
+    for code in (0, 2, 4):  # unset, int32 and int64
+        shared = {"padding": SAME, "strideH": 1, "strideW": 1, "quantizedBiasType": code}
+        m.op("FULLY_CONNECTED", [x, matrix, -1], options("FullyConnected", quantizedBiasType=code))
+        m.op("TRANSPOSE_CONV", [size, filters, x], options("TransposeConv", **shared))
+
+
+@case(SIGNED)
 def shape_arithmetic(m):
     x = image(m)
     whole = Format(np.int32)

@@ -173,7 +173,7 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"ARG_MAX", 2, 2, dnn_nhwc_arg_extreme, "ArgMax", EXACT},
     {"ARG_MIN", 2, 2, dnn_nhwc_arg_extreme, "ArgMin", EXACT},
     {"AVERAGE_POOL_2D", 1, 1, dnn_nhwc_pool, "AveragePool", BLENDS, 6, pool},
-    {"BATCH_MATMUL", 2, 2, dnn_nhwc_matmul, NULL, APPROXIMATE, 0, adjoints},
+    {"BATCH_MATMUL", 2, 2, dnn_tflite_matmul, NULL, BY_ITSELF, 0, adjoints},
     {"BATCH_TO_SPACE_ND", 3, 3, dnn_nhwc_batch_to_space, NULL, MOVES},
     {"CAST", 1, 1, dnn_nhwc_convert, NULL, MOVES},
     {"CEIL", 1, 1, dnn_nhwc_unary, "Ceil", APPROXIMATE},

@@ -16,6 +16,25 @@ static bool need_rank(dnn_tflite *self, const dnn_tflite_tensor *filters, int ra
     return !self->layer.builder->failed;
 }
 
+/* Without a bias, an option can still ask for sums of 32 bits. A bias of zeros says the same. */
+static void choose_sums(dnn_tflite *self, int field, int channel_axis)
+{
+    enum { INT32_CODE = 2 };
+    dnn_nhwc_layer *layer = &self->layer;
+    dnn_builder *builder = layer->builder;
+    if (builder->failed || layer->inputs[2].value || self->outputs[0]->type != DNN_INT16 ||
+        dnn_flat_integer(self->options, field, DNN_INT8, 0) != INT32_CODE)
+        return;
+    dnn_shape shape = {1, {layer->inputs[1].value->shape.dims[channel_axis]}};
+    const char *name = dnn_nhwc_part(layer, "bias");
+    const int32_t zero = 0;
+    dnn_value *zeros = dnn_build_simple(
+        builder, "Expand", name, dnn_build_array(builder, name, DNN_INT32, (dnn_shape){0}, &zero),
+        dnn_build_int64s(builder, name, shape.dims, 1));
+    layer->inputs[2] =
+        dnn_tflite_dequantize(builder, name, (dnn_nhwc){zeros, false}, (dnn_tflite_scale){1, 0});
+}
+
 static void weigh_image(dnn_tflite *self, int input, dnn_order order, int bias)
 {
     if (need_rank(self, self->inputs[1], 4))
@@ -25,7 +44,9 @@ static void weigh_image(dnn_tflite *self, int input, dnn_order order, int bias)
 /* Filters are output, height, width, input. */
 dnn_nhwc dnn_tflite_conv(dnn_nhwc_layer *layer)
 {
+    enum { BIAS_TYPE = 6 };
     weigh_image(reader_of(layer), 0, (dnn_order){{0, 3, 1, 2}}, 2);
+    choose_sums(reader_of(layer), BIAS_TYPE, 0);
     return dnn_nhwc_conv(layer);
 }
 
@@ -39,10 +60,12 @@ dnn_nhwc dnn_tflite_depthwise(dnn_nhwc_layer *layer)
 /* The inputs are the output's shape, the filters, the image and the bias. */
 dnn_nhwc dnn_tflite_transposed_conv(dnn_nhwc_layer *layer)
 {
+    enum { BIAS_TYPE = 4 };
     dnn_tflite *self = reader_of(layer);
     layer->inputs[0] = self->inputs[0]->stored;
     layer->settings.dims = dnn_nhwc_list(layer, 0);
     weigh_image(self, 2, (dnn_order){{3, 0, 1, 2}}, 3);
+    choose_sums(self, BIAS_TYPE, 1);
     return dnn_nhwc_transposed_conv(layer);
 }
 
@@ -67,7 +90,7 @@ dnn_nhwc dnn_tflite_mediapipe_transposed_conv(dnn_nhwc_layer *layer)
 /* The input is cut into rows as long as the filters, whatever its shape. */
 dnn_nhwc dnn_tflite_dense(dnn_nhwc_layer *layer)
 {
-    enum { WEIGHTS_FORMAT = 1, KEEPS_AXES };
+    enum { WEIGHTS_FORMAT = 1, KEEPS_AXES, BIAS_TYPE = 4 };
     dnn_tflite *self = reader_of(layer);
     dnn_builder *builder = layer->builder;
     if (dnn_flat_integer(self->options, WEIGHTS_FORMAT, DNN_INT8, 0) != 0)
@@ -75,6 +98,7 @@ dnn_nhwc dnn_tflite_dense(dnn_nhwc_layer *layer)
     if (need_rank(self, self->inputs[1], 2))
         dnn_tflite_weigh(self, self->inputs[0], self->inputs[1], dnn_order_plain(),
                          self->inputs[2]);
+    choose_sums(self, BIAS_TYPE, 0);
     dnn_shape input = dnn_nhwc_shape(layer->inputs[0]);
     dnn_shape filters = dnn_nhwc_shape(layer->inputs[1]);
     dnn_value *rows = dnn_nhwc_plain(builder, layer->inputs[0]);
@@ -92,6 +116,31 @@ dnn_nhwc dnn_tflite_dense(dnn_nhwc_layer *layer)
         dnn_build_input(builder, node, layer->inputs[2].value);
     dnn_build_int(builder, node, "transB", 1);
     return (dnn_nhwc){dnn_build_finish(builder, node), false};
+}
+
+/* Levels are transposed before they are dequantized, so that the lowering finds a constant's. */
+dnn_nhwc dnn_tflite_matmul(dnn_nhwc_layer *layer)
+{
+    dnn_tflite *self = reader_of(layer);
+    dnn_builder *builder = layer->builder;
+    for (int i = 0; i < 2; i++) {
+        const dnn_tflite_tensor *factor = self->inputs[i];
+        dnn_value *stored = dnn_nhwc_plain(builder, factor->stored);
+        if (builder->failed)
+            break;
+        if (stored->constant && self->result_format.scale == 0) {
+            layer->inputs[i] = (dnn_nhwc){dnn_tflite_floats(self, factor), false};
+            continue;
+        }
+        int rank = stored->shape.rank;
+        if (rank >= 2 && layer->settings.flips[i])
+            stored = dnn_nhwc_permute(builder, dnn_nhwc_part(layer, "adjoint"), stored,
+                                      dnn_order_with_last(dnn_order_plain(), rank, rank - 2));
+        layer->settings.flips[i] = false;
+        layer->inputs[i] =
+            dnn_tflite_meaning(self, factor, (dnn_nhwc){stored, false}, factor->format);
+    }
+    return dnn_nhwc_matmul(layer);
 }
 
 /* Levels are aligned before they are dequantized, so that the lowering finds a constant's. */

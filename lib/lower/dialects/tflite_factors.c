@@ -2,7 +2,6 @@
  * in the results, so each formula here has the precision of TFLite's. */
 
 #include "lower/dialects/tflite.h"
-#include "ops/conv.h"
 #include "ops/elementwise.h"
 #include "ops/pool.h"
 
@@ -44,9 +43,10 @@ static dnn_type level_type(const dnn_value *real)
     return node && dnn_has_role(node, DNN_ROLE_DEQUANTIZE) ? node->inputs[0]->type : DNN_NO_TYPE;
 }
 
-static bool is_dense(const dnn_node *node)
+static bool has_one_scale(const dnn_value *real)
 {
-    return dnn_has_role(node, DNN_ROLE_MATMUL) && dnn_has_trait(node, DNN_TAKES_BIAS);
+    const dnn_node *node = real->producer;
+    return !dnn_has_role(node, DNN_ROLE_DEQUANTIZE) || node->inputs[1]->constant->count == 1;
 }
 
 static bool scale_layer(const dnn_lowering *self, const dnn_node *node,
@@ -56,8 +56,8 @@ static bool scale_layer(const dnn_lowering *self, const dnn_node *node,
     dnn_type type = level_type(node->inputs[0]);
     const dnn_value *bias = dnn_node_input(node, 2);
     bool is_wide = type == DNN_INT16 && !(bias && level_type(bias) == DNN_INT32);
-    bool has_one_scale = node->inputs[1]->producer->inputs[1]->constant->count == 1;
-    bool has_float_unit = type == DNN_UINT8 || (is_dense(node) && has_one_scale);
+    bool has_float_unit = type == DNN_UINT8 ||
+                          (dnn_has_role(node, DNN_ROLE_MATMUL) && has_one_scale(node->inputs[1]));
     if (sums.bits > (is_wide ? MAX_WIDE_SUM_BITS : MAX_SUM_BITS)) {
         dnn_note(
             self->error,
@@ -151,8 +151,7 @@ bool dnn_tflite_scalers(const dnn_lowering *self, const dnn_epilogue_nodes *epil
         return false;
     if (op->family == &dnn_convert_family)
         return fill_uniform(scalers, channels, sums.scales[0] / to, op);
-    if (op->family == &dnn_conv_family &&
-        (dnn_has_role(node, DNN_ROLE_CONVOLUTION) || is_dense(node)))
+    if (dnn_has_role(node, DNN_ROLE_CONVOLUTION) || dnn_has_role(node, DNN_ROLE_MATMUL))
         return scale_layer(self, node, epilogue, sums, scalers, channels, op);
     if (dnn_is_binary(node, DNN_BINARY_ADD) || dnn_is_binary(node, DNN_BINARY_SUB))
         return scale_sum(node, epilogue, scalers, channels, op);

@@ -93,8 +93,38 @@ A float bias is rounded to the unit of its layer's sums. If that could move a
 result by more than a sixteenth of a step, the layer runs in floats. On the same
 inputs a layer is within one step of ONNX Runtime's float emulation.
 
-QLinear operators are read as their QDQ form, and written so. Dynamic
-quantization and 4-bit, float8 and blocked formats are refused.
+Other forms are read as below, and are written in that form. Float8 and float4
+are refused.
+
+QLinear operators
+	Their QDQ form.
+
+QuantizeLinear, Clip, DequantizeLinear
+	The narrow formats that training leaves. The Clip costs nothing after a
+	convolution, a dense layer, a sum or a product.
+
+4-bit integers
+	They are held in 8 bits, and a QuantizeLinear keeps their range.
+
+QONNX's Quant and BipolarQuant
+	Quant becomes QDQ if it has up to 16 bits, one scale, an even zero point and
+	rounds to even. Weights without a zero point may have a scale per channel and
+	any rounding. The rest is computed in floats, with the same roundings.
+
+Weights in blocks
+	DequantizeLinear with a block size, and MatMulNBits with 4 or 8 bits. The
+	weights become floats as they are read, and their layers run in floats.
+
+Dynamic quantization
+	DynamicQuantizeLinear rounds as defined. The products of MatMulInteger,
+	ConvInteger and ONNX Runtime's fused forms are summed in float32, so they are
+	no faster than float layers, and large sums may be off by some 1e-6 of their size.
+
+Resize of plain integers
+	Nearest, or bilinear on NCHW, which drops the fraction as ONNX Runtime does.
+
+The fused float operators that ONNX Runtime's optimizer writes at its extended level
+are taken apart; *dnn-operators*(7) lists them. Its NCHWc layout is refused.
 
 # CONFORMANCE
 

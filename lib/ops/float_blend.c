@@ -1,4 +1,4 @@
-/* TFLite's bilinear resizing of uint8. */
+/* Bilinear resizing of integers in floats. The order of the roundings shows in the results. */
 #include "ops/interpolate.h"
 
 static void blend_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
@@ -21,11 +21,44 @@ static void blend_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
     }
 }
 
+/* ONNX Runtime's weights: the distances to the opposite position, or halves beyond an edge. */
+static float weight_of(const dnn_blend *blend, bool is_high)
+{
+    if (blend->low == blend->high)
+        return 0.5F;
+    return is_high ? blend->share : 1 - blend->share;
+}
+
+static void truncate_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
+{
+    const dnn_blend *row = &dnn_interpolation_of(op)->rows[y];
+    const dnn_blend *column = &dnn_interpolation_of(op)->columns[x];
+    dnn_type type = op->outputs[0]->type;
+    void *out = dnn_pixel(&call->outputs[0], y, x);
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
+        float sum = 0;
+        for (int corner = 0; corner < 4; corner++) {
+            bool is_below = corner / 2;
+            bool is_right = corner % 2;
+            const void *in = dnn_pixel(&call->inputs[0], is_below ? row->high : row->low,
+                                       is_right ? column->high : column->low);
+            float weight = weight_of(column, is_right) * weight_of(row, is_below);
+            sum += weight * (float)dnn_level_at(type, in, c);
+        }
+        dnn_level_set(type, out, c,
+                      (int32_t)dnn_clamp((int64_t)sum, dnn_type_min(type), dnn_type_max(type)));
+    }
+}
+
 static void run(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->outputs[0]->width; x++)
-            blend_pixel(op, call, y, x);
+        for (int x = 0; x < op->outputs[0]->width; x++) {
+            if (op->family == &dnn_float_blend_family)
+                blend_pixel(op, call, y, x);
+            else
+                truncate_pixel(op, call, y, x);
+        }
     }
 }
 
@@ -38,6 +71,15 @@ static const dnn_kernel reference = {.name = "reference", .run = run};
 
 const dnn_family dnn_float_blend_family = {
     .name = "float_blend",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_interpolation),
+    .reference = &reference,
+    .rows_read = rows_read,
+};
+
+const dnn_family dnn_truncated_blend_family = {
+    .name = "truncated_blend",
     .input_count = 1,
     .output_count = 1,
     .parameter_bytes = sizeof(dnn_interpolation),

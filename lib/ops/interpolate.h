@@ -19,6 +19,9 @@ typedef struct dnn_interpolation {
  * share beyond an edge may be negative. */
 extern const dnn_family dnn_interpolate_family, dnn_float_blend_family;
 
+/* ONNX Runtime's for plain integers, which also computes in floats, and drops the fraction. */
+extern const dnn_family dnn_truncated_blend_family;
+
 static inline dnn_interpolation *dnn_interpolation_of(const dnn_op *op)
 {
     return op->parameters;

@@ -3,6 +3,7 @@ sources += files(
   'function.c',
   'indexing.c',
   'layout.c',
+  'packed.c',
   'shape.c',
   'strided.c',
   'type.c',

@@ -120,7 +120,7 @@ static bool check_scales(const dnn_node *node, dnn_error *error)
     const dnn_value *scale = node->inputs[1];
     const dnn_value *zero_point = dnn_node_input(node, 2);
     if (dnn_node_int(node, "block_size", 0) != 0 || scale->shape.rank > 1)
-        return dnn_fail(error, "blocked quantization is not supported");
+        return dnn_fail(error, "blocked quantization is supported for stored weights only");
     if (scale->type != DNN_FLOAT32)
         return dnn_fail(error, "scales of type %s are not supported", dnn_type_name(scale->type));
     if (zero_point && dnn_shape_count(&zero_point->shape) != dnn_shape_count(&scale->shape))

@@ -82,9 +82,8 @@ const dnn_data *dnn_onnx_external(dnn_import *import, dnn_map *opened,
     const char *location = entry_named(tensor, "location");
     if (!dnn_onnx_tensor_shape(tensor, shape, error))
         return NULL;
-    dnn_type type = (dnn_type)tensor->data_type;
-    int64_t count = dnn_shape_count(shape);
-    int64_t bytes = count * (int64_t)dnn_type_size(type);
+    dnn_onnx_storage stored = dnn_onnx_storage_of(tensor, shape);
+    int64_t bytes = (int64_t)(stored.count * dnn_type_size(stored.type));
     int64_t offset = 0;
     int64_t length = bytes;
     bool ok = (location || dnn_fail(error, "its location is missing")) &&
@@ -93,10 +92,11 @@ const dnn_data *dnn_onnx_external(dnn_import *import, dnn_map *opened,
               (length == bytes || dnn_fail(error, "its length does not fit a shape of %s",
                                            dnn_shape_format(shape).text));
     dnn_source *source = ok ? open_location(import, opened, location) : NULL;
-    const dnn_data *data = source ? dnn_data_in_file(&import->builder.graph->heap, source,
-                                                     (uint64_t)offset, type, (size_t)count, error)
-                                  : NULL;
+    const dnn_data *data =
+        source ? dnn_data_in_file(&import->builder.graph->heap, source, (uint64_t)offset,
+                                  stored.type, stored.count, error)
+               : NULL;
     if (!data)
         dnn_error_locate(error, "external data '%s'", location ? location : "");
-    return data;
+    return dnn_onnx_unpack(tensor, shape, data, &import->builder.graph->heap, error);
 }

@@ -18,6 +18,9 @@ enum {
     DNN_ONNX_STRINGS = 8,
 };
 
+/* TensorProto's types that are held as uint8 and int8. */
+enum { DNN_ONNX_UINT4 = 21, DNN_ONNX_INT4 = 22 };
+
 /* Rewrites the nodes of a graph that was just read to mean the same in opset 21. */
 bool dnn_onnx_upgrade(dnn_builder *builder, int opset);
 
@@ -46,6 +49,18 @@ struct DnnOnnx__Tensor;
 /* Also checks the type. */
 bool dnn_onnx_tensor_shape(const struct DnnOnnx__Tensor *tensor, dnn_shape *shape,
                            dnn_error *error);
+
+/* What a file holds for a tensor of that shape: its elements, or bytes that pack them. */
+typedef struct dnn_onnx_storage {
+    dnn_type type;
+    size_t count;
+} dnn_onnx_storage;
+
+dnn_onnx_storage dnn_onnx_storage_of(const struct DnnOnnx__Tensor *tensor, const dnn_shape *shape);
+
+/* The elements, from what the file holds. Passes a NULL on. */
+const dnn_data *dnn_onnx_unpack(const struct DnnOnnx__Tensor *tensor, const dnn_shape *shape,
+                                const dnn_data *stored, dnn_heap *heap, dnn_error *error);
 
 /* The elements of a tensor that has external data. `opened` keeps the files, by location. */
 const dnn_data *dnn_onnx_external(dnn_import *import, dnn_map *opened,

@@ -1,5 +1,5 @@
 /* The QLinear operators of ONNX and of ONNX Runtime's quantizer. */
-#include "import/onnx/rewrite.h"
+#include "import/onnx/spell.h"
 
 /* An operand takes three inputs: its integers, their scale and their zero point. The result's
  * format takes two. */
@@ -29,15 +29,6 @@ const char *dnn_onnx_qlinear_kind(int index)
     return index < DNN_COUNT(SIGNATURES) ? SIGNATURES[index].kind : NULL;
 }
 
-static dnn_value *dequantize(dnn_builder *builder, const dnn_node *owner, dnn_value *levels,
-                             dnn_value *scale, dnn_value *zero_point)
-{
-    dnn_value *real = dnn_onnx_step(builder, owner, "DequantizeLinear", levels, scale);
-    if (zero_point)
-        dnn_build_input(builder, dnn_onnx_producer(real), zero_point);
-    return real;
-}
-
 /* The axis of the weights that has a scale per index, if there are several. */
 static int weight_axis(const dnn_node *node)
 {
@@ -49,7 +40,7 @@ static void add_bias(dnn_builder *builder, dnn_node *node, const dnn_node *old, 
 {
     dnn_value *scale =
         dnn_onnx_step(builder, node, "Mul", dnn_node_input(old, 1), dnn_node_input(old, 4));
-    dnn_value *bias = dequantize(builder, node, levels, scale, NULL);
+    dnn_value *bias = dnn_onnx_convert(builder, node, "DequantizeLinear", levels, scale, NULL);
     dnn_build_int(builder, dnn_onnx_producer(bias), "axis", -1);
     dnn_build_input(builder, node, bias);
     float alpha = dnn_node_float(node, "alpha", 1);
@@ -70,8 +61,9 @@ static void spell(dnn_builder *builder, dnn_node *node, const signature *form)
     node->input_count = 0;
     int end = form->operands ? 3 * form->operands : old.input_count;
     for (int i = form->first_operand; i < end; i += 3) {
-        dnn_value *real = dequantize(builder, node, dnn_node_input(&old, i),
-                                     dnn_node_input(&old, i + 1), dnn_node_input(&old, i + 2));
+        dnn_value *real =
+            dnn_onnx_convert(builder, node, "DequantizeLinear", dnn_node_input(&old, i),
+                             dnn_node_input(&old, i + 1), dnn_node_input(&old, i + 2));
         if (form->operands == 2)
             dnn_build_int(builder, dnn_onnx_producer(real), "axis", i ? weight_axis(node) : -2);
         dnn_build_input(builder, node, real);

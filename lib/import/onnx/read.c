@@ -5,7 +5,7 @@
 #include "import/import.h"
 #include "import/onnx.pb-c.h"
 #include "import/onnx/onnx.h"
-#include "import/onnx/rewrite.h"
+#include "import/onnx/spell.h"
 #include "import/protobuf/wire.h"
 #include "import/settle.h"
 
@@ -271,6 +271,8 @@ static void list_kinds(dnn_kind_list *list)
         dnn_list_kinds(list, dnn_operator_at(i)->name);
     for (int i = 0; dnn_onnx_upgraded_kinds(i); i++)
         dnn_list_kinds(list, dnn_onnx_upgraded_kinds(i));
+    for (int i = 0; dnn_onnx_spelled_kinds(i); i++)
+        dnn_list_kinds(list, dnn_onnx_spelled_kinds(i));
 }
 
 const dnn_model_format dnn_onnx_format = {probe, read_model, "onnx", .list = list_kinds};

@@ -2,6 +2,7 @@
 #include "import/onnx.pb-c.h"
 #include "import/onnx/onnx.h"
 #include "import/protobuf/wire.h"
+#include "tensor/packed.h"
 
 /* Small integer types and the bits of float16 are stored as varints of a wider type. */
 static const dnn_data *from_varints(const DnnOnnx__Tensor *tensor, dnn_type type, dnn_heap *heap,
@@ -43,9 +44,30 @@ static const char *foreign_type_name(int type)
     return type >= 0 && type < DNN_COUNT(names) && names[type] ? names[type] : "unknown";
 }
 
+static bool is_packed(const DnnOnnx__Tensor *tensor)
+{
+    return tensor->data_type == DNN_ONNX_UINT4 || tensor->data_type == DNN_ONNX_INT4;
+}
+
+dnn_onnx_storage dnn_onnx_storage_of(const DnnOnnx__Tensor *tensor, const dnn_shape *shape)
+{
+    size_t count = (size_t)dnn_shape_count(shape);
+    if (!is_packed(tensor))
+        return (dnn_onnx_storage){(dnn_type)tensor->data_type, count};
+    return (dnn_onnx_storage){tensor->data_type == DNN_ONNX_INT4 ? DNN_INT8 : DNN_UINT8,
+                              (count + 1) / 2};
+}
+
+const dnn_data *dnn_onnx_unpack(const DnnOnnx__Tensor *tensor, const dnn_shape *shape,
+                                const dnn_data *stored, dnn_heap *heap, dnn_error *error)
+{
+    return is_packed(tensor) ? dnn_data_nibbles(heap, stored, (size_t)dnn_shape_count(shape), error)
+                             : stored;
+}
+
 bool dnn_onnx_tensor_shape(const DnnOnnx__Tensor *tensor, dnn_shape *shape, dnn_error *error)
 {
-    if (!dnn_type_size((dnn_type)tensor->data_type))
+    if (!is_packed(tensor) && !dnn_type_size((dnn_type)tensor->data_type))
         return dnn_fail(error, "ONNX element type %d (%s) is not supported", tensor->data_type,
                         foreign_type_name(tensor->data_type));
     return dnn_shape_from(shape, tensor->dims, tensor->n_dims, error) &&
@@ -61,7 +83,9 @@ const dnn_data *dnn_onnx_tensor(const DnnOnnx__Tensor *tensor, dnn_source *sourc
     }
     if (!dnn_onnx_tensor_shape(tensor, shape, error))
         return NULL;
-    const dnn_data *data = read_elements(tensor, (dnn_type)tensor->data_type, source, heap, error);
+    const dnn_data *data =
+        read_elements(tensor, dnn_onnx_storage_of(tensor, shape).type, source, heap, error);
+    data = dnn_onnx_unpack(tensor, shape, data, heap, error);
     if (data && (int64_t)data->count != dnn_shape_count(shape)) {
         dnn_error_set(error, "%zu values do not fill a shape of %s", data->count,
                       dnn_shape_format(shape).text);

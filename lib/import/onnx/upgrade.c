@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "graph/operator.h"
 #include "import/onnx/onnx.h"
-#include "import/onnx/rewrite.h"
+#include "import/onnx/spell.h"
 
 enum { ANY_OPSET = 1000 };
 
@@ -414,5 +414,6 @@ bool dnn_onnx_upgrade(dnn_builder *builder, int opset)
                 REWRITES[i].upgrade(builder, node);
         }
     }
+    dnn_onnx_spell(builder, opset);
     return !builder->failed;
 }

@@ -1,5 +1,6 @@
 /* Tensors: their declarations and their buffers. */
 #include "import/tflite/tflite.h"
+#include "tensor/packed.h"
 
 enum {
     SHAPE,
@@ -43,21 +44,6 @@ dnn_shape dnn_tflite_shape(dnn_tflite *self, const dnn_tflite_tensor *tensor)
     return builder->failed ? (dnn_shape){0} : shape;
 }
 
-/* Two to a byte, the lower half first. */
-static const dnn_data *unpack_int4(dnn_builder *builder, const dnn_data *bytes, size_t count)
-{
-    if (!bytes || (count + 1) / 2 != bytes->count)
-        return bytes;
-    int8_t *levels = dnn_build_alloc(builder, count + 1, 1);
-    if (!levels || !dnn_data_read(bytes, 0, bytes->count, DNN_INT8, levels, builder->error))
-        return NULL;
-    for (size_t i = count; i-- > 0;) {
-        int half = (uint8_t)levels[i / 2] >> (i % 2 * 4) & 15;
-        levels[i] = (int8_t)(half < 8 ? half : half - 16);
-    }
-    return dnn_data_in_memory(&builder->graph->heap, DNN_INT8, count, levels, builder->error);
-}
-
 /* Data lies in the buffer's table or, in large files, after the whole flatbuffer. */
 static void read_constant(dnn_tflite *self, dnn_tflite_tensor *tensor, bool is_int4)
 {
@@ -84,8 +70,8 @@ static void read_constant(dnn_tflite *self, dnn_tflite_tensor *tensor, bool is_i
                          offset > 1 ? (uint64_t)offset : inside.position, tensor->type,
                          bytes / dnn_type_size(tensor->type), builder->error);
     dnn_flat_table sparsity = dnn_flat_child(tensor->table, SPARSITY);
-    if (is_int4)
-        data = unpack_int4(builder, data, count);
+    if (is_int4 && data && data->count == (count + 1) / 2)
+        data = dnn_data_nibbles(&builder->graph->heap, data, count, builder->error);
     if (data && sparsity.position)
         data = dnn_tflite_densify(sparsity, &shape, data);
     if (data && data->count != count)

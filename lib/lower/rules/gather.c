@@ -171,12 +171,13 @@ static dnn_match lower_scatter(dnn_lowering *self, const dnn_node *node)
 
 static int64_t nearest(const char *rule, double place)
 {
+    const double tie = 0.5 + 1e-6; /* ONNX Runtime's allowance for the rounding of `place` */
     if (strcmp(rule, "floor") == 0)
         return (int64_t)floor(place);
     if (strcmp(rule, "ceil") == 0)
         return (int64_t)ceil(place);
-    return (int64_t)(strcmp(rule, "round_prefer_ceil") == 0 ? floor(place + 0.5)
-                                                            : ceil(place - 0.5));
+    return (int64_t)(strcmp(rule, "round_prefer_ceil") == 0 ? floor(place + tie)
+                                                            : ceil(place - tie));
 }
 
 static dnn_match lower_nearest_resize(dnn_lowering *self, const dnn_node *node)

@@ -78,6 +78,23 @@ static bool append_bilinear(dnn_lowering *self, const resizing *plan)
            dnn_append_per_image(self, op, input->shape.dims[0], 0);
 }
 
+static bool append_truncated(dnn_lowering *self, const resizing *plan)
+{
+    const dnn_value *result = plan->node->outputs[0];
+    dnn_op *op = dnn_new_op(self, &dnn_truncated_blend_family);
+    if (!op)
+        return false;
+    dnn_interpolation *blends = dnn_interpolation_of(op);
+    blends->rows = blend_table(self, plan, &plan->y);
+    blends->columns = blend_table(self, plan, &plan->x);
+    op->inputs[0] = dnn_fetch(self, plan->node->inputs[0], plan->arrangement);
+    op->outputs[0] =
+        dnn_new_tensor(self, result->name, result->type, &result->shape, plan->arrangement);
+    dnn_bind(self, result, op->outputs[0], &result->shape, plan->arrangement.order);
+    return blends->rows && blends->columns && op->inputs[0] && op->outputs[0] &&
+           dnn_append_per_image(self, op, result->shape.dims[0], 0);
+}
+
 static bool is_cubic(const dnn_node *node)
 {
     return strcmp(dnn_node_string(node, "mode", ""), "cubic") == 0;
@@ -194,6 +211,11 @@ static dnn_match lower_blending(dnn_lowering *self, const dnn_node *node)
     plan.x = direction_of(node, scales, plan.arrangement.order.axes[rank - 2]);
     if (rank == 4)
         plan.y = direction_of(node, scales, plan.arrangement.order.axes[1]);
+    if (dnn_type_is_quantized(input->type)) {
+        if (rank != 4 || has_channels_last || is_cubic(node) || dnn_node_int(node, "antialias", 0))
+            return dnn_refuse(self, "integers are blended only bilinearly, and as NCHW");
+        return dnn_done_if(append_truncated(self, &plan));
+    }
     bool keeps_one_row = plan.y.input == 1 && plan.y.output == 1;
     if (keeps_one_row)
         plan.arrangement = dnn_turned(self, plan.arrangement, &input->shape);

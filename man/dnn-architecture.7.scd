@@ -7,26 +7,56 @@ dnn-architecture - the source of dnn-tools, and how to extend it
 # THE WAY DATA FLOWS
 
 ```
-file --read--> Graph --fold, quantize--> Graph --write--> ONNX
-                 |
-               lower --> Program --plan--> Plan --> backend
+file --import--> Graph --fold, quantize--> Graph --write--> ONNX
+                   |
+                 lower --> Program --plan--> Plan --> cpu | opencl | C
 ```
 
 A *Graph* is what the model means: ONNX semantics, NCHW, with each framework's
 conventions made explicit by its importer. Constants stay in their file until
-something reads a part of them.
+something reads a part of them. Each operator states its role and its traits,
+such as that it only moves values or keeps their sign. Passes ask for those and
+never for a name, and an operator that states none is computed in floats,
+between signed formats of its own.
 
-A *Program* is what will run: fused operations on NHWC tensors. Bias, residual
-sum, activation and requantization are a convolution's epilogue.
+A *Program* is what will run: operations on tensors of rows, pixels and channels.
+An operation has lists of inputs and outputs, and parameters whose type is in its
+_family's_ header. Its _epilogue_ is the activation and requantization that it
+applies to each result. Weights are constant inputs. A _level_ is a quantized
+integer.
 
 A *Plan* is a list of steps and the arena offset of every row. A kernel computes
 a range of rows and channels, never allocates, and never assumes that rows are
 adjacent.
 
+State that lasts between passes is a pair of an input and an output in all three.
+lib/run keeps its values and closes the loop, so backends need not know of it.
+
+# LOWERING
+
+Each node is offered to tables of rules, which answer failed, declined or done.
+The tables of the _dialects_ come first: they have TFLite's and PipeCNN's
+arithmetic, which nothing else names. Reshapes, transposes and slices only edit
+a layout. Elements move when a rule asks for a value in another _arrangement_ of
+its axes as rows, width and channels.
+
+Passes then adapt the Program to its target, mark the float operations that must
+be exact because integers come before or after them, and remove needless copies.
+A target is a row of feature bits and costs in lib/program/target.c.
+
+lib/backends/compile.c has the target's backend choose each operation's kernel
+and scratch, once, and makes the plan. The choice is the same on every machine:
+each instruction set has kernels of the same names. Where memory counts, it
+lowers the Graph a second time with turned rows, and keeps the smaller plan.
+
+A product whose right side is constant is a convolution, whose filters are packed
+at load time or streamed. Otherwise it is a matmul, which has the same parameters
+and packs its right side a small panel at a time, on the stack.
+
 # THE PLANNER
 
-It knows operations only by their family's facts, and machines by the constants
-in lib/lower/target.c. In lib/plan:
+It knows operations only by their family's facts, and machines by their target's
+row. In lib/plan:
 
 . order.c and depth_first.c each order the operations; flow.c keeps the better.
 . sweep.c schedules a group of adjacent operations for a given size of band,
@@ -34,62 +64,90 @@ in lib/lower/target.c. In lib/plan:
 . groups.c cuts the order into groups, as the shortest path in added time that
   stays under a peak, and bisects on that peak.
 . place.c puts rows in the arena by first fit, in several orders; buffers.c puts
-  tensors in separate buffers.
+  tensors in separate buffers, and spans.c streamed weights in theirs.
 . check.c replays the result over who owns each byte.
 
 choose.c says what each kind of plan asks of these.
 
 # FOLDERS
 
-Each may use only those above it.
+Each may use only some of those above it; scripts/check_layers.py says which.
 
 ```
-lib/base      errors, memory, byte sources, atomic output, threads
-lib/tensor    types, shapes, lazy data, npy, images, preprocessing
-lib/graph     the Graph, its metadata, the table of operators
-lib/ops       the Program's operations and their reference kernels
-lib/formats   one folder per model format; nhwc/ serves TensorFlow and TFLite
+lib/base      errors, heaps, byte sources, atomic output, worker threads
+lib/tensor    types, shapes, layouts, lazy data
+lib/io        npy, images, preprocessing, labels, folders of samples and dumps
+lib/graph     the Graph and its metadata; operators/ has shape rules and traits
+lib/program   operation, tensor, target, and the contract of a kernel
+lib/ops       the families: parameters, rows read, cost, reference kernel
 lib/fold      Graph to simpler Graph
-lib/lower     Graph to Program
+lib/lower     Graph to Program: rules/, dialects/ and passes/
 lib/plan      Program to Plan; the checker
-lib/cpu       the CPU backend; floats/ and tuned/ are compiled per instruction set
-lib/opencl    the OpenCL backend; kernels/ is embedded at build time
-lib/emit      writes C; kernels/ is for the target, and is embedded likewise
-lib/run       a model ready to run; feeding it samples
-lib/report    tables and JSON
-lib/quant     ranges, the choice of formats, rewriting the Graph; tune/ refits it
+lib/report    tables, JSON and plots
+lib/import    one folder per model format; nhwc/ serves TensorFlow and TFLite
+lib/backends  cpu/ (f32/ and int/ are compiled per instruction set, over simd/),
+              opencl/, and c/ (portable/ and cortex_m/ go into emitted code)
+lib/run       a model ready to run, its state, and feeding it samples
+lib/export    firmware, PipeCNN and memory files
+lib/quant     ranges, the choice of formats, rewriting the Graph; refit/ tunes it
 lib/profile   dnn-profile's runs, table and plot
 lib/decode    classes, boxes and masks
-lib/api       implements include/dnn/
+lib/api       thin wrappers that implement include/dnn/
 cmd           the tools, which use include/dnn/ alone
 ```
 
-The library never prints or exits, and has no global mutable state.
+The library never prints or exits, and has no global mutable state. Its messages
+name no flags: cmd/common/advice.c adds what to do for each error's code.
 
-# EXTENDING
+# ADDING AN OPERATOR
 
-*An operator*
-	Add its row and shape rule in lib/graph/operators/, and its lowering in
-	lib/lower/. If no operation fits, add a family with a reference kernel in
-	lib/ops/. Test it against an independent runtime, and list it in
-	*dnn-operators*(7).
+TopK has two outputs, one of them indices. It is in these places, and the
+planner and the quantizer know nothing of it:
 
-*A kernel*
-	Add it to lib/cpu/floats/, or for integers to lib/cpu/tuned/, and to table.c
-	there. It is written once over tuned/simd.h, and compiled per instruction set.
+. lib/graph/operators/reduce.c has its row. The shape rule gives both outputs K
+  along the axis. Its traits say that it moves values and keeps their sign, so
+  the quantizer lets the values share the input's format.
+. lib/import/onnx/upgrade.c turns the attribute of opset 9 into today's input. An
+  operator that changed after opset 13 would also need a row in downgrade.c.
+. lib/ops/top_k.h declares its parameters and its family. top_k.c has the
+  reference kernel, and the family's facts: one input, two outputs, and that
+  each row reads the same row. That is enough for it to go by bands.
+. lib/lower/rules/select.c has its rule, which fetches the input with the axis as
+  the channels, makes the two outputs and binds them to the node's. A new file of
+  rules is listed in rules.c.
+. tests/tools/test_selection.py compares it with ONNX Runtime, and
+  *dnn-operators*(7) lists it.
+
+It then runs on the CPU, and on the host for OpenCL; dnn-emit refuses it by name.
+An operator that is a composition of others needs no family, only a rule.
+
+# ADDING OTHER THINGS
+
+*A tuned kernel*
+	Add it to lib/backends/cpu/f32/ or int/, and to table.c there. It is written
+	once over simd/simd.h. What it accepts must not depend on the instruction set.
 	tests/unit/test_kernels.c then compares it with the reference on the
 	operations of kernel_cases.c and integer_cases.c;
 	*build/tests/test_kernels --time* times it.
 
+*An OpenCL kernel*
+	Add a file to lib/backends/opencl/kernels/, with the type of its parameters at
+	the top. choice.c and sources.c name it, and describe.c fills the parameters
+	in. It may have up to four inputs and one output.
+
 *A kernel for emitted code*
-	Add portable C to lib/emit/kernels/, and the description of its layer to
-	lib/emit/layers.c. The .inc files there are assembly macros;
-	lib/lower/cortex_m.c chooses among them, and lib/emit/records.c packs their
-	weights. *scripts/run-firmware* builds and runs the result under QEMU.
+	Add C to lib/backends/c/portable/, and the description of its layer to
+	layers.c. The .inc files in cortex_m/ are assembly macros; tiling.c chooses
+	among them, and records.c packs their weights. *scripts/run-firmware* builds
+	and runs the result under QEMU.
+
+*A target*
+	Append it to dnn_target_kind, and give it a row in lib/program/target.c and a
+	name in the tools' options. It has only the features that its row lists.
 
 *A format*
-	Add a folder in lib/formats/ and a row in import.c, with its probe and the
-	list of its operators. Give it a fuzz target and seeds.
+	Add a folder in lib/import/ and a row in import.c, with its probe and the list
+	of its operators. Give it a fuzz target and seeds.
 
 # TESTS
 
@@ -111,7 +169,7 @@ testdata/releases/ keeps a file of every kind that each release stored, and ever
 later one must open them. tests/tools/keep_release.py writes a new set.
 
 *scripts/lint* runs the formatters' checks, the linters and mypy, and rejects an
-include that points up the folders.
+include that points up the folders, and a pass that tests an operator's name.
 *scripts/check-install* installs from a clone and from a tarball, and uses both.
 *.ci/run* runs all of these, with warnings as errors, and the tests again under
 ASan and UBSan.

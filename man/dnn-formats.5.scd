@@ -165,6 +165,9 @@ OFFSET
 ...
 ```
 
+A plan whose rows are turned (see *dnn-plan*(1)) has version 2, and a line that
+says *turned* before *arena*. All others are still written as version 1.
+
 A plan is checked whenever it is loaded.
 
 # PROFILES

@@ -66,9 +66,11 @@ clock.
 
 # HOST FALLBACKS
 
-Every operation has a kernel, for floats and for 8- and 16-bit integers. The
-host's reference kernel takes over in two cases:
+The layers of convolutional networks and of attention have kernels, for floats
+and for 8- and 16-bit integers. The host's reference kernel takes over for:
 
+- An operation for which *dnn-plan --target device* shows the kernel *host*, such
+  as TopK.
 - Quantizing a float inside the model, on a device that has neither doubles nor
   a correctly rounded division.
 - A tensor of about 2^31 elements or more. A convolution on one is refused.

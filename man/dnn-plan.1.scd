@@ -18,6 +18,13 @@ reordered; concatenations, slices and reshapes are views where the layout
 allows; element-wise layers work in place. An independent checker proves every
 plan.
 
+A signal, a sequence of tokens and an image of one row are one row at first,
+which is fastest. If such a tensor is in the peak of a plan that is to be small
+(*--smallest*, *--stream-rows*, or a *--budget* that is missed), the rows are
+also tried _turned_: each time step, token or column becomes a row, and
+attention goes by tokens. The smaller plan is kept. Turned rows take longer to
+plan and to run, and in emitted C each costs four bytes of flash.
+
 A plan depends on the model and the options alone, never on the machine. A plan
 that the model already carries is replaced.
 
@@ -100,12 +107,14 @@ The common and model options are in *dnn-tools*(7).
 	All tensors together.
 
 *weight_bytes*, *held_weight_bytes*
-	All weights, and the most that interleaved layers need at once. In a batch
-	from *--shape*, a convolution runs, and counts, once per sample.
+	All weights, each once, and the most that interleaved layers need at once.
 
 *macs*, *tensors*, *steps*, *buffers*
 	The multiplications of one pass, and how many tensors, steps and buffers the
 	plan has.
+
+*state_bytes*
+	What a streaming model keeps from pass to pass, beside the arena.
 
 # THE TABLE
 
@@ -121,6 +130,18 @@ several layers fused. Beside its *macs*, *weight_bytes*, *steps* and
 
 *arena_bytes*
 	How far up the arena its result reaches.
+
+*kernel*
+	What will run it. On the host, *reference* is a slow kernel that reads like
+	the definition: the operation has no tuned one, or it computes floats between
+	the integers of a quantized model, which must be the same on every machine. On
+	a device, *host* marks an operation that the CPU runs. For emitted C, it is
+	*portable*, an assembly kernel (unless the weights turn out to need 64-bit
+	sums), or *none* if it cannot be emitted. Loads and stores have *port*.
+
+In the column *operation*, *correlate* is a product or convolution whose right
+side is computed, *gather* is a transposing copy, and *remap* pads or picks by a
+table. In a batch from *--shape*, a convolution has a row for each sample.
 
 The last row, *total*, has the plan's figures: its *live_bytes* is the lower
 bound.

@@ -65,6 +65,9 @@ those bits can move a level by one, and the integers after it then differ too.
 	written, a message says by how much and which layers make the arena's peak,
 	and the status is 1. A missed *--budget* is treated alike.
 
+*--reset-state* file|sample|never
+	When a model's state takes its first value again. See STATE.
+
 *--no-fold*
 	Run the model's layers as they are.
 
@@ -72,24 +75,45 @@ those bits can move a level by one, and the integers after it then differ too.
 	Write JSON with *arena_bytes* and *scratch_bytes* as allocated,
 	*peak_rss_bytes* (VmHWM), *weight_mode*, *load_ms*, *latency_ms* (*min*,
 	*median* and *max*, from input tensor to output tensor), *passes*, *backend*,
-	*isa*, *threads* and *host_fallbacks* (operations that a device left to the
-	host). With OpenCL, *isa* is the device's name and *threads* its compute units.
+	*isa*, *threads*, *host_fallbacks* (operations that a device left to the
+	host) and *state_bytes*. With OpenCL, *isa* is the device's name and *threads*
+	its compute units.
 
 The plan options are in *dnn-plan*(1), the common and model options in
 *dnn-tools*(7).
+
+# STATE
+
+A streaming model remembers what it has seen. TFLite's variables and stateful
+layers are recognised by themselves. For a model that hands its state back as an
+output, name each pair with *--state* (see *dnn-tools*(7)). The state is then
+neither given nor written.
+
+It carries from each sample to the next, and by default starts anew with each
+file. A pipe is one file, and each array on it is answered before the next is
+read, so such a model works as a filter:
+
+```
+dnn-fold vad.onnx --state stateN=state -o streaming.onnx
+make-frames | dnn-run streaming.onnx - | read-scores
+```
+
+With *--repeat*, only the last pass on a sample moves the state on.
 
 # WEIGHTS
 
 With *--weight-mode stream*, each pass reads the weights from the model's file,
 a few hundred kB at a time. Layers that run in bands keep theirs from the first
-band to the last, up to 6 MiB in all. The file passes through the page cache,
+band to the last, up to 6 MiB in all. Any other constant of more than 32 kB is
+read by rows, as each step needs them. The file passes through the page cache,
 which the kernel can reclaim and RSS does not count. A piped model is first
 copied to an unlinked file under *TMPDIR*. If the file's size or time of
 modification changes, the next read of it stops the run with status 2. Renaming a
 new file over it does no harm.
 
 With *--weight-mode resident*, they are packed once, which takes memory and
-makes every later pass faster. Most 3x3 and 5x5 float convolutions then go by
+makes every later pass faster. Layers that have the same weights and biases share
+them. Most 3x3 and 5x5 float convolutions then go by
 Winograd's method, whose weights are up to four times larger and whose results
 differ by rounding from those of a streamed run. *--direct* turns that off.
 

@@ -73,6 +73,12 @@ options give the same bytes.
 
 The rest are stored in any model that is written, so give them once.
 
+*--state* _OUTPUT_=_INPUT_
+	That input starts at zero, and then takes the value that the output had in the
+	pass before; neither is given or written any more. It is repeatable. Open
+	dimensions of the state, and open batch sizes, count as 1. Profiling and
+	quantizing carry the state from sample to sample within each file.
+
 *--mean* _R_,_G_,_B_, *--std* _R_,_G_,_B_
 	Images become (pixel - mean) / std, with pixels from 0 to 255, so multiply
 	torchvision's figures by 255. One number stands for three. What is not given

@@ -53,7 +53,8 @@ always block them.
 
 For data in memory, *dnn_runner_run*() takes one pointer per input and output,
 in the shapes of *dnn_model_input*() and *dnn_model_output*(). It allocates
-nothing.
+nothing. A model's state is not among these: it carries from call to call, until
+*dnn_runner_reset*().
 
 # EXAMPLE
 

@@ -1,4 +1,6 @@
 /* The walk over the graph, with the loads before it and the stores after. */
+#include "lower/lower.h"
+
 #include "lower/dialects/dialects.h"
 #include "lower/passes/passes.h"
 #include "lower/rules/rules.h"
@@ -205,8 +207,8 @@ bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *p
     self.operands = dnn_heap_alloc(&self.work, graph->value_count, sizeof *self.operands, error);
     self.is_fused = dnn_heap_alloc(&self.work, graph->node_count, sizeof *self.is_fused, error);
     bool ok = self.operands && self.is_fused && dnn_choose_dialects(&self) && lower_graph(&self) &&
-              dnn_adapt_to_target(&self) && dnn_program_finish(program, error) &&
-              dnn_mark_exact_ops(program, error);
+              dnn_adapt_to_target(&self) && dnn_mark_exact_ops(program, error) &&
+              dnn_program_finish(program, error);
     dnn_heap_release(&self.work);
     return ok;
 }

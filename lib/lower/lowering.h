@@ -4,7 +4,8 @@
 #define DNN_LOWER_LOWERING_H
 
 #include "graph/operator.h"
-#include "lower/lower.h"
+#include "lower/options.h"
+#include "program/program.h"
 
 /* Where a value of the graph is. Reshapes, transposes, slices and dequantizing only edit this;
  * elements move when an operation needs them in another arrangement. */

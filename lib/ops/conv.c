@@ -129,5 +129,5 @@ const dnn_family dnn_conv_family = {
     .table_bytes = bias_bytes,
     .pointwise_inputs = 1U << DNN_CONV_ADDEND,
     .packed_inputs = 1U << DNN_CONV_FILTERS,
-    .sums_freely = true,
+
 };

@@ -138,6 +138,6 @@ const dnn_family dnn_recurrent_family = {
     .reference = &reference,
     .rows_read = dnn_recurrent_rows_read,
     .macs = dnn_recurrent_macs,
-    .sums_freely = true,
+
     .recurs = true,
 };

@@ -54,7 +54,8 @@ typedef struct dnn_op {
     dnn_quant_params *formats; /* of quantized inputs */
     void *parameters;          /* of the type that the family's header declares */
     dnn_epilogue epilogue;
-    bool is_exact; /* float results must be the reference kernel's, to the last bit */
+    bool sums_freely; /* its floats may be added in any order, so it is never exact */
+    bool is_exact;    /* float results must be the reference kernel's, to the last bit */
     dnn_kernel_choice kernel;
 } dnn_op;
 
@@ -77,8 +78,6 @@ struct dnn_family {
     /* Steps cover the rows of the input, in order and on one thread. The first sets the one row of
      * the output, and the others add to it. */
     bool accumulates;
-    /* Kernels may add floats in any order, so such results are never exact. */
-    bool sums_freely;
     /* A row of its one output is computed from the row before, so steps run on one thread. */
     bool recurs;
 };

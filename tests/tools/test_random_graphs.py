@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from array_graphs import RandomArrays
 from graphs import RandomGraph
 from support import (
     TUNED_IF_QUICK,
@@ -57,3 +58,34 @@ def test_int16_follows_float_and_is_the_same_on_every_kernel(seed):
     for model in ("model.onnx", "wide.onnx"):
         for ours, theirs in zip(tuned, run_onnxruntime(model, sample), strict=True):
             assert sqnr(ours, theirs) > 40 or not theirs.any()
+
+
+ARRAY_SEEDS = range(60)
+
+
+@pytest.mark.parametrize("seed", ARRAY_SEEDS)
+def test_arrays_of_any_rank(seed):
+    graph = RandomArrays(seed)
+    graph.save("model.onnx")
+    sample = graph.sample()
+    np.save("input.npy", sample)
+    expected = run_onnxruntime("model.onnx", sample)
+    model = f"model.onnx input.npy --shape {'x'.join(map(str, graph.shape))}"
+    whole = arrays_of(f"dnn-run {model} --whole-layers")
+    assert_close(whole, expected)
+    assert_same(arrays_of(f"dnn-run {model} --smallest"), whole)
+    assert_close(arrays_of(f"dnn-run {model} --backend reference --no-fold"), expected)
+
+    shell(f"dnn-quantize {model} --no-tuning -o model8.onnx")
+    model8 = model.replace("model.onnx", "model8.onnx")
+    levels = arrays_of(f"dnn-run {model8} --backend reference --raw")
+    assert_same(arrays_of(f"dnn-run {model8} --smallest --raw"), levels)
+
+
+def test_the_random_arrays_have_every_kind():
+    graphs = [RandomArrays(seed) for seed in ARRAY_SEEDS]
+    nodes = [node for graph in graphs for node in graph.graph.nodes]
+    assert {len(array.shape) for graph in graphs for array in graph.arrays} == {1, 2, 3, 4, 5}
+    assert {"Cast", "MatMul", "Where"} <= {node.op_type for node in nodes}
+    modes = {node.attribute[0].s for node in nodes if node.op_type == "Resize"}
+    assert modes == {b"nearest", b"linear", b"cubic"}

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backends/c/emit.h"
 #include "backends/c/writer.h"
 #include "ops/elementwise.h"
 

@@ -3,7 +3,7 @@
 #define DNN_C_WRITER_H
 
 #include "backends/c/cortex_m/records.h"
-#include "backends/c/emit.h"
+#include "backends/c/job.h"
 #include "io/folder.h"
 
 /* A constant row that a depthwise kernel reads in place of one outside its input. */

@@ -2,7 +2,7 @@
 #ifndef DNN_OPENCL_CONV_H
 #define DNN_OPENCL_CONV_H
 
-#include "backends/opencl/describe.h"
+#include "backends/opencl/description.h"
 #include "backends/opencl/kernels/bias.cl"
 
 /* A tile of kernels/conv.cl has this many vectors of channels. */

@@ -80,12 +80,6 @@ static void add_epilogue(dnn_cl_description *self)
     }
 }
 
-dnn_cl_axis dnn_cl_axis_of(const dnn_window_axis *axis)
-{
-    return (dnn_cl_axis){axis->size, axis->stride, axis->dilation, axis->pad_before,
-                         axis->pad_after};
-}
-
 static void leave_to_host(dnn_cl_description *self)
 {
     self->variant.source = NULL;

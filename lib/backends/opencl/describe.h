@@ -2,30 +2,12 @@
 #ifndef DNN_OPENCL_DESCRIBE_H
 #define DNN_OPENCL_DESCRIBE_H
 
-#include "backends/opencl/programs.h"
-#include "backends/opencl/tables.h"
-#include "program/kernel.h"
-#include "tensor/window.h"
-
-/* The caller sets the first two members and the tables' error. */
-typedef struct dnn_cl_description {
-    const dnn_op *op;
-    const dnn_cl_device *device;
-
-    dnn_cl_variant variant; /* without a source if the device cannot run the operation */
-    dnn_cl_layer layer;
-    void *parameters; /* DNN_CL_PARAMETER_BYTES, of the kernel's own type */
-    dnn_cl_tables tables;
-    size_t weight_bytes; /* these follow the tables */
-    int tile_pixels;     /* of a convolution */
-} dnn_cl_description;
+#include "backends/opencl/description.h"
 
 /* Fills in all but the operands' row offsets and the place of the weights. A failure shows in the
  * tables. */
 void dnn_cl_describe(dnn_cl_description *self);
 
 void dnn_cl_description_release(dnn_cl_description *self);
-
-dnn_cl_axis dnn_cl_axis_of(const dnn_window_axis *axis);
 
 #endif

@@ -3,7 +3,8 @@
 #define DNN_OPENCL_DEVICE_H
 
 #include "backends/opencl/api.h"
-#include "backends/opencl/opencl.h"
+#include "backends/opencl/facts.h"
+#include "plan/backend.h"
 
 /* How kernels cut up their work. */
 typedef struct dnn_cl_tuning {

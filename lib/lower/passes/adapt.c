@@ -54,9 +54,7 @@ static bool accumulate(dnn_lowering *self, dnn_op *op)
 static bool make_contiguous(dnn_lowering *self, dnn_op *port)
 {
     dnn_tensor *tensor = dnn_op_result(port);
-    dnn_tensor *root = tensor;
-    while (root->parent)
-        root = root->parent;
+    dnn_tensor *root = dnn_root_of(tensor);
     if (!root->constant && dnn_row_bytes(root) == dnn_row_bytes(tensor)) {
         root->must_stay_root = true;
         return true;

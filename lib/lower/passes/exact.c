@@ -19,32 +19,27 @@ static bool rounds(const dnn_op *op)
            (op->family == &dnn_convert_family && dnn_op_is_quantized(op));
 }
 
-static bool can_be_exact(const dnn_op *op)
-{
-    return !op->family->sums_freely || !dnn_op_is_float(op);
-}
-
 static void mark_forwards(dnn_op *op, marks *roots)
 {
     bool follows = rounds(op);
     for (int i = 0; i < op->input_count; i++)
-        follows |= op->inputs[i] && roots[op->inputs[i]->root->index].follows_rounding;
-    op->is_exact = follows && can_be_exact(op);
+        follows |= op->inputs[i] && roots[dnn_root_of(op->inputs[i])->index].follows_rounding;
+    op->is_exact = follows && !op->sums_freely;
     for (int i = 0; i < op->output_count; i++)
-        roots[op->outputs[i]->root->index].follows_rounding |= op->is_exact;
+        roots[dnn_root_of(op->outputs[i])->index].follows_rounding |= op->is_exact;
 }
 
 static void mark_backwards(dnn_op *op, marks *roots)
 {
     bool feeds = rounds(op);
     for (int i = 0; i < op->output_count; i++)
-        feeds |= roots[op->outputs[i]->root->index].feeds_rounding;
-    if (!feeds || !can_be_exact(op))
+        feeds |= roots[dnn_root_of(op->outputs[i])->index].feeds_rounding;
+    if (!feeds || op->sums_freely)
         return;
     op->is_exact = true;
     for (int i = 0; i < op->input_count; i++) {
         if (op->inputs[i])
-            roots[op->inputs[i]->root->index].feeds_rounding = true;
+            roots[dnn_root_of(op->inputs[i])->index].feeds_rounding = true;
     }
 }
 

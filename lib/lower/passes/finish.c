@@ -7,13 +7,6 @@
 /* Planning takes time and memory for each row that is stored, and for each that is computed. */
 enum { MAX_ROWS = 1 << 21 };
 
-static dnn_tensor *root_of(dnn_tensor *tensor)
-{
-    while (tensor->parent)
-        tensor = tensor->parent;
-    return tensor;
-}
-
 typedef enum usage { UNUSED, BY_ROWS, PACKED } usage;
 
 static void mark_used(usage *uses, const dnn_tensor *tensor, usage use)
@@ -26,7 +19,7 @@ static bool is_needed(const dnn_op *op, const usage *uses)
 {
     bool is_read = false;
     for (int i = 0; i < op->output_count; i++)
-        is_read |= uses[root_of(op->outputs[i])->index] != UNUSED;
+        is_read |= uses[dnn_root_of(op->outputs[i])->index] != UNUSED;
     return is_read || dnn_op_is_port(op);
 }
 

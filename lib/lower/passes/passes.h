@@ -4,14 +4,22 @@
 
 #include "lower/lowering.h"
 
+/* Before the program is finished, when a tensor does not know its root yet. */
+static inline dnn_tensor *dnn_root_of(dnn_tensor *tensor)
+{
+    while (tensor->parent)
+        tensor = tensor->parent;
+    return tensor;
+}
+
 /* Splits global pools and makes ports contiguous where the target asks for that, and moves the
  * stores of the model's outputs to the end. */
 bool dnn_adapt_to_target(dnn_lowering *self);
 
-/* Drops unused work, lets producers write straight into concatenations, and resolves views. */
-bool dnn_program_finish(dnn_program *program, dnn_error *error);
-
 /* Marks the float operations whose last bits may move an integer, or follow from integers. */
 bool dnn_mark_exact_ops(dnn_program *program, dnn_error *error);
+
+/* Drops unused work, lets producers write straight into concatenations, and resolves views. */
+bool dnn_program_finish(dnn_program *program, dnn_error *error);
 
 #endif

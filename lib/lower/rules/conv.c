@@ -133,6 +133,7 @@ static bool append_layer(dnn_lowering *self, const dnn_node *node, const weighte
 
     op->inputs[0] = layer->input ? layer->input : dnn_fetch(self, input, layer->input_arrangement);
     if (!op->epilogue.requant.scalers) {
+        op->sums_freely = true;
         op->inputs[0] = dnn_as_floats(self, input, op->inputs[0]);
         if (!op->inputs[0] || !read_float_bias(self, layer, op))
             return false;

@@ -91,6 +91,7 @@ static dnn_op *start_product(dnn_lowering *self, const direction *way)
     if (!op)
         return NULL;
     *dnn_conv_of(op) = (dnn_conv){.window = dnn_window_of_size(1, 1), .groups = 1};
+    op->sums_freely = true;
     if (!weights->constant)
         return fetch_input(self, way, DNN_RNN_INPUT_WEIGHTS, &op->inputs[DNN_MATMUL_RIGHT]) ? op
                                                                                             : NULL;
@@ -132,6 +133,7 @@ static dnn_tensor *append_recurrence(dnn_lowering *self, const direction *way)
     if (!op)
         return NULL;
     *dnn_cell_of(op) = *cell;
+    op->sums_freely = true;
     dnn_tensor **inputs = op->inputs;
     inputs[DNN_RECURRENT_PRODUCTS] = products;
     if (!fetch_input(self, way, DNN_RNN_STATE_WEIGHTS, &inputs[DNN_RECURRENT_WEIGHTS]) ||

@@ -1,0 +1,21 @@
+/* What a Program is made for. */
+#ifndef DNN_LOWER_OPTIONS_H
+#define DNN_LOWER_OPTIONS_H
+
+#include "dnn/plan.h"
+
+typedef struct dnn_lower_options {
+    dnn_plan_options plan;
+    /* Also store every tensor of the graph, except those between a layer and its activation. */
+    bool observe;
+    /* Store what a device gives: no trailing float softmax, integers as they are, and images as
+     * NHWC. Floats that are quantized on entry stay the load's to convert. Always so for emitted C.
+     */
+    bool raw;
+    /* Where a tensor would be one row, each pixel becomes a row: a time step, a token or a column.
+     * The results stay the same, bit for bit, and such layers can then go by bands. */
+    bool turns_rows;
+    bool observes_integer_ports; /* with `observe`, which otherwise leaves them out */
+} dnn_lower_options;
+
+#endif

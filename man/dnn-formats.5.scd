@@ -73,7 +73,8 @@ The first subgraph of a .tflite file: float, hybrid, int8, uint8 or int16x8, wit
 weights that may be float16, int4 or sparse. Inputs, outputs and the ends of a cut
 keep TFLite's layout (NHWC) and type. Integer results are those of TFLite's
 reference kernels; see *dnn-fixed-point*(7). A hybrid model runs in floats, where
-TFLite would also round the inputs of its layers.
+TFLite would also round the inputs of its layers. As in TFLite, 8-bit tensors are
+compared after their values are rounded to multiples of 1/256.
 
 Of the custom operators, MediaPipe's Convolution2DTransposeBias is read. Cut before
 TFLite_Detection_PostProcess to get an SSD's raw boxes and scores. Control flow,

@@ -26,7 +26,11 @@ express is refused, with the layer and the opset that it needs:
 |  19
 :  a dilated AveragePool; Pad in mode wrap; Resize by half_pixel_symmetric
 |  18
-:  Resize with antialiasing
+:  Resize with antialiasing; the Bitwise operators; a scatter that reduces by max or min
+|  16
+:  a scatter that adds or multiplies
+|  14
+:  Trilu
 
 tests/tools/test_written_models.py loads what the tools write in ONNX Runtime with
 its default options, in OpenVINO and in OpenCV. OpenCV 4 needs fixed shapes (give
@@ -37,8 +41,8 @@ window is not square.
 
 Every shape is fixed before a model runs. Symbolic dimensions come from *--shape*
 or from the first input, and *dnn-fold* leaves them open if it has neither. Shape
-arithmetic is worked out on load. Inputs that decide a shape, and pads, axes,
-indices, limits and quantization scales, must be constants by then.
+arithmetic is worked out on load. Inputs that decide a shape, and pads, axes and
+quantization scales, must be constants by then.
 
 Convolutions and pools are 1-D or 2-D. A pool in ceil mode drops a window that
 would start in the end padding, in every opset.
@@ -46,10 +50,32 @@ would start in the end padding, in every opset.
 The weights of Conv, ConvTranspose, Gemm and MatMul may be computed, and MatMul
 takes stacks of matrices. These run by a slower path, in floats or in integers.
 
-The results of ArgMax and ArgMin can be rearranged, cast and output. The indices
-of MaxPool can go to MaxUnpool only. BatchNormalization in training mode works on
-constants, as for standardized weights. Control flow (If, Loop)
+The indices of MaxPool can go to MaxUnpool only. BatchNormalization in training
+mode works on constants, as for standardized weights. Control flow (If, Loop)
 and model-local functions are refused.
+
+# TYPES AND INDICES
+
+Element-wise operators, comparisons, casts, reductions, CumSum, gathers and
+scatters run in float32, float64, bool and every integer type, and softmax also in
+float64. Convolutions, matrix products, norms and interpolation need float32 or
+quantized integers.
+
+Integer arithmetic is exact and wraps on overflow, and Div rounds toward zero. A
+cast from floats to integers drops the fraction, and has no defined result for a
+number that the type cannot hold.
+
+The indices of gathers, scatters and OneHot may be computed, as may the limits of
+Clip and the k of Trilu. A negative index counts from the end of its axis, also in
+a TFLite or TensorFlow model. A scatter makes its updates in order, so the last
+of several that replace one element stays.
+
+An index outside its axis and an integer division by zero end the run with status
+2 and a message that names the layer. OneHot is the exception: as its definition
+says, such an index turns no element on.
+
+A gather holds all the rows that its indices could choose, and a scatter holds its
+whole tensors.
 
 # RECURRENT LAYERS
 

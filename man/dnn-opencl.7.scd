@@ -70,7 +70,8 @@ The layers of convolutional networks and of attention have kernels, for floats
 and for 8- and 16-bit integers. The host's reference kernel takes over for:
 
 - An operation for which *dnn-plan --target device* shows the kernel *host*, such
-  as TopK.
+  as TopK, comparisons, CumSum, computed indices, and arithmetic on anything but
+  float32 and quantized integers.
 - Quantizing a float inside the model, on a device that has neither doubles nor
   a correctly rounded division.
 - A tensor of about 2^31 elements or more. A convolution on one is refused.

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "graph/builder.h"
 #include "graph/operator.h"
 
 static bool check_signature(const dnn_node *node, dnn_error *error)
@@ -70,9 +71,22 @@ static bool evaluate(dnn_graph *graph, const dnn_node *node, int output, dnn_err
     return value->constant != NULL;
 }
 
+/* CastLike reads only the type of its second input, which must not keep it from being constant. */
+static bool settle_cast(dnn_graph *graph, dnn_node *node, dnn_error *error)
+{
+    if (!dnn_has_role(node, DNN_ROLE_CAST) || node->input_count == 1)
+        return true;
+    dnn_builder builder = {.graph = graph, .error = error};
+    dnn_build_int(&builder, node, "to", node->inputs[1]->type);
+    node->op = dnn_operator_named("Cast");
+    node->kind = node->op->name;
+    node->input_count = 1;
+    return !builder.failed;
+}
+
 bool dnn_node_infer(dnn_graph *graph, dnn_node *node, dnn_error *error)
 {
-    if (!check_signature(node, error))
+    if (!check_signature(node, error) || !settle_cast(graph, node, error))
         return false;
     for (int i = 0; i < node->output_count; i++) {
         node->outputs[i]->type = node->inputs[0]->type;

@@ -16,6 +16,7 @@ sources += files(
   'operators/indexed.c',
   'operators/layer.c',
   'operators/logic.c',
+  'operators/mask.c',
   'operators/recurrent.c',
   'operators/reduce.c',
   'operators/view.c',

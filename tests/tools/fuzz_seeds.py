@@ -14,6 +14,7 @@ import onnx
 import tensorflow_cases
 import test_caffe
 import test_darknet
+import test_tensorflow_values
 import test_tflite_operators
 import test_torch
 from caffe_files import layer, write_caffemodel, write_prototxt
@@ -141,7 +142,9 @@ def profile():
 
 
 def tensorflow_graphs():
-    return (tensorflow_cases.built(name).message() for name in tensorflow_cases.CASES)
+    graphs = [tensorflow_cases.built(name) for name in tensorflow_cases.CASES]
+    graphs += [test_tensorflow_values.built(name)[0] for name in test_tensorflow_values.CASES]
+    return (graph.message() for graph in graphs)
 
 
 def part_of(whole, last):

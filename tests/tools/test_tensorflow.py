@@ -123,10 +123,10 @@ def test_a_loop_before_a_cut_does_not_matter():
 def test_all_unsupported_operators_are_named_with_a_cut_that_works():
     g = Graph()
     y = g.op("Relu", g.input(1, 2, 3, 4), name="features")
-    g.op("TopKV2", g.op("Abs", g.op("Erfc", y)), 2)
+    g.op("NthElement", g.op("Abs", g.op("Erfc", y)), 2)
     save(g)
     message = refusal("dnn-fold model.pb")
-    assert all(word in message for word in ("Erfc", "TopKV2", "--to features"))
+    assert all(word in message for word in ("Erfc", "NthElement", "--to features"))
     assert_same(
         arrays_of("dnn-run model.pb input.npy --to features"), [np.maximum(np.load("input.npy"), 0)]
     )

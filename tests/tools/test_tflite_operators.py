@@ -453,6 +453,87 @@ def stored_weights(m):
         m.op("CONV_2D", [x, *[m.op("DEQUANTIZE", [tensor]) for tensor in stored]], table)
 
 
+BOOL, WHOLE = Format(np.bool_), Format(np.int32)
+
+
+def indices(m, limit, *shape):
+    tensor = m.input(*shape, form=WHOLE)
+    m.samples[-1] = m.random.integers(0, limit, shape, np.int32)
+    return tensor
+
+
+@case(NARROW)
+def comparisons(m):
+    """Levels that are finer than a 256th can count as equal."""
+    x = m.every_level(m.format(0.3))
+    other = m.input(32, 1, 1, 1, form=m.format(0.4))
+    for name in ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"):
+        m.op(name, [x, other], form=BOOL)
+        m.op(name, [m.constant(8, form=m.format(0.2)), x], form=BOOL)
+
+
+@case(NARROW)
+def logic_and_choices(m):
+    x = image(m, 5)
+    y = m.input(*shape_of(m, x), form=m.formats[x])
+    p, q = m.op("LESS", [x, y], form=BOOL), m.op("GREATER", [x, m.constant(5)], form=BOOL)
+    m.op("SELECT", [m.op("LOGICAL_AND", [p, q], form=BOOL), x, y], form=x)
+    either = m.op("LOGICAL_OR", [p, m.op("LOGICAL_NOT", [q], form=BOOL)], form=BOOL)
+    m.op("SELECT_V2", [either, x, m.constant(5, form=m.formats[x])], form=x)
+    m.op("REDUCE_ALL", [either, m.ints([3])], options("Reducer"), BOOL)
+    m.op("REDUCE_ANY", [p, m.ints([-1])], options("Reducer", keepDims=True), BOOL)
+    m.op("CAST", [q], form=Format(np.float32))
+
+
+@case(ALL)
+def computed_indices(m):
+    x = m.input(2, 6, 7, 5)
+    m.op("TOPK_V2", [x, m.ints(3)], form=x, count=2)
+    m.graph.operators[-1].outputs[1] = m.tensor(WHOLE)
+    for axis, batches in [(1, 0), (3, 0), (1, 1), (3, 1), (2, -1)]:
+        table = options("Gather", axis=axis, batchDims=batches)
+        m.op("GATHER", [x, indices(m, 5, 2, 3)], table, x)
+    m.op("GATHER_ND", [x, indices(m, 2, 2, 4, 2)], form=x)
+    m.op("REVERSE_V2", [x, m.ints([2])], form=x)
+
+
+@case(FLOAT)
+def placing_by_indices(m):
+    places = indices(m, 6, 1, 7)
+    some_negative = m.op("SUB", [places, m.ints(1)], options("Sub"), WHOLE)
+    for axis in (-1, 1):
+        inputs = [some_negative, m.ints(4), m.constant(), m.constant()]
+        m.op("ONE_HOT", inputs, options("OneHot", axis=axis))
+    m.op("SCATTER_ND", [indices(m, 3, 1, 9, 2), m.input(1, 9, 4), m.ints([3, 3, 4])])
+    for form in (m.format(), Format(np.int8, np.float32(0.01))):
+        ids = m.op("RESHAPE", [places, m.ints([7])], form=WHOLE)
+        m.op("EMBEDDING_LOOKUP", [ids, m.constant(6, 5, form=form)])
+
+
+@case(FLOAT)
+def sums_rests_and_angles(m):
+    m.use_usual_kernels()
+    x = image(m, 4)
+    y = m.input(*shape_of(m, x))
+    m.samples[0].flat[:7] = 0, 0, -0.0, 1, np.inf, -2, 1
+    m.samples[1].flat[:7] = 0, -0.0, -1, 0, -np.inf, -0.0, 0.1
+    m.op("ATAN2", [x, y])
+    z = image(m, 4)
+    m.samples[-1].flat[0] = 1
+    divisors = m.tensor(m.format(), [4], np.float32([0.1, -0.3, 2, -1]))
+    whole = m.op("CAST", [m.op("MUL", [z, m.constant(4)], options("Mul"))], form=WHOLE)
+    for name in ("FLOOR_DIV", "FLOOR_MOD"):
+        m.op(name, [z, divisors])
+        m.op(name, [whole, m.ints([2, -3, 1, -2])], form=WHOLE)
+    for axis in (1, -1):
+        table = options("Cumsum", exclusive=m.choice(False, True), reverse=m.choice(False, True))
+        m.op("CUMSUM", [z, m.ints(axis)], table)
+    steps = m.op("RANGE", [m.ints(0), m.op("RANK", [z], form=WHOLE), m.ints(1)], form=WHOLE)
+    m.op("BITWISE_XOR", [whole, steps], form=WHOLE)
+    spread = m.op("BROADCAST_TO", [m.input(1, 4), m.ints(shape_of(m, z))])
+    m.op("ADD", [spread, m.op("ZEROS_LIKE", [z])], options("Add"))
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("name", CASES)
 def test_operator(name, seed):

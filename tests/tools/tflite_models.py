@@ -128,7 +128,7 @@ class Model:
         code.builtinCode = getattr(schema.BuiltinOperator, name, schema.BuiltinOperator.CUSTOM)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
         code.customCode = None if hasattr(schema.BuiltinOperator, name) else name
-        code.version = 2 if name.endswith(("_2D", "CONNECTED")) else 1
+        code.version = 2 if name.endswith(("_2D", "CONNECTED", "BROADCAST_TO")) else 1
         operator = schema.OperatorT()
         operator.opcodeIndex, operator.inputs = len(self.root.operatorCodes), list(inputs)
         form = self.formats[form] if isinstance(form, int) else form or self.format()

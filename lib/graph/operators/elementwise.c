@@ -298,6 +298,14 @@ const dnn_operator dnn_elementwise_operators[] = {
         .role = DNN_ROLE_CAST,
         .traits = DNN_KEEPS_SAMPLES_APART,
     },
+    /* Inference makes it a Cast. */
+    {
+        .name = "CastLike",
+        .min_inputs = 2,
+        .max_inputs = 2,
+        .attributes = "saturate:i",
+        .role = DNN_ROLE_CAST,
+    },
     {
         .name = "DequantizeLinear",
         .min_inputs = 2,

@@ -64,7 +64,9 @@ typedef struct dnn_nhwc_settings {
     bool flips[2];     /* the factors of a product */
     int64_t begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask;
     float alpha, beta, bias;
-    dnn_type type; /* of the result */
+    dnn_type type;                  /* of the result */
+    int64_t batch_axes;             /* of a gather */
+    bool is_exclusive, is_reversed; /* of a running sum */
 } dnn_nhwc_settings;
 
 /* One operator, with the inputs in TensorFlow's order unless its rule says otherwise. A reader
@@ -87,6 +89,9 @@ bool dnn_nhwc_start(dnn_nhwc_layer *layer, const char *name, int input_count, in
 
 /* "<layer>/part" */
 const char *dnn_nhwc_part(const dnn_nhwc_layer *layer, const char *part);
+
+/* A constant of the same type as `like`. */
+dnn_value *dnn_nhwc_number(const dnn_nhwc_layer *layer, const dnn_value *like, double number);
 
 /* An input that has to be a short constant. */
 dnn_int_list dnn_nhwc_list(const dnn_nhwc_layer *layer, int input);
@@ -119,8 +124,16 @@ dnn_nhwc_rule dnn_nhwc_unary, dnn_nhwc_leaky_relu, dnn_nhwc_relu6, dnn_nhwc_rsqr
 /* Concatenation's inputs are its parts alone, and its axis is a setting. */
 dnn_nhwc_rule dnn_nhwc_concat, dnn_nhwc_pack, dnn_nhwc_unpack, dnn_nhwc_split, dnn_nhwc_split_sizes,
     dnn_nhwc_reshape, dnn_nhwc_squeeze, dnn_nhwc_expand_dims, dnn_nhwc_transpose, dnn_nhwc_measure,
-    dnn_nhwc_tile, dnn_nhwc_fill, dnn_nhwc_gather, dnn_nhwc_pad, dnn_nhwc_mirror_pad,
-    dnn_nhwc_slice, dnn_nhwc_strided_slice;
+    dnn_nhwc_tile, dnn_nhwc_fill, dnn_nhwc_broadcast, dnn_nhwc_range, dnn_nhwc_rank, dnn_nhwc_pad,
+    dnn_nhwc_mirror_pad, dnn_nhwc_slice, dnn_nhwc_strided_slice;
+
+dnn_nhwc_rule dnn_nhwc_not_equal, dnn_nhwc_is_finite, dnn_nhwc_select, dnn_nhwc_select_rows,
+    dnn_nhwc_reduce_bools, dnn_nhwc_floor_divide, dnn_nhwc_truncated_rest, dnn_nhwc_floored_rest,
+    dnn_nhwc_atan2;
+
+dnn_nhwc_rule dnn_nhwc_gather, dnn_nhwc_gather_slices, dnn_nhwc_scatter,
+    dnn_nhwc_scatter_into_zeros, dnn_nhwc_zeros_like, dnn_nhwc_one_hot, dnn_nhwc_top_k,
+    dnn_nhwc_running_sum, dnn_nhwc_reverse, dnn_nhwc_band;
 
 /* Picks the positions `sources` along one axis of the value. */
 dnn_value *dnn_nhwc_pick(dnn_nhwc_layer *layer, dnn_value *input, int axis, const int64_t *sources,

@@ -160,15 +160,24 @@ dnn_nhwc dnn_nhwc_fill(dnn_nhwc_layer *layer)
                       false};
 }
 
-dnn_nhwc dnn_nhwc_gather(dnn_nhwc_layer *layer)
+dnn_nhwc dnn_nhwc_broadcast(dnn_nhwc_layer *layer)
 {
-    dnn_builder *builder = layer->builder;
-    dnn_nhwc input = layer->inputs[0];
-    if (dnn_nhwc_shape(layer->inputs[1]).rank != 1)
-        input = (dnn_nhwc){plain_input(layer, 0), false};
-    dnn_value *indices = plain_input(layer, 1);
-    dnn_node *node = dnn_build_node(builder, "Gather", layer->name, input.value);
-    dnn_build_input(builder, node, indices);
-    dnn_build_int(builder, node, "axis", dnn_nhwc_axis(builder, input, layer->settings.axis));
-    return (dnn_nhwc){dnn_build_finish(builder, node), input.is_planar};
+    dnn_value *input = plain_input(layer, 0);
+    dnn_value *shape = as_int64(layer, 1, "shape");
+    return (dnn_nhwc){dnn_build_simple(layer->builder, "Expand", layer->name, input, shape), false};
+}
+
+dnn_nhwc dnn_nhwc_range(dnn_nhwc_layer *layer)
+{
+    dnn_node *node = dnn_build_node(layer->builder, "Range", layer->name, NULL);
+    for (int i = 0; i < layer->input_count; i++)
+        dnn_build_input(layer->builder, node, layer->inputs[i].value);
+    return (dnn_nhwc){dnn_build_finish(layer->builder, node), false};
+}
+
+dnn_nhwc dnn_nhwc_rank(dnn_nhwc_layer *layer)
+{
+    int32_t rank = dnn_nhwc_shape(layer->inputs[0]).rank;
+    return (dnn_nhwc){
+        dnn_build_array(layer->builder, layer->name, DNN_INT32, (dnn_shape){0}, &rank), false};
 }

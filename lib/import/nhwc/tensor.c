@@ -214,6 +214,18 @@ const char *dnn_nhwc_part(const dnn_nhwc_layer *layer, const char *part)
     return dnn_build_name(layer->builder, layer->name, part);
 }
 
+dnn_value *dnn_nhwc_number(const dnn_nhwc_layer *layer, const dnn_value *like, double number)
+{
+    if (layer->builder->failed)
+        return NULL;
+    void *element = dnn_build_alloc(layer->builder, 1, dnn_type_size(like->type));
+    if (!element)
+        return NULL;
+    dnn_element_set_real(like->type, element, 0, number);
+    return dnn_build_array(layer->builder, dnn_nhwc_part(layer, "number"), like->type,
+                           (dnn_shape){0}, element);
+}
+
 dnn_int_list dnn_nhwc_list(const dnn_nhwc_layer *layer, int input)
 {
     dnn_builder *builder = layer->builder;

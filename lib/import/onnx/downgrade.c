@@ -354,6 +354,7 @@ static const change CHANGES[] = {
     {14, "HardSwish", .respell = spell_hard_swish},
     {14, "Relu", .obstacle = any_integers},
     {14, "Reshape", .obstacle = empty_result, .attributes = "allowzero"},
+    {14, "Trilu", .obstacle = the_operator},
 };
 
 static bool applies(const change *entry, const dnn_node *node, int opset)

@@ -331,6 +331,34 @@ static void upgrade_top_k(dnn_builder *builder, dnn_node *node)
                        dnn_build_int64s(builder, dnn_build_name(builder, node->name, "k"), &k, 1));
 }
 
+static void upgrade_scatter(dnn_builder *builder, dnn_node *node)
+{
+    (void)builder;
+    dnn_onnx_set_kind(node, "ScatterElements");
+}
+
+/* The first of the largest is the one with no other before it. */
+static void upgrade_hardmax(dnn_builder *builder, dnn_node *node)
+{
+    int64_t axis = dnn_node_int(node, "axis", -1);
+    if (node->input_count != 1)
+        return;
+    dnn_value *x = node->inputs[0];
+    dnn_value *largest =
+        dnn_onnx_step(builder, node, "ReduceMax", x, list_for(builder, node, &axis, 1));
+    dnn_value *is_largest = dnn_onnx_step(builder, node, "Equal", x, largest);
+    dnn_value *ones = dnn_onnx_step(builder, node, "Cast", is_largest, NULL);
+    dnn_build_int(builder, dnn_onnx_producer(ones), "to", DNN_INT32);
+    dnn_value *along = dnn_build_array(builder, dnn_build_name(builder, node->name, "axis"),
+                                       DNN_INT64, (dnn_shape){0}, &axis);
+    dnn_value *earlier = dnn_onnx_step(builder, node, "CumSum", ones, along);
+    dnn_build_int(builder, dnn_onnx_producer(earlier), "exclusive", 1);
+    node->inputs[0] = dnn_onnx_step(builder, node, "Greater", ones, earlier);
+    dnn_build_input(builder, node, x);
+    dnn_node_drop_attribute(node, "axis");
+    dnn_onnx_set_kind(node, "CastLike");
+}
+
 static const struct {
     const char *kinds, *attribute;
     int before_opset, input;
@@ -359,19 +387,22 @@ static const struct {
     {"com.microsoft/DynamicQuantizeLSTM", ANY_OPSET, dnn_onnx_spell_dynamic_lstm},
     {"Add And Div Equal Gemm Greater Less Mul Or Pow Sub Xor", 7, upgrade_broadcast},
     {"BatchNormalization", ANY_OPSET, upgrade_batch_norm},
-    {"Cast DequantizeLinear QuantizeLinear Range SpaceToDepth", ANY_OPSET, drop_later_attributes},
+    {"Cast CastLike DequantizeLinear QuantizeLinear Range SpaceToDepth", ANY_OPSET,
+     drop_later_attributes},
     {"Constant", ANY_OPSET, upgrade_constant},
     {"ConstantOfShape", ANY_OPSET, upgrade_constant_of_shape},
     {"Dropout", ANY_OPSET, upgrade_dropout},
     {"GRU LSTM RNN", 7, drop_output_sequence},
     {"GroupNormalization", 21, normalize_groups},
     {"GroupNormalization", ANY_OPSET, upgrade_group_norm},
-    {"LogSoftmax Softmax", 13, upgrade_softmax},
+    {"Hardmax LogSoftmax Softmax", 13, upgrade_softmax},
+    {"Hardmax", ANY_OPSET, upgrade_hardmax},
     {"LpNormalization", ANY_OPSET, upgrade_lp_norm},
     {"Max Mean Min Sum", ANY_OPSET, upgrade_variadic},
     {"PRelu", 7, upgrade_prelu},
     {"Resize Upsample", 11, upgrade_resize},
     {"Resize", 13, upgrade_tf_half_pixel},
+    {"Scatter", ANY_OPSET, upgrade_scatter},
     {"Split", 18, upgrade_split},
     {"Swish", ANY_OPSET, upgrade_swish},
     {"TopK", 10, upgrade_top_k},

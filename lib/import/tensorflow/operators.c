@@ -170,8 +170,23 @@ static void axis_last(dnn_tf *self)
 {
     dnn_nhwc_layer *layer = &self->layer;
     layer->settings.axis = dnn_nhwc_list(layer, --layer->input_count).items[0];
-    if (dnn_tf_int(self->node, "batch_dims", 0) != 0)
-        dnn_build_fail(layer->builder, "batch_dims is not supported");
+    layer->settings.batch_axes = dnn_tf_int(self->node, "batch_dims", 0);
+}
+
+static void one_hot(dnn_tf *self)
+{
+    self->layer.settings.axis = dnn_tf_int(self->node, "axis", -1);
+}
+
+static void running_sum(dnn_tf *self)
+{
+    self->layer.settings.is_exclusive = dnn_tf_flag(self->node, "exclusive", false);
+    self->layer.settings.is_reversed = dnn_tf_flag(self->node, "reverse", false);
+}
+
+static void top_k(dnn_tf *self)
+{
+    self->layer.settings.type = dnn_tf_type(self->node, "index_type", DNN_INT32);
 }
 
 /* The first SpaceToBatch and BatchToSpace have one block size, as an attribute. */
@@ -189,14 +204,20 @@ static const dnn_tf_operator OPERATORS[] = {
     {"Abs Ceil Cos Elu Erf Exp Floor Log Neg Reciprocal Relu Round Selu Sigmoid Sign Sin Softplus "
      "Softsign Sqrt Tanh",
      1, 1, dnn_nhwc_unary},
+    {"Acos Acosh Asin Asinh Atan Atanh Cosh IsInf Sinh Tan", 1, 1, dnn_nhwc_unary},
     {"Add AddV2 BiasAdd BiasAddV1", 2, 2, dnn_nhwc_combine, "Add"},
     {"AddN", 1, DNN_MANY, dnn_nhwc_combine, "Add"},
+    {"All", 2, 2, dnn_nhwc_reduce_bools, "ReduceMin", common},
+    {"Any", 2, 2, dnn_nhwc_reduce_bools, "ReduceMax", common},
     {"ArgMax ArgMin", 2, 2, dnn_nhwc_arg_extreme, NULL, index_type},
+    {"Atan2", 2, 2, dnn_nhwc_atan2},
     {"AvgPool", 1, 1, dnn_nhwc_pool, "AveragePool", window},
     {"BatchMatMul BatchMatMulV2 BatchMatMulV3 MatMul", 2, 2, dnn_nhwc_matmul, NULL, common},
     {"BatchNormWithGlobalNormalization", 5, 5, dnn_tf_old_batch_norm},
     {"BatchToSpace", 2, 2, dnn_nhwc_batch_to_space, NULL, square_block},
     {"BatchToSpaceND", 3, 3, dnn_nhwc_batch_to_space},
+    {"BitwiseAnd BitwiseOr BitwiseXor", 2, 2, dnn_nhwc_combine},
+    {"BroadcastTo", 2, 2, dnn_nhwc_broadcast},
     {"Cast", 1, 1, dnn_nhwc_convert, NULL, cast},
     {"CheckNumerics EnsureShape Identity PlaceholderWithDefault PreventGradient ReadVariableOp "
      "Snapshot StopGradient",
@@ -207,6 +228,7 @@ static const dnn_tf_operator OPERATORS[] = {
     {"Const", 0, 0, dnn_tf_constant},
     {"Conv2D", 2, 2, dnn_nhwc_conv, NULL, conv},
     {"Conv2DBackpropInput", 3, 3, dnn_nhwc_transposed_conv, NULL, backprop},
+    {"Cumsum", 2, 2, dnn_nhwc_running_sum, NULL, running_sum},
     {"DepthToSpace SpaceToDepth", 1, 1, dnn_nhwc_blocks, NULL, common},
     {"DepthwiseConv2dNative", 2, 2, dnn_nhwc_conv, NULL, depthwise},
     {"Dequantize", 3, 3, dnn_tf_dequantize},
@@ -216,17 +238,24 @@ static const dnn_tf_operator OPERATORS[] = {
     {"FakeQuantWithMinMaxArgs", 1, 1, dnn_tf_fake_quantize},
     {"FakeQuantWithMinMaxVars", 3, 3, dnn_tf_fake_quantize},
     {"Fill", 2, 2, dnn_nhwc_fill},
-    {"FloorDiv", 2, 2, dnn_tf_floor_divide, "Floor"},
-    {"FloorMod", 2, 2, dnn_nhwc_combine, "Mod"},
+    {"FloorDiv", 2, 2, dnn_nhwc_floor_divide},
+    {"FloorMod", 2, 2, dnn_nhwc_floored_rest, "Mod"},
     {"FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", 5, 5, dnn_tf_batch_norm},
     {"Gather", 2, 2, dnn_nhwc_gather},
+    {"GatherNd", 2, 2, dnn_nhwc_gather_slices},
     {"GatherV2", 3, 3, dnn_nhwc_gather, NULL, axis_last},
     {"GreaterEqual", 2, 2, dnn_nhwc_combine, "GreaterOrEqual"},
     {"IdentityN", 1, DNN_MANY, dnn_tf_identity},
+    {"IsFinite", 1, 1, dnn_nhwc_is_finite},
+    {"IsNan", 1, 1, dnn_nhwc_unary, "IsNaN"},
     {"LRN", 1, 1, dnn_nhwc_lrn, NULL, lrn},
     {"LeakyRelu", 1, 1, dnn_nhwc_leaky_relu, NULL, common},
     {"LessEqual", 2, 2, dnn_nhwc_combine, "LessOrEqual"},
     {"LogSoftmax Softmax", 1, 1, dnn_nhwc_softmax},
+    {"LogicalAnd", 2, 2, dnn_nhwc_combine, "And"},
+    {"LogicalNot", 1, 1, dnn_nhwc_unary, "Not"},
+    {"LogicalOr", 2, 2, dnn_nhwc_combine, "Or"},
+    {"MatrixBandPart", 3, 3, dnn_nhwc_band},
     {"Max", 2, 2, dnn_nhwc_reduce, "ReduceMax", common},
     {"MaxPool", 1, 1, dnn_nhwc_pool, NULL, window},
     {"Maximum", 2, 2, dnn_nhwc_combine, "Max"},
@@ -234,17 +263,23 @@ static const dnn_tf_operator OPERATORS[] = {
     {"Min", 2, 2, dnn_nhwc_reduce, "ReduceMin", common},
     {"Minimum", 2, 2, dnn_nhwc_combine, "Min"},
     {"MirrorPad", 2, 2, dnn_nhwc_mirror_pad, NULL, common},
+    {"Mod TruncateMod", 2, 2, dnn_nhwc_truncated_rest},
+    {"NotEqual", 2, 2, dnn_nhwc_not_equal},
+    {"OneHot", 4, 4, dnn_nhwc_one_hot, NULL, one_hot},
     {"Pack", 1, DNN_MANY, dnn_nhwc_pack, NULL, common},
     {"Pad PadV2", 2, 3, dnn_nhwc_pad},
     {"Prod", 2, 2, dnn_nhwc_reduce, "ReduceProd", common},
-    {"Range", 3, 3, dnn_tf_plainly},
-    {"Rank", 1, 1, dnn_tf_rank},
+    {"Range", 3, 3, dnn_nhwc_range},
+    {"Rank", 1, 1, dnn_nhwc_rank},
     {"Relu6", 1, 1, dnn_nhwc_relu6},
     {"Reshape", 2, 2, dnn_nhwc_reshape},
     {"ResizeBilinear", 2, 2, dnn_nhwc_resize_linear, NULL, common},
     {"ResizeNearestNeighbor", 2, 2, dnn_nhwc_resize_nearest, NULL, common},
+    {"ReverseV2", 2, 2, dnn_nhwc_reverse},
     {"Rsqrt", 1, 1, dnn_nhwc_rsqrt},
-    {"SelectV2", 3, 3, dnn_tf_plainly, "Where"},
+    {"ScatterNd", 3, 3, dnn_nhwc_scatter_into_zeros},
+    {"Select", 3, 3, dnn_nhwc_select_rows},
+    {"SelectV2", 3, 3, dnn_nhwc_select},
     {"Shape Size", 1, 1, dnn_nhwc_measure, NULL, shape_type},
     {"Slice", 3, 3, dnn_nhwc_slice},
     {"SpaceToBatch", 2, 2, dnn_nhwc_space_to_batch, NULL, square_block},
@@ -256,9 +291,15 @@ static const dnn_tf_operator OPERATORS[] = {
     {"Squeeze", 1, 1, dnn_nhwc_squeeze, NULL, common},
     {"StridedSlice", 4, 4, dnn_nhwc_strided_slice, NULL, masks},
     {"Sum", 2, 2, dnn_nhwc_reduce, "ReduceSum", common},
+    {"TensorScatterAdd", 3, 3, dnn_nhwc_scatter, "add"},
+    {"TensorScatterMax", 3, 3, dnn_nhwc_scatter, "max"},
+    {"TensorScatterMin", 3, 3, dnn_nhwc_scatter, "min"},
+    {"TensorScatterUpdate", 3, 3, dnn_nhwc_scatter, "none"},
     {"Tile", 2, 2, dnn_nhwc_tile},
+    {"TopKV2", 2, 2, dnn_nhwc_top_k, NULL, top_k},
     {"Transpose", 2, 2, dnn_nhwc_transpose},
     {"Unpack", 1, 1, dnn_nhwc_unpack, NULL, common},
+    {"ZerosLike", 1, 1, dnn_nhwc_zeros_like},
 };
 
 const dnn_tf_operator *dnn_tf_operator_named(const char *name)

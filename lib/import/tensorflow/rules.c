@@ -12,42 +12,11 @@ dnn_nhwc dnn_tf_identity(dnn_nhwc_layer *layer)
     return layer->outputs[0];
 }
 
-/* The ONNX operator with the same inputs. */
-dnn_nhwc dnn_tf_plainly(dnn_nhwc_layer *layer)
-{
-    dnn_builder *builder = layer->builder;
-    for (int i = 0; i < layer->input_count; i++)
-        layer->inputs[i] = (dnn_nhwc){dnn_nhwc_plain(builder, layer->inputs[i]), false};
-    dnn_node *node = dnn_build_node(builder, layer->kind, layer->name, NULL);
-    for (int i = 0; i < layer->input_count; i++)
-        dnn_build_input(builder, node, layer->inputs[i].value);
-    return (dnn_nhwc){dnn_build_finish(builder, node), false};
-}
-
-dnn_nhwc dnn_tf_rank(dnn_nhwc_layer *layer)
-{
-    int32_t rank = dnn_nhwc_shape(layer->inputs[0]).rank;
-    return (dnn_nhwc){
-        dnn_build_array(layer->builder, layer->name, DNN_INT32, (dnn_shape){0}, &rank), false};
-}
-
 static dnn_nhwc combine(dnn_nhwc_layer *layer, const char *kind, dnn_nhwc first, dnn_nhwc second)
 {
     dnn_nhwc_layer step = {layer->builder, dnn_nhwc_part(layer, kind), kind,
                            (dnn_nhwc[]){first, second}, 2};
     return dnn_nhwc_combine(&step);
-}
-
-dnn_nhwc dnn_tf_floor_divide(dnn_nhwc_layer *layer)
-{
-    dnn_nhwc dividend = layer->inputs[0];
-    dnn_nhwc divisor = layer->inputs[1];
-    if (!dnn_type_is_float(dividend.value->type))
-        return combine(layer, "Div",
-                       combine(layer, "Sub", dividend, combine(layer, "Mod", dividend, divisor)),
-                       divisor);
-    layer->inputs[0] = combine(layer, "Div", dividend, divisor);
-    return dnn_nhwc_unary(layer);
 }
 
 dnn_nhwc dnn_tf_clip(dnn_nhwc_layer *layer)

@@ -95,7 +95,6 @@ static inline dnn_tf *dnn_tf_of(dnn_nhwc_layer *layer)
 
 /* The rules that are TensorFlow's own. */
 dnn_nhwc_rule dnn_tf_constant, dnn_tf_identity, dnn_tf_batch_norm, dnn_tf_old_batch_norm,
-    dnn_tf_dequantize, dnn_tf_fake_quantize, dnn_tf_floor_divide, dnn_tf_clip, dnn_tf_rank,
-    dnn_tf_plainly;
+    dnn_tf_dequantize, dnn_tf_fake_quantize, dnn_tf_clip;
 
 #endif

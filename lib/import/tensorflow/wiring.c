@@ -52,8 +52,8 @@ static bool add_node(dnn_tf *self, dnn_tf_node *node, const DnnTf__Node *proto)
     if (dnn_map_get(&self->names, proto->name))
         return dnn_fail(error, "two nodes are named '%s'", proto->name);
     *node = (dnn_tf_node){proto, proto->name, proto->op, .dead_port = -1};
-    int64_t declared =
-        dnn_tf_int(node, is(node, "Unpack") ? "num" : "num_split", is(node, "Switch") ? 2 : 1);
+    int usual = is(node, "Switch") || is(node, "TopKV2") ? 2 : 1;
+    int64_t declared = dnn_tf_int(node, is(node, "Unpack") ? "num" : "num_split", usual);
     if (declared < 1 || declared > MAX_PORTS || proto->n_input > DNN_MAX_NODES)
         return dnn_fail(error, "layer '%s' has too many or too few inputs or results", node->name);
     node->output_count = (int)declared;

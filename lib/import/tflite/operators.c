@@ -115,8 +115,13 @@ static void count_and_axis(dnn_flat_table options, dnn_nhwc_settings *settings)
 static void gather(dnn_flat_table options, dnn_nhwc_settings *settings)
 {
     axis(options, settings);
-    if (int_at(options, 1, 0) != 0)
-        dnn_build_fail(options.file->builder, "batch_dims is not supported");
+    settings->batch_axes = int_at(options, 1, 0);
+}
+
+static void running_sum(dnn_flat_table options, dnn_nhwc_settings *settings)
+{
+    settings->is_exclusive = flag_at(options, 0);
+    settings->is_reversed = flag_at(options, 1);
 }
 
 static void dims(dnn_flat_table options, dnn_nhwc_settings *settings)
@@ -172,14 +177,18 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"ADD_N", 2, DNN_MANY, dnn_nhwc_combine, "Add", APPROXIMATE},
     {"ARG_MAX", 2, 2, dnn_nhwc_arg_extreme, "ArgMax", EXACT},
     {"ARG_MIN", 2, 2, dnn_nhwc_arg_extreme, "ArgMin", EXACT},
+    {"ATAN2", 2, 2, dnn_nhwc_atan2, NULL, APPROXIMATE},
     {"AVERAGE_POOL_2D", 1, 1, dnn_nhwc_pool, "AveragePool", BLENDS, 6, pool},
     {"BATCH_MATMUL", 2, 2, dnn_tflite_matmul, NULL, BY_ITSELF, 0, adjoints},
     {"BATCH_TO_SPACE_ND", 3, 3, dnn_nhwc_batch_to_space, NULL, MOVES},
+    {"BITWISE_XOR", 2, 2, dnn_nhwc_combine, "BitwiseXor", MOVES},
+    {"BROADCAST_TO", 2, 2, dnn_nhwc_broadcast, NULL, MOVES},
     {"CAST", 1, 1, dnn_nhwc_convert, NULL, MOVES},
     {"CEIL", 1, 1, dnn_nhwc_unary, "Ceil", APPROXIMATE},
     {"CONCATENATION", 1, DNN_MANY, dnn_tflite_concat, NULL, MOVES, 2, axis},
     {"CONV_2D", 2, 3, dnn_tflite_conv, NULL, BY_ITSELF, 4, conv},
     {"COS", 1, 1, dnn_nhwc_unary, "Cos", APPROXIMATE},
+    {"CUMSUM", 2, 2, dnn_nhwc_running_sum, NULL, APPROXIMATE, 0, running_sum},
     {"Convolution2DTransposeBias", 3, 3, dnn_tflite_mediapipe_transposed_conv, NULL, BY_ITSELF},
     {"DENSIFY", 1, 1, dnn_tflite_keep, NULL, BY_ITSELF},
     {"DEPTHWISE_CONV_2D", 2, 3, dnn_tflite_depthwise, NULL, BY_ITSELF, 5, depthwise},
@@ -187,18 +196,30 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"DEQUANTIZE", 1, 1, dnn_tflite_convert, NULL, BY_ITSELF},
     {"DIV", 2, 2, dnn_nhwc_combine, "Div", APPROXIMATE, 1},
     {"ELU", 1, 1, dnn_nhwc_unary, "Elu", EXACT},
+    {"EMBEDDING_LOOKUP", 2, 2, dnn_tflite_embedding, NULL, EXACT},
+    {"EQUAL", 2, 2, dnn_tflite_compare, "Equal", BY_ITSELF},
     {"EXP", 1, 1, dnn_nhwc_unary, "Exp", APPROXIMATE},
     {"EXPAND_DIMS", 2, 2, dnn_nhwc_expand_dims, NULL, MOVES},
     {"FILL", 2, 2, dnn_nhwc_fill, NULL, MOVES},
     {"FLOOR", 1, 1, dnn_nhwc_unary, "Floor", APPROXIMATE},
+    {"FLOOR_DIV", 2, 2, dnn_tflite_floor_divide, NULL, APPROXIMATE},
+    {"FLOOR_MOD", 2, 2, dnn_nhwc_floored_rest, "Mod", APPROXIMATE},
     {"FULLY_CONNECTED", 2, 3, dnn_tflite_dense, NULL, BY_ITSELF, 1},
     {"GATHER", 2, 2, dnn_nhwc_gather, NULL, MOVES, 0, gather},
+    {"GATHER_ND", 2, 2, dnn_nhwc_gather_slices, NULL, MOVES},
     {"GELU", 1, 1, dnn_tflite_gelu, NULL, APPROXIMATE},
+    {"GREATER", 2, 2, dnn_tflite_compare, "Greater", BY_ITSELF},
+    {"GREATER_EQUAL", 2, 2, dnn_tflite_compare, "GreaterOrEqual", BY_ITSELF},
     {"HARD_SWISH", 1, 1, dnn_nhwc_unary, "HardSwish", EXACT},
     {"L2_NORMALIZATION", 1, 1, dnn_tflite_l2_normalize, NULL, APPROXIMATE, 1},
     {"LEAKY_RELU", 1, 1, dnn_nhwc_leaky_relu, NULL, EXACT, 0, slope},
+    {"LESS", 2, 2, dnn_tflite_compare, "Less", BY_ITSELF},
+    {"LESS_EQUAL", 2, 2, dnn_tflite_compare, "LessOrEqual", BY_ITSELF},
     {"LOCAL_RESPONSE_NORMALIZATION", 1, 1, dnn_nhwc_lrn, NULL, APPROXIMATE, 0, lrn},
     {"LOG", 1, 1, dnn_nhwc_unary, "Log", APPROXIMATE},
+    {"LOGICAL_AND", 2, 2, dnn_nhwc_combine, "And", MOVES},
+    {"LOGICAL_NOT", 1, 1, dnn_nhwc_unary, "Not", MOVES},
+    {"LOGICAL_OR", 2, 2, dnn_nhwc_combine, "Or", MOVES},
     {"LOGISTIC", 1, 1, dnn_nhwc_unary, "Sigmoid", EXACT},
     {"LOG_SOFTMAX", 1, 1, dnn_nhwc_softmax, "LogSoftmax", APPROXIMATE},
     {"MAXIMUM", 2, 2, dnn_nhwc_combine, "Max", MOVES},
@@ -208,12 +229,18 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"MIRROR_PAD", 2, 2, dnn_nhwc_mirror_pad, NULL, MOVES, 0, mirror},
     {"MUL", 2, 2, dnn_tflite_arithmetic, "Mul", BY_ITSELF, 1},
     {"NEG", 1, 1, dnn_nhwc_unary, "Neg", APPROXIMATE},
+    {"NOT_EQUAL", 2, 2, dnn_tflite_compare, NULL, BY_ITSELF},
+    {"ONE_HOT", 4, 4, dnn_nhwc_one_hot, NULL, MOVES, 0, axis},
     {"PACK", 1, DNN_MANY, dnn_nhwc_pack, NULL, MOVES, 0, count_and_axis},
     {"PAD", 2, 2, dnn_nhwc_pad, NULL, MOVES},
     {"PADV2", 2, 3, dnn_nhwc_pad, NULL, MOVES},
     {"POW", 2, 2, dnn_nhwc_combine, "Pow", APPROXIMATE},
     {"PRELU", 2, 2, dnn_tflite_prelu, "PRelu", BY_ITSELF},
     {"QUANTIZE", 1, 1, dnn_tflite_convert, NULL, BY_ITSELF},
+    {"RANGE", 3, 3, dnn_nhwc_range, NULL, MOVES},
+    {"RANK", 1, 1, dnn_nhwc_rank, NULL, MOVES},
+    {"REDUCE_ALL", 2, 2, dnn_nhwc_reduce_bools, "ReduceMin", MOVES, 0, reducer},
+    {"REDUCE_ANY", 2, 2, dnn_nhwc_reduce_bools, "ReduceMax", MOVES, 0, reducer},
     {"REDUCE_MAX", 2, 2, dnn_nhwc_reduce, "ReduceMax", MOVES, 0, reducer},
     {"REDUCE_MIN", 2, 2, dnn_nhwc_reduce, "ReduceMin", MOVES, 0, reducer},
     {"REDUCE_PROD", 2, 2, dnn_nhwc_reduce, "ReduceProd", APPROXIMATE, 0, reducer},
@@ -224,8 +251,12 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"RESHAPE", 1, 2, dnn_tflite_reshape, NULL, MOVES, 0, dims},
     {"RESIZE_BILINEAR", 2, 2, dnn_nhwc_resize_linear, NULL, BLENDS, 0, bilinear},
     {"RESIZE_NEAREST_NEIGHBOR", 2, 2, dnn_nhwc_resize_nearest, NULL, MOVES, 0, nearest},
+    {"REVERSE_V2", 2, 2, dnn_nhwc_reverse, NULL, MOVES},
     {"ROUND", 1, 1, dnn_nhwc_unary, "Round", APPROXIMATE},
     {"RSQRT", 1, 1, dnn_nhwc_rsqrt, NULL, APPROXIMATE},
+    {"SCATTER_ND", 3, 3, dnn_nhwc_scatter_into_zeros, NULL, BLENDS},
+    {"SELECT", 3, 3, dnn_nhwc_select_rows, NULL, MOVES},
+    {"SELECT_V2", 3, 3, dnn_nhwc_select, NULL, MOVES},
     {"SHAPE", 1, 1, dnn_nhwc_measure, "Shape", MOVES},
     {"SIGN", 1, 1, dnn_nhwc_unary, "Sign", APPROXIMATE},
     {"SIN", 1, 1, dnn_nhwc_unary, "Sin", APPROXIMATE},
@@ -244,9 +275,11 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"SUM", 2, 2, dnn_nhwc_reduce, "ReduceSum", EXACT, 0, reducer},
     {"TANH", 1, 1, dnn_nhwc_unary, "Tanh", EXACT},
     {"TILE", 2, 2, dnn_nhwc_tile, NULL, MOVES},
+    {"TOPK_V2", 2, 2, dnn_tflite_top_k, NULL, MOVES},
     {"TRANSPOSE", 2, 2, dnn_nhwc_transpose, NULL, MOVES},
     {"TRANSPOSE_CONV", 3, 4, dnn_tflite_transposed_conv, NULL, BY_ITSELF, 4, strides},
     {"UNPACK", 1, 1, dnn_nhwc_unpack, NULL, MOVES, 0, count_and_axis},
+    {"ZEROS_LIKE", 1, 1, dnn_nhwc_zeros_like, NULL, BLENDS},
 };
 
 const dnn_tflite_operator *dnn_tflite_operator_named(const char *name)

@@ -123,4 +123,6 @@ dnn_nhwc_rule dnn_tflite_conv, dnn_tflite_depthwise, dnn_tflite_transposed_conv,
     dnn_tflite_reshape, dnn_tflite_convert, dnn_tflite_keep, dnn_tflite_relu_0_to_1,
     dnn_tflite_relu_n1_to_1, dnn_tflite_gelu, dnn_tflite_l2_normalize;
 
+dnn_nhwc_rule dnn_tflite_compare, dnn_tflite_floor_divide, dnn_tflite_top_k, dnn_tflite_embedding;
+
 #endif

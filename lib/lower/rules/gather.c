@@ -98,12 +98,24 @@ static int padded_source(const char *mode, int64_t position, int64_t size)
     return (int)(position < size ? position : period - position);
 }
 
+/* A gather's fill is a float32, whatever the type of the elements. */
+static bool check_fill(dnn_lowering *self, const dnn_node *node, float fill)
+{
+    const dnn_value *given = dnn_node_input(node, 2);
+    double exact;
+    if (!given || node->inputs[0]->type == DNN_FLOAT32)
+        return true;
+    return dnn_data_read(given->constant, 0, 1, DNN_FLOAT64, &exact, self->error) &&
+           (exact == fill || isnan(exact) ||
+            dnn_fail(self->error, "a fill that float32 cannot hold is not supported"));
+}
+
 static dnn_match lower_pad(dnn_lowering *self, const dnn_node *node)
 {
     const dnn_shape *input = &node->inputs[0]->shape;
     dnn_padding padding;
     axis_maps maps;
-    if (!dnn_node_padding(node, &padding, self->error) ||
+    if (!dnn_node_padding(node, &padding, self->error) || !check_fill(self, node, padding.fill) ||
         !start_maps(self, &node->outputs[0]->shape, &maps))
         return DNN_FAILED;
     for (int axis = 0; axis < input->rank; axis++) {

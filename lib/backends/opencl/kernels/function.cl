@@ -26,6 +26,18 @@ static real apply(int function, real alpha, real beta, real x)
     switch (function) {
     case DNN_UNARY_ABS:
         return fabs(x);
+    case DNN_UNARY_ACOS:
+        return acos(x);
+    case DNN_UNARY_ACOSH:
+        return acosh(x);
+    case DNN_UNARY_ASIN:
+        return asin(x);
+    case DNN_UNARY_ASINH:
+        return asinh(x);
+    case DNN_UNARY_ATAN:
+        return atan(x);
+    case DNN_UNARY_ATANH:
+        return atanh(x);
     case DNN_UNARY_CEIL:
         return ceil(x);
     case DNN_UNARY_CELU:
@@ -34,6 +46,8 @@ static real apply(int function, real alpha, real beta, real x)
         return clip(x, alpha, beta);
     case DNN_UNARY_COS:
         return cos(x);
+    case DNN_UNARY_COSH:
+        return cosh(x);
     case DNN_UNARY_ELU:
         return x < 0 ? alpha * expm1(x) : x;
     case DNN_UNARY_ERF:
@@ -66,12 +80,16 @@ static real apply(int function, real alpha, real beta, real x)
         return rint(x);
     case DNN_UNARY_SELU:
         return beta * (x < 0 ? alpha * expm1(x) : x);
+    case DNN_UNARY_SHRINK:
+        return fabs(x) > alpha ? x - copysign((real)1, x) * beta : 0;
     case DNN_UNARY_SIGMOID:
         return 1 / (1 + exp(-x));
     case DNN_UNARY_SIGN:
         return x == 0 || isnan(x) ? x : copysign((real)1, x);
     case DNN_UNARY_SIN:
         return sin(x);
+    case DNN_UNARY_SINH:
+        return sinh(x);
     case DNN_UNARY_SOFTPLUS:
         return softplus(x);
     case DNN_UNARY_SOFTSIGN:
@@ -80,6 +98,8 @@ static real apply(int function, real alpha, real beta, real x)
         return sqrt(x);
     case DNN_UNARY_SWISH:
         return x / (1 + exp(-alpha * x));
+    case DNN_UNARY_TAN:
+        return tan(x);
     case DNN_UNARY_THRESHOLDED_RELU:
         return x > alpha ? x : 0;
     default:

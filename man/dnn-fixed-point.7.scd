@@ -58,7 +58,11 @@ Average pools, bilinear resizing, quantizing floats
 Softmax, logistic, tanh, hard-swish, ELU
 	TFLite's fixed-point series and tables.
 
-Other quantized functions, such as DIV, RSQRT and SQUARED_DIFFERENCE, are rounded
+LSTM
+	Each of a gate's two products is rounded twice to 16 bits, of which 12 are
+	the fraction. Logistic, tanh and the cell state are in 16-bit fixed point.
+
+Other quantized functions, such as DIV, RSQRT, SQUARED_DIFFERENCE and SVDF, are rounded
 from their exact result and may differ by a step; a note says so. So may an int16
 layer whose 32-bit sums could overflow. SUM is exact also for signed types, which
 that version's reference kernel misreads.

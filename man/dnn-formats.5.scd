@@ -77,8 +77,13 @@ TFLite would also round the inputs of its layers. As in TFLite, 8-bit tensors ar
 compared after their values are rounded to multiples of 1/256.
 
 Of the custom operators, MediaPipe's Convolution2DTransposeBias is read. Cut before
-TFLite_Detection_PostProcess to get an SSD's raw boxes and scores. Control flow,
-recurrent layers and blockwise quantization are refused.
+TFLite_Detection_PostProcess to get an SSD's raw boxes and scores. Control flow
+and blockwise quantization are refused.
+
+UNIDIRECTIONAL_SEQUENCE_LSTM and SVDF run in floats or int8. Their variable tensors
+are state, which lasts from one sample to the next; see *dnn-run*(1). An LSTM is
+refused if it has a projection, layer normalization, diagonal weights or no input
+gate, or peepholes in int8.
 
 # TENSORFLOW
 
@@ -134,6 +139,10 @@ What ONNX cannot say is in the model's metadata_props.
 	JSON, by input name: the output whose value it takes for the next pass, and
 	start, the value of its elements in the first. To any other reader, both are
 	ordinary inputs and outputs.
+
+*dnn.cell_clips*
+	JSON, by layer name: the largest magnitude of an LSTM's cell state, from TFLite.
+	Other readers do not limit it.
 
 *dnn.plan*
 	See below.

@@ -8,6 +8,7 @@ kernel_trials = files(
   'unit/kernel_cases.c',
   'unit/kernel_trial.c',
   'unit/pixel_cases.c',
+  'unit/recurrent_cases.c',
 )
 
 # Each is a program, with its extra sources.

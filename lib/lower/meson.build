@@ -6,6 +6,7 @@ sources += files(
   'dialects/pipecnn.c',
   'dialects/tflite.c',
   'dialects/tflite_factors.c',
+  'dialects/tflite_lstm.c',
   'dialects/tflite_tables.c',
   'epilogue.c',
   'lower.c',

@@ -5,6 +5,7 @@ sources += files(
   'elementwise.c',
   'float_blend.c',
   'indexed.c',
+  'integer_lstm.c',
   'integer_softmax.c',
   'interpolate.c',
   'matmul.c',

@@ -188,19 +188,19 @@ def test_refusals(more_inputs, attributes, message):
 @pytest.mark.parametrize("per_channel", [False, True])
 @pytest.mark.parametrize("direction", ["forward", "bidirectional"])
 def test_dynamically_quantized_lstm(direction, per_channel, steps):
-    """ONNX Runtime also rounds the activations, so it is only near. With a scale per channel it
-    is far from the float model, which is then the one to follow."""
+    """ONNX Runtime also rounds the activations, so it is only near. Without VNNI, its sums
+    would saturate unless the weights had a reduced range."""
     graph = Graph([steps, 2, 24], opset=17)
     inputs = weights("LSTM", 24, 21, 1 + (direction == "bidirectional"))
     inputs += ["", noise(len(inputs[0]), 2, 21)]
     outputs = add_layer(graph, "LSTM", "input", inputs, hidden_size=21, direction=direction)
     graph.save("float.onnx", *outputs)
-    quantize_dynamic("float.onnx", "model.onnx", per_channel=per_channel)
+    quantize_dynamic("float.onnx", "model.onnx", per_channel=per_channel, reduce_range=True)
     assert "DynamicQuantizeLSTM" in kinds_in("model.onnx")
     sample = noise(steps, 2, 24)
     np.save("input.npy", sample)
     results = arrays_of("dnn-run model.onnx input.npy")
-    near = run_onnxruntime("float.onnx" if per_channel else "model.onnx", sample)
+    near = run_onnxruntime("model.onnx", sample)
     for result, expected in zip(results, near, strict=True):
         assert sqnr(result, expected) > 35
     shell("dnn-fold model.onnx -o folded.onnx")

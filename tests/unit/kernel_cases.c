@@ -312,5 +312,7 @@ const kernel_case kernel_cases[] = {
     {"gather", gather_case},
     {"transpose", transpose_case},
     {"shuffle", shuffle_case},
+    {"recurrent", recurrent_case, .is_float_only = true},
+    {"integer_lstm", integer_lstm_case, .is_integer_only = true},
     {NULL},
 };

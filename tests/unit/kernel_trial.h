@@ -66,6 +66,9 @@ void unary_case(trial *self), lrn_case(trial *self), softmax_case(trial *self),
     transpose_case(trial *self), shuffle_case(trial *self), interpolate_case(trial *self),
     unpool_case(trial *self);
 
+/* Those of recurrent_cases.c. */
+void recurrent_case(trial *self), integer_lstm_case(trial *self);
+
 /* Gives the operation's inputs their values. */
 void trial_fill_inputs(trial *self);
 

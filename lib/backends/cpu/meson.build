@@ -5,6 +5,7 @@ integer_sources = files(
   'int/convert.c',
   'int/depthwise.c',
   'int/interpolate.c',
+  'int/lstm.c',
   'int/matmul.c',
   'int/pool.c',
   'int/requantize.c',

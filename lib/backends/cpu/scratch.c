@@ -84,3 +84,8 @@ size_t dnn_conv_scratch_bytes(const dnn_op *op)
     return DNN_FLOAT_TILE_PIXELS * dnn_conv_taps(op) * sizeof(uint64_t) +
            (copies + zeros) * sizeof(float);
 }
+
+size_t dnn_recurrent_scratch_bytes(const dnn_op *op)
+{
+    return (size_t)op->inputs[0]->channels * sizeof(float) + DNN_CACHE_LINE;
+}

@@ -1,4 +1,4 @@
-/* The working memory of the convolution kernels. It is part of a plan, so it is the same for every
+/* The working memory of the tuned kernels. It is part of a plan, so it is the same for every
  * instruction set. */
 #ifndef DNN_CPU_SCRATCH_H
 #define DNN_CPU_SCRATCH_H
@@ -15,6 +15,9 @@ enum { DNN_JOINED_ROW_FLOATS = 48 };
 bool dnn_conv_joins_rows(const dnn_op *op);
 
 size_t dnn_conv_scratch_bytes(const dnn_op *op);
+
+/* A sum per gate channel, and room for the widest vector after the last. */
+size_t dnn_recurrent_scratch_bytes(const dnn_op *op);
 
 /* In Winograd's method, a patch of 6 by 6 inputs gives a square of outputs, 4 wide for a 3 by 3
  * window and 2 wide for 5 by 5, with 36 multiplications per pair of channels. The transformed

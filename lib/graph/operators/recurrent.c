@@ -1,4 +1,4 @@
-/* RNN, GRU and LSTM. */
+/* RNN, GRU and LSTM. The attribute cell_clip is TFLite's; see import/onnx/cell_clip.c. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -172,7 +172,8 @@ static bool mixes_samples(const dnn_node *node)
 const dnn_operator dnn_recurrent_operators[] = {
     {RECURRENT("GRU", " linear_before_reset:i"), .max_inputs = DNN_RNN_FIRST_CELL,
      .extra_outputs = 1},
-    {RECURRENT("LSTM", " input_forget:i"), .max_inputs = DNN_RNN_INPUTS, .extra_outputs = 2},
+    {RECURRENT("LSTM", " input_forget:i cell_clip:f"), .max_inputs = DNN_RNN_INPUTS,
+     .extra_outputs = 2},
     {RECURRENT("RNN", ""), .max_inputs = DNN_RNN_FIRST_CELL, .extra_outputs = 1},
     {0},
 };

@@ -323,6 +323,7 @@ typedef struct change {
 } change;
 
 static const change CHANGES[] = {
+    {EVERY_OPSET, "LSTM", .respell = dnn_onnx_store_cell_clip},
     {EVERY_OPSET, "MaxUnpool", .respell = drop_zero_pads},
     {EVERY_OPSET, "Resize", .respell = state_mode},
     {EVERY_OPSET, "Swish", .respell = spell_swish},

@@ -426,6 +426,8 @@ static void count_readers(const dnn_graph *graph)
 
 bool dnn_onnx_upgrade(dnn_builder *builder, int opset)
 {
+    if (!dnn_onnx_restore_cell_clips(builder))
+        return false;
     count_readers(builder->graph);
     int count = builder->graph->node_count;
     for (int n = 0; n < count && !builder->failed; n++) {

@@ -35,6 +35,11 @@ dnn_tflite_scale dnn_tflite_read_format(dnn_tflite *self, const dnn_tflite_tenso
                               (int32_t)zero_point};
 }
 
+int dnn_tflite_scale_count(const dnn_tflite_tensor *tensor)
+{
+    return dnn_flat_numbers(tensor->quantization, SCALES, DNN_FLOAT32).count;
+}
+
 static dnn_nhwc change_format(dnn_builder *builder, const char *kind, const char *name,
                               dnn_nhwc input, dnn_type type, dnn_tflite_scale format)
 {

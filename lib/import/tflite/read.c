@@ -68,7 +68,7 @@ static void check_tensors(dnn_tflite *self, const dnn_tflite_operator *op)
             dnn_build_fail(builder, "input %d is missing", i + 1);
         else if (input && input->type == DNN_NO_TYPE)
             dnn_build_fail(builder, "the type of '%s' is not supported", input->name);
-        else if (input && !input->stored.value)
+        else if (input && !input->stored.value && !(i < 32 && op->state_inputs >> i & 1))
             dnn_build_fail(builder, "'%s' has no data, and no earlier layer writes it",
                            input->name);
     }

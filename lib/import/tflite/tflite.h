@@ -59,6 +59,8 @@ const dnn_data *dnn_tflite_densify(dnn_flat_table sparsity, const dnn_shape *sha
 /* The first scale and zero point, checked. */
 dnn_tflite_scale dnn_tflite_read_format(dnn_tflite *self, const dnn_tflite_tensor *tensor);
 
+int dnn_tflite_scale_count(const dnn_tflite_tensor *tensor);
+
 dnn_nhwc dnn_tflite_quantize(dnn_builder *builder, const char *name, dnn_nhwc real, dnn_type type,
                              dnn_tflite_scale format);
 dnn_nhwc dnn_tflite_dequantize(dnn_builder *builder, const char *name, dnn_nhwc levels,
@@ -89,6 +91,7 @@ typedef struct dnn_tflite_operator {
     dnn_tflite_manner manner;
     int activation_field; /* of the options, counted from 1; 0 if there is none */
     void (*read_options)(dnn_flat_table options, dnn_nhwc_settings *settings);
+    unsigned state_inputs; /* bit i: input i is a variable tensor, which no layer has written */
 } dnn_tflite_operator;
 
 const char *dnn_tflite_operator_name(int64_t code, dnn_builder *builder);
@@ -117,6 +120,7 @@ dnn_nhwc dnn_tflite_meaning(dnn_tflite *self, const dnn_tflite_tensor *tensor, d
                             dnn_tflite_scale format);
 
 /* The rules that are TFLite's own. */
+dnn_nhwc_rule dnn_tflite_lstm, dnn_tflite_svdf;
 dnn_nhwc_rule dnn_tflite_conv, dnn_tflite_depthwise, dnn_tflite_transposed_conv,
     dnn_tflite_mediapipe_transposed_conv, dnn_tflite_dense, dnn_tflite_matmul,
     dnn_tflite_arithmetic, dnn_tflite_prelu, dnn_tflite_concat, dnn_tflite_softmax,

@@ -186,6 +186,7 @@ static dnn_match lower_resize(dnn_lowering *self, const dnn_node *node)
 }
 
 static const dnn_rule RULES[] = {
+    {"LSTM", dnn_tflite_lower_lstm},
     {"Mul Softmax", lower_softmax},
     {"Resize", lower_resize},
     {NULL, lower_activation},

@@ -12,4 +12,6 @@ bool dnn_tflite_scalers(const dnn_lowering *self, const dnn_epilogue_nodes *epil
 void dnn_tflite_fill_table(const dnn_op *op, dnn_unary_kind function, dnn_quant_params from,
                            dnn_quant_params to, void *table);
 
+dnn_match dnn_tflite_lower_lstm(dnn_lowering *self, const dnn_node *node);
+
 #endif

@@ -217,16 +217,10 @@ static bool accepts(const dnn_op *op)
     return true;
 }
 
-/* With room for the widest vector after the last sum. */
-static size_t scratch_bytes(const dnn_op *op)
-{
-    return (size_t)op->inputs[DNN_RECURRENT_PRODUCTS]->channels * sizeof(float) + DNN_CACHE_LINE;
-}
-
 const dnn_kernel DNN_PER_ISA(dnn_recurrent_float) = {
     .name = "recurrent_float",
     .family = &dnn_recurrent_family,
     .accepts = accepts,
     .run = run,
-    .scratch_bytes = scratch_bytes,
+    .scratch_bytes = dnn_recurrent_scratch_bytes,
 };

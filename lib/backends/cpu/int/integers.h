@@ -11,7 +11,8 @@ extern const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer), DNN_PER_VARIANT(dnn_d
     DNN_PER_ISA(dnn_accumulate_integer), DNN_PER_ISA(dnn_arithmetic_integer),
     DNN_PER_ISA(dnn_rescale_integer), DNN_PER_ISA(dnn_lookup_integer),
     DNN_PER_ISA(dnn_convert_integer), DNN_PER_ISA(dnn_interpolate_integer),
-    DNN_PER_ISA(dnn_softmax_integer), DNN_PER_ISA(dnn_matmul_integer);
+    DNN_PER_ISA(dnn_softmax_integer), DNN_PER_ISA(dnn_matmul_integer),
+    DNN_PER_ISA(dnn_lstm_integer);
 
 /* Weights of this size stay in the second-level cache while pixels stream past them, and the
  * next are fetched. */

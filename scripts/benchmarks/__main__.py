@@ -11,6 +11,7 @@ SUITES = [
     "memory",
     "opencl",
     "integer",
+    "recurrent",
     "accuracy",
     "cortex-m",
 ]

@@ -21,6 +21,7 @@ sources += files(
   'operators/reduce.c',
   'operators/view.c',
   'operators/window.c',
+  'samples.c',
   'state.c',
   'tidy.c',
 )

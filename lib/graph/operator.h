@@ -19,6 +19,7 @@ typedef enum dnn_role {
     DNN_ROLE_CONCAT,
     DNN_ROLE_CONVOLUTION,
     DNN_ROLE_DEQUANTIZE,
+    DNN_ROLE_EXPAND,
     DNN_ROLE_FLATTEN,
     DNN_ROLE_IDENTITY,
     DNN_ROLE_MATMUL, /* Gemm too */
@@ -72,6 +73,10 @@ struct dnn_operator {
     /* Whether samples affect one another although all shapes keep their leading axis. Without it,
      * they are taken to, unless a trait says otherwise. */
     bool (*mixes_samples)(const dnn_node *node);
+    /* For samples on other axes: the output's axis whose every index depends on the same index of
+     * this axis of this input, and on no other; or -1. Element-wise operators, selections,
+     * reductions, joins and products need none. */
+    int (*follow_axis)(const dnn_node *node, int input, int axis, int output);
     dnn_role role;
     unsigned traits;                               /* of every node */
     unsigned (*more_traits)(const dnn_node *node); /* by its attributes and constants */

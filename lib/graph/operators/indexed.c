@@ -317,8 +317,22 @@ static bool mixes_samples(const dnn_node *node)
     .name = (name_), .min_inputs = 3, .max_inputs = 3, .attributes = (attributes_), \
     .infer = infer_scatter, .evaluate = evaluate_scatter, .mixes_samples = mixes_samples
 
+static int follow_gather(const dnn_node *node, int input, int axis, int output)
+{
+    (void)output;
+    int picked = dnn_node_axis(node, 0);
+    if (input == 1)
+        return picked + axis;
+    if (axis == picked)
+        return -1;
+    return axis < picked ? axis : axis + node->inputs[1]->shape.rank - 1;
+}
+
 const dnn_operator dnn_indexed_operators[] = {
-    {GATHER("Gather", "axis:i")},          {GATHER("GatherElements", "axis:i")},
-    {GATHER("GatherND", "batch_dims:i")},  {SCATTER("ScatterElements", "axis:i reduction:s")},
-    {SCATTER("ScatterND", "reduction:s")}, {0},
+    {GATHER("Gather", "axis:i"), .follow_axis = follow_gather},
+    {GATHER("GatherElements", "axis:i")},
+    {GATHER("GatherND", "batch_dims:i")},
+    {SCATTER("ScatterElements", "axis:i reduction:s")},
+    {SCATTER("ScatterND", "reduction:s")},
+    {0},
 };

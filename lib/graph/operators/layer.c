@@ -185,6 +185,12 @@ static bool layer_norm_mixes_samples(const dnn_node *node)
     return mixes;
 }
 
+static int follow_layer_norm(const dnn_node *node, int input, int axis, int output)
+{
+    (void)output;
+    return input == 0 && axis < dnn_node_axis(node, -1) ? axis : -1;
+}
+
 static bool infer_lrn(const dnn_node *node, dnn_error *error)
 {
     int64_t size = dnn_node_int(node, "size", 0);
@@ -210,6 +216,12 @@ static bool infer_softmax(const dnn_node *node, dnn_error *error)
 static bool softmax_mixes_samples(const dnn_node *node)
 {
     return dnn_node_axis(node, -1) == 0;
+}
+
+static int follow_softmax(const dnn_node *node, int input, int axis, int output)
+{
+    (void)input, (void)output;
+    return axis != dnn_node_axis(node, -1) ? axis : -1;
 }
 
 const dnn_operator dnn_layer_operators[] = {
@@ -248,6 +260,7 @@ const dnn_operator dnn_layer_operators[] = {
         .attributes = "axis:i epsilon:f stash_type:i",
         .infer = infer_layer_norm,
         .mixes_samples = layer_norm_mixes_samples,
+        .follow_axis = follow_layer_norm,
         .extra_outputs = 2,
     },
     {
@@ -266,6 +279,7 @@ const dnn_operator dnn_layer_operators[] = {
         .attributes = "axis:i",
         .infer = infer_softmax,
         .mixes_samples = softmax_mixes_samples,
+        .follow_axis = follow_softmax,
         .role = DNN_ROLE_SOFTMAX,
         .traits = DNN_IS_LOGARITHMIC,
     },
@@ -284,6 +298,7 @@ const dnn_operator dnn_layer_operators[] = {
         .attributes = "axis:i",
         .infer = infer_softmax,
         .mixes_samples = softmax_mixes_samples,
+        .follow_axis = follow_softmax,
         .role = DNN_ROLE_SOFTMAX,
         .traits = DNN_NEVER_NEGATIVE,
     },

@@ -163,11 +163,24 @@ static bool mixes_samples(const dnn_node *node)
     return dnn_node_int(node, "layout", 0) == 0;
 }
 
+static int follow_axis(const dnn_node *node, int input, int axis, int output)
+{
+    bool is_batch_first = dnn_node_int(node, "layout", 0) != 0;
+    bool is_per_sample =
+        input == DNN_RNN_SEQUENCE || (input >= DNN_RNN_LENGTHS && input <= DNN_RNN_FIRST_CELL);
+    if (!is_per_sample || axis != (is_batch_first || input == DNN_RNN_LENGTHS ? 0 : 1))
+        return -1;
+    if (is_batch_first)
+        return 0;
+    return output == DNN_RNN_ALL_HIDDEN ? 2 : 1;
+}
+
 #define RECURRENT(kind, own_attributes)                                                    \
     .name = (kind), .min_inputs = DNN_RNN_BIASES,                                          \
     .attributes = "activation_alpha:F activation_beta:F activations:S clip:f direction:s " \
                   "hidden_size:i layout:i" own_attributes,                                 \
-    .infer = infer, .mixes_samples = mixes_samples, .traits = DNN_HAS_ONE_OPERAND
+    .infer = infer, .mixes_samples = mixes_samples, .follow_axis = follow_axis,            \
+    .traits = DNN_HAS_ONE_OPERAND
 
 const dnn_operator dnn_recurrent_operators[] = {
     {RECURRENT("GRU", " linear_before_reset:i"), .max_inputs = DNN_RNN_FIRST_CELL,

@@ -369,6 +369,7 @@ const dnn_operator dnn_view_operators[] = {
         .evaluate = evaluate,
         .select = select_expand,
         .mixes_samples = expand_mixes_samples,
+        .role = DNN_ROLE_EXPAND,
         .traits = SELECTS,
     },
     {

@@ -77,13 +77,26 @@ TFLite would also round the inputs of its layers. As in TFLite, 8-bit tensors ar
 compared after their values are rounded to multiples of 1/256.
 
 Of the custom operators, MediaPipe's Convolution2DTransposeBias is read. Cut before
-TFLite_Detection_PostProcess to get an SSD's raw boxes and scores. Control flow
-and blockwise quantization are refused.
+TFLite_Detection_PostProcess to get an SSD's raw boxes and scores. Blockwise
+quantization is refused.
 
 UNIDIRECTIONAL_SEQUENCE_LSTM and SVDF run in floats or int8. Their variable tensors
 are state, which lasts from one sample to the next; see *dnn-run*(1). An LSTM is
 refused if it has a projection, layer normalization, diagonal weights or no input
 gate, or peepholes in int8.
+
+IF and WHILE are treated as ONNX's If and Loop are; see *dnn-onnx*(7). That covers
+the loops that Keras writes for its recurrent layers. Both branches of an IF must be
+supported, and a branch on data cannot assign a variable.
+
+The names in the first subgraph's signature work in *--from*, *--to*, *--shape* and
+*--state*, unless a tensor has the same name. Without *--from* and *--to*, inputs and
+outputs are in the subgraph's order, and a note lists it if the signature's differs.
+
+The model's metadata gives the mean and std of the first image input. Its labels
+come from the zip file at the model's end, if they name the values of an output or
+an axis of every output. Options override both. Metadata that cannot be read is
+skipped with a note, as are the labels in a build without minizip.
 
 # TENSORFLOW
 
@@ -211,6 +224,14 @@ end with status 2 and the cause.
 :  2^28
 |  Nodes, also after folding and quantizing
 :  2^17
+|  Nesting of branches and loops
+:  8 levels
+|  Steps of all loops together
+:  4096
+|  Operators and tensors that TFLite's subgraphs unroll to
+:  2^21
+|  Labels inside a TFLite model
+:  16 MiB
 |  Inputs of one node
 :  4096
 |  Rows (batch times height) of all layers together

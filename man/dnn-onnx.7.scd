@@ -51,8 +51,33 @@ The weights of Conv, ConvTranspose, Gemm and MatMul may be computed, and MatMul
 takes stacks of matrices. These run by a slower path, in floats or in integers.
 
 The indices of MaxPool can go to MaxUnpool only. BatchNormalization in training
-mode works on constants, as for standardized weights. Control flow (If, Loop)
-and model-local functions are refused.
+mode works on constants, as for standardized weights. Model-local functions are
+refused.
+
+An array's samples run one at a time if no layer mixes them, wherever the batch
+axis moves inside the graph and whatever shapes the graph computes. A declared
+batch size is then also taken out of Reshape, Resize and Expand, and out of
+constants that are the same for every sample. Otherwise the array is one batch.
+
+# BRANCHES AND LOOPS
+
+If, Loop and Scan are replaced by plain layers on load, so a written model has none.
+Where that depends on an open shape, the tools ask for *--shape*.
+
+An If whose condition follows from constants and shapes becomes the branch that is
+taken, and the other need not be supported. An If on data runs both branches and
+selects with Where, so they must give the same shapes. If only one of them can run
+on the inputs' shapes, as with a branch for each sample rate, the other's float
+results are NaN, and a note says so.
+
+Loop and Scan (from opset 9) are unrolled, and their steps share the weights. The
+number of steps must follow from constants and shapes. *dnn-formats*(5) has the
+limits. A model cannot be cut inside a loop.
+
+# CLASS NAMES
+
+The property "names" that Ultralytics writes becomes the model's labels, unless a
+lone output holds scores for another number of classes.
 
 # TYPES AND INDICES
 

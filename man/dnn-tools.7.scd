@@ -68,7 +68,8 @@ options give the same bytes.
 *--from* _TENSOR_, *--to* _TENSOR_
 	Cut the graph: these become its inputs, its outputs. Both are repeatable.
 	A layer's name stands for its result. Layers outside the cut need not be
-	supported. To start a model from *dnn-quantize*(1) in integers, give
+	supported. A refusal lists what is missing, and suggests a cut that has been
+	tried on the inputs' shapes. To start a model from *dnn-quantize*(1) in integers, give
 	*--from* _TENSOR_/quantized.
 
 The rest are stored in any model that is written, so give them once.
@@ -82,8 +83,8 @@ The rest are stored in any model that is written, so give them once.
 *--mean* _R_,_G_,_B_, *--std* _R_,_G_,_B_
 	Images become (pixel - mean) / std, with pixels from 0 to 255, so multiply
 	torchvision's figures by 255. One number stands for three. What is not given
-	stays as the model has it; Darknet models bring their own defaults. In a model
-	that has none, *--mean* alone implies a std of 1, and with neither, pixels are
+	stays as the model has it; Darknet models and TFLite's metadata bring their
+	own defaults. In a model that has none, *--mean* alone implies a std of 1, and with neither, pixels are
 	divided by 255 and a note says so.
 
 *--bgr*, *--rgb*

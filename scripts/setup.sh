@@ -3,7 +3,8 @@
 
 BUILD_PACKAGES=(
     gcc libc6-dev meson ninja-build pkg-config protobuf-c-compiler scdoc
-    libjansson-dev libjpeg62-turbo-dev libpng-dev libprotobuf-c-dev libcmocka-dev opencl-c-headers
+    libjansson-dev libjpeg62-turbo-dev libminizip-dev libpng-dev libprotobuf-c-dev libcmocka-dev
+    opencl-c-headers
 )
 VENV=${DNN_VENV:-$PWD/.venv}
 

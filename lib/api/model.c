@@ -8,6 +8,7 @@
 #include "fold/fold.h"
 #include "import/import.h"
 #include "import/onnx/onnx.h"
+#include "lower/lower.h"
 
 const char *dnn_version(void)
 {
@@ -24,6 +25,15 @@ dnn_inputs *dnn_inputs_open(const char *const *paths, int count, dnn_error *erro
     return dnn_inputs_create(paths, count, dnn_onnx_tensor_format, error);
 }
 
+static bool can_run(dnn_graph *graph, dnn_error *error)
+{
+    dnn_program program = {0};
+    bool ok =
+        dnn_fold(graph, false, error) && dnn_lower(graph, (dnn_lower_options){0}, &program, error);
+    dnn_program_release(&program);
+    return ok;
+}
+
 dnn_model *dnn_model_open(const char *path, const dnn_model_options *options, dnn_error *error)
 {
     DNN_USE_C_LOCALE;
@@ -31,7 +41,7 @@ dnn_model *dnn_model_open(const char *path, const dnn_model_options *options, dn
     double start = dnn_clock_ms();
     dnn_model *model = dnn_alloc(1, sizeof *model, error);
     if (!model || !dnn_onnx_check_opset(settings.opset, error) ||
-        !dnn_import_model(&model->graph, path, &settings, error)) {
+        !dnn_import_model(&model->graph, path, &settings, can_run, error)) {
         dnn_model_close(model);
         return NULL;
     }

@@ -3,9 +3,10 @@
 
 #include "base/text.h"
 #include "graph/builder.h"
+#include "graph/control.h"
 #include "graph/operator.h"
 
-static bool check_signature(const dnn_node *node, dnn_error *error)
+bool dnn_node_check_signature(const dnn_node *node, dnn_error *error)
 {
     const dnn_operator *op = node->op;
     if (!op)
@@ -86,7 +87,7 @@ static bool settle_cast(dnn_graph *graph, dnn_node *node, dnn_error *error)
 
 bool dnn_node_infer(dnn_graph *graph, dnn_node *node, dnn_error *error)
 {
-    if (!check_signature(node, error) || !settle_cast(graph, node, error))
+    if (!dnn_node_check_signature(node, error) || !settle_cast(graph, node, error))
         return false;
     for (int i = 0; i < node->output_count; i++) {
         node->outputs[i]->type = node->inputs[0]->type;
@@ -111,6 +112,8 @@ bool dnn_node_infer(dnn_graph *graph, dnn_node *node, dnn_error *error)
 
 bool dnn_graph_infer(dnn_graph *graph, dnn_error *error)
 {
+    if (dnn_graph_has_control(graph))
+        return dnn_graph_unroll(graph, error);
     for (int i = 0; i < graph->node_count; i++) {
         if (!dnn_node_infer(graph, graph->nodes[i], error))
             return dnn_node_failed(graph->nodes[i], error);

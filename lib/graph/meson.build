@@ -4,6 +4,7 @@ sources += files(
   'builder.c',
   'byte_bias.c',
   'constant.c',
+  'control.c',
   'copy.c',
   'gains.c',
   'graph.c',

@@ -32,6 +32,9 @@ bool dnn_node_int_list(const dnn_node *node, int input, dnn_int_list *list, dnn_
 /* Leaves `*number` as it is if the input is absent. */
 bool dnn_node_scalar(const dnn_node *node, int input, float *number, dnn_error *error);
 
+/* Whether its operator takes these numbers of inputs and outputs, and these attributes. */
+bool dnn_node_check_signature(const dnn_node *node, dnn_error *error);
+
 /* Checks the node against its operator and sets its outputs' types, shapes and constants. */
 bool dnn_node_infer(dnn_graph *graph, dnn_node *node, dnn_error *error);
 

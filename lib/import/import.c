@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "graph/metadata.h"
+#include "import/class_names.h"
 #include "import/settle.h"
 #include "io/labels.h"
 
@@ -99,7 +100,7 @@ static bool store_labels(dnn_graph *graph, const char *path, dnn_error *error)
 }
 
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,
-                      dnn_error *error)
+                      dnn_run_test *can_run, dnn_error *error)
 {
     dnn_import import = {
         .builder = {.graph = graph, .error = error},
@@ -111,9 +112,10 @@ bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_option
         return false;
     bool ok = read_graph(&import, error);
     dnn_heap_release(&import.work);
-    if (!ok || !dnn_settle(graph, options, error))
+    if (!ok || !dnn_settle(&import, can_run))
         return dnn_fail_at(error, "%s", import.source->name);
     return store_preprocess(graph, options, error) &&
+           (!import.labels || dnn_adopt_class_names(graph, import.labels, error)) &&
            (!options->labels || store_labels(graph, options->labels, error));
 }
 
@@ -131,10 +133,31 @@ dnn_value *dnn_import_input(dnn_import *import, const char *name, dnn_shape decl
     return dnn_build_check(builder, dnn_shape_check(&input->shape, builder->error)) ? input : NULL;
 }
 
+void dnn_import_name_layer(dnn_import *import, const char *name, dnn_value *result)
+{
+    dnn_builder *builder = &import->builder;
+    if (builder->failed || import->options->from_count + import->options->to_count == 0 ||
+        dnn_map_get(&import->layers, name))
+        return;
+    dnn_heap *heap = &builder->graph->heap;
+    const char *key = dnn_heap_printf(heap, builder->error, "%s", name);
+    dnn_build_check(builder,
+                    key && dnn_map_put(&import->layers, heap, key, result, builder->error));
+}
+
+dnn_value *dnn_import_find(const dnn_import *import, const char *name, dnn_error *error)
+{
+    const dnn_graph *graph = import->builder.graph;
+    dnn_value *result = dnn_map_get(&import->layers, name);
+    return result && !dnn_map_get(&graph->values, name) ? result
+                                                        : dnn_graph_find(graph, name, error);
+}
+
 bool dnn_import_has_outputs(const dnn_import *import)
 {
     for (int i = 0; i < import->options->to_count; i++) {
-        if (!dnn_map_get(&import->builder.graph->values, import->options->to[i]))
+        dnn_error ignored = {0};
+        if (!dnn_import_find(import, import->options->to[i], &ignored))
             return false;
     }
     return import->options->to_count > 0;

@@ -4,6 +4,7 @@
 
 #include "dnn/model.h"
 #include "graph/builder.h"
+#include "import/unsupported.h"
 
 typedef struct dnn_import {
     dnn_builder builder;
@@ -12,8 +13,10 @@ typedef struct dnn_import {
     dnn_source *source; /* seekable; the graph owns it */
     uint8_t head[256];
     size_t head_count;
-    char *text;    /* the whole file, if it is text; a reader may cut it up */
-    dnn_heap work; /* released when the reader returns */
+    char *text;         /* the whole file, if it is text; a reader may cut it up */
+    dnn_heap work;      /* released when the reader returns */
+    dnn_map layers;     /* see dnn_import_name_layer */
+    const char *labels; /* the file's own, one a line; in the graph's heap */
 } dnn_import;
 
 /* Operators in a format's own words. A failure to allocate is remembered. */
@@ -45,10 +48,16 @@ const dnn_model_format *dnn_model_format_at(int index);
 
 /* Reads a model of any format, applies and stores the options, and infers it. */
 bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,
-                      dnn_error *error);
+                      dnn_run_test *can_run, dnn_error *error);
 
 /* For readers that need shapes as they go: a float input, with the options' shape if any. */
 dnn_value *dnn_import_input(dnn_import *import, const char *name, dnn_shape declared);
+
+/* Lets a cut take the name of a layer for its result, however many nodes the layer has become. */
+void dnn_import_name_layer(dnn_import *import, const char *name, dnn_value *result);
+
+/* The tensor of that name, or else the result of the layer of that name; NULL and an error. */
+dnn_value *dnn_import_find(const dnn_import *import, const char *name, dnn_error *error);
 
 /* Whether all the tensors that the options cut to exist, so that a reader may stop. */
 bool dnn_import_has_outputs(const dnn_import *import);

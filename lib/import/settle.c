@@ -20,11 +20,13 @@ const dnn_shape *dnn_given_shape(const dnn_model_options *options, const char *n
     return NULL;
 }
 
-static dnn_value **find_all(dnn_graph *graph, const char *const *names, int count, dnn_error *error)
+static dnn_value **find_all(const dnn_import *import, const char *const *names, int count)
 {
+    dnn_graph *graph = import->builder.graph;
+    dnn_error *error = import->builder.error;
     dnn_value **values = dnn_heap_alloc(&graph->heap, count, sizeof(dnn_value *), error);
     for (int i = 0; values && i < count; i++) {
-        values[i] = dnn_graph_find(graph, names[i], error);
+        values[i] = dnn_import_find(import, names[i], error);
         if (!values[i])
             return NULL;
     }
@@ -69,10 +71,12 @@ static void note_lost_formats(dnn_value *const *inputs, int count, const dnn_err
     }
 }
 
-static bool cut(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
+static bool cut(const dnn_import *import, dnn_error *error)
 {
-    dnn_value **from = find_all(graph, options->from, options->from_count, error);
-    dnn_value **to = from ? find_all(graph, options->to, options->to_count, error) : NULL;
+    dnn_graph *graph = import->builder.graph;
+    const dnn_model_options *options = import->options;
+    dnn_value **from = find_all(import, options->from, options->from_count);
+    dnn_value **to = from ? find_all(import, options->to, options->to_count) : NULL;
     int to_count = options->to_count;
     if (!to || !dnn_keep_state(graph, from, options->from_count, &to, &to_count, error) ||
         !dnn_graph_cut(graph, NULL, 0, to, to_count, error))
@@ -88,15 +92,17 @@ static bool cut(dnn_graph *graph, const dnn_model_options *options, dnn_error *e
             dnn_graph_cut(graph, from, options->from_count, NULL, 0, error));
 }
 
-static bool apply_given_shapes(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
+static bool apply_given_shapes(const dnn_import *import, dnn_error *error)
 {
+    const dnn_graph *graph = import->builder.graph;
+    const dnn_model_options *options = import->options;
     for (int i = 0; i < options->shape_count; i++) {
         const dnn_named_shape *given = &options->shapes[i];
         if (!given->name && dnn_given_count(graph) != 1)
             return dnn_fail_as(error, DNN_ERROR_UNNAMED_SHAPE, "the model has %d inputs",
                                dnn_given_count(graph));
         dnn_value *input =
-            given->name ? dnn_graph_find(graph, given->name, error) : graph->inputs[0];
+            given->name ? dnn_import_find(import, given->name, error) : graph->inputs[0];
         if (!input)
             return false;
         if (!input->is_input)
@@ -176,14 +182,28 @@ static bool pair_state(dnn_graph *graph, const dnn_model_options *options, dnn_e
     return true;
 }
 
-bool dnn_settle(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
+static bool settle_shapes(const dnn_import *import, dnn_error *error)
 {
-    return dnn_metadata_check(graph, error) && pair_state(graph, options, error) &&
-           cut(graph, options, error) && dnn_check_support(graph, error) &&
-           dnn_settle_state(graph, error) && apply_given_shapes(graph, options, error) &&
+    dnn_graph *graph = import->builder.graph;
+    const dnn_model_options *options = import->options;
+    return dnn_settle_state(graph, error) && apply_given_shapes(import, error) &&
            fill_open_shapes(graph, options->inputs, 1, error) &&
            (options->shape_count > 0 || graph->state_count > 0 ||
             dnn_graph_single_sample(graph, error)) &&
-           fill_open_shapes(graph, options->inputs, 0, error) && dnn_graph_infer(graph, error) &&
-           check_outputs(graph, error) && dnn_check_state(graph, error);
+           fill_open_shapes(graph, options->inputs, 0, error);
+}
+
+bool dnn_settle(const dnn_import *import, dnn_run_test *can_run)
+{
+    dnn_graph *graph = import->builder.graph;
+    dnn_error *error = import->builder.error;
+    if (!dnn_metadata_check(graph, error) || !pair_state(graph, import->options, error) ||
+        !cut(import, error))
+        return false;
+    /* Inference drops the branches that are not taken, and a cut can only be tried with shapes.
+     * So both come first, though missing operators are the first thing to report. */
+    dnn_cut_trial trial = {.can_run = can_run, .named_values = graph->value_count};
+    bool ok = settle_shapes(import, error) && dnn_graph_infer(graph, error);
+    return dnn_check_support(graph, trial, error) && ok && check_outputs(graph, error) &&
+           dnn_check_state(graph, error);
 }

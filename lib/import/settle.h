@@ -2,8 +2,7 @@
 #ifndef DNN_IMPORT_SETTLE_H
 #define DNN_IMPORT_SETTLE_H
 
-#include "dnn/model.h"
-#include "graph/graph.h"
+#include "import/import.h"
 
 /* An input whose shape was not declared has this rank until it is settled. */
 enum { DNN_UNKNOWN_RANK = -1 };
@@ -17,6 +16,6 @@ const dnn_shape *dnn_given_shape(const dnn_model_options *options, const char *n
 bool dnn_fill_open_shape(dnn_value *input, dnn_inputs *inputs, int index, int first_axis,
                          dnn_error *error);
 
-bool dnn_settle(dnn_graph *graph, const dnn_model_options *options, dnn_error *error);
+bool dnn_settle(const dnn_import *import, dnn_run_test *can_run);
 
 #endif

@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "graph/control.h"
+#include "graph/copy.h"
 #include "graph/operator.h"
+#include "import/settle.h"
 
 /* The kind of a stand-in whose only fault is what it reads. */
 static const char UNREACHED[] = "after an unsupported layer";
@@ -32,46 +35,205 @@ bool dnn_value_is_unknown(const dnn_value *value)
     return value && value->type == DNN_NO_TYPE;
 }
 
-/* In rising order: a result is as bad as the worst input of its layer. */
-typedef enum standing { KNOWN_ON_LOAD, COMPUTED, BLOCKED } standing;
+/* Trying cuts ends after this many nodes in all, so that a refusal stays quick. */
+enum { TRIAL_NODES = 1 << 19 };
+
+typedef struct standing {
+    bool is_computed; /* as opposed to known on load */
+    bool is_blocked;  /* comes after a layer that cannot run */
+    bool is_covered;  /* something that a cut can end at follows from it */
+} standing;
+
+typedef struct culprit {
+    const char *fault; /* its kind, and what of it is not supported */
+    const char *layer;
+} culprit;
 
 typedef struct survey {
-    standing *standings;       /* by value index */
-    bool *is_passed_on;        /* likewise: read by a layer that can be computed */
-    const dnn_node **culprits; /* the first layer of each kind */
+    const dnn_graph *graph;
+    dnn_cut_trial trial;
+    standing *standings; /* by value index */
+    bool *is_at_fault;   /* by node index */
+    culprit *culprits;   /* the first layer of each fault */
     int culprit_count;
-    dnn_map kinds;
+    bool lacks_operator;
+    dnn_value **ends; /* of the cut at hand */
+    int end_count;
+    int tried_nodes;
+    dnn_map faults;
     dnn_heap heap;
 } survey;
 
-static bool blame(survey *self, const dnn_node *node, dnn_error *error)
+/* `cause` may be NULL. */
+static bool blame(survey *self, const dnn_node *node, const char *cause, dnn_error *error)
 {
-    if (dnn_map_get(&self->kinds, node->kind))
-        return true;
-    self->culprits[self->culprit_count++] = node;
-    return dnn_map_put(&self->kinds, &self->heap, node->kind, self, error);
+    self->is_at_fault[node->index] = true;
+    const char *fault =
+        cause ? dnn_heap_printf(&self->heap, error, "%.100s [%.150s]", node->kind, cause)
+              : dnn_heap_printf(&self->heap, error, "%.100s%s", node->kind,
+                                node->op ? " on computed values" : "");
+    if (!fault || dnn_map_get(&self->faults, fault))
+        return fault != NULL;
+    self->culprits[self->culprit_count++] = (culprit){.fault = fault, .layer = node->name};
+    return dnn_map_put(&self->faults, &self->heap, fault, self, error);
+}
+
+static standing standing_of_inputs(const survey *self, const dnn_node *node)
+{
+    standing all = {0};
+    for (int i = 0; i < node->input_count; i++) {
+        if (node->inputs[i]) {
+            all.is_computed |= self->standings[node->inputs[i]->index].is_computed;
+            all.is_blocked |= self->standings[node->inputs[i]->index].is_blocked;
+        }
+    }
+    return all;
+}
+
+static void pass_on(survey *self, const dnn_node *node)
+{
+    standing result = standing_of_inputs(self, node);
+    result.is_blocked |= self->is_at_fault[node->index] || node->op == &dnn_step_operator;
+    if (!node->op || node->op->reads_shape_only)
+        result.is_computed = !node->op;
+    for (int i = 0; i < node->output_count; i++)
+        self->standings[node->outputs[i]->index] = result;
 }
 
 static bool visit(survey *self, const dnn_node *node, dnn_error *error)
 {
-    standing result = KNOWN_ON_LOAD;
-    for (int i = 0; i < node->input_count; i++) {
-        if (node->inputs[i] && self->standings[node->inputs[i]->index] > result)
-            result = self->standings[node->inputs[i]->index];
+    standing given = standing_of_inputs(self, node);
+    dnn_error cause = {0};
+    bool ok = true;
+    if (node->op ? node->op->needs_constants && given.is_computed
+                 : !given.is_blocked || !dnn_node_is(node, UNREACHED)) {
+        self->lacks_operator = true;
+        ok = blame(self, node, NULL, error);
+    } else if (node->op && !dnn_node_is_control(node) && !dnn_node_check_signature(node, &cause)) {
+        ok = blame(self, node, cause.message, error);
     }
-    bool is_at_fault = node->op ? node->op->needs_constants && result != KNOWN_ON_LOAD
-                                : result != BLOCKED || !dnn_node_is(node, UNREACHED);
-    if (is_at_fault)
-        result = BLOCKED;
-    else if (node->op && node->op->reads_shape_only && result == COMPUTED)
-        result = KNOWN_ON_LOAD;
-    for (int i = 0; i < node->input_count && result == COMPUTED; i++) {
-        if (node->inputs[i])
-            self->is_passed_on[node->inputs[i]->index] = true;
+    pass_on(self, node);
+    return ok;
+}
+
+static bool can_end_at(const survey *self, const dnn_value *value)
+{
+    standing own = self->standings[value->index];
+    return own.is_computed && !own.is_blocked && value->index < self->trial.named_values &&
+           !value->is_state;
+}
+
+/* The ends of all that the first `count` nodes can compute. */
+static void find_ends(survey *self, int count)
+{
+    const dnn_graph *graph = self->graph;
+    for (int i = 0; i < graph->node_count; i++)
+        pass_on(self, graph->nodes[i]);
+    for (int i = count - 1; i >= 0; i--) {
+        const dnn_node *node = graph->nodes[i];
+        bool covers = false;
+        for (int j = 0; j < node->output_count; j++) {
+            standing own = self->standings[node->outputs[j]->index];
+            covers |= can_end_at(self, node->outputs[j]) || (own.is_covered && own.is_computed);
+        }
+        for (int j = 0; covers && j < node->input_count; j++) {
+            if (node->inputs[j])
+                self->standings[node->inputs[j]->index].is_covered = true;
+        }
     }
-    for (int i = 0; i < node->output_count; i++)
-        self->standings[node->outputs[i]->index] = result;
-    return !is_at_fault || blame(self, node, error);
+    self->end_count = 0;
+    for (int i = 0; i < count; i++) {
+        for (int j = 0; j < graph->nodes[i]->output_count; j++) {
+            dnn_value *value = graph->nodes[i]->outputs[j];
+            bool is_end = value->reader_count > 0 && !self->standings[value->index].is_covered;
+            if (can_end_at(self, value) && (is_end || value->is_output))
+                self->ends[self->end_count++] = value;
+        }
+    }
+}
+
+/* An open batch size becomes 1. Returns whether all shapes are fixed then. */
+static bool fix_batch(const dnn_graph *graph)
+{
+    bool is_fixed = true;
+    for (int i = 0; i < graph->input_count; i++) {
+        dnn_shape *shape = &graph->inputs[i]->shape;
+        if (shape->rank > 0 && shape->dims[0] == DNN_OPEN)
+            shape->dims[0] = 1;
+        is_fixed = is_fixed && !dnn_shape_is_open(shape);
+    }
+    return is_fixed;
+}
+
+/* Cuts a copy of the graph at the ends. With open shapes, only inference can be tried. */
+static bool try_cut(survey *self, dnn_error *error)
+{
+    if (self->end_count == 0)
+        return true;
+    self->tried_nodes += self->graph->node_count;
+    dnn_graph copy;
+    bool ok = dnn_graph_copy(self->graph, &copy, error);
+    dnn_value **ends =
+        ok ? dnn_heap_alloc(&copy.heap, self->end_count, sizeof(dnn_value *), error) : NULL;
+    for (int i = 0; ends && i < self->end_count; i++)
+        ends[i] = dnn_map_get(&copy.values, self->ends[i]->name);
+    ok = ends && dnn_graph_cut(&copy, NULL, 0, ends, self->end_count, error);
+    for (int i = 0; ok && i < copy.input_count; i++) {
+        copy.inputs[i]->is_state = false;
+        if (copy.inputs[i]->shape.rank == DNN_UNKNOWN_RANK)
+            ok = dnn_fail_as(error, DNN_ERROR_OPEN_SHAPE, "an input has no shape");
+    }
+    bool is_fixed = ok && fix_batch(&copy);
+    if (ok && !dnn_graph_infer(&copy, error)) {
+        ok = false;
+        error->code = is_fixed ? error->code : DNN_ERROR_OPEN_SHAPE;
+    }
+    ok = ok && (!is_fixed || self->trial.can_run(&copy, error));
+    dnn_graph_release(&copy);
+    return ok;
+}
+
+static const char *without_layer(const char *message, const dnn_node *node)
+{
+    dnn_error prefix = {0};
+    dnn_node_failed(node, &prefix);
+    size_t length = strlen(prefix.message);
+    return strncmp(message, prefix.message, length) == 0 ? message + length : message;
+}
+
+/* Leaves the ends of a cut that works, or none. A layer that spoils a cut is found by bisection,
+ * and is blamed too. */
+static bool find_cut(survey *self, dnn_error *error)
+{
+    int count = self->graph->node_count;
+    int works = 0;
+    while (self->tried_nodes < TRIAL_NODES) {
+        dnn_error cause = {0};
+        find_ends(self, count);
+        if (try_cut(self, &cause))
+            return true;
+        int fails = count;
+        while (fails - works > 1 && self->tried_nodes < TRIAL_NODES) {
+            dnn_error other = {0};
+            int middle = works + (fails - works) / 2;
+            find_ends(self, middle);
+            if (try_cut(self, &other)) {
+                works = middle;
+            } else {
+                fails = middle;
+                cause = other;
+            }
+        }
+        if (fails - works != 1 || cause.code == DNN_ERROR_OPEN_SHAPE)
+            break;
+        const dnn_node *node = self->graph->nodes[works];
+        if (self->is_at_fault[works])
+            break;
+        if (!blame(self, node, without_layer(cause.message, node), error))
+            return false;
+    }
+    find_ends(self, works);
+    return true;
 }
 
 /* Text that grows by whole entries, until one does not fit. */
@@ -92,19 +254,18 @@ static void list(listing *self, const char *entry)
     self->length += length;
 }
 
-static listing list_kinds(const survey *self, bool with_layers)
+static listing list_faults(const survey *self, bool with_layers)
 {
-    listing kinds = {.room = KINDS_BYTES};
+    listing faults = {.room = KINDS_BYTES};
     for (int i = 0; i < self->culprit_count; i++) {
-        const dnn_node *node = self->culprits[i];
         char entry[KINDS_BYTES];
-        int length = snprintf(entry, sizeof entry, "%s%.100s%s", i ? ", " : "", node->kind,
-                              node->op ? " on computed values" : "");
+        int length = snprintf(entry, sizeof entry, "%s%s", i ? ", " : "", self->culprits[i].fault);
         if (with_layers)
-            snprintf(entry + length, sizeof entry - length, " (layer '%.200s')", node->name);
-        list(&kinds, entry);
+            snprintf(entry + length, sizeof entry - length, " (layer '%.200s')",
+                     self->culprits[i].layer);
+        list(&faults, entry);
     }
-    return kinds;
+    return faults;
 }
 
 /* As a shell would need it. */
@@ -119,51 +280,50 @@ static void list_option(listing *cut, const char *name)
     list(cut, is_plain ? "" : "'");
 }
 
-/* The ends of all that can be computed; or, if they are too many to list, the last that fit. */
-static listing list_cut(const survey *self, const dnn_graph *graph)
+/* The ends; or, if they are too many to list, the last that fit. */
+static listing list_cut(const survey *self)
 {
-    for (int first = 0;; first += (graph->node_count - first + 1) / 2) {
+    for (int first = 0;; first += (self->end_count - first + 1) / 2) {
         listing cut = {.room = CUT_BYTES};
-        for (int i = first; i < graph->node_count; i++) {
-            for (int j = 0; j < graph->nodes[i]->output_count; j++) {
-                const dnn_value *value = graph->nodes[i]->outputs[j];
-                bool is_end = value->reader_count > 0 && !self->is_passed_on[value->index];
-                if (self->standings[value->index] == COMPUTED && (is_end || value->is_output))
-                    list_option(&cut, value->name);
-            }
-        }
+        for (int i = first; i < self->end_count; i++)
+            list_option(&cut, self->ends[i]->name);
         if (cut.left_out == 0)
             return cut;
     }
 }
 
-static bool report(const survey *self, const dnn_graph *graph, dnn_error *error)
+static bool report(survey *self, dnn_error *error)
 {
-    listing kinds = list_kinds(self, true);
-    if (kinds.left_out > 0)
-        kinds = list_kinds(self, false);
+    if (!find_cut(self, error))
+        return false;
+    listing faults = list_faults(self, true);
+    if (faults.left_out > 0)
+        faults = list_faults(self, false);
     char rest[32] = "";
-    if (kinds.left_out > 0)
-        snprintf(rest, sizeof rest, " and %d more", kinds.left_out);
-    listing cut = list_cut(self, graph);
+    if (faults.left_out > 0)
+        snprintf(rest, sizeof rest, " and %d more", faults.left_out);
+    listing cut = list_cut(self);
     const char *advice =
         cut.length ? "the part before them works with" : "`from` can start the model after them";
     return dnn_fail_as(error, DNN_ERROR_UNSUPPORTED, "unsupported operators: %s%s; %s%s",
-                       kinds.text, rest, advice, cut.text);
+                       faults.text, rest, advice, cut.text);
 }
 
-bool dnn_check_support(const dnn_graph *graph, dnn_error *error)
+bool dnn_check_support(const dnn_graph *graph, dnn_cut_trial trial, dnn_error *error)
 {
-    survey self = {0};
+    survey self = {.graph = graph, .trial = trial};
     self.standings = dnn_heap_alloc(&self.heap, graph->value_count, sizeof(standing), error);
-    self.is_passed_on = dnn_heap_alloc(&self.heap, graph->value_count, sizeof(bool), error);
-    self.culprits = dnn_heap_alloc(&self.heap, graph->node_count, sizeof(dnn_node *), error);
-    bool ok = self.standings && self.is_passed_on && self.culprits;
+    self.ends = dnn_heap_alloc(&self.heap, graph->value_count, sizeof(dnn_value *), error);
+    self.is_at_fault = dnn_heap_alloc(&self.heap, graph->node_count, sizeof(bool), error);
+    self.culprits = dnn_heap_alloc(&self.heap, graph->node_count, sizeof(culprit), error);
+    bool ok = self.standings && self.ends && self.is_at_fault && self.culprits;
     for (int i = 0; ok && i < graph->input_count; i++)
-        self.standings[graph->inputs[i]->index] = COMPUTED;
+        self.standings[graph->inputs[i]->index].is_computed = true;
     for (int i = 0; ok && i < graph->node_count; i++)
         ok = visit(&self, graph->nodes[i], error);
-    ok = ok && (self.culprit_count == 0 || report(&self, graph, error));
+    /* Inference has its own message for a lone attribute. */
+    if (ok && (self.lacks_operator || self.culprit_count > 1))
+        ok = report(&self, error);
     dnn_heap_release(&self.heap);
     return ok;
 }

@@ -16,7 +16,16 @@ dnn_value *dnn_build_unknown(dnn_builder *builder, dnn_node *stand_in, const cha
 /* False for NULL. */
 bool dnn_value_is_unknown(const dnn_value *value);
 
-/* Fails if a tidy graph cannot run, and names every kind at fault and the cut that would work. */
-bool dnn_check_support(const dnn_graph *graph, dnn_error *error);
+/* Whether an inferred graph of fixed shapes can run. It may change the graph. */
+typedef bool dnn_run_test(dnn_graph *graph, dnn_error *error);
+
+typedef struct dnn_cut_trial {
+    dnn_run_test *can_run;
+    int named_values; /* the options cannot name later ones, which come from unrolling */
+} dnn_cut_trial;
+
+/* Fails if a tidy graph cannot run, and names every kind at fault and a cut that has been tried.
+ * Otherwise it leaves the error as it is. */
+bool dnn_check_support(const dnn_graph *graph, dnn_cut_trial trial, dnn_error *error);
 
 #endif

@@ -7,15 +7,20 @@ import copy
 import io
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import onnx
 import tensorflow_cases
+import test_batches
 import test_caffe
 import test_darknet
+import test_model_metadata
+import test_subgraphs
 import test_tensorflow_values
 import test_tflite_operators
+import test_tflite_subgraphs
 import test_torch
 from caffe_files import layer, write_caffemodel, write_prototxt
 from fuzz_onnx_seeds import onnx_seeds
@@ -174,7 +179,7 @@ def part_of(whole, last):
 
 
 def tflite():
-    """Each kind of operator, once for each type."""
+    """Each kind of operator, once for each type; and subgraphs, a signature and metadata."""
     parts = {}
     for seed, (build, dtype) in enumerate(test_tflite_operators.CASES.values()):
         model = Model(dtype, seed)
@@ -182,7 +187,33 @@ def tflite():
         for operator in model.graph.operators:
             code = model.root.operatorCodes[operator.opcodeIndex].builtinCode
             parts.setdefault((code, dtype), (model, operator))
-    return (part_of(*choice).content() for choice in parts.values())
+    yield from (part_of(*choice).content() for choice in parts.values())
+    yield test_tflite_subgraphs.recurrent_model().content()
+    yield test_tflite_subgraphs.nested_model(2, 2).content()
+    for is_on_data in (False, True):
+        yield test_tflite_subgraphs.branching_model(True, is_on_data).content()
+    yield test_model_metadata.signed_model().content()
+    yield test_model_metadata.described_model()
+    yield test_model_metadata.described_model(
+        labels=str({"names": test_model_metadata.NAMES}), packing=zipfile.ZIP_DEFLATED
+    )
+
+
+def onnx_files():
+    yield from onnx_seeds()
+    for save in (
+        lambda: test_subgraphs.save_squeeze_if_one([1, 3, 1]),
+        lambda: test_subgraphs.save_counting_loop("both"),
+        lambda: test_subgraphs.save_scan(test_subgraphs.SCANS[1]),
+        lambda: test_subgraphs.save_random_nest(1),
+        lambda: test_subgraphs.save_random_nest(2),
+        lambda: test_subgraphs.nest_of_loops(2, np.int64(2)),
+        lambda: test_batches.save(test_batches.packed_attention, "n"),
+        lambda: test_batches.save(test_batches.class_token, 3),
+        lambda: test_model_metadata.save_with_names(str(test_model_metadata.NAMES), [1, 4]),
+    ):
+        save()
+        yield joined("model.onnx")
 
 
 def torch():
@@ -201,7 +232,7 @@ SEEDS = {
     "formats": formats,
     "labels": labels,
     "metadata": metadata,
-    "onnx": onnx_seeds,
+    "onnx": onnx_files,
     "plan": plan,
     "profile": profile,
     "tensorflow": lambda: map(as_binary, tensorflow_graphs()),

@@ -36,14 +36,19 @@ def check_outputs(data, paths):
     assert stream.tell() == len(data)
 
 
+def kinds_in(graph):
+    for node in graph.node:
+        yield node.op_type
+        for attribute in node.attribute:
+            yield from kinds_in(attribute.g)
+
+
 def check_refusal(result, model):
     """One line that names an operator, a tensor, the opset or the lack of inputs."""
     assert (result.returncode, result.stdout) == (2, b"")
     (line,) = result.stderr.decode().splitlines()
     graph = onnx.load(model).graph
-    names = [node.op_type for node in graph.node] + [
-        f"'{port.name}'" for port in (*graph.input, *graph.output)
-    ]
+    names = list(kinds_in(graph)) + [f"'{port.name}'" for port in (*graph.input, *graph.output)]
     cause = line.split(".onnx: ")[-1]
     assert any(name in cause for name in [*names, "opset", "no inputs"]), line
 

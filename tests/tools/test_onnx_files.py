@@ -285,3 +285,31 @@ def test_long_chains_do_not_overflow_the_stack(on_weights):
     final = weights[::-1] if on_weights else -weights
     expected = np.einsum("oi,nihw->nohw", final[:, :, 0, 0], sample)
     assert_close(arrays_of("dnn-run model.onnx input.npy"), [expected])
+
+
+def test_a_suggested_cut_ends_before_layers_that_would_not_run():
+    graph = Graph(IMAGE)
+    good = graph.add("Relu", "input")
+    odd = graph.add("Tanh", good, novelty=1)
+    cannot_infer = graph.add("Resize", good, "", [1.0, 1, 2, 2], mode="lanczos")
+    pooled = graph.add("MaxPool", good, kernel_shape=[1, 1])
+    graph.nodes[-1].output.append("places")
+    cannot_run = graph.add("Neg", graph.add("Cast", "places", to=onnx.TensorProto.FLOAT))
+    ends = [graph.add("Det", value) for value in (odd, cannot_infer, cannot_run, pooled)]
+    graph.save("model.onnx", *ends)
+    message = refusal("dnn-fold model.onnx")
+    for fault in ("Det", "Tanh [attribute 'novelty'", "Resize [mode 'lanczos'"):
+        assert fault in message
+    np.save("input.npy", noise(*IMAGE))
+    assert arrays_of(f"dnn-run model.onnx input.npy {message.split('works with ')[1]}")
+
+
+@pytest.mark.parametrize("kind", ["Softmax", "Mean"])
+def test_a_layer_that_is_read_as_several_nodes_stands_for_its_result(kind):
+    graph = Graph(IMAGE, opset=11)
+    inputs = ["input"] * (1 if kind == "Softmax" else 3)
+    graph.nodes.append(helper.make_node(kind, inputs, ["result"], "layer"))
+    graph.save("model.onnx", graph.add("Det", "result"))
+    np.save("input.npy", noise(*IMAGE))
+    command = "dnn-run model.onnx input.npy --to"
+    assert_same(arrays_of(f"{command} layer"), arrays_of(f"{command} result"))

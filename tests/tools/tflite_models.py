@@ -34,6 +34,7 @@ class Model:
         self.is_float = self.dtype == np.float32
         self.random = np.random.default_rng(seed)
         self.formats, self.samples = [], []
+        self.outputs = None
         self.kernels = OpResolverType.BUILTIN_REF
         self.graph = schema.SubGraphT()
         self.graph.tensors, self.graph.operators, self.graph.inputs = [], [], []
@@ -145,10 +146,10 @@ class Model:
         self.kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
 
     def content(self):
-        """The outputs are the results that nothing reads."""
+        """Unless they have been set, the outputs are the results that nothing reads."""
         operators = self.graph.operators
         read = {tensor for operator in operators for tensor in operator.inputs}
-        self.graph.outputs = [
+        self.graph.outputs = self.outputs or [
             t for operator in operators for t in operator.outputs if t not in read
         ]
         builder = flatbuffers.Builder()

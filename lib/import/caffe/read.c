@@ -243,6 +243,8 @@ static void read_computing_layer(reader *self, const dnn_text_field *layer, cons
     for (const dnn_text_field *top = dnn_text_find(layer, "top"); top && !net->builder->failed;
          top = dnn_text_find_next(top))
         write_blob(self, dnn_caffe_word(net, top, ""), net->tops[index++]);
+    if (net->top_count > 0)
+        dnn_import_name_layer(net->import, net->name, net->tops[0]);
 }
 
 static bool read_layers(reader *self, const dnn_text_field *first)

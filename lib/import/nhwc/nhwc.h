@@ -125,7 +125,7 @@ dnn_nhwc_rule dnn_nhwc_unary, dnn_nhwc_leaky_relu, dnn_nhwc_relu6, dnn_nhwc_rsqr
 dnn_nhwc_rule dnn_nhwc_concat, dnn_nhwc_pack, dnn_nhwc_unpack, dnn_nhwc_split, dnn_nhwc_split_sizes,
     dnn_nhwc_reshape, dnn_nhwc_squeeze, dnn_nhwc_expand_dims, dnn_nhwc_transpose, dnn_nhwc_measure,
     dnn_nhwc_tile, dnn_nhwc_fill, dnn_nhwc_broadcast, dnn_nhwc_range, dnn_nhwc_rank, dnn_nhwc_pad,
-    dnn_nhwc_mirror_pad, dnn_nhwc_slice, dnn_nhwc_strided_slice;
+    dnn_nhwc_mirror_pad, dnn_nhwc_slice, dnn_nhwc_strided_slice, dnn_nhwc_update_slice;
 
 dnn_nhwc_rule dnn_nhwc_not_equal, dnn_nhwc_is_finite, dnn_nhwc_select, dnn_nhwc_select_rows,
     dnn_nhwc_reduce_bools, dnn_nhwc_floor_divide, dnn_nhwc_truncated_rest, dnn_nhwc_floored_rest,

@@ -21,10 +21,14 @@ dnn_nhwc dnn_nhwc_concat(dnn_nhwc_layer *layer)
     }
     dnn_nhwc_align(builder, layer->inputs, layer->input_count);
     dnn_node *node = dnn_build_node(builder, "Concat", layer->name, NULL);
-    for (int i = 0; i < layer->input_count; i++)
-        dnn_build_input(builder, node, layer->inputs[i].value);
-    dnn_build_int(builder, node, "axis",
-                  dnn_nhwc_axis(builder, layer->inputs[0], layer->settings.axis));
+    int axis = dnn_nhwc_axis(builder, layer->inputs[0], layer->settings.axis);
+    for (int i = 0; i < layer->input_count && !builder->failed; i++) {
+        /* A loop that sets the first or the last item of a list joins an empty part. */
+        bool is_last_chance = i == layer->input_count - 1 && node->input_count == 0;
+        if (layer->inputs[i].value->shape.dims[axis] != 0 || is_last_chance)
+            dnn_build_input(builder, node, layer->inputs[i].value);
+    }
+    dnn_build_int(builder, node, "axis", axis);
     return (dnn_nhwc){dnn_build_finish(builder, node), layer->inputs[0].is_planar};
 }
 

@@ -1,4 +1,5 @@
 /* Operators that add or remove the ends of axes. */
+#include "base/numbers.h"
 #include "import/nhwc/nhwc.h"
 
 enum { MAX_MIRRORED = 1 << 20 };
@@ -174,4 +175,48 @@ dnn_nhwc dnn_nhwc_strided_slice(dnn_nhwc_layer *layer)
     }
     dnn_nhwc kept = change_rank(layer, "Squeeze", build_slice(layer, &slice), &dropped);
     return change_rank(layer, "Unsqueeze", kept, &added);
+}
+
+/* `whole` with `patch` in it from `starts` on. The two agree along the axes before `axis`. */
+static dnn_value *patched(dnn_nhwc_layer *layer, dnn_value *whole, dnn_value *patch,
+                          const dnn_int_list *starts, int axis)
+{
+    dnn_builder *builder = layer->builder;
+    if (builder->failed || axis == starts->count)
+        return patch;
+    int64_t size = whole->shape.dims[axis];
+    int64_t length = patch->shape.dims[axis];
+    if (length < 1 || length > size)
+        dnn_build_fail(builder, "its update does not fit axis %d", axis);
+    if (builder->failed || length == size)
+        return patched(layer, whole, patch, starts, axis + 1);
+    int64_t start = dnn_clamp(starts->items[axis], 0, size - length);
+    const int64_t edges[] = {0, start, start + length, size};
+    dnn_value *parts[3] = {0};
+    for (int i = 0; i < DNN_COUNT(parts); i++) {
+        if (edges[i] < edges[i + 1])
+            parts[i] = dnn_build_slice(builder, dnn_nhwc_part(layer, "part"), whole, axis, edges[i],
+                                       edges[i + 1], 1);
+    }
+    parts[1] = parts[1] ? patched(layer, parts[1], patch, starts, axis + 1) : NULL;
+    dnn_node *join = dnn_build_node(builder, "Concat", layer->name, NULL);
+    for (int i = 0; i < DNN_COUNT(parts); i++) {
+        if (parts[i])
+            dnn_build_input(builder, join, parts[i]);
+    }
+    dnn_build_int(builder, join, "axis", axis);
+    return dnn_build_finish(builder, join);
+}
+
+/* Starts that would put the update outside are moved. */
+dnn_nhwc dnn_nhwc_update_slice(dnn_nhwc_layer *layer)
+{
+    dnn_value *whole = dnn_nhwc_plain(layer->builder, layer->inputs[0]);
+    dnn_value *patch = dnn_nhwc_plain(layer->builder, layer->inputs[1]);
+    dnn_int_list starts = dnn_nhwc_list(layer, 2);
+    if (layer->builder->failed || !dnn_nhwc_need_size(layer, &whole->shape))
+        return (dnn_nhwc){0};
+    if (whole->shape.rank != starts.count || patch->shape.rank != starts.count)
+        dnn_build_fail(layer->builder, "its inputs differ in their numbers of axes");
+    return (dnn_nhwc){patched(layer, whole, patch, &starts, 0), false};
 }

@@ -1,9 +1,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "graph/control.h"
 #include "graph/operator.h"
+#include "import/class_names.h"
 #include "import/import.h"
 #include "import/onnx.pb-c.h"
+#include "import/onnx/control.h"
 #include "import/onnx/onnx.h"
 #include "import/onnx/spell.h"
 #include "import/protobuf/wire.h"
@@ -11,10 +14,29 @@
 
 /* Later opsets than ours add only types and attributes to our operators, up to the last here. */
 enum { FIRST_OPSET = 6 };
+enum { FIRST_SCAN_WITHOUT_BATCH = 9 };
+
+/* The names that a subgraph defines. Its values get others in the graph if these are taken. */
+typedef struct scope {
+    dnn_map names;
+    const struct scope *outer;
+    int depth;
+} scope;
+
+/* A layer of the file, before any rewriting. */
+typedef struct layer {
+    const char *name;
+    dnn_value *result;
+} layer;
 
 typedef struct reader {
     dnn_import *import;
+    int opset;
     dnn_map external_files;
+    scope *scope;    /* NULL in the main graph */
+    int main_values; /* how many values that has */
+    layer *layers;
+    int layer_count;
 } reader;
 
 static const char *or_empty(const char *text)
@@ -41,9 +63,41 @@ static dnn_value *value_named(dnn_builder *builder, const char *name)
     return value && !builder->failed ? value : dnn_build_value(builder, name);
 }
 
-static dnn_value *define(dnn_builder *builder, const char *name)
+static dnn_value *look_up(const reader *self, const char *name)
 {
-    dnn_value *value = value_named(builder, name);
+    dnn_builder *builder = &self->import->builder;
+    if (!self->scope)
+        return value_named(builder, name);
+    dnn_value *value = NULL;
+    for (const scope *at = self->scope; at && !value; at = at->outer)
+        value = dnn_map_get(&at->names, name);
+    if (value)
+        return value;
+    value = dnn_map_get(&builder->graph->values, name);
+    if (!value || value->index >= self->main_values)
+        dnn_build_fail(builder, "nothing defines '%s'", dnn_text_is_utf8(name) ? name : "?");
+    return builder->failed ? NULL : value;
+}
+
+/* Enters a name into the subgraph's scope. */
+static dnn_value *declare(const reader *self, const char *name)
+{
+    dnn_builder *builder = &self->import->builder;
+    if (!dnn_text_is_utf8(name))
+        dnn_build_fail(builder, "damaged: a tensor's name is not UTF-8");
+    if (dnn_map_get(&self->scope->names, name))
+        dnn_build_fail(builder, "tensor '%s' is defined twice", name);
+    dnn_value *value = dnn_build_value(builder, name);
+    if (value)
+        dnn_build_check(builder, dnn_map_put(&self->scope->names, &self->import->work, name, value,
+                                             builder->error));
+    return value;
+}
+
+static dnn_value *define(const reader *self, const char *name)
+{
+    dnn_builder *builder = &self->import->builder;
+    dnn_value *value = look_up(self, name);
     if (value && is_defined(value))
         dnn_build_fail(builder, "tensor '%s' is defined twice", name);
     return builder->failed ? NULL : value;
@@ -154,7 +208,27 @@ static size_t without_trailing_blanks(char *const *names, size_t count)
     return count;
 }
 
-static void read_node(reader *self, const DnnOnnx__Node *proto)
+static const DnnOnnx__Graph *subgraph_of(const DnnOnnx__Node *proto, const char *name)
+{
+    for (size_t i = 0; i < proto->n_attribute; i++) {
+        if (strcmp(or_empty(proto->attribute[i]->name), name) == 0)
+            return proto->attribute[i]->g;
+    }
+    return NULL;
+}
+
+static void note_layer(reader *self, const dnn_node *node)
+{
+    dnn_builder *builder = &self->import->builder;
+    if (builder->failed || node->output_count == 0)
+        return;
+    self->layers = dnn_heap_extend(&self->import->work, self->layers, self->layer_count,
+                                   sizeof(layer), builder->error);
+    if (dnn_build_check(builder, self->layers != NULL) && self->layers)
+        self->layers[self->layer_count++] = (layer){node->name, node->outputs[0]};
+}
+
+static dnn_node *read_node(reader *self, const DnnOnnx__Node *proto)
 {
     dnn_builder *builder = &self->import->builder;
     const char *kind = or_empty(proto->op_type);
@@ -166,17 +240,100 @@ static void read_node(reader *self, const DnnOnnx__Node *proto)
 
     dnn_node *node = dnn_build_node(builder, kind, name, NULL);
     for (size_t i = 0; i < without_trailing_blanks(proto->input, proto->n_input); i++)
-        dnn_build_input(builder, node,
-                        *proto->input[i] ? value_named(builder, proto->input[i]) : NULL);
-    for (size_t i = 0; i < without_trailing_blanks(proto->output, proto->n_output); i++) {
+        dnn_build_input(builder, node, *proto->input[i] ? look_up(self, proto->input[i]) : NULL);
+    bool needs_all_outputs = subgraph_of(proto, "body") || subgraph_of(proto, "then_branch");
+    size_t output_count = needs_all_outputs
+                              ? proto->n_output
+                              : without_trailing_blanks(proto->output, proto->n_output);
+    for (size_t i = 0; i < output_count; i++) {
         const char *output = proto->output[i];
         dnn_build_output(builder, node,
                          *output
-                             ? define(builder, output)
+                             ? define(self, output)
                              : dnn_build_value(builder, dnn_build_name(builder, name, "unused")));
     }
     for (size_t i = 0; i < proto->n_attribute; i++)
         read_attribute(self, node, proto->attribute[i]);
+    note_layer(self, node);
+    return node;
+}
+
+static dnn_onnx_body read_body(reader *self, const DnnOnnx__Node *owner, const char *attribute);
+
+static void read_subgraphs(reader *self, const DnnOnnx__Node *proto, dnn_node *node)
+{
+    dnn_builder *builder = &self->import->builder;
+    if (dnn_node_is(node, "If")) {
+        dnn_onnx_body if_true = read_body(self, proto, "then_branch");
+        dnn_onnx_wire_if(builder, node, if_true, read_body(self, proto, "else_branch"));
+    } else if (dnn_node_is(node, "Loop")) {
+        dnn_onnx_wire_loop(builder, node, read_body(self, proto, "body"));
+    } else if (dnn_node_is(node, "Scan") && self->opset < FIRST_SCAN_WITHOUT_BATCH) {
+        node->kind = "Scan of opset 8";
+    } else if (dnn_node_is(node, "Scan")) {
+        dnn_onnx_wire_scan(builder, node, read_body(self, proto, "body"));
+    }
+    if (builder->failed)
+        dnn_node_failed(node, builder->error);
+}
+
+static dnn_node **read_nodes(reader *self, const DnnOnnx__Graph *proto)
+{
+    dnn_builder *builder = &self->import->builder;
+    dnn_node **nodes = builder->failed ? NULL
+                                       : dnn_heap_alloc(&self->import->work, proto->n_node,
+                                                        sizeof(dnn_node *), builder->error);
+    for (size_t i = 0; dnn_build_check(builder, nodes != NULL) && nodes && i < proto->n_node; i++)
+        nodes[i] = read_node(self, proto->node[i]);
+    return nodes;
+}
+
+/* They come after the nodes around them, which so have the first pick of names. */
+static void read_all_subgraphs(reader *self, const DnnOnnx__Graph *proto, dnn_node **nodes)
+{
+    for (size_t i = 0; nodes && i < proto->n_node && !self->import->builder.failed; i++)
+        read_subgraphs(self, proto->node[i], nodes[i]);
+}
+
+static dnn_onnx_body read_body(reader *self, const DnnOnnx__Node *owner, const char *attribute)
+{
+    dnn_builder *builder = &self->import->builder;
+    const DnnOnnx__Graph *proto = subgraph_of(owner, attribute);
+    scope *outer = self->scope;
+    scope inner = {.outer = outer, .depth = outer ? outer->depth + 1 : 1};
+    if (!proto)
+        dnn_build_fail(builder, "has no %s", attribute);
+    if (inner.depth > DNN_MAX_NESTING)
+        dnn_build_fail(builder, "subgraphs are nested more than %d deep, which is the limit",
+                       DNN_MAX_NESTING);
+    if (builder->failed || !proto)
+        return (dnn_onnx_body){0};
+    self->scope = &inner;
+    dnn_onnx_body body = {
+        .inputs = dnn_build_alloc(builder, proto->n_input, sizeof(dnn_value *)),
+        .outputs = dnn_build_alloc(builder, proto->n_output, sizeof(dnn_value *)),
+    };
+    for (size_t i = 0; i < proto->n_initializer; i++) {
+        const DnnOnnx__Tensor *tensor = proto->initializer[i];
+        fill_constant(self, tensor, declare(self, or_empty(tensor->name)));
+    }
+    for (size_t i = 0; i < proto->n_input && !builder->failed; i++) {
+        const char *name = or_empty(proto->input[i]->name);
+        const dnn_value *listed = dnn_map_get(&inner.names, name);
+        if (!listed || !listed->constant)
+            body.inputs[body.input_count++] = declare(self, name);
+    }
+    for (size_t i = 0; i < proto->n_node; i++) {
+        for (size_t j = 0; j < proto->node[i]->n_output; j++) {
+            if (*proto->node[i]->output[j])
+                declare(self, proto->node[i]->output[j]);
+        }
+    }
+    read_all_subgraphs(self, proto, read_nodes(self, proto));
+    for (size_t i = 0; i < proto->n_output && !builder->failed; i++)
+        body.outputs[body.output_count++] = look_up(self, or_empty(proto->output[i]->name));
+    self->scope = outer;
+    return body;
 }
 
 static bool check_definitions(const dnn_graph *graph, dnn_error *error)
@@ -197,20 +354,20 @@ static bool check_definitions(const dnn_graph *graph, dnn_error *error)
     return true;
 }
 
-static bool read_graph(dnn_import *import, const DnnOnnx__Graph *proto)
+static bool read_graph(reader *self, const DnnOnnx__Graph *proto)
 {
-    dnn_builder *builder = &import->builder;
-    reader *self = &(reader){.import = import};
+    dnn_builder *builder = &self->import->builder;
     for (size_t i = 0; i < proto->n_initializer; i++) {
         const DnnOnnx__Tensor *tensor = proto->initializer[i];
-        fill_constant(self, tensor, define(builder, or_empty(tensor->name)));
+        fill_constant(self, tensor, define(self, or_empty(tensor->name)));
     }
     for (size_t i = 0; i < proto->n_input; i++)
         read_input(builder, proto->input[i]);
-    for (size_t i = 0; i < proto->n_node && !builder->failed; i++)
-        read_node(self, proto->node[i]);
+    dnn_node **nodes = read_nodes(self, proto);
     for (size_t i = 0; i < proto->n_output; i++)
         dnn_build_mark_output(builder, value_named(builder, or_empty(proto->output[i]->name)));
+    self->main_values = builder->graph->value_count;
+    read_all_subgraphs(self, proto, nodes);
     return !builder->failed && check_definitions(builder->graph, builder->error);
 }
 
@@ -261,8 +418,16 @@ static bool read_model(dnn_import *import)
                                     or_empty(entry->value), error))
             return false;
     }
-    return read_graph(import, model->graph) && dnn_onnx_upgrade(&import->builder, (int)opset) &&
-           widen_halves(import, model->graph);
+    reader self = {.import = import, .opset = (int)opset};
+    if (!read_graph(&self, model->graph) || !dnn_onnx_upgrade(&import->builder, self.opset) ||
+        !widen_halves(import, model->graph))
+        return false;
+    for (int i = 0; i < self.layer_count; i++)
+        dnn_import_name_layer(import, self.layers[i].name, self.layers[i].result);
+    const char *names = dnn_graph_property(import->builder.graph, "names");
+    return !import->builder.failed &&
+           (!names ||
+            dnn_parse_class_names(names, &import->builder.graph->heap, &import->labels, error));
 }
 
 static void list_kinds(dnn_kind_list *list)
@@ -273,6 +438,7 @@ static void list_kinds(dnn_kind_list *list)
         dnn_list_kinds(list, dnn_onnx_upgraded_kinds(i));
     for (int i = 0; dnn_onnx_spelled_kinds(i); i++)
         dnn_list_kinds(list, dnn_onnx_spelled_kinds(i));
+    dnn_list_kinds(list, "If Loop Scan");
 }
 
 const dnn_model_format dnn_onnx_format = {probe, read_model, "onnx", .list = list_kinds};

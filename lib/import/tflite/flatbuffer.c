@@ -69,7 +69,12 @@ static uint64_t locate(dnn_flat_table table, int field)
 
 dnn_flat_table dnn_flat_root(dnn_flat_file *file)
 {
-    return (dnn_flat_table){file, follow(file, 0)};
+    return dnn_flat_root_at(file, 0);
+}
+
+dnn_flat_table dnn_flat_root_at(dnn_flat_file *file, uint64_t position)
+{
+    return (dnn_flat_table){file, follow(file, position)};
 }
 
 int64_t dnn_flat_integer(dnn_flat_table table, int field, dnn_type type, int64_t fallback)
@@ -124,6 +129,15 @@ const char *dnn_flat_string(dnn_flat_table table, int field)
         dnn_build_fail(builder, "damaged: the name at byte %" PRIu64 " is not UTF-8",
                        bytes.position);
     return builder->failed ? "" : text;
+}
+
+bool dnn_flat_string_is(dnn_flat_table table, int field, const char *text)
+{
+    dnn_flat_vector bytes = dnn_flat_numbers(table, field, DNN_UINT8);
+    bool is_same = (size_t)bytes.count == strlen(text);
+    for (int i = 0; is_same && i < bytes.count; i++)
+        is_same = dnn_flat_integer_at(bytes, i) == (uint8_t)text[i];
+    return is_same;
 }
 
 static uint64_t item_position(dnn_flat_vector vector, int64_t index)

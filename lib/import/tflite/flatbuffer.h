@@ -28,6 +28,9 @@ typedef struct dnn_flat_vector {
 
 dnn_flat_table dnn_flat_root(dnn_flat_file *file);
 
+/* Of a flatbuffer inside this one. */
+dnn_flat_table dnn_flat_root_at(dnn_flat_file *file, uint64_t position);
+
 /* Fields are numbered from 0, in the order of the schema; a union takes two numbers. */
 int64_t dnn_flat_integer(dnn_flat_table table, int field, dnn_type type, int64_t fallback);
 float dnn_flat_float(dnn_flat_table table, int field);
@@ -37,6 +40,9 @@ dnn_flat_vector dnn_flat_tables(dnn_flat_table table, int field);
 
 /* Lives in the graph's heap; "" if absent. */
 const char *dnn_flat_string(dnn_flat_table table, int field);
+
+/* Compares without allocating. */
+bool dnn_flat_string_is(dnn_flat_table table, int field, const char *text);
 
 /* An index past the end is a failure. */
 int64_t dnn_flat_integer_at(dnn_flat_vector vector, int64_t index);

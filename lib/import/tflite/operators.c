@@ -195,6 +195,7 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"DEPTH_TO_SPACE", 1, 1, dnn_nhwc_blocks, "DepthToSpace", MOVES, 0, block},
     {"DEQUANTIZE", 1, 1, dnn_tflite_convert, NULL, BY_ITSELF},
     {"DIV", 2, 2, dnn_nhwc_combine, "Div", APPROXIMATE, 1},
+    {"DYNAMIC_UPDATE_SLICE", 3, 3, dnn_nhwc_update_slice, NULL, MOVES},
     {"ELU", 1, 1, dnn_nhwc_unary, "Elu", EXACT},
     {"EMBEDDING_LOOKUP", 2, 2, dnn_tflite_embedding, NULL, EXACT},
     {"EQUAL", 2, 2, dnn_tflite_compare, "Equal", BY_ITSELF},
@@ -298,5 +299,6 @@ void dnn_tflite_list_operators(dnn_kind_list *list)
 {
     for (int i = 0; i < DNN_COUNT(OPERATORS); i++)
         dnn_list_kinds(list, OPERATORS[i].name);
-    dnn_list_kinds(list, "CALL_ONCE " DNN_TFLITE_VARIABLE_OPERATORS);
+    dnn_list_kinds(list,
+                   "CALL_ONCE " DNN_TFLITE_CONTROL_OPERATORS " " DNN_TFLITE_VARIABLE_OPERATORS);
 }

@@ -205,6 +205,17 @@ static dnn_value *reordered(dnn_builder *builder, dnn_value *filters, dnn_order 
                             order);
 }
 
+/* The steps of a loop share them. */
+static dnn_value *hybrid_filters(dnn_tflite *self, const dnn_tflite_tensor *filters)
+{
+    dnn_tflite_tensor *own = self->inputs[1];
+    if (own != filters || !own->is_constant)
+        return scaled_constant(self, filters, true);
+    if (!own->hybrid_filters)
+        own->hybrid_filters = scaled_constant(self, filters, true);
+    return own->hybrid_filters;
+}
+
 void dnn_tflite_weigh(dnn_tflite *self, const dnn_tflite_tensor *input,
                       const dnn_tflite_tensor *filters, dnn_order order,
                       const dnn_tflite_tensor *bias)
@@ -225,7 +236,7 @@ void dnn_tflite_weigh(dnn_tflite *self, const dnn_tflite_tensor *input,
     inputs[0] = dnn_tflite_meaning(self, input, input->stored, input->format);
     if (!is_integer) {
         if (weights->constant && weights->type != DNN_FLOAT32)
-            weights = scaled_constant(self, filters, true);
+            weights = hybrid_filters(self, filters);
         inputs[1] = (dnn_nhwc){reordered(builder, weights, order), false};
         inputs[2] = (dnn_nhwc){offsets, false};
         return;

@@ -11,7 +11,7 @@ enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
 enum { GRAPH_TENSORS, GRAPH_INPUTS, GRAPH_OUTPUTS, GRAPH_OPERATORS };
 enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS, OPERATOR_OPTIONS = 4 };
 enum { CODE_OLD, CODE_CUSTOM, CODE_NEW = 3 };
-enum { SCHEMA_VERSION = 3, CUSTOM = 32, MAX_TENSORS_OF_OPERATOR = 1 << 12 };
+enum { SCHEMA_VERSION = 3, CUSTOM = 32, MAX_TENSORS_OF_OPERATOR = 1 << 12, MAX_WORK = 1 << 21 };
 
 static bool probe(const dnn_import *import)
 {
@@ -27,14 +27,29 @@ static void make_input(dnn_tflite *self, dnn_tflite_tensor *tensor, dnn_shape sh
 }
 
 /* Codes from 127 on have a wider field; old files have only the narrow one. */
-static const char *read_operator_name(dnn_tflite *self, dnn_flat_vector codes)
+const char *dnn_tflite_kind_of(dnn_tflite *self, dnn_flat_table op)
 {
     dnn_flat_table entry =
-        dnn_flat_table_at(codes, dnn_flat_integer(self->table, OPERATOR_CODE, DNN_UINT32, 0));
+        dnn_flat_table_at(self->codes, dnn_flat_integer(op, OPERATOR_CODE, DNN_UINT32, 0));
     int code = dnn_max((int)dnn_flat_integer(entry, CODE_OLD, DNN_INT8, 0),
                        (int)dnn_flat_integer(entry, CODE_NEW, DNN_INT32, 0));
     return code == CUSTOM ? dnn_flat_string(entry, CODE_CUSTOM)
                           : dnn_tflite_operator_name(code, self->layer.builder);
+}
+
+dnn_flat_table dnn_tflite_options_of(dnn_flat_table op)
+{
+    return dnn_flat_child(op, OPERATOR_OPTIONS);
+}
+
+bool dnn_tflite_spend(dnn_tflite *self, int count)
+{
+    self->calls->work += count;
+    if (self->calls->work > MAX_WORK)
+        dnn_build_fail(self->layer.builder,
+                       "unrolled, it has more than %d operators and tensors, which is the limit",
+                       MAX_WORK);
+    return !self->layer.builder->failed;
 }
 
 /* An index of -1 is an absent input. */
@@ -44,7 +59,7 @@ static dnn_tflite_tensor **read_tensors(dnn_tflite *self, dnn_flat_vector indice
     dnn_builder *builder = self->layer.builder;
     if (indices.count > MAX_TENSORS_OF_OPERATOR)
         dnn_build_fail(builder, "a list of %d tensors is not supported", indices.count);
-    if (builder->failed)
+    if (!dnn_tflite_spend(self, self->depth > 0 ? 1 + indices.count : 0))
         return NULL;
     dnn_tflite_tensor **tensors =
         dnn_heap_alloc(&self->import->work, (size_t)dnn_max(indices.count, 4),
@@ -54,6 +69,30 @@ static dnn_tflite_tensor **read_tensors(dnn_tflite *self, dnn_flat_vector indice
         tensors[i] = index == -1 && may_be_absent ? NULL : dnn_tflite_tensor_at(self, index);
     }
     return dnn_build_check(builder, tensors != NULL) ? tensors : NULL;
+}
+
+dnn_tflite_tensor **dnn_tflite_subgraph_inputs(dnn_tflite *self, dnn_flat_table graph, int *count)
+{
+    dnn_flat_vector indices = dnn_flat_numbers(graph, GRAPH_INPUTS, DNN_INT32);
+    *count = indices.count;
+    return read_tensors(self, indices, false);
+}
+
+dnn_tflite_tensor **dnn_tflite_subgraph_outputs(dnn_tflite *self, dnn_flat_table graph, int *count)
+{
+    dnn_flat_vector indices = dnn_flat_numbers(graph, GRAPH_OUTPUTS, DNN_INT32);
+    *count = indices.count;
+    return read_tensors(self, indices, false);
+}
+
+dnn_flat_vector dnn_tflite_subgraph_tensors(dnn_flat_table graph)
+{
+    return dnn_flat_tables(graph, GRAPH_TENSORS);
+}
+
+dnn_flat_vector dnn_tflite_subgraph_operators(dnn_flat_table graph)
+{
+    return dnn_flat_tables(graph, GRAPH_OPERATORS);
 }
 
 static void check_tensors(dnn_tflite *self, const dnn_tflite_operator *op)
@@ -81,6 +120,10 @@ static void check_tensors(dnn_tflite *self, const dnn_tflite_operator *op)
 static void build_operator(dnn_tflite *self, const char *kind)
 {
     dnn_nhwc_layer *layer = &self->layer;
+    if (dnn_text_lists(DNN_TFLITE_CONTROL_OPERATORS, kind)) {
+        dnn_tflite_control(self, kind);
+        return;
+    }
     const dnn_tflite_operator *op = dnn_tflite_operator_named(kind);
     for (int i = 0; i < layer->input_count; i++) {
         const dnn_tflite_tensor *input = self->inputs[i];
@@ -98,10 +141,8 @@ static void build_operator(dnn_tflite *self, const char *kind)
         dnn_tflite_apply(self, op);
 }
 
-static bool read_operator(dnn_tflite *self, dnn_flat_vector codes);
-
 /* The subgraph that gives the variables their first values. */
-static bool run_once(dnn_tflite *self, dnn_flat_vector codes)
+static bool run_once(dnn_tflite *self)
 {
     dnn_builder *builder = self->layer.builder;
     if (self->initializes || self->has_initialized)
@@ -114,40 +155,36 @@ static bool run_once(dnn_tflite *self, dnn_flat_vector codes)
     once.tensor_tables = dnn_flat_tables(graph, GRAPH_TENSORS);
     once.tensors = dnn_heap_alloc(&self->import->work, once.tensor_tables.count,
                                   sizeof *once.tensors, builder->error);
-    dnn_flat_vector operators = dnn_flat_tables(graph, GRAPH_OPERATORS);
-    bool ok = once.tensors && !builder->failed;
-    for (int i = 0; ok && i < operators.count; i++) {
-        once.table = dnn_flat_table_at(operators, i);
-        ok = read_operator(&once, codes);
-    }
-    return ok;
+    return once.tensors && dnn_tflite_read_operators(&once, graph);
 }
 
-static bool read_operator(dnn_tflite *self, dnn_flat_vector codes)
+static bool read_operator(dnn_tflite *self)
 {
     dnn_builder *builder = self->layer.builder;
-    const char *kind = read_operator_name(self, codes);
+    const char *kind = dnn_tflite_kind_of(self, self->table);
     dnn_flat_vector inputs = dnn_flat_numbers(self->table, OPERATOR_INPUTS, DNN_INT32);
     dnn_flat_vector outputs = dnn_flat_numbers(self->table, OPERATOR_OUTPUTS, DNN_INT32);
-    self->options = dnn_flat_child(self->table, OPERATOR_OPTIONS);
+    self->options = dnn_tflite_options_of(self->table);
     self->inputs = read_tensors(self, inputs, true);
     self->outputs = read_tensors(self, outputs, false);
     if (!self->inputs || !self->outputs || builder->failed)
         return false;
     if (strcmp(kind, "CALL_ONCE") == 0)
-        return run_once(self, codes);
+        return run_once(self);
     if (dnn_text_lists(DNN_TFLITE_VARIABLE_OPERATORS, kind)) {
         dnn_tflite_use_variable(self, kind, inputs.count, outputs.count);
         return !builder->failed || dnn_fail_at(builder->error, "%s", kind);
     }
+    if (outputs.count == 0 && dnn_text_lists(DNN_TFLITE_CONTROL_OPERATORS, kind))
+        return dnn_fail(builder->error, "%s without outputs is not supported", kind);
     if (outputs.count == 0) /* it fills a table, say, and what reads that is refused */
         return true;
     const char *name = self->outputs[0]->name;
     if (dnn_nhwc_start(&self->layer, name, inputs.count, outputs.count, &self->import->work))
         build_operator(self, kind);
-    for (int i = 0; i < outputs.count && !builder->failed; i++) {
+    for (int i = 0; i < outputs.count && self->depth == 0 && !builder->failed; i++) {
         dnn_tflite_tensor *output = self->outputs[i];
-        bool is_known = output->stored.value->type != DNN_NO_TYPE;
+        bool is_known = output->stored.value && output->stored.value->type != DNN_NO_TYPE;
         if (dnn_nhwc_is_cut_from(self->import, output->name))
             make_input(self, output,
                        is_known ? dnn_nhwc_shape(output->stored) : dnn_tflite_shape(self, output),
@@ -156,7 +193,18 @@ static bool read_operator(dnn_tflite *self, dnn_flat_vector codes)
     return !builder->failed || dnn_fail_at(builder->error, "layer '%s' (%s)", name, kind);
 }
 
-static void read_outputs(dnn_tflite *self, dnn_flat_vector indices)
+bool dnn_tflite_read_operators(dnn_tflite *self, dnn_flat_table graph)
+{
+    dnn_flat_vector operators = dnn_tflite_subgraph_operators(graph);
+    for (int i = 0; i < operators.count; i++) {
+        self->table = dnn_flat_table_at(operators, i);
+        if (!read_operator(self))
+            return false;
+    }
+    return !self->layer.builder->failed;
+}
+
+static void read_outputs(dnn_tflite *self, dnn_flat_table graph)
 {
     dnn_builder *builder = self->layer.builder;
     for (int i = 0; i < self->tensor_tables.count; i++) {
@@ -166,8 +214,9 @@ static void read_outputs(dnn_tflite *self, dnn_flat_vector indices)
     }
     if (self->import->options->to_count > 0)
         return;
-    dnn_tflite_tensor **outputs = read_tensors(self, indices, false);
-    for (int i = 0; outputs && i < indices.count; i++) {
+    int count;
+    dnn_tflite_tensor **outputs = dnn_tflite_subgraph_outputs(self, graph, &count);
+    for (int i = 0; outputs && i < count; i++) {
         if (!outputs[i]->stored.value)
             dnn_build_fail(builder, "no layer writes the output '%s'", outputs[i]->name);
         dnn_build_mark_output(builder,
@@ -194,6 +243,8 @@ static bool read_model(dnn_import *import)
         .buffers = dnn_flat_tables(model, MODEL_BUFFERS),
         .tensor_tables = dnn_flat_tables(graph, GRAPH_TENSORS),
         .subgraphs = dnn_flat_tables(model, MODEL_SUBGRAPHS),
+        .codes = dnn_flat_tables(model, MODEL_CODES),
+        .calls = &(dnn_tflite_calls){0},
         .variables = &variables,
     };
     if (builder->failed)
@@ -203,18 +254,15 @@ static bool read_model(dnn_import *import)
     if (!self.tensors)
         return false;
 
-    dnn_flat_vector indices = dnn_flat_numbers(graph, GRAPH_INPUTS, DNN_INT32);
-    dnn_tflite_tensor **inputs = read_tensors(&self, indices, false);
-    for (int i = 0; inputs && i < indices.count; i++)
+    dnn_tflite_read_signature(&self, model, graph);
+    int count;
+    dnn_tflite_tensor **inputs = dnn_tflite_subgraph_inputs(&self, graph, &count);
+    for (int i = 0; inputs && i < count; i++)
         make_input(&self, inputs[i], dnn_tflite_shape(&self, inputs[i]), i);
-    dnn_flat_vector codes = dnn_flat_tables(model, MODEL_CODES);
-    dnn_flat_vector operators = dnn_flat_tables(graph, GRAPH_OPERATORS);
-    for (int i = 0; i < operators.count; i++) {
-        self.table = dnn_flat_table_at(operators, i);
-        if (!read_operator(&self, codes))
-            return false;
-    }
-    read_outputs(&self, dnn_flat_numbers(graph, GRAPH_OUTPUTS, DNN_INT32));
+    if (!dnn_tflite_read_operators(&self, graph))
+        return false;
+    read_outputs(&self, graph);
+    dnn_tflite_read_metadata(&self, model, graph);
     dnn_tflite_keep_variables(&self);
     return !builder->failed &&
            (!self.has_integers ||

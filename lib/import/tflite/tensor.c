@@ -101,7 +101,10 @@ dnn_tflite_tensor *dnn_tflite_tensor_at(dnn_tflite *self, int64_t index)
     if (dnn_flat_integer(table, EXTERNAL_BUFFER, DNN_UINT32, 0) != 0)
         dnn_build_fail(builder, "tensor '%s' lies in another file, which is not supported",
                        tensor->name);
+    if (self->depth > 0 && dnn_flat_integer(table, IS_VARIABLE, DNN_UINT8, 0) != 0)
+        dnn_build_fail(builder, "the state '%s' inside a subgraph is not supported", tensor->name);
     read_constant(self, tensor, type == INT4_CODE);
+    tensor->is_constant = tensor->stored.value != NULL;
     tensor->quantization = dnn_flat_child(table, QUANTIZATION);
     tensor->format = dnn_tflite_read_format(self, tensor);
     return builder->failed ? NULL : tensor;

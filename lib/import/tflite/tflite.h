@@ -25,14 +25,26 @@ typedef struct dnn_tflite_tensor {
     dnn_nhwc stored; /* in its own type; no value until it is written, or found to be a constant */
     dnn_nhwc real;   /* what a quantized one means, unless it is a constant */
     struct dnn_tflite_variable *variable; /* that it is the handle of */
+    bool is_constant;                     /* the file has its elements */
+    dnn_value *hybrid_filters;            /* such a one as floats, once a layer has needed them */
 } dnn_tflite_tensor;
+
+/* What all calls of subgraphs share. */
+typedef struct dnn_tflite_calls {
+    struct dnn_tflite_subgraph *subgraphs;
+    int steps, surveys;
+    int64_t work; /* operators and tensors that have been read */
+} dnn_tflite_calls;
 
 typedef struct dnn_tflite {
     dnn_nhwc_layer layer; /* first, so that TFLite's own rules can find the rest */
     dnn_import *import;
     dnn_flat_vector buffers, tensor_tables;
     dnn_tflite_tensor *tensors;
-    dnn_flat_vector subgraphs;
+    dnn_flat_vector subgraphs, codes;
+    dnn_tflite_calls *calls;
+    int depth;           /* of IF and WHILE around this subgraph */
+    bool is_conditional; /* it is a branch on data, so its results may be thrown away */
     struct dnn_tflite_variable **variables; /* the head of a list that all subgraphs share */
     bool has_initialized;
     bool initializes; /* this subgraph runs once, before the first pass */
@@ -100,6 +112,30 @@ const char *dnn_tflite_operator_name(int64_t code, dnn_builder *builder);
 const dnn_tflite_operator *dnn_tflite_operator_named(const char *name);
 
 void dnn_tflite_list_operators(dnn_kind_list *list);
+
+/* The parts of a subgraph. The first two are NULL after a failure. */
+dnn_tflite_tensor **dnn_tflite_subgraph_inputs(dnn_tflite *self, dnn_flat_table graph, int *count);
+dnn_tflite_tensor **dnn_tflite_subgraph_outputs(dnn_tflite *self, dnn_flat_table graph, int *count);
+dnn_flat_vector dnn_tflite_subgraph_tensors(dnn_flat_table graph);
+dnn_flat_vector dnn_tflite_subgraph_operators(dnn_flat_table graph);
+
+const char *dnn_tflite_kind_of(dnn_tflite *self, dnn_flat_table op);
+dnn_flat_table dnn_tflite_options_of(dnn_flat_table op);
+
+bool dnn_tflite_read_operators(dnn_tflite *self, dnn_flat_table graph);
+
+/* Counts operators and tensors as they are read, and fails past a limit. */
+bool dnn_tflite_spend(dnn_tflite *self, int count);
+
+#define DNN_TFLITE_CONTROL_OPERATORS "IF WHILE"
+
+/* Builds the operator at hand, which is one of those. */
+void dnn_tflite_control(dnn_tflite *self, const char *kind);
+
+/* Before the inputs are made: tensors take those of the signature's names that the options use. */
+void dnn_tflite_read_signature(dnn_tflite *self, dnn_flat_table model, dnn_flat_table graph);
+
+void dnn_tflite_read_metadata(dnn_tflite *self, dnn_flat_table model, dnn_flat_table graph);
 
 #define DNN_TFLITE_VARIABLE_OPERATORS "ASSIGN_VARIABLE READ_VARIABLE VAR_HANDLE"
 

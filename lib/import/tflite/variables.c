@@ -113,6 +113,8 @@ static void assign_variable(dnn_tflite *self, variable *var, const dnn_tflite_te
     dnn_builder *builder = self->layer.builder;
     if (!input || !input->stored.value)
         dnn_build_fail(builder, "the new value of '%s' is missing", var->name);
+    else if (self->is_conditional)
+        dnn_build_fail(builder, "assigning '%s' in a branch on data is not supported", var->name);
     else if (!self->initializes)
         var->assigned = input->stored;
     else if (input->stored.value->constant)

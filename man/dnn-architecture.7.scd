@@ -119,7 +119,9 @@ planner and the quantizer know nothing of it:
   *dnn-operators*(7) lists it.
 
 It then runs on the CPU, and on the host for OpenCL; dnn-emit refuses it by name.
-An operator that is a composition of others needs no family, only a rule.
+An operator that is a composition of others needs no family, only a rule. A family
+whose inputs can hold values without a right result, such as indices, has a _check_
+that backends call before each step, since a kernel cannot fail.
 
 # ADDING OTHER THINGS
 

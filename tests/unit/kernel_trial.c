@@ -89,6 +89,8 @@ void trial_fill_inputs(trial *self)
             for (int c = 0; c < tensor->channels; c++) {
                 if (tensor->type == DNN_FLOAT32)
                     ((float *)pixel)[c] = self->input_range * trial_real(self);
+                else if (!dnn_type_is_quantized(tensor->type))
+                    dnn_element_set_integer(tensor->type, pixel, c, trial_between(self, -1, 1));
                 else
                     dnn_level_set(tensor->type, pixel, c, trial_level(self, tensor->type));
             }

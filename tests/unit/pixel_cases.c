@@ -6,6 +6,8 @@
 #include "ops/move.h"
 #include "ops/normalize.h"
 #include "ops/pool.h"
+#include "ops/typed.h"
+#include "ops/where.h"
 #include "unit.h"
 
 static void add_like_tensors(trial *self, const dnn_family *family, int most_channels)
@@ -31,6 +33,45 @@ void unary_case(trial *self)
     *dnn_unary_of(self->op) = functions[(self->seed + 9) % DNN_COUNT(functions)];
     self->input_range = self->seed < DNN_COUNT(functions) ? 6 : 80;
     trial_add_activation(self);
+}
+
+/* An input that is repeated along some of the output's axes. */
+static dnn_tensor *repeated_tensor(trial *self)
+{
+    const dnn_tensor *output = self->op->outputs[0];
+    int rows = trial_size(self, 0, 1, 1) ? output->rows : 1;
+    int width = trial_size(self, 0, 1, 1) ? output->width : 1;
+    return trial_tensor(self, rows, width, trial_size(self, 0, 1, 1) ? output->channels : 1);
+}
+
+void compare_case(trial *self)
+{
+    static const dnn_binary tests[] = {DNN_BINARY_EQUAL, DNN_BINARY_GREATER,
+                                       DNN_BINARY_GREATER_OR_EQUAL, DNN_BINARY_LESS,
+                                       DNN_BINARY_LESS_OR_EQUAL};
+    add_like_tensors(self, &dnn_function_family, 150);
+    dnn_op *op = self->op;
+    dnn_function_of(op)->binary = tests[self->seed % DNN_COUNT(tests)];
+    op->inputs[1] = op->inputs[0];
+    op->inputs[trial_between(self, 0, 1)] = repeated_tensor(self);
+    op->inputs[0]->type = op->inputs[1]->type = self->seed % 2 ? DNN_INT32 : DNN_FLOAT32;
+    op->outputs[0]->type = DNN_BOOL;
+    if (!self->is_large)
+        self->input_range = 0x1p-148F; /* holds so few floats that some are equal */
+}
+
+void mask_case(trial *self)
+{
+    add_like_tensors(self, &dnn_function_family, 150);
+    self->op->inputs[0]->type = DNN_BOOL;
+}
+
+void where_case(trial *self)
+{
+    add_like_tensors(self, &dnn_where_family, 40);
+    for (int i = 0; i < DNN_WHERE_INPUTS; i++)
+        self->op->inputs[i] = repeated_tensor(self);
+    self->op->inputs[DNN_WHERE_CONDITION]->type = DNN_BOOL;
 }
 
 void lrn_case(trial *self)

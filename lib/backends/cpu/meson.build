@@ -24,6 +24,7 @@ float_sources = files(
   'f32/dense.c',
   'f32/depthwise.c',
   'f32/interpolate.c',
+  'f32/mask.c',
   'f32/matmul.c',
   'f32/move.c',
   'f32/normalize.c',

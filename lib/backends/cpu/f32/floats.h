@@ -12,6 +12,8 @@ extern const dnn_kernel DNN_PER_ISA(dnn_conv_float), DNN_PER_ISA(dnn_dense_float
     DNN_PER_ISA(dnn_lrn_float), DNN_PER_ISA(dnn_softmax_float), DNN_PER_ISA(dnn_interpolate_float),
     DNN_PER_ISA(dnn_gather_any), DNN_PER_ISA(dnn_copy_any), DNN_PER_ISA(dnn_transpose_any),
     DNN_PER_ISA(dnn_recurrent_float);
+extern const dnn_kernel DNN_PER_ISA(dnn_compare_words), DNN_PER_ISA(dnn_mask_to_float),
+    DNN_PER_ISA(dnn_where_float);
 
 static inline float *float_pixel(const dnn_view *view, int row, int column)
 {

@@ -363,6 +363,8 @@ def test_samples_look_up_a_table_one_at_a_time():
     np.save("input.npy", tokens)
     ours = arrays_of("dnn-run model.onnx input.npy --smallest")
     assert_same(ours, run_onnxruntime_on_each("model.onnx", tokens))
+    layers = json_of("dnn-plan model.onnx --smallest --json")["layers"]
+    assert next(layer["steps"] for layer in layers if layer["operation"] == "take") == 1
 
 
 def test_samples_stay_together_if_their_number_is_computed_with():

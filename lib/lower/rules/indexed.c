@@ -42,8 +42,14 @@ static dnn_match lower_take(dnn_lowering *self, const dnn_node *node)
     dnn_order order = is_image ? dnn_order_image(4) : dnn_order_plain();
     indexing->data = dnn_layout_transposed(&indexing->data, order);
     indexing->indices = dnn_layout_transposed(&indexing->indices, order);
-    op->outputs[0] = dnn_new_tensor(self, result->name, op->inputs[0]->type, &result->shape,
-                                    dnn_arrange(self, &result->shape, order));
+    dnn_arrangement arrangement = dnn_arrange(self, &result->shape, order);
+    /* Streaming reads a whole table for each step, so one that outweighs the result gets one. */
+    if (inputs[0]->constant && op->inputs[0]->channels > dnn_shape_count(&result->shape)) {
+        arrangement.first_width_axis = 0;
+        arrangement.is_turned = false;
+    }
+    op->outputs[0] =
+        dnn_new_tensor(self, result->name, op->inputs[0]->type, &result->shape, arrangement);
     dnn_bind(self, result, op->outputs[0], &result->shape, order);
     dnn_operand_of(self, result)->format = format;
     return dnn_done_if(op->outputs[0] && dnn_append_op(self, op));

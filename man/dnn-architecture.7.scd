@@ -125,6 +125,10 @@ that backends call before each step, since a kernel cannot fail.
 
 # ADDING OTHER THINGS
 
+*An operator that others can express*
+	Give its row a recipe, as in lib/graph/composite/attention.c. The recipe builds
+	it from other operators once the shapes are known, and is its shape rule too.
+
 *A tuned kernel*
 	Add it to lib/backends/cpu/f32/ or int/, and to table.c there. It is written
 	once over simd/simd.h. What it accepts must not depend on the instruction set.

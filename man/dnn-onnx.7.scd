@@ -28,7 +28,7 @@ express is refused, with the layer and the opset that it needs:
 |  18
 :  Resize with antialiasing; the Bitwise operators; a scatter that reduces by max or min
 |  16
-:  a scatter that adds or multiplies
+:  GridSample; a scatter that adds or multiplies
 |  14
 :  Trilu
 
@@ -44,8 +44,9 @@ or from the first input, and *dnn-fold* leaves them open if it has neither. Shap
 arithmetic is worked out on load. Inputs that decide a shape, and pads, axes and
 quantization scales, must be constants by then.
 
-Convolutions and pools are 1-D or 2-D. A pool in ceil mode drops a window that
-would start in the end padding, in every opset.
+Convolutions and pools have one to three axes. A pool in ceil mode drops a window
+that would start in the end padding, in every opset. GridSample takes 2-D images,
+and holds a whole image while it reads it.
 
 The weights of Conv, ConvTranspose, Gemm and MatMul may be computed, and MatMul
 takes stacks of matrices. These run by a slower path, in floats or in integers.
@@ -78,6 +79,21 @@ limits. A model cannot be cut inside a loop.
 
 The property "names" that Ultralytics writes becomes the model's labels, unless a
 lone output holds scores for another number of classes.
+
+# COMPOSITE OPERATORS
+
+Attention, Einsum, RMSNormalization, and 3-D convolutions and pools are built from
+other operators as the model is read. They are quantized, planned and written in
+that form, and their parts are named _LAYER_/MatMul and so on. All but
+RMSNormalization need the sizes of their inputs, so give *--shape* where those are
+open.
+
+Attention takes masks, grouped heads, a soft cap and past keys. Its output of
+scores, nonpad_kv_seqlen, sliding windows and a mask with fewer columns than keys
+are refused. Einsum multiplies its operands from left to right.
+
+A 3-D convolution becomes one 2-D convolution, whose input holds a copy of each
+slice for each tap along the depth. A 3-D MaxPool cannot give its indices.
 
 # TYPES AND INDICES
 
@@ -181,7 +197,7 @@ are taken apart; *dnn-operators*(7) lists them. Its NCHWc layout is refused.
 
 ONNX 1.12's conformance cases (node, pytorch-converted and pytorch-operator, from
 Debian's libonnx-testdata) are run as *dnn-run* model.onnx input_0.pb ... by
-tests/tools/test_onnx_conformance.py. 433 of the 1049 pass, and each of the
+tests/tools/test_onnx_conformance.py. 715 of the 1049 pass, and each of the
 others is refused by name.
 
 *scripts/test -m slow* tests/tools/test_onnx_exports.py exports ResNet-18 and

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "graph/builder.h"
+#include "graph/composite/composite.h"
 #include "graph/control.h"
 #include "graph/operator.h"
 
@@ -95,6 +96,8 @@ bool dnn_node_infer(dnn_graph *graph, dnn_node *node, dnn_error *error)
         node->outputs[i]->constant = NULL;
         node->outputs[i]->depends_on_shape = false;
     }
+    if (dnn_node_is_composite(node))
+        return dnn_infer_composite(node, error);
     if (node->op->infer && !node->op->infer(node, error))
         return false;
     for (int i = 0; i < node->output_count; i++) {

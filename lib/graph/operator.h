@@ -57,6 +57,8 @@ typedef enum dnn_trait {
     DNN_TAKES_BIAS = 1 << 12, /* as its third input */
 } dnn_trait;
 
+struct dnn_recipe;
+
 /* All functions are optional. */
 struct dnn_operator {
     const char *name;
@@ -77,6 +79,10 @@ struct dnn_operator {
      * this axis of this input, and on no other; or -1. Element-wise operators, selections,
      * reductions, joins and products need none. */
     int (*follow_axis)(const dnn_node *node, int input, int axis, int output);
+    /* Builds the node from others if its first input has that rank or more, in place of `infer`:
+     * see graph/composite/composite.h. */
+    void (*recipe)(struct dnn_recipe *recipe);
+    int recipe_from_rank;
     dnn_role role;
     unsigned traits;                               /* of every node */
     unsigned (*more_traits)(const dnn_node *node); /* by its attributes and constants */
@@ -162,6 +168,10 @@ static inline bool dnn_sizes_agree(int64_t a, int64_t b)
 
 /* Convolutions and pools, global ones too. A 1-D window has a y axis of size 1. */
 bool dnn_node_window(const dnn_node *node, dnn_window *window, dnn_error *error);
+
+/* The same over a volume: the window's first axis, and the result's shape. */
+bool dnn_node_depth_window(const dnn_node *node, dnn_window_axis *depth, dnn_shape *output,
+                           dnn_error *error);
 
 /* Whether it is a convolution or dense layer with one constant filter and bias per channel. */
 bool dnn_node_has_fixed_filters(const dnn_node *node);

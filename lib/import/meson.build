@@ -65,6 +65,7 @@ sources += files(
   'tflite/tensor.c',
   'tflite/values.c',
   'tflite/variables.c',
+  'tflite/volume.c',
   'torch/containers.c',
   'torch/fields.c',
   'torch/file.c',

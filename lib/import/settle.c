@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "graph/composite/composite.h"
 #include "graph/gains.h"
 #include "graph/metadata.h"
 #include "graph/node.h"
@@ -204,6 +205,6 @@ bool dnn_settle(const dnn_import *import, dnn_run_test *can_run)
      * So both come first, though missing operators are the first thing to report. */
     dnn_cut_trial trial = {.can_run = can_run, .named_values = graph->value_count};
     bool ok = settle_shapes(import, error) && dnn_graph_infer(graph, error);
-    return dnn_check_support(graph, trial, error) && ok && check_outputs(graph, error) &&
-           dnn_check_state(graph, error);
+    return dnn_check_support(graph, trial, error) && ok && dnn_expand_composites(graph, error) &&
+           check_outputs(graph, error) && dnn_check_state(graph, error);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "graph/composite/composite.h"
 #include "graph/control.h"
 #include "graph/copy.h"
 #include "graph/operator.h"
@@ -188,7 +189,8 @@ static bool try_cut(survey *self, dnn_error *error)
         ok = false;
         error->code = is_fixed ? error->code : DNN_ERROR_OPEN_SHAPE;
     }
-    ok = ok && (!is_fixed || self->trial.can_run(&copy, error));
+    ok = ok &&
+         (!is_fixed || (dnn_expand_composites(&copy, error) && self->trial.can_run(&copy, error)));
     dnn_graph_release(&copy);
     return ok;
 }

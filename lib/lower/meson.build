@@ -19,6 +19,7 @@ sources += files(
   'rules/conv.c',
   'rules/elementwise.c',
   'rules/gather.c',
+  'rules/grid_sample.c',
   'rules/indexed.c',
   'rules/matmul.c',
   'rules/move.c',

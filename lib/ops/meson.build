@@ -4,6 +4,7 @@ sources += files(
   'conv.c',
   'elementwise.c',
   'float_blend.c',
+  'grid_sample.c',
   'indexed.c',
   'integer_lstm.c',
   'integer_softmax.c',

@@ -221,7 +221,43 @@ static const dnn_data *evaluate_shape(const dnn_node *node, int output, dnn_heap
     return dnn_data_in_memory(heap, DNN_INT64, count, sizes, error);
 }
 
+static bool infer_grid_sample(const dnn_node *node, dnn_error *error)
+{
+    const dnn_shape *image = &node->inputs[0]->shape;
+    const dnn_shape *grid = &node->inputs[1]->shape;
+    const char *mode = dnn_node_string(node, "mode", "linear");
+    const char *margin = dnn_node_string(node, "padding_mode", "zeros");
+    if (!dnn_text_lists("nearest linear cubic", mode))
+        return dnn_fail(error, "mode '%s' is not supported", mode);
+    if (!dnn_text_lists("zeros border reflection", margin))
+        return dnn_fail(error, "padding_mode '%s' is not supported", margin);
+    if (image->rank != 4 || !dnn_type_is_float(node->inputs[0]->type) ||
+        dnn_shape_count(image) == 0)
+        return dnn_fail(error, "only 2-D images of floats are supported, not %s of shape %s",
+                        dnn_type_name(node->inputs[0]->type), dnn_shape_format(image).text);
+    if (grid->rank != 4 || !dnn_sizes_agree(grid->dims[0], image->dims[0]) ||
+        !dnn_sizes_agree(grid->dims[3], 2))
+        return dnn_fail(error, "a grid of shape %s does not fit an image of %s",
+                        dnn_shape_format(grid).text, dnn_shape_format(image).text);
+    node->outputs[0]->shape.dims[2] = grid->dims[1];
+    node->outputs[0]->shape.dims[3] = grid->dims[2];
+    return true;
+}
+
+static bool has_constant_input(const dnn_node *node)
+{
+    return node->inputs[0]->constant || node->inputs[1]->constant;
+}
+
 const dnn_operator dnn_index_operators[] = {
+    {
+        .name = "GridSample",
+        .min_inputs = 2,
+        .max_inputs = 2,
+        .attributes = "align_corners:i mode:s padding_mode:s",
+        .infer = infer_grid_sample,
+        .mixes_samples = has_constant_input,
+    },
     {
         .name = "Concat",
         .min_inputs = 1,

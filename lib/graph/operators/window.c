@@ -4,10 +4,13 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "graph/composite/composite.h"
 #include "graph/operator.h"
 
 /* Keeps all position arithmetic within an int. */
 enum { MAX_EXTENT = 1 << 28 };
+
+enum { DEPTH, HEIGHT, WIDTH, AXES };
 
 static bool is_transposed(const dnn_node *node)
 {
@@ -111,21 +114,22 @@ static bool spread(const dnn_node *node, const char *rule, int index, int64_t in
     return *output > 0 || dnn_fail(error, "the padding leaves no output");
 }
 
-static bool resolve(const dnn_node *node, dnn_window *window, dnn_shape *output, dnn_error *error)
+static bool resolve(const dnn_node *node, dnn_window_axis axes[AXES], dnn_shape *output,
+                    dnn_error *error)
 {
     const dnn_shape *input = &node->inputs[0]->shape;
     const char *rule = dnn_node_string(node, "auto_pad", "NOTSET");
-    if (input->rank != 3 && input->rank != 4)
-        return dnn_fail(error,
-                        "an input of shape %s is not supported: only 1-D and 2-D windows are",
+    if (input->rank < 3 || input->rank > 2 + AXES)
+        return dnn_fail(error, "an input of shape %s is not supported: windows have 1 to 3 axes",
                         dnn_shape_format(input).text);
     if (!dnn_text_lists("NOTSET VALID SAME_UPPER SAME_LOWER", rule))
         return dnn_fail(error, "auto_pad '%s' is not supported", rule);
-    *window = dnn_window_of_size(1, 1);
+    for (int i = 0; i < AXES; i++)
+        axes[i] = dnn_window_of_size(1, 1).x;
     *output = *input;
     int count = input->rank - 2;
     for (int index = 0; index < count; index++) {
-        dnn_window_axis *axis = index == count - 1 ? &window->x : &window->y;
+        dnn_window_axis *axis = &axes[AXES - count + index];
         int64_t size = input->dims[2 + index];
         int64_t *result = &output->dims[2 + index];
         if (size == DNN_OPEN && is_global(node)) {
@@ -150,14 +154,18 @@ static bool resolve(const dnn_node *node, dnn_window *window, dnn_shape *output,
 
 bool dnn_node_window(const dnn_node *node, dnn_window *window, dnn_error *error)
 {
+    dnn_window_axis axes[AXES];
     dnn_shape output;
-    return resolve(node, window, &output, error);
+    if (!resolve(node, axes, &output, error))
+        return false;
+    *window = (dnn_window){.y = axes[HEIGHT], .x = axes[WIDTH]};
+    return true;
 }
 
 static bool infer_pool(const dnn_node *node, dnn_error *error)
 {
-    dnn_window window;
-    if (!resolve(node, &window, &node->outputs[0]->shape, error))
+    dnn_window_axis axes[AXES];
+    if (!resolve(node, axes, &node->outputs[0]->shape, error))
         return false;
     if (node->output_count > 1) {
         node->outputs[1]->type = DNN_INT64;
@@ -190,8 +198,21 @@ static bool infer_conv(const dnn_node *node, dnn_error *error)
     return true;
 }
 
+bool dnn_node_depth_window(const dnn_node *node, dnn_window_axis *depth, dnn_shape *output,
+                           dnn_error *error)
+{
+    dnn_window_axis axes[AXES];
+    if (!node->op->infer(node, error) || !resolve(node, axes, output, error))
+        return false;
+    *depth = axes[DEPTH];
+    *output = node->outputs[0]->shape;
+    return true;
+}
+
 static bool infer_unpool(const dnn_node *node, dnn_error *error)
 {
+    if (node->inputs[0]->shape.rank == 2 + AXES)
+        return dnn_fail(error, "unpooling a volume is not supported");
     if (!infer_pool(node, error))
         return false;
     /* The size may come from the shape of a tensor that is still open. */
@@ -209,6 +230,7 @@ static bool infer_unpool(const dnn_node *node, dnn_error *error)
            dnn_shape_from(&node->outputs[0]->shape, size.items, size.count, error);
 }
 
+#define VOLUMES(recipe_) .recipe = (recipe_), .recipe_from_rank = 2 + AXES
 #define WINDOW "auto_pad:s dilations:I kernel_shape:I pads:I strides:I "
 
 enum { POOLS = DNN_KEEPS_SIGN | DNN_PASSES_GAINS | DNN_KEEPS_SAMPLES_APART };
@@ -220,6 +242,7 @@ const dnn_operator dnn_window_operators[] = {
         .max_inputs = 1,
         .attributes = WINDOW "ceil_mode:i count_include_pad:i",
         .infer = infer_pool,
+        VOLUMES(dnn_pool_volume),
         .role = DNN_ROLE_AVERAGE_POOL,
         .traits = POOLS | DNN_AVERAGES,
     },
@@ -229,6 +252,7 @@ const dnn_operator dnn_window_operators[] = {
         .max_inputs = 3,
         .attributes = WINDOW "group:i",
         .infer = infer_conv,
+        VOLUMES(dnn_convolve_volume),
         .mixes_samples = dnn_has_varying_weights,
         .role = DNN_ROLE_CONVOLUTION,
         .traits = DNN_TAKES_BIAS,
@@ -239,6 +263,7 @@ const dnn_operator dnn_window_operators[] = {
         .max_inputs = 3,
         .attributes = WINDOW "group:i output_padding:I output_shape:I",
         .infer = infer_conv,
+        VOLUMES(dnn_convolve_volume),
         .mixes_samples = dnn_has_varying_weights,
         .role = DNN_ROLE_CONVOLUTION,
         .traits = DNN_TAKES_BIAS | DNN_IS_TRANSPOSED,
@@ -248,6 +273,7 @@ const dnn_operator dnn_window_operators[] = {
         .min_inputs = 1,
         .max_inputs = 1,
         .infer = infer_pool,
+        VOLUMES(dnn_pool_volume),
         .role = DNN_ROLE_AVERAGE_POOL,
         .traits = POOLS | DNN_AVERAGES | DNN_IS_GLOBAL,
     },
@@ -256,6 +282,7 @@ const dnn_operator dnn_window_operators[] = {
         .min_inputs = 1,
         .max_inputs = 1,
         .infer = infer_pool,
+        VOLUMES(dnn_pool_volume),
         .role = DNN_ROLE_MAX_POOL,
         .traits = POOLS | DNN_MOVES_VALUES | DNN_IS_GLOBAL,
     },
@@ -265,6 +292,7 @@ const dnn_operator dnn_window_operators[] = {
         .max_inputs = 1,
         .attributes = WINDOW "ceil_mode:i storage_order:i",
         .infer = infer_pool,
+        VOLUMES(dnn_pool_volume),
         .role = DNN_ROLE_MAX_POOL,
         .traits = POOLS | DNN_MOVES_VALUES,
         .extra_outputs = 1,

@@ -284,6 +284,13 @@ static void state_mode(dnn_builder *builder, dnn_node *node)
     dnn_build_string(builder, node, "mode", dnn_node_string(node, "mode", "nearest"));
 }
 
+static void name_older_mode(dnn_builder *builder, dnn_node *node)
+{
+    if (has_string(node, "mode", "linear") || has_string(node, "mode", "cubic"))
+        dnn_build_string(builder, node, "mode",
+                         has_string(node, "mode", "linear") ? "bilinear" : "bicubic");
+}
+
 /* OpenCV takes the pads of an unpooling in another form. */
 static void drop_zero_pads(dnn_builder *builder, dnn_node *node)
 {
@@ -330,6 +337,7 @@ static const change CHANGES[] = {
     {21, "DequantizeLinear QuantizeLinear", .obstacle = wide_levels, .respell = add_zero_point,
      .attributes = "block_size output_dtype"},
     {20, "Gelu", .respell = spell_gelu},
+    {20, "GridSample", .respell = name_older_mode},
     {20, "ReduceMax ReduceMin", .obstacle = booleans},
     {19, "AveragePool", .obstacle = dilations, .attributes = "dilations"},
     {19, "Cast QuantizeLinear", .attributes = "saturate"},
@@ -347,6 +355,7 @@ static const change CHANGES[] = {
     {18, "ScatterElements ScatterND", .obstacle = extreme_reduction},
     {18, "Split", .respell = list_sizes, .attributes = "num_outputs"},
     {17, "LayerNormalization", .obstacle = statistics, .respell = spell_layer_norm},
+    {16, "GridSample", .obstacle = the_operator},
     {16, "ScatterElements ScatterND", .obstacle = any_reduction, .attributes = "reduction"},
     {15, "Shape", .obstacle = part_of_shape, .attributes = "end start"},
     {14, "Add Div Mul Sub", .obstacle = narrow_integers},

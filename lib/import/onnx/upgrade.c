@@ -323,6 +323,13 @@ static void drop_output_sequence(dnn_builder *builder, dnn_node *node)
     dnn_node_drop_attribute(node, "output_sequence");
 }
 
+static void upgrade_grid_mode(dnn_builder *builder, dnn_node *node)
+{
+    const char *mode = dnn_node_string(node, "mode", "");
+    if (dnn_text_lists("bilinear bicubic", mode))
+        dnn_build_string(builder, node, "mode", mode + strlen("bi"));
+}
+
 static void upgrade_top_k(dnn_builder *builder, dnn_node *node)
 {
     int64_t k = dnn_node_int(node, "k", -1);
@@ -374,7 +381,6 @@ static const struct {
     {"Slice", "ends", 10, 2},
     {"Slice", "axes", 10, 3},
     {"Split", "split", 13, 1},
-
 };
 
 static const struct {
@@ -393,6 +399,7 @@ static const struct {
     {"ConstantOfShape", ANY_OPSET, upgrade_constant_of_shape},
     {"Dropout", ANY_OPSET, upgrade_dropout},
     {"GRU LSTM RNN", 7, drop_output_sequence},
+    {"GridSample", 20, upgrade_grid_mode},
     {"GroupNormalization", 21, normalize_groups},
     {"GroupNormalization", ANY_OPSET, upgrade_group_norm},
     {"Hardmax LogSoftmax Softmax", 13, upgrade_softmax},

@@ -187,6 +187,7 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"CEIL", 1, 1, dnn_nhwc_unary, "Ceil", APPROXIMATE},
     {"CONCATENATION", 1, DNN_MANY, dnn_tflite_concat, NULL, MOVES, 2, axis},
     {"CONV_2D", 2, 3, dnn_tflite_conv, NULL, BY_ITSELF, 4, conv},
+    {"CONV_3D", 2, 3, dnn_tflite_conv_3d, NULL, APPROXIMATE, 5},
     {"COS", 1, 1, dnn_nhwc_unary, "Cos", APPROXIMATE},
     {"CUMSUM", 2, 2, dnn_nhwc_running_sum, NULL, APPROXIMATE, 0, running_sum},
     {"Convolution2DTransposeBias", 3, 3, dnn_tflite_mediapipe_transposed_conv, NULL, BY_ITSELF},

@@ -156,7 +156,7 @@ dnn_nhwc dnn_tflite_meaning(dnn_tflite *self, const dnn_tflite_tensor *tensor, d
                             dnn_tflite_scale format);
 
 /* The rules that are TFLite's own. */
-dnn_nhwc_rule dnn_tflite_lstm, dnn_tflite_svdf;
+dnn_nhwc_rule dnn_tflite_conv_3d, dnn_tflite_lstm, dnn_tflite_svdf;
 dnn_nhwc_rule dnn_tflite_conv, dnn_tflite_depthwise, dnn_tflite_transposed_conv,
     dnn_tflite_mediapipe_transposed_conv, dnn_tflite_dense, dnn_tflite_matmul,
     dnn_tflite_arithmetic, dnn_tflite_prelu, dnn_tflite_concat, dnn_tflite_softmax,

@@ -65,11 +65,12 @@ static void loosen_sizes(const trial *self, dnn_builder *builder, dnn_node *node
 {
     dnn_sample_place place = self->places[node->outputs[0]->index];
     dnn_shape shape = node->outputs[0]->shape;
+    const dnn_value *source = node->inputs[0];
     const dnn_value *resized = dnn_node_input(node, RESIZE_SIZES);
-    if (dnn_shape_is_open(&shape))
+    if (!source || dnn_shape_is_open(&shape))
         return;
     if (dnn_has_role(node, DNN_ROLE_RESHAPE)) {
-        bool is_copied = place.axis == 0 && shape.dims[0] == node->inputs[0]->shape.dims[0];
+        bool is_copied = place.axis == 0 && shape.dims[0] == source->shape.dims[0];
         shape.dims[place.axis] = is_copied ? 0 : -1;
         replace_sizes(builder, node, 1, shape.dims, shape.rank);
         dnn_node_drop_attribute(node, "allowzero");

@@ -8,6 +8,7 @@
 #include "graph/control.h"
 #include "graph/copy.h"
 #include "graph/operator.h"
+#include "graph/state.h"
 #include "import/settle.h"
 
 /* The kind of a stand-in whose only fault is what it reads. */
@@ -124,12 +125,28 @@ static bool can_end_at(const survey *self, const dnn_value *value)
            !value->is_state;
 }
 
+/* A cut keeps the state that it reads, so that is blocked if its next value is. */
+static void spread_faults(survey *self)
+{
+    const dnn_graph *graph = self->graph;
+    for (bool has_spread = true; has_spread;) {
+        for (int i = 0; i < graph->node_count; i++)
+            pass_on(self, graph->nodes[i]);
+        has_spread = false;
+        for (int i = 0; i < graph->state_count; i++) {
+            standing *before = &self->standings[graph->inputs[dnn_given_count(graph) + i]->index];
+            standing after = self->standings[graph->outputs[dnn_result_count(graph) + i]->index];
+            has_spread |= after.is_blocked && !before->is_blocked;
+            before->is_blocked |= after.is_blocked;
+        }
+    }
+}
+
 /* The ends of all that the first `count` nodes can compute. */
 static void find_ends(survey *self, int count)
 {
     const dnn_graph *graph = self->graph;
-    for (int i = 0; i < graph->node_count; i++)
-        pass_on(self, graph->nodes[i]);
+    spread_faults(self);
     for (int i = count - 1; i >= 0; i--) {
         const dnn_node *node = graph->nodes[i];
         bool covers = false;
@@ -178,9 +195,10 @@ static bool try_cut(survey *self, dnn_error *error)
         ok ? dnn_heap_alloc(&copy.heap, self->end_count, sizeof(dnn_value *), error) : NULL;
     for (int i = 0; ends && i < self->end_count; i++)
         ends[i] = dnn_map_get(&copy.values, self->ends[i]->name);
-    ok = ends && dnn_graph_cut(&copy, NULL, 0, ends, self->end_count, error);
+    int count = self->end_count;
+    ok = ends && dnn_keep_state(&copy, NULL, 0, &ends, &count, error) &&
+         dnn_graph_cut(&copy, NULL, 0, ends, count, error);
     for (int i = 0; ok && i < copy.input_count; i++) {
-        copy.inputs[i]->is_state = false;
         if (copy.inputs[i]->shape.rank == DNN_UNKNOWN_RANK)
             ok = dnn_fail_as(error, DNN_ERROR_OPEN_SHAPE, "an input has no shape");
     }

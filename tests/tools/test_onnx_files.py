@@ -313,3 +313,15 @@ def test_a_layer_that_is_read_as_several_nodes_stands_for_its_result(kind):
     np.save("input.npy", noise(*IMAGE))
     command = "dnn-run model.onnx input.npy --to"
     assert_same(arrays_of(f"{command} layer"), arrays_of(f"{command} result"))
+
+
+def test_a_suggested_cut_reads_no_state_that_cannot_be_renewed():
+    graph = Graph(IMAGE)
+    graph.inputs.append(helper.make_tensor_value_info("before", onnx.TensorProto.FLOAT, IMAGE))
+    first = graph.add("Relu", "input")
+    total = graph.add("Add", first, "before")
+    after = graph.add("Novelty", total)
+    graph.save("model.onnx", graph.add("Neg", total), after)
+    command = f"dnn-fold model.onnx --state {after}=before"
+    assert refusal(command).endswith(f"works with --to {first}")
+    shell(f"{command} --to {first}")

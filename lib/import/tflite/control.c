@@ -37,7 +37,7 @@ static values copy_values(dnn_tflite *self, dnn_tflite_tensor *const *tensors, i
         else
             dnn_build_fail(self->layer.builder, "a tensor that it hands on has no value");
     }
-    return self->layer.builder->failed ? (values){0} : copy;
+    return self->layer.builder->failed || !copy.items ? (values){0} : copy;
 }
 
 static bool has_unknown(values list)

@@ -96,7 +96,7 @@ static void read_variable(dnn_tflite *self, variable *var, dnn_tflite_tensor *ou
     if (!var->assigned.value && (!var->input || self->initializes))
         read_first(self, var);
     dnn_nhwc value = var->assigned.value ? var->assigned : var->before;
-    if (builder->failed)
+    if (builder->failed || !value.value)
         return;
     if (value.value->type != output->type) {
         dnn_build_fail(builder, "the variable '%s' is not of type %s", var->name,

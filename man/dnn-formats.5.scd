@@ -76,9 +76,9 @@ reference kernels; see *dnn-fixed-point*(7). A hybrid model runs in floats, wher
 TFLite would also round the inputs of its layers. As in TFLite, 8-bit tensors are
 compared after their values are rounded to multiples of 1/256.
 
-Of the custom operators, MediaPipe's Convolution2DTransposeBias is read. Cut before
-TFLite_Detection_PostProcess to get an SSD's raw boxes and scores. Blockwise
-quantization is refused.
+Of the custom operators, MediaPipe's Convolution2DTransposeBias is read, and so is
+TFLite_Detection_PostProcess, with its fast or its regular suppression. Zeros fill
+the places of detections that were not made. Blockwise quantization is refused.
 
 UNIDIRECTIONAL_SEQUENCE_LSTM and SVDF run in floats or int8. Their variable tensors
 are state, which lasts from one sample to the next; see *dnn-run*(1). An LSTM is

@@ -13,12 +13,12 @@ are in *dnn-formats*(5) and *dnn-onnx*(7).
 
 ABSVAL, AbsVal, Axpy, BN, BNLL, BatchNorm, Bias, CONCAT, CONVOLUTION, Clip,
 Concat, Convolution, ConvolutionDepthwise, Crop, DECONVOLUTION, DROPOUT,
-Deconvolution, DepthwiseConvolution, Dropout, ELTWISE, ELU, EXP, Eltwise, Exp,
-FLATTEN, Flatten, INNER_PRODUCT, InnerProduct, Input, Interp, LRN, Log, MVN,
-Mish, Normalize, POOLING, POWER, PReLU, Permute, Pooling, Power, RELU, ReLU,
-ReLU6, Reduction, Reshape, SIGMOID, SILENCE, SLICE, SOFTMAX, SPLIT, Scale,
-ShuffleChannel, Sigmoid, Silence, Slice, Softmax, Split, Swish, TANH, TanH,
-Tile, Upsample.
+Deconvolution, DepthwiseConvolution, DetectionOutput, Dropout, ELTWISE, ELU,
+EXP, Eltwise, Exp, FLATTEN, Flatten, INNER_PRODUCT, InnerProduct, Input, Interp,
+LRN, Log, MVN, Mish, Normalize, POOLING, POWER, PReLU, Permute, Pooling, Power,
+PriorBox, RELU, ReLU, ReLU6, Reduction, Reshape, SIGMOID, SILENCE, SLICE,
+SOFTMAX, SPLIT, Scale, ShuffleChannel, Sigmoid, Silence, Slice, Softmax, Split,
+Swish, TANH, TanH, Tile, Upsample.
 
 # DARKNET
 
@@ -31,23 +31,23 @@ softmax, upsample, yolo.
 
 Abs, Acos, Acosh, Add, And, ArgMax, ArgMin, Asin, Asinh, Atan, Atanh, Attention,
 AveragePool, BatchNormalization, BitShift, BitwiseAnd, BitwiseNot, BitwiseOr,
-BitwiseXor, Cast, CastLike, Ceil, Celu, Clip, Concat, Constant, ConstantOfShape,
-Conv, ConvInteger, ConvTranspose, Cos, Cosh, CumSum, DepthToSpace,
-DequantizeLinear, Div, Dropout, DynamicQuantizeLinear, Einsum, Elu, Equal, Erf,
-Exp, Expand, Flatten, Floor, GRU, Gather, GatherElements, GatherND, Gelu, Gemm,
-GlobalAveragePool, GlobalMaxPool, Greater, GreaterOrEqual, GridSample,
-GroupNormalization, HardSigmoid, HardSwish, Hardmax, Identity, If,
+BitwiseXor, Cast, CastLike, Ceil, Celu, Clip, Compress, Concat, Constant,
+ConstantOfShape, Conv, ConvInteger, ConvTranspose, Cos, Cosh, CumSum,
+DepthToSpace, DequantizeLinear, Div, Dropout, DynamicQuantizeLinear, Einsum,
+Elu, Equal, Erf, Exp, Expand, Flatten, Floor, GRU, Gather, GatherElements,
+GatherND, Gelu, Gemm, GlobalAveragePool, GlobalMaxPool, Greater, GreaterOrEqual,
+GridSample, GroupNormalization, HardSigmoid, HardSwish, Hardmax, Identity, If,
 InstanceNormalization, IsInf, IsNaN, LRN, LSTM, LayerNormalization, LeakyRelu,
 Less, LessOrEqual, Log, LogSoftmax, Loop, LpNormalization, MatMul,
-MatMulInteger, Max, MaxPool, MaxUnpool, Mean, Min, Mish, Mod, Mul, Neg, Not,
-OneHot, Or, PRelu, Pad, Pow, QLinearConv, QLinearMatMul, QuantizeLinear,
-RMSNormalization, RNN, Reciprocal, ReduceL1, ReduceL2, ReduceLogSum,
-ReduceLogSumExp, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum,
-ReduceSumSquare, Relu, Reshape, Resize, Round, Scan, Scatter, ScatterElements,
-ScatterND, Selu, Shape, Shrink, Sigmoid, Sign, Sin, Sinh, Size, Slice, Softmax,
-Softplus, Softsign, SpaceToDepth, Split, Sqrt, Squeeze, Sub, Sum, Swish, Tan,
-Tanh, ThresholdedRelu, Tile, TopK, Transpose, Trilu, Unsqueeze, Upsample, Where,
-Xor, com.microsoft/BiasGelu, com.microsoft/DequantizeLinear,
+MatMulInteger, Max, MaxPool, MaxUnpool, Mean, Min, Mish, Mod, Mul, Neg,
+NonMaxSuppression, Not, OneHot, Or, PRelu, Pad, Pow, QLinearConv, QLinearMatMul,
+QuantizeLinear, RMSNormalization, RNN, Reciprocal, ReduceL1, ReduceL2,
+ReduceLogSum, ReduceLogSumExp, ReduceMax, ReduceMean, ReduceMin, ReduceProd,
+ReduceSum, ReduceSumSquare, Relu, Reshape, Resize, Round, Scan, Scatter,
+ScatterElements, ScatterND, Selu, Shape, Shrink, Sigmoid, Sign, Sin, Sinh, Size,
+Slice, Softmax, Softplus, Softsign, SpaceToDepth, Split, Sqrt, Squeeze, Sub,
+Sum, Swish, Tan, Tanh, ThresholdedRelu, Tile, TopK, Transpose, Trilu, Unsqueeze,
+Upsample, Where, Xor, com.microsoft/BiasGelu, com.microsoft/DequantizeLinear,
 com.microsoft/DynamicQuantizeLSTM, com.microsoft/DynamicQuantizeMatMul,
 com.microsoft/FastGelu, com.microsoft/FusedConv, com.microsoft/FusedGemm,
 com.microsoft/FusedMatMul, com.microsoft/Gelu,
@@ -105,8 +105,9 @@ RELU, RELU6, RELU_0_TO_1, RELU_N1_TO_1, RESHAPE, RESIZE_BILINEAR,
 RESIZE_NEAREST_NEIGHBOR, REVERSE_V2, ROUND, RSQRT, SCATTER_ND, SELECT,
 SELECT_V2, SHAPE, SIGN, SIN, SLICE, SOFTMAX, SPACE_TO_BATCH_ND, SPACE_TO_DEPTH,
 SPLIT, SPLIT_V, SQRT, SQUARE, SQUARED_DIFFERENCE, SQUEEZE, STRIDED_SLICE, SUB,
-SUM, SVDF, TANH, TILE, TOPK_V2, TRANSPOSE, TRANSPOSE_CONV,
-UNIDIRECTIONAL_SEQUENCE_LSTM, UNPACK, VAR_HANDLE, WHILE, ZEROS_LIKE.
+SUM, SVDF, TANH, TFLite_Detection_PostProcess, TILE, TOPK_V2, TRANSPOSE,
+TRANSPOSE_CONV, UNIDIRECTIONAL_SEQUENCE_LSTM, UNPACK, VAR_HANDLE, WHILE,
+ZEROS_LIKE.
 
 # TORCH
 

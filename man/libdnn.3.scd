@@ -55,6 +55,8 @@ For data in memory, *dnn_runner_run*() takes one pointer per input and output,
 in the shapes of *dnn_model_input*() and *dnn_model_output*(). It allocates
 nothing. A model's state is not among these: it carries from call to call, until
 *dnn_runner_reset*().
+Where an output's length depends on the data, that shape is its capacity,
+and *dnn_runner_output_shape*() tells how much the last pass filled.
 
 # EXAMPLE
 

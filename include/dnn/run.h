@@ -63,6 +63,10 @@ void dnn_runner_destroy(dnn_runner *runner);
 bool dnn_runner_run(dnn_runner *runner, const void *const *inputs, void *const *outputs,
                     dnn_error *error);
 
+/* The shape of an output after dnn_runner_run. It is the model's, except that suppression and
+ * Compress fill only the start of their array. */
+dnn_shape dnn_runner_output_shape(const dnn_runner *runner, int index);
+
 /* Gives the model's state its first value again. Otherwise it carries from pass to pass. */
 void dnn_runner_reset(dnn_runner *runner);
 

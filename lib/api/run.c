@@ -78,6 +78,11 @@ bool dnn_runner_run(dnn_runner *runner, const void *const *inputs, void *const *
     return dnn_state_pass(&runner->state, engine, true, error);
 }
 
+dnn_shape dnn_runner_output_shape(const dnn_runner *runner, int index)
+{
+    return dnn_stored_shape(runner->engine.program.outputs[index], &runner->outputs[index].sink);
+}
+
 void dnn_runner_reset(dnn_runner *runner)
 {
     dnn_state_reset(&runner->state);

@@ -138,6 +138,12 @@ bool dnn_graph_cut(dnn_graph *graph, dnn_value **from, int from_count, dnn_value
         if (from[i]->reader_count == 0 && !from[i]->is_output)
             return dnn_fail(error, "no output depends on '%s'", from[i]->name);
     }
+    /* Constant results, such as a detector's priors, keep the inputs, which count the samples. */
+    bool reads_input = false;
+    for (int i = 0; i < graph->input_count; i++)
+        reads_input |= graph->inputs[i]->reader_count > 0 || graph->inputs[i]->is_output;
+    if (!reads_input)
+        return true;
     int kept = 0;
     for (int i = 0; i < graph->input_count; i++) {
         dnn_value *input = graph->inputs[i];

@@ -6,6 +6,7 @@
 #include "graph/composite/composite.h"
 #include "graph/control.h"
 #include "graph/operator.h"
+#include "graph/varying.h"
 
 bool dnn_node_check_signature(const dnn_node *node, dnn_error *error)
 {
@@ -118,7 +119,8 @@ bool dnn_graph_infer(dnn_graph *graph, dnn_error *error)
     if (dnn_graph_has_control(graph))
         return dnn_graph_unroll(graph, error);
     for (int i = 0; i < graph->node_count; i++) {
-        if (!dnn_node_infer(graph, graph->nodes[i], error))
+        if (!dnn_node_infer(graph, graph->nodes[i], error) ||
+            !dnn_check_varying(graph->nodes[i], error))
             return dnn_node_failed(graph->nodes[i], error);
     }
     return true;

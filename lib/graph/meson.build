@@ -24,9 +24,11 @@ sources += files(
   'operators/mask.c',
   'operators/recurrent.c',
   'operators/reduce.c',
+  'operators/varying.c',
   'operators/view.c',
   'operators/window.c',
   'samples.c',
   'state.c',
   'tidy.c',
+  'varying.c',
 )

@@ -5,13 +5,14 @@
 extern const dnn_operator dnn_attention_operators[], dnn_einsum_operators[];
 extern const dnn_operator dnn_recurrent_operators[];
 
-extern const dnn_operator dnn_mask_operators[];
+extern const dnn_operator dnn_mask_operators[], dnn_varying_operators[];
 
 static const dnn_operator *const FAMILIES[] = {
     dnn_recurrent_operators,   dnn_window_operators, dnn_layer_operators,
     dnn_elementwise_operators, dnn_view_operators,   dnn_index_operators,
     dnn_reduce_operators,      dnn_logic_operators,  dnn_indexed_operators,
     dnn_attention_operators,   dnn_einsum_operators, dnn_mask_operators,
+    dnn_varying_operators,
 };
 
 const dnn_operator *dnn_operator_named(const char *name)

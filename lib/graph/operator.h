@@ -16,6 +16,7 @@ typedef enum dnn_role {
     DNN_ROLE_AVERAGE_POOL,
     DNN_ROLE_BATCH_NORM,
     DNN_ROLE_CAST,
+    DNN_ROLE_COMPRESS,
     DNN_ROLE_CONCAT,
     DNN_ROLE_CONVOLUTION,
     DNN_ROLE_DEQUANTIZE,
@@ -29,7 +30,9 @@ typedef enum dnn_role {
     DNN_ROLE_RESHAPE,
     DNN_ROLE_RESIZE,
     DNN_ROLE_SHAPE,
+    DNN_ROLE_SLICE,
     DNN_ROLE_SOFTMAX, /* LogSoftmax too */
+    DNN_ROLE_SUPPRESSION,
     DNN_ROLE_TRANSPOSE,
 } dnn_role;
 

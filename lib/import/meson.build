@@ -1,4 +1,5 @@
 sources += files(
+  'caffe/detection.c',
   'caffe/fields.c',
   'caffe/pointwise.c',
   'caffe/read.c',
@@ -14,6 +15,7 @@ sources += files(
   'darknet/read.c',
   'darknet/tree.c',
   'darknet/windows.c',
+  'detection.c',
   'import.c',
   'listing.c',
   'nhwc/arithmetic.c',
@@ -53,7 +55,9 @@ sources += files(
   'tensorflow/wiring.c',
   'tflite/apply.c',
   'tflite/control.c',
+  'tflite/detection.c',
   'tflite/flatbuffer.c',
+  'tflite/flexbuffer.c',
   'tflite/metadata.c',
   'tflite/operators.c',
   'tflite/quantization.c',

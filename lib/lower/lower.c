@@ -1,6 +1,7 @@
 /* The walk over the graph, with the loads before it and the stores after. */
 #include "lower/lower.h"
 
+#include "graph/varying.h"
 #include "lower/dialects/dialects.h"
 #include "lower/passes/passes.h"
 #include "lower/rules/rules.h"
@@ -121,10 +122,15 @@ static bool store(dnn_lowering *self, const dnn_value *value, bool is_state)
                        .meaning = operand->format};
     if (value->type != DNN_FLOAT32 && !dnn_read_meaning(self, value, &port->meaning))
         return false;
+    op->inputs[DNN_STORE_LENGTH] = operand->length;
+    port->varies = operand->length != NULL;
+    port->varying_axis = dnn_varying_axis(value);
+    if (port->varies && is_state)
+        return dnn_fail(self->error, "'%s' varies in length, so it cannot be state", value->name);
     bool is_in_sequence =
         tensor && dnn_layout_is_contiguous(&operand->layout) &&
         dnn_shape_count(&value->shape) == (int64_t)tensor->rows * tensor->width * tensor->channels;
-    if (self->options.raw && !is_state) {
+    if (self->options.raw && !is_state && !port->varies) {
         tensor = dnn_fetch_raw(self, value, port);
     } else if (!is_in_sequence) {
         int rank = value->shape.rank;

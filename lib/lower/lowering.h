@@ -15,6 +15,7 @@ typedef struct dnn_operand {
     dnn_quant_params
         format; /* if it has a scale, the value is the real meaning of these integers */
     dnn_tensor *dequantized;             /* `tensor` in floats, once something has needed that */
+    dnn_tensor *length;                  /* one int64, if the value's length varies */
     dnn_tensor *taps;                    /* in place of all the above, for a MaxPool's indices */
     struct dnn_made_constant *constants; /* the tensors that were made of a constant */
 } dnn_operand;

@@ -31,4 +31,5 @@ sources += files(
   'rules/rules.c',
   'rules/select.c',
   'rules/typed.c',
+  'rules/varying.c',
 )

@@ -1,6 +1,7 @@
 sources += files(
   'accumulate.c',
   'byte_bias.c',
+  'compress.c',
   'conv.c',
   'elementwise.c',
   'float_blend.c',
@@ -14,6 +15,7 @@ sources += files(
   'normalize.c',
   'pool.c',
   'recurrent.c',
+  'suppress.c',
   'top_k.c',
   'typed.c',
   'where.c',

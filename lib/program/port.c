@@ -156,7 +156,17 @@ bool dnn_store_rows(const dnn_op *op, const dnn_call *call, dnn_sink *sink, size
 {
     transfer self = {dnn_port_of(op),        op->inputs[0], &call->inputs[0],
                      .chunk = call->scratch, .sink = sink,  .first = first};
+    if (dnn_port_of(op)->varies)
+        sink->length = *(const int64_t *)dnn_pixel(&call->inputs[DNN_STORE_LENGTH], 0, 0);
     return move_rows(&self, call->rows, sink->is_sequential, error);
+}
+
+dnn_shape dnn_stored_shape(const dnn_port *port, const dnn_sink *sink)
+{
+    dnn_shape shape = port->shape;
+    if (port->varies)
+        shape.dims[port->varying_axis] = sink->length;
+    return shape;
 }
 
 size_t dnn_port_scratch_bytes(const dnn_op *op)
@@ -173,7 +183,7 @@ const dnn_family dnn_load_family = {
 
 const dnn_family dnn_store_family = {
     .name = "store",
-    .input_count = 1,
+    .input_count = DNN_STORE_INPUTS,
     .parameter_bytes = sizeof(dnn_port),
     .rows_read = dnn_same_rows,
 };

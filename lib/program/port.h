@@ -15,7 +15,12 @@ typedef struct dnn_port {
     dnn_quant_params format;  /* if it has a scale: floats outside, these integers inside */
     dnn_quant_params meaning; /* of the integers inside, converted or not; no scale if unknown */
     bool has_moved_channels;  /* NHWC outside, though the model has it as NCHW */
+    bool varies; /* in its length along `varying_axis`; the axes before that have the size 1 */
+    int varying_axis;
 } dnn_port;
+
+/* The length is absent unless the port varies. */
+enum { DNN_STORE_DATA, DNN_STORE_LENGTH, DNN_STORE_INPUTS };
 
 extern const dnn_family dnn_load_family, dnn_store_family;
 
@@ -28,6 +33,9 @@ static inline bool dnn_op_is_port(const dnn_op *op)
 {
     return op->family == &dnn_load_family || op->family == &dnn_store_family;
 }
+
+/* The shape of the result that `sink` last got, at its true length. */
+dnn_shape dnn_stored_shape(const dnn_port *port, const dnn_sink *sink);
 
 size_t dnn_port_scratch_bytes(const dnn_op *op);
 

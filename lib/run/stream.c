@@ -26,7 +26,9 @@ typedef struct stream {
     dnn_heap heap;
     result_sink *results;
     int result_count;
-    /* With repeats, each sample is held in memory, so that the passes time no file. */
+    bool has_varying_results;
+    /* With repeats, each sample is held in memory, so that the passes time no file. So it is where
+     * a result's header has to wait for its length. */
     dnn_memory_data *held_inputs;
     dnn_memory_sink *held_outputs;
 } stream;
@@ -52,6 +54,7 @@ static bool open_results(stream *self, dnn_error *error)
     int count = dnn_result_count(self->engine->graph);
     self->results = dnn_heap_alloc(&self->heap, count, sizeof *self->results, error);
     for (int i = 0; self->results && i < count; i++) {
+        self->has_varying_results |= program->outputs[i]->varies;
         int spool = i == 0 ? -1 : dnn_temporary_file(error);
         if (i > 0 && spool < 0)
             return false;
@@ -85,7 +88,27 @@ static bool allocate_held(stream *self, dnn_error *error)
     return true;
 }
 
-static bool run_repeatedly(stream *self, int64_t sample, dnn_error *error)
+/* Samples whose results differ in length cannot be stacked, so each gets arrays of its own. */
+static bool write_apart(const stream *self, int index, dnn_error *error)
+{
+    const dnn_port *port = self->engine->program.outputs[index];
+    const dnn_memory_sink *held = &self->held_outputs[index];
+    dnn_shape shape = dnn_stored_shape(port, &held->sink);
+    return dnn_npy_write_header(self->output, port->type, &shape, error) &&
+           dnn_output_write(self->output, held->elements,
+                            (size_t)dnn_shape_count(&shape) * held->element_size, error);
+}
+
+static bool write_held(stream *self, int index, int64_t sample, dnn_error *error)
+{
+    if (self->has_varying_results)
+        return write_apart(self, index, error);
+    size_t count = port_count(self->engine->program.outputs[index]);
+    return write_result(&self->results[index].sink, (size_t)sample * count, count,
+                        self->held_outputs[index].elements, error);
+}
+
+static bool run_held(stream *self, int64_t sample, dnn_error *error)
 {
     dnn_engine *engine = self->engine;
     for (int i = 0; i < dnn_given_count(engine->graph); i++) {
@@ -97,14 +120,12 @@ static bool run_repeatedly(stream *self, int64_t sample, dnn_error *error)
     }
     for (int i = 0; i < self->result_count; i++)
         engine->outputs[i] = (dnn_output_binding){&self->held_outputs[i].sink, 0};
-    for (int pass = 0; pass < self->options->repeat; pass++) {
-        if (!dnn_state_pass(self->state, engine, pass == self->options->repeat - 1, error))
+    for (int left = dnn_max(self->options->repeat, 1); left > 0; left--) {
+        if (!dnn_state_pass(self->state, engine, left == 1, error))
             return false;
     }
     for (int i = 0; i < self->result_count; i++) {
-        size_t count = port_count(engine->program.outputs[i]);
-        if (!write_result(&self->results[i].sink, (size_t)sample * count, count,
-                          self->held_outputs[i].elements, error))
+        if (!write_held(self, i, sample, error))
             return false;
     }
     return true;
@@ -128,7 +149,7 @@ static bool run_sample(stream *self, int64_t sample, dnn_error *error)
         fputc('\n', names);
     }
     if (self->held_inputs)
-        return run_repeatedly(self, sample, error);
+        return run_held(self, sample, error);
     for (int i = 0; i < self->result_count; i++)
         engine->outputs[i] = (dnn_output_binding){
             &self->results[i].sink, (size_t)sample * port_count(engine->program.outputs[i])};
@@ -153,12 +174,13 @@ static bool unspool(const stream *self, int index, dnn_error *error)
 
 static bool run_batch(stream *self, dnn_error *error)
 {
-    bool ok = write_header(self, 0, error);
+    bool stacks = !self->has_varying_results;
+    bool ok = !stacks || write_header(self, 0, error);
     for (int64_t sample = 0; ok && sample < self->feed.sample_count; sample++) {
         ok = run_sample(self, sample, error);
         dnn_dump_keep_sample(&self->dump);
     }
-    for (int i = 1; ok && i < self->result_count; i++)
+    for (int i = 1; ok && stacks && i < self->result_count; i++)
         ok = write_header(self, i, error) && unspool(self, i, error);
     return ok && dnn_output_flush(self->output, error);
 }
@@ -179,10 +201,11 @@ bool dnn_run_stream(dnn_engine *engine, dnn_state *state, dnn_inputs *inputs,
                     const dnn_run_options *options, dnn_output *output, dnn_error *error)
 {
     stream self = {.engine = engine, .state = state, .options = options, .output = output};
-    bool ok = dnn_output_expect_binary(output, error) &&
-              dnn_feed_start(&self.feed, engine->graph, inputs, error) &&
-              open_results(&self, error) && (options->repeat <= 1 || allocate_held(&self, error)) &&
-              (!options->dump || dnn_dump_start(&self.dump, engine, options->dump, error));
+    bool ok =
+        dnn_output_expect_binary(output, error) &&
+        dnn_feed_start(&self.feed, engine->graph, inputs, error) && open_results(&self, error) &&
+        ((options->repeat <= 1 && !self.has_varying_results) || allocate_held(&self, error)) &&
+        (!options->dump || dnn_dump_start(&self.dump, engine, options->dump, error));
     self.feed.frees_photos = true;
     while (ok && (ok = dnn_feed_next_batch(&self.feed, error)) && self.feed.sample_count > 0)
         ok = (self.feed.batches == 1 || dnn_engine_expect_more(engine, error)) &&

@@ -71,6 +71,7 @@ struct dnn_sink {
     bool is_sequential; /* must get its elements in order */
     bool (*write)(dnn_sink *sink, size_t first, size_t count, const void *elements,
                   dnn_error *error);
+    int64_t length; /* set with a result of varying length, which is written at its capacity */
 };
 
 typedef struct dnn_memory_sink {

@@ -7,6 +7,7 @@ import onnx
 from graphs import Graph, RandomGraph
 from onnx_models import ints, noise
 from support import shell
+from test_onnx_dialects import MICROSOFT, QONNX, nibbles, save
 from test_onnx_operators import SPELLINGS
 
 X = "input"
@@ -108,7 +109,33 @@ def external_data():
     return Path("seed.onnx").read_bytes()
 
 
+def other_tools():
+    """What the reader spells with other operators, and results of varying length."""
+    graph = Graph(SHAPE)
+    halves = nibbles(graph, np.ones((6, 3), np.int8))
+    blocks = graph.add("DequantizeLinear", halves, noise(2, 3), axis=0, block_size=4)
+    narrow = graph.add("QuantizeLinear", X, UNIT[0], nibbles(graph, np.array(1, np.int8)))
+    graph.nodes.append(onnx.helper.make_node("DynamicQuantizeLinear", [X], ["q", "scale", "zero"]))
+    packed = (np.ones((2, 1, 8), np.uint8), noise(2), np.ones(2, np.uint8))
+    boxes = graph.add("Reshape", X, ints(1, -1, 4))
+    outputs = [
+        graph.add("MatMul", X, blocks),
+        graph.add("Clip", narrow, np.int8(0), np.int8(3)),
+        graph.add("MatMulInteger", "q", np.ones((6, 2), np.int8), "zero"),
+        graph.add("MatMulNBits", X, *packed, K=6, N=2, bits=4, block_size=16, domain=MICROSOFT),
+        graph.add("FusedMatMul", X, X, transB=1, domain=MICROSOFT),
+        graph.add("FusedConv", X, noise(2, 4, 1, 1), activation="Relu", domain=MICROSOFT),
+        graph.add("Quant", X, 0.5, 0.0, 4.0, signed=1, narrow=1, domain=QONNX),
+        graph.add("NonMaxSuppression", boxes, noise(1, 2, 24), ints(3), [0.5], [0.1]),
+        graph.add("Compress", X, PLANES > 0, axis=1),
+    ]
+    for output in outputs:
+        save(graph, {output: 0})
+        yield Path("model.onnx").read_bytes()
+
+
 def onnx_seeds():
+    yield from other_tools()
     for opset, nodes in ((21, NODES), (7, OPSET_7_NODES)):
         for kind, operands, attributes in nodes:
             graph = Graph(SHAPE, opset)

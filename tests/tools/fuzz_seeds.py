@@ -16,6 +16,7 @@ import tensorflow_cases
 import test_batches
 import test_caffe
 import test_darknet
+import test_detectors
 import test_model_metadata
 import test_subgraphs
 import test_tensorflow_values
@@ -76,6 +77,8 @@ def caffe():
     for style in ("v0", "v1", "double"):
         write_caffemodel(test_caffe.V1_WEIGHTS, style)
         yield joined("net.prototxt", "net.caffemodel")
+    test_detectors.write_ssd("keep_top_k: 5 nms_param { nms_threshold: 0.4 top_k: 9 }")
+    yield joined("net.prototxt")
 
 
 def darknet():
@@ -192,6 +195,8 @@ def tflite():
     yield test_tflite_subgraphs.nested_model(2, 2).content()
     for is_on_data in (False, True):
         yield test_tflite_subgraphs.branching_model(True, is_on_data).content()
+    for seed, dtype in enumerate(["float32", "uint8"] * 2):
+        yield test_detectors.tflite_detector(dtype, seed, use_regular_nms=seed < 2)[0].content()
     yield test_model_metadata.signed_model().content()
     yield test_model_metadata.described_model()
     yield test_model_metadata.described_model(

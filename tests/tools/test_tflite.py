@@ -237,10 +237,10 @@ def test_all_unsupported_operators_are_named_with_a_cut_that_works():
     m, middle = small_net("uint8")
     expected = m.reference([middle])
     m.graph.operators.pop()
-    m.op("SEGMENT_SUM", [m.op("RELU", [m.op("TFLite_Detection_PostProcess", [middle])]), m.ints(0)])
+    m.op("SEGMENT_SUM", [m.op("RELU", [m.op("AudioSpectrogram", [middle])]), m.ints(0)])
     m.save()
     message = refusal("dnn-fold model.tflite")
-    assert all(word in message for word in ("TFLite_Detection_PostProcess", "SEGMENT_SUM"))
+    assert all(word in message for word in ("AudioSpectrogram", "SEGMENT_SUM"))
     assert message.endswith(f"--to t{middle}")
     assert_same(run(m, f"--to t{middle}"), expected)
 

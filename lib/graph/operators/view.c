@@ -414,6 +414,7 @@ const dnn_operator dnn_view_operators[] = {
         .evaluate = evaluate,
         .select = select_slice,
         .mixes_samples = selection_mixes_samples,
+        .role = DNN_ROLE_SLICE,
         .traits = SELECTS,
     },
     {

@@ -35,7 +35,7 @@ typedef struct dnn_caffe_layer {
 
 /* One list per file; each ends with a row that has no types. */
 extern const dnn_caffe_layer dnn_caffe_window_layers[], dnn_caffe_pointwise_layers[],
-    dnn_caffe_shape_layers[];
+    dnn_caffe_shape_layers[], dnn_caffe_detection_layers[];
 
 /* The layer's next blob in the caffemodel, which must have this shape. */
 dnn_value *dnn_caffe_weights(dnn_caffe *net, const char *part, dnn_shape shape, dnn_weight_use use);

@@ -14,7 +14,7 @@ static bool probe(const dnn_import *import)
 }
 
 static const dnn_caffe_layer *const LISTS[] = {dnn_caffe_window_layers, dnn_caffe_pointwise_layers,
-                                               dnn_caffe_shape_layers};
+                                               dnn_caffe_shape_layers, dnn_caffe_detection_layers};
 
 static void list_kinds(dnn_kind_list *list)
 {

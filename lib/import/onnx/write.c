@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "graph/copy.h"
 #include "graph/metadata.h"
+#include "graph/varying.h"
 #include "import/onnx.pb-c.h"
 #include "import/onnx/onnx.h"
 #include "import/protobuf/wire.h"
@@ -214,7 +215,8 @@ static void put_port(writer *self, enum field_number number, const dnn_value *va
     for (int axis = 0; axis < value->shape.rank; axis++) {
         list[axis] = &dimensions[axis];
         dnn_onnx__dimension__init(list[axis]);
-        list[axis]->has_dim_value = value->shape.dims[axis] != DNN_OPEN;
+        list[axis]->has_dim_value =
+            value->shape.dims[axis] != DNN_OPEN && axis != dnn_varying_axis(value);
         list[axis]->dim_value = value->shape.dims[axis];
     }
     DnnOnnx__Shape shape = DNN_ONNX__SHAPE__INIT;

@@ -277,6 +277,7 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"SUM", 2, 2, dnn_nhwc_reduce, "ReduceSum", EXACT, 0, reducer},
     {"SVDF", 3, 5, dnn_tflite_svdf, NULL, BY_ITSELF, .state_inputs = 1U << 4},
     {"TANH", 1, 1, dnn_nhwc_unary, "Tanh", EXACT},
+    {"TFLite_Detection_PostProcess", 3, 3, dnn_tflite_detect, NULL, EXACT},
     {"TILE", 2, 2, dnn_nhwc_tile, NULL, MOVES},
     {"TOPK_V2", 2, 2, dnn_tflite_top_k, NULL, MOVES},
     {"TRANSPOSE", 2, 2, dnn_nhwc_transpose, NULL, MOVES},

@@ -9,6 +9,7 @@ from onnx_models import ints, noise
 from support import shell
 from test_onnx_dialects import MICROSOFT, QONNX, nibbles, save
 from test_onnx_operators import SPELLINGS
+from test_recurrent import add_layer, weights
 
 X = "input"
 SHAPE = [1, 4, 4, 6]
@@ -100,6 +101,26 @@ def quantized_operators():
     return saved(graph, graph.add("DequantizeLinear", levels, *UNIT))
 
 
+def recurrent_layers():
+    functions = {"activations": ["HardSigmoid", "Tanh"] * 2, "activation_alpha": [0.3], "clip": 2.0}
+    for kind, attributes in (("RNN", {"layout": 1}), ("GRU", functions), ("LSTM", {})):
+        graph = Graph([2, 2, 3])
+        inputs = [*weights(kind, 3, 2, 2), np.int32([2, 2]), noise(2, 2, 2)]
+        inputs += [noise(2, 2, 2), noise(2, 6)] if kind == "LSTM" else []
+        attributes |= {"hidden_size": 2, "direction": "bidirectional"}
+        yield saved(graph, add_layer(graph, kind, X, inputs, **attributes)[0])
+    graph = Graph([2, 1, 3])
+    levels = [np.ones((1, 3, 8), np.int8), np.ones((1, 2, 8), np.int8)]
+    formats = [np.full((1, 8), 0.1), np.zeros((1, 8), np.int8), [0.1], np.int8([0])]
+    inputs = [X, *levels, *[""] * 5, *formats]
+    graph.add("DynamicQuantizeLSTM", *inputs, hidden_size=2, domain="com.microsoft")
+    ports = [onnx.helper.make_empty_tensor_value_info(graph.nodes[0].output[0])]
+    body = onnx.helper.make_graph(graph.nodes, "seed", graph.inputs, ports, graph.constants)
+    yield onnx.helper.make_model(
+        body, opset_imports=[onnx.helper.make_opsetid("", 17)]
+    ).SerializeToString()
+
+
 def external_data():
     graph = Graph(SHAPE)
     graph.save("seed.onnx", graph.add("Conv", X, noise(2, 4, 1, 1), noise(2)))
@@ -147,6 +168,7 @@ def onnx_seeds():
         RandomGraph(seed, layers=3).save("seed.onnx")
         yield Path("seed.onnx").read_bytes()
     yield quantized_operators()
+    yield from recurrent_layers()
     yield external_data()
     for options in ("--scheme shift", "--scheme affine", "--activation-bits 16"):
         yield shell(f"dnn-quantize base.onnx samples.npy {options} | dnn-plan -o -").stdout

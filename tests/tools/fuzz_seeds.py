@@ -21,6 +21,7 @@ import test_model_metadata
 import test_subgraphs
 import test_tensorflow_values
 import test_tflite_operators
+import test_tflite_recurrent
 import test_tflite_subgraphs
 import test_torch
 from caffe_files import layer, write_caffemodel, write_prototxt
@@ -202,6 +203,15 @@ def tflite():
     yield test_model_metadata.described_model(
         labels=str({"names": test_model_metadata.NAMES}), packing=zipfile.ZIP_DEFLATED
     )
+    yield from tflite_with_state()
+
+
+def tflite_with_state():
+    for dtype in (np.float32, np.int8):
+        lstm, svdf = Model(dtype), Model(dtype)
+        test_tflite_recurrent.add_lstm(lstm, [1, 2, 3], 2, peepholes=lstm.is_float, cellClip=1.0)
+        test_tflite_recurrent.add_svdf(svdf, 1, 2, 2, 3)
+        yield from (lstm.content(), svdf.content())
 
 
 def onnx_files():

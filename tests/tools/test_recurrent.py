@@ -153,7 +153,9 @@ def test_memory_does_not_grow_with_the_sequence(kind):
 )
 def test_on_a_device(kind, attributes, options):
     expected = save_stack(kind, 12, "bidirectional", **attributes)
-    assert_close(arrays_of(f"dnn-run model.onnx input.npy --backend opencl {options}"), expected)
+    command = f"dnn-run model.onnx input.npy --backend opencl {options} --stats stats.json"
+    assert_close(arrays_of(command), expected)
+    assert json_of("cat stats.json")["host_fallbacks"] == 0
 
 
 def test_between_quantized_layers():

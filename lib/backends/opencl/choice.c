@@ -1,6 +1,7 @@
 #include "backends/opencl/choice.h"
 
 #include "ops/elementwise.h"
+#include "ops/integer_lstm.h"
 #include "ops/integer_softmax.h"
 #include "ops/interpolate.h"
 #include "ops/matmul.h"
@@ -32,6 +33,7 @@ static const struct {
     {&dnn_copy_family, "move"},
     {&dnn_float_blend_family, "interpolate"},
     {&dnn_gather_family, "move"},
+    {&dnn_integer_lstm_family, "integer_lstm"},
     {&dnn_integer_softmax_family, "integer_softmax"},
     {&dnn_interpolate_family, "interpolate"},
     {&dnn_layer_norm_family, "layer_norm"},
@@ -39,6 +41,7 @@ static const struct {
     {&dnn_lrn_family, "lrn"},
     {&dnn_matmul_family, "matmul"},
     {&dnn_pool_family, "pool"},
+    {&dnn_recurrent_family, "recurrent"},
     {&dnn_softmax_family, "softmax"},
     {&dnn_transpose_family, "move"},
     {&dnn_unary_family, "function", has_function},

@@ -7,15 +7,18 @@
 #include "backends/opencl/conv.h"
 #include "backends/opencl/kernels/arithmetic.cl"
 #include "backends/opencl/kernels/function.cl"
+#include "backends/opencl/kernels/integer_lstm.cl"
 #include "backends/opencl/kernels/integer_softmax.cl"
 #include "backends/opencl/kernels/interpolate.cl"
 #include "backends/opencl/kernels/layer_norm.cl"
 #include "backends/opencl/kernels/lrn.cl"
 #include "backends/opencl/kernels/move.cl"
 #include "backends/opencl/kernels/pool.cl"
+#include "backends/opencl/kernels/recurrent.cl"
 #include "backends/opencl/kernels/softmax.cl"
 #include "backends/opencl/kernels/unpool.cl"
 #include "ops/elementwise.h"
+#include "ops/integer_lstm.h"
 #include "ops/integer_softmax.h"
 #include "ops/interpolate.h"
 #include "ops/matmul.h"
@@ -244,6 +247,43 @@ static void describe_softmax(dnn_cl_description *self)
     be_exact_if_needed(self);
 }
 
+static void describe_recurrence(dnn_cl_description *self)
+{
+    const dnn_cell *cell = dnn_cell_of(self->op);
+    dnn_cl_cell *described = self->parameters;
+    *described = (dnn_cl_cell){.kind = cell->kind,
+                               .units = cell->units,
+                               .gate_limit = cell->gate_limit,
+                               .cell_limit = cell->cell_limit,
+                               .couples_gates = cell->couples_gates,
+                               .resets_product = cell->resets_product};
+    for (int i = 0; i < DNN_CELL_FUNCTIONS; i++) {
+        described->functions[i] = cell->functions[i].kind;
+        described->alphas[i] = cell->functions[i].alpha;
+        described->betas[i] = cell->functions[i].beta;
+    }
+}
+
+static void describe_integer_lstm(dnn_cl_description *self)
+{
+    const dnn_integer_lstm *lstm = dnn_integer_lstm_of(self->op);
+    dnn_cl_integer_lstm *described = self->parameters;
+    *described = (dnn_cl_integer_lstm){
+        .units = lstm->units,
+        .cell_whole_bits = lstm->cell_whole_bits,
+        .lowest_cell = lstm->lowest_cell,
+        .highest_cell = lstm->highest_cell,
+        .hidden_factor = {lstm->hidden_factor.multiplier, lstm->hidden_factor.shift},
+        .hidden_zero_point = lstm->hidden_zero_point,
+    };
+    for (int gate = 0; gate < DNN_LSTM_GATES; gate++) {
+        dnn_factor factor = lstm->state_factors[gate];
+        described->state_factors[gate] = (dnn_cl_factor){factor.multiplier, factor.shift};
+    }
+    for (int i = 0; i < DNN_Q0_EXP_FACTOR_COUNT; i++)
+        described->exp_factors[i] = dnn_q0_exp_factors[i];
+}
+
 static void describe_layer_norm(dnn_cl_description *self)
 {
     *(dnn_cl_layer_norm *)self->parameters =
@@ -281,6 +321,7 @@ static const struct {
     {&dnn_matmul_family, dnn_cl_describe_matmul},
     {&dnn_float_blend_family, describe_interpolation},
     {&dnn_transpose_family, describe_transpose},
+    {&dnn_integer_lstm_family, describe_integer_lstm},
     {&dnn_integer_softmax_family, describe_integer_softmax},
     {&dnn_interpolate_family, describe_interpolation},
     {&dnn_layer_norm_family, describe_layer_norm},
@@ -288,6 +329,7 @@ static const struct {
     {&dnn_lrn_family, describe_lrn},
     {&dnn_pool_family, describe_pool},
     {&dnn_gather_family, describe_gather},
+    {&dnn_recurrent_family, describe_recurrence},
     {&dnn_softmax_family, describe_softmax},
     {&dnn_unary_family, describe_unary},
     {&dnn_unpool_family, describe_unpool},

@@ -85,7 +85,9 @@ bool dnn_cl_launcher_create(dnn_cl_launcher *launcher, dnn_cl_description *descr
                             dnn_cl_programs *programs, dnn_error *error)
 {
     const dnn_cl_layer *layer = &description->layer;
-    *launcher = (dnn_cl_launcher){.pixel_items = layer->pixel_items, .row_items = layer->row_items};
+    *launcher = (dnn_cl_launcher){.pixel_items = layer->pixel_items,
+                                  .row_items = layer->row_items,
+                                  .recurs = description->op->family->recurs};
     if (strcmp(description->variant.source, "conv") == 0) {
         launcher->channel_tiles =
             dnn_cl_conv_of(description)->group_tiles * dnn_conv_of(description->op)->groups;
@@ -133,19 +135,32 @@ static void count_items(const dnn_cl_launcher *self, const dnn_cl_device *device
     }
 }
 
+/* `group` starts as ones. A recurrent layer has one group for each sequence. */
+static void make_groups(const dnn_cl_launcher *self, const dnn_cl_device *device, int rows,
+                        size_t items[3], size_t group[3])
+{
+    size_t room = self->group_limit;
+    if (self->recurs) {
+        items[0] = group[0] = dnn_min_size(room, self->pixel_items);
+        items[1] = self->row_items;
+        items[2] = 1;
+        return;
+    }
+    count_items(self, device, rows, items);
+    for (int axis = 0; axis < 3; axis++) {
+        for (; room > 1 && group[axis] < items[axis]; room /= 2)
+            group[axis] *= 2;
+        items[axis] = dnn_round_up(items[axis], group[axis]);
+    }
+}
+
 bool dnn_cl_launch(const dnn_cl_launcher *launcher, const dnn_cl_device *device, dnn_rows rows,
                    cl_event *event, dnn_error *error)
 {
     const dnn_cl_api *cl = &device->cl;
     size_t items[3];
     size_t group[] = {1, 1, 1};
-    size_t room = launcher->group_limit;
-    count_items(launcher, device, dnn_max(rows.end - rows.begin, 1), items);
-    for (int axis = 0; axis < 3; axis++) {
-        for (; room > 1 && group[axis] < items[axis]; room /= 2)
-            group[axis] *= 2;
-        items[axis] = dnn_round_up(items[axis], group[axis]);
-    }
+    make_groups(launcher, device, dnn_max(rows.end - rows.begin, 1), items, group);
     cl_int status = cl->SetKernelArg(launcher->kernel, FIRST_ROW, sizeof rows.begin, &rows.begin);
     if (status == CL_SUCCESS)
         status = cl->SetKernelArg(launcher->kernel, END_ROW, sizeof rows.end, &rows.end);

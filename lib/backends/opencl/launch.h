@@ -11,6 +11,7 @@ typedef struct dnn_cl_launcher {
     cl_mem constants;
     size_t group_limit;
     int pixel_items, row_items;
+    bool recurs;                                /* for kernels/steps.cl */
     int channel_tiles, near_tiles, tile_pixels; /* for kernels/conv.cl; otherwise 0 */
 } dnn_cl_launcher;
 

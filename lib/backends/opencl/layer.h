@@ -33,7 +33,7 @@ typedef struct dnn_cl_factors {
 } dnn_cl_factors;
 
 /* The host runs an operation that has more inputs, or several outputs. */
-enum { DNN_CL_MAX_INPUTS = 4 };
+enum { DNN_CL_MAX_INPUTS = 6 };
 
 typedef struct dnn_cl_layer {
     dnn_cl_operand inputs[DNN_CL_MAX_INPUTS], output; /* an absent input has no rows */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ops/elementwise.h"
+#include "ops/integer_lstm.h"
 #include "ops/interpolate.h"
 #include "ops/pool.h"
 
@@ -34,6 +35,9 @@ static const char fixed_file[] = {
 static const char function_file[] = {
 #include "function.cl.inc"
     0};
+static const char integer_lstm_file[] = {
+#include "integer_lstm.cl.inc"
+    0};
 static const char integer_softmax_file[] = {
 #include "integer_softmax.cl.inc"
     0};
@@ -52,8 +56,14 @@ static const char move_file[] = {
 static const char pool_file[] = {
 #include "pool.cl.inc"
     0};
+static const char recurrent_file[] = {
+#include "recurrent.cl.inc"
+    0};
 static const char softmax_file[] = {
 #include "softmax.cl.inc"
+    0};
+static const char steps_file[] = {
+#include "steps.cl.inc"
     0};
 static const char sums_file[] = {
 #include "sums.cl.inc"
@@ -61,27 +71,33 @@ static const char sums_file[] = {
 static const char sweep_file[] = {
 #include "sweep.cl.inc"
     0};
+static const char unary_file[] = {
+#include "unary.cl.inc"
+    0};
 static const char unpool_file[] = {
 #include "unpool.cl.inc"
     0};
 
 typedef struct kernel_file {
     const char *name, *text;
-    bool has_bias, has_sums, has_own_sweep; /* which shared files it needs */
+    bool has_bias, has_sums, has_unary; /* which shared files it needs */
+    const char *sweep;                  /* in place of sweep.cl */
 } kernel_file;
 
 static const kernel_file files[] = {
     {"arithmetic", arithmetic_file},
-    {"conv", conv_file, .has_bias = true, .has_sums = true, .has_own_sweep = true},
+    {"conv", conv_file, .has_bias = true, .has_sums = true, .sweep = ""},
     {"matmul", matmul_file, .has_bias = true},
     {"depthwise", depthwise_file, .has_bias = true, .has_sums = true},
-    {"function", function_file},
+    {"function", function_file, .has_unary = true},
+    {"integer_lstm", integer_lstm_file, .sweep = steps_file},
     {"integer_softmax", integer_softmax_file},
     {"interpolate", interpolate_file},
     {"layer_norm", layer_norm_file},
     {"lrn", lrn_file},
     {"move", move_file},
     {"pool", pool_file},
+    {"recurrent", recurrent_file, .has_unary = true, .sweep = steps_file},
     {"softmax", softmax_file},
     {"unpool", unpool_file},
 };
@@ -99,6 +115,8 @@ static const struct {
     NAMED(DNN_FLOAT32), NAMED(DNN_INT8), NAMED(DNN_INT16), NAMED(DNN_SHARE_BITS),
     NAMED(DNN_ROUND_EVEN), NAMED(DNN_ROUND_UP), NAMED(DNN_ROUND_FLOOR), NAMED(DNN_ROUND_AWAY),
     NAMED(DNN_ROUND_TWICE),
+    NAMED(DNN_CELL_GRU), NAMED(DNN_CELL_LSTM), NAMED(DNN_GATE_WHOLE_BITS), NAMED(DNN_Q0_EXP_CENTRE),
+    NAMED(DNN_Q0_THIRD), NAMED(DNN_Q2_ONE), NAMED(DNN_Q2_FIRST_GUESS), NAMED(DNN_Q2_GUESS_SLOPE),
     NAMED(DNN_POOL_MAX), NAMED(DNN_POOL_MEAN), NAMED(DNN_POOL_SUM), NAMED(DNN_POOL_ARGMAX),
     NAMED(DNN_BINARY_ADD), NAMED(DNN_BINARY_DIV), NAMED(DNN_BINARY_MAX), NAMED(DNN_BINARY_MIN),
     NAMED(DNN_BINARY_MUL), NAMED(DNN_BINARY_POW), NAMED(DNN_BINARY_PRELU), NAMED(DNN_BINARY_SUB),
@@ -128,10 +146,10 @@ char *dnn_cl_source_text(const char *name, dnn_heap *heap, dnn_error *error)
     const kernel_file *file = files;
     while (strcmp(file->name, name) != 0)
         file++;
-    return dnn_heap_printf(heap, error, "%s%s%s%s%s%s%s%s", definitions, layer_file, common_file,
+    return dnn_heap_printf(heap, error, "%s%s%s%s%s%s%s%s%s", definitions, layer_file, common_file,
                            fixed_file, file->has_bias ? bias_file : "",
-                           file->has_sums ? sums_file : "", file->text,
-                           file->has_own_sweep ? "" : sweep_file);
+                           file->has_sums ? sums_file : "", file->has_unary ? unary_file : "",
+                           file->text, file->sweep ? file->sweep : sweep_file);
 }
 
 bool dnn_cl_source_knows(const char *prefix, int value)

@@ -24,10 +24,11 @@ typedef REAL real;
 #define STEP_ARGUMENTS                                                                      \
     global const dnn_cl_layer *restrict op, global const uchar *input0,                     \
         global const uchar *input1, global const uchar *input2, global const uchar *input3, \
-        global uchar *output, int first_row, int end_row
-#define STEP_DATA                                    \
-    {                                                \
-        op, {input0, input1, input2, input3}, output \
+        global const uchar *input4, global const uchar *input5, global uchar *output,       \
+        int first_row, int end_row
+#define STEP_DATA                                                    \
+    {                                                                \
+        op, {input0, input1, input2, input3, input4, input5}, output \
     }
 
 #define DEFINE_PARAMETERS(type)                                         \

@@ -284,3 +284,30 @@ def test_resizing_plain_integers(zero_point):
     ]
     graph.save("model.onnx", *outputs)
     check_file([noise(1, 5, 7, 11)], tolerance=0)
+
+
+@pytest.mark.parametrize(("sizes", "steps"), [((14, 88), 0), ((30, 25), 1)], ids=str)
+def test_quantized_linear_resize_is_as_close_as_the_manual_says(sizes, steps):
+    graph = Graph([1, 5, 7, 11], opset=19)
+    x = rounded(graph, "input", 2**-5, np.int8(0))
+    x = graph.add("Resize", x, "", "", ints(1, 5, *sizes), mode="linear")
+    graph.save("model.onnx", graph.add("QuantizeLinear", x, np.float32(2**-5), np.int8(0)))
+    np.save("input.npy", noise(1, 5, 7, 11))
+    (expected,) = run_onnxruntime("model.onnx", noise(1, 5, 7, 11))
+    distance = np.abs(arrays_of("dnn-run model.onnx input.npy")[0].astype(int) - expected)
+    assert distance.max() <= steps
+    assert distance.mean() < 0.02
+
+
+def test_gemm_of_opset_29_inside_a_loop():
+    def port(name, kind=TensorProto.FLOAT, shape=(4, 4)):
+        return helper.make_tensor_value_info(name, kind, shape)
+
+    graph = Graph([4, 4], opset=29)
+    step = helper.make_node("Gemm", ["last", graph.constant(noise(4, 4))], ["next"], transA=1)
+    goes_on = port("goes_on", TensorProto.BOOL, ())
+    inputs = [port("number", TensorProto.INT64, ()), goes_on, port("last")]
+    body = helper.make_graph([step], "body", inputs, [goes_on, port("next")])
+    save(graph, {graph.add("Loop", np.int64(2), np.bool_(True), "input", body=body): 2})
+    sample = noise(4, 4, seed=1)
+    check_file([sample], [(sample.T @ noise(4, 4)).T @ noise(4, 4)])

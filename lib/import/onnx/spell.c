@@ -1,6 +1,7 @@
 #include "import/onnx/spell.h"
 
 #include "base/text.h"
+#include "graph/control.h"
 #include "graph/operator.h"
 #include "import/settle.h"
 
@@ -53,7 +54,7 @@ static void spell_node(dnn_builder *builder, dnn_node *node)
 /* Gives the results an unknown rank where it cannot tell. */
 static void infer_if_possible(dnn_graph *graph, dnn_node *node)
 {
-    bool is_ready = true;
+    bool is_ready = !dnn_node_is_control(node) && node->op != &dnn_step_operator;
     for (int i = 0; i < node->input_count; i++)
         is_ready &= !node->inputs[i] || node->inputs[i]->shape.rank != DNN_UNKNOWN_RANK;
     dnn_error ignored = {0};

@@ -78,7 +78,9 @@ compared after their values are rounded to multiples of 1/256.
 
 Of the custom operators, MediaPipe's Convolution2DTransposeBias is read, and so is
 TFLite_Detection_PostProcess, with its fast or its regular suppression. Zeros fill
-the places of detections that were not made. Blockwise quantization is refused.
+the places of detections that were not made, also in NON_MAX_SUPPRESSION_V4 and
+V5, whose limits must be constants and whose suppression must not be soft.
+Blockwise quantization is refused.
 
 UNIDIRECTIONAL_SEQUENCE_LSTM and SVDF run in floats or int8. Their variable tensors
 are state, which lasts from one sample to the next; see *dnn-run*(1). An LSTM is

@@ -419,6 +419,21 @@ def sums_without_a_bias(m):
         m.op("TRANSPOSE_CONV", [size, filters, x], options("TransposeConv", **shared))
 
 
+@case(FLOAT)
+def suppression(m):
+    def number(value):
+        return m.tensor(Format(np.float32), (), np.float32(value))
+
+    count = m.between(5, 90)
+    inputs = [m.input(count, 4), m.input(count)]
+    for limit, version in ((4, 4), (100, 4), (3, 5), (40, 5)):
+        limits = [m.ints(limit), number(0.2), number(-0.5), number(0)][: version - 1]
+        name = f"NON_MAX_SUPPRESSION_V{version}"
+        results = m.op(name, inputs + limits, None, Format(np.int32), version - 2)
+        if version == 5:
+            m.graph.tensors[results[1]].type = m.graph.tensors[inputs[1]].type
+
+
 @case(SIGNED)
 def shape_arithmetic(m):
     x = image(m)

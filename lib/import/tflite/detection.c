@@ -1,5 +1,4 @@
-/* TFLite_Detection_PostProcess. It gives boxes, classes, scores and their number; zeros fill the
- * places of detections that were not made. */
+/* The operators that suppress boxes. Zeros fill the places of detections that were not made. */
 #include "import/detection.h"
 
 #include <math.h>
@@ -140,6 +139,7 @@ static dnn_value *shape_result(const detector *self, int result)
     return margins.after[1] > 0 ? dnn_compose_pad(builder, part, list, &margins) : list;
 }
 
+/* Gives boxes, classes, scores and their number. */
 dnn_nhwc dnn_tflite_detect(dnn_nhwc_layer *layer)
 {
     enum { CUSTOM_OPTIONS = 5 };
@@ -166,4 +166,63 @@ dnn_nhwc dnn_tflite_detect(dnn_nhwc_layer *layer)
     layer->outputs[FOUND_COUNT] = (dnn_nhwc){
         .value = dnn_compose_along(builder, "ReduceSum", dnn_nhwc_part(layer, "count"), marks, 0)};
     return layer->outputs[0];
+}
+
+static float stored_number(const dnn_nhwc_layer *layer, int input)
+{
+    dnn_builder *builder = layer->builder;
+    const dnn_value *value = layer->inputs[input].value;
+    float number = 0;
+    if (value && (!value->constant || value->constant->count != 1))
+        dnn_build_fail(builder, "'%s' must be one constant number", value->name);
+    if (value && !builder->failed)
+        dnn_build_check(builder,
+                        dnn_data_read(value->constant, 0, 1, DNN_FLOAT32, &number, builder->error));
+    return number;
+}
+
+/* Gives the picked boxes' indices, in version 5 their scores, and their number. */
+dnn_nhwc dnn_tflite_suppress(dnn_nhwc_layer *layer)
+{
+    enum { BOXES, BOX_SCORES, LIMIT, OVERLAP, THRESHOLD, SOFTNESS };
+    dnn_builder *builder = layer->builder;
+    bool gives_scores = layer->input_count > SOFTNESS;
+    float limit = stored_number(layer, LIMIT);
+    float overlap = stored_number(layer, OVERLAP);
+    if (layer->output_count != (gives_scores ? 3 : 2))
+        dnn_build_fail(builder, "%d outputs are not supported", layer->output_count);
+    if (gives_scores && stored_number(layer, SOFTNESS) != 0)
+        dnn_build_fail(builder, "soft suppression is not supported");
+    if (!(limit >= 1 && limit <= DNN_MAX_PICKS && overlap > 0))
+        dnn_build_fail(builder, "needs 1 to %d results, and an overlap above 0", DNN_MAX_PICKS);
+    if (builder->failed)
+        return (dnn_nhwc){0};
+    dnn_suppression_rule rule = {
+        .per_class = (int64_t)limit,
+        .overlap = fminf(nextafterf(overlap, 0), 1), /* TFLite drops a box that just reaches it */
+        .threshold = stored_number(layer, THRESHOLD),
+        .total = (int64_t)limit,
+    };
+    const char *part = dnn_nhwc_part(layer, "lists");
+    dnn_value *boxes = dnn_compose_along(builder, "Unsqueeze", part, layer->inputs[BOXES].value, 0);
+    dnn_value *list = layer->inputs[BOX_SCORES].value;
+    dnn_value *scores = dnn_build_reshape(builder, part, list, (dnn_shape){3, {1, 1, -1}});
+    dnn_value *picks = dnn_suppress(builder, layer->name, boxes, scores, rule, true);
+
+    dnn_value *indices = dnn_pick_field(builder, layer->name, picks, PICKED_BOX);
+    if (gives_scores)
+        layer->outputs[1].value = dnn_compose_gather(
+            builder, part, dnn_append_filling(builder, part, list, 0, 0), indices, 0);
+    part = dnn_nhwc_part(layer, "count");
+    dnn_value *count =
+        dnn_compose_along(builder, "ReduceSum", part, dnn_mark_picks(builder, part, picks), 0);
+    count = dnn_compose_along(builder, "Squeeze", part, count, 0);
+    layer->outputs[layer->output_count - 1].value =
+        dnn_compose_cast(builder, part, count, DNN_INT32);
+
+    const int32_t zero = 0;
+    part = dnn_nhwc_part(layer, "indices");
+    dnn_value *least = dnn_build_array(builder, part, DNN_INT32, (dnn_shape){0}, &zero);
+    indices = dnn_compose_cast(builder, part, indices, DNN_INT32);
+    return (dnn_nhwc){.value = dnn_build_simple(builder, "Max", layer->name, indices, least)};
 }

@@ -231,6 +231,8 @@ static const dnn_tflite_operator OPERATORS[] = {
     {"MIRROR_PAD", 2, 2, dnn_nhwc_mirror_pad, NULL, MOVES, 0, mirror},
     {"MUL", 2, 2, dnn_tflite_arithmetic, "Mul", BY_ITSELF, 1},
     {"NEG", 1, 1, dnn_nhwc_unary, "Neg", APPROXIMATE},
+    {"NON_MAX_SUPPRESSION_V4", 5, 5, dnn_tflite_suppress, NULL, EXACT},
+    {"NON_MAX_SUPPRESSION_V5", 6, 6, dnn_tflite_suppress, NULL, EXACT},
     {"NOT_EQUAL", 2, 2, dnn_tflite_compare, NULL, BY_ITSELF},
     {"ONE_HOT", 4, 4, dnn_nhwc_one_hot, NULL, MOVES, 0, axis},
     {"PACK", 1, DNN_MANY, dnn_nhwc_pack, NULL, MOVES, 0, count_and_axis},

@@ -158,10 +158,10 @@ dnn_nhwc dnn_tflite_meaning(dnn_tflite *self, const dnn_tflite_tensor *tensor, d
 /* The rules that are TFLite's own. */
 dnn_nhwc_rule dnn_tflite_conv_3d, dnn_tflite_lstm, dnn_tflite_svdf;
 dnn_nhwc_rule dnn_tflite_conv, dnn_tflite_depthwise, dnn_tflite_transposed_conv,
-    dnn_tflite_mediapipe_transposed_conv, dnn_tflite_dense, dnn_tflite_detect, dnn_tflite_matmul,
-    dnn_tflite_arithmetic, dnn_tflite_prelu, dnn_tflite_concat, dnn_tflite_softmax,
-    dnn_tflite_reshape, dnn_tflite_convert, dnn_tflite_keep, dnn_tflite_relu_0_to_1,
-    dnn_tflite_relu_n1_to_1, dnn_tflite_gelu, dnn_tflite_l2_normalize;
+    dnn_tflite_mediapipe_transposed_conv, dnn_tflite_dense, dnn_tflite_detect, dnn_tflite_suppress,
+    dnn_tflite_matmul, dnn_tflite_arithmetic, dnn_tflite_prelu, dnn_tflite_concat,
+    dnn_tflite_softmax, dnn_tflite_reshape, dnn_tflite_convert, dnn_tflite_keep,
+    dnn_tflite_relu_0_to_1, dnn_tflite_relu_n1_to_1, dnn_tflite_gelu, dnn_tflite_l2_normalize;
 
 dnn_nhwc_rule dnn_tflite_compare, dnn_tflite_floor_divide, dnn_tflite_top_k, dnn_tflite_embedding;
 

@@ -195,6 +195,14 @@ input      kernel  stride  multiplier  int8  int16
 
 The NEON kernels have run only under QEMU, so their speed is not measured.
 
+# RECURRENT MODELS
+
+*scripts/bench recurrent*: one pass of trained models on one thread, beside ONNX
+Runtime or, for TFLite files, LiteRT 1.2 with its default delegate. A peer's time
+includes its call from Python. The models and their list, models.json, are read
+from the folder that DNN_WILD names. On a CPU without VNNI, ONNX Runtime uses its
+8-bit kernels that cannot saturate.
+
 # OPENCL
 
 *scripts/bench opencl*: steady-state fp32 on PoCL 3.1, with both cores. The

@@ -130,23 +130,10 @@ A time step is a row, so with *--smallest --stream-rows* a stack of forward laye
 needs as much memory for a long sequence as for a short one. The steps of one
 direction run on one thread.
 
-ONNX Runtime's DynamicQuantizeLSTM is read as an LSTM with dequantized weights.
-Its activations are not rounded to 8 bits, so the results differ from ONNX
-Runtime's by that rounding.
-
-# RESULTS OF VARYING LENGTH
-
-The length of a result of NonMaxSuppression or Compress depends on the data. It is
-planned at its capacity, and *dnn-run* writes it at its true length. Such results
-cannot be stacked, so a model that has one writes a group of arrays for each sample.
-*--dump* and *dnn-profile* see the capacity. With OpenCL both operators run on the host.
-
-Such a result can be an output, but a layer that reads it is refused, with the cut
-that ends the model there. Exports with Ultralytics' nms=True are of that kind. The
-one exception has a fixed shape, and is how the endings of TFLite and Caffe are
-written: a Concat appends K rows of -1 to the picks, and a Slice takes the first K.
-
-Compress needs the axes before its own to have the size 1.
+ONNX Runtime's DynamicQuantizeLSTM runs in 8 bits, and is written as it is. It
+rounds its input within the range of the whole sequence, so that is held in
+memory. On a CPU without VNNI, ONNX Runtime's own sums saturate and its results
+differ, unless its option session.x64quantprecision is set.
 
 # FLOAT16
 

@@ -30,7 +30,6 @@ sources += files(
   'onnx/cell_clip.c',
   'onnx/control.c',
   'onnx/downgrade.c',
-  'onnx/dynamic_lstm.c',
   'onnx/dynamic.c',
   'onnx/external.c',
   'onnx/fused.c',

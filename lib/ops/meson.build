@@ -3,6 +3,7 @@ sources += files(
   'byte_bias.c',
   'compress.c',
   'conv.c',
+  'dynamic_product.c',
   'elementwise.c',
   'float_blend.c',
   'grid_sample.c',

@@ -3,6 +3,7 @@
 typedef struct stepper {
     const dnn_cell *cell;
     const dnn_view *weights;
+    dnn_dynamic_factors factors; /* for weights of 8 bits; otherwise zeros */
     dnn_cell_step step;
 } stepper;
 
@@ -26,6 +27,8 @@ static double state_term(const stepper *self, const float *hidden, int gate, int
 {
     int channel = gate * self->cell->units + unit;
     double sum = element(self->step.bias, channel);
+    if (self->factors.weights)
+        return hidden ? sum + dnn_dynamic_sum(&self->factors, channel) : sum;
     for (int i = 0; i < self->cell->units; i++) {
         const float *weights = dnn_pixel(self->weights, 0, i);
         sum += element(hidden, i) * weights[channel];
@@ -99,14 +102,39 @@ static void step_lstm(const stepper *self)
     }
 }
 
+dnn_dynamic_factors dnn_state_factors(const dnn_op *op, const dnn_call *call)
+{
+    if (!dnn_recurs_dynamically(op))
+        return (dnn_dynamic_factors){0};
+    return (dnn_dynamic_factors){.depth = dnn_cell_of(op)->units,
+                                 .weights = &call->inputs[DNN_RECURRENT_WEIGHTS],
+                                 .weight_formats = &dnn_recurrent_of(op)->weight_formats};
+}
+
+static dnn_quant_params hidden_format(const dnn_op *op, const dnn_call *call, int y)
+{
+    dnn_float_range range = {0};
+    for (int x = 0; x < op->outputs[0]->width; x++) {
+        const float *hidden = dnn_cell_step_at(op, call, y, x).hidden;
+        if (hidden)
+            dnn_widen_range(&range, hidden, dnn_cell_of(op)->units);
+    }
+    return dnn_format_for_range(range);
+}
+
 static void run(const dnn_op *op, const dnn_call *call)
 {
     static void (*const steps[])(const stepper *) = {
         [DNN_CELL_RNN] = step_rnn, [DNN_CELL_GRU] = step_gru, [DNN_CELL_LSTM] = step_lstm};
-    stepper self = {.cell = dnn_cell_of(op), .weights = &call->inputs[DNN_RECURRENT_WEIGHTS]};
+    stepper self = {.cell = dnn_cell_of(op),
+                    .weights = &call->inputs[DNN_RECURRENT_WEIGHTS],
+                    .factors = dnn_state_factors(op, call)};
     for (int y = call->rows.begin; y < call->rows.end; y++) {
+        if (self.factors.weights)
+            self.factors.format = hidden_format(op, call, y);
         for (int x = 0; x < op->outputs[0]->width; x++) {
             self.step = dnn_cell_step_at(op, call, y, x);
+            self.factors.values = self.step.hidden;
             steps[self.cell->kind](&self);
         }
     }
@@ -134,10 +162,9 @@ const dnn_family dnn_recurrent_family = {
     .name = "recurrent",
     .input_count = DNN_RECURRENT_INPUTS,
     .output_count = 1,
-    .parameter_bytes = sizeof(dnn_cell),
+    .parameter_bytes = sizeof(dnn_recurrent),
     .reference = &reference,
     .rows_read = dnn_recurrent_rows_read,
     .macs = dnn_recurrent_macs,
-
     .recurs = true,
 };

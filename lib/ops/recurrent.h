@@ -4,7 +4,7 @@
 #ifndef DNN_OPS_RECURRENT_H
 #define DNN_OPS_RECURRENT_H
 
-#include "program/kernel.h"
+#include "ops/dynamic_product.h"
 #include "tensor/cell.h"
 
 /* Gates follow one another along the channels. All but the first two inputs are optional. */
@@ -18,11 +18,28 @@ enum {
     DNN_RECURRENT_INPUTS,
 };
 
+/* An LSTM's weights may be those of a dynamic product, with one range for the hidden states of all
+ * sequences. They then have formats. */
+typedef struct dnn_recurrent {
+    dnn_cell cell;
+    dnn_weight_formats weight_formats;
+} dnn_recurrent;
+
 extern const dnn_family dnn_recurrent_family;
+
+static inline dnn_recurrent *dnn_recurrent_of(const dnn_op *op)
+{
+    return op->parameters;
+}
+
+static inline bool dnn_recurs_dynamically(const dnn_op *op)
+{
+    return dnn_recurrent_of(op)->weight_formats.scales != NULL;
+}
 
 static inline dnn_cell *dnn_cell_of(const dnn_op *op)
 {
-    return op->parameters;
+    return &dnn_recurrent_of(op)->cell;
 }
 
 static inline int dnn_state_channels(const dnn_cell *cell)
@@ -61,6 +78,9 @@ static inline dnn_cell_step dnn_cell_step_at(const dnn_op *op, const dnn_call *c
     }
     return step;
 }
+
+/* Such weights' factors, but for the hidden state and its format. */
+dnn_dynamic_factors dnn_state_factors(const dnn_op *op, const dnn_call *call);
 
 /* For the tables of families whose inputs start as this one's do. */
 dnn_rows dnn_recurrent_rows_read(const dnn_op *op, int input, dnn_rows output);

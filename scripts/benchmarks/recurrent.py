@@ -34,7 +34,7 @@ MODELS = [
     "tflm-mnist-lstm",
 ]
 PASSES = 200
-LEAST_SQNR = 25  # dynamic quantization rounds activations in ONNX Runtime, and not here
+LEAST_SQNR = 30  # in dB; under dynamic quantization, a tiny difference can move a rounding
 
 Pass = Callable[[], Array]
 
@@ -50,6 +50,9 @@ def load_onnxruntime(model: Path, inputs: dict[str, Array]) -> Pass:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
+    # Without VNNI, its faster 8-bit kernels saturate and give other results.
+    has_vnni = "vnni" in Path("/proc/cpuinfo").read_text()
+    options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni else "1")
     session = onnxruntime.InferenceSession(str(model), options)
     return lambda: session.run(None, inputs)[0]
 

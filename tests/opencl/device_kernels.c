@@ -1,6 +1,7 @@
 /* OpenCL device 0 against the reference kernels, on the cases of the kernel harness. */
 #include <string.h>
 
+#include "backends/opencl/choice.h"
 #include "backends/opencl/launch.h"
 #include "kernel_trial.h"
 #include "ops/interpolate.h"
@@ -87,7 +88,7 @@ static void check_case(void **state)
     for (const dnn_type *type = trial_types(*state); *type; type++) {
         for (int seed = 0; seed < SEEDS; seed++) {
             trial_start(&current, *state, *type, seed, false);
-            bool is_for_devices = !current.op->family->accumulates; /* they keep whole pools */
+            bool is_for_devices = dnn_cl_kernel_name(current.op) != NULL;
             if (is_for_devices)
                 check_trial();
             dnn_heap_release(&current.heap);

@@ -9,7 +9,7 @@ from onnx_models import ints, noise
 from support import shell
 from test_onnx_dialects import MICROSOFT, QONNX, nibbles, save
 from test_onnx_operators import SPELLINGS
-from test_recurrent import add_layer, weights
+from test_recurrent import add_layer, save_as_dynamic, weights
 
 X = "input"
 SHAPE = [1, 4, 4, 6]
@@ -112,13 +112,9 @@ def recurrent_layers():
     graph = Graph([2, 1, 3])
     levels = [np.ones((1, 3, 8), np.int8), np.ones((1, 2, 8), np.int8)]
     formats = [np.full((1, 8), 0.1), np.zeros((1, 8), np.int8), [0.1], np.int8([0])]
-    inputs = [X, *levels, *[""] * 5, *formats]
-    graph.add("DynamicQuantizeLSTM", *inputs, hidden_size=2, domain="com.microsoft")
-    ports = [onnx.helper.make_empty_tensor_value_info(graph.nodes[0].output[0])]
-    body = onnx.helper.make_graph(graph.nodes, "seed", graph.inputs, ports, graph.constants)
-    yield onnx.helper.make_model(
-        body, opset_imports=[onnx.helper.make_opsetid("", 17)]
-    ).SerializeToString()
+    output = add_layer(graph, "LSTM", X, [*levels, *[""] * 5, *formats], hidden_size=2)[0]
+    save_as_dynamic(graph, output, [2, 1, 1, 2])
+    yield Path("model.onnx").read_bytes()
 
 
 def external_data():

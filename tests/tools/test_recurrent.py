@@ -1,11 +1,11 @@
 """RNN, GRU and LSTM from ONNX, against ONNX Runtime."""
 
 import numpy as np
+import onnx
 import pytest
 from graphs import Graph
 from onnx import helper
-from onnx_models import add_input, check_file, ints, kinds_in, noise
-from onnxruntime.quantization import quantize_dynamic
+from onnx_models import add_input, check_file, ints, noise
 from opencl import opencl_environment  # noqa: F401
 from support import (
     arrays_of,
@@ -15,7 +15,6 @@ from support import (
     refusal,
     run_onnxruntime,
     shell,
-    sqnr,
 )
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
@@ -186,25 +185,38 @@ def test_refusals(more_inputs, attributes, message):
     assert message in refusal("dnn-plan model.onnx")
 
 
-@pytest.mark.parametrize("steps", [1, 7])
-@pytest.mark.parametrize("per_channel", [False, True])
-@pytest.mark.parametrize("direction", ["forward", "bidirectional"])
-def test_dynamically_quantized_lstm(direction, per_channel, steps):
-    """ONNX Runtime also rounds the activations, so it is only near. Without VNNI, its sums
-    would saturate unless the weights had a reduced range."""
-    graph = Graph([steps, 2, 24], opset=17)
-    inputs = weights("LSTM", 24, 21, 1 + (direction == "bidirectional"))
-    inputs += ["", noise(len(inputs[0]), 2, 21)]
-    outputs = add_layer(graph, "LSTM", "input", inputs, hidden_size=21, direction=direction)
-    graph.save("float.onnx", *outputs)
-    quantize_dynamic("float.onnx", "model.onnx", per_channel=per_channel, reduce_range=True)
-    assert "DynamicQuantizeLSTM" in kinds_in("model.onnx")
-    sample = noise(steps, 2, 24)
-    np.save("input.npy", sample)
+def save_as_dynamic(graph, output, shape):
+    """Its one node becomes a DynamicQuantizeLSTM."""
+    graph.nodes[0].op_type, graph.nodes[0].domain = "DynamicQuantizeLSTM", "com.microsoft"
+    port = helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, shape)
+    body = helper.make_graph(graph.nodes, "test", graph.inputs, [port], graph.constants)
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    onnx.save(helper.make_model(body, opset_imports=opsets, ir_version=8), "model.onnx")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_dynamically_quantized_lstm(seed):
+    """Without VNNI, ONNX Runtime's sums would saturate if signed weights had their full range."""
+    random = np.random.default_rng(seed)
+    direction = ["forward", "reverse", "bidirectional"][seed % 3]
+    directions = 1 + (direction == "bidirectional")
+    steps, batch, features, units = (int(random.integers(1, most)) for most in (9, 4, 40, 30))
+    dtype, lowest, highest = (np.uint8, 0, 255) if seed % 2 else (np.int8, -64, 63)
+    formats = (directions, 4 * units) if seed % 4 < 2 else (directions,)
+    inputs = [
+        random.integers(lowest, highest, (directions, depth, 4 * units), dtype, endpoint=True)
+        for depth in (features, units)
+    ]
+    state = noise(directions, batch, units) if seed < 5 else ""
+    inputs += [noise(directions, 8 * units), "", state, state, ""]
+    for _ in range(2):
+        inputs += [random.uniform(1e-3, 3e-3, formats), np.full(formats, 120 * (seed % 2), dtype)]
+    graph = Graph([steps, batch, features])
+    outputs = add_layer(graph, "LSTM", "input", inputs, hidden_size=units, direction=direction)
+    save_as_dynamic(graph, outputs[0], [steps, directions, batch, units])
+    check_file([noise(steps, batch, features)])
     results = arrays_of("dnn-run model.onnx input.npy")
-    near = run_onnxruntime("model.onnx", sample)
-    for result, expected in zip(results, near, strict=True):
-        assert sqnr(result, expected) > 35
-    shell("dnn-fold model.onnx -o folded.onnx")
-    assert_close(results, run_onnxruntime("folded.onnx", sample))
     assert_same(arrays_of("dnn-run model.onnx input.npy --smallest"), results)
+    assert_close(arrays_of("dnn-run model.onnx input.npy --backend reference"), results)
+    if seed == 0:
+        assert_close(arrays_of("dnn-run model.onnx input.npy --backend opencl --smallest"), results)

@@ -316,6 +316,7 @@ const kernel_case kernel_cases[] = {
     {"transpose", transpose_case},
     {"shuffle", shuffle_case},
     {"recurrent", recurrent_case, .is_float_only = true},
+    {"dynamic_product", dynamic_product_case, .is_float_only = true},
     {"integer_lstm", integer_lstm_case, .is_integer_only = true},
     {NULL},
 };

@@ -68,7 +68,7 @@ void unary_case(trial *self), lrn_case(trial *self), softmax_case(trial *self),
     where_case(trial *self);
 
 /* Those of recurrent_cases.c. */
-void recurrent_case(trial *self), integer_lstm_case(trial *self);
+void recurrent_case(trial *self), integer_lstm_case(trial *self), dynamic_product_case(trial *self);
 
 /* Gives the operation's inputs their values. */
 void trial_fill_inputs(trial *self);

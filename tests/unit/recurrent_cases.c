@@ -74,3 +74,30 @@ void integer_lstm_case(trial *self)
     op->inputs[DNN_RECURRENT_FIRST_CELL] = typed_tensor(self, DNN_INT16, 1, batch, units);
     op->outputs[0] = typed_tensor(self, DNN_INT16, steps, batch, 2 * units);
 }
+
+static dnn_tensor *quad_weights(trial *self, int depth, int channels, dnn_weight_formats *formats)
+{
+    float *scales = trial_alloc(self, channels, sizeof *scales);
+    float *zero_points = trial_alloc(self, channels, sizeof *zero_points);
+    for (int c = 0; c < channels; c++) {
+        scales[c] = (1.5F + trial_real(self)) / 1000;
+        zero_points[c] = (float)trial_level(self, DNN_INT8);
+    }
+    *formats = (dnn_weight_formats){.scales = scales, .zero_points = zero_points};
+    return typed_tensor(self, DNN_INT8, 1, (int)dnn_divide_up(depth, DNN_QUAD),
+                        DNN_QUAD * channels);
+}
+
+void dynamic_product_case(trial *self)
+{
+    dnn_op *op = trial_op(self, &dnn_dynamic_product_family);
+    int rows = trial_size(self, 1, 4, 10);
+    int width = trial_size(self, 1, 3, 1);
+    int depth = trial_size(self, 1, 70, 256);
+    int channels = trial_size(self, 1, 70, 1024);
+    op->inputs[DNN_DYNAMIC_FLOATS] = trial_tensor(self, rows, width, depth);
+    op->inputs[DNN_DYNAMIC_WEIGHTS] =
+        quad_weights(self, depth, channels, dnn_weight_formats_of(op));
+    op->inputs[DNN_DYNAMIC_BIAS] = optional_row(self, 1, channels);
+    op->outputs[0] = trial_tensor(self, rows, width, channels);
+}

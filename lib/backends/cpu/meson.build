@@ -23,6 +23,7 @@ float_sources = files(
   'f32/conv.c',
   'f32/dense.c',
   'f32/depthwise.c',
+  'f32/dynamic_product.c',
   'f32/interpolate.c',
   'f32/mask.c',
   'f32/matmul.c',

@@ -89,3 +89,9 @@ size_t dnn_recurrent_scratch_bytes(const dnn_op *op)
 {
     return (size_t)op->inputs[0]->channels * sizeof(float) + DNN_CACHE_LINE;
 }
+
+size_t dnn_dynamic_scratch_bytes(int depth, int channels)
+{
+    return dnn_round_up((size_t)channels * sizeof(int32_t), DNN_CACHE_LINE) +
+           dnn_round_up((size_t)depth * sizeof(int16_t), DNN_CACHE_LINE);
+}

@@ -19,6 +19,9 @@ size_t dnn_conv_scratch_bytes(const dnn_op *op);
 /* A sum per gate channel, and room for the widest vector after the last. */
 size_t dnn_recurrent_scratch_bytes(const dnn_op *op);
 
+/* The same, and an int16 per input channel. */
+size_t dnn_dynamic_scratch_bytes(int depth, int channels);
+
 /* In Winograd's method, a patch of 6 by 6 inputs gives a square of outputs, 4 wide for a 3 by 3
  * window and 2 wide for 5 by 5, with 36 multiplications per pair of channels. The transformed
  * weights are up to 4 times larger. */

@@ -20,6 +20,11 @@ static bool is_power(const dnn_op *op)
     return dnn_arithmetic_of(op)->function == DNN_BINARY_POW;
 }
 
+static bool has_float_weights(const dnn_op *op)
+{
+    return !dnn_recurs_dynamically(op);
+}
+
 static const struct {
     const dnn_family *family;
     const char *name;
@@ -41,7 +46,7 @@ static const struct {
     {&dnn_lrn_family, "lrn"},
     {&dnn_matmul_family, "matmul"},
     {&dnn_pool_family, "pool"},
-    {&dnn_recurrent_family, "recurrent"},
+    {&dnn_recurrent_family, "recurrent", has_float_weights},
     {&dnn_softmax_family, "softmax"},
     {&dnn_transpose_family, "move"},
     {&dnn_unary_family, "function", has_function},

@@ -18,6 +18,11 @@ static dnn_cell_kind kind_of(const dnn_node *node)
     return dnn_node_is(node, "GRU") ? DNN_CELL_GRU : DNN_CELL_LSTM;
 }
 
+static bool is_dynamic(const dnn_node *node)
+{
+    return node->op->max_inputs == DNN_RNN_DYNAMIC_INPUTS;
+}
+
 /* The functions that have such a parameter take the list's numbers in turn. */
 static void take_parameter(const dnn_attribute *list, size_t *taken, float *parameter)
 {
@@ -61,7 +66,7 @@ static bool read_functions(const dnn_node *node, dnn_recurrence *recurrence, dnn
 
 static bool read_cell(const dnn_node *node, dnn_cell *cell, dnn_error *error)
 {
-    int64_t units = node->inputs[DNN_RNN_STATE_WEIGHTS]->shape.dims[2];
+    int64_t units = node->inputs[DNN_RNN_STATE_WEIGHTS]->shape.dims[is_dynamic(node) ? 1 : 2];
     units = dnn_node_int(node, "hidden_size", units);
     if (units < 1 || units > MAX_UNITS)
         return dnn_fail(error, "hidden_size must be from 1 to %d", MAX_UNITS);
@@ -100,6 +105,7 @@ bool dnn_node_recurrence(const dnn_node *node, dnn_recurrence *recurrence, dnn_e
         .steps = dims[layout],
         .batch = dims[1 - layout],
         .is_batch_first = layout == 1,
+        .is_dynamic = is_dynamic(node),
         .directions = goes_both_ways ? 2 : 1,
         .is_reversed = {is_reversed, true},
     };
@@ -116,6 +122,35 @@ static bool expect_shape(const dnn_value *value, const dnn_shape *shape, dnn_err
         fits = dnn_sizes_agree(value->shape.dims[axis], shape->dims[axis]);
     return fits || dnn_fail(error, "'%s' has the shape %s, where %s is needed", value->name,
                             dnn_shape_format(&value->shape).text, dnn_shape_format(shape).text);
+}
+
+/* `shape` is that of the weights in floats. */
+static bool expect_levels(const dnn_node *node, int input, dnn_shape shape, dnn_error *error)
+{
+    const dnn_value *levels = node->inputs[input];
+    int format = input == DNN_RNN_INPUT_WEIGHTS ? DNN_RNN_INPUT_FORMAT : DNN_RNN_STATE_FORMAT;
+    const dnn_value *scale = dnn_node_input(node, format);
+    const dnn_value *zero_point = dnn_node_input(node, format + 1);
+    if ((levels->type != DNN_INT8 && levels->type != DNN_UINT8) || !scale || !zero_point ||
+        !levels->constant || !scale->constant || !zero_point->constant ||
+        scale->type != DNN_FLOAT32 || zero_point->type != levels->type)
+        return dnn_fail(error, "'%s' must be a constant of 8 bits, with a scale and a zero point",
+                        levels->name);
+    dnn_shape swapped = {3, {shape.dims[0], shape.dims[2], shape.dims[1]}};
+    shape.rank = scale->shape.rank == 2 ? 2 : 1;
+    return expect_shape(levels, &swapped, error) && expect_shape(scale, &shape, error) &&
+           expect_shape(zero_point, &shape, error);
+}
+
+static bool expect_input(const dnn_node *node, int index, const dnn_shape *shape, dnn_error *error)
+{
+    const dnn_value *input = dnn_node_input(node, index);
+    if (!input)
+        return true;
+    if (is_dynamic(node) && index <= DNN_RNN_STATE_WEIGHTS)
+        return expect_levels(node, index, *shape, error);
+    return expect_shape(input, shape, error) &&
+           (index == DNN_RNN_LENGTHS || dnn_expect_same_type(node->inputs[0], input, error));
 }
 
 static bool infer(const dnn_node *node, dnn_error *error)
@@ -141,11 +176,8 @@ static bool infer(const dnn_node *node, dnn_error *error)
         [DNN_RNN_FIRST_CELL] = state,
         [DNN_RNN_PEEPHOLES] = {2, {layer.directions, DNN_LSTM_CANDIDATE * units}},
     };
-    for (int i = DNN_RNN_INPUT_WEIGHTS; i < node->input_count; i++) {
-        const dnn_value *input = node->inputs[i];
-        if (input && !expect_shape(input, &shapes[i], error))
-            return false;
-        if (input && i != DNN_RNN_LENGTHS && !dnn_expect_same_type(sequence, input, error))
+    for (int i = DNN_RNN_INPUT_WEIGHTS; i < DNN_RNN_INPUTS; i++) {
+        if (!expect_input(node, i, &shapes[i], error))
             return false;
     }
     for (int i = 0; i < node->output_count; i++)
@@ -178,15 +210,17 @@ static int follow_axis(const dnn_node *node, int input, int axis, int output)
 #define RECURRENT(kind, own_attributes)                                                    \
     .name = (kind), .min_inputs = DNN_RNN_BIASES,                                          \
     .attributes = "activation_alpha:F activation_beta:F activations:S clip:f direction:s " \
-                  "hidden_size:i layout:i" own_attributes,                                 \
+                  "hidden_size:i " own_attributes,                                         \
     .infer = infer, .mixes_samples = mixes_samples, .follow_axis = follow_axis,            \
     .traits = DNN_HAS_ONE_OPERAND
 
 const dnn_operator dnn_recurrent_operators[] = {
-    {RECURRENT("GRU", " linear_before_reset:i"), .max_inputs = DNN_RNN_FIRST_CELL,
+    {RECURRENT("GRU", "layout:i linear_before_reset:i"), .max_inputs = DNN_RNN_FIRST_CELL,
      .extra_outputs = 1},
-    {RECURRENT("LSTM", " input_forget:i cell_clip:f"), .max_inputs = DNN_RNN_INPUTS,
+    {RECURRENT("LSTM", "layout:i input_forget:i cell_clip:f"), .max_inputs = DNN_RNN_INPUTS,
      .extra_outputs = 2},
-    {RECURRENT("RNN", ""), .max_inputs = DNN_RNN_FIRST_CELL, .extra_outputs = 1},
+    {RECURRENT("RNN", "layout:i"), .max_inputs = DNN_RNN_FIRST_CELL, .extra_outputs = 1},
+    {RECURRENT("com.microsoft/DynamicQuantizeLSTM", "input_forget:i"),
+     .max_inputs = DNN_RNN_DYNAMIC_INPUTS, .extra_outputs = 2},
     {0},
 };

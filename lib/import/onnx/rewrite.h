@@ -26,8 +26,6 @@ void dnn_onnx_spell_qlinear(dnn_builder *builder, dnn_node *node);
 /* Counts through their kinds from 0; NULL after the last. */
 const char *dnn_onnx_qlinear_kind(int index);
 
-void dnn_onnx_spell_dynamic_lstm(dnn_builder *builder, dnn_node *node);
-
 /* These move the limit of an LSTM's cell state to the metadata, and back. */
 void dnn_onnx_store_cell_clip(dnn_builder *builder, dnn_node *node);
 bool dnn_onnx_restore_cell_clips(dnn_builder *builder);

@@ -390,7 +390,6 @@ static const struct {
 } REWRITES[] = {
     {"com.microsoft/DequantizeLinear com.microsoft/Gelu com.microsoft/QuantizeLinear", ANY_OPSET,
      drop_domain},
-    {"com.microsoft/DynamicQuantizeLSTM", ANY_OPSET, dnn_onnx_spell_dynamic_lstm},
     {"Add And Div Equal Gemm Greater Less Mul Or Pow Sub Xor", 7, upgrade_broadcast},
     {"BatchNormalization", ANY_OPSET, upgrade_batch_norm},
     {"Cast CastLike DequantizeLinear QuantizeLinear Range SpaceToDepth", ANY_OPSET,

@@ -187,11 +187,32 @@ static char **names_of(writer *self, dnn_value *const *values, int count)
     return names;
 }
 
+/* The one other domain that the operator table has. A kind starts with it and a slash. */
+static const char MICROSOFT[] = "com.microsoft";
+
+static bool is_microsofts(const dnn_node *node)
+{
+    return strncmp(node->kind, MICROSOFT, strlen(MICROSOFT)) == 0;
+}
+
+static bool needs_microsofts(const dnn_graph *graph)
+{
+    for (int i = 0; i < graph->node_count; i++) {
+        if (is_microsofts(graph->nodes[i]))
+            return true;
+    }
+    return false;
+}
+
 static void put_node(writer *self, const dnn_node *node)
 {
     DnnOnnx__Node proto = DNN_ONNX__NODE__INIT;
     proto.name = (char *)node->name;
     proto.op_type = (char *)node->kind;
+    if (is_microsofts(node)) {
+        proto.domain = (char *)MICROSOFT;
+        proto.op_type += sizeof MICROSOFT;
+    }
     proto.n_input = node->input_count;
     proto.input = names_of(self, node->inputs, node->input_count);
     proto.n_output = node->output_count;
@@ -285,8 +306,11 @@ static void put_header(writer *self, const dnn_graph *graph)
     model.ir_version = ir_version_for(self->opset);
     model.producer_name = "dnn-tools";
     model.producer_version = DNN_VERSION;
-    model.n_opset_import = 1;
-    model.opset_import = (DnnOnnx__OperatorSet *[]){&opset};
+    DnnOnnx__OperatorSet other = opset;
+    other.domain = (char *)MICROSOFT;
+    other.version = 1;
+    model.n_opset_import = 1 + needs_microsofts(graph);
+    model.opset_import = (DnnOnnx__OperatorSet *[]){&opset, &other};
 
     size_t count = graph->property_count + !dnn_graph_property(graph, DNN_KEY_VERSION);
     DnnOnnx__Entry *entries = allocate(self, count, sizeof *entries);

@@ -45,6 +45,8 @@ static dnn_value *open_state(dnn_tflite *self, int input)
         dnn_build_fail(builder, "input %d must be a variable tensor of its own", input + 1);
         return NULL;
     }
+    if (self->depth > 0 || self->initializes)
+        dnn_build_fail(builder, "a layer with state is not supported inside a subgraph");
     if (is_quantized(self) ? tensor->format.scale == 0 : tensor->type != DNN_FLOAT32)
         dnn_build_fail(builder, "the type of its state '%s' is not supported", tensor->name);
     dnn_shape shape = dnn_tflite_shape(self, tensor);

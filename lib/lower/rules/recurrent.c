@@ -83,6 +83,61 @@ static bool fetch_bias(dnn_lowering *self, const direction *way, int half, dnn_t
     return *tensor != NULL;
 }
 
+/* The direction's scales or zero points, one for each gate channel, less `offset`. */
+static const float *read_format(dnn_lowering *self, const direction *way, int input, float offset)
+{
+    const dnn_data *given = way->node->inputs[input]->constant;
+    size_t count = given->count / way->layer->directions;
+    int channels = gate_channels(way->layer);
+    float *numbers = dnn_lower_alloc(self, channels, sizeof *numbers);
+    if (!numbers ||
+        !dnn_data_read(given, way->index * count, count, DNN_FLOAT32, numbers, self->error))
+        return NULL;
+    for (int c = channels - 1; c >= 0; c--)
+        numbers[c] = numbers[c % count] - offset;
+    return numbers;
+}
+
+static dnn_tensor *fetch_quads(dnn_lowering *self, const direction *way, int input,
+                               dnn_weight_formats *formats)
+{
+    dnn_value quads = *way->node->inputs[input];
+    int64_t depth = quads.shape.dims[1];
+    int channels = gate_channels(way->layer);
+    if (depth > DNN_MAX_DYNAMIC_DEPTH) {
+        dnn_error_set(self->error, "more than %d inputs or units are not supported",
+                      DNN_MAX_DYNAMIC_DEPTH);
+        return NULL;
+    }
+    int format = input == DNN_RNN_INPUT_WEIGHTS ? DNN_RNN_INPUT_FORMAT : DNN_RNN_STATE_FORMAT;
+    formats->scales = read_format(self, way, format, 0);
+    formats->zero_points = read_format(self, way, format + 1, quads.type == DNN_UINT8 ? 128 : 0);
+    quads.constant =
+        dnn_data_in_quads(&self->program->heap, quads.constant, way->index * depth * channels,
+                          (int)depth, channels, self->error);
+    if (!formats->scales || !formats->zero_points || !quads.constant)
+        return NULL;
+    dnn_layout all = dnn_layout_plain(&(dnn_shape){1, {(int64_t)quads.constant->count}});
+    return dnn_fetch_part(self, &quads, &all, 1, (int)dnn_divide_up(depth, DNN_QUAD));
+}
+
+static dnn_tensor *append_dynamic_products(dnn_lowering *self, const direction *way)
+{
+    dnn_op *op = dnn_new_op(self, &dnn_dynamic_product_family);
+    if (!op)
+        return NULL;
+    op->sums_freely = true;
+    op->inputs[DNN_DYNAMIC_WEIGHTS] =
+        fetch_quads(self, way, DNN_RNN_INPUT_WEIGHTS, dnn_weight_formats_of(op));
+    if (!op->inputs[DNN_DYNAMIC_WEIGHTS] ||
+        !fetch_bias(self, way, 0, &op->inputs[DNN_DYNAMIC_BIAS]) ||
+        !fetch_input(self, way, DNN_RNN_SEQUENCE, &op->inputs[DNN_DYNAMIC_FLOATS]))
+        return NULL;
+    op->outputs[0] = dnn_new_floats(self, (int)way->layer->steps, (int)way->layer->batch,
+                                    gate_channels(way->layer));
+    return op->outputs[0] && dnn_append_op(self, op) ? op->outputs[0] : NULL;
+}
+
 /* A product with the input's weights that still lacks its left side and its output. */
 static dnn_op *start_product(dnn_lowering *self, const direction *way)
 {
@@ -125,10 +180,20 @@ static dnn_tensor *append_products(dnn_lowering *self, const direction *way)
                                    : products;
 }
 
+static bool fetch_state_weights(dnn_lowering *self, const direction *way, dnn_op *op)
+{
+    dnn_tensor **weights = &op->inputs[DNN_RECURRENT_WEIGHTS];
+    if (!way->layer->is_dynamic)
+        return fetch_input(self, way, DNN_RNN_STATE_WEIGHTS, weights);
+    *weights = fetch_quads(self, way, DNN_RNN_STATE_WEIGHTS, &dnn_recurrent_of(op)->weight_formats);
+    return *weights != NULL;
+}
+
 static dnn_tensor *append_recurrence(dnn_lowering *self, const direction *way)
 {
     const dnn_cell *cell = &way->layer->cells[way->index];
-    dnn_tensor *products = append_products(self, way);
+    dnn_tensor *products =
+        way->layer->is_dynamic ? append_dynamic_products(self, way) : append_products(self, way);
     dnn_op *op = products ? dnn_new_op(self, &dnn_recurrent_family) : NULL;
     if (!op)
         return NULL;
@@ -136,7 +201,7 @@ static dnn_tensor *append_recurrence(dnn_lowering *self, const direction *way)
     op->sums_freely = true;
     dnn_tensor **inputs = op->inputs;
     inputs[DNN_RECURRENT_PRODUCTS] = products;
-    if (!fetch_input(self, way, DNN_RNN_STATE_WEIGHTS, &inputs[DNN_RECURRENT_WEIGHTS]) ||
+    if (!fetch_state_weights(self, way, op) ||
         !fetch_input(self, way, DNN_RNN_FIRST_HIDDEN, &inputs[DNN_RECURRENT_FIRST_HIDDEN]) ||
         !fetch_input(self, way, DNN_RNN_FIRST_CELL, &inputs[DNN_RECURRENT_FIRST_CELL]) ||
         !fetch_input(self, way, DNN_RNN_PEEPHOLES, &inputs[DNN_RECURRENT_PEEPHOLES]) ||
@@ -241,6 +306,6 @@ static dnn_match lower_recurrent(dnn_lowering *self, const dnn_node *node)
 }
 
 const dnn_rule dnn_recurrent_rules[] = {
-    {"GRU LSTM RNN", lower_recurrent},
+    {"GRU LSTM RNN com.microsoft/DynamicQuantizeLSTM", lower_recurrent},
     {0},
 };

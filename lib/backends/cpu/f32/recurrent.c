@@ -1,7 +1,7 @@
 /* A step of a recurrent layer first takes the state's product with the weights, for all gates at
  * once, into the scratch. That reads the weights in the order in which they lie. */
 #include "ops/recurrent.h"
-#include "backends/cpu/f32/floats.h"
+#include "backends/cpu/f32/dynamic_product.h"
 #include "backends/cpu/f32/functions.h"
 
 enum { DEPTH = 8 }; /* the units whose terms are added between a load and a store of the sums */
@@ -11,6 +11,7 @@ typedef struct stepper {
     const float *weights;
     size_t stride; /* from one unit's weights to the next's */
     float *sums;
+    dnn_dynamic_factors factors; /* for weights of 8 bits; otherwise zeros */
     dnn_cell_step step;
 } stepper;
 
@@ -169,7 +170,11 @@ DNN_INLINE vfloat lstm_gate(const stepper *self, int gate, int unit, int count, 
 static void step_lstm(const stepper *self)
 {
     const dnn_cell *cell = &self->cell;
-    multiply_state(self, self->step.hidden, 0, DNN_LSTM_GATES);
+    if (self->factors.weights && self->step.hidden)
+        multiply_dynamically(&self->factors, DNN_LSTM_GATES * cell->units, self->step.bias,
+                             self->sums, self->sums);
+    else
+        multiply_state(self, self->step.hidden, 0, DNN_LSTM_GATES);
     for (int unit = 0; unit < cell->units; unit += LANES) {
         int count = dnn_min(LANES, cell->units - unit);
         vfloat before = load_or_zeros(self->step.cell, unit, count);
@@ -187,6 +192,16 @@ static void step_lstm(const stepper *self)
     }
 }
 
+static dnn_quant_params hidden_format(const dnn_op *op, const dnn_call *call, int y)
+{
+    int width = op->outputs[0]->width;
+    int units = dnn_cell_of(op)->units;
+    if (y > 0)
+        return format_for_rows(&call->outputs[0], (dnn_rows){y - 1, y}, width, units);
+    dnn_rows rows = {0, op->inputs[DNN_RECURRENT_FIRST_HIDDEN] ? 1 : 0};
+    return format_for_rows(&call->inputs[DNN_RECURRENT_FIRST_HIDDEN], rows, width, units);
+}
+
 static void run(const dnn_op *op, const dnn_call *call)
 {
     static void (*const steps[])(const stepper *) = {
@@ -194,13 +209,17 @@ static void run(const dnn_op *op, const dnn_call *call)
     const dnn_view *weights = &call->inputs[DNN_RECURRENT_WEIGHTS];
     stepper self = {
         .cell = *dnn_cell_of(op),
-        .weights = float_pixel(weights, 0, 0),
+        .weights = dnn_recurs_dynamically(op) ? NULL : float_pixel(weights, 0, 0),
         .stride = weights->pixel_bytes / sizeof(float),
         .sums = call->scratch,
+        .factors = dnn_state_factors(op, call),
     };
     for (int y = call->rows.begin; y < call->rows.end; y++) {
+        if (self.factors.weights)
+            self.factors.format = hidden_format(op, call, y);
         for (int x = 0; x < op->outputs[0]->width; x++) {
             self.step = dnn_cell_step_at(op, call, y, x);
+            self.factors.values = self.step.hidden;
             steps[self.cell.kind](&self);
         }
     }
@@ -217,10 +236,18 @@ static bool accepts(const dnn_op *op)
     return true;
 }
 
+static size_t scratch_bytes(const dnn_op *op)
+{
+    if (!dnn_recurs_dynamically(op))
+        return dnn_recurrent_scratch_bytes(op);
+    return dnn_dynamic_scratch_bytes(dnn_cell_of(op)->units,
+                                     op->inputs[DNN_RECURRENT_PRODUCTS]->channels);
+}
+
 const dnn_kernel DNN_PER_ISA(dnn_recurrent_float) = {
     .name = "recurrent_float",
     .family = &dnn_recurrent_family,
     .accepts = accepts,
     .run = run,
-    .scratch_bytes = dnn_recurrent_scratch_bytes,
+    .scratch_bytes = scratch_bytes,
 };

@@ -18,6 +18,7 @@ const dnn_kernel *const DNN_PER_ISA(dnn_float_kernels)[] = {
     &DNN_PER_ISA(dnn_copy_any),
     &DNN_PER_ISA(dnn_transpose_any),
     &DNN_PER_ISA(dnn_matmul_float),
+    &DNN_PER_ISA(dnn_dynamic_product_float),
     &DNN_PER_ISA(dnn_recurrent_float),
     &DNN_PER_ISA(dnn_compare_words),
     &DNN_PER_ISA(dnn_mask_to_float),

@@ -48,7 +48,8 @@ static taps find_taps(const dnn_grid_sample *self, float place, int size)
 {
     float position = self->aligns_corners ? (place + 1) / 2 * (float)(size - 1)
                                           : ((place + 1) * (float)size - 1) / 2;
-    if (self->mode != DNN_GRID_CUBIC)
+    /* ONNX rounds to the nearest pixel before it reflects, which decides a tie. */
+    if (self->mode == DNN_GRID_LINEAR)
         position = confine(self, position, size);
     float before = floorf(position);
     float fraction = position - before;

@@ -1,5 +1,7 @@
 """Operators that are built from others, and GridSample, against ONNX Runtime or the definition."""
 
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
@@ -109,6 +111,28 @@ def test_einsum_that_does_not_fit(equation):
     assert f"the equation '{equation}' does not fit" in refusal("dnn-fold model.onnx")
 
 
+@pytest.mark.parametrize(
+    ("equation", "others"), [("ii->i", []), ("ij,->i", []), ("ij->i", [np.float32(2)])]
+)
+def test_einsum_with_other_operands_than_its_terms(equation, others):
+    graph = Graph([1, 3])
+    graph.save("model.onnx", graph.add("Einsum", "input", *others, equation=equation))
+    assert f"the equation '{equation}' does not fit" in refusal("dnn-fold model.onnx")
+
+
+def test_a_composite_layer_keeps_its_name():
+    graph = Graph([1, 2, 4, 5, 3])
+    features = graph.add("Conv", "input", noise(3, 2, 2, 2, 2))
+    graph.save("first.onnx", features)
+    graph.save("model.onnx", graph.add("Tanh", features))
+    sample = noise(1, 2, 4, 5, 3)
+    np.save("input.npy", sample)
+    expected = run_onnxruntime("first.onnx", sample)
+    shell("dnn-run model.onnx input.npy --dump layers -o /dev/null")
+    assert_close([np.load(path) for path in Path("layers").glob(f"*-{features}.npy")], expected)
+    assert_close(arrays_of(f"dnn-fold model.onnx | dnn-run - input.npy --to {features}"), expected)
+
+
 @pytest.mark.parametrize("axis", [-1, 1])
 def test_rms_normalization(axis):
     check_node("RMSNormalization", [2, 3, 4, 5], noise(5), opset=23, axis=axis, epsilon=0.1)
@@ -147,6 +171,25 @@ def test_attention(attributes, past, mask):
     expected = ReferenceEvaluator(onnx.load("model.onnx")).run(None, feeds)
     check_file(samples, expected, options=f"--shape input={'x'.join(map(str, shapes[0]))}")
     assert "Attention" not in kinds_in("folded.onnx")
+
+
+@pytest.mark.parametrize(
+    ("samples", "mask"), [(2, [3, 5]), (1, [2, 1, 3, 5]), (1, [1, 3, 3, 5]), (1, [1, 1, 1, 3, 5])]
+)
+def test_attention_that_does_not_fit(samples, mask):
+    graph = Graph([1, 1, 3, 4], 23)
+    keys = noise(samples, 1, 5, 4)
+    graph.save("model.onnx", graph.add("Attention", "input", keys, keys, noise(*mask)))
+    cause = "does not fit the queries" if samples == 1 else "the samples of the queries"
+    assert cause in refusal("dnn-fold model.onnx")
+
+
+@pytest.mark.parametrize("padding_mode", ["zeros", "border", "reflection"])
+def test_grid_sample_halfway_between_pixels(padding_mode):
+    graph = Graph([1, 2, 4, 8], 20)
+    places = np.arange(-16, 17, dtype=np.float32) / 4
+    grid = np.stack(np.meshgrid(places, places), axis=-1)[None]
+    check(graph, graph.add("GridSample", "input", grid, mode="nearest", padding_mode=padding_mode))
 
 
 @pytest.mark.parametrize("align_corners", [0, 1])

@@ -98,6 +98,31 @@ static dnn_value *weigh_scores(dnn_recipe *self, dnn_value *scores, int64_t quer
     return choose(self, step_by(self, "Greater", highest, -INFINITY), weights, 0);
 }
 
+static bool may_be_equal(int64_t a, int64_t b)
+{
+    return a == b || a == DNN_OPEN || b == DNN_OPEN;
+}
+
+/* The products would broadcast what ONNX does not, and so mix up samples and heads. */
+static bool check_shapes(dnn_recipe *self, const dnn_shape *query, const dnn_shape *key,
+                         const dnn_shape *value)
+{
+    int64_t samples = query->dims[0];
+    if (query->dims[1] % key->dims[1] != 0 || value->dims[1] != key->dims[1])
+        dnn_build_fail(self->builder, "the heads of the queries, keys and values do not match");
+    if (!may_be_equal(key->dims[0], samples) || !may_be_equal(value->dims[0], samples))
+        dnn_build_fail(self->builder, "the samples of the queries, keys and values do not match");
+    const dnn_value *mask = dnn_node_input(self->node, MASK);
+    for (int back = 2; mask && back <= mask->shape.rank; back++) {
+        int64_t size = mask->shape.dims[mask->shape.rank - back];
+        if (back > query->rank ||
+            (size != 1 && !may_be_equal(size, query->dims[query->rank - back])))
+            dnn_build_fail(self->builder, "a mask of shape %s does not fit the queries",
+                           dnn_shape_format(&mask->shape).text);
+    }
+    return !self->builder->failed;
+}
+
 /* The heads that share their keys are stacked as further queries, so no key is repeated. */
 static void attend(dnn_recipe *self)
 {
@@ -106,15 +131,11 @@ static void attend(dnn_recipe *self)
     dnn_value *query = split_heads(self, QUERY, "q_num_heads");
     dnn_value *key = self->results[1] = with_past(self, KEY, PAST_KEY);
     dnn_value *value = self->results[2] = with_past(self, VALUE, PAST_VALUE);
-    if (self->builder->failed)
+    if (self->builder->failed || !check_shapes(self, &query->shape, &key->shape, &value->shape))
         return;
     int64_t heads = query->shape.dims[1], queries = query->shape.dims[2];
     int64_t groups = key->shape.dims[1], keys = key->shape.dims[2];
     int64_t features = query->shape.dims[3], results = value->shape.dims[3];
-    if (heads % groups != 0 || value->shape.dims[1] != groups) {
-        dnn_build_fail(self->builder, "the heads of the queries, keys and values do not match");
-        return;
-    }
     int64_t stacked = heads / groups * queries;
     float scale = dnn_node_float(self->node, "scale", (float)(1 / sqrt((double)features)));
     query = dnn_recipe_reshape(self, step_by(self, "Mul", query, scale),

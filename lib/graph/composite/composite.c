@@ -21,6 +21,7 @@ bool dnn_infer_composite(const dnn_node *node, dnn_error *error)
     return !builder.failed;
 }
 
+/* The node becomes the last of its parts, so that the layer and its result keep their names. */
 static void expand(dnn_builder *builder, dnn_node *node)
 {
     dnn_recipe recipe = {.builder = builder, .node = node};
@@ -28,11 +29,18 @@ static void expand(dnn_builder *builder, dnn_node *node)
     for (int i = 1; i < node->output_count; i++)
         dnn_build_output(builder, dnn_recipe_start(&recipe, "Identity", recipe.results[i]),
                          node->outputs[i]);
-    node->kind = "Identity";
-    node->op = dnn_operator_named(node->kind);
-    node->inputs[0] = recipe.results[0];
-    node->input_count = node->output_count = 1;
-    node->attribute_count = 0;
+    const dnn_node *last = builder->failed ? NULL : recipe.results[0]->producer;
+    if (recipe.results[0] == node->inputs[0])
+        last = dnn_recipe_start(&recipe, "Identity", node->inputs[0]);
+    if (builder->failed || !last)
+        return;
+    node->kind = last->kind;
+    node->op = last->op;
+    node->inputs = last->inputs;
+    node->input_count = last->input_count;
+    node->attributes = last->attributes;
+    node->attribute_count = last->attribute_count;
+    node->output_count = 1;
 }
 
 bool dnn_expand_composites(dnn_graph *graph, dnn_error *error)

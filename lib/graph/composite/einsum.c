@@ -68,11 +68,15 @@ static bool read_term(const char **text, int ellipsis_length, term *self)
     return true;
 }
 
-static bool read_operand(const char **text, dnn_value *value, term *self)
+/* Also reads the comma before any but the first. */
+static bool read_operand(const char **text, const dnn_node *node, int index, term *self)
 {
+    *self = (term){0};
+    if (index > 0 && *(*text)++ != ',')
+        return false;
+    dnn_value *value = node->inputs[index];
     bool ok = read_term(text, value->shape.rank - count_letters(*text), self);
     self->value = value;
-    *text += **text == ',';
     return ok && self->rank == value->shape.rank;
 }
 
@@ -81,6 +85,8 @@ static bool measure(equation *self, const term *operand)
     for (int i = 0; i < operand->rank; i++) {
         int label = operand->labels[i];
         int64_t size = operand->value->shape.dims[i];
+        if (size != operand->value->shape.dims[place_of(operand, label)])
+            return false;
         if (self->sizes[label] > 1 && size != 1 && size != self->sizes[label])
             return false;
         if (size > self->sizes[label])
@@ -115,7 +121,7 @@ static bool read_equation(const dnn_node *node, equation *self)
     const char *text = dnn_node_string(node, "equation", "?");
     for (int i = 0; i < node->input_count; i++) {
         term operand;
-        if (!read_operand(&text, node->inputs[i], &operand) || !measure(self, &operand))
+        if (!read_operand(&text, node, i, &operand) || !measure(self, &operand))
             return false;
     }
     return read_output(self, text);
@@ -254,7 +260,7 @@ static void sum_products(dnn_recipe *self)
     term product = {0};
     for (int i = 0; i < self->node->input_count && !self->builder->failed; i++) {
         term operand;
-        read_operand(&text, self->node->inputs[i], &operand);
+        read_operand(&text, self->node, i, &operand);
         for (int j = 0; j < operand.rank; j++)
             sum.uses[operand.labels[j]]--;
         operand = simplify(self, &sum, &operand);
@@ -274,7 +280,7 @@ static bool mixes_samples(const dnn_node *node)
     int label = sum.output.labels[0];
     for (int i = 0; i < node->input_count; i++) {
         term operand;
-        read_operand(&text, node->inputs[i], &operand);
+        read_operand(&text, node, i, &operand);
         if (operand.value->constant)
             continue;
         if (place_of(&operand, label) != 0)

@@ -108,10 +108,32 @@ static bool add_needed_state(dnn_graph *graph, const json_t *pairs, search *self
     return true;
 }
 
+/* The outputs that are not handed back. */
+static int list_results(const dnn_graph *graph, const json_t *pairs, dnn_value **results)
+{
+    int count = 0;
+    for (int i = 0; i < graph->output_count; i++) {
+        bool is_state = false;
+        for (int j = 0; j < graph->input_count; j++)
+            is_state |= output_for(graph, pairs, graph->inputs[j]) == graph->outputs[i];
+        if (!is_state)
+            results[count++] = graph->outputs[i];
+    }
+    return count;
+}
+
+static bool unpair(dnn_graph *graph, dnn_value *const *inputs, int count, dnn_error *error)
+{
+    json_t *pairs = dnn_metadata_load(graph, DNN_KEY_STATE, error);
+    for (int i = 0; pairs && i < count; i++)
+        json_object_del(pairs, inputs[i]->name);
+    return pairs && dnn_metadata_store(graph, DNN_KEY_STATE, pairs, error);
+}
+
 bool dnn_keep_state(dnn_graph *graph, dnn_value *const *from, int from_count, dnn_value ***to,
                     int *to_count, dnn_error *error)
 {
-    if (*to_count == 0 || !dnn_graph_property(graph, DNN_KEY_STATE))
+    if (from_count + *to_count == 0 || !dnn_graph_property(graph, DNN_KEY_STATE))
         return true;
     json_t *pairs = dnn_metadata_load(graph, DNN_KEY_STATE, error);
     dnn_heap work = {0};
@@ -119,16 +141,19 @@ bool dnn_keep_state(dnn_graph *graph, dnn_value *const *from, int from_count, dn
         .is_seen = dnn_heap_alloc(&work, graph->value_count, sizeof(bool), error),
         .stack = dnn_heap_alloc(&work, graph->value_count, sizeof(dnn_value *), error),
     };
-    dnn_value **longer = dnn_heap_alloc(&graph->heap, (size_t)*to_count + graph->input_count,
-                                        sizeof(dnn_value *), error);
+    size_t most = (size_t)*to_count + graph->output_count + graph->input_count;
+    dnn_value **longer = dnn_heap_alloc(&graph->heap, most, sizeof(dnn_value *), error);
     bool ok = pairs && self.is_seen && self.stack && longer;
     for (int i = 0; ok && i < from_count; i++)
         self.is_seen[from[i]->index] = true;
-    for (int i = 0; ok && i < *to_count; i++) {
+    for (int i = 0; ok && i < *to_count; i++)
         longer[i] = (*to)[i];
+    if (ok && *to_count == 0)
+        *to_count = list_results(graph, pairs, longer);
+    for (int i = 0; ok && i < *to_count; i++)
         visit(&self, longer[i]);
-    }
-    ok = ok && add_needed_state(graph, pairs, &self, longer, to_count, error);
+    ok = ok && add_needed_state(graph, pairs, &self, longer, to_count, error) &&
+         unpair(graph, from, from_count, error);
     *to = longer;
     json_decref(pairs);
     dnn_heap_release(&work);

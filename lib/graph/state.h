@@ -15,7 +15,9 @@ void dnn_build_state(dnn_builder *builder, dnn_value *before, dnn_value *after, 
 /* Pairs an output and an input that the graph has. */
 bool dnn_pair_state(dnn_graph *graph, const char *output, const char *input, dnn_error *error);
 
-/* Extends the outputs of a cut by those of the state that they depend on, short of `from`. */
+/* Extends the outputs of a cut by those of the state that they depend on, short of `from`. If it
+ * has only `from`, it ends at the model's results. State that is in `from` becomes an ordinary
+ * input. */
 bool dnn_keep_state(dnn_graph *graph, dnn_value *const *from, int from_count, dnn_value ***to,
                     int *to_count, dnn_error *error);
 

@@ -100,6 +100,23 @@ def test_a_cut_keeps_the_state_that_it_needs(paired):
     )
 
 
+def test_a_cut_drops_the_state_that_it_replaces(paired):
+    kept = paired.split()[1].split("=")[0]
+    memories = noise(6, 3, 5, 4)
+    np.save("memories.npy", memories)
+    weights = onnx.numpy_helper.to_array(onnx.load("model.onnx").graph.initializer[-1])
+    expected = np.einsum("oi,nihw->nohw", weights[:, :, 0, 0], memories)
+    assert_close(arrays_of(f"dnn-run model.onnx memories.npy {paired} --from {kept}"), [expected])
+
+
+def test_a_cut_from_the_state_takes_it_as_an_input(paired):
+    memory = noise(1, 3, 5, 4)
+    Path("both.npy").write_bytes(npy_bytes(memory, FRAMES[:1]))
+    _, expected = load_onnxruntime("model.onnx").run(None, {"input": FRAMES[:1], "memory": memory})
+    run = f"dnn-run model.onnx both.npy {paired} --from memory --from input"
+    assert_close(arrays_of(run), [expected])
+
+
 def test_quantizing_and_profiling_see_the_state(paired):
     """With a state of zeros, its range would be empty and the later frames wrong."""
     shell(f"dnn-quantize model.onnx frames.npy {paired} -o model8.onnx")

@@ -18,6 +18,7 @@ import test_caffe
 import test_darknet
 import test_detectors
 import test_model_metadata
+import test_state
 import test_subgraphs
 import test_tensorflow_values
 import test_tflite_operators
@@ -25,13 +26,14 @@ import test_tflite_recurrent
 import test_tflite_subgraphs
 import test_torch
 from caffe_files import layer, write_caffemodel, write_prototxt
-from fuzz_onnx_seeds import onnx_seeds
+from fuzz_onnx_seeds import onnx_seeds, saved
 from graphs import Graph
-from onnx_models import noise
+from onnx_models import add_input, noise
 from PIL import Image
 from support import npy_bytes, shell
 from tensorflow_models import as_binary, as_text
 from tflite_models import Model
+from tflite_models import options as tflite_options
 from torch_files import write_t7
 
 OUTPUT = "conv5"
@@ -133,6 +135,7 @@ def metadata():
         {"heads": {OUTPUT: head | {"kind": "detection"}}},
     ):
         yield "".join(f"dnn.{k}|{json.dumps(value)}|" for k, value in properties.items()).encode()
+    yield f"dnn.state|{json.dumps({'input': {'output': OUTPUT, 'start': 0}})}|".encode()
     yield b"dnn.rounding|floor|dnn.labels|a\nb\nc\nd\ne\nf\ng\nh|"
 
 
@@ -182,6 +185,14 @@ def part_of(whole, last):
     return part
 
 
+def tflite_volume():
+    model = Model("float32")
+    volume = model.input(1, 3, 4, 4, 2)
+    window = tflite_options("Conv3D", strideD=2, strideH=1, strideW=1)
+    model.op("CONV_3D", [volume, *model.weights(volume, [2, 2, 1, 2, 3], axis=4)], window)
+    return model
+
+
 def tflite():
     """Each kind of operator, once for each type; and subgraphs, a signature and metadata."""
     parts = {}
@@ -192,6 +203,9 @@ def tflite():
             code = model.root.operatorCodes[operator.opcodeIndex].builtinCode
             parts.setdefault((code, dtype), (model, operator))
     yield from (part_of(*choice).content() for choice in parts.values())
+    yield tflite_volume().content()
+    for dtype, initial in ((np.float32, None), (np.int8, -7)):
+        yield test_state.streaming_model(dtype, initial).content()
     yield test_tflite_subgraphs.recurrent_model().content()
     yield test_tflite_subgraphs.nested_model(2, 2).content()
     for is_on_data in (False, True):
@@ -214,8 +228,34 @@ def tflite_with_state():
         yield from (lstm.content(), svdf.content())
 
 
+def onnx_composites():
+    image, volume, past = [1, 2, 3, 4], [1, 2, 3, 4, 2], noise(1, 2, 1, 4)
+    window = {"kernel_shape": [2, 2, 1], "strides": [2, 1, 1], "pads": [1, 0, 0, 0, 1, 0]}
+    for kind, shape, operands, attributes in (
+        ("Attention", image, ["input", "input", noise(3, 4) > 0, past, past], {"is_causal": 1}),
+        ("Attention", [1, 3, 4], ["input"] * 2, {"q_num_heads": 2, "kv_num_heads": 2}),
+        ("AveragePool", volume, [], window),
+        ("Conv", volume, [noise(3, 2, 2, 2, 1), noise(3)], window),
+        ("ConvTranspose", volume, [noise(2, 3, 2, 2, 1)], window),
+        ("Einsum", image, [noise(4, 2, 2)], {"equation": "...ij,jkk->...ki"}),
+        ("GridSample", image, [noise(1, 2, 2, 2)], {"mode": "cubic", "padding_mode": "border"}),
+        ("RMSNormalization", image, [noise(4)], {"axis": -1}),
+    ):
+        graph = Graph(shape, 23)
+        yield saved(graph, graph.add(kind, "input", *operands, **attributes))
+
+
+def onnx_with_state():
+    graph = Graph([1, 4])
+    total = graph.add("Add", "input", add_input(graph, "memory", [1, 4]))
+    graph.save("model.onnx", total, graph.add("Relu", total))
+    return shell(f"dnn-fold model.onnx --state {total}=memory").stdout
+
+
 def onnx_files():
     yield from onnx_seeds()
+    yield from onnx_composites()
+    yield onnx_with_state()
     for save in (
         lambda: test_subgraphs.save_squeeze_if_one([1, 3, 1]),
         lambda: test_subgraphs.save_counting_loop("both"),

@@ -16,7 +16,7 @@ typedef struct block {
 } block;
 
 typedef struct placer {
-    const dnn_target *target;
+    const dnn_program *program;
     const dnn_lifetime *lives;
     dnn_error *error;
     block *blocks, *best_blocks;
@@ -52,11 +52,18 @@ static int collect_blocks(const dnn_lifetime *lives, int slot_count, block *bloc
     return count;
 }
 
+/* A 32-bit target aligns less than its widest elements need. */
+static size_t at_least_an_element(const placer *self, const block *rows, size_t alignment)
+{
+    const dnn_tensor *root = self->program->tensors[self->lives[rows->first_slot].tensor];
+    return dnn_max_size(alignment, dnn_type_size(root->type));
+}
+
 static bool place_port(placer *self, block *port)
 {
     size_t bytes = port->row_bytes * (size_t)port->slot_count;
-    port->top =
-        dnn_occupancy_find(&self->occupancy, port->period, 0, bytes, self->target->alignment).begin;
+    size_t alignment = at_least_an_element(self, port, self->program->target->alignment);
+    port->top = dnn_occupancy_find(&self->occupancy, port->period, 0, bytes, alignment).begin;
     for (int slot = port->first_slot; slot < port->first_slot + port->slot_count; slot++) {
         dnn_period period = {self->lives[slot].first, self->lives[slot].last};
         dnn_extent extent = {port->top, port->top + port->row_bytes};
@@ -70,7 +77,8 @@ static bool place_port(placer *self, block *port)
 
 static bool place_rows(placer *self, block *rows)
 {
-    size_t alignment = dnn_row_alignment(self->target, rows->row_bytes);
+    size_t alignment =
+        at_least_an_element(self, rows, dnn_row_alignment(self->program->target, rows->row_bytes));
     int end = rows->first_slot + rows->slot_count;
     rows->top = 0;
     for (int slot = rows->first_slot; slot < end;) {
@@ -174,7 +182,7 @@ static bool try_orders(placer *self, dnn_plan *plan, int slot_count, size_t boun
         for (int slot = 0; slot < slot_count; slot++)
             plan->offsets[slot] = self->offsets[self->lives[slot].home];
     }
-    plan->arena_bytes = dnn_round_up(plan->arena_bytes, self->target->alignment);
+    plan->arena_bytes = dnn_round_up(plan->arena_bytes, self->program->target->alignment);
     return true;
 }
 
@@ -184,7 +192,7 @@ bool dnn_plan_place(const dnn_program *program, dnn_plan *plan, dnn_placement_ef
     int slots = program->slot_count;
     dnn_lifetime *lives = dnn_plan_lifetimes(program, plan, error);
     size_t *live = lives ? dnn_live_bytes(program, plan, lives, error) : NULL;
-    placer self = {program->target, lives, .error = error};
+    placer self = {program, lives, .error = error};
     self.blocks = dnn_alloc(slots, sizeof *self.blocks, error);
     self.offsets = dnn_alloc(slots, sizeof *self.offsets, error);
     plan->offsets = dnn_alloc(slots, sizeof *plan->offsets, error);

@@ -9,7 +9,7 @@ from graphs import Graph
 from onnx import TensorProto
 from onnx_models import add_input, check_file, ints, noise
 from opencl import opencl_environment  # noqa: F401
-from support import arrays_of, assert_close, assert_same, refusal, run_onnxruntime, shell
+from support import arrays_of, assert_close, assert_same, json_of, refusal, run_onnxruntime, shell
 from tflite_models import Format, Model
 
 
@@ -217,3 +217,10 @@ def test_a_quantized_ssd_keeps_its_ending_in_floats():
     assert_close([rows], run_onnxruntime("model8.onnx", sample), 1e-5)
     (exact,) = arrays_of("dnn-run net.prototxt input.npy")
     assert_close([np.sort(rows[..., 2])], [np.sort(exact[..., 2])], 0.01)
+
+
+@pytest.mark.parametrize("way", ["", "--smallest", "--whole-layers"])
+def test_64_bit_indices_are_aligned_on_a_32_bit_target(way):
+    write_ssd("keep_top_k: 5 nms_param { nms_threshold: 0.4 top_k: 9 }")
+    planned = f"dnn-plan net.prototxt --target cortex-m4 {way} --json"
+    assert json_of(planned)["arena_bytes"] > 0  # every plan is checked before it is shown

@@ -95,7 +95,8 @@ The names in the first subgraph's signature work in *--from*, *--to*, *--shape* 
 *--state*, unless a tensor has the same name. Without *--from* and *--to*, inputs and
 outputs are in the subgraph's order, and a note lists it if the signature's differs.
 
-The model's metadata gives the mean and std of the first image input. Its labels
+The model's metadata gives the mean and std of the first image input. An 8-bit input
+that they bring to within a step of the pixels gets the pixels exactly. The labels
 come from the zip file at the model's end, if they name the values of an output or
 an axis of every output. Options override both. Metadata that cannot be read is
 skipped with a note, as are the labels in a build without minizip.

@@ -1,7 +1,6 @@
 """What files say about themselves: TFLite's signatures and metadata, and Ultralytics' names."""
 
 import io
-import json
 import zipfile
 from pathlib import Path
 
@@ -141,6 +140,13 @@ def test_a_quantized_input_is_normalized_if_it_has_a_scale(form):
     assert_close(arrays_of("dnn-run model.tflite photo.png"), [expected], 0)
 
 
+@pytest.mark.parametrize("form", [Format(np.uint8, 1 / 128, 128), Format(np.int8, 1 / 127.5, -1)])
+def test_bytes_that_are_meant_to_be_the_pixels_stay_exact(form):
+    Path("model.tflite").write_bytes(described_model(mean=[127.5], std=[127.5], form=form))
+    expected = (photo() + np.iinfo(form.dtype).min).astype(form.dtype).reshape(1, 3, 4)
+    assert_close(arrays_of("dnn-run model.tflite photo.png"), [expected], 0)
+
+
 @pytest.mark.parametrize("packing", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
 def test_labels_come_from_the_zip_file_and_keep_their_places(packing):
     Path("model.tflite").write_bytes(described_model(packing=packing))
@@ -181,8 +187,11 @@ def test_googles_mobilenet():
     properties = stored(f"dnn-fold {path}")
     expected = zipfile.ZipFile(path).read("imagenet_labels.txt").decode()
     assert properties["dnn.labels"].splitlines() == expected.splitlines()
-    preprocess = json.loads(properties["dnn.preprocess"])
-    assert preprocess["mean"] == preprocess["std"] == [127.5] * 3
+    pixels = np.random.default_rng(0).integers(0, 256, (1, 128, 128, 3), np.uint8)
+    Image.fromarray(pixels[0]).save("photo.png")
+    np.save("pixels.npy", pixels)
+    assert not shell(f"dnn-run {path} photo.png").stderr
+    assert_close(arrays_of(f"dnn-run {path} photo.png"), arrays_of(f"dnn-run {path} pixels.npy"), 0)
 
 
 def save_with_names(names, shape):

@@ -78,6 +78,27 @@ static bool takes_normalized_images(dnn_tflite *self, const dnn_tflite_tensor *i
            (input->type == DNN_FLOAT32 || input->format.scale != 0);
 }
 
+/* Bytes that were meant to be the pixels themselves come out a step off where the file's figures
+ * are rounded, as with a std of 127.5 and a scale of 1/128. */
+static void keep_pixels(const dnn_tflite_tensor *input, dnn_preprocess *preprocess)
+{
+    dnn_tflite_scale format = input->format;
+    if (format.scale == 0 || dnn_type_size(input->type) != 1 || !isnormal(1 / format.scale))
+        return;
+    float mean = (float)(format.zero_point - dnn_type_min(input->type));
+    for (int c = 0; c < 3; c++) {
+        for (int pixel = 0; pixel <= UINT8_MAX; pixel += UINT8_MAX) {
+            float real = ((float)pixel - preprocess->mean[c]) / preprocess->std[c];
+            if (fabsf(roundf(real / format.scale) + mean - (float)pixel) > 1)
+                return;
+        }
+    }
+    for (int c = 0; c < 3; c++) {
+        preprocess->mean[c] = mean;
+        preprocess->std[c] = 1 / format.scale;
+    }
+}
+
 /* The first image input's normalization serves for all. */
 static bool find_normalization(dnn_tflite *self, dnn_flat_table graph, dnn_flat_table description,
                                dnn_preprocess *preprocess)
@@ -86,8 +107,12 @@ static bool find_normalization(dnn_tflite *self, dnn_flat_table graph, dnn_flat_
     dnn_tflite_tensor **inputs = dnn_tflite_subgraph_inputs(self, graph, &count);
     dnn_flat_vector tensors = dnn_flat_tables(description, GRAPH_INPUTS);
     for (int i = 0; inputs && i < count && i < tensors.count; i++) {
-        if (takes_normalized_images(self, inputs[i]))
-            return read_normalization(dnn_flat_table_at(tensors, i), preprocess);
+        if (!takes_normalized_images(self, inputs[i]))
+            continue;
+        if (!read_normalization(dnn_flat_table_at(tensors, i), preprocess))
+            return false;
+        keep_pixels(inputs[i], preprocess);
+        return true;
     }
     return false;
 }

@@ -28,6 +28,7 @@ typedef enum dnn_error_code {
     DNN_ERROR_NOT_FOR_OPENCL,    /* a layer can run on the CPU only */
     DNN_ERROR_NEEDS_REWRITE,     /* dnn_model_rewrite_for_pipecnn replaces some of these layers */
     DNN_ERROR_UNSCALED,          /* integers are to be compared with floats, and have no scale */
+    DNN_ERROR_OUT_OF_MEMORY,     /* an allocation failed */
 } dnn_error_code;
 
 /* Start from a zeroed one. A function that returns false or NULL has filled `message` and `code`.

@@ -18,7 +18,7 @@ json_t *dnn_json_load(const char *text, dnn_error *error)
     /* Jansson drops the letters that it has no memory for, and may still succeed. */
     if (errno == ENOMEM || (!json && !problem.text[0])) {
         json_decref(json);
-        dnn_error_set(error, "out of memory");
+        dnn_error_set_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
         return NULL;
     }
     if (!json)
@@ -42,7 +42,7 @@ bool dnn_json_store(json_t *json, FILE *out, dnn_error *error)
     char *text = dnn_json_dump(json, DNN_JSON_STORED | JSON_INDENT(1));
     json_decref(json);
     if (!text)
-        return dnn_fail(error, "out of memory");
+        return dnn_fail_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
     fprintf(out, "%s\n", text);
     free(text);
     return true;

@@ -31,7 +31,8 @@ typedef struct dnn_heap_chunk {
 
 static void *out_of_memory(size_t count, size_t size, dnn_error *error)
 {
-    dnn_error_set(error, "out of memory (%.0f bytes wanted)", (double)count * (double)size);
+    dnn_error_set_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory (%.0f bytes wanted)",
+                     (double)count * (double)size);
     return NULL;
 }
 

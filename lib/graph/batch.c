@@ -16,6 +16,7 @@ typedef struct trial {
     const dnn_graph *many; /* inferred for the batch */
     int64_t batch;
     dnn_sample_place *places; /* by the index of its values */
+    dnn_error *obstacle;      /* what ended it; only a lack of memory is reported */
 } trial;
 
 static void set_batch(dnn_graph *graph, int64_t batch)
@@ -121,12 +122,11 @@ static bool repeats(const trial *self, const dnn_value *many, const dnn_value *o
             return false;
     }
     dnn_heap work = {0};
-    dnn_error ignored = {0};
     dnn_layout own = dnn_layout_plain(&one->shape);
     dnn_layout spread = dnn_layout_broadcast(&own, &many->shape);
-    const void *expected = dnn_load_constant(one, &spread, one->type, &work, &ignored);
+    const void *expected = dnn_load_constant(one, &spread, one->type, &work, self->obstacle);
     const void *actual =
-        expected ? dnn_data_load(many->constant, many->type, &work, &ignored) : NULL;
+        expected ? dnn_data_load(many->constant, many->type, &work, self->obstacle) : NULL;
     bool is_same =
         actual && memcmp(expected, actual, many->constant->count * dnn_type_size(many->type)) == 0;
     dnn_heap_release(&work);
@@ -193,8 +193,8 @@ static bool work_alike(const trial *self, const dnn_node *many, const dnn_node *
 static bool works_for_one(const trial *self, dnn_graph *one)
 {
     set_batch(one, 1);
-    dnn_error ignored = {0};
-    if (!dnn_graph_infer(one, &ignored))
+    self->obstacle->on_note = NULL;
+    if (!dnn_graph_infer(one, self->obstacle))
         return false;
     for (int i = 0; i < self->many->node_count; i++) {
         const dnn_node *node = self->many->nodes[i];
@@ -205,18 +205,24 @@ static bool works_for_one(const trial *self, dnn_graph *one)
     return true;
 }
 
+static bool had_memory(const dnn_error *obstacle, dnn_error *error)
+{
+    return obstacle->code != DNN_ERROR_OUT_OF_MEMORY || dnn_fail_like(error, obstacle);
+}
+
 /* `many` is the graph itself if its batch size is declared, and otherwise a copy. */
 static bool try_one_sample(dnn_graph *graph, dnn_graph *many, dnn_error *error)
 {
     dnn_error quiet = {.on_note = many == graph ? error->on_note : NULL, .context = error->context};
     if (!dnn_graph_infer(many, &quiet))
-        return true;
+        return had_memory(&quiet, error);
     dnn_heap work = {0};
     dnn_graph one = {0};
     trial self = {
         .many = many,
         .batch = many->inputs[0]->shape.dims[0],
         .places = dnn_heap_alloc(&work, many->value_count, sizeof(dnn_sample_place), error),
+        .obstacle = &quiet,
     };
     bool ok = self.places != NULL;
     bool is_apart = ok && follow_samples(&self);
@@ -229,7 +235,7 @@ static bool try_one_sample(dnn_graph *graph, dnn_graph *many, dnn_error *error)
         set_batch(graph, 1);
     }
     dnn_heap_release(&work);
-    return ok;
+    return ok && had_memory(&quiet, error);
 }
 
 bool dnn_graph_single_sample(dnn_graph *graph, dnn_error *error)

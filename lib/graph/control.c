@@ -177,6 +177,8 @@ static dnn_node *settle(unroller *self, const dnn_node *node, const dnn_node *cu
 
 static dnn_node *fail(unroller *self, const dnn_node *node, dnn_error *cause)
 {
+    if (cause->code == DNN_ERROR_OUT_OF_MEMORY)
+        dnn_build_check(&self->builder, dnn_fail_like(self->builder.error, cause));
     dnn_node_failed(node, cause);
     dnn_error *kept = allocate(self, 1, sizeof *kept);
     if (kept)

@@ -116,10 +116,11 @@ bool dnn_node_infer(dnn_graph *graph, dnn_node *node, dnn_error *error)
 
 bool dnn_graph_infer(dnn_graph *graph, dnn_error *error)
 {
-    if (dnn_graph_has_control(graph))
-        return dnn_graph_unroll(graph, error);
+    bool is_inferred = dnn_graph_has_control(graph);
+    if (is_inferred && !dnn_graph_unroll(graph, error))
+        return false;
     for (int i = 0; i < graph->node_count; i++) {
-        if (!dnn_node_infer(graph, graph->nodes[i], error) ||
+        if ((!is_inferred && !dnn_node_infer(graph, graph->nodes[i], error)) ||
             !dnn_check_varying(graph->nodes[i], error))
             return dnn_node_failed(graph->nodes[i], error);
     }

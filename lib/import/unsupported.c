@@ -244,6 +244,8 @@ static bool find_cut(survey *self, dnn_error *error)
                 cause = other;
             }
         }
+        if (cause.code == DNN_ERROR_OUT_OF_MEMORY)
+            return dnn_fail_like(error, &cause);
         if (fails - works != 1 || cause.code == DNN_ERROR_OPEN_SHAPE)
             break;
         const dnn_node *node = self->graph->nodes[works];

@@ -53,7 +53,8 @@ bool dnn_png_read(FILE *file, dnn_image *image, dnn_error *error)
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     png_init_io(png, file);
-    bool ok = info ? decode(png, info, image, error) : dnn_fail(error, "out of memory");
+    bool ok = info ? decode(png, info, image, error)
+                   : dnn_fail_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
     png_destroy_read_struct(&png, &info, NULL);
     return ok;
 }
@@ -83,7 +84,8 @@ bool dnn_png_write(const dnn_image *image, const uint8_t *palette, dnn_output *o
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     png_init_io(png, dnn_output_stream(output));
-    bool ok = info ? encode(png, info, image, palette) : dnn_fail(error, "out of memory");
+    bool ok = info ? encode(png, info, image, palette)
+                   : dnn_fail_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
     png_destroy_write_struct(&png, &info);
     /* A failed write has a better message here than libpng's. */
     return dnn_output_flush(output, error) && ok;

@@ -1,5 +1,6 @@
 #include "io/zip.h"
 
+#include <errno.h>
 #include <unzip.h>
 
 #include "base/numbers.h"
@@ -98,8 +99,11 @@ char *dnn_zip_read(dnn_source *source, const char *name, size_t most_bytes, dnn_
         .zerror_file = status,
         .opaque = &file,
     };
+    errno = 0; /* minizip has no other word for a failed allocation */
     unzFile zip = unzOpen2_64(source->name, &functions);
     char *bytes = read_member(zip, name, dnn_min_size(most_bytes, INT32_MAX), heap, error);
+    if (!bytes && errno == ENOMEM)
+        dnn_error_set_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
     if (zip)
         unzClose(zip);
     return bytes;

@@ -74,7 +74,7 @@ char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_erro
             return text;
     }
     free(text);
-    dnn_error_set(error, "out of memory");
+    dnn_error_set_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
     return NULL;
 }
 

@@ -58,7 +58,7 @@ bool dnn_profile_save(const dnn_profile *profile, dnn_output *output, dnn_error 
         ok ? dnn_json_dump(root, DNN_JSON_STORED | JSON_COMPACT | JSON_REAL_PRECISION(9)) : NULL;
     json_decref(root);
     if (!text)
-        return dnn_fail(error, "out of memory");
+        return dnn_fail_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
     fprintf(dnn_output_stream(output), "%s\n", text);
     free(text);
     return true;

@@ -99,7 +99,8 @@ static bool tabulate(const dnn_program *program, const dnn_plan *plan, dnn_table
         if (plan->steps[s].rows.begin == 0)
             add_row(table, &rows[plan->steps[s].op]);
     }
-    bool ok = rows && (!table->failed || dnn_fail(error, "out of memory"));
+    bool ok =
+        rows && (!table->failed || dnn_fail_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory"));
     free(rows);
     free(live);
     return ok;

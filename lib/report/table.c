@@ -153,7 +153,7 @@ bool dnn_table_write_part(const dnn_table *table, int widths[DNN_MAX_COLUMNS], d
                           dnn_error *error)
 {
     if (table->failed)
-        return dnn_fail(error, "out of memory");
+        return dnn_fail_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
     size_t count = json_array_size(table->rows);
     bool is_first_part = widths[0] == 0;
     for (size_t i = 0; i < count; i++)
@@ -183,7 +183,7 @@ bool dnn_table_write(const dnn_table *table, bool as_json, dnn_output *output, d
 bool dnn_table_write_header(const dnn_table *table, dnn_output *output, dnn_error *error)
 {
     if (table->failed)
-        return dnn_fail(error, "out of memory");
+        return dnn_fail_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
     int widths[DNN_MAX_COLUMNS] = {0};
     FILE *stream = dnn_output_stream(output);
     put_row(json_array_get(table->rows, 0), true, widths, stream);
@@ -200,7 +200,7 @@ bool dnn_json_write(json_t *json, dnn_output *output, dnn_error *error)
     }
     json_decref(json);
     if (!text)
-        return dnn_fail(error, "out of memory");
+        return dnn_fail_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
     fprintf(dnn_output_stream(output), "%s\n", text);
     free(text);
     return dnn_output_flush(output, error);

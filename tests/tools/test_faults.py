@@ -9,8 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow_cases
+import test_batches
 import test_caffe
+import test_model_metadata
+import test_subgraphs
 import test_tflite_operators
+import test_tflite_subgraphs
 import test_torch
 from caffe_files import write_caffemodel
 from PIL import Image
@@ -35,6 +39,10 @@ COMMANDS = {
     "tensorflow": "dnn-fold net.pb -o out/a",
     "tensorflow-text": "dnn-fold net.pbtxt -o out/a",
     "tflite": "dnn-run model.tflite input0.npy --threads 1 -o out/a",
+    "subgraphs": "dnn-fold nest.onnx -o out/a",
+    "batch": "dnn-fold batch.onnx -o out/a",
+    "tflite-loop": "dnn-fold loop.tflite -o out/a",
+    "tflite-metadata": "dnn-fold described.tflite -o out/a",
     "torch": "dnn-fold net.t7 --shape 2x4x7x10 -o out/a",
     "cut": f"dnn-fold {KEPT}/shift.onnx --to relu1 -o out/a",
     "plan": f"dnn-plan {MODEL} --smallest --plot out/b -o out/a",
@@ -72,6 +80,12 @@ def write_files():
     write_t7(Object("Sequential", next(iter(test_torch.AS_OPENCV.values())), Object("ReLU")))
     Image.open(PHOTO).convert("RGB").save("photo.jpg", progressive=True)
     shell(f"dnn-run {KEPT}/region.onnx photo.jpg -o heads.npy")
+    test_subgraphs.save_random_nest(2)
+    Path("model.onnx").rename("nest.onnx")
+    test_batches.save(test_batches.class_token, 3)
+    Path("model.onnx").rename("batch.onnx")
+    Path("loop.tflite").write_bytes(test_tflite_subgraphs.recurrent_model().content())
+    Path("described.tflite").write_bytes(test_model_metadata.described_model())
     random_chain(3, rewritten=True)
     Path("model.onnx").rename("leaky.onnx")
     shell(f"dnn-emit {KEPT}/pipecnn.onnx {KEPT}/photo.png --format pipecnn -o data")

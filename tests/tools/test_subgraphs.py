@@ -263,6 +263,16 @@ def test_a_loop_whose_length_depends_on_the_data_is_refused():
     assert "cannot be cut inside a loop" in refusal("dnn-fold model.onnx --to body3_0")
 
 
+def test_a_result_of_varying_length_cannot_be_read_after_a_branch():
+    main = Scope()
+    x = main.input("x", [6])
+    kept = branch("Compress", x, main.add("Greater", x, 0.0))
+    kept.node[0].attribute.append(helper.make_attribute("axis", 0))
+    result = main.add("If", np.array(True), then_branch=kept, else_branch=branch("Neg", x))
+    main.save((main.add("Exp", result), 1))
+    assert "depends on the data" in refusal("dnn-fold model.onnx")
+
+
 def nest_of_loops(depth, steps):
     inner = None
     for level in range(depth, 0, -1):

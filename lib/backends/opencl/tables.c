@@ -23,7 +23,7 @@ void *dnn_cl_tables_add(dnn_cl_tables *tables, size_t count, size_t size, dnn_cl
         dnn_round_up(start + count * size, DNN_CL_TABLE_ALIGNMENT) + DNN_CL_TABLE_ALIGNMENT;
     char *bytes = realloc(tables->bytes, end);
     if (!bytes) {
-        dnn_error_set(tables->error, "out of memory");
+        dnn_error_set_as(tables->error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
         return NULL;
     }
     memset(bytes + tables->size, 0, end - tables->size);

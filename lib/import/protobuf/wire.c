@@ -87,7 +87,8 @@ static uint8_t *reserve(slimmer *self, size_t count)
         size_t capacity = dnn_max_size(2 * needed, 4096);
         uint8_t *larger = needed <= MAX_SLIM_BYTES ? realloc(self->slim, capacity) : NULL;
         if (!larger) {
-            dnn_error_set(self->error, "out of memory (%zu bytes of structure)", needed);
+            dnn_error_set_as(self->error, DNN_ERROR_OUT_OF_MEMORY,
+                             "out of memory (%zu bytes of structure)", needed);
             return NULL;
         }
         self->slim = larger;

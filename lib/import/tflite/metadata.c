@@ -195,7 +195,9 @@ void dnn_tflite_read_metadata(dnn_tflite *self, dnn_flat_table model, dnn_flat_t
             self->import->labels = find_labels(self, description);
     }
     model.file->builder = builder;
-    if (lenient.failed)
+    if (fault.code == DNN_ERROR_OUT_OF_MEMORY)
+        dnn_build_check(builder, dnn_fail_like(builder->error, &fault));
+    else if (lenient.failed)
         dnn_note(builder->error, "skipped %s the model's metadata: %s",
                  is_normalized ? "the labels in" : "all of", fault.message);
     if (is_normalized && !builder->failed)

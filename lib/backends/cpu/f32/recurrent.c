@@ -215,7 +215,7 @@ static void run(const dnn_op *op, const dnn_call *call)
         .factors = dnn_state_factors(op, call),
     };
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        if (self.factors.weights)
+        if (dnn_recurs_dynamically(op))
             self.factors.format = hidden_format(op, call, y);
         for (int x = 0; x < op->outputs[0]->width; x++) {
             self.step = dnn_cell_step_at(op, call, y, x);

@@ -68,31 +68,64 @@ static void run_copy(const dnn_op *op, const dnn_call *call)
     }
 }
 
+/* An element's number, or a distance between elements, in a tensor. Only the row can be negative.
+ */
+typedef struct place {
+    int64_t row, column, channel;
+} place;
+
+static inline place place_of(const dnn_tensor *tensor, int64_t element)
+{
+    int length = tensor->width * tensor->channels;
+    int rest = (int)element % length;
+    int row = (int)element / length - (rest < 0);
+    rest += rest < 0 ? length : 0;
+    return (place){
+        .row = row, .column = rest / tensor->channels, .channel = rest % tensor->channels};
+}
+
+/* Copies `count` elements that are `step` apart; if they are adjacent, a pixel's at a time. */
+DNN_INLINE void copy_run(const dnn_tensor *input, dnn_view view, place at, place step, int count,
+                         char *out, const size_t size)
+{
+    int64_t width = input->width;
+    int64_t channels = input->channels;
+    bool are_adjacent = step.row == 0 && step.column == 0 && step.channel == 1;
+    for (int64_t length = 1; count > 0; count -= (int)length, out += length * size) {
+        const char *in = (char *)dnn_pixel(&view, (int)at.row, (int)at.column) + at.channel * size;
+        if (are_adjacent) {
+            length = dnn_min(count, (int)(channels - at.channel));
+            copy_bytes(out, in, length * size);
+        } else {
+            memcpy(out, in, size);
+        }
+        at.channel += length * step.channel;
+        at.column += step.column;
+        at.row += step.row;
+        if (at.channel >= channels) {
+            at.channel -= channels;
+            at.column++;
+        }
+        if (at.column >= width) {
+            at.column -= width;
+            at.row++;
+        }
+    }
+}
+
 DNN_INLINE void transpose_row(const dnn_op *op, const dnn_call *call, int y, const size_t size)
 {
     const dnn_layout *layout = dnn_transpose_of(op);
-    unsigned width = (unsigned)op->inputs[0]->width;
-    unsigned channels = (unsigned)op->inputs[0]->channels;
+    const dnn_tensor *input = op->inputs[0];
     int last = layout->shape.rank - 1;
-    int64_t stride = layout->strides[last];
+    place step = place_of(input, layout->shape.dims[last] > 1 ? layout->strides[last] : 0);
     dnn_layout_cursor cursor =
         dnn_layout_seek(layout, (int64_t)y * op->outputs[0]->width * op->outputs[0]->channels);
     for (int x = 0; x < op->outputs[0]->width; x++) {
         char *out = dnn_pixel(&call->outputs[0], y, x);
-        for (int left = op->outputs[0]->channels, run; left > 0; left -= run) {
+        for (int left = op->outputs[0]->channels, run; left > 0; left -= run, out += run * size) {
             run = dnn_min(left, (int)(layout->shape.dims[last] - cursor.position[last]));
-            for (int i = 0, length; i < run; i += length, out += length * size) {
-                unsigned element = (unsigned)(cursor.element + i * stride);
-                unsigned pixel = element / channels;
-                const char *in = (char *)dnn_pixel(&call->inputs[0], (int)(pixel / width),
-                                                   (int)(pixel % width)) +
-                                 element % channels * size;
-                length = stride == 1 ? dnn_min(run - i, (int)(channels - element % channels)) : 1;
-                if (length == 1)
-                    memcpy(out, in, size);
-                else
-                    copy_bytes(out, in, length * size);
-            }
+            copy_run(input, call->inputs[0], place_of(input, cursor.element), step, run, out, size);
             dnn_layout_advance(layout, &cursor, run);
         }
     }

@@ -258,3 +258,9 @@ def test_silu_is_one_layer_and_is_written_the_same_each_time():
 def test_weights_as_long_as_the_batch_are_no_samples(kind, shape, constants, other):
     graph = Graph(shape)
     check(graph, graph.add(kind, "input", *constants, add_input(graph, "other", other)))
+
+
+@pytest.mark.parametrize("pads", [[0, 0], [0, 40], [30, 0]], ids=str)
+@pytest.mark.parametrize("size", [49, 256, 1100])
+def test_long_windows_on_a_signal(size, pads):
+    check_node("Conv", [1, 1, 2000], noise(37, 1, size) / size**0.5, strides=[64], pads=pads)

@@ -53,12 +53,25 @@ dnn_winograd_layout dnn_winograd_layout_of(const dnn_op *op)
     return layout;
 }
 
+static bool has_short_rows(const dnn_op *op)
+{
+    return (int64_t)dnn_conv_of(op)->window.x.size * op->inputs[0]->channels <=
+           DNN_JOINED_ROW_FLOATS;
+}
+
+/* As a short-time Fourier transform does. No window then needs a padded copy. */
+static bool frames_a_signal(const dnn_op *op)
+{
+    const dnn_window_axis *axis = &dnn_conv_of(op)->window.x;
+    int64_t end = (int64_t)(op->outputs[0]->width - 1) * axis->stride + axis->size;
+    return op->inputs[0]->channels == 1 && axis->pad_before == 0 && end <= op->inputs[0]->width;
+}
+
 bool dnn_conv_joins_rows(const dnn_op *op)
 {
     const dnn_conv *conv = dnn_conv_of(op);
     return conv->groups == 1 && !conv->is_transposed && conv->window.x.dilation == 1 &&
-           conv->window.x.size > 1 &&
-           (int64_t)conv->window.x.size * op->inputs[0]->channels <= DNN_JOINED_ROW_FLOATS;
+           conv->window.x.size > 1 && (has_short_rows(op) || frames_a_signal(op));
 }
 
 /* Short integer windows are laid out many at a time, to spread the cost of starting a tile. */
@@ -79,7 +92,8 @@ size_t dnn_conv_scratch_bytes(const dnn_op *op)
         size_t windows = dnn_max_size(DNN_INTEGER_TILE_PIXELS, SHORT_WINDOWS_BYTES / window_bytes);
         return dnn_min_size(pixels, windows) * window_bytes;
     }
-    size_t copies = dnn_conv_joins_rows(op) ? DNN_FLOAT_TILE_PIXELS * depth : 0;
+    size_t copies =
+        dnn_conv_joins_rows(op) && has_short_rows(op) ? DNN_FLOAT_TILE_PIXELS * depth : 0;
     size_t zeros = (size_t)dnn_max(dnn_conv_group_inputs(op), DNN_JOINED_ROW_FLOATS);
     return DNN_FLOAT_TILE_PIXELS * dnn_conv_taps(op) * sizeof(uint64_t) +
            (copies + zeros) * sizeof(float);

@@ -11,7 +11,7 @@ enum { DNN_FLOAT_TILE_PIXELS = 12, DNN_INTEGER_TILE_PIXELS = 6 };
 /* A window row of up to this many floats is multiplied as one run, not tap by tap. */
 enum { DNN_JOINED_ROW_FLOATS = 48 };
 
-/* Whether the taps of a window row are few, and adjacent where pixels are. */
+/* Whether the taps of a window row are few or have one channel, and adjacent where pixels are. */
 bool dnn_conv_joins_rows(const dnn_op *op);
 
 size_t dnn_conv_scratch_bytes(const dnn_op *op);

@@ -284,7 +284,8 @@ static sweep start_sweep(const dnn_op *op, const dnn_call *call)
     bool is_dense = call->inputs[0].pixel_bytes == (size_t)inputs * sizeof(float);
     int run_taps = dnn_conv_joins_rows(op) && is_dense ? axis->size : 1;
     const float **runs = call->scratch;
-    float *zeros = (float *)(runs + TILE * dnn_conv_taps(op));
+    /* A long joined row has its zeros where it needs no pointers. */
+    float *zeros = (float *)(runs + TILE * (dnn_conv_taps(op) / run_taps));
     memset(zeros, 0, (size_t)inputs * run_taps * sizeof(float));
     return (sweep){
         .op = op,

@@ -160,7 +160,8 @@ that backends call before each step, since a kernel cannot fail.
 *scripts/test* runs the cmocka programs of tests/unit/ and the pytest files of
 tests/tools/, which drive the tools through pipes. Its arguments go to pytest.
 Tests on real models read the folder that *DNN_ZOO* names, by default
-../shared/zoo; they are skipped without it, unless *CI* is set.
+../shared/zoo, and the models as their makers ship them in *DNN_WILD*, by default
+../shared/wild. They are skipped without the first, unless *CI* is set.
 
 *scripts/test-aarch64* cross-builds the kernel harness and runs it under QEMU,
 with and without Arm's dot products. Nothing else is tested on AArch64.

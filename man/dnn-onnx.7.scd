@@ -46,7 +46,8 @@ quantization scales, must be constants by then.
 
 Convolutions and pools have one to three axes. A pool in ceil mode drops a window
 that would start in the end padding, in every opset. GridSample takes 2-D images,
-and holds a whole image while it reads it.
+and holds a whole image while it reads it. *dnn-quantize* rounds a computed grid
+like any other activation, and 8 bits are too few for a large image.
 
 The weights of Conv, ConvTranspose, Gemm and MatMul may be computed, and MatMul
 takes stacks of matrices. These run by a slower path, in floats or in integers.

@@ -177,6 +177,11 @@ static bool check_outputs(const dnn_graph *graph, dnn_error *error)
 static bool pair_state(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
 {
     for (int i = 0; i < options->state_count; i++) {
+        for (int j = 0; j < i; j++) {
+            if (strcmp(options->states[j].input, options->states[i].input) == 0)
+                return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`state` names the input '%s' twice",
+                                   options->states[i].input);
+        }
         if (!dnn_pair_state(graph, options->states[i].output, options->states[i].input, error))
             return false;
     }

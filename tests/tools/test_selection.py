@@ -81,3 +81,12 @@ def test_top_k_by_bands_on_a_device_and_in_integers(outputs):
     assert_close(on_device, run_onnxruntime("model.onnx", sample))
     shell("dnn-quantize model.onnx input.npy -o model8.onnx")
     assert_same(arrays_of("dnn-run model8.onnx input.npy"), run_onnxruntime("model8.onnx", sample))
+
+
+def test_indices_are_aligned_on_a_target_of_32_bits():
+    graph = Graph([1, 9])
+    graph.inputs[0].type.tensor_type.elem_type = TensorProto.INT8
+    graph.save("model.onnx", *add_top_k(graph, "input", 1))
+    np.save("input.npy", np.int8([[3, 1, 4, 1, 5, 9, 2, 6, 5]]))
+    shell("dnn-plan model.onnx --target cortex-m4 -o planned.onnx")
+    assert [x.item() for x in arrays_of("dnn-run planned.onnx input.npy")] == [9, 5]

@@ -138,6 +138,7 @@ def test_what_cannot_be_paired(paired):
     assert "'memory' is no output" in refusal(f"{run} memory={kept}")
     assert "cannot be the next value" in refusal(f"{run} {kept}=input")
     assert "one other input only" in refusal(f"{run} {kept}=input {paired}")
+    assert "the input 'memory' twice" in refusal(f"{run} {kept}=memory {paired}")
 
 
 def add_handle(model):

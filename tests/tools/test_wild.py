@@ -1,25 +1,48 @@
 """Trained models as their makers ship them, against ONNX Runtime and LiteRT."""
 
+import importlib
 import json
 import os
-import sys
 from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
-from support import ZOO, needs_zoo, quoted, shell
+from support import ZOO, needs_zoo
 
 pytestmark = [needs_zoo, pytest.mark.release_only]
 
 WILD = Path(os.environ.get("DNN_WILD", ZOO.parent / "wild"))
+ENTRIES = json.loads((WILD / "models.json").read_text()) if WILD.is_dir() else [{"name": "absent"}]
+
+# The inputs that hold weights and their zero points.
+INTEGER_WEIGHTS = {"MatMulInteger": (1, 3), "DynamicQuantizeLSTM": (1, 2, 9, 11)}
 
 
-@pytest.mark.parametrize("options", [[], ["--smallest"]], ids=["default", "smallest"])
-def test_every_model_matches_its_runtime(options):
-    entries = json.loads((WILD / "models.json").read_text())
-    for entry in entries:
-        entry["flags"] += options
-    Path("models.json").write_text(json.dumps(entries))
-    command = quoted(sys.executable, WILD / "check_models.py", "models.json", WILD / "models")
-    *rows, _ = shell(f"{command} || true").stdout.decode().splitlines()
-    assert len(rows) == len(entries)
-    assert [row for row in rows if row.split()[1] != "right"] == []
+def with_unsigned_weights(path):
+    """The same function. Without VNNI, ONNX Runtime's products of uint8 and int8 saturate."""
+    model = onnx.load(path)
+    names = {
+        node.input[i] for node in model.graph.node for i in INTEGER_WEIGHTS.get(node.op_type, ())
+    }
+    for tensor in model.graph.initializer:
+        if tensor.name in names and tensor.data_type == onnx.TensorProto.INT8:
+            levels = onnx.numpy_helper.to_array(tensor).astype(np.int16) + 128
+            tensor.CopyFrom(onnx.numpy_helper.from_array(levels.astype(np.uint8), tensor.name))
+    del model.graph.value_info[:]
+    onnx.save(model, "unsigned.onnx")
+    return Path("unsigned.onnx")
+
+
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry["name"])
+def test_model_matches_its_runtime(entry, monkeypatch):
+    monkeypatch.syspath_prepend(WILD)
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    checker = importlib.import_module("check_models")
+    model = WILD / "models" / (entry["name"] + Path(entry["source"]["path"]).suffix)
+    is_dynamic = model.suffix == ".onnx" and entry["numbers"] == "dynamic-int8"
+    expected = checker.expected(entry, with_unsigned_weights(model) if is_dynamic else model)
+    for options in ([], ["--smallest"]):
+        actual = checker.actual(entry | {"flags": entry["flags"] + options}, model)
+        outcome = checker.judge(entry, expected, actual)
+        assert outcome.verdict == "right", f"{options}: {outcome.detail}"

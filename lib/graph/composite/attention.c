@@ -92,15 +92,10 @@ static dnn_value *weigh_scores(dnn_recipe *self, dnn_value *scores, int64_t quer
     if (bias)
         scores = dnn_recipe_step(self, "Add", scores, bias);
     dnn_value *weights = dnn_recipe_step(self, "Softmax", scores, NULL);
-    if (!weights || !dnn_node_input(self->node, MASK))
+    if (!weights || !bias || !dnn_node_input(self->node, MASK))
         return weights;
     dnn_value *highest = dnn_recipe_reduce(self, "ReduceMax", bias, bias->shape.rank - 1);
     return choose(self, step_by(self, "Greater", highest, -INFINITY), weights, 0);
-}
-
-static bool may_be_equal(int64_t a, int64_t b)
-{
-    return a == b || a == DNN_OPEN || b == DNN_OPEN;
 }
 
 /* The products would broadcast what ONNX does not, and so mix up samples and heads. */
@@ -110,13 +105,13 @@ static bool check_shapes(dnn_recipe *self, const dnn_shape *query, const dnn_sha
     int64_t samples = query->dims[0];
     if (query->dims[1] % key->dims[1] != 0 || value->dims[1] != key->dims[1])
         dnn_build_fail(self->builder, "the heads of the queries, keys and values do not match");
-    if (!may_be_equal(key->dims[0], samples) || !may_be_equal(value->dims[0], samples))
+    if (!dnn_sizes_agree(key->dims[0], samples) || !dnn_sizes_agree(value->dims[0], samples))
         dnn_build_fail(self->builder, "the samples of the queries, keys and values do not match");
     const dnn_value *mask = dnn_node_input(self->node, MASK);
     for (int back = 2; mask && back <= mask->shape.rank; back++) {
         int64_t size = mask->shape.dims[mask->shape.rank - back];
         if (back > query->rank ||
-            (size != 1 && !may_be_equal(size, query->dims[query->rank - back])))
+            (size != 1 && !dnn_sizes_agree(size, query->dims[query->rank - back])))
             dnn_build_fail(self->builder, "a mask of shape %s does not fit the queries",
                            dnn_shape_format(&mask->shape).text);
     }
@@ -131,7 +126,7 @@ static void attend(dnn_recipe *self)
     dnn_value *query = split_heads(self, QUERY, "q_num_heads");
     dnn_value *key = self->results[1] = with_past(self, KEY, PAST_KEY);
     dnn_value *value = self->results[2] = with_past(self, VALUE, PAST_VALUE);
-    if (self->builder->failed || !check_shapes(self, &query->shape, &key->shape, &value->shape))
+    if (!query || !key || !value || !check_shapes(self, &query->shape, &key->shape, &value->shape))
         return;
     int64_t heads = query->shape.dims[1], queries = query->shape.dims[2];
     int64_t groups = key->shape.dims[1], keys = key->shape.dims[2];

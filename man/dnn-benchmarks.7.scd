@@ -201,7 +201,23 @@ The NEON kernels have run only under QEMU, so their speed is not measured.
 Runtime or, for TFLite files, LiteRT 1.2 with its default delegate. A peer's time
 includes its call from Python. The models and their list, models.json, are read
 from the folder that DNN_WILD names. On a CPU without VNNI, ONNX Runtime uses its
-8-bit kernels that cannot saturate.
+8-bit kernels that cannot saturate. The ratio is the peer's time over ours, here on
+a Zen 2, which has no VNNI.
+
+```
+model                         peer  our_us  ratio
+dtln-1-onnx            onnxruntime      63   1.54
+gtcrn                  onnxruntime     754   1.37
+plcmos                 onnxruntime   18607   0.68
+silero-vad-v6          onnxruntime      77   2.04
+tashkeel-rawi-dynq     onnxruntime    3131   0.82
+voicefilter-lite-dynq  onnxruntime     296   1.04
+tflm-dtln-int8              litert      34   4.04
+tflm-mnist-lstm             litert      16   3.09
+```
+
+plcmos spends nearly all its time in dilated convolutions. The 8-bit products of
+the two dynamically quantized models do not use VNNI.
 
 # OPENCL
 

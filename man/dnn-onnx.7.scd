@@ -199,7 +199,7 @@ are taken apart; *dnn-operators*(7) lists them. Its NCHWc layout is refused.
 
 ONNX 1.12's conformance cases (node, pytorch-converted and pytorch-operator, from
 Debian's libonnx-testdata) are run as *dnn-run* model.onnx input_0.pb ... by
-tests/tools/test_onnx_conformance.py. 715 of the 1049 pass, and each of the
+tests/tools/test_onnx_conformance.py. 726 of the 1049 pass, and each of the
 others is refused by name.
 
 *scripts/test -m slow* tests/tools/test_onnx_exports.py exports ResNet-18 and

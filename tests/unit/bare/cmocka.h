@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct CMUnitTest {
     const char *name;
@@ -17,6 +18,7 @@ struct CMUnitTest {
 #define assert_true(condition) \
     ((condition) ? (void)0 : fail_msg("%s:%d: not %s", __FILE__, __LINE__, #condition))
 #define assert_int_equal(a, b) assert_true((a) == (b))
+#define assert_string_equal(a, b) assert_true(strcmp(a, b) == 0)
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): cmocka's name */
 static inline int _cmocka_run_group_tests(const char *group, struct CMUnitTest *tests, size_t count,

@@ -281,7 +281,7 @@ static bool mixes_samples(const dnn_node *node)
     for (int i = 0; i < node->input_count; i++) {
         term operand;
         read_operand(&text, node, i, &operand);
-        if (operand.value->constant)
+        if (node->inputs[i]->constant)
             continue;
         if (place_of(&operand, label) != 0)
             return true;

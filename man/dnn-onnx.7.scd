@@ -13,9 +13,12 @@ refused by name.
 # WRITTEN OPSETS
 
 The default is opset 19, or higher if the model needs it: 20 for GELU, and 21 for
-16-bit integers. *--opset* chooses another, and the IR version is the oldest that
-has that opset. Each tool chooses anew, so give the option to the last in a
-pipeline.
+16-bit integers and 4-bit weights. *--opset* chooses another, and the IR version is
+the oldest that has that opset. Each tool chooses anew, so give the option to the
+last in a pipeline.
+
+Weights of 4 bits are written as int4, two to a byte. Below opset 21 the same
+levels are written as int8, with a note; the results do not change.
 
 Before their opsets, HardSwish (14), LayerNormalization (17), Mish (18) and Gelu
 (20) are spelled out in older operators, as Swish always is. What an opset cannot
@@ -173,7 +176,8 @@ QuantizeLinear, Clip, DequantizeLinear
 	convolution, a dense layer, a sum or a product.
 
 4-bit integers
-	They are held in 8 bits, and a QuantizeLinear keeps their range.
+	Weights stay two to a byte. Activations are held in 8 bits, and a
+	QuantizeLinear keeps their range.
 
 QONNX's Quant and BipolarQuant
 	Quant becomes QDQ if it has up to 16 bits, one scale, an even zero point and

@@ -95,8 +95,9 @@ that clips over 1% of the calibration values gets a note.
 	*pipecnn* is qformat with the arithmetic of *dnn-pipecnn*(7).
 
 *--weight-bits* _N_, *--activation-bits* _N_
-	From 4 to 16; the default is 8. Levels are stored in 8 or 16 bits, and a Clip
-	keeps narrower activations within their width.
+	From 4 to 16; the default is 8. Weights of 4 bits are stored two to a byte, as
+	ONNX's int4; with an *--opset* below 21 they take a byte each. Other levels are
+	stored in 8 or 16 bits, and a Clip keeps narrower activations within their width.
 
 *--rounding* even|up|floor
 	How activations round: halves to even (the default, and ONNX's rule), halves

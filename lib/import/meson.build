@@ -33,6 +33,7 @@ sources += files(
   'onnx/dynamic.c',
   'onnx/external.c',
   'onnx/fused.c',
+  'onnx/int4.c',
   'onnx/narrow.c',
   'onnx/qlinear.c',
   'onnx/qonnx.c',

@@ -128,8 +128,9 @@ static dnn_quantize_summary summarise(const dnn_search *search)
         uint64_t channels = (uint64_t)layer->shape.channels;
         summary.widened += layer->bits > search->options.weight_bits;
         summary.float_bytes += channels * (layer->shape.depth + 1) * sizeof(float);
-        summary.bytes += channels * (layer->shape.depth * (layer->bits > 8 ? 2 : 1) +
-                                     (layer->sum_bits > 32 ? sizeof(int64_t) : sizeof(int32_t)));
+        uint64_t stored_bits = layer->bits == 4 ? 4 : dnn_round_up((size_t)layer->bits, 8);
+        summary.bytes += (channels * layer->shape.depth * stored_bits + 7) / 8 +
+                         channels * (layer->sum_bits > 32 ? sizeof(int64_t) : sizeof(int32_t));
     }
     return summary;
 }

@@ -5,6 +5,7 @@
 #include "graph/metadata.h"
 #include "graph/operator.h"
 #include "quant/plan.h"
+#include "tensor/packed.h"
 
 /* A bias too wide for int32 is high * 2^24 + low; both parts are then exact in a float. */
 enum { LOW_BIAS_BITS = 24 };
@@ -119,24 +120,42 @@ const char *dnn_inherit_name(dnn_builder *builder, dnn_value *constant)
     return name;
 }
 
+/* Levels of 4 bits go two to a byte. */
+static const dnn_data *store_levels(dnn_builder *builder, int bits, const int16_t *levels,
+                                    size_t count)
+{
+    dnn_heap *heap = &builder->graph->heap;
+    if (bits == 4)
+        return dnn_data_pack_nibbles(heap, levels, count, builder->error);
+    dnn_type type = storage_type(bits, false);
+    void *stored = dnn_build_alloc(builder, count, dnn_type_size(type));
+    if (stored)
+        dnn_convert(DNN_INT16, levels, type, stored, count);
+    return dnn_data_in_memory(heap, type, count, stored, builder->error);
+}
+
 static dnn_value *build_weights(dnn_builder *builder, dnn_value *old,
                                 const dnn_integer_layer *layer)
 {
     const char *name = dnn_inherit_name(builder, old);
     dnn_type type = storage_type(layer->bits, false);
     size_t count = old->constant->count;
-    void *stored = dnn_build_alloc(builder, count, dnn_type_size(type));
-    int16_t *ordered = stored ? dnn_alloc(count, sizeof *ordered, builder->error) : NULL;
-    if (dnn_build_check(builder, ordered != NULL)) {
+    int16_t *ordered = dnn_alloc(count, sizeof *ordered, builder->error);
+    const dnn_data *stored = NULL;
+    if (ordered) {
         dnn_reorder_filters(&layer->shape, true, layer->filters, ordered, sizeof *ordered);
-        dnn_convert(DNN_INT16, ordered, type, stored, count);
+        stored = store_levels(builder, layer->bits, ordered, count);
     }
     free(ordered);
-    dnn_value *levels = dnn_build_constant(
-        builder, dnn_build_name(builder, name, "quantized"), old->shape,
-        dnn_data_in_memory(&builder->graph->heap, type, count, stored, builder->error));
+    dnn_value *levels =
+        dnn_build_constant(builder, dnn_build_name(builder, name, "quantized"), old->shape, stored);
     scale_pair pair =
         build_scales(builder, name, type, layer->step_count, layer->steps, layer->step_count, 1, 0);
+    if (pair.zero_point && dnn_data_has_nibbles(stored)) {
+        pair.zero_point->constant = dnn_data_pack_nibbles(
+            &builder->graph->heap, NULL, (size_t)layer->step_count, builder->error);
+        dnn_build_check(builder, pair.zero_point->constant != NULL);
+    }
     return build_dequantized(builder, name, levels, pair, layer->shape.axis);
 }
 

@@ -52,6 +52,22 @@ bool dnn_data_has_nibbles(const dnn_data *data)
     return data && data->read == read_nibbles;
 }
 
+const dnn_data *dnn_data_nibble_bytes(const dnn_data *nibbles)
+{
+    return ((const packed_data *)nibbles)->base;
+}
+
+const dnn_data *dnn_data_pack_nibbles(dnn_heap *heap, const int16_t *levels, size_t count,
+                                      dnn_error *error)
+{
+    size_t size = (count + 1) / 2;
+    uint8_t *bytes = dnn_heap_alloc(heap, size, 1, error);
+    for (size_t i = 0; bytes && levels && i < count; i++)
+        bytes[i / 2] |= (uint8_t)((levels[i] & 15) << (i % 2 * 4));
+    return dnn_data_nibbles(heap, dnn_data_in_memory(heap, DNN_INT8, size, bytes, error), count,
+                            error);
+}
+
 static bool read_blocks(const dnn_data *data, size_t first, size_t count, void *elements,
                         dnn_error *error)
 {

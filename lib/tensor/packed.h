@@ -12,6 +12,13 @@ const dnn_data *dnn_data_nibbles(dnn_heap *heap, const dnn_data *bytes, size_t c
 
 bool dnn_data_has_nibbles(const dnn_data *data);
 
+/* The bytes that such data is unpacked from. */
+const dnn_data *dnn_data_nibble_bytes(const dnn_data *nibbles);
+
+/* Such data of its own, from levels of -8 to 7. Zeros if `levels` is NULL. */
+const dnn_data *dnn_data_pack_nibbles(dnn_heap *heap, const int16_t *levels, size_t count,
+                                      dnn_error *error);
+
 /* An axis of `length`, with `inner` elements after it, is cut into blocks of `size`. The scales
  * have the array's shape, but with one entry per block along that axis. */
 typedef struct dnn_block_scales {

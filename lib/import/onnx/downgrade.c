@@ -403,6 +403,8 @@ int dnn_onnx_default_opset(const dnn_graph *graph)
         if (dnn_is_unary(graph->nodes[i], DNN_UNARY_GELU))
             opset = GELU_OPSET;
     }
+    if (dnn_onnx_has_int4_weights(graph))
+        opset = DNN_ONNX_INT4_OPSET;
     return find_requirement(graph, opset).opset;
 }
 

@@ -21,6 +21,13 @@ enum {
 /* TensorProto's types that are held as uint8 and int8. */
 enum { DNN_ONNX_UINT4 = 21, DNN_ONNX_INT4 = 22 };
 
+enum { DNN_ONNX_INT4_OPSET = 21 };
+
+bool dnn_onnx_has_int4_weights(const dnn_graph *graph);
+
+/* Sets a flag, by value index, for each constant of 4 bits that its readers can take as such. */
+void dnn_onnx_find_int4(const dnn_graph *graph, bool *is_packed);
+
 /* Rewrites the nodes of a graph that was just read to mean the same in opset 21. */
 bool dnn_onnx_upgrade(dnn_builder *builder, int opset);
 

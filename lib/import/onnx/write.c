@@ -11,6 +11,7 @@
 #include "import/onnx.pb-c.h"
 #include "import/onnx/onnx.h"
 #include "import/protobuf/wire.h"
+#include "tensor/packed.h"
 
 enum { COPY_BYTES = 256 * 1024 };
 
@@ -35,7 +36,7 @@ typedef struct writer {
     dnn_output *external;
     uint64_t external_size;
     int opset;
-    bool *is_written; /* by value index */
+    bool *is_written, *is_packed; /* by value index */
     void *chunk;
     dnn_heap heap;
     dnn_error *error;
@@ -121,6 +122,10 @@ static void put_constant(writer *self, const dnn_value *value)
     tensor.dims = (int64_t *)value->shape.dims;
 
     const dnn_data *data = value->constant;
+    if (self->is_packed[value->index]) {
+        tensor.data_type = value->type == DNN_INT8 ? DNN_ONNX_INT4 : DNN_ONNX_UINT4;
+        data = dnn_data_nibble_bytes(data);
+    }
     size_t bytes = data->count * dnn_type_size(value->type);
     if (self->external_name && bytes >= LEAST_EXTERNAL_BYTES) {
         put_external(self, tensor, data, bytes);
@@ -259,8 +264,11 @@ static void put_graph(writer *self, const dnn_graph *graph)
 {
     self->external_size = 0;
     self->is_written = allocate(self, graph->value_count, sizeof(bool));
+    self->is_packed = allocate(self, graph->value_count, sizeof(bool));
     if (self->failed)
         return;
+    if (self->opset >= DNN_ONNX_INT4_OPSET)
+        dnn_onnx_find_int4(graph, self->is_packed);
     DnnOnnx__Graph header = DNN_ONNX__GRAPH__INIT;
     header.name = "model";
     protobuf_c_message_pack_to_buffer(&header.base, &self->buffer);
@@ -385,5 +393,8 @@ bool dnn_onnx_write(const dnn_graph *graph, int opset, dnn_output *output, dnn_e
               dnn_graph_locate(graph, dnn_onnx_downgrade(&copy, opset, error), error) &&
               write_graph(&copy, opset, output, error);
     dnn_graph_release(&copy);
+    if (ok && opset < DNN_ONNX_INT4_OPSET && dnn_onnx_has_int4_weights(graph))
+        dnn_note(error, "the weights of 4 bits take a byte each: int4 needs `opset` %d or more",
+                 DNN_ONNX_INT4_OPSET);
     return ok;
 }

@@ -12,4 +12,4 @@ _dnn_tools() {
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")
 }
 
-complete -o default -F _dnn_tools dnn-{decode,diff,emit,fold,plan,profile,quantize,run}
+complete -o default -F _dnn_tools dnn-{decode,diff,emit,fold,info,plan,profile,quantize,run}

@@ -1,9 +1,11 @@
 #include "common/backend.h"
 #include "common/model.h"
+#include "common/progress.h"
 
 static dnn_profile_report_options report;
 static dnn_study_options study;
 static cli_list merged;
+static int order = -1;
 static const char *save_path, *plot_path, *against_path;
 
 static const cli_option OPTIONS[] = {
@@ -11,6 +13,8 @@ static const cli_option OPTIONS[] = {
      0},
     {"time", NULL, cli_parse_flag, &study.times_layers, "add each layer's time, MACs and memory",
      0},
+    {"sort", "ms|macs|weight_bytes|live_bytes", cli_parse_choice, &order,
+     "like --time, with the costliest layers first", 0},
     {"against", "FLOAT_MODEL", cli_parse_text, &against_path,
      "add each layer's own and cumulative SQNR", 0},
     {"plot", "FILE.svg", cli_parse_text, &plot_path, "draw the ranges against the formats", 0},
@@ -40,8 +44,10 @@ static bool add_inputs(dnn_profile *profile, const dnn_model *model, dnn_inputs 
     dnn_model *against = against_path ? cli_open_model(&operand, 1, inputs, true) : NULL;
     study.against = against;
     study.layers = report.layers;
+    study.run.on_progress = cli_show_passes;
     bool ok = (!against_path || (against && dnn_model_fold(against, false, error))) &&
               dnn_profile_study(profile, model, inputs, &study, error);
+    cli_erase_status_line();
     dnn_model_close(against);
     return ok;
 }
@@ -88,6 +94,8 @@ int main(int argc, char **argv)
     int count = cli_start(&TOOL, argc, argv, &operands);
     dnn_error *error = cli_error();
     cli_choose_backend(&study.run);
+    report.order = (dnn_layer_order)(DNN_LAYERS_BY_MS + order);
+    study.times_layers |= order >= 0;
     for (int i = 0; i < merged.count; i++)
         cli_will_read(merged.items[i]);
     bool has_inputs = count > 1 || merged.count == 0;

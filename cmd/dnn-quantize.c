@@ -1,9 +1,7 @@
 #include <math.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "common/model.h"
+#include "common/progress.h"
 
 static const char *profile_path, *formats_path, *table_path;
 static int rounding = -1, threads;
@@ -37,35 +35,6 @@ static const cli_tool TOOL = {
     {OPTIONS, cli_format_options, cli_model_options, cli_write_options},
 };
 
-/* The line of progress on a terminal. */
-typedef struct meter {
-    const char *task; /* NULL while the line is empty */
-    double share, start, shown;
-} meter;
-
-static double seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-static void show_progress(void *context, const char *task, double share)
-{
-    meter *self = context;
-    double now = seconds();
-    if (!self->task || strcmp(task, self->task) != 0 || share < self->share)
-        *self = (meter){task, share, now, 0};
-    self->share = share;
-    if (now - self->shown < 0.2)
-        return;
-    self->shown = now;
-    fprintf(stderr, "\r%s: %s, %.0f%%", TOOL.name, task, 100 * share);
-    if (share > 0.02 && share < 1)
-        fprintf(stderr, ", about %.0f s left", ceil((now - self->start) * (1 - share) / share));
-    fputs("\033[K", stderr);
-}
-
 static void print_summary(const dnn_quantize_summary *summary, bool has_inputs)
 {
     fprintf(stderr, "%s: weights %.1f kB, from %.1f kB", TOOL.name, (double)summary->bytes / 1000,
@@ -94,7 +63,6 @@ static bool quantize(dnn_model *model, dnn_inputs *inputs, dnn_output *table,
                      dnn_quantize_summary *summary)
 {
     dnn_error *error = cli_error();
-    meter line = {0};
     dnn_quantize_options options = cli_given_formats();
     options.rounding = rounding < 0 ? DNN_ROUND_EVEN : (dnn_rounding)rounding;
     options.skips_tuning = skips_tuning;
@@ -102,15 +70,13 @@ static bool quantize(dnn_model *model, dnn_inputs *inputs, dnn_output *table,
     options.formats = formats_path;
     options.formats_table = table;
     options.threads = threads;
-    options.on_progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-    options.context = &line;
+    options.on_progress = cli_show_task;
     dnn_profile *profile = profile_path ? dnn_profile_create(error) : NULL;
     bool ok = (!profile_path || (profile && dnn_profile_add_file(profile, profile_path, error))) &&
               dnn_model_fold(model, false, error) &&
               dnn_model_quantize(model, profile, inputs, &options, summary, error);
     dnn_profile_destroy(profile);
-    if (line.task)
-        fputs("\r\033[K", stderr);
+    cli_erase_status_line();
     return ok;
 }
 

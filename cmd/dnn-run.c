@@ -1,7 +1,9 @@
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "common/backend.h"
 #include "common/model.h"
+#include "common/progress.h"
 
 static dnn_run_options options;
 static int reset_state;
@@ -14,7 +16,8 @@ static const cli_option OPTIONS[] = {
      0},
     {"dump", "DIR", cli_parse_text, &options.dump, "write every layer's result to DIR", 0},
     {"names", "FILE", cli_parse_text, &names_path, "write each sample's source, one a line", 0},
-    {"repeat", "N", cli_parse_count, &options.repeat, "run each sample N times, for timing", 0},
+    {"repeat", "N", cli_parse_count, &options.repeat,
+     "run each sample N times, and say how long a pass takes", 0},
     {"stats", "FILE", cli_parse_text, &stats_path, "write memory and times as JSON", 0},
     {"max-rss", "SIZE", cli_parse_size, &options.max_rss,
      "keep peak memory within SIZE, else status 1", 0},
@@ -57,11 +60,32 @@ static bool meets_max_rss(const dnn_run_stats *stats, const dnn_plan_figures *fi
     return false;
 }
 
+static void note_times(const dnn_run_stats *stats)
+{
+    cli_note("%.4g ms a pass (the median of %" PRIu64
+             ", from %.4g to %.4g), %.4g ms to load; %s, %d %s%s",
+             stats->median_latency_ms, stats->passes, stats->min_latency_ms, stats->max_latency_ms,
+             stats->load_ms, stats->isa, stats->threads,
+             options.backend == DNN_BACKEND_OPENCL ? "compute unit" : "thread",
+             stats->threads == 1 ? "" : "s");
+}
+
+/* The next tool of a pipeline may be writing to the same terminal. */
+static bool may_show_progress(const dnn_output *output)
+{
+    struct stat status;
+    return fstat(fileno(dnn_output_stream(output)), &status) == 0 && !S_ISFIFO(status.st_mode) &&
+           !S_ISSOCK(status.st_mode);
+}
+
 /* Writes the statistics, if `file` is given, and compares them with the limits. */
 static bool report(const dnn_runner *runner, dnn_output *file, bool *fits, dnn_error *error)
 {
     dnn_plan_figures figures = {0};
     dnn_run_stats stats = dnn_runner_stats(runner);
+    cli_erase_status_line();
+    if (options.repeat > 0 && stats.passes > 0)
+        note_times(&stats);
     bool has_limits = options.max_rss || (options.plan && options.plan->budget);
     if ((has_limits && !dnn_runner_figures(runner, &figures, error)) ||
         (file && !dnn_run_report(&stats, file, error)))
@@ -79,6 +103,7 @@ static bool run(dnn_model *model, dnn_inputs *inputs, bool *fits, dnn_error *err
               open_optional(stats_path, &stats_file, error) &&
               (skips_folding || dnn_model_fold(model, false, error));
     options.inputs = inputs;
+    options.on_progress = ok && may_show_progress(output) ? cli_show_passes : NULL;
     dnn_runner *runner = ok ? dnn_runner_create(model, &options, error) : NULL;
     ok = runner && dnn_runner_run_inputs(runner, inputs, output, error) &&
          report(runner, stats_file, fits, error);

@@ -11,7 +11,7 @@ dnn-profile - report the range of every tensor
 # DESCRIPTION
 
 Runs the model on the inputs and prints a row for each input, weight, bias and
-activation.
+activation. If standard error is a terminal, a long run shows its progress there.
 
 *min*, *p0.1*, *median*, *p99.9*, *max*
 	The range. Percentiles come from a histogram with 16 bins per power of two.
@@ -54,7 +54,12 @@ set. Empty columns are left out, and so are lesser ones until the lines fit.
 	Add each layer's *ms*, *time_share*, *macs*, *weight_bytes* and *live_bytes*
 	(all the activations alive while it runs), in the plan that *dnn-run*(1) would
 	use. Times are the best of several passes over the first sample. A layer that
-	is fused into another counts there. Weights get no rows.
+	is fused into another counts there. Weights get no rows. Unless the report is
+	JSON, a line on standard error gives the totals of the rows, and the kinds of
+	layer that take the most time.
+
+*--sort* ms|macs|weight_bytes|live_bytes
+	Like *--time*, with the layers that have the most in that column first.
 
 *--against* _FLOAT_MODEL_
 	Add the SQNR, in dB, against the float tensor of the same name.

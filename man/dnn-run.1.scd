@@ -25,6 +25,10 @@ but their last bits can differ between backends, processors and weight modes.
 Where a model rounds the result of a float layer, such as a float convolution,
 those bits can move a level by one, and the integers after it then differ too.
 
+If standard error is a terminal, a run of more than half a second shows its
+progress there. It does not when the results go to a pipe, whose reader may be
+writing to the same terminal.
+
 # OPTIONS
 
 *--backend* cpu|reference|opencl
@@ -57,7 +61,8 @@ those bits can move a level by one, and the integers after it then differ too.
 	Write each sample's source, one a line, for *dnn-decode*(1).
 
 *--repeat* _N_
-	Run each sample _N_ times, for timing.
+	Run each sample _N_ times. A line on standard error then gives the median, least
+	and greatest time of a pass, and the time that loading took.
 
 *--max-rss* _SIZE_
 	Stream the weights if holding them would take the process past _SIZE_. If its
@@ -123,6 +128,28 @@ the plan then stays, so the results do not change.
 
 With *--stream-rows*, NCHW samples that come from or go to a pipe pass through a
 temporary file one at a time, since a band is scattered over their planes.
+
+# READING THE RESULTS FROM PYTHON
+
+The output is several npy arrays, one after another: one for each output of the
+model, and those again for each input file. Given its name, *numpy.load* returns
+only the first array and does not mention the rest. This reads them all, from a
+file or from a pipe, and hands on each as soon as it has arrived:
+
+```
+import math
+import numpy as np
+
+def arrays(stream):
+    while stream.peek(1):
+        np.lib.format.read_magic(stream)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+        data = stream.read(math.prod(shape) * dtype.itemsize)
+        yield np.frombuffer(data, dtype).reshape(shape)
+```
+
+Give it *open("out.npy", "rb")*, *sys.stdin.buffer*, or the *stdout* of a
+*subprocess.Popen*. With _N_ outputs, every _N_ arrays belong to one input file.
 
 # DUMPS
 

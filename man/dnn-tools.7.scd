@@ -31,6 +31,9 @@ aligned columns under one header line, or JSON with *--json*. JSON has a model's
 names exactly; elsewhere their control characters are replaced. The same input and
 options give the same bytes.
 
+A mistyped option or tensor name is answered with the nearest one that exists.
+Completion of options and their choices is installed for bash, zsh and fish.
+
 # COMMON OPTIONS
 
 *-o*, *--output* _FILE_

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "common/advice.h"
@@ -19,6 +20,7 @@ enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
 static const cli_tool *current_tool;
 static const char *output_path;
 static bool wants_help, wants_version;
+static bool shows_status_line;
 
 /* Each tool describes its own -o. */
 static cli_option common_options[] = {
@@ -103,12 +105,36 @@ const char *cli_parse_size(const cli_option *option, char *argument)
     return "a size like 4096 or 1.5MB, in B, kB, MB, GB, K, M, G, KiB, MiB or GiB";
 }
 
+void cli_status_line(const char *format, ...)
+{
+    struct winsize size;
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0)
+        return;
+    char text[128];
+    int used = snprintf(text, sizeof text, "%s: ", current_tool->name);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, sizeof text - (size_t)used, format, arguments);
+    va_end(arguments);
+    /* A line that wraps could not be erased. */
+    fprintf(stderr, "\r%.*s\033[K", size.ws_col > 0 ? size.ws_col - 1 : (int)sizeof text, text);
+    shows_status_line = true;
+}
+
+void cli_erase_status_line(void)
+{
+    if (shows_status_line)
+        fputs("\r\033[K", stderr);
+    shows_status_line = false;
+}
+
 __attribute__((format(printf, 1, 0))) static void print_message(const char *format,
                                                                 va_list arguments, const char *end)
 {
     char text[2 * sizeof cli_error()->message];
     vsnprintf(text, sizeof text, format, arguments);
     cli_name_flags(text, current_tool);
+    cli_erase_status_line();
     /* One write, so that the lines of a pipeline's tools do not mix. */
     fprintf(stderr, "%s: %s%s\n", current_tool->name, text, end);
 }
@@ -167,6 +193,17 @@ static int collect_options(const cli_option **options)
     return count;
 }
 
+/* `typed` is without its dashes, and may have "=ARGUMENT". NULL if no option is like it. */
+static const char *guess_option(const cli_option *const *options, int count, const char *typed)
+{
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(typed, "="), typed);
+    dnn_guess guess = {.typed = name};
+    for (int i = 0; i < count; i++)
+        dnn_guess_offer(&guess, options[i]->name);
+    return guess.best;
+}
+
 /* Says why getopt_long did not take `word`. */
 static _Noreturn void refuse_option(const cli_option *const *options, int count,
                                     const struct option *long_options, const char *word)
@@ -175,8 +212,12 @@ static _Noreturn void refuse_option(const cli_option *const *options, int count,
         if (long_options[i].val == optopt)
             cli_usage_error("--%s takes no argument", options[i]->name);
     }
+    const char *meant = guess_option(options, count, word + strspn(word, "-"));
+    char guess[96] = "";
+    if (meant)
+        snprintf(guess, sizeof guess, "; did you mean --%s?", meant);
     if (optopt != 0)
-        cli_usage_error("unknown option -%c", optopt);
+        cli_usage_error("unknown option -%c%s", optopt, guess);
     const char *name = word + strlen("--");
     int length = (int)strcspn(name, "=");
     const char *first = NULL;
@@ -187,7 +228,7 @@ static _Noreturn void refuse_option(const cli_option *const *options, int count,
             cli_usage_error("--%.*s could be --%s or --%s", length, name, first, options[i]->name);
         first = options[i]->name;
     }
-    cli_usage_error("unknown option --%.*s", length, name);
+    cli_usage_error("unknown option --%.*s%s", length, name, guess);
 }
 
 static void parse_options(const cli_option *const *options, int count, int argc, char **argv)
@@ -210,8 +251,11 @@ static void parse_options(const cli_option *const *options, int count, int argc,
             index++;
         if (code == ':')
             cli_usage_error("%s needs an argument", argv[optind - 1]);
+        /* Within a word of several letters, getopt has not moved on yet. */
+        bool is_in_word = index == count && optind < argc && argv[optind][0] == '-' &&
+                          optopt != 0 && argv[optind][1] == optopt;
         if (index == count)
-            refuse_option(options, count, long_options, argv[optind - 1]);
+            refuse_option(options, count, long_options, argv[optind - !is_in_word]);
         const char *wanted = options[index]->parse(options[index], optarg);
         if (wanted)
             cli_usage_error("--%s must be %s, not '%s'", options[index]->name, wanted, optarg);

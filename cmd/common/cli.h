@@ -60,6 +60,12 @@ _Noreturn void cli_usage_error(const char *format, ...) __attribute__((format(pr
 /* One line on standard error, behind the tool's name. */
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The same on a terminal only, where the next message or status line replaces it. */
+void cli_status_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* For before anything else is written to the terminal. */
+void cli_erase_status_line(void);
+
 /* Sends the library's notes to standard error. */
 dnn_error *cli_error(void);
 

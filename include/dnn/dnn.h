@@ -12,6 +12,7 @@ extern "C" {
 #include "dnn/profile.h"
 #include "dnn/quantize.h"
 #include "dnn/run.h"
+#include "dnn/spelling.h"
 
 const char *dnn_version(void);
 

@@ -56,6 +56,8 @@ typedef struct dnn_plan_figures {
     uint64_t excess_bytes; /* by how much the budget is missed */
     char peak_layers[448]; /* the layers whose results fill the arena at its fullest */
     uint64_t state_bytes;  /* what is kept between passes, beside the arena */
+    /* From dnn_model_plan, for the host: about the peak RSS of a process that runs an array. */
+    uint64_t rss_bytes;
 } dnn_plan_figures;
 
 /* Plans the model as it is, so fold it first. The plan is stored in the model, where

@@ -6,7 +6,7 @@
 #include "dnn/run.h"
 
 typedef struct dnn_study_options {
-    dnn_run_options run; /* only the backend, the device and the threads count */
+    dnn_run_options run; /* only the backend, the device, the threads and the progress count */
     /* What these two find is reported, but not saved. */
     bool times_layers;
     const dnn_model *against; /* a folded float model to compare each tensor with */
@@ -18,13 +18,24 @@ typedef struct dnn_study_options {
 bool dnn_profile_study(dnn_profile *profile, const dnn_model *model, dnn_inputs *inputs,
                        const dnn_study_options *options, dnn_error *error);
 
+/* All but the first put the costliest first, and need a study that `times_layers`. */
+typedef enum dnn_layer_order {
+    DNN_LAYERS_IN_ORDER,
+    DNN_LAYERS_BY_MS,
+    DNN_LAYERS_BY_MACS,
+    DNN_LAYERS_BY_WEIGHT_BYTES,
+    DNN_LAYERS_BY_LIVE_BYTES,
+} dnn_layer_order;
+
 typedef struct dnn_profile_report_options {
     const char *layers; /* "FIRST:LAST", by name or row number; either end may be left out */
     bool as_json;
     dnn_quantize_options formats; /* what the suggested formats are for */
+    dnn_layer_order order;
 } dnn_profile_report_options;
 
-/* One row per tensor, weights and biases included. `options` may be NULL. */
+/* One row per tensor, weights and biases included. Unless it is JSON, a note gives the totals of
+ * timed layers. `options` may be NULL. */
 bool dnn_profile_report(const dnn_profile *profile, const dnn_model *model,
                         const dnn_profile_report_options *options, dnn_output *output,
                         dnn_error *error);

@@ -24,7 +24,8 @@ typedef struct dnn_run_options {
     int threads; /* by default, the CPUs allowed */
     int device;  /* for OpenCL, as dnn_device_report numbers them; 0 is a GPU if there is one */
     /* Unless the plan's options say otherwise, weights are resident. They are streamed if `inputs`,
-     * which are only looked at, hold one sample, or if the process would pass `max_rss` bytes. */
+     * which are only looked at, hold one sample, and as far as the process would otherwise pass
+     * `max_rss` bytes, its resource limits or its cgroup's. */
     dnn_inputs *inputs;
     uint64_t max_rss;
     /* Outputs as a device gives them: before any trailing float softmax, as integers where they are
@@ -36,6 +37,10 @@ typedef struct dnn_run_options {
     dnn_output *names; /* gets each sample's source, one a line */
     const char *dump;  /* a folder that gets an array per layer, with all the samples */
     dnn_state_reset_rule reset_state;
+    /* Optional; called after each pass. `expected` counts those that are known to come as well,
+     * which on a pipe may be none. */
+    void (*on_progress)(void *context, uint64_t done, uint64_t expected);
+    void *context;
 } dnn_run_options;
 
 typedef struct dnn_run_stats {
@@ -48,6 +53,8 @@ typedef struct dnn_run_stats {
     double load_ms; /* opening and folding the model, and creating the runner */
     double min_latency_ms, median_latency_ms, max_latency_ms;
     uint64_t state_bytes;
+    uint64_t resident_weight_bytes; /* packed once, even if `weight_mode` is "stream" */
+    uint64_t spooled_bytes; /* of a piped model whose copy had to go to a file system in RAM */
 } dnn_run_stats;
 
 /* Runs the model as it is, so fold it first. It must stay open and unchanged while the runner

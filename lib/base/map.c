@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/guess.h"
 #include "base/numbers.h"
 
 typedef struct dnn_map_entry {
@@ -45,4 +46,12 @@ bool dnn_map_put(dnn_map *map, dnn_heap *heap, const char *name, void *item, dnn
     map->count += slot->name == NULL;
     *slot = (entry){name, item};
     return true;
+}
+
+void dnn_guess_offer_keys(dnn_guess *guess, const dnn_map *map)
+{
+    for (size_t i = 0; i < map->capacity; i++) {
+        if (map->entries[i].item)
+            dnn_guess_offer(guess, map->entries[i].name);
+    }
 }

@@ -3,6 +3,7 @@ sources += files(
   'characters.c',
   'cpus.c',
   'error.c',
+  'guess.c',
   'interrupts.c',
   'json.c',
   'map.c',

@@ -1,6 +1,9 @@
 /* The metadata is an object with, under the name of each input, "output" and "start". */
 #include "graph/state.h"
 
+#include <string.h>
+
+#include "base/guess.h"
 #include "graph/metadata.h"
 
 static bool store_pair(dnn_graph *graph, const char *output, const char *input, double start,
@@ -27,19 +30,26 @@ void dnn_build_state(dnn_builder *builder, dnn_value *before, dnn_value *after, 
             builder, store_pair(builder->graph, after->name, before->name, start, builder->error));
 }
 
+/* `what` says which the `ports` are. */
+static bool expect_port(dnn_value *const *ports, int count, const char *name, const char *what,
+                        dnn_error *error)
+{
+    dnn_guess guess = {.typed = name};
+    for (int i = 0; i < count; i++) {
+        if (strcmp(ports[i]->name, name) == 0)
+            return true;
+        dnn_guess_offer(&guess, ports[i]->name);
+    }
+    dnn_error_set_as(error, DNN_ERROR_OPTIONS,
+                     "`state` takes an output and then an input, and '%s' is no %s", name, what);
+    return dnn_fail_with_guess(error, &guess);
+}
+
 bool dnn_pair_state(dnn_graph *graph, const char *output, const char *input, dnn_error *error)
 {
-    const dnn_value *after = dnn_map_get(&graph->values, output);
-    const dnn_value *before = dnn_map_get(&graph->values, input);
-    if (!after || !after->is_output)
-        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
-                           "`state` takes an output and then an input, and '%s' is no output",
-                           output);
-    if (!before || !before->is_input)
-        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
-                           "`state` takes an output and then an input, and '%s' is no input",
-                           input);
-    return store_pair(graph, output, input, 0, error);
+    return expect_port(graph->outputs, graph->output_count, output, "output", error) &&
+           expect_port(graph->inputs, graph->input_count, input, "input", error) &&
+           store_pair(graph, output, input, 0, error);
 }
 
 /* NULL if the value is no state's input, or the graph lacks that output. */

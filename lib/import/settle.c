@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/guess.h"
 #include "graph/composite/composite.h"
 #include "graph/gains.h"
 #include "graph/metadata.h"
@@ -21,13 +22,28 @@ const dnn_shape *dnn_given_shape(const dnn_model_options *options, const char *n
     return NULL;
 }
 
+/* For a name that the options give. */
+static dnn_value *find_or_guess(const dnn_import *import, const char *name, dnn_error *error)
+{
+    dnn_value *value = dnn_import_find(import, name, error);
+    if (value)
+        return value;
+    dnn_guess guess = {.typed = name};
+    dnn_guess_offer_keys(&guess, &import->builder.graph->values);
+    dnn_guess_offer_keys(&guess, &import->builder.graph->node_names);
+    dnn_guess_offer_keys(&guess, &import->layers);
+    error->code = DNN_ERROR_OPTIONS;
+    dnn_fail_with_guess(error, &guess);
+    return NULL;
+}
+
 static dnn_value **find_all(const dnn_import *import, const char *const *names, int count)
 {
     dnn_graph *graph = import->builder.graph;
     dnn_error *error = import->builder.error;
     dnn_value **values = dnn_heap_alloc(&graph->heap, count, sizeof(dnn_value *), error);
     for (int i = 0; values && i < count; i++) {
-        values[i] = dnn_import_find(import, names[i], error);
+        values[i] = find_or_guess(import, names[i], error);
         if (!values[i])
             return NULL;
     }
@@ -103,7 +119,7 @@ static bool apply_given_shapes(const dnn_import *import, dnn_error *error)
             return dnn_fail_as(error, DNN_ERROR_UNNAMED_SHAPE, "the model has %d inputs",
                                dnn_given_count(graph));
         dnn_value *input =
-            given->name ? dnn_import_find(import, given->name, error) : graph->inputs[0];
+            given->name ? find_or_guess(import, given->name, error) : graph->inputs[0];
         if (!input)
             return false;
         if (!input->is_input)

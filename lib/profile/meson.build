@@ -2,6 +2,7 @@ sources += files(
   'costs.c',
   'errors.c',
   'plot.c',
+  'ranking.c',
   'replay.c',
   'report.c',
   'rows.c',

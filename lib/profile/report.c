@@ -37,10 +37,13 @@ bool dnn_report_profile(const dnn_profile *profile, const dnn_graph *graph,
     bool ok = dnn_quantize_settings(&options->formats, &formats, error) &&
               list_rows(&rows, profile, graph, options->layers, error) &&
               dnn_graph_locate(graph, dnn_rows_complete(&rows, graph, &formats, error), error);
+    if (ok)
+        dnn_rows_sort(&rows, options->order);
     if (form == DNN_REPORT_AS_PLOT)
         ok = ok && dnn_rows_plot(&rows, output, error);
     else
-        ok = ok && dnn_rows_write(&rows, options->as_json, output, error);
+        ok = ok && dnn_rows_write(&rows, options->as_json, output, error) &&
+             (options->as_json || !profile->has_costs || dnn_rows_note_totals(&rows, error));
     dnn_heap_release(&rows.heap);
     return ok;
 }

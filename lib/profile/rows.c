@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/guess.h"
 #include "base/text.h"
 #include "profile/study.h"
 #include "quant/plan.h"
@@ -111,6 +112,21 @@ static int find_row(const dnn_profile_rows *rows, const char *name, bool wants_l
     return -1;
 }
 
+static bool refuse_row(const dnn_profile_rows *rows, const char *range, const char *name,
+                       dnn_error *error)
+{
+    dnn_guess guess = {.typed = name};
+    for (const dnn_profile_row *row = rows->items; row < rows->items + rows->count; row++) {
+        dnn_guess_offer(&guess, row->name);
+        if (row->layer)
+            dnn_guess_offer(&guess, row->layer->name);
+    }
+    dnn_error_set_as(error, DNN_ERROR_OPTIONS,
+                     "`layers` %s: '%s' is no tensor, layer or row number from 1 to %d", range,
+                     name, rows->count);
+    return dnn_fail_with_guess(error, &guess);
+}
+
 /* Names may hold colons too, so each colon is tried as the separator. */
 bool dnn_rows_keep(dnn_profile_rows *rows, const char *range, dnn_error *error)
 {
@@ -128,9 +144,7 @@ bool dnn_rows_keep(dnn_profile_rows *rows, const char *range, dnn_error *error)
         unknown = first < 0 ? start : colon + 1;
     }
     if (first < 0 || last < 0)
-        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
-                           "`layers` %s: '%s' is no tensor, layer or row number from 1 to %d",
-                           range, unknown, rows->count);
+        return refuse_row(rows, range, unknown, error);
     if (last < first)
         return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`layers` %s: row %d comes after row %d",
                            range, first + 1, last + 1);

@@ -3,6 +3,7 @@
 #define DNN_PROFILE_ROWS_H
 
 #include "base/output.h"
+#include "dnn/profile.h"
 #include "quant/format.h"
 #include "quant/profile.h"
 
@@ -40,6 +41,11 @@ bool dnn_rows_keep(dnn_profile_rows *rows, const char *range, dnn_error *error);
 /* With a quantized graph's own formats, or else those that the options would lead to. */
 bool dnn_rows_complete(dnn_profile_rows *rows, const dnn_graph *graph,
                        const dnn_quantize_options *options, dnn_error *error);
+
+void dnn_rows_sort(dnn_profile_rows *rows, dnn_layer_order order);
+
+/* The costs of the rows together, and the kinds of layer that take the most time. */
+bool dnn_rows_note_totals(const dnn_profile_rows *rows, dnn_error *error);
 
 /* NaN if nothing was compared. */
 static inline double dnn_decibels(dnn_energies energies)

@@ -77,6 +77,8 @@ bool dnn_study_start(dnn_study *study, dnn_profile *profile, const dnn_graph *gr
     study->run = (dnn_run_options){
         .backend = options->backend, .threads = options->threads, .device = options->device};
     dnn_run_options run = study->run;
+    run.on_progress = options->on_progress;
+    run.context = options->context;
     run.plan = &(dnn_plan_options){DNN_SCHEDULE_WHOLE_LAYERS};
     if (!dnn_engine_start(&study->engine, graph, (dnn_lower_options){.observe = true}, &run, error))
         return false;
@@ -138,6 +140,7 @@ bool dnn_study_inputs(dnn_study *study, dnn_inputs *inputs, dnn_error *error)
     dnn_feed feed;
     bool ok = dnn_feed_start(&feed, study->graph, inputs, error);
     while (ok && (ok = dnn_feed_next_batch(&feed, error)) && feed.sample_count > 0) {
+        dnn_engine_expect_samples(&study->engine, feed.sample_count, inputs);
         for (int64_t sample = 0; ok && sample < feed.sample_count; sample++)
             ok = dnn_feed_bind(&feed, sample, bindings, error) &&
                  study_sample(study, bindings, error);

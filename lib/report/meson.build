@@ -7,4 +7,5 @@ sources += files(
   'svg.c',
   'table.c',
   'terminal.c',
+  'units.c',
 )

@@ -154,6 +154,14 @@ void dnn_engine_release(dnn_engine *engine)
     *engine = (dnn_engine){0};
 }
 
+void dnn_engine_expect_samples(dnn_engine *engine, int64_t count, const dnn_inputs *inputs)
+{
+    uint64_t batches =
+        1 + dnn_inputs_known_count(inputs) / (size_t)dnn_max(dnn_given_count(engine->graph), 1);
+    engine->expected_passes =
+        engine->passes + batches * (uint64_t)count * (uint64_t)dnn_max(engine->options.repeat, 1);
+}
+
 bool dnn_engine_pass(dnn_engine *engine, dnn_error *error)
 {
     const dnn_program *program = &engine->program;
@@ -169,6 +177,9 @@ bool dnn_engine_pass(dnn_engine *engine, dnn_error *error)
     uint64_t place = pass < DNN_KEPT_LATENCIES ? pass : dnn_scramble(pass) % engine->passes;
     if (place < DNN_KEPT_LATENCIES)
         engine->latencies[place] = (float)elapsed;
+    if (engine->options.on_progress)
+        engine->options.on_progress(engine->options.context, engine->passes,
+                                    engine->expected_passes);
     return true;
 }
 

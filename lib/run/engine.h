@@ -21,7 +21,7 @@ typedef struct dnn_engine {
     dnn_input_binding *inputs;
     dnn_output_binding *outputs;
 
-    uint64_t passes;
+    uint64_t passes, expected_passes;
     double min_ms, max_ms;
     float latencies[DNN_KEPT_LATENCIES]; /* a fair sample, so that memory does not grow */
 } dnn_engine;
@@ -35,6 +35,10 @@ void dnn_engine_release(dnn_engine *engine);
 /* For when a pipe brings more than the one sample that was expected: holds the weights from now on,
  * if they fit. The program stays, and so do the results. */
 bool dnn_engine_expect_more(dnn_engine *engine, dnn_error *error);
+
+/* For the options' `on_progress`: a batch of that many samples begins. What is left of the inputs
+ * is taken to hold batches of the same size. */
+void dnn_engine_expect_samples(dnn_engine *engine, int64_t count, const dnn_inputs *inputs);
 
 bool dnn_engine_pass(dnn_engine *engine, dnn_error *error);
 

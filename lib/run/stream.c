@@ -189,6 +189,7 @@ static bool run_batch(stream *self, dnn_error *error)
 static bool run_batch_reading_ahead(stream *self, dnn_error *error)
 {
     dnn_prefetch next = {0};
+    dnn_engine_expect_samples(self->engine, self->feed.sample_count, self->feed.inputs);
     const dnn_run_options *options = self->options;
     bool may_overlap =
         self->engine->backend->facts.threads > 1 || options->backend == DNN_BACKEND_OPENCL;

@@ -130,7 +130,9 @@ What ONNX cannot say is in the model's metadata_props.
 
 *dnn.preprocess*
 	JSON: mean and std (red, green, blue), bgr, resize, and align_corners, which
-	selects Darknet's way of resizing.
+	selects Darknet's way of resizing. Present only where they are set:
+	letterbox_fill, crop_fraction, antialias, background, and round_size, which
+	rounds a fitted image's size to nearest.
 
 *dnn.labels*
 	Class names, one a line.

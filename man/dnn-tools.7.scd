@@ -95,7 +95,24 @@ The rest are stored in any model that is written, so give them once.
 
 *--resize* stretch|crop|letterbox
 	How an image is fitted to the input. The default is stretch, or crop for a
-	Darknet classifier.
+	Darknet classifier. An Ultralytics model is fitted as its own predictor does it.
+
+*--letterbox-fill* _N_
+	The grey of a letterbox's bars, from 0 to 255; the default is 127.5. Without
+	*--resize*, it implies a letterbox.
+
+*--crop-fraction* _F_
+	Fit the image to the input's size divided by _F_, and take its centre. 0.875
+	is the usual resize to 256 before a crop to 224. Without *--resize*, it implies
+	a crop.
+
+*--antialias*, *--no-antialias*
+	Whether an image is filtered as it shrinks. Pillow and torchvision do that;
+	OpenCV, Darknet and the default do not.
+
+*--background* _N_
+	The grey that shows through transparent pixels, from 0 to 255. By default
+	transparency is dropped, as OpenCV and Pillow drop it, and a note says so.
 
 *--labels* _FILE_
 	Class names, one a line; blank lines and # comments are skipped. A table with

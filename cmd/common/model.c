@@ -19,6 +19,7 @@ static dnn_named_shape shapes[MAX_SHAPES];
 static dnn_state_pair states[MAX_STATES];
 static cli_list from, to;
 static triple mean, std;
+static cli_real letterbox_fill, crop_fraction, background;
 static int darknet_rule, resize = -1;
 static dnn_plan_options plan;
 static bool whole_layers, no_reuse, smallest;
@@ -93,6 +94,13 @@ const cli_option cli_model_options[] = {
     {"rgb", NULL, cli_parse_flag, &model.rgb, "the model takes red first", 0},
     {"resize", "stretch|crop|letterbox", cli_parse_choice, &resize,
      "how images are fitted to the input", 0},
+    {"letterbox-fill", "N", cli_parse_real, &letterbox_fill,
+     "the grey of a letterbox (default: 127.5)", 0},
+    {"crop-fraction", "F", cli_parse_real, &crop_fraction,
+     "resize to the input's size / F, then crop", 0},
+    {"antialias", NULL, cli_parse_flag, &model.antialias, "shrink images as Pillow does", 0},
+    {"no-antialias", NULL, cli_parse_flag, &model.no_antialias, "shrink images as OpenCV does", 0},
+    {"background", "N", cli_parse_real, &background, "the grey behind transparent pixels", 0},
     {"labels", "FILE", cli_parse_text, &model.labels, "class names, one a line", 0},
     {0},
 };
@@ -194,6 +202,8 @@ dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool n
     cli_will_read(model.labels);
     if (model.bgr && model.rgb)
         cli_usage_error("--bgr and --rgb exclude each other");
+    if (model.antialias && model.no_antialias)
+        cli_usage_error("--antialias and --no-antialias exclude each other");
     if (model.weights && model.random_weights)
         cli_usage_error("--weights and --random-weights exclude each other");
     dnn_model_options options = model;
@@ -208,6 +218,9 @@ dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool n
     options.inputs = inputs;
     options.mean = mean.given ? mean.values : NULL;
     options.std = std.given ? std.values : NULL;
+    options.letterbox_fill = letterbox_fill.given ? &letterbox_fill.value : NULL;
+    options.crop_fraction = crop_fraction.given ? &crop_fraction.value : NULL;
+    options.background = background.given ? &background.value : NULL;
     options.resize = (dnn_resize)(DNN_RESIZE_STRETCH + resize);
     dnn_model *opened = dnn_model_open(path, &options, cli_error());
     if (opened)

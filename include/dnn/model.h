@@ -48,6 +48,12 @@ typedef struct dnn_model_options {
 
     const dnn_state_pair *states; /* stored in the model */
     int state_count;
+
+    /* Stored too. Unless `resize` is given, the first implies a letterbox and the second a crop. */
+    const double *letterbox_fill; /* a grey from 0 to 255 */
+    const double *crop_fraction;  /* the share of the resized image's side that the input takes */
+    const double *background;     /* the grey that shows through transparent pixels */
+    bool antialias, no_antialias;
 } dnn_model_options;
 
 /* "-" is standard input; the format is recognised by content; `options` may be NULL. Weights

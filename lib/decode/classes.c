@@ -65,10 +65,10 @@ static int64_t under(int position, int size, int start, int extent, int mask_siz
     return place >= 0 && place < mask_size ? place : -1;
 }
 
-bool dnn_mask_to_photo(dnn_mask *mask, dnn_resize resize, int width, int height, dnn_heap *heap,
-                       dnn_error *error)
+bool dnn_mask_to_photo(dnn_mask *mask, const dnn_preprocess *preprocess, int width, int height,
+                       dnn_heap *heap, dnn_error *error)
 {
-    dnn_placement placement = dnn_place_image(resize, width, height, mask->width, mask->height);
+    dnn_placement placement = dnn_place_image(preprocess, width, height, mask->width, mask->height);
     dnn_mask resized = {width, height, mask->class_count, NULL};
     resized.classes = dnn_heap_alloc(heap, dnn_mask_pixels(&resized), sizeof(int), error);
     for (int y = 0; resized.classes && y < height; y++) {

@@ -62,8 +62,8 @@ bool dnn_mask_of_indices(const float *indices, int width, int height, dnn_mask *
                          dnn_heap *heap, dnn_error *error);
 
 /* Undoes the resizing of a photo of that size. */
-bool dnn_mask_to_photo(dnn_mask *mask, dnn_resize resize, int width, int height, dnn_heap *heap,
-                       dnn_error *error);
+bool dnn_mask_to_photo(dnn_mask *mask, const dnn_preprocess *preprocess, int width, int height,
+                       dnn_heap *heap, dnn_error *error);
 
 /* Adds each class that occurs, with its share of the pixels as its score. */
 bool dnn_find_mask_classes(const dnn_mask *mask, double least_share, dnn_findings *findings,

@@ -17,7 +17,7 @@ bool dnn_interpreter_start(dnn_interpreter *self, dnn_heap *heap)
     self->outputs = dnn_heap_alloc(heap, dnn_result_count(graph), sizeof *self->outputs, error);
     if (!self->outputs || !dnn_metadata_preprocess(graph, &preprocess, &is_stored, error))
         return false;
-    self->resize = preprocess.resize;
+    self->preprocess = preprocess;
     for (int i = 0; i < dnn_result_count(graph); i++) {
         const dnn_value *value = graph->outputs[i];
         dnn_decoded_output *output = &self->outputs[i];
@@ -90,7 +90,7 @@ static bool find_boxes(dnn_interpreter *self, int64_t sample)
     int width = self->photo.pixels ? self->photo.width : input.width;
     int height = self->photo.pixels ? self->photo.height : input.height;
     dnn_boxes_to_photo(&self->findings,
-                       dnn_place_image(self->resize, width, height, input.width, input.height),
+                       dnn_place_image(&self->preprocess, width, height, input.width, input.height),
                        width, height);
     return true;
 }
@@ -135,7 +135,7 @@ static bool find_mask(dnn_interpreter *self, const float *values)
     bool has_used_threshold = is_one_plane && !reading->holds_indices;
     double least_share = has_used_threshold ? 0 : threshold_or(self, 0);
     return check_label_count(self, mask->class_count) &&
-           (!self->photo.pixels || dnn_mask_to_photo(mask, self->resize, self->photo.width,
+           (!self->photo.pixels || dnn_mask_to_photo(mask, &self->preprocess, self->photo.width,
                                                      self->photo.height, heap, self->error)) &&
            dnn_find_mask_classes(mask, least_share, &self->findings, self->error);
 }

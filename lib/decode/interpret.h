@@ -19,7 +19,7 @@ typedef struct dnn_interpreter {
     const dnn_decode_options *options;
     dnn_decoded_output *outputs;
     bool is_detector;
-    dnn_resize resize;
+    dnn_preprocess preprocess;
     dnn_image photo;    /* optional */
     size_t label_count; /* 0 without labels */
     dnn_error *error;

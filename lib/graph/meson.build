@@ -15,6 +15,7 @@ sources += files(
   'infer.c',
   'metadata.c',
   'node.c',
+  'preprocessing.c',
   'operator.c',
   'operators/elementwise.c',
   'operators/index.c',

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char KEY_PREPROCESS[] = "dnn.preprocess";
 static const char KEY_HEADS[] = "dnn.heads";
 static const char KEY_TREES[] = "dnn.trees";
 static const char KEY_ROUNDING[] = "dnn.rounding";
@@ -11,12 +10,6 @@ static const char KEY_ROUNDING[] = "dnn.rounding";
 static const char *const ROUNDING_NAMES[] = {
     [DNN_ROUND_EVEN] = "even", [DNN_ROUND_UP] = "up",        [DNN_ROUND_FLOOR] = "floor",
     [DNN_ROUND_AWAY] = "away", [DNN_ROUND_TWICE] = "tflite",
-};
-
-static const char *const RESIZE_NAMES[] = {
-    [DNN_RESIZE_STRETCH] = "stretch",
-    [DNN_RESIZE_CROP] = "crop",
-    [DNN_RESIZE_LETTERBOX] = "letterbox",
 };
 
 static const char *const HEAD_NAMES[] = {
@@ -62,54 +55,6 @@ bool dnn_metadata_store(dnn_graph *graph, const char *key, json_t *json, dnn_err
     free(text);
     json_decref(json);
     return ok;
-}
-
-static bool unpack_preprocess(json_t *json, dnn_preprocess *preprocess)
-{
-    double mean[3], std[3];
-    int bgr, align_corners;
-    const char *resize;
-    if (json_unpack(json, "{s[FFF!]s[FFF!]sbsssb}", "mean", &mean[0], &mean[1], &mean[2], "std",
-                    &std[0], &std[1], &std[2], "bgr", &bgr, "resize", &resize, "align_corners",
-                    &align_corners) != 0)
-        return false;
-    *preprocess = (dnn_preprocess){.bgr = bgr, .align_corners = align_corners};
-    for (int c = 0; c < 3; c++) {
-        preprocess->mean[c] = (float)mean[c];
-        preprocess->std[c] = (float)std[c];
-        if (preprocess->std[c] == 0)
-            return false;
-    }
-    for (int i = DNN_RESIZE_STRETCH; i < DNN_COUNT(RESIZE_NAMES); i++) {
-        if (strcmp(resize, RESIZE_NAMES[i]) == 0)
-            preprocess->resize = (dnn_resize)i;
-    }
-    return preprocess->resize != DNN_RESIZE_DEFAULT;
-}
-
-bool dnn_metadata_preprocess(const dnn_graph *graph, dnn_preprocess *preprocess, bool *is_stored,
-                             dnn_error *error)
-{
-    *preprocess = (dnn_preprocess){.std = {255, 255, 255}, .resize = DNN_RESIZE_STRETCH};
-    *is_stored = dnn_graph_property(graph, KEY_PREPROCESS) != NULL;
-    if (!*is_stored)
-        return true;
-    json_t *json = dnn_metadata_load(graph, KEY_PREPROCESS, error);
-    bool ok = json && (unpack_preprocess(json, preprocess) || malformed(KEY_PREPROCESS, error));
-    json_decref(json);
-    return ok;
-}
-
-bool dnn_metadata_set_preprocess(dnn_graph *graph, const dnn_preprocess *preprocess,
-                                 dnn_error *error)
-{
-    const float *mean = preprocess->mean;
-    const float *std = preprocess->std;
-    json_t *json =
-        json_pack("{s[fff]s[fff]sbsssb}", "mean", mean[0], mean[1], mean[2], "std", std[0], std[1],
-                  std[2], "bgr", preprocess->bgr, "resize", RESIZE_NAMES[preprocess->resize],
-                  "align_corners", preprocess->align_corners);
-    return dnn_metadata_store(graph, KEY_PREPROCESS, json, error);
 }
 
 bool dnn_metadata_rounding(const dnn_graph *graph, dnn_rounding *rounding, dnn_error *error)

@@ -20,7 +20,8 @@ json_t *dnn_metadata_load(const dnn_graph *graph, const char *key, dnn_error *er
 /* Takes over `json`. NULL stands for a failure to make it. */
 bool dnn_metadata_store(dnn_graph *graph, const char *key, json_t *json, dnn_error *error);
 
-/* Without any stored, gives pixel / 255 in RGB order, stretched, and clears `*is_stored`. */
+/* If the model does not say, by this key or by Ultralytics' `task` and `imgsz`, gives pixel / 255
+ * in RGB order, stretched, and clears `*is_stored`. */
 bool dnn_metadata_preprocess(const dnn_graph *graph, dnn_preprocess *preprocess, bool *is_stored,
                              dnn_error *error);
 bool dnn_metadata_set_preprocess(dnn_graph *graph, const dnn_preprocess *preprocess,

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "graph/metadata.h"
 #include "import/class_names.h"
+#include "import/image_options.h"
 #include "import/settle.h"
 #include "io/labels.h"
 
@@ -63,33 +64,6 @@ static bool read_graph(dnn_import *import, dnn_error *error)
         "TensorFlow frozen graph)");
 }
 
-/* What is not given keeps its stored value. A lone mean implies a std of 1, as people write it. */
-static bool store_preprocess(dnn_graph *graph, const dnn_model_options *options, dnn_error *error)
-{
-    if (!options->mean && !options->std && !options->bgr && !options->rgb && !options->resize)
-        return true;
-    dnn_preprocess preprocess;
-    bool is_stored;
-    if (!dnn_metadata_preprocess(graph, &preprocess, &is_stored, error))
-        return false;
-    for (int c = 0; c < 3; c++) {
-        if (options->mean)
-            preprocess.mean[c] = options->mean[c];
-        if (options->std || (options->mean && !is_stored))
-            preprocess.std[c] = options->std ? options->std[c] : 1;
-        if (!isfinite(preprocess.mean[c]) || !isnormal(preprocess.std[c]))
-            return dnn_fail(error, "the mean must be finite, and the std finite and not 0");
-    }
-    if (!is_stored && !options->std)
-        dnn_note(error, "no `std` was given: assuming %g", preprocess.std[0]);
-    preprocess.bgr = options->bgr || (preprocess.bgr && !options->rgb);
-    if ((unsigned)options->resize > DNN_RESIZE_LETTERBOX)
-        return dnn_fail(error, "no such way of resizing");
-    if (options->resize)
-        preprocess.resize = options->resize;
-    return dnn_metadata_set_preprocess(graph, &preprocess, error);
-}
-
 static bool store_labels(dnn_graph *graph, const char *path, dnn_error *error)
 {
     dnn_heap heap = {0};
@@ -114,7 +88,7 @@ bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_option
     dnn_heap_release(&import.work);
     if (!ok || !dnn_settle(&import, can_run))
         return dnn_fail_at(error, "%s", import.source->name);
-    return store_preprocess(graph, options, error) &&
+    return dnn_store_image_options(graph, options, error) &&
            (!import.labels || dnn_adopt_class_names(graph, import.labels, error)) &&
            (!options->labels || store_labels(graph, options->labels, error));
 }

@@ -16,6 +16,7 @@ sources += files(
   'darknet/tree.c',
   'darknet/windows.c',
   'detection.c',
+  'image_options.c',
   'import.c',
   'listing.c',
   'nhwc/arithmetic.c',

@@ -7,22 +7,72 @@
 static const float LETTERBOX_GREY = 127.5F;
 static const float LUMA[3] = {0.299F, 0.587F, 0.114F}; /* ITU-R BT.601 */
 
-dnn_placement dnn_place_image(dnn_resize resize, int image_width, int image_height, int width,
-                              int height)
+static const double LEAST_CROP_FRACTION = 0.01;
+
+static bool is_grey(dnn_grey grey)
 {
-    dnn_placement placement = {.width = width, .height = height};
-    if (resize == DNN_RESIZE_CROP || resize == DNN_RESIZE_LETTERBOX) {
-        bool is_wider = (int64_t)image_width * height > (int64_t)image_height * width;
-        if (is_wider == (resize == DNN_RESIZE_LETTERBOX))
-            placement.height =
-                (int)dnn_clamp((int64_t)image_height * width / image_width, 1, INT32_MAX);
-        else
-            placement.width =
-                (int)dnn_clamp((int64_t)image_width * height / image_height, 1, INT32_MAX);
+    return grey.value >= 0 && grey.value <= UINT8_MAX;
+}
+
+bool dnn_preprocess_check(const dnn_preprocess *preprocess, dnn_error *error)
+{
+    for (int c = 0; c < 3; c++) {
+        if (!isfinite(preprocess->mean[c]) || !isnormal(preprocess->std[c]))
+            return dnn_fail(error, "the mean must be finite, and the std finite and not 0");
     }
-    placement.left = (width - placement.width) / 2;
-    placement.top = (height - placement.height) / 2;
-    return placement;
+    if (preprocess->resize < DNN_RESIZE_STRETCH || preprocess->resize > DNN_RESIZE_LETTERBOX)
+        return dnn_fail(error, "no such way of resizing");
+    if (!is_grey(preprocess->letterbox_fill))
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`letterbox_fill` must be from 0 to 255");
+    if (!is_grey(preprocess->background))
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`background` must be from 0 to 255");
+    double fraction = preprocess->crop_fraction;
+    return fraction == 0 || (fraction >= LEAST_CROP_FRACTION && fraction <= 1) ||
+           dnn_fail_as(error, DNN_ERROR_OPTIONS, "`crop_fraction` must be from %g to 1",
+                       LEAST_CROP_FRACTION);
+}
+
+static int as_side(double length)
+{
+    return (int)fmax(1, fmin(length, INT32_MAX));
+}
+
+/* The margin lets a fraction such as 224/232, written with a few digits, give the size meant. */
+static int before_crop(int size, double fraction)
+{
+    return fraction == 0 ? size : as_side(size / fraction + 0.001);
+}
+
+static int scale_side(int side, int from, int to, bool rounds)
+{
+    return as_side(rounds ? nearbyint(side * ((double)to / from)) : (double)side * to / from);
+}
+
+/* Half of an odd excess is rounded down, but by torchvision's crop to even. */
+static int centre(int size, int placed_size, bool is_torchvision)
+{
+    int room = size - placed_size;
+    return is_torchvision && room < 0 ? (int)nearbyint(room / 2.0) : room / 2;
+}
+
+dnn_placement dnn_place_image(const dnn_preprocess *preprocess, int image_width, int image_height,
+                              int width, int height)
+{
+    double fraction = preprocess->crop_fraction;
+    dnn_placement placed = {.width = before_crop(width, fraction),
+                            .height = before_crop(height, fraction)};
+    dnn_resize resize = preprocess->resize;
+    if (resize == DNN_RESIZE_CROP || resize == DNN_RESIZE_LETTERBOX) {
+        bool rounds = preprocess->rounds_size;
+        bool is_wider = (int64_t)image_width * placed.height > (int64_t)image_height * placed.width;
+        if (is_wider == (resize == DNN_RESIZE_LETTERBOX))
+            placed.height = scale_side(image_height, image_width, placed.width, rounds);
+        else
+            placed.width = scale_side(image_width, image_height, placed.height, rounds);
+    }
+    placed.left = centre(width, placed.width, fraction != 0);
+    placed.top = centre(height, placed.height, fraction != 0);
+    return placed;
 }
 
 bool dnn_image_shape_of(const dnn_shape *shape, dnn_image_shape *image_shape)
@@ -76,7 +126,8 @@ static float resized_pixel(const dnn_image_data *self, int row, int column, int 
     row -= placement->top;
     column -= placement->left;
     if (row < 0 || row >= placement->height || column < 0 || column >= placement->width)
-        return LETTERBOX_GREY;
+        return self->preprocess.letterbox_fill.is_given ? self->preprocess.letterbox_fill.value
+                                                        : LETTERBOX_GREY;
     neighbours y = locate(row, placement->height, image->height, self->preprocess.align_corners);
     neighbours x = locate(column, placement->width, image->width, self->preprocess.align_corners);
     if (image->channels == 1)
@@ -122,7 +173,7 @@ dnn_image_data dnn_data_from_image(const dnn_image *image, const dnn_preprocess 
         .image = image,
         .preprocess = *preprocess,
         .shape = shape,
-        .placement = dnn_place_image(preprocess->resize, image->width, image->height, shape.width,
-                                     shape.height),
+        .placement =
+            dnn_place_image(preprocess, image->width, image->height, shape.width, shape.height),
     };
 }

@@ -6,21 +6,36 @@
 #include "io/image.h"
 #include "tensor/data.h"
 
-/* Values become (pixel - mean) / std, after bilinear resizing without a low-pass filter. */
+typedef struct dnn_grey {
+    bool is_given;
+    float value; /* from 0 to 255 */
+} dnn_grey;
+
+/* Values become (pixel - mean) / std, after bilinear resizing. From `align_corners` on, zero is the
+ * default. */
 typedef struct dnn_preprocess {
     float mean[3], std[3]; /* for red, green and blue, whatever the order in the tensor */
     bool bgr;
     dnn_resize resize;
     bool align_corners; /* Darknet's sampling; otherwise OpenCV's, by pixel centres */
+    bool antialias;     /* Pillow's: the filter widens as the photo shrinks */
+    bool rounds_size;   /* the side that follows from the other is rounded to nearest, not down */
+    /* The photo is fitted to the input's size over this, and centred as torchvision does it. */
+    double crop_fraction;
+    dnn_grey letterbox_fill; /* by default 127.5 */
+    dnn_grey background;     /* behind transparent pixels; by default alpha is dropped */
 } dnn_preprocess;
 
-/* Where a photo lies on the input, in input pixels. A crop reaches past the edges. */
+bool dnn_preprocess_check(const dnn_preprocess *preprocess, dnn_error *error);
+
+/* Where a photo lies on the input, in input pixels. A crop reaches past the edges. The input's x is
+ * the photo's (x - left) * image_width / width. */
 typedef struct dnn_placement {
     int left, top, width, height;
 } dnn_placement;
 
-dnn_placement dnn_place_image(dnn_resize resize, int image_width, int image_height, int width,
-                              int height);
+dnn_placement dnn_place_image(const dnn_preprocess *preprocess, int image_width, int image_height,
+                              int width, int height);
 
 /* The geometry of an input that can take photos. */
 typedef struct dnn_image_shape {

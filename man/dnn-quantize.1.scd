@@ -66,7 +66,10 @@ same inputs and options, an unchanged table gives the same model.
 	A range such as 5..9 limits the channels of the shift scheme.
 
 *bits_w*, *bits_din*, *bits_dout*
-	Widths, written if any is not 8.
+	Widths, written if any is not 8. A width of 32 means floats.
+
+*scale_din*, *zero_din*, *scale_dout*, *zero_dout*
+	The affine scheme has these in place of fractional bits.
 
 *equalised*
 	yes: the row is for the equalised model, which is then used. no: the layer's
@@ -109,11 +112,10 @@ that clips over 1% of the calibration values gets a note.
 	cannot be reached, nothing is written and the status is 1.
 
 *--write-formats* _FILE_
-	Writes the table of formats. Not for the affine scheme.
+	Writes the table of formats.
 
 *--formats* _FILE_
-	Keeps the formats in such a table, and chooses the rest. Not for the affine
-	scheme.
+	Keeps the formats in such a table, and chooses the rest.
 
 *--opset* _N_
 	The ONNX opset of the written model, as for *dnn-fold*(1).

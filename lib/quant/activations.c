@@ -157,6 +157,8 @@ static dnn_quant_format choose_for_group(const chooser *self, int leader, const 
     dnn_histogram all = {0};
     dnn_demand demand = {&all, false, 1};
     const dnn_pin *pin = &self->plan->tensor_pins[leader];
+    if (pin->bits == DNN_FLOAT_BITS)
+        return (dnn_quant_format){0};
     dnn_quant_format format = {pin->bits ? pin->bits : options->activation_bits,
                                options->scheme == DNN_SCHEME_SHIFT};
     for (int member = leader; member >= 0; member = next_member[member]) {
@@ -174,6 +176,12 @@ static dnn_quant_format choose_for_group(const chooser *self, int leader, const 
     if (pin->has_fractions)
         format.step = dnn_step_of((int)dnn_clamp(dnn_fraction_bits(format.step),
                                                  pin->least_fraction, pin->most_fraction));
+    if (pin->step > 0) {
+        format.step = pin->step;
+        format.zero_point = pin->zero_point;
+        if (!pin->has_zero_point)
+            dnn_fit_zero_point(&all, &format);
+    }
     return format;
 }
 

@@ -139,6 +139,13 @@ static double place_zero(const outline *shape, dnn_quant_format *format)
     return clipping_error(shape, *format, 1, 1);
 }
 
+void dnn_fit_zero_point(const dnn_histogram *histogram, dnn_quant_format *format)
+{
+    outline shape;
+    draw_outline(histogram, &shape);
+    place_zero(&shape, format);
+}
+
 double dnn_fit_affine(const dnn_demand *demand, dnn_quant_format *format)
 {
     outline shape;

@@ -11,6 +11,9 @@ enum { DNN_MAX_FRACTION_BITS = 40 };
 
 enum { DNN_FEWEST_BITS = 4, DNN_MOST_BITS = 16 };
 
+/* The width that a pin gives to what stays in floats. */
+enum { DNN_FLOAT_BITS = 32 };
+
 /* The level q means (q - zero_point) * step. */
 typedef struct dnn_quant_format {
     int bits; /* 0 for a tensor that stays in floats */
@@ -58,6 +61,9 @@ typedef struct dnn_demand {
 /* These complete a format that has its width and signedness, and return its squared error. */
 double dnn_fit_power_of_two(const dnn_demand *demand, dnn_quant_format *format);
 double dnn_fit_affine(const dnn_demand *demand, dnn_quant_format *format);
+
+/* Gives an affine format that has its step the zero point that clips least. */
+void dnn_fit_zero_point(const dnn_histogram *histogram, dnn_quant_format *format);
 
 double dnn_clipped_share(const dnn_histogram *histogram, dnn_quant_format format);
 

@@ -44,7 +44,16 @@ typedef struct dnn_pin {
     int least_fraction, most_fraction;
     bool forbids_gains; /* of a tensor */
     dnn_bias_kind bias; /* of weights */
+    /* Of a tensor in the affine scheme. */
+    float step;
+    bool has_zero_point;
+    int zero_point;
 } dnn_pin;
+
+static inline bool dnn_pins_step(const dnn_pin *pin)
+{
+    return pin->has_fractions || pin->step > 0;
+}
 
 /* What a layer's weights must fit in with. */
 typedef struct dnn_layer_terms {

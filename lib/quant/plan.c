@@ -27,16 +27,23 @@ void dnn_copy_pins(const dnn_quant_plan *from, const dnn_graph *graph, dnn_quant
     memcpy(to->weight_pins, from->weight_pins, graph->node_count * sizeof(dnn_pin));
 }
 
+bool dnn_is_left_in_floats(const dnn_quant_plan *plan, const dnn_value *value)
+{
+    return plan->tensor_pins[plan->leaders[value->index]].bits == DNN_FLOAT_BITS;
+}
+
 const dnn_value *dnn_rounded_result(const dnn_quant_plan *plan, const dnn_value *value)
 {
-    while (!plan->formats[value->index].bits && dnn_value_sole_reader(value))
+    while (!plan->formats[value->index].bits && !dnn_is_left_in_floats(plan, value) &&
+           dnn_value_sole_reader(value))
         value = value->last_reader->outputs[0];
     return value;
 }
 
 bool dnn_rounds_weights(const dnn_quant_plan *plan, const dnn_node *node)
 {
-    return dnn_is_weighted(node) && plan->formats[node->inputs[0]->index].bits;
+    return dnn_is_weighted(node) && plan->formats[node->inputs[0]->index].bits &&
+           plan->weight_pins[node->index].bits != DNN_FLOAT_BITS;
 }
 
 dnn_layer_terms dnn_terms_of(const dnn_quant_plan *plan, const dnn_node *node)

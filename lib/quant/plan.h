@@ -49,10 +49,15 @@ void dnn_copy_pins(const dnn_quant_plan *from, const dnn_graph *graph, dnn_quant
 bool dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile, dnn_quant_plan *plan,
                         dnn_error *error);
 
-/* The first tensor from `value` on that is rounded, past an activation fused with its layer. */
+/* Whether a pin keeps the tensor from being rounded. */
+bool dnn_is_left_in_floats(const dnn_quant_plan *plan, const dnn_value *value);
+
+/* The first tensor from `value` on that is rounded or left in floats by a pin, past an activation
+ * fused with its layer. */
 const dnn_value *dnn_rounded_result(const dnn_quant_plan *plan, const dnn_value *value);
 
-/* Whether the node is a layer with weights whose input is rounded. */
+/* Whether the node is a layer with weights whose input is rounded, and which no pin keeps in
+ * floats. */
 bool dnn_rounds_weights(const dnn_quant_plan *plan, const dnn_node *node);
 
 dnn_layer_terms dnn_terms_of(const dnn_quant_plan *plan, const dnn_node *node);

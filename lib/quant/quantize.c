@@ -22,9 +22,6 @@ bool dnn_quantize_settings(const dnn_quantize_options *given, dnn_quantize_optio
     if ((unsigned)options->scheme > DNN_SCHEME_PIPECNN ||
         (unsigned)options->rounding > DNN_ROUND_FLOOR)
         return dnn_fail(error, "no such scheme or rounding rule");
-    if (options->scheme == DNN_SCHEME_AFFINE && (options->formats || options->formats_table))
-        return dnn_fail(error,
-                        "the affine scheme has no fractional bits, and so no table of formats");
     if (options->scheme != DNN_SCHEME_PIPECNN)
         return true;
     options->rounding = DNN_ROUND_UP;
@@ -72,23 +69,33 @@ static bool gather_constraints(dnn_search *search, dnn_error *error)
 }
 
 /* A result that wraps changes its sign, so with a byte bias any clipping is worth a word. */
-static void note_clipping(const dnn_search *search, const dnn_value *value, bool may_wrap,
-                          const dnn_error *error)
+static void note_clipping(const dnn_search *search, const dnn_value *value, const dnn_error *error)
 {
     const dnn_quant_plan *plan = &search->best.plan;
     const dnn_histogram *histogram =
         dnn_profile_find(dnn_profile_for(search, search->best.method), value->name);
     dnn_quant_format format = plan->formats[value->index];
-    if (!histogram || !plan->tensor_pins[plan->leaders[value->index]].has_fractions)
+    const dnn_pin *pin = &plan->tensor_pins[plan->leaders[value->index]];
+    const dnn_node *layer = value->producer;
+    if (!histogram || !format.bits || !dnn_pins_step(pin) || dnn_has_trait(layer, DNN_MOVES_VALUES))
         return;
+    if (layer && dnn_is_fused_away(layer->inputs[0]))
+        layer = layer->inputs[0]->producer;
+    bool may_wrap = layer && plan->layers[layer->index].has_byte_bias;
     double share = dnn_clipped_share(histogram, format);
-    if (share > (may_wrap ? 0 : 0.01))
-        dnn_note(
-            error,
-            "with %d fractional bits, '%s' clips %.2g%% of its values%s; %d would hold them all",
-            dnn_fraction_bits(format.step), value->name, 100 * share,
-            may_wrap ? ", and its byte bias may wrap some" : "",
-            dnn_covering_fraction(format, histogram->min, histogram->max));
+    if (share <= (may_wrap ? 0 : 0.01))
+        return;
+    if (!pin->has_fractions) {
+        dnn_note(error,
+                 "with a scale of %g, '%s' clips %.2g%% of its values, which go from %g to %g",
+                 format.step, value->name, 100 * share, histogram->min, histogram->max);
+        return;
+    }
+    dnn_note(error,
+             "with %d fractional bits, '%s' clips %.2g%% of its values%s; %d would hold them all",
+             dnn_fraction_bits(format.step), value->name, 100 * share,
+             may_wrap ? ", and its byte bias may wrap some" : "",
+             dnn_covering_fraction(format, histogram->min, histogram->max));
 }
 
 static bool report_formats(const dnn_search *search, dnn_error *error)
@@ -96,12 +103,9 @@ static bool report_formats(const dnn_search *search, dnn_error *error)
     const dnn_graph *graph = search->graph;
     const dnn_quant_plan *plan = &search->best.plan;
     for (int i = 0; i < graph->input_count; i++)
-        note_clipping(search, graph->inputs[i], false, error);
-    for (int i = 0; i < graph->node_count; i++) {
-        if (plan->layers[i].filters)
-            note_clipping(search, dnn_rounded_result(plan, graph->nodes[i]->outputs[0]),
-                          plan->layers[i].has_byte_bias, error);
-    }
+        note_clipping(search, graph->inputs[i], error);
+    for (int i = 0; i < graph->node_count; i++)
+        note_clipping(search, graph->nodes[i]->outputs[0], error);
     const dnn_equaliser *equaliser = &search->equaliser;
     return !search->options.formats_table ||
            dnn_write_formats(graph, plan, equaliser->has_groups,
@@ -125,6 +129,13 @@ static dnn_quantize_summary summarise(const dnn_search *search)
             plan->leaders[i] == i && plan->formats[i].bits > search->options.activation_bits;
     for (int i = 0; i < search->graph->node_count; i++) {
         const dnn_integer_layer *layer = &plan->layers[i];
+        const dnn_node *node = search->graph->nodes[i];
+        if (!layer->filters && dnn_is_weighted(node)) {
+            dnn_filter_shape shape = dnn_filter_shape_of(node);
+            uint64_t bytes = (uint64_t)shape.channels * (shape.depth + 1) * sizeof(float);
+            summary.float_bytes += bytes;
+            summary.bytes += bytes;
+        }
         uint64_t channels = (uint64_t)layer->shape.channels;
         summary.widened += layer->bits > search->options.weight_bits;
         summary.float_bytes += channels * (layer->shape.depth + 1) * sizeof(float);

@@ -9,9 +9,14 @@
 #include "quant/table.h"
 
 const char *const dnn_column_names[DNN_COLUMN_COUNT] = {
-    "layer",    "frac_w",    "frac_din", "frac_dout", "bits_w",
-    "bits_din", "bits_dout", "bias",     "equalised",
+    "layer",     "frac_w", "frac_din", "frac_dout", "scale_din", "zero_din",  "scale_dout",
+    "zero_dout", "bits_w", "bits_din", "bits_dout", "bias",      "equalised",
 };
+
+const dnn_table_side dnn_din_columns = {DNN_COLUMN_FRAC_DIN, DNN_COLUMN_SCALE_DIN,
+                                        DNN_COLUMN_ZERO_DIN, DNN_COLUMN_BITS_DIN};
+const dnn_table_side dnn_dout_columns = {DNN_COLUMN_FRAC_DOUT, DNN_COLUMN_SCALE_DOUT,
+                                         DNN_COLUMN_ZERO_DOUT, DNN_COLUMN_BITS_DOUT};
 
 /* The header is sought among so many lines. */
 enum { MOST_TITLE_LINES = 1000 };
@@ -108,17 +113,23 @@ static bool read_header(parser *self)
             return dnn_fail(self->error,
                             "line %d: there is no column '%s': end it in _w, _din or _dout",
                             self->header_line + 1, name);
+        if (column < 0 &&
+            (strncasecmp(name, "scale_", 6) == 0 || strncasecmp(name, "zero_", 5) == 0))
+            dnn_note(self->error,
+                     "the table's column '%s' is skipped: those that count are "
+                     "scale_din, zero_din, scale_dout and zero_dout",
+                     name);
         if (column >= 0)
             is_present[column] = true;
     }
     return true;
 }
 
-/* A row may stop before columns that hold neither its name nor a fraction. */
+/* A row may stop before columns that hold neither its name, a fraction nor a scale. */
 static bool has_enough_cells(const parser *self)
 {
     for (int i = self->cells.count; i < self->width; i++) {
-        if (self->columns[i] >= 0 && self->columns[i] <= DNN_COLUMN_FRAC_DOUT)
+        if (self->columns[i] >= 0 && self->columns[i] <= DNN_COLUMN_ZERO_DOUT)
             return false;
     }
     return self->cells.count <= self->width;
@@ -165,7 +176,7 @@ static bool looks_like_row(parser *self, int line)
         const char *text = self->cells.items[i];
         if (!holds_numbers(self->columns[i]) || is_open(text))
             continue;
-        if (text[strspn(text, "+-.,0123456789")])
+        if (text[strspn(text, "+-.,0123456789eE")] || !strpbrk(text, "0123456789"))
             return false;
         has_number = true;
     }

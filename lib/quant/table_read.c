@@ -1,7 +1,4 @@
 /* From the rows of a table of formats to pins, checking that they fit together. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #include "base/numbers.h"
@@ -13,6 +10,7 @@ typedef struct origin {
     int line;
     dnn_column column;
     const char *layer;
+    double number;
 } origin;
 
 typedef struct reader {
@@ -20,64 +18,10 @@ typedef struct reader {
     dnn_quant_plan *plan;
     bool *must_equalise;
     dnn_error *error;
-    const dnn_node **layers;
-    int layer_count;
-    int *lines;                              /* by node index; 0 without a row */
-    origin *fraction_origins, *bits_origins; /* by leader */
+    dnn_table_names names;
+    int *lines;                                         /* by node index; 0 without a row */
+    origin *step_origins, *zero_origins, *bits_origins; /* by leader */
 } reader;
-
-/* Up to the end, or to "..". Spreadsheets may add decimals, and word processors their own minus. */
-static bool read_whole(const char *text, const char **end, int *number)
-{
-    static const char minus[] = "\u2212";
-    bool has_minus = strncmp(text, minus, sizeof minus - 1) == 0;
-    text += has_minus ? sizeof minus - 1 : 0;
-    const char *dots = strstr(text, "..");
-    *end = dots ? dots : text + strlen(text);
-    char plain[32];
-    int length =
-        snprintf(plain, sizeof plain, "%s%.*s", has_minus ? "-" : "", (int)(*end - text), text);
-    char *comma = strchr(plain, ',');
-    if (comma)
-        *comma = '.';
-    double value;
-    if (length >= (int)sizeof plain || !dnn_text_to_real(plain, &value) || !(fabs(value) < 1000) ||
-        value != rint(value))
-        return false;
-    *number = (int)value;
-    return true;
-}
-
-static bool read_fractions(const reader *self, const dnn_table_row *row, dnn_column column,
-                           dnn_pin *pin)
-{
-    const char *text = row->cells[column];
-    const char *end = "";
-    if (!text)
-        return true;
-    bool ok = read_whole(text, &end, &pin->least_fraction);
-    pin->most_fraction = pin->least_fraction;
-    if (ok && column == DNN_COLUMN_FRAC_W && strncmp(end, "..", 2) == 0)
-        ok = read_whole(end + 2, &end, &pin->most_fraction);
-    pin->has_fractions = true;
-    if (ok && !*end && pin->least_fraction >= -DNN_MAX_FRACTION_BITS &&
-        pin->least_fraction <= pin->most_fraction && pin->most_fraction <= DNN_MAX_FRACTION_BITS)
-        return true;
-    return dnn_fail(self->error, "%s is '%s': write a whole number from %d to %d, or - to leave it",
-                    dnn_column_names[column], text, -DNN_MAX_FRACTION_BITS, DNN_MAX_FRACTION_BITS);
-}
-
-static bool read_bits(const reader *self, const dnn_table_row *row, dnn_column column, dnn_pin *pin)
-{
-    const char *text = row->cells[column];
-    const char *end;
-    bool is_pipecnn = self->plan->options->scheme == DNN_SCHEME_PIPECNN;
-    if (!text || (read_whole(text, &end, &pin->bits) && !*end && pin->bits >= DNN_FEWEST_BITS &&
-                  pin->bits <= DNN_MOST_BITS && (!is_pipecnn || pin->bits == 8)))
-        return true;
-    return dnn_fail(self->error, "%s is '%s': write %s", dnn_column_names[column], text,
-                    is_pipecnn ? "8, which is all that PipeCNN has" : "a width from 4 to 16");
-}
 
 /* `*choice` becomes 0 for an open cell, or else 1 or 2. */
 static bool read_choice(const reader *self, const dnn_table_row *row, dnn_column column,
@@ -90,39 +34,62 @@ static bool read_choice(const reader *self, const dnn_table_row *row, dnn_column
                     first, second);
 }
 
-static bool agree(const reader *self, origin *first, origin here, int *pinned, int number)
+static bool agree(const reader *self, origin *first, origin here)
 {
-    if (first->line && *pinned != number)
+    if (first->line && first->number != here.number)
         return dnn_fail(self->error,
-                        "the formats do not chain: %s is %d, but %s of '%s' on line %d is %d, and "
-                        "they are one format: write %d here, or %d there",
-                        dnn_column_names[here.column], number, dnn_column_names[first->column],
-                        first->layer, first->line, *pinned, *pinned, number);
+                        "the formats do not chain: %s is %.9g, but %s of '%s' on line %d is %.9g, "
+                        "and they are one format: write %.9g here, or %.9g there",
+                        dnn_column_names[here.column], here.number, dnn_column_names[first->column],
+                        first->layer, first->line, first->number, first->number, here.number);
     if (!first->line)
         *first = here;
-    *pinned = number;
     return true;
 }
 
-static bool pin_tensor(reader *self, const dnn_table_row *row, const dnn_node *node,
-                       const dnn_value *value, dnn_column fraction_column, dnn_column bits_column)
+/* Adds what a row gives to what other rows gave for the same format. */
+static bool merge_pin(reader *self, int leader, const dnn_pin *given, const dnn_table_side *side,
+                      int line, const char *name)
 {
-    int leader = self->plan->leaders[value->index];
     dnn_pin *pin = &self->plan->tensor_pins[leader];
+    bool ok = true;
+    if (given->bits) {
+        ok =
+            agree(self, &self->bits_origins[leader], (origin){line, side->bits, name, given->bits});
+        pin->bits = given->bits;
+    }
+    if (ok && given->has_fractions) {
+        ok = agree(self, &self->step_origins[leader],
+                   (origin){line, side->fraction, name, given->least_fraction});
+        pin->has_fractions = true;
+        pin->least_fraction = pin->most_fraction = given->least_fraction;
+    }
+    if (ok && given->step > 0) {
+        ok = agree(self, &self->step_origins[leader],
+                   (origin){line, side->scale, name, given->step});
+        pin->step = given->step;
+    }
+    if (ok && given->has_zero_point) {
+        ok = agree(self, &self->zero_origins[leader],
+                   (origin){line, side->zero_point, name, given->zero_point});
+        pin->has_zero_point = true;
+        pin->zero_point = given->zero_point;
+    }
+    return ok;
+}
+
+static bool pin_tensor(reader *self, const dnn_table_row *row, const char *name,
+                       const dnn_value *value, const dnn_table_side *side)
+{
     dnn_pin given = {0};
-    if (!read_fractions(self, row, fraction_column, &given) ||
-        !read_bits(self, row, bits_column, &given))
+    if (!dnn_read_tensor_cells(row, side, self->plan->options->scheme, &given, self->error))
         return false;
-    if (given.bits && !agree(self, &self->bits_origins[leader],
-                             (origin){row->line, bits_column, node->name}, &pin->bits, given.bits))
-        return false;
-    if (given.has_fractions && !agree(self, &self->fraction_origins[leader],
-                                      (origin){row->line, fraction_column, node->name},
-                                      &pin->least_fraction, given.least_fraction))
-        return false;
-    pin->has_fractions |= given.has_fractions;
-    pin->most_fraction = pin->least_fraction;
-    return true;
+    if (value)
+        return merge_pin(self, self->plan->leaders[value->index], &given, side, row->line, name);
+    bool asks_for_integers = given.bits != DNN_FLOAT_BITS && (given.bits || dnn_pins_step(&given));
+    return !asks_for_integers ||
+           dnn_fail(self->error, "'%s' has no %s that becomes integers: write - for its format",
+                    name, side == &dnn_din_columns ? "input" : "result");
 }
 
 static bool pin_choices(reader *self, const dnn_table_row *row, const dnn_node *node)
@@ -149,46 +116,55 @@ static const dnn_value *result_of(const reader *self, const dnn_node *node)
     return dnn_rounded_result(self->plan, node->outputs[0]);
 }
 
-/* By its name, its result's, or its number. */
-static const dnn_node *find_layer(const reader *self, const char *name)
+static bool pin_weights(reader *self, const dnn_table_row *row, dnn_table_subject subject)
 {
-    for (int i = 0; i < self->layer_count; i++) {
-        if (strcmp(self->layers[i]->name, name) == 0)
-            return self->layers[i];
-    }
-    for (int i = 0; i < self->layer_count; i++) {
-        if (strcmp(result_of(self, self->layers[i])->name, name) == 0)
-            return self->layers[i];
-    }
-    int64_t number;
-    if (dnn_text_to_integer(name, &number) && number >= 1 && number <= self->layer_count)
-        return self->layers[number - 1];
-    dnn_error_set_as(self->error, DNN_ERROR_NO_SUCH_LAYER, "no layer with weights is named '%s'",
-                     name);
-    return NULL;
-}
-
-static bool pin_row(reader *self, const dnn_table_row *row, int number, int row_count)
-{
-    const char *name = row->cells[DNN_COLUMN_LAYER];
-    if (!name && row_count != self->layer_count)
-        return dnn_fail(self->error,
-                        "the row names no layer: add the column 'layer', or give all %d in order",
-                        self->layer_count);
-    const dnn_node *node = name ? find_layer(self, name) : self->layers[number];
-    if (!node)
+    const dnn_node *node = subject.layer;
+    dnn_pin given = {0};
+    if (!dnn_read_weight_cells(row, self->plan->options->scheme, &given, self->error))
         return false;
+    if (!node)
+        return (!given.has_fractions && (!given.bits || given.bits == DNN_FLOAT_BITS)) ||
+               dnn_fail(self->error, "'%s' has no weights: write - for their format", subject.name);
     if (self->lines[node->index])
         return dnn_fail(self->error, "layer '%s' is on line %d too: remove one", node->name,
                         self->lines[node->index]);
     self->lines[node->index] = row->line;
-    dnn_pin *weights = &self->plan->weight_pins[node->index];
-    return read_fractions(self, row, DNN_COLUMN_FRAC_W, weights) &&
-           read_bits(self, row, DNN_COLUMN_BITS_W, weights) &&
-           pin_tensor(self, row, node, node->inputs[0], DNN_COLUMN_FRAC_DIN, DNN_COLUMN_BITS_DIN) &&
-           pin_tensor(self, row, node, result_of(self, node), DNN_COLUMN_FRAC_DOUT,
-                      DNN_COLUMN_BITS_DOUT) &&
-           pin_choices(self, row, node);
+    self->plan->weight_pins[node->index] = given;
+    return pin_choices(self, row, node);
+}
+
+/* Some exporters number their tensors. */
+static void note_ambiguity(const reader *self, const char *name, dnn_table_subject subject)
+{
+    const dnn_value *other = dnn_map_get(&self->graph->values, name);
+    int64_t number;
+    if (dnn_text_to_integer(name, &number) && other && other->producer && !other->constant &&
+        dnn_table_subject_of(&self->names, other).result != subject.result)
+        dnn_note(self->error,
+                 "the table's row %s is for layer '%s'; for the tensor '%s', write '%s'", name,
+                 subject.name, name, other->producer->name);
+}
+
+static bool pin_row(reader *self, const dnn_table_row *row, int number, int row_count)
+{
+    const dnn_table_names *names = &self->names;
+    const char *name = row->cells[DNN_COLUMN_LAYER];
+    if (!name && row_count != names->layer_count)
+        return dnn_fail(self->error,
+                        "the row names no layer: add the column 'layer', or give all %d in order",
+                        names->layer_count);
+    dnn_table_subject subject =
+        name ? dnn_table_find(names, name)
+             : dnn_table_subject_of(names, names->layers[number]->outputs[0]);
+    if (!subject.name)
+        return dnn_fail_as(self->error, DNN_ERROR_NO_SUCH_LAYER,
+                           "no layer with weights is named '%s', nor any other layer or tensor",
+                           name);
+    if (name)
+        note_ambiguity(self, name, subject);
+    return pin_weights(self, row, subject) &&
+           pin_tensor(self, row, subject.name, subject.input, &dnn_din_columns) &&
+           pin_tensor(self, row, subject.name, subject.result, &dnn_dout_columns);
 }
 
 /* The shift is frac_w + `other` - frac_dout. */
@@ -218,7 +194,11 @@ static bool check_shifts(const reader *self, const dnn_node *node)
     const dnn_pin *weights = &plan->weight_pins[node->index];
     const dnn_pin *input = &plan->tensor_pins[plan->leaders[node->inputs[0]->index]];
     const dnn_pin *output = &plan->tensor_pins[plan->leaders[result_of(self, node)->index]];
-    if (!weights->has_fractions || !output->has_fractions)
+    if (input->bits == DNN_FLOAT_BITS && bits_of(weights, DNN_FLOAT_BITS) != DNN_FLOAT_BITS)
+        return dnn_fail(self->error, "its input is left in floats, so its weights are too: make "
+                                     "bits_w 32 or -");
+    if (!weights->has_fractions || !output->has_fractions || input->bits == DNN_FLOAT_BITS ||
+        weights->bits == DNN_FLOAT_BITS || output->bits == DNN_FLOAT_BITS)
         return true;
     bool is_pipecnn = options->scheme == DNN_SCHEME_PIPECNN;
     if (is_pipecnn && !check_shift(self, "of the bias, frac_w - frac_dout,", weights, 0,
@@ -235,34 +215,56 @@ static bool check_shifts(const reader *self, const dnn_node *node)
                        DNN_PIPECNN_MOST_SHIFT + dnn_max(weight_bits + input_bits - 16, 0));
 }
 
+static bool check_zero_point(const reader *self, int leader)
+{
+    const dnn_pin *pin = &self->plan->tensor_pins[leader];
+    dnn_quant_format format = {bits_of(pin, self->plan->options->activation_bits)};
+    if (!pin->has_zero_point || format.bits == DNN_FLOAT_BITS)
+        return true;
+    const origin *cell = &self->zero_origins[leader];
+    if (pin->step == 0)
+        return dnn_fail(self->error, "line %d: %s needs a scale: give one, or write -", cell->line,
+                        dnn_column_names[cell->column]);
+    return (pin->zero_point >= dnn_lowest_level(format) &&
+            pin->zero_point <= dnn_highest_level(format)) ||
+           dnn_fail(self->error, "line %d: %s is %d: with %d bits, write one from %d to %d",
+                    cell->line, dnn_column_names[cell->column], pin->zero_point, format.bits,
+                    dnn_lowest_level(format), dnn_highest_level(format));
+}
+
+static bool check_pins(const reader *self)
+{
+    for (int i = 0; i < self->names.layer_count; i++) {
+        const dnn_node *node = self->names.layers[i];
+        if (!check_shifts(self, node))
+            return dnn_fail_at(self->error, "line %d: layer '%s'", self->lines[node->index],
+                               node->name);
+    }
+    for (int i = 0; i < self->graph->value_count; i++) {
+        if (!check_zero_point(self, i))
+            return false;
+    }
+    return true;
+}
+
 static bool pin_rows(reader *self, char *text, dnn_heap *heap)
 {
     const dnn_graph *graph = self->graph;
     int count;
     const dnn_table_row *rows = dnn_parse_formats(text, heap, &count, self->error);
-    if (!rows)
+    if (!rows || !dnn_table_names_start(&self->names, graph, self->plan, heap, self->error))
         return false;
-    self->layers = dnn_heap_alloc(heap, graph->node_count, sizeof(dnn_node *), self->error);
     self->lines = dnn_heap_alloc(heap, graph->node_count, sizeof(int), self->error);
-    self->fraction_origins = dnn_heap_alloc(heap, graph->value_count, sizeof(origin), self->error);
+    self->step_origins = dnn_heap_alloc(heap, graph->value_count, sizeof(origin), self->error);
+    self->zero_origins = dnn_heap_alloc(heap, graph->value_count, sizeof(origin), self->error);
     self->bits_origins = dnn_heap_alloc(heap, graph->value_count, sizeof(origin), self->error);
-    if (!self->layers || !self->lines || !self->fraction_origins || !self->bits_origins)
+    if (!self->lines || !self->step_origins || !self->zero_origins || !self->bits_origins)
         return false;
-    for (int i = 0; i < graph->node_count; i++) {
-        if (dnn_rounds_weights(self->plan, graph->nodes[i]))
-            self->layers[self->layer_count++] = graph->nodes[i];
-    }
     for (int i = 0; i < count; i++) {
         if (!pin_row(self, &rows[i], i, count))
             return dnn_fail_at(self->error, "line %d", rows[i].line);
     }
-    for (int i = 0; i < self->layer_count; i++) {
-        const dnn_node *node = self->layers[i];
-        if (!check_shifts(self, node))
-            return dnn_fail_at(self->error, "line %d: layer '%s'", self->lines[node->index],
-                               node->name);
-    }
-    return true;
+    return check_pins(self);
 }
 
 bool dnn_read_formats(const char *path, const dnn_graph *graph, dnn_quant_plan *plan,

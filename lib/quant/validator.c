@@ -3,14 +3,13 @@
 #include <string.h>
 
 #include "graph/copy.h"
-#include "graph/operator.h"
 
 typedef struct dnn_validated_tensor {
     dnn_sink sink;
     const char *name;
-    size_t count;     /* per sample */
-    float *reference; /* for all the samples */
-    double signal, noise;
+    size_t count;           /* per sample */
+    float *reference;       /* for all the samples */
+    dnn_energies *energies; /* of its part */
 } validated_tensor;
 
 static bool keep_reference(dnn_sink *sink, size_t first, size_t count, const void *elements,
@@ -27,50 +26,53 @@ static bool compare(dnn_sink *sink, size_t first, size_t count, const void *elem
     (void)error;
     validated_tensor *self = (validated_tensor *)sink;
     const float *values = elements;
+    dnn_energies sums = *self->energies;
     for (size_t i = 0; i < count; i++) {
         double expected = self->reference[first + i];
         if (isfinite(expected)) {
-            self->signal += expected * expected;
-            self->noise += (values[i] - expected) * (values[i] - expected);
+            sums.signal += expected * expected;
+            sums.noise += (values[i] - expected) * (values[i] - expected);
         }
     }
+    *self->energies = sums;
     return true;
 }
 
-/* A model with float16 outputs computes them in float32. */
-static const dnn_value *before_narrowing(const dnn_value *output)
+static bool add_part(dnn_validator *self, int index, dnn_error *error)
 {
-    const dnn_value *value = output;
-    while (value->type != DNN_FLOAT32 && dnn_type_is_float(value->type) && value->producer &&
-           (value->producer->op->select || dnn_has_role(value->producer, DNN_ROLE_CAST)))
-        value = value->producer->inputs[0];
-    return value;
-}
-
-/* A softmax turns a small error in large logits into a large one, and hides all others. */
-static const dnn_value *before_softmax(const dnn_value *output)
-{
-    const dnn_value *value = output;
-    while (value->producer && value->producer->op->select)
-        value = value->producer->inputs[0];
-    const dnn_node *node = value->producer;
-    return dnn_has_role(node, DNN_ROLE_SOFTMAX) ? node->inputs[0] : output;
-}
-
-static bool add_tensor(dnn_validator *self, const dnn_value *value, dnn_error *error)
-{
-    for (int i = 0; i < self->tensor_count; i++) {
-        if (strcmp(self->tensors[i].name, value->name) == 0)
-            return true;
+    const dnn_part *part = &self->parts.items[index];
+    size_t values = 0;
+    for (int i = 0; i < part->tensor_count; i++) {
+        const dnn_value *value = part->tensors[i];
+        validated_tensor *tensor = &self->tensors[self->tensor_count++];
+        *tensor = (validated_tensor){.name = value->name,
+                                     .count = (size_t)dnn_shape_count(&value->shape),
+                                     .energies = &self->energies[index]};
+        values += tensor->count;
+        tensor->reference = dnn_heap_alloc(&self->heap, self->samples->count - self->first_sample,
+                                           dnn_value_bytes(value), error);
+        if (!tensor->reference)
+            return false;
     }
-    validated_tensor *tensor = &self->tensors[self->tensor_count++];
-    *tensor =
-        (validated_tensor){.name = value->name, .count = (size_t)dnn_shape_count(&value->shape)};
-    if (self->tensor_count == 1 || tensor->count < self->fewest_values)
-        self->fewest_values = tensor->count;
-    tensor->reference = dnn_heap_alloc(&self->heap, self->samples->count - self->first_sample,
-                                       dnn_value_bytes(value), error);
-    return tensor->reference != NULL;
+    if (index == 0 || values < self->fewest_values)
+        self->fewest_values = values;
+    return true;
+}
+
+static bool add_parts(dnn_validator *self, const dnn_graph *graph, dnn_error *error)
+{
+    dnn_heap *heap = &self->heap;
+    if (!dnn_find_parts(graph, heap, &self->parts, error))
+        return false;
+    int count = 0;
+    for (int i = 0; i < self->parts.count; i++)
+        count += self->parts.items[i].tensor_count;
+    self->tensors = dnn_heap_alloc(heap, count, sizeof *self->tensors, error);
+    self->energies = dnn_heap_alloc(heap, self->parts.count, sizeof *self->energies, error);
+    bool ok = self->tensors && self->energies;
+    for (int i = 0; ok && i < self->parts.count; i++)
+        ok = add_part(self, i, error);
+    return ok;
 }
 
 /* Keeps every input, which cutting the graph would not. */
@@ -78,14 +80,15 @@ static bool set_outputs(const dnn_validator *self, dnn_graph *graph, dnn_error *
 {
     for (int i = 0; i < graph->output_count; i++)
         graph->outputs[i]->is_output = false;
-    graph->output_count = self->tensor_count;
-    for (int i = 0; i < self->tensor_count; i++) {
-        graph->outputs[i] = dnn_graph_find(graph, self->tensors[i].name, error);
-        if (!graph->outputs[i])
-            return false;
-        graph->outputs[i]->is_output = true;
+    graph->output_count = 0;
+    graph->outputs = NULL;
+    dnn_builder builder = {graph, error, false};
+    for (int i = 0; i < self->tensor_count && !builder.failed; i++) {
+        dnn_value *value = dnn_graph_find(graph, self->tensors[i].name, error);
+        if (dnn_build_check(&builder, value != NULL))
+            dnn_build_mark_output(&builder, value);
     }
-    return dnn_graph_tidy(graph, error);
+    return !builder.failed && dnn_graph_tidy(graph, error);
 }
 
 /* Without a plan, runs the float model and keeps what it gives. */
@@ -123,14 +126,8 @@ bool dnn_validator_start(dnn_validator *validator, const dnn_samples *samples, i
         .threads = threads,
         .first_sample = samples->fitting_count < samples->count ? samples->fitting_count : 0,
     };
-    validator->tensors =
-        dnn_heap_alloc(&validator->heap, graph->output_count, sizeof(validated_tensor), error);
-    bool ok = validator->tensors != NULL;
-    for (int i = 0; ok && i < graph->output_count; i++) {
-        const dnn_value *value = before_softmax(before_narrowing(graph->outputs[i]));
-        ok = value->type != DNN_FLOAT32 || value->constant || add_tensor(validator, value, error);
-    }
-    return ok && (validator->tensor_count == 0 || run(validator, graph, NULL, error));
+    return add_parts(validator, graph, error) &&
+           (validator->tensor_count == 0 || run(validator, graph, NULL, error));
 }
 
 void dnn_validator_release(dnn_validator *validator)
@@ -142,15 +139,19 @@ void dnn_validator_release(dnn_validator *validator)
 bool dnn_validate(dnn_validator *validator, const dnn_graph *graph, const dnn_quant_plan *plan,
                   double *noise, dnn_error *error)
 {
-    for (int i = 0; i < validator->tensor_count; i++)
-        validator->tensors[i].signal = validator->tensors[i].noise = 0;
+    memset(validator->energies, 0, validator->parts.count * sizeof *validator->energies);
     if (!run(validator, graph, plan, error))
         return false;
     *noise = 0;
-    for (int i = 0; i < validator->tensor_count; i++) {
-        const validated_tensor *tensor = &validator->tensors[i];
-        double share = tensor->signal > 0 ? tensor->noise / tensor->signal : 0;
-        *noise = fmax(*noise, isnan(share) ? INFINITY : share);
-    }
+    for (int i = 0; i < validator->parts.count; i++)
+        *noise = fmax(*noise, dnn_part_noise(validator, i));
     return true;
+}
+
+double dnn_part_noise(const dnn_validator *validator, int part)
+{
+    dnn_energies energies = validator->energies[part];
+    if (energies.signal == 0)
+        return NAN;
+    return isnan(energies.noise) ? INFINITY : energies.noise / energies.signal;
 }

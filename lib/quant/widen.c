@@ -35,7 +35,7 @@ static void add_suspect(widener *self, const dnn_node *layer, int leader, dnn_pi
 
 static bool is_free(const dnn_pin *pin)
 {
-    return !pin->bits && !pin->has_fractions;
+    return !pin->bits && !dnn_pins_step(pin);
 }
 
 static void list_suspects(widener *self)

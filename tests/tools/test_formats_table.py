@@ -8,7 +8,7 @@ import onnx
 import pytest
 from graphs import Graph
 from onnx import numpy_helper
-from support import refusal, shell
+from support import arrays_of, assert_close, refusal, run_onnxruntime_on_each, shell, sqnr
 
 QUANTIZE = "dnn-quantize model.onnx samples.npy"
 HEADER = "layer frac_w frac_din frac_dout\n"
@@ -54,7 +54,14 @@ def test_the_table_says_what_the_model_holds():
 
 @pytest.mark.parametrize(
     "options",
-    ["--scheme qformat", "--scheme pipecnn", "", "--no-tuning", "--activation-bits 6"],
+    [
+        "--scheme qformat",
+        "--scheme pipecnn",
+        "--scheme affine",
+        "",
+        "--no-tuning",
+        "--activation-bits 6",
+    ],
 )
 def test_an_unchanged_table_gives_the_same_model(options):
     first = shell(f"{QUANTIZE} {options} --write-formats table.txt").stdout
@@ -77,6 +84,7 @@ def test_widened_formats_survive_the_table():
         "layer\tfrac_w\tfrac_din\tfrac_dout\nconv0\t\t\t4\nconv3   +5  auto  2  // typed\n",
         "frac_w frac_din frac_dout\n- - -\n5 4 -\n- 2 -\n",
         "layer frac_w frac_din frac_dout\n2 5 4 2",
+        "layer frac_w frac_din frac_dout\nmaxpool2 - 4 -\nconv3 5 - 2",
         "Board 2 in May\nlayer frac_w frac_din frac_dout\nconv3 5 4 2",
     ],
 )
@@ -111,8 +119,18 @@ def test_tables_as_people_write_them(text):
         ("qformat", "conv3 7 4 3\n" + HEADER, "line 1 is a row above the header on line 2"),
         ("qformat", "frac_w\n7", "line 2: the row names no layer"),
         ("qformat", "conv3 7 4 3", "no line is a header"),
-        ("qformat", "# dnn-quantize formats 2\n" + HEADER, "line 1: .* newer"),
-        ("affine", HEADER, "affine .* no fractional bits"),
+        ("qformat", "# dnn-quantize formats 3\n" + HEADER, "line 1: .* newer"),
+        ("affine", HEADER + "conv3 7 4 3", "line 2: .*affine .* no fractional bits"),
+        ("shift", "layer scale_dout\nconv3 0.1", "line 2: scale_dout needs --scheme affine"),
+        ("affine", "layer scale_dout\nconv3 -1", "line 2: scale_dout is '-1': write a number"),
+        ("affine", "layer zero_dout\nconv3 4", "line 2: zero_dout needs a scale"),
+        ("affine", "layer scale_din zero_din\n1 0.1 128", "line 2: zero_din is 128.* -128 to 127"),
+        ("affine", "layer scale_din scale_dout\n2 - 0.5\n3 0.25 -", "line 3: .* write 0.5 here"),
+        ("shift", "layer bits_w\nmaxpool2 16", "line 2: 'maxpool2' has no weights"),
+        ("shift", "layer bits_din\ninput 16", "line 2: 'input' has no input"),
+        ("shift", "layer bits_w bits_din\nconv3 8 32", "line 2: .*make bits_w 32 or -"),
+        ("shift", "layer bits_w\nconv3 24", "line 2: .* from 4 to 16, or 32 for floats"),
+        ("pipecnn", "layer bits_w\nconv3 32", "line 2: .* all that PipeCNN has"),
     ],
 )
 def test_a_wrong_table_is_refused_with_the_line_and_the_fix(scheme, text, message):
@@ -136,3 +154,63 @@ def test_any_layer_name_survives(name):
     onnx.save(model, "model.onnx")
     first = shell(f"{QUANTIZE} --write-formats table.txt").stdout
     assert shell(f"{QUANTIZE} --formats table.txt").stdout == first
+
+
+def rounding_of(path, tensor):
+    """The scale and the zero point that a tensor is rounded with, or None."""
+    constants = {item.name: item for item in onnx.load(path).graph.initializer}
+    names = [f"{tensor}/{part}" for part in ("scale", "zero_point")]
+    if names[0] not in constants:
+        return None
+    return tuple(numpy_helper.to_array(constants[name]) for name in names)
+
+
+def test_the_affine_scheme_keeps_a_scale_and_a_zero_point():
+    Path("table.txt").write_text("Layer;Scale din;zero_din;scale_dout\nconv0;0,04;-3;2.5E-2\n")
+    shell(f"{QUANTIZE} --scheme affine --formats table.txt -o fixed.onnx")
+    assert rounding_of("fixed.onnx", "input") == (np.float32(0.04), -3)
+    assert rounding_of("fixed.onnx", "relu1") == (np.float32(0.025), -128)
+
+
+@pytest.mark.parametrize("scheme", ["shift", "affine"])
+@pytest.mark.parametrize(
+    ("row", "float_layers", "float_tensors"),
+    [
+        ("conv3 32 - -", {"conv3"}, set()),
+        ("conv0 32 32 -", {"conv0"}, {"input"}),
+        ("conv0 - - 32", {"conv3"}, {"relu1", "maxpool2"}),
+        ("conv4 - - 32", set(), {"conv4"}),
+    ],
+)
+def test_a_width_of_32_leaves_floats(scheme, row, float_layers, float_tensors):
+    Path("table.txt").write_text(f"layer bits_w bits_din bits_dout\n{row}")
+    command = f"{QUANTIZE} --scheme {scheme}"
+    shell(f"{command} --formats table.txt --write-formats all.txt -o fixed.onnx")
+    graph = onnx.load("fixed.onnx").graph
+    stored = {item.name for item in graph.initializer}
+    layers = (node for node in graph.node if node.op_type == "Conv")
+    assert {node.name for node in layers if node.input[1] in stored} == float_layers
+    tensors = "input", "relu1", "maxpool2", "conv3", "conv4"
+    assert {name for name in tensors if not rounding_of("fixed.onnx", name)} == float_tensors
+    ours, samples = arrays_of("dnn-run fixed.onnx samples.npy"), np.load("samples.npy")
+    assert_close(ours, run_onnxruntime_on_each("fixed.onnx", samples), 0.02)
+    assert sqnr(ours[0], run_onnxruntime_on_each("model.onnx", samples)[0]) > 12
+    assert Path("all.txt").read_text().startswith("# dnn-quantize formats 2\n")
+    assert shell(f"{command} --formats all.txt").stdout == Path("fixed.onnx").read_bytes()
+
+
+@pytest.mark.parametrize("scheme", ["shift", "affine"])
+def test_a_row_can_name_a_swish(scheme):
+    """It feeds a sum, so no layer with weights has it as its input or its result."""
+    random = np.random.default_rng(1)
+    graph = Graph((1, 2, 8, 8))
+    sums = graph.add("Conv", "input", random.standard_normal((2, 2, 3, 3)), pads=[1] * 4)
+    swish = graph.add("Mul", sums, graph.add("Sigmoid", sums))
+    joined = graph.add("Add", swish, "input")
+    graph.save("model.onnx", graph.add("Conv", joined, random.standard_normal((3, 2, 1, 1))))
+    Path("table.txt").write_text(f"layer bits_dout\n{swish} 16")
+    command = f"{QUANTIZE} --scheme {scheme}"
+    shell(f"{command} --formats table.txt --write-formats all.txt -o fixed.onnx")
+    assert rounding_of("fixed.onnx", swish)[1].itemsize == 2
+    assert rounding_of("fixed.onnx", joined)[1].itemsize == 1
+    assert shell(f"{command} --formats all.txt").stdout == Path("fixed.onnx").read_bytes()

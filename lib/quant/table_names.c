@@ -1,0 +1,86 @@
+/* Which layer or tensor a row of a table of formats is about. */
+#include <string.h>
+
+#include "base/text.h"
+#include "graph/operator.h"
+#include "quant/table.h"
+
+static bool has_format(const dnn_quant_plan *plan, const dnn_value *value)
+{
+    return value && (plan->formats[value->index].bits || dnn_is_left_in_floats(plan, value));
+}
+
+static bool is_numbered(const dnn_quant_plan *plan, const dnn_node *node)
+{
+    return node && dnn_is_weighted(node) && has_format(plan, node->inputs[0]);
+}
+
+bool dnn_table_names_start(dnn_table_names *names, const dnn_graph *graph,
+                           const dnn_quant_plan *plan, dnn_heap *heap, dnn_error *error)
+{
+    *names = (dnn_table_names){graph, plan,
+                               dnn_heap_alloc(heap, graph->node_count, sizeof(dnn_node *), error)};
+    for (int i = 0; names->layers && i < graph->node_count; i++) {
+        if (is_numbered(plan, graph->nodes[i]))
+            names->layers[names->layer_count++] = graph->nodes[i];
+    }
+    return names->layers != NULL;
+}
+
+static const dnn_value *first_operand(const dnn_node *node)
+{
+    for (int i = 0; node && i < node->input_count; i++) {
+        if (dnn_is_operand(node, i) && !node->inputs[i]->constant)
+            return node->inputs[i];
+    }
+    return NULL;
+}
+
+dnn_table_subject dnn_table_subject_of(const dnn_table_names *names, const dnn_value *value)
+{
+    const dnn_quant_plan *plan = names->plan;
+    const dnn_node *node = value->producer;
+    const dnn_value *input = first_operand(node);
+    const dnn_value *result = dnn_is_fused_away(value) ? dnn_rounded_result(plan, value) : value;
+    return (dnn_table_subject){
+        .name = node ? node->name : value->name,
+        .layer = is_numbered(plan, node) ? node : NULL,
+        .input = has_format(plan, input) ? input : NULL,
+        .result = has_format(plan, result) ? result : NULL,
+    };
+}
+
+static const dnn_node *find_layer(const dnn_table_names *names, const char *name)
+{
+    for (int i = 0; i < names->layer_count; i++) {
+        if (strcmp(names->layers[i]->name, name) == 0)
+            return names->layers[i];
+    }
+    for (int i = 0; i < names->layer_count; i++) {
+        if (strcmp(dnn_rounded_result(names->plan, names->layers[i]->outputs[0])->name, name) == 0)
+            return names->layers[i];
+    }
+    int64_t number;
+    bool is_number = dnn_text_to_integer(name, &number) && number >= 1;
+    return is_number && number <= names->layer_count ? names->layers[number - 1] : NULL;
+}
+
+/* The graph's maps also hold what folding has removed. */
+static const dnn_value *find_tensor(const dnn_graph *graph, const char *name)
+{
+    const dnn_value *value = dnn_map_get(&graph->values, name);
+    if (value && !value->constant && (value->is_input || value->is_output || value->reader_count))
+        return value;
+    for (int i = 0; i < graph->node_count; i++) {
+        if (strcmp(graph->nodes[i]->name, name) == 0)
+            return graph->nodes[i]->outputs[0];
+    }
+    return NULL;
+}
+
+dnn_table_subject dnn_table_find(const dnn_table_names *names, const char *name)
+{
+    const dnn_node *layer = find_layer(names, name);
+    const dnn_value *value = layer ? layer->outputs[0] : find_tensor(names->graph, name);
+    return value ? dnn_table_subject_of(names, value) : (dnn_table_subject){0};
+}

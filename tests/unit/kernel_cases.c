@@ -175,7 +175,6 @@ static void winograd(trial *self)
     dnn_conv shape = {{random_axis(self, size), random_axis(self, size)}, 1};
     shape.groups = trial_size(self, 1, 2, 1);
     shape.window.y.stride = shape.window.x.stride = 1;
-    shape.window.y.dilation = shape.window.x.dilation = 1;
     shape.winograd_size = DNN_WINOGRAD_SIDE + 1 - size;
     int inputs = trial_size(self, 1, 20, 64);
     build_conv(self, shape, inputs, trial_size(self, 1, 70, 64));

@@ -28,7 +28,7 @@ void unary_case(trial *self)
         {DNN_UNARY_GELU},        {DNN_UNARY_GELU_TANH}, {DNN_UNARY_HARD_SIGMOID, 0.2F, 0.5F},
         {DNN_UNARY_HARD_SWISH},  {DNN_UNARY_MISH},      {DNN_UNARY_SIGMOID},
         {DNN_UNARY_SWISH, 1.7F}, {DNN_UNARY_TANH},      {DNN_UNARY_ABS},
-        {DNN_UNARY_NEG},
+        {DNN_UNARY_NEG},         {DNN_UNARY_ROUND},
     };
     *dnn_unary_of(self->op) = functions[(self->seed + 9) % DNN_COUNT(functions)];
     self->input_range = self->seed < DNN_COUNT(functions) ? 6 : 80;

@@ -12,6 +12,8 @@ integer_sources = files(
   'int/softmax.c',
 )
 dot_product_sources = files(
+  'f32/dynamic_product.c',
+  'f32/recurrent.c',
   'int/conv.c',
   'int/conv_pack.c',
   'int/conv_windows.c',
@@ -23,7 +25,6 @@ float_sources = files(
   'f32/conv.c',
   'f32/dense.c',
   'f32/depthwise.c',
-  'f32/dynamic_product.c',
   'f32/interpolate.c',
   'f32/mask.c',
   'f32/matmul.c',
@@ -31,7 +32,6 @@ float_sources = files(
   'f32/normalize.c',
   'f32/pool.c',
   'f32/product.c',
-  'f32/recurrent.c',
   'f32/table.c',
   'f32/tile.c',
   'f32/unary.c',

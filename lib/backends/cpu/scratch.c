@@ -4,6 +4,7 @@ enum {
     LINE_FLOATS = DNN_CACHE_LINE / sizeof(float),
     LEAST_CHANNELS = 16, /* with fewer, the transforms cost more than they save */
     LEAST_PATCHES = 8,   /* with fewer, reading the larger weights does */
+    MOST_DILATION = 4,   /* with more, bands grow too tall for a small plan */
     /* Weights up to this size stay in the cache, so short chunks cost nothing. */
     CACHED_WEIGHT_BYTES = 640 << 10,
     SHORT_CHUNK = 12,
@@ -12,12 +13,15 @@ enum {
 
 static int64_t patch_count(const dnn_op *op, int size)
 {
-    return dnn_divide_up(op->outputs[0]->rows, size) * dnn_divide_up(op->outputs[0]->width, size);
+    const dnn_window *window = &dnn_conv_of(op)->window;
+    return (int64_t)dnn_winograd_squares(&window->y, size, op->outputs[0]->rows) *
+           dnn_winograd_squares(&window->x, size, op->outputs[0]->width);
 }
 
 static bool suits(const dnn_window_axis *axis)
 {
-    return (axis->size == 3 || axis->size == 5) && axis->stride == 1 && axis->dilation == 1;
+    return (axis->size == 3 || axis->size == 5) && axis->stride == 1 &&
+           axis->dilation <= MOST_DILATION;
 }
 
 int dnn_winograd_size(const dnn_op *op)
@@ -104,8 +108,7 @@ size_t dnn_recurrent_scratch_bytes(const dnn_op *op)
     return (size_t)op->inputs[0]->channels * sizeof(float) + DNN_CACHE_LINE;
 }
 
-size_t dnn_dynamic_scratch_bytes(int depth, int channels)
+size_t dnn_dynamic_level_bytes(int depth)
 {
-    return dnn_round_up((size_t)channels * sizeof(int32_t), DNN_CACHE_LINE) +
-           dnn_round_up((size_t)depth * sizeof(int16_t), DNN_CACHE_LINE);
+    return dnn_round_up((size_t)depth * sizeof(int16_t), DNN_CACHE_LINE);
 }

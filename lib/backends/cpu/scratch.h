@@ -6,7 +6,7 @@
 #include "ops/conv.h"
 
 /* Kernels take at most this many output pixels at a time. */
-enum { DNN_FLOAT_TILE_PIXELS = 12, DNN_INTEGER_TILE_PIXELS = 6 };
+enum { DNN_FLOAT_TILE_PIXELS = 12, DNN_INTEGER_TILE_PIXELS = 6, DNN_DYNAMIC_TILE_PIXELS = 4 };
 
 /* A window row of up to this many floats is multiplied as one run, not tap by tap. */
 enum { DNN_JOINED_ROW_FLOATS = 48 };
@@ -19,8 +19,8 @@ size_t dnn_conv_scratch_bytes(const dnn_op *op);
 /* A sum per gate channel, and room for the widest vector after the last. */
 size_t dnn_recurrent_scratch_bytes(const dnn_op *op);
 
-/* The same, and an int16 per input channel. */
-size_t dnn_dynamic_scratch_bytes(int depth, int channels);
+/* The rounded input of one pixel of a dynamic product. */
+size_t dnn_dynamic_level_bytes(int depth);
 
 /* In Winograd's method, a patch of 6 by 6 inputs gives a square of outputs, 4 wide for a 3 by 3
  * window and 2 wide for 5 by 5, with 36 multiplications per pair of channels. The transformed
@@ -37,7 +37,22 @@ int dnn_winograd_size(const dnn_op *op);
 /* Results do not depend on how an operation's rows are split at multiples of this. */
 static inline int dnn_cpu_band_multiple(const dnn_op *op)
 {
-    return op->family == &dnn_conv_family ? dnn_max(dnn_conv_of(op)->winograd_size, 1) : 1;
+    if (op->family != &dnn_conv_family || !dnn_conv_of(op)->winograd_size)
+        return 1;
+    return dnn_conv_of(op)->winograd_size * dnn_conv_of(op)->window.y.dilation;
+}
+
+/* Under a dilated window a square's outputs lie as far apart as the taps, and squares interleave.
+ * These give their number along an axis of `length` outputs, and the first output of one. */
+static inline int dnn_winograd_squares(const dnn_window_axis *axis, int size, int length)
+{
+    int period = size * axis->dilation;
+    return length / period * axis->dilation + dnn_min(length % period, axis->dilation);
+}
+
+static inline int dnn_winograd_start(const dnn_window_axis *axis, int size, int square)
+{
+    return square / axis->dilation * size * axis->dilation + square % axis->dilation;
 }
 
 /* The scratch holds a chunk of patches: for each point their inputs, then for each point one block

@@ -10,8 +10,7 @@ extern const dnn_kernel DNN_PER_ISA(dnn_conv_float), DNN_PER_ISA(dnn_dense_float
     DNN_PER_ISA(dnn_accumulate_float), DNN_PER_ISA(dnn_arithmetic_float),
     DNN_PER_ISA(dnn_winograd_float), DNN_PER_ISA(dnn_unpool_float), DNN_PER_ISA(dnn_unary_float),
     DNN_PER_ISA(dnn_lrn_float), DNN_PER_ISA(dnn_softmax_float), DNN_PER_ISA(dnn_interpolate_float),
-    DNN_PER_ISA(dnn_gather_any), DNN_PER_ISA(dnn_copy_any), DNN_PER_ISA(dnn_transpose_any),
-    DNN_PER_ISA(dnn_recurrent_float), DNN_PER_ISA(dnn_dynamic_product_float);
+    DNN_PER_ISA(dnn_gather_any), DNN_PER_ISA(dnn_copy_any), DNN_PER_ISA(dnn_transpose_any);
 extern const dnn_kernel DNN_PER_ISA(dnn_compare_words), DNN_PER_ISA(dnn_mask_to_float),
     DNN_PER_ISA(dnn_where_float);
 

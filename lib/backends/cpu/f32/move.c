@@ -91,6 +91,12 @@ DNN_INLINE void copy_run(const dnn_tensor *input, dnn_view view, place at, place
     int64_t width = input->width;
     int64_t channels = input->channels;
     bool are_adjacent = step.row == 0 && step.column == 0 && step.channel == 1;
+    if (step.channel == 0 && step.row == 0 && at.column + (count - 1) * step.column < width) {
+        const char *in = (char *)dnn_pixel(&view, (int)at.row, (int)at.column) + at.channel * size;
+        for (int i = 0; i < count; i++)
+            memcpy(out + i * size, in + i * step.column * view.pixel_bytes, size);
+        return;
+    }
     for (int64_t length = 1; count > 0; count -= (int)length, out += length * size) {
         const char *in = (char *)dnn_pixel(&view, (int)at.row, (int)at.column) + at.channel * size;
         if (are_adjacent) {
@@ -121,9 +127,12 @@ DNN_INLINE void transpose_row(const dnn_op *op, const dnn_call *call, int y, con
     place step = place_of(input, layout->shape.dims[last] > 1 ? layout->strides[last] : 0);
     dnn_layout_cursor cursor =
         dnn_layout_seek(layout, (int64_t)y * op->outputs[0]->width * op->outputs[0]->channels);
-    for (int x = 0; x < op->outputs[0]->width; x++) {
+    int width = op->outputs[0]->width;
+    int joined = call->outputs[0].pixel_bytes == op->outputs[0]->channels * size ? width : 1;
+    for (int x = 0; x < width; x += joined) {
         char *out = dnn_pixel(&call->outputs[0], y, x);
-        for (int left = op->outputs[0]->channels, run; left > 0; left -= run, out += run * size) {
+        for (int left = joined * op->outputs[0]->channels, run; left > 0;
+             left -= run, out += run * size) {
             run = dnn_min(left, (int)(layout->shape.dims[last] - cursor.position[last]));
             copy_run(input, call->inputs[0], place_of(input, cursor.element), step, run, out, size);
             dnn_layout_advance(layout, &cursor, run);

@@ -61,6 +61,19 @@ DNN_INLINE void pool_pixel(const region *area, int channels, float *out, float d
         pool_vectors(area, c, out, divisor, is_max, 1, channels - c);
 }
 
+/* A reduction over the channels has each element as a pixel, so the lanes go along the row. */
+static float largest_of_run(const region *area)
+{
+    vfloat largest = splat(-INFINITY);
+    for (int row = area->rows.begin; row < area->rows.end; row++) {
+        for (int column = area->columns.begin; column < area->columns.end; column += LANES) {
+            int first = dnn_min(column, area->columns.end - LANES);
+            largest = larger(load_floats(float_pixel(&area->input, row, first), LANES), largest);
+        }
+    }
+    return largest_of_lanes(largest)[0];
+}
+
 /* Large windows are summed in double. */
 static void average_precisely(const region *area, int channels, float *out, double divisor)
 {
@@ -115,7 +128,11 @@ static void run_pool(const dnn_op *op, const dnn_call *call)
         for (int x = 0; x < op->outputs[0]->width; x++) {
             area.columns = inside(&window->x, x, op->inputs[0]->width);
             void *out = dnn_pixel(&call->outputs[0], y, x);
-            if (pooling->kind == DNN_POOL_MAX)
+            bool is_run = area.input.pixel_bytes == sizeof(float) &&
+                          area.columns.end - area.columns.begin >= LANES;
+            if (pooling->kind == DNN_POOL_MAX && is_run)
+                *(float *)out = largest_of_run(&area);
+            else if (pooling->kind == DNN_POOL_MAX)
                 pool_pixel(&area, channels, out, 1, true);
             else if (pooling->kind == DNN_POOL_ARGMAX)
                 find_largest(op, &area, y, x, out);

@@ -11,6 +11,7 @@ typedef struct stepper {
     const float *weights;
     size_t stride; /* from one unit's weights to the next's */
     float *sums;
+    void *levels;                /* the rest of the scratch */
     dnn_dynamic_factors factors; /* for weights of 8 bits; otherwise zeros */
     dnn_cell_step step;
 } stepper;
@@ -172,7 +173,7 @@ static void step_lstm(const stepper *self)
     const dnn_cell *cell = &self->cell;
     if (self->factors.weights && self->step.hidden)
         multiply_dynamically(&self->factors, DNN_LSTM_GATES * cell->units, self->step.bias,
-                             self->sums, self->sums);
+                             self->sums, self->levels);
     else
         multiply_state(self, self->step.hidden, 0, DNN_LSTM_GATES);
     for (int unit = 0; unit < cell->units; unit += LANES) {
@@ -212,6 +213,7 @@ static void run(const dnn_op *op, const dnn_call *call)
         .weights = dnn_recurs_dynamically(op) ? NULL : float_pixel(weights, 0, 0),
         .stride = weights->pixel_bytes / sizeof(float),
         .sums = call->scratch,
+        .levels = (char *)call->scratch + dnn_recurrent_scratch_bytes(op),
         .factors = dnn_state_factors(op, call),
     };
     for (int y = call->rows.begin; y < call->rows.end; y++) {
@@ -238,13 +240,12 @@ static bool accepts(const dnn_op *op)
 
 static size_t scratch_bytes(const dnn_op *op)
 {
-    if (!dnn_recurs_dynamically(op))
-        return dnn_recurrent_scratch_bytes(op);
-    return dnn_dynamic_scratch_bytes(dnn_cell_of(op)->units,
-                                     op->inputs[DNN_RECURRENT_PRODUCTS]->channels);
+    size_t levels =
+        dnn_recurs_dynamically(op) ? dnn_dynamic_level_bytes(dnn_cell_of(op)->units) : 0;
+    return dnn_recurrent_scratch_bytes(op) + levels;
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_recurrent_float) = {
+const dnn_kernel DNN_PER_VARIANT(dnn_recurrent_float) = {
     .name = "recurrent_float",
     .family = &dnn_recurrent_family,
     .accepts = accepts,

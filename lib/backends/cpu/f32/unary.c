@@ -17,6 +17,13 @@ DNN_INLINE vfloat gelu_tanh(vfloat x)
     return x / (1 + exponential((float)(-2 * DNN_GELU_SLOPE) * cubic));
 }
 
+/* From 2^23 on every float is whole, so adding that much rounds, with halves to even. */
+DNN_INLINE vfloat nearest_whole(vfloat x)
+{
+    vfloat rounded = with_sign_of(magnitude(x) + 0x1p23F - 0x1p23F, x);
+    return select_floats(magnitude(x) < 0x1p23F, rounded, x);
+}
+
 DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
 {
     switch (function->kind) {
@@ -38,6 +45,8 @@ DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
         return mish(x);
     case DNN_UNARY_NEG:
         return -x;
+    case DNN_UNARY_ROUND:
+        return nearest_whole(x);
     case DNN_UNARY_SIGMOID:
         return 1 / (1 + exponential(-x));
     case DNN_UNARY_SWISH:
@@ -71,10 +80,10 @@ static void run(const dnn_op *op, const dnn_call *call)
 static bool accepts(const dnn_op *op)
 {
     static const dnn_unary_kind kinds[] = {
-        DNN_UNARY_NONE, DNN_UNARY_ABS,       DNN_UNARY_ELU,          DNN_UNARY_EXP,
-        DNN_UNARY_GELU, DNN_UNARY_GELU_TANH, DNN_UNARY_HARD_SIGMOID, DNN_UNARY_HARD_SWISH,
-        DNN_UNARY_MISH, DNN_UNARY_NEG,       DNN_UNARY_SIGMOID,      DNN_UNARY_SWISH,
-        DNN_UNARY_TANH,
+        DNN_UNARY_NONE,  DNN_UNARY_ABS,       DNN_UNARY_ELU,          DNN_UNARY_EXP,
+        DNN_UNARY_GELU,  DNN_UNARY_GELU_TANH, DNN_UNARY_HARD_SIGMOID, DNN_UNARY_HARD_SWISH,
+        DNN_UNARY_MISH,  DNN_UNARY_NEG,       DNN_UNARY_ROUND,        DNN_UNARY_SIGMOID,
+        DNN_UNARY_SWISH, DNN_UNARY_TANH,
     };
     for (int i = 0; i < DNN_COUNT(kinds); i++) {
         if (dnn_unary_of(op)->kind == kinds[i])

@@ -1,6 +1,6 @@
 /* Convolution by Winograd's method, on the points 0, A, -A, B, -B and infinity. These lose less
  * precision than the usual 1 and 2. Results are the same however the rows are split, as long as
- * each range starts at a multiple of the output square's side.
+ * each range starts at a multiple of dnn_cpu_band_multiple.
  *
  * A block is its transformed weights by point and input channel. */
 #include "backends/cpu/scratch.h"
@@ -91,13 +91,16 @@ typedef struct chunk {
 
 static inline int top_of(const chunk *self, int patch)
 {
-    return self->call->rows.begin +
-           (self->first + patch) / self->across * dnn_conv_of(self->op)->winograd_size;
+    const dnn_conv *conv = dnn_conv_of(self->op);
+    return self->call->rows.begin + dnn_winograd_start(&conv->window.y, conv->winograd_size,
+                                                       (self->first + patch) / self->across);
 }
 
 static inline int left_of(const chunk *self, int patch)
 {
-    return (self->first + patch) % self->across * dnn_conv_of(self->op)->winograd_size;
+    const dnn_conv *conv = dnn_conv_of(self->op);
+    return dnn_winograd_start(&conv->window.x, conv->winograd_size,
+                              (self->first + patch) % self->across);
 }
 
 DNN_INLINE void transform_inputs(const vfloat in[SIDE], vfloat out[SIDE])
@@ -143,17 +146,18 @@ static void transform_chunk(const chunk *self, int group)
 {
     const dnn_op *op = self->op;
     int inputs = dnn_conv_group_inputs(op);
+    const dnn_window window = dnn_conv_of(op)->window;
     for (int patch = 0; patch < self->count; patch++) {
         const float *pixels[SIDE][SIDE];
-        int top = top_of(self, patch) - dnn_conv_of(op)->window.y.pad_before;
-        int left = left_of(self, patch) - dnn_conv_of(op)->window.x.pad_before;
-        for (int y = 0; y < SIDE; y++) {
-            bool has_row = top + y >= self->readable.begin && top + y < self->readable.end;
-            for (int x = 0; x < SIDE; x++) {
-                bool is_inside = has_row && left + x >= 0 && left + x < op->inputs[0]->width;
-                pixels[y][x] = is_inside ? float_pixel(&self->call->inputs[0], top + y, left + x) +
-                                               group * inputs
-                                         : self->zeros;
+        int left = left_of(self, patch) - window.x.pad_before;
+        int row = top_of(self, patch) - window.y.pad_before;
+        for (int y = 0; y < SIDE; y++, row += window.y.dilation) {
+            bool has_row = row >= self->readable.begin && row < self->readable.end;
+            for (int x = 0, column = left; x < SIDE; x++, column += window.x.dilation) {
+                bool is_inside = has_row && column >= 0 && column < op->inputs[0]->width;
+                pixels[y][x] =
+                    is_inside ? float_pixel(&self->call->inputs[0], row, column) + group * inputs
+                              : self->zeros;
             }
         }
         float *points = self->inputs + patch * self->layout.patch_inputs;
@@ -230,24 +234,25 @@ DNN_INLINE void finish_square(const chunk *self, int top, int left, const float 
     lane_activation activation = activation_for(&op->epilogue.activation, channel, count);
     int width = op->outputs[0]->width - left;
     size_t step = call->outputs[0].pixel_bytes / sizeof(float);
+    int x_step = dnn_conv_of(op)->window.x.dilation;
     DNN_UNROLL
-    for (int y = 0; y < size; y++) {
-        if (top + y >= call->rows.end)
+    for (int y = 0; y < size; y++, top += dnn_conv_of(op)->window.y.dilation) {
+        if (top >= call->rows.end)
             break;
         vfloat row[SIDE] = {half[0][y], half[1][y], half[2][y], half[3][y], half[4][y], half[5][y]};
         vfloat sums[SIDE];
         transform_products(row, sums, size);
-        float *out = float_pixel(&call->outputs[0], top + y, left) + channel;
+        float *out = float_pixel(&call->outputs[0], top, left) + channel;
         DNN_UNROLL
         for (int x = 0; x < size; x++) {
-            if (x >= width)
+            if (x * x_step >= width)
                 break;
             vfloat sum = sums[x] + bias;
             if (op->inputs[DNN_CONV_ADDEND])
-                sum += load_floats(float_pixel(&call->inputs[DNN_CONV_ADDEND], top + y, left + x) +
-                                       channel,
-                                   count);
-            store_floats(out + x * step, count, activate_lanes(&activation, sum));
+                sum += load_floats(
+                    float_pixel(&call->inputs[DNN_CONV_ADDEND], top, left + x * x_step) + channel,
+                    count);
+            store_floats(out + x * step * x_step, count, activate_lanes(&activation, sum));
         }
     }
 }
@@ -292,8 +297,10 @@ static void run(const dnn_op *op, const dnn_call *call)
     self.zeros = memset(self.products + POINTS * self.layout.point_products, 0,
                         self.layout.patch_inputs * sizeof(float));
     self.readable = dnn_op_rows_read(op, 0, call->rows);
-    self.across = (int)dnn_divide_up(op->outputs[0]->width, size);
-    int total = self.across * (int)dnn_divide_up(call->rows.end - call->rows.begin, size);
+    const dnn_window *window = &dnn_conv_of(op)->window;
+    self.across = dnn_winograd_squares(&window->x, size, op->outputs[0]->width);
+    int total =
+        self.across * dnn_winograd_squares(&window->y, size, call->rows.end - call->rows.begin);
     for (; self.first < total; self.first += self.count) {
         /* Even chunks of whole tiles, so that none reads all the weights for a few patches. */
         int left = total - self.first;

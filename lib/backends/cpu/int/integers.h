@@ -14,6 +14,10 @@ extern const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer), DNN_PER_VARIANT(dnn_d
     DNN_PER_ISA(dnn_softmax_integer), DNN_PER_ISA(dnn_matmul_integer),
     DNN_PER_ISA(dnn_lstm_integer);
 
+/* These have floats at both ends, and may multiply bytes in between. */
+extern const dnn_kernel DNN_PER_VARIANT(dnn_dynamic_product_float),
+    DNN_PER_VARIANT(dnn_recurrent_float);
+
 /* Weights of this size stay in the second-level cache while pixels stream past them, and the
  * next are fetched. */
 enum { CACHED_WEIGHT_BYTES = 320 * 1024 };

@@ -34,6 +34,7 @@ typedef int32_t vint __attribute__((vector_size(4 * LANES), may_alias));
 typedef uint32_t vuint __attribute__((vector_size(4 * LANES), may_alias));
 typedef uint8_t vbyte __attribute__((vector_size(4 * LANES)));
 typedef uint16_t vword __attribute__((vector_size(4 * LANES)));
+typedef int16_t vshort __attribute__((vector_size(4 * LANES)));
 /* Two registers wide, so it is passed by address. */
 typedef int64_t vlong __attribute__((vector_size(8 * LANES), aligned(4 * LANES), may_alias));
 

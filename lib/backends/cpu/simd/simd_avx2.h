@@ -46,10 +46,12 @@ DNN_INLINE vint multiply_high(vint a, vint b, bool is_rounded)
     return (vint)_mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_slli_epi64(odd, 1), 0xaa);
 }
 
+/* GCC copies the sums around the intrinsics of VNNI, and then runs out of registers. */
 DNN_INLINE vuint add_pair_products(vuint sums, vint a, vint b)
 {
 #ifdef __AVXVNNI__
-    return (vuint)_mm256_dpwssd_avx_epi32((__m256i)sums, (__m256i)a, (__m256i)b);
+    __asm__("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
+    return sums;
 #else
     return sums + (vuint)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 #endif
@@ -58,7 +60,6 @@ DNN_INLINE vuint add_pair_products(vuint sums, vint a, vint b)
 #ifdef __AVXVNNI__
 #define BYTE_INPUT DNN_UINT8
 
-/* GCC copies the sums around the intrinsic, and then runs out of registers. */
 DNN_INLINE vuint add_byte_products(vuint sums, vint a, vint b)
 {
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));

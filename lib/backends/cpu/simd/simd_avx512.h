@@ -47,10 +47,12 @@ DNN_INLINE vint multiply_high(vint a, vint b, bool is_rounded)
                                          _mm512_slli_epi64(odd, 1));
 }
 
+/* GCC copies the sums around the intrinsics of VNNI, and then runs out of registers. */
 DNN_INLINE vuint add_pair_products(vuint sums, vint a, vint b)
 {
 #ifdef __AVX512VNNI__
-    return (vuint)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b);
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
 #else
     return sums + (vuint)_mm512_madd_epi16((__m512i)a, (__m512i)b);
 #endif
@@ -59,7 +61,6 @@ DNN_INLINE vuint add_pair_products(vuint sums, vint a, vint b)
 #ifdef __AVX512VNNI__
 #define BYTE_INPUT DNN_UINT8
 
-/* GCC copies the sums around the intrinsic, and then runs out of registers. */
 DNN_INLINE vuint add_byte_products(vuint sums, vint a, vint b)
 {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));

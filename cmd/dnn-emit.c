@@ -13,8 +13,7 @@ static bool as_json;
 static const cli_option OPTIONS[] = {
     {"format", "c|pipecnn|rtl", cli_parse_choice, &format, "what to write (default: c)", 0},
     {"name", "NAME", cli_parse_text, &options.name, "of the files and symbols (default: net)", 0},
-    {"cpu", "generic|cortex-m0|cortex-m3|cortex-m4|cortex-m7|cortex-m55", cli_parse_choice, &cpu,
-     "the core to tune for (default: generic)", 0},
+    {"cpu", CLI_CPU_NAMES, cli_parse_choice, &cpu, "the core to tune for (default: generic)", 0},
     {"self-test", NULL, cli_parse_flag, &options.has_self_test,
      "store a sample of INPUT, or noise, with its output", 0},
     {"json", NULL, cli_parse_flag, &as_json, "report as JSON", 0},

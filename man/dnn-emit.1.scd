@@ -61,11 +61,12 @@ an element _q_ means (_q_ - ZERO_POINT) × SCALE.
 # CORES
 
 ```
-generic              portable C
-cortex-m0            MULS; also for the M0+ and M23
-cortex-m3            MLA
-cortex-m4, -m7       SMLAD and SMLAxy; also for an M33 with DSP
-cortex-m55           Helium, which the firmware must enable in CPACR
+generic                                portable C, for any other
+cortex-m0, cortex-m0plus, cortex-m23   MULS
+cortex-m3                              MLA; also for an M33 without DSP
+cortex-m4, cortex-m7, cortex-m33       SMLAD and SMLAxy, of the DSP extension
+cortex-m55, cortex-m85                 Helium, once it is enabled in CPACR
+rv32imc                                32-bit RISC-V with the M extension
 ```
 
 On a core, convolutions, depthwise convolutions and dense layers are assembly
@@ -94,8 +95,8 @@ supplies long multiplication and division.
 
 # OPTIONS
 
-*--cpu* generic|cortex-m0|cortex-m3|cortex-m4|cortex-m7|cortex-m55
-	The core. By default that of *--target* or of the stored plan, else generic.
+*--cpu* _CORE_
+	One of those under CORES. By default that of *--target* or of the stored plan, else generic.
 
 *--name* _NAME_
 	Starts the names of files, functions and, in upper case, macros. The default

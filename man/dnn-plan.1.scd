@@ -61,8 +61,9 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 *--target* _NAME_
 	*host* is the default. On a *device* every step is a launch, so a plan has at
 	most 250 steps, or a quarter more than its operations if that is more. For
-	*generic*, *cortex-m0*, *cortex-m3*, *cortex-m4*, *cortex-m7* and
-	*cortex-m55*, arena and scratch add up to the arena of *dnn-emit*(1), which
+	*generic*, *cortex-m0*, *cortex-m0plus*, *cortex-m3*, *cortex-m4*, *cortex-m7*,
+	*cortex-m23*, *cortex-m33*, *cortex-m55*, *cortex-m85* and *rv32imc*,
+	arena and scratch add up to the arena of *dnn-emit*(1), which
 	takes only quantized models.
 
 *--separate-buffers*

@@ -4,6 +4,11 @@
 
 #include "common/files.h"
 
+/* The targets of emitted code, in the order of dnn_target_kind. */
+#define CLI_CPU_NAMES                                                                             \
+    "generic|cortex-m0|cortex-m3|cortex-m4|cortex-m7|cortex-m55|cortex-m0plus|cortex-m23|cortex-" \
+    "m33|cortex-m85|rv32imc"
+
 extern const cli_option cli_model_options[], cli_plan_options[], cli_format_options[];
 extern const cli_option cli_write_options[]; /* for the tools that write a model */
 

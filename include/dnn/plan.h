@@ -22,6 +22,11 @@ typedef enum dnn_target_kind {
     DNN_TARGET_CORTEX_M4,
     DNN_TARGET_CORTEX_M7,
     DNN_TARGET_CORTEX_M55,
+    DNN_TARGET_CORTEX_M0PLUS,
+    DNN_TARGET_CORTEX_M23,
+    DNN_TARGET_CORTEX_M33, /* with the DSP extension */
+    DNN_TARGET_CORTEX_M85,
+    DNN_TARGET_RV32IMC,
 } dnn_target_kind;
 
 typedef enum dnn_weight_mode {

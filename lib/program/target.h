@@ -29,6 +29,7 @@ enum {
     DNN_HAS_THUMB2 = 1 << 6,
     DNN_HAS_PAIRED_MULTIPLY = 1 << 7, /* SMLAD and its kin */
     DNN_HAS_HELIUM = 1 << 8,
+    DNN_HAS_RV32IM = 1 << 9,
     DNN_HAS_THUMB = DNN_HAS_THUMB1_ONLY | DNN_HAS_THUMB2,
 };
 

@@ -12,8 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import ROOT, Array, tool
+from benchmarks.timing import TRACE_OPTIONS, Timing, apply_table, count_transitions
 
 CORES = ["cortex-m0", "cortex-m3", "cortex-m4", "cortex-m7", "cortex-m55"]
+OTHER_CORES = ["cortex-m0plus", "cortex-m23", "cortex-m33", "cortex-m85", "rv32imc"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Firmware:
     """A model emitted into a folder."""
 
     def __init__(self, model: Path, folder: Path, cpu: str, *options: object) -> None:
-        self.folder, self.cpu = folder.resolve(), cpu
+        self.folder, self.cpu = folder.resolve(), cpu  # set cpu to run generic code on a core
         report = tool("dnn-emit", model, "--cpu", cpu, "-o", folder, "--json", *options)
         self.report: dict[str, int] = json.loads(report)
         header = (folder / "net.h").read_text()
@@ -39,8 +41,10 @@ class Firmware:
         dtype = self.macros[f"{port}_TYPE"].removesuffix("_t")
         return np.reshape(arena[start : start + count].view(dtype), shape)
 
-    def run(self, inputs: Sequence[Array], *flags: str, compiler: str = "gcc") -> Run:
-        """Runs NHWC integers in an arena that is otherwise full of noise."""
+    def start(
+        self, inputs: Sequence[Array], flags: Sequence[str], **environment: str
+    ) -> subprocess.Popen[str]:
+        """Builds and runs NHWC integers in an arena that is otherwise full of noise."""
         size = int(self.macros["ARENA_BYTES"])
         arena = np.random.default_rng(0).integers(0, 256, size, np.uint8)
         for index, array in enumerate(inputs):
@@ -48,24 +52,41 @@ class Firmware:
         arena.tofile(self.folder / "arena.bin")
         sources = [*self.folder.glob("*.[cS]"), ROOT / "scripts" / "firmware" / "measure.c"]
         command = [ROOT / "scripts" / "run-firmware", self.cpu, "-I.", *flags, *sources]
-        environment = {**os.environ, "CC": compiler}
-        result = subprocess.run(
+        return subprocess.Popen(
             list(map(str, command)),
             cwd=self.folder,
-            env=environment,
-            capture_output=True,
+            env={**os.environ, **environment},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
         )
-        if result.returncode != 0:
-            raise RuntimeError(f"{self.cpu}: {result.stdout}{result.stderr[:4000]}")
+
+    def finish(self, process: subprocess.Popen[str]) -> Run:
+        report, errors = process.communicate()
+        if process.returncode != 0:
+            raise RuntimeError(f"{self.cpu}: {report}{errors[:4000]}")
         arena = np.fromfile(self.folder / "arena.bin", np.uint8)
         outputs = [self.view(arena, f"OUTPUT{i}") for i in range(int(self.macros["OUTPUTS"]))]
-        return Run(outputs, **json.loads(result.stdout))
+        return Run(outputs, **json.loads(report))
+
+    def run(self, inputs: Sequence[Array], *flags: str, compiler: str = "gcc") -> Run:
+        return self.finish(self.start(inputs, flags, CC=compiler))
+
+    def trace(self, inputs: Sequence[Array]) -> tuple[Run, Timing]:
+        """Runs, and gives each executed instruction its cycles."""
+        process = self.start(inputs, [], CC="gcc", QEMU_OPTIONS=TRACE_OPTIONS)
+        counts = count_transitions(process.stderr or [])
+        run = self.finish(process)
+        timing = apply_table(self.cpu, self.folder / "firmware.elf", counts)
+        if abs(timing.instructions - run.instructions) > 1:  # the timer leaves out a return
+            raise RuntimeError(f"traced {timing.instructions} of {run.instructions} instructions")
+        return run, timing
 
     def flash_bytes(self) -> int:
         """After a run: the code and constants of the emitted files."""
         objects = [str(path) for path in self.folder.glob("net*.o")]
-        totals = subprocess.check_output(["arm-none-eabi-size", "--totals", *objects], text=True)
+        size = "riscv64-unknown-elf-size" if self.cpu == "rv32imc" else "arm-none-eabi-size"
+        totals = subprocess.check_output([size, "--totals", *objects], text=True)
         text, data = totals.splitlines()[-1].split()[:2]
         return int(text) + int(data)
 

@@ -1,71 +1,24 @@
-/* The core decides the board: microbit for the M0, mps3-an547 for the M55, and otherwise mps2. */
+/* QEMU's boards, which reach the host's console and files by semihosting. */
 #include "board.h"
 
 #include <string.h>
 
 enum { SYS_OPEN = 1, SYS_CLOSE, SYS_WRITE0 = 4, SYS_WRITE, SYS_READ, SYS_EXIT_EXTENDED = 0x20 };
 enum { READ_BINARY = 1, WRITE_BINARY = 5, APPLICATION_EXIT = 0x20026 };
-enum { NANOSECONDS_PER_INSTRUCTION = 128, WATCHED_STACK_WORDS = 2048, UNUSED_STACK = 0x5ca1ab1e };
+enum { WATCHED_STACK_WORDS = 2048, UNUSED_STACK = 0x5ca1ab1e };
 
 /* From board.ld. */
 extern uint8_t data_start[], data_end[], data_in_flash[], bss_start[], bss_end[], stack_top[];
 
 int main(void);
+void board_start(void);
+void board_fault(void);
 
-static volatile uint32_t *device(uint32_t address)
-{
-    return (volatile uint32_t *)address; // NOLINT(performance-no-int-to-ptr)
-}
-
-#if defined(__ARM_ARCH_6M__)
-enum { TIMER_MHZ = 16, TIMER = 0x40008000 };
-
-static void start_timer(void)
-{
-    *device(TIMER + 0x508) = 3; /* 32 bits */
-    *device(TIMER + 0x510) = 0; /* no prescaler */
-    *device(TIMER) = 1;
-}
-
-static uint32_t read_timer(void)
-{
-    *device(TIMER + 0x40) = 1; /* capture */
-    return *device(TIMER + 0x540);
-}
-#elif defined(__ARM_FEATURE_MVE)
-enum { TIMER_MHZ = 20, COUNTER = 0x59302018 };
-
-static void start_timer(void)
-{
-    *device(COUNTER) = 0;
-}
-
-static uint32_t read_timer(void)
-{
-    return *device(COUNTER);
-}
+#ifdef __riscv
+#include "riscv.h"
 #else
-enum { TIMER_MHZ = 25, TIMER = 0x40000000 };
-
-static void start_timer(void)
-{
-    *device(TIMER + 8) = UINT32_MAX; /* it counts down from here */
-    *device(TIMER) = 1;
-}
-
-static uint32_t read_timer(void)
-{
-    return ~*device(TIMER + 4);
-}
+#include "cortex_m.h"
 #endif
-
-static uint32_t ask_host(uint32_t request, const void *parameters)
-{
-    register uint32_t result __asm__("r0") = request;
-    register const void *block __asm__("r1") = parameters;
-    __asm__ volatile("bkpt 0xab" : "+r"(result) : "r"(block) : "memory");
-    return result;
-}
 
 static void leave(int status)
 {
@@ -116,7 +69,7 @@ __attribute__((noinline)) static board_cost cost_of(void (*volatile function)(vo
                                                     void *argument)
 {
     volatile uint32_t *stack;
-    __asm__ volatile("mov %0, sp" : "=r"(stack));
+    __asm__ volatile(READ_STACK_POINTER : "=r"(stack));
     for (int i = 1; i <= WATCHED_STACK_WORDS; i++)
         stack[-i] = UNUSED_STACK;
     uint32_t start = read_timer();
@@ -141,25 +94,15 @@ board_cost board_measure(void (*function)(void *), void *argument)
     return cost;
 }
 
-static void reset(void)
+void board_start(void)
 {
-#if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
-    *device(0xe000ed88) |= 0xfU << 20; /* CPACR: the FPU and Helium */
-    __asm__ volatile("dsb\nisb" ::: "memory");
-#endif
     memcpy(data_start, data_in_flash, (size_t)(data_end - data_start));
     memset(bss_start, 0, (size_t)(bss_end - bss_start));
-    start_timer();
     leave(main());
 }
 
-static void fault(void)
+void board_fault(void)
 {
     board_print("hard fault\n");
     leave(3);
 }
-
-__attribute__((section(".vectors"), used)) static const struct {
-    void *stack;
-    void (*handlers[3])(void);
-} vectors = {stack_top, {reset, fault, fault}};

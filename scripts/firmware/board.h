@@ -13,7 +13,7 @@ typedef struct board_cost {
     uint32_t instructions, stack_bytes;
 } board_cost;
 
-/* Calls a function. The count is exact under -icount shift=7, and leaves out the call itself. */
+/* Calls a function. The count is exact under run-firmware, and leaves out the call itself. */
 board_cost board_measure(void (*function)(void *), void *argument);
 
 void board_print(const char *text);

@@ -1,11 +1,12 @@
-/* Flash starts at 0. RAM is 4 MiB from ram_start, which the command line defines. */
+/* The command line defines flash_start and ram_start. RAM is 4 MiB. */
 SECTIONS
 {
-    .text 0 : { KEEP(*(.vectors)) *(.text*) *(.rodata*) }
+    . = flash_start;
+    .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) *(.srodata*) }
     .ARM.exidx : { *(.ARM.exidx*) }
     data_in_flash = ALIGN(4);
     . = ram_start;
-    .data : AT(data_in_flash) { data_start = .; *(.data*) data_end = .; }
-    .bss : { bss_start = .; *(.bss*) *(COMMON) bss_end = .; }
+    .data : AT(data_in_flash) { data_start = .; *(.data*) *(.sdata*) data_end = .; }
+    .bss : { bss_start = .; *(.sbss*) *(.bss*) *(COMMON) bss_end = .; }
     stack_top = ram_start + 4M;
 }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from benchmarks.firmware import CORES, Firmware, raw_outputs
+from benchmarks.firmware import CORES, OTHER_CORES, Firmware, raw_outputs
 from benchmarks.integer_layers import save_layers
 from graphs import Graph, RandomGraph
 from random_layers import RandomLayers
@@ -58,6 +58,17 @@ def test_random_convolutions(seed, cpu):
     firmware = Firmware(Path("layers.onnx"), Path("net"), cpu)
     expected = raw_outputs(Path("layers.onnx"), Path(), inputs)
     check(firmware, inputs, expected, compiler="clang" if seed % 3 == 1 else "gcc")
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("cpu", OTHER_CORES)
+def test_each_other_core_has_a_board(cpu):
+    random = RandomLayers(5, "tflite")
+    layers = [random.depthwise(), random.general()]
+    save_layers(Path("layers.onnx"), layers, random.rounding)
+    inputs = [random.sample(layer) for layer in layers]
+    expected = raw_outputs(Path("layers.onnx"), Path(), inputs)
+    check(Firmware(Path("layers.onnx"), Path("net"), cpu), inputs, expected)
 
 
 def tflite_case(name):

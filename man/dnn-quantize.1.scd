@@ -99,7 +99,8 @@ that clips over 1% of the calibration values gets a note.
 
 *--weight-bits* _N_, *--activation-bits* _N_
 	From 4 to 16; the default is 8. Weights of 4 bits are stored two to a byte, as
-	ONNX's int4; with an *--opset* below 21 they take a byte each. Other levels are
+	ONNX's int4, and the CPU keeps them so in memory, except in depthwise layers.
+	With an *--opset* below 21 they take a byte each. Other levels are
 	stored in 8 or 16 bits, and a Clip keeps narrower activations within their width.
 
 *--rounding* even|up|floor

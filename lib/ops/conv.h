@@ -19,6 +19,7 @@ typedef struct dnn_conv {
     const float *bias; /* per output channel, as are the next two */
     const int64_t *integer_bias;
     const int32_t *filter_zero_points;
+    bool has_nibbles;  /* each filter less its zero point is from -8 to 7 */
     int sum_bits;      /* no integer sum, with its bias and its sign, needs more */
     int winograd_size; /* the side of a square of outputs, if the CPU backend chose that method */
 } dnn_conv;

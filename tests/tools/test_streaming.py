@@ -217,3 +217,19 @@ def test_filters_too_deep_to_stage_whole(isa):
     np.save("x.npy", random.normal(size=(1, 1301, 4, 4)).astype(np.float32))
     expected = run_onnxruntime("m.onnx", np.load("x.npy"))
     assert_close(arrays_of(f"DNN_ISA={isa} dnn-run m.onnx x.npy"), expected)
+
+
+@pytest.mark.release_only
+def test_weights_of_4_bits_stay_packed():
+    random = np.random.default_rng(0)
+    graph = Graph([1, 2048])
+    graph.save("m.onnx", graph.add("MatMul", "input", random.normal(size=(2048, 2048))))
+    np.save("x.npy", random.normal(size=(2, 2048)).astype(np.float32))
+    peaks = {}
+    for bits in 4, 8:
+        shell(f"dnn-quantize m.onnx x.npy --no-tuning --weight-bits {bits} -o q.onnx")
+        peaks[bits] = stats_of("dnn-run q.onnx x.npy --weight-mode resident")["peak_rss_bytes"]
+        assert_close(
+            arrays_of("cat out.npy"), arrays_of("dnn-run q.onnx x.npy --backend reference")
+        )
+    assert peaks[4] < peaks[8] - 1.5 * MIB

@@ -106,12 +106,16 @@ static void add_integer_weights(trial *self, size_t count)
     dnn_type type = self->is_large || one_in(self, 2) ? like_data : DNN_INT8;
     type = !self->is_large && one_in(self, 10) ? DNN_INT16 : type;
     void *filters = trial_alloc(self, count, dnn_type_size(type));
+    bool has_nibbles = !self->is_large && type == DNN_INT8 && one_in(self, 3);
+    dnn_conv_of(op)->has_nibbles = has_nibbles;
     for (size_t i = 0; i < count; i++)
-        dnn_level_set(type, filters, i, trial_level(self, type));
+        dnn_level_set(type, filters, i,
+                      has_nibbles ? trial_between(self, -8, 7) : trial_level(self, type));
     add_filters(self, dnn_data_in_memory(&self->heap, type, count, filters, &self->error));
     int64_t *bias = trial_alloc(self, channels, sizeof *bias);
     int32_t *zero_points = trial_alloc(self, channels, sizeof *zero_points);
-    double product = (double)dnn_type_max(type) * (double)dnn_type_max(self->type);
+    double product =
+        (double)(has_nibbles ? 8 : dnn_type_max(type)) * (double)dnn_type_max(self->type);
     bool is_centred = one_in(self, 2);
     for (int c = 0; c < channels; c++) {
         bias[c] = (int64_t)(trial_real(self) * product);

@@ -55,22 +55,25 @@ static void choose_variant(dnn_cl_description *self)
     const char *element = "float";
     const char *weight = "float";
     const char *sum = "float";
+    bool sums_in_parts = false;
     self->tile_pixels = self->device->tuning.tile_pixels;
     if (dnn_op_is_quantized(op)) {
         bool has_bytes = self->layer.inputs[0].element_bytes == 1;
-        bool is_wide = !has_bytes || dnn_conv_of(op)->sum_bits > 32;
+        bool is_wide = dnn_conv_of(op)->sum_bits > 32;
         dnn_type type = weight_type(op);
         element = has_bytes ? "uchar" : "ushort";
         weight = type == DNN_INT8 ? "char" : type == DNN_INT16 ? "short" : "int";
         sum = is_wide ? "long" : "int";
-        self->tile_pixels /= is_wide ? 2 : 1;
+        sums_in_parts = is_wide && type == DNN_INT8 && !dnn_conv_is_depthwise(op);
+        self->tile_pixels /= is_wide && !sums_in_parts ? 2 : 1;
     }
 
-    snprintf(
-        self->variant.options, sizeof self->variant.options,
-        "-DELEMENT=%s -DWEIGHT=%s -DSUM=%s -DTILE_PIXELS=%d -DTILE_VECTORS=%d -DIS_TRANSPOSED=%d%s",
-        element, weight, sum, self->tile_pixels, DNN_CL_TILE_VECTORS,
-        dnn_conv_of(op)->is_transposed, dnn_op_is_float(op) ? "" : " -DINTEGERS");
+    snprintf(self->variant.options, sizeof self->variant.options,
+             "-DELEMENT=%s -DWEIGHT=%s -DSUM=%s -DTILE_PIXELS=%d -DTILE_VECTORS=%d "
+             "-DIS_TRANSPOSED=%d%s%s",
+             element, weight, sum, self->tile_pixels, DNN_CL_TILE_VECTORS,
+             dnn_conv_of(op)->is_transposed, dnn_op_is_float(op) ? "" : " -DINTEGERS",
+             sums_in_parts ? " -DSUMS_IN_PARTS" : "");
 }
 
 /* A group's channels are cut into panels, and the last is filled up with zeros. */

@@ -1,6 +1,7 @@
 /* Convolutions, dense layers and lone batch norms: all become convolutions. */
 #include "ops/conv.h"
 #include "lower/rules/rules.h"
+#include "tensor/packed.h"
 
 /* A layer's parameters in the terms of dnn_conv. */
 typedef struct weighted_layer {
@@ -27,6 +28,15 @@ static bool has_integer_filters(const weighted_layer *layer)
     dnn_type type = node->inputs[0]->type;
     return (type == DNN_INT8 || type == DNN_UINT8 || type == DNN_INT16) &&
            (node->inputs[1]->constant->count == 1 || dnn_node_axis(node, 1) == layer->output_axis);
+}
+
+static bool are_centred_nibbles(const dnn_data *levels, const int32_t *zero_points, size_t channels)
+{
+    for (size_t c = 0; c < channels; c++) {
+        if (zero_points[c] != (levels->type == DNN_UINT8 ? 8 : 0))
+            return false;
+    }
+    return dnn_data_has_nibbles(levels);
 }
 
 /* Sets up `op` in integers, if everything about the layer is quantized so as to allow that. */
@@ -76,6 +86,7 @@ static bool try_integers(dnn_lowering *self, const dnn_value *input, const weigh
         conv->integer_bias = bias;
         conv->filter_zero_points = zero_points;
         conv->sum_bits = sums.bits;
+        conv->has_nibbles = are_centred_nibbles(levels, zero_points, channels);
     }
     return true;
 }

@@ -34,12 +34,16 @@ static bool append_lookup(dnn_lowering *self, const dnn_value *input, const dnn_
     if (!op->inputs[0] || !op->outputs[0])
         return false;
     void *table = dnn_lower_alloc(self, dnn_op_table_bytes(op), 1);
+    dnn_quant_params format = dnn_operand_of(self, input)->format;
     int32_t lowest = (int32_t)dnn_type_min(op->inputs[0]->type);
-    for (int32_t level = lowest; table && level <= dnn_type_max(op->inputs[0]->type); level++) {
-        float x = dnn_dequantize_value(level, dnn_operand_of(self, input)->format);
-        float y = (float)dnn_unary_apply(function, x);
-        dnn_level_set(result->type, table, (size_t)(level - lowest),
-                      dnn_quantize_value(y, epilogue->format, result->type, self->rounding));
+    size_t size = dnn_type_size(result->type);
+    float values[UINT8_MAX + 1];
+    for (int32_t first = lowest; table && first <= dnn_type_max(op->inputs[0]->type);
+         first += DNN_COUNT(values)) {
+        for (int i = 0; i < DNN_COUNT(values); i++)
+            values[i] = (float)dnn_unary_apply(function, dnn_dequantize_value(first + i, format));
+        dnn_quantize_values(values, DNN_COUNT(values), epilogue->format, result->type,
+                            self->rounding, (char *)table + (first - lowest) * size, size);
     }
     dnn_lookup_of(op)->table = table;
     self->is_fused[epilogue->quantize_node->index] = true;

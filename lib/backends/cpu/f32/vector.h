@@ -5,8 +5,6 @@
 #include "backends/cpu/simd/simd.h"
 #include "program/op.h"
 
-#define DNN_UNROLL_FULLY _Pragma("GCC unroll 32")
-
 /* The lanes that interleave two vectors of `n` lanes, from lane `i` of each on. */
 #define ZIP_4(i, n) (i), (i) + (n), (i) + 1, (i) + 1 + (n)
 #define ZIP_8(i, n) ZIP_4(i, n), ZIP_4((i) + 2, n)

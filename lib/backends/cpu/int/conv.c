@@ -6,6 +6,9 @@ enum { PANEL_SUMS = 96 };
 /* The products of this many steps fit 32 bits: 256 of a 16-bit input and a 9-bit weight. */
 enum { SAFE_STEPS = 128 };
 
+/* Weights of 4 bits are widened this many steps at a time. */
+enum { WIDENED_STEPS = 64 };
+
 /* Pixels whose windows are laid out together, and then meet every block. */
 typedef struct panel {
     vuint sums[PANEL_SUMS]; /* by pixel, then by vector */
@@ -16,8 +19,9 @@ typedef struct panel {
 } panel;
 
 typedef struct step_range {
-    const vint *weights;
+    const vint *weights; /* from `begin` on */
     size_t begin, end;
+    bool continues; /* the panel's sums */
 } step_range;
 
 DNN_INLINE vuint add_products(vuint sums, vint inputs, vint weights, const bool takes_bytes)
@@ -51,11 +55,18 @@ DNN_INLINE void multiply_tile(panel *self, int first, step_range range, const in
             for (int v = 0; v < vectors; v++)
                 sums[p * vectors + v] =
                     add_products(sums[p * vectors + v], splat_int(inputs),
-                                 range.weights[step * vectors + v], takes_bytes);
+                                 range.weights[(step - range.begin) * vectors + v], takes_bytes);
         }
     }
-    _Pragma("GCC unroll 24") for (int i = 0; i < pixels * vectors; i++)
-        self->sums[first * vectors + i] = sums[i];
+    vuint *totals = self->sums + (size_t)first * vectors;
+    if (range.continues) {
+        DNN_UNROLL_FULLY
+        for (int i = 0; i < pixels * vectors; i++)
+            sums[i] += totals[i];
+    }
+    DNN_UNROLL_FULLY
+    for (int i = 0; i < pixels * vectors; i++)
+        totals[i] = sums[i];
 }
 
 DNN_INLINE void multiply_tiles(panel *self, step_range range, const int vectors,
@@ -82,8 +93,7 @@ DNN_INLINE void multiply_vectors(panel *self, step_range range, int vectors, con
         multiply_tiles(self, range, MAX_VECTORS - 1, takes_bytes);
 }
 
-/* Sets the panel's sums. */
-static void multiply(panel *self, const conv_form *form, step_range range)
+static void multiply_widened(panel *self, const conv_form *form, step_range range)
 {
 #ifdef BYTE_INPUT
     if (form->takes_bytes) {
@@ -94,14 +104,51 @@ static void multiply(panel *self, const conv_form *form, step_range range)
     multiply_vectors(self, range, form->vectors, false);
 }
 
+DNN_INLINE void widen_steps(const vint *stored, size_t steps, int vectors, vint *widened,
+                            const bool takes_bytes)
+{
+    const int shared_steps = takes_bytes ? 2 : 4;
+    for (size_t step = 0; step < steps; step += shared_steps) {
+        for (int v = 0; v < vectors; v++) {
+            vword shared = (vword)*stored++;
+            DNN_UNROLL
+            for (int i = 0; i < shared_steps; i++) {
+                vint bytes = (vint)((vbyte)((shared >> 4 * i & 0x0f0f) ^ 0x0808) - 8);
+                vint words = (vint)((vshort)(shared << (12 - 4 * i)) >> 12);
+                widened[(step + i) * vectors + v] = takes_bytes ? bytes : words;
+            }
+        }
+    }
+}
+
+/* Sets the panel's sums, from some steps of a plane. */
+static void multiply(panel *self, const conv_form *form, const vint *plane, size_t begin,
+                     size_t end)
+{
+    if (form->shared_steps == 1) {
+        multiply_widened(self, form,
+                         (step_range){.weights = plane + begin * form->vectors, begin, end});
+        return;
+    }
+    vint widened[WIDENED_STEPS * MAX_VECTORS];
+    for (size_t first = begin; first < end; first += WIDENED_STEPS) {
+        size_t steps = dnn_min_size(WIDENED_STEPS, end - first);
+        const vint *stored = plane + first / form->shared_steps * form->vectors;
+        if (form->takes_bytes)
+            widen_steps(stored, steps, form->vectors, widened, true);
+        else
+            widen_steps(stored, steps, form->vectors, widened, false);
+        multiply_widened(self, form, (step_range){widened, first, first + steps, first > begin});
+    }
+}
+
 static void multiply_long(panel *self, const conv_form *form, const vint *weights, vlong *totals)
 {
     int count = self->pixels * form->vectors;
     memset(totals, 0, (size_t)count * sizeof *totals);
     for (int plane = 0; plane < form->planes; plane++, weights += form->steps * form->vectors) {
         for (size_t begin = 0; begin < form->steps; begin += SAFE_STEPS) {
-            multiply(self, form,
-                     (step_range){weights, begin, dnn_min_size(begin + SAFE_STEPS, form->steps)});
+            multiply(self, form, weights, begin, dnn_min_size(begin + SAFE_STEPS, form->steps));
             for (int i = 0; i < count; i++) {
                 vlong part = __builtin_convertvector((vint)self->sums[i], vlong);
                 totals[i] += part * (INT64_C(1) << 8 * plane);
@@ -117,10 +164,10 @@ static void run_block(const dnn_op *op, const dnn_call *call, const conv_form *f
                                                (block - call->first_block) * form->blocking.bytes);
     const vint *weights = (const vint *)(lanes + form->vectors);
     vlong totals[PANEL_SUMS];
-    if (form->is_long)
+    if (lanes->is_long)
         multiply_long(self, form, weights, totals);
     else
-        multiply(self, form, (step_range){weights, 0, form->steps});
+        multiply(self, form, weights, 0, form->steps);
     dnn_type type = op->outputs[0]->type;
     for (int i = 0, done = 0; i < self->span_count; done += self->spans[i++].count) {
         pixel_span span = self->spans[i];
@@ -130,7 +177,7 @@ static void run_block(const dnn_op *op, const dnn_call *call, const conv_form *f
                              call->outputs[0].pixel_bytes, span.count,
                              dnn_min(LANES, channels.count - v * LANES)};
             int first = done * form->vectors + v;
-            if (form->is_long)
+            if (lanes->is_long)
                 store_long_sums(&op->epilogue.requant, &lanes[v], &totals[first], form->vectors,
                                 &out);
             else

@@ -1,8 +1,9 @@
 /* Integer convolution. Each pixel's window is laid out in a row, and multiplied with the weights
  * a step of 32 bits at a time: four bytes where the CPU has exact dot products, else two int16.
  *
- * 16-bit weights are split into planes of low and high bytes. Where sums need more than 32 bits,
- * they move to 64 before they can overflow.
+ * 16-bit weights are split into planes of low and high bytes, and 4-bit ones of successive steps
+ * share their bytes until they are used. Where a block's weights can make sums of more than 32
+ * bits, those move to 64 before they can overflow.
  *
  * A block is its lane_scalers, then per plane and step a lane for each of its channels. */
 #ifndef DNN_CPU_INT_CONV_H
@@ -14,10 +15,11 @@
 enum { TILE = DNN_INTEGER_TILE_PIXELS, MAX_VECTORS = ACCUMULATORS / TILE };
 
 typedef struct conv_form {
-    bool takes_bytes, is_long;
+    bool takes_bytes;
     int32_t centre; /* is taken off the inputs, and the bias makes up for the rest */
     int planes, vectors;
-    size_t steps; /* per window */
+    int shared_steps; /* that one stored vector holds */
+    size_t steps;     /* per window */
     dnn_blocking blocking;
 } conv_form;
 

@@ -24,10 +24,12 @@ conv_form conv_form_of(const dnn_op *op)
         .vectors = vectors_per_block(op, MAX_VECTORS),
         .steps = (depth * level_size(multiplied) + 3) / 4,
     };
-    form.is_long = dnn_conv_of(op)->sum_bits > 32 || form.planes == 2;
+    form.shared_steps = dnn_conv_of(op)->has_nibbles ? 2 * (int)level_size(multiplied) : 1;
     if (level_size(input) == level_size(multiplied))
         form.centre = (int32_t)(dnn_type_min(input) - dnn_type_min(multiplied));
-    size_t vector_bytes = sizeof(lane_scalers) + form.planes * form.steps * sizeof(vint);
+    size_t vector_bytes =
+        sizeof(lane_scalers) +
+        form.planes * dnn_divide_up((int64_t)form.steps, form.shared_steps) * sizeof(vint);
     form.blocking = (dnn_blocking){
         .count = dnn_conv_of(op)->groups * blocks_per_group(op, form.vectors * LANES),
         .channels = form.vectors * LANES,
@@ -94,6 +96,34 @@ static void narrow(const conv_form *form, const int16_t *restrict weights, size_
         ((int16_t *)steps)[i] = (int16_t)(weights[i] >> 8 * plane & mask);
 }
 
+/* Adds one lane's steps, 4 bits of each weight, to vectors that are `step_bytes` apart. */
+static void share_steps(const conv_form *form, const uint8_t *steps, uint8_t *to, size_t step_bytes)
+{
+    uint32_t mask = form->takes_bytes ? 0x0f0f0f0f : 0x000f000f;
+    for (size_t first = 0; first < form->steps; first += form->shared_steps, to += step_bytes) {
+        uint32_t shared = 0;
+        for (size_t i = 0; i < dnn_min_size(form->shared_steps, form->steps - first); i++) {
+            uint32_t step;
+            memcpy(&step, steps + 4 * (first + i), sizeof step);
+            shared |= (step & mask) << 4 * i;
+        }
+        memcpy(to, &shared, sizeof shared);
+    }
+}
+
+/* Bounds the magnitude of a channel's sums. Weights of one sign pull one way. */
+static int64_t largest_filtered(const dnn_op *op, int channel, const filter *weights)
+{
+    int64_t positive = (weights->magnitude + weights->total) / 2;
+    int64_t negative = weights->magnitude - positive;
+    int64_t above = dnn_type_max(op->inputs[0]->type) - op->formats[0].zero_point;
+    int64_t below = op->formats[0].zero_point - dnn_type_min(op->inputs[0]->type);
+    int64_t bias = dnn_conv_of(op)->integer_bias[channel];
+    int64_t highest = llabs(bias + positive * above + negative * below);
+    int64_t lowest = llabs(bias - positive * below - negative * above);
+    return highest > lowest ? highest : lowest;
+}
+
 /* Packs the vector of channels that starts at `first`, whose weights start at `lanes_out`. */
 static bool pack_vector(const dnn_op *op, const conv_form *form, int first, lane_sums *sums,
                         vint *lanes_out, uint8_t *staging, dnn_error *error)
@@ -112,13 +142,16 @@ static bool pack_vector(const dnn_op *op, const conv_form *form, int first, lane
         size_t step_bytes = form->vectors * sizeof(vint);
         for (int plane = 0; plane < form->planes; plane++) {
             narrow(form, current.weights, depth, plane, steps);
-            for (size_t step = 0, count = form->steps; step < count; step++, to += step_bytes)
+            size_t count = form->shared_steps == 1 ? form->steps : 0;
+            if (count == 0)
+                share_steps(form, steps, to, step_bytes);
+            for (size_t step = 0; step < count; step++, to += step_bytes)
                 memcpy(to, steps + 4 * step, 4);
         }
         sums->bias[lane] = dnn_conv_of(op)->integer_bias[channel] +
                            current.total * (form->centre - op->formats[0].zero_point);
         sums->largest[lane] =
-            form->is_long ? INT64_MAX : largest_sum(op, channel, current.magnitude);
+            form->planes == 2 ? INT64_MAX : largest_filtered(op, channel, &current);
     }
     return true;
 }
@@ -130,14 +163,21 @@ bool pack_conv(const dnn_op *op, int block, void *packed, void *staging, dnn_err
     lane_scalers *lanes = packed;
     if (channels.count < form.blocking.channels)
         memset(packed, 0, form.blocking.bytes);
+    lane_sums sums[MAX_VECTORS];
+    bool is_long = false;
     for (int v = 0; v * LANES < channels.count; v++) {
-        int first = channels.first + v * LANES;
-        lane_sums sums = {.count = dnn_min(LANES, channels.count - v * LANES)};
-        if (!pack_vector(op, &form, first, &sums, (vint *)(lanes + form.vectors) + v, staging,
-                         error))
+        sums[v] = (lane_sums){.count = dnn_min(LANES, channels.count - v * LANES)};
+        if (!pack_vector(op, &form, channels.first + v * LANES, &sums[v],
+                         (vint *)(lanes + form.vectors) + v, staging, error))
             return false;
-        dnn_requant requant = requant_from(&op->epilogue.requant, first);
-        prepare_lanes(&lanes[v], &requant, &sums);
+        for (int lane = 0; lane < sums[v].count; lane++)
+            is_long |= sums[v].largest[lane] > INT32_MAX;
+    }
+    for (int v = 0; v * LANES < channels.count; v++) {
+        dnn_requant requant = requant_from(&op->epilogue.requant, channels.first + v * LANES);
+        sums[v].largest[0] = is_long ? INT64_MAX : sums[v].largest[0];
+        prepare_lanes(&lanes[v], &requant, &sums[v]);
+        lanes[v].is_long = is_long;
     }
     return true;
 }

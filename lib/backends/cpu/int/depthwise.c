@@ -31,7 +31,8 @@ static bool is_long(const dnn_op *op)
 /* Whether levels less their zero point fit int16, and sums 32 bits. */
 static bool is_narrow(const dnn_op *op)
 {
-    return is_byte(op->inputs[0]->type) && !is_long(op);
+    dnn_type type = op->inputs[0]->type;
+    return (is_byte(type) || (type == DNN_INT16 && op->formats[0].zero_point == 0)) && !is_long(op);
 }
 
 static dnn_blocking blocking(const dnn_op *op)
@@ -103,6 +104,13 @@ DNN_INLINE vint spread(vint levels, vint sources)
 #endif
 }
 
+DNN_INLINE vuint add_product(vuint sums, vint levels, vint weights, const bool narrow)
+{
+    if (narrow)
+        return add_pair_products(sums, levels, weights);
+    return sums + (vuint)(levels * weights);
+}
+
 /* Each product fits 32 bits: 65535 * 32768 is the largest. */
 DNN_INLINE void convolve_tile(span *self, int x, dnn_rows taps_x, const int pixels, dnn_type type,
                               const bool narrow, const bool in_long)
@@ -124,12 +132,10 @@ DNN_INLINE void convolve_tile(span *self, int x, dnn_rows taps_x, const int pixe
                                           self->header->input_count) -
                               op->formats[0].zero_point;
                 levels = is_multiplied ? spread(levels, self->header->sources) : levels;
-                if (narrow)
-                    sums[p] = add_pair_products(sums[p], levels, weights[tap_x]);
-                else if (in_long)
+                if (in_long)
                     long_sums[p] += __builtin_convertvector(levels * weights[tap_x], vlong);
                 else
-                    sums[p] += (vuint)(levels * weights[tap_x]);
+                    sums[p] = add_product(sums[p], levels, weights[tap_x], narrow);
             }
         }
     }
@@ -178,7 +184,7 @@ DNN_INLINE void load_column(const slider *from, int column, vint levels[3], cons
     }
 }
 
-DNN_INLINE void slide_3x3(span *self, const dnn_type type, const int stride)
+DNN_INLINE void slide_3x3(span *self, const dnn_type type, const int stride, const bool narrow)
 {
     const dnn_op *op = self->op;
     slider from = {.pixel_bytes = self->input->pixel_bytes,
@@ -204,9 +210,9 @@ DNN_INLINE void slide_3x3(span *self, const dnn_type type, const int stride)
         vuint sum = {0};
         DNN_UNROLL
         for (int row = 0; row < 3; row++) {
-            vuint part = add_pair_products((vuint){0}, left[row], weights[0][row]);
-            part = add_pair_products(part, middle[row], weights[1][row]);
-            sum += add_pair_products(part, right[row], weights[2][row]);
+            vuint part = add_product((vuint){0}, left[row], weights[0][row], narrow);
+            part = add_product(part, middle[row], weights[1][row], narrow);
+            sum += add_product(part, right[row], weights[2][row], narrow);
             left[row] = stride == 1 ? middle[row] : right[row];
             middle[row] = right[row];
         }
@@ -214,7 +220,7 @@ DNN_INLINE void slide_3x3(span *self, const dnn_type type, const int stride)
     }
 }
 
-DNN_INLINE void convolve_bytes(span *self, const dnn_type type)
+DNN_INLINE void convolve_as(span *self, const dnn_type type, const bool narrow)
 {
     const dnn_op *op = self->op;
     const dnn_window *window = &dnn_conv_of(op)->window;
@@ -222,11 +228,11 @@ DNN_INLINE void convolve_bytes(span *self, const dnn_type type)
                   op->outputs[0]->channels == op->inputs[0]->channels &&
                   self->taps_y.begin < self->taps_y.end;
     if (slides && window->x.stride == 1)
-        slide_3x3(self, type, 1);
+        slide_3x3(self, type, 1, narrow);
     else if (slides && window->x.stride == 2)
-        slide_3x3(self, type, 2);
+        slide_3x3(self, type, 2, narrow);
     else
-        convolve_span(self, type, true, false);
+        convolve_span(self, type, narrow, false);
 }
 
 static void convolve(span *self)
@@ -234,12 +240,16 @@ static void convolve(span *self)
     dnn_type type = self->op->inputs[0]->type;
     if (is_long(self->op))
         convolve_span(self, type, false, true);
-    else if (!is_narrow(self->op))
-        convolve_span(self, type, false, false);
     else if (type == DNN_INT8)
-        convolve_bytes(self, DNN_INT8);
+        convolve_as(self, DNN_INT8, true);
+    else if (type == DNN_UINT8)
+        convolve_as(self, DNN_UINT8, true);
+    else if (is_narrow(self->op))
+        convolve_as(self, DNN_INT16, true);
+    else if (type == DNN_INT16)
+        convolve_as(self, DNN_INT16, false);
     else
-        convolve_bytes(self, DNN_UINT8);
+        convolve_as(self, DNN_UINT16, false);
 }
 
 static void run(const dnn_op *op, const dnn_call *call)

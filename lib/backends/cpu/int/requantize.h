@@ -19,6 +19,7 @@ typedef struct lane_scalers {
     vuint short_bias; /* its low 32 bits */
     vint multipliers[2], shifts[2];
     scaling_method method;
+    bool is_long;  /* the kernel keeps these sums in 64 bits */
     bool is_leaky; /* the two factors differ */
 } lane_scalers;
 

@@ -17,6 +17,7 @@
 /* For functions whose constant arguments must specialise them. */
 #define DNN_INLINE static inline __attribute__((always_inline))
 #define DNN_UNROLL _Pragma("GCC unroll 12")
+#define DNN_UNROLL_FULLY _Pragma("GCC unroll 32")
 
 /* ACCUMULATORS is how many vectors a kernel may keep in registers. */
 #if defined(DNN_ISA_IS_avx512)

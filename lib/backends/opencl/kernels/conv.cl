@@ -37,6 +37,34 @@ static int taps_per_run(global const dnn_cl_layer *op, const tile *self)
     return is_inside ? parameters(op)->x.size : 1;
 }
 
+#ifdef SUMS_IN_PARTS
+
+/* The sums need 64 bits, but this many products of a 16-bit input and an 8-bit weight fit 32. */
+#define PART_LENGTH 256
+
+static void accumulate(global const dnn_cl_layer *op, tile *self,
+                       global const ELEMENT *runs[TILE_PIXELS], int length,
+                       global const WEIGHT *weights, int panel_channels)
+{
+    for (int first = 0; first < length; first += PART_LENGTH) {
+        ints parts[TILE_PIXELS][TILE_VECTORS] = {0};
+        size_t end = min(first + PART_LENGTH, length);
+        for (size_t i = first; i < end; i++, weights += panel_channels) {
+            UNROLLED_FOR(vector, TILE_VECTORS) {
+                ints factors = CONVERT(int)(((global const VECTOR(WEIGHT) *)weights)[vector]);
+                UNROLLED_FOR(pixel, TILE_PIXELS)
+                    parts[pixel][vector] += factors * CENTRED(op, (int)runs[pixel][i]);
+            }
+        }
+        UNROLLED_FOR(pixel, TILE_PIXELS) {
+            UNROLLED_FOR(vector, TILE_VECTORS)
+                self->totals[pixel][vector] += CONVERT(long)(parts[pixel][vector]);
+        }
+    }
+}
+
+#else
+
 static void accumulate(global const dnn_cl_layer *op, tile *self,
                        global const ELEMENT *runs[TILE_PIXELS], int length,
                        global const WEIGHT *weights, int panel_channels)
@@ -52,6 +80,8 @@ static void accumulate(global const dnn_cl_layer *op, tile *self,
         }
     }
 }
+
+#endif
 
 static void convolve(const step_data *data, tile *self, int first_input,
                      global const WEIGHT *weights)

@@ -51,7 +51,11 @@ included, the calling thread is in the C locale. While files take their places,
 that thread blocks SIGHUP, SIGINT, SIGQUIT and SIGTERM. The library's own threads
 always block them.
 
-For data in memory, *dnn_runner_run*() takes one pointer per input and output,
+A program needs no files. *dnn_model_open_memory*() opens a model from its bytes,
+and *dnn_inputs_open_memory*() turns arrays into inputs for calibrating or
+profiling. Both borrow the memory until their handle is closed.
+
+To run on data in memory, *dnn_runner_run*() takes one pointer per input and output,
 in the shapes of *dnn_model_input*() and *dnn_model_output*(). It allocates
 nothing. A model's state is not among these: it carries from call to call, until
 *dnn_runner_reset*().

@@ -15,6 +15,7 @@ kernel_trials = files(
 unit_tests = {
   'handles': [],
   'kernels': kernel_trials,
+  'memory': [],
   'plan': [],
   'runner': [],
   'threads': [],

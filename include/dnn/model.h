@@ -3,6 +3,7 @@
 #define DNN_MODEL_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "dnn/inputs.h"
 #include "dnn/output.h"
@@ -59,6 +60,11 @@ typedef struct dnn_model_options {
 /* "-" is standard input; the format is recognised by content; `options` may be NULL. Weights
  * stay in their files, and reading them fails once a file has been written to. */
 dnn_model *dnn_model_open(const char *path, const dnn_model_options *options, dnn_error *error);
+
+/* The same for the bytes of a model's file, which must stay as they are until the model is closed.
+ * A second file of weights must be named in the options; ONNX's external data cannot be. */
+dnn_model *dnn_model_open_memory(const void *bytes, size_t size, const dnn_model_options *options,
+                                 dnn_error *error);
 
 /* Accepts NULL. */
 void dnn_model_close(dnn_model *model);

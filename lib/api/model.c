@@ -34,20 +34,32 @@ static bool can_run(dnn_graph *graph, dnn_error *error)
     return ok;
 }
 
-dnn_model *dnn_model_open(const char *path, const dnn_model_options *options, dnn_error *error)
+static dnn_model *open_model(dnn_model_origin origin, const dnn_model_options *options,
+                             dnn_error *error)
 {
     DNN_USE_C_LOCALE;
     dnn_model_options settings = options ? *options : (dnn_model_options){0};
     double start = dnn_clock_ms();
     dnn_model *model = dnn_alloc(1, sizeof *model, error);
     if (!model || !dnn_onnx_check_opset(settings.opset, error) ||
-        !dnn_import_model(&model->graph, path, &settings, can_run, error)) {
+        !dnn_import_model(&model->graph, origin, &settings, can_run, error)) {
         dnn_model_close(model);
         return NULL;
     }
     model->opset = settings.opset;
     model->load_ms = dnn_clock_ms() - start;
     return model;
+}
+
+dnn_model *dnn_model_open(const char *path, const dnn_model_options *options, dnn_error *error)
+{
+    return open_model((dnn_model_origin){.path = path}, options, error);
+}
+
+dnn_model *dnn_model_open_memory(const void *bytes, size_t size, const dnn_model_options *options,
+                                 dnn_error *error)
+{
+    return open_model((dnn_model_origin){.bytes = bytes, .size = bytes ? size : 0}, options, error);
 }
 
 void dnn_model_close(dnn_model *model)

@@ -60,6 +60,16 @@ dnn_source *dnn_source_open(const char *path, dnn_error *error)
     return source;
 }
 
+dnn_source *dnn_source_in_memory(const char *name, const void *bytes, size_t size, dnn_error *error)
+{
+    dnn_source *source = new_source(name, error);
+    if (source) {
+        source->memory = bytes;
+        source->size = size;
+    }
+    return source;
+}
+
 dnn_source *dnn_source_duplicate(const dnn_source *source, dnn_error *error)
 {
     dnn_source *copy = new_source(source->name, error);
@@ -91,6 +101,12 @@ void dnn_source_close(dnn_source *source)
 static bool read_descriptor(const dnn_source *source, uint64_t offset, uint8_t *bytes,
                             size_t *count, dnn_error *error)
 {
+    if (source->memory) {
+        *count = offset < source->size ? dnn_min_size(*count, source->size - offset) : 0;
+        if (*count > 0)
+            memcpy(bytes, source->memory + offset, *count);
+        return true;
+    }
     size_t done = 0;
     while (done < *count) {
         off_t place = (off_t)(offset + done) + source->bias;

@@ -13,9 +13,10 @@ typedef struct dnn_source {
     char *name; /* for messages */
     int descriptor;
     bool owns_descriptor;
-    bool is_pipe;  /* can be read forwards only */
-    uint64_t size; /* UINT64_MAX while it is a pipe */
-    int64_t bias;  /* added to an offset to get the descriptor's offset */
+    const uint8_t *memory; /* read in place of the descriptor, if set */
+    bool is_pipe;          /* can be read forwards only */
+    uint64_t size;         /* UINT64_MAX while it is a pipe */
+    int64_t bias;          /* added to an offset to get the descriptor's offset */
     /* A regular file as it was when it was opened. */
     bool is_watched;
     int64_t file_size;
@@ -29,7 +30,11 @@ typedef struct dnn_source {
 /* "-" is standard input. */
 dnn_source *dnn_source_open(const char *path, dnn_error *error);
 
-/* A second handle on a source that is no pipe. */
+/* Borrows the bytes. */
+dnn_source *dnn_source_in_memory(const char *name, const void *bytes, size_t size,
+                                 dnn_error *error);
+
+/* A second handle on a source that is a file. */
 dnn_source *dnn_source_duplicate(const dnn_source *source, dnn_error *error);
 
 /* Accepts NULL. */

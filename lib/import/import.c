@@ -73,14 +73,23 @@ static bool store_labels(dnn_graph *graph, const char *path, dnn_error *error)
     return ok;
 }
 
-bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,
+static dnn_source *open_origin(dnn_graph *graph, dnn_model_origin origin, dnn_error *error)
+{
+    if (origin.path)
+        return dnn_import_open(graph, origin.path, error);
+    return dnn_graph_own(
+        graph, dnn_source_in_memory("the model in memory", origin.bytes, origin.size, error),
+        error);
+}
+
+bool dnn_import_model(dnn_graph *graph, dnn_model_origin origin, const dnn_model_options *options,
                       dnn_run_test *can_run, dnn_error *error)
 {
     dnn_import import = {
         .builder = {.graph = graph, .error = error},
         .options = options,
-        .path = path,
-        .source = dnn_import_open(graph, path, error),
+        .path = origin.path ? origin.path : "-", /* like a pipe, memory has no folder */
+        .source = open_origin(graph, origin, error),
     };
     if (!import.source)
         return false;

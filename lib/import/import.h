@@ -46,8 +46,15 @@ extern const dnn_model_format dnn_onnx_format, dnn_darknet_format, dnn_caffe_for
 /* Counts through the formats from 0; NULL after the last. */
 const dnn_model_format *dnn_model_format_at(int index);
 
+/* A file, or else bytes in memory, which the graph borrows. */
+typedef struct dnn_model_origin {
+    const char *path;
+    const void *bytes;
+    size_t size;
+} dnn_model_origin;
+
 /* Reads a model of any format, applies and stores the options, and infers it. */
-bool dnn_import_model(dnn_graph *graph, const char *path, const dnn_model_options *options,
+bool dnn_import_model(dnn_graph *graph, dnn_model_origin origin, const dnn_model_options *options,
                       dnn_run_test *can_run, dnn_error *error);
 
 /* For readers that need shapes as they go: a float input, with the options' shape if any. */

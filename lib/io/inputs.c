@@ -14,6 +14,8 @@ struct dnn_inputs {
     dnn_array_format other_format;
     const char **paths;
     size_t file_count, next_file;
+    const dnn_memory_array *arrays; /* in memory, in place of files */
+    size_t array_count, next_array;
     dnn_source *source; /* the file that may hold more arrays */
     uint64_t offset;    /* where the next would start */
     dnn_item *waiting[MAX_LOOKAHEAD];
@@ -121,6 +123,31 @@ dnn_inputs *dnn_inputs_create(const char *const *paths, int count, dnn_array_for
     return inputs;
 }
 
+static bool check_array(const dnn_memory_array *array, dnn_error *error)
+{
+    dnn_shape shape;
+    if (!array->elements || !dnn_type_size(array->type))
+        return dnn_fail(error, "has no elements, or no known type");
+    return dnn_shape_from(&shape, array->shape.dims, (size_t)array->shape.rank, error) &&
+           (!dnn_shape_is_open(&shape) || dnn_fail(error, "a dimension is negative"));
+}
+
+dnn_inputs *dnn_inputs_open_memory(const dnn_memory_array *arrays, int count, dnn_error *error)
+{
+    dnn_inputs *inputs = dnn_alloc(1, sizeof *inputs, error);
+    bool ok = inputs && (count > 0 || dnn_fail(error, "no arrays are given"));
+    for (int i = 0; ok && i < count; i++)
+        ok = check_array(&arrays[i], error) || dnn_fail_at(error, "array %d", i);
+    if (ok) {
+        inputs->arrays = dnn_heap_copy(&inputs->heap, arrays, count, sizeof *arrays, error);
+        inputs->array_count = (size_t)count;
+    }
+    if (ok && inputs->arrays)
+        return inputs;
+    dnn_inputs_close(inputs);
+    return NULL;
+}
+
 void dnn_inputs_close(dnn_inputs *inputs)
 {
     if (!inputs)
@@ -226,11 +253,32 @@ static bool find_item(dnn_inputs *inputs, uint8_t *head, size_t *count, dnn_erro
     }
 }
 
+static bool take_array(dnn_inputs *inputs, dnn_error *error)
+{
+    dnn_item *item = dnn_alloc(1, sizeof *item, error);
+    if (!item)
+        return false;
+    const dnn_memory_array *array = &inputs->arrays[inputs->next_array];
+    item->name = dnn_heap_printf(&item->heap, error, "array %zu", inputs->next_array++);
+    item->starts_file = true;
+    item->shape = array->shape;
+    item->data = dnn_data_in_memory(&item->heap, array->type, (size_t)dnn_shape_count(&item->shape),
+                                    array->elements, error);
+    if (!item->name || !item->data) {
+        dnn_item_free(item);
+        return false;
+    }
+    inputs->waiting[inputs->waiting_count++] = item;
+    return true;
+}
+
 /* Adds an item to those waiting, unless there are no more. */
 static bool read_ahead(dnn_inputs *inputs, dnn_error *error)
 {
     if (inputs->waiting_count == MAX_LOOKAHEAD)
         return dnn_fail(error, "more than %d inputs are not supported", MAX_LOOKAHEAD);
+    if (inputs->next_array < inputs->array_count)
+        return take_array(inputs, error);
     if (inputs->waiting_count > 0 &&
         !dnn_item_spool(inputs->waiting[inputs->waiting_count - 1], error))
         return false;
@@ -283,7 +331,8 @@ size_t dnn_inputs_known_count(const dnn_inputs *inputs)
 {
     const dnn_source *source = inputs->source;
     bool holds_more = source && !source->is_pipe && inputs->offset < source->size;
-    return (size_t)inputs->waiting_count + holds_more + inputs->file_count - inputs->next_file;
+    return (size_t)inputs->waiting_count + holds_more + inputs->file_count - inputs->next_file +
+           inputs->array_count - inputs->next_array;
 }
 
 bool dnn_inputs_reach_plain_file(const dnn_inputs *inputs)

@@ -24,7 +24,8 @@ static bool locate(dnn_import *import, const char *location, char path[PATH_MAX]
     dnn_error *error = import->builder.error;
     if (strcmp(import->path, "-") == 0 || strncmp(import->path, "/dev/std", 8) == 0 ||
         strncmp(import->path, "/dev/fd/", 8) == 0)
-        return dnn_fail(error, "a piped model has no folder to find it in: name the model's file");
+        return dnn_fail(error, "a piped model has no folder to find it in, nor has one in memory: "
+                               "name the model's file");
     if (location[0] == '/' || climbs(location))
         return dnn_fail(error, "is not a path inside the model's folder");
     const char *slash = strrchr(import->path, '/');

@@ -20,6 +20,7 @@ sources += files(
   'refit/stage.c',
   'rewrite.c',
   'samples.c',
+  'screen.c',
   'search.c',
   'table_names.c',
   'table_numbers.c',

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "run/feed.h"
+#include "quant/screen.h"
 
 enum { MOST_SAMPLES = 512, FEWEST_SAMPLES = 2, CHECKING_PERIOD = 5 };
 
@@ -83,12 +83,17 @@ static bool take_all(dnn_samples *self, dnn_inputs *inputs, dnn_engine *engine, 
     self->arrays = dnn_heap_alloc(&self->heap, (size_t)capacity * self->graph->input_count,
                                   sizeof(void *), error);
     dnn_feed feed = {0};
-    bool ok = capacity > 0 && self->arrays && dnn_feed_start(&feed, self->graph, inputs, error);
+    dnn_screen screen = {0};
+    bool ok = capacity > 0 && self->arrays && dnn_feed_start(&feed, self->graph, inputs, error) &&
+              dnn_screen_start(&screen, self->graph, error);
     while (ok && (ok = dnn_feed_next_batch(&feed, error)) && feed.sample_count > 0) {
         for (int64_t sample = 0; ok && sample < feed.sample_count; sample++)
             ok = dnn_feed_bind(&feed, sample, engine->inputs, error) &&
+                 dnn_screen_sample(&screen, &feed, sample, engine->inputs, error) &&
                  take_sample(self, capacity, engine, error);
     }
+    ok = ok && dnn_screen_report(&screen, error);
+    dnn_screen_release(&screen);
     dnn_feed_release(&feed);
     return ok;
 }

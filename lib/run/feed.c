@@ -150,6 +150,11 @@ bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error)
     return true;
 }
 
+const char *dnn_feed_file(const dnn_feed *feed, int input)
+{
+    return feed->slots[input].item->name;
+}
+
 static bool bind_photo(dnn_feed *feed, slot *self, const dnn_value *input, int64_t sample,
                        dnn_error *error)
 {

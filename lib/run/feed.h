@@ -30,6 +30,9 @@ void dnn_feed_release(dnn_feed *feed);
 
 bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error);
 
+/* The name of the file that an input's part of this batch is from. */
+const char *dnn_feed_file(const dnn_feed *feed, int input);
+
 /* Fills a binding per input but those of the state. Samples must be taken in order, and each read
  * once. */
 bool dnn_feed_bind_given(dnn_feed *feed, int64_t sample, dnn_input_binding *bindings,

@@ -8,7 +8,7 @@ cli_sources = files(
 )
 cli = static_library('cli', cli_sources, include_directories: public_headers)
 
-tools = ['decode', 'diff', 'emit', 'fold', 'plan', 'profile', 'quantize', 'run']
+tools = ['decode', 'diff', 'emit', 'fold', 'info', 'plan', 'profile', 'quantize', 'run']
 foreach tool : tools
   executable('dnn-' + tool, 'dnn-@0@.c'.format(tool), link_with: cli, dependencies: dnn, install: true)
   install_data(

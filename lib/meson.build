@@ -22,7 +22,7 @@ sources = []
 parts = []
 foreach folder : ['base', 'tensor', 'io', 'graph', 'import', 'fold', 'program', 'ops', 'lower', 'plan',
                   'backends', 'export', 'run', 'quant', 'profile',
-                  'decode', 'report', 'api']
+                  'decode', 'report', 'info', 'api']
   subdir(folder)
 endforeach
 

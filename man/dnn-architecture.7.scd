@@ -92,6 +92,7 @@ lib/export    firmware, PipeCNN and memory files
 lib/quant     ranges, the choice of formats, rewriting the Graph; refit/ tunes it
 lib/profile   dnn-profile's runs, table and plot
 lib/decode    classes, boxes and masks
+lib/info      dnn-info's description, from a reader's outline of the file
 lib/api       thin wrappers that implement include/dnn/
 cmd           the tools, which use include/dnn/ alone
 ```
@@ -153,7 +154,7 @@ that backends call before each step, since a kernel cannot fail.
 
 *A format*
 	Add a folder in lib/import/ and a row in import.c, with its probe and the list
-	of its operators. Give it a fuzz target and seeds.
+	of its operators. It counts the file's operators into the outline. Give it a fuzz target and seeds.
 
 # TESTS
 

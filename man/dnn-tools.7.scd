@@ -236,7 +236,8 @@ I/O error, with one line that names the file, the place and the cause.
 
 # SEE ALSO
 
-*dnn-fold*(1), *dnn-profile*(1), *dnn-quantize*(1), *dnn-plan*(1), *dnn-run*(1),
+*dnn-info*(1), *dnn-fold*(1), *dnn-profile*(1), *dnn-quantize*(1), *dnn-plan*(1),
+*dnn-run*(1),
 *dnn-decode*(1), *dnn-diff*(1), *dnn-emit*(1), *dnn-formats*(5),
 *dnn-onnx*(7), *dnn-operators*(7), *dnn-fixed-point*(7), *dnn-pipecnn*(7),
 *dnn-rtl*(7), *dnn-opencl*(7), *dnn-benchmarks*(7), *dnn-architecture*(7), *libdnn*(3)

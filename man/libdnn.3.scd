@@ -16,6 +16,7 @@ The tools are thin programs over this static library, so it does all that they
 do. The headers state each function's contract. From C++, include dnn/dnn.h.
 
 ```
+dnn/info.h      describe a model, even one that cannot run
 dnn/model.h     open, fold and write models
 dnn/plan.h      plan their memory
 dnn/run.h       run them, on files or on arrays in memory
@@ -25,6 +26,7 @@ dnn/decode.h    outputs to classes, boxes and masks
 dnn/diff.h      compare tensors
 dnn/inputs.h    arrays, images, folders and pipes to read from
 dnn/output.h    files that are replaced only on success
+dnn/spelling.h  guesses at mistyped names
 ```
 
 The library never prints or exits. A function that returns false or NULL has put

@@ -24,7 +24,8 @@ USES = {
     "report": ["graph", "ops", "plan"],
     "profile": ["quant", "report"],
     "decode": ["report"],
-    "api": ["import", "export", "profile", "decode"],
+    "info": ["import", "fold", "lower"],
+    "api": ["info", "export", "profile", "decode"],
 }
 
 # Elsewhere a pass asks an operator for its role and traits, which a new operator then states.

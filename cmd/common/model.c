@@ -166,8 +166,7 @@ dnn_inputs *cli_open_inputs(char **operands, int count)
     return dnn_inputs_open(paths, path_count, cli_error());
 }
 
-/* A file that failed to open as a model may be data, given where the model belongs. */
-static void explain_misplaced_data(const char *path, dnn_error *error)
+void cli_explain_misplaced_data(const char *path, dnn_error *error)
 {
     struct stat status;
     if (stat(path, &status) != 0)
@@ -194,9 +193,8 @@ static void note_small_std(void)
     is_noted = true;
 }
 
-dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool needs_weights)
+dnn_model_options cli_given_model(const char *path, bool needs_weights)
 {
-    const char *path = count > 0 ? operands[0] : "-";
     cli_will_read(path);
     cli_will_read(model.weights);
     cli_will_read(model.labels);
@@ -215,18 +213,25 @@ dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool n
     options.from_count = from.count;
     options.to = to.items;
     options.to_count = to.count;
-    options.inputs = inputs;
     options.mean = mean.given ? mean.values : NULL;
     options.std = std.given ? std.values : NULL;
     options.letterbox_fill = letterbox_fill.given ? &letterbox_fill.value : NULL;
     options.crop_fraction = crop_fraction.given ? &crop_fraction.value : NULL;
     options.background = background.given ? &background.value : NULL;
     options.resize = (dnn_resize)(DNN_RESIZE_STRETCH + resize);
+    return options;
+}
+
+dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool needs_weights)
+{
+    const char *path = count > 0 ? operands[0] : "-";
+    dnn_model_options options = cli_given_model(path, needs_weights);
+    options.inputs = inputs;
     dnn_model *opened = dnn_model_open(path, &options, cli_error());
     if (opened)
         note_small_std();
     else
-        explain_misplaced_data(path, cli_error());
+        cli_explain_misplaced_data(path, cli_error());
     return opened;
 }
 

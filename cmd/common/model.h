@@ -18,8 +18,14 @@ void cli_expect_only_model(char **operands, int count);
 /* The operands after MODEL; standard input if there are none. */
 dnn_inputs *cli_open_inputs(char **operands, int count);
 
-/* The first operand, or standard input. Open dimensions come from `inputs`, which may be NULL.
- * Unless `needs_weights`, a Caffe or Darknet model's second file is not opened. */
+/* Unless `needs_weights`, a Caffe or Darknet model's second file will not be opened. Exits on bad
+ * usage. */
+dnn_model_options cli_given_model(const char *path, bool needs_weights);
+
+/* A file that failed to open as a model may be data, given where the model belongs. */
+void cli_explain_misplaced_data(const char *path, dnn_error *error);
+
+/* The first operand, or standard input. Open dimensions come from `inputs`, which may be NULL. */
 dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool needs_weights);
 
 /* NULL if no plan option was given. */

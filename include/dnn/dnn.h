@@ -9,6 +9,7 @@ extern "C" {
 #include "dnn/decode.h"
 #include "dnn/diff.h"
 #include "dnn/emit.h"
+#include "dnn/info.h"
 #include "dnn/profile.h"
 #include "dnn/quantize.h"
 #include "dnn/run.h"

@@ -8,6 +8,7 @@
 #include "fold/fold.h"
 #include "import/import.h"
 #include "import/onnx/onnx.h"
+#include "info/info.h"
 #include "lower/lower.h"
 
 const char *dnn_version(void)
@@ -41,11 +42,15 @@ static dnn_model *open_model(dnn_model_origin origin, const dnn_model_options *o
     dnn_model_options settings = options ? *options : (dnn_model_options){0};
     double start = dnn_clock_ms();
     dnn_model *model = dnn_alloc(1, sizeof *model, error);
-    if (!model || !dnn_onnx_check_opset(settings.opset, error) ||
-        !dnn_import_model(&model->graph, origin, &settings, can_run, error)) {
+    const dnn_model_format *format =
+        model && dnn_onnx_check_opset(settings.opset, error)
+            ? dnn_import_model(&model->graph, origin, &settings, can_run, NULL, error)
+            : NULL;
+    if (!format) {
         dnn_model_close(model);
         return NULL;
     }
+    model->is_channels_last = format->is_channels_last;
     model->opset = settings.opset;
     model->load_ms = dnn_clock_ms() - start;
     return model;
@@ -60,6 +65,18 @@ dnn_model *dnn_model_open_memory(const void *bytes, size_t size, const dnn_model
                                  dnn_error *error)
 {
     return open_model((dnn_model_origin){.bytes = bytes, .size = bytes ? size : 0}, options, error);
+}
+
+bool dnn_model_report(const char *path, const dnn_model_options *options, bool as_json,
+                      dnn_output *output, dnn_error *refusal, dnn_error *error)
+{
+    DNN_USE_C_LOCALE;
+    json_t *info = dnn_describe_model(path, options ? options : &(dnn_model_options){0}, can_run,
+                                      refusal, error);
+    bool ok = info && (as_json ? dnn_json_write(json_incref(info), output, error)
+                               : dnn_write_description(info, output, error));
+    json_decref(info);
+    return ok;
 }
 
 void dnn_model_close(dnn_model *model)

@@ -6,6 +6,7 @@
 
 struct dnn_model {
     dnn_graph graph;
+    bool is_channels_last; /* its format has images as NHWC */
     double load_ms;
     int opset; /* to write; 0 for the default */
 };

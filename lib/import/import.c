@@ -10,6 +10,7 @@
 #include "graph/metadata.h"
 #include "import/class_names.h"
 #include "import/image_options.h"
+#include "import/outline.h"
 #include "import/settle.h"
 #include "io/labels.h"
 
@@ -55,8 +56,9 @@ static bool read_graph(dnn_import *import, dnn_error *error)
             if (!import->text)
                 return false;
         }
-        if (FORMATS[i]->probe(import))
-            return FORMATS[i]->read(import);
+        import->format = FORMATS[i];
+        if (import->format->probe(import))
+            return import->format->read(import);
     }
     return dnn_fail_as(
         error, DNN_ERROR_UNKNOWN_FORMAT,
@@ -82,24 +84,28 @@ static dnn_source *open_origin(dnn_graph *graph, dnn_model_origin origin, dnn_er
         error);
 }
 
-bool dnn_import_model(dnn_graph *graph, dnn_model_origin origin, const dnn_model_options *options,
-                      dnn_run_test *can_run, dnn_error *error)
+const dnn_model_format *dnn_import_model(dnn_graph *graph, dnn_model_origin origin,
+                                         const dnn_model_options *options, dnn_run_test *can_run,
+                                         dnn_outline *outline, dnn_error *error)
 {
     dnn_import import = {
         .builder = {.graph = graph, .error = error},
         .options = options,
         .path = origin.path ? origin.path : "-", /* like a pipe, memory has no folder */
         .source = open_origin(graph, origin, error),
+        .outline = outline,
     };
     if (!import.source)
-        return false;
+        return NULL;
     bool ok = read_graph(&import, error);
     dnn_heap_release(&import.work);
-    if (!ok || !dnn_settle(&import, can_run))
-        return dnn_fail_at(error, "%s", import.source->name);
-    return dnn_store_image_options(graph, options, error) &&
-           (!import.labels || dnn_adopt_class_names(graph, import.labels, error)) &&
-           (!options->labels || store_labels(graph, options->labels, error));
+    if (outline)
+        outline->format = import.format;
+    ok = ((ok && dnn_settle(&import, can_run)) || dnn_fail_at(error, "%s", import.source->name)) &&
+         dnn_store_image_options(graph, options, error) &&
+         (!import.labels || dnn_adopt_class_names(graph, import.labels, error)) &&
+         (!options->labels || store_labels(graph, options->labels, error));
+    return ok ? import.format : NULL;
 }
 
 dnn_value *dnn_import_input(dnn_import *import, const char *name, dnn_shape declared)

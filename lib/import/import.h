@@ -6,17 +6,21 @@
 #include "graph/builder.h"
 #include "import/unsupported.h"
 
+typedef struct dnn_outline dnn_outline;
+
 typedef struct dnn_import {
     dnn_builder builder;
     const dnn_model_options *options;
     const char *path;
+    const struct dnn_model_format *format;
     dnn_source *source; /* seekable; the graph owns it */
     uint8_t head[256];
     size_t head_count;
-    char *text;         /* the whole file, if it is text; a reader may cut it up */
-    dnn_heap work;      /* released when the reader returns */
-    dnn_map layers;     /* see dnn_import_name_layer */
-    const char *labels; /* the file's own, one a line; in the graph's heap */
+    char *text;           /* the whole file, if it is text; a reader may cut it up */
+    dnn_heap work;        /* released when the reader returns */
+    dnn_map layers;       /* see dnn_import_name_layer */
+    const char *labels;   /* the file's own, one a line; in the graph's heap */
+    dnn_outline *outline; /* optional: see import/outline.h */
 } dnn_import;
 
 /* Operators in a format's own words. A failure to allocate is remembered. */
@@ -37,7 +41,8 @@ typedef struct dnn_model_format {
     bool (*read)(dnn_import *import);
     const char *name;
     void (*list)(dnn_kind_list *list); /* adds all that it reads */
-    bool reads_own_text; /* its text may be huge or hold raw bytes; these formats come first */
+    bool reads_own_text;   /* its text may be huge or hold raw bytes; these formats come first */
+    bool is_channels_last; /* its images are NHWC, though the Graph has them as NCHW */
 } dnn_model_format;
 
 extern const dnn_model_format dnn_onnx_format, dnn_darknet_format, dnn_caffe_format,
@@ -53,9 +58,11 @@ typedef struct dnn_model_origin {
     size_t size;
 } dnn_model_origin;
 
-/* Reads a model of any format, applies and stores the options, and infers it. */
-bool dnn_import_model(dnn_graph *graph, dnn_model_origin origin, const dnn_model_options *options,
-                      dnn_run_test *can_run, dnn_error *error);
+/* Reads a model of any format, applies and stores the options, and infers it. Returns the format,
+ * or NULL after a failure. `outline` is optional. */
+const dnn_model_format *dnn_import_model(dnn_graph *graph, dnn_model_origin origin,
+                                         const dnn_model_options *options, dnn_run_test *can_run,
+                                         dnn_outline *outline, dnn_error *error);
 
 /* For readers that need shapes as they go: a float input, with the options' shape if any. */
 dnn_value *dnn_import_input(dnn_import *import, const char *name, dnn_shape declared);

@@ -8,6 +8,7 @@
 #include "graph/metadata.h"
 #include "graph/node.h"
 #include "graph/state.h"
+#include "import/outline.h"
 #include "import/unsupported.h"
 #include "io/inputs.h"
 
@@ -215,17 +216,31 @@ static bool settle_shapes(const dnn_import *import, dnn_error *error)
            fill_open_shapes(graph, options->inputs, 0, error);
 }
 
+static bool reach(const dnn_import *import, dnn_import_stage stage)
+{
+    if (import->outline)
+        import->outline->stage = stage;
+    return true;
+}
+
 bool dnn_settle(const dnn_import *import, dnn_run_test *can_run)
 {
     dnn_graph *graph = import->builder.graph;
     dnn_error *error = import->builder.error;
+    reach(import, DNN_STAGE_CUTTING);
     if (!dnn_metadata_check(graph, error) || !pair_state(graph, import->options, error) ||
         !cut(import, error))
         return false;
+    reach(import, DNN_STAGE_SETTLING);
     /* Inference drops the branches that are not taken, and a cut can only be tried with shapes.
      * So both come first, though missing operators are the first thing to report. */
     dnn_cut_trial trial = {.can_run = can_run, .named_values = graph->value_count};
+    if (import->outline) {
+        trial.faults = &import->outline->unsupported;
+        trial.faults->heap = &import->outline->heap;
+    }
     bool ok = settle_shapes(import, error) && dnn_graph_infer(graph, error);
     return dnn_check_support(graph, trial, error) && ok && dnn_expand_composites(graph, error) &&
-           check_outputs(graph, error) && dnn_check_state(graph, error);
+           check_outputs(graph, error) && dnn_check_state(graph, error) &&
+           reach(import, DNN_STAGE_SETTLED);
 }

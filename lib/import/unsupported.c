@@ -48,7 +48,7 @@ typedef struct standing {
 
 typedef struct culprit {
     const char *fault; /* its kind, and what of it is not supported */
-    const char *layer;
+    const char *layer, *kind;
 } culprit;
 
 typedef struct survey {
@@ -76,7 +76,8 @@ static bool blame(survey *self, const dnn_node *node, const char *cause, dnn_err
                                 node->op ? " on computed values" : "");
     if (!fault || dnn_map_get(&self->faults, fault))
         return fault != NULL;
-    self->culprits[self->culprit_count++] = (culprit){.fault = fault, .layer = node->name};
+    self->culprits[self->culprit_count++] =
+        (culprit){.fault = fault, .layer = node->name, .kind = node->kind};
     return dnn_map_put(&self->faults, &self->heap, fault, self, error);
 }
 
@@ -316,8 +317,6 @@ static listing list_cut(const survey *self)
 
 static bool report(survey *self, dnn_error *error)
 {
-    if (!find_cut(self, error))
-        return false;
     listing faults = list_faults(self, true);
     if (faults.left_out > 0)
         faults = list_faults(self, false);
@@ -329,6 +328,21 @@ static bool report(survey *self, dnn_error *error)
         cut.length ? "the part before them works with" : "`from` can start the model after them";
     return dnn_fail_as(error, DNN_ERROR_UNSUPPORTED, "unsupported operators: %s%s; %s%s",
                        faults.text, rest, advice, cut.text);
+}
+
+static bool hand_over_kinds(const survey *self, dnn_faults *faults, dnn_error *error)
+{
+    dnn_map listed = {0};
+    faults->kinds = dnn_heap_alloc(faults->heap, self->culprit_count, sizeof(char *), error);
+    for (int i = 0; faults->kinds && i < self->culprit_count; i++) {
+        if (dnn_map_get(&listed, self->culprits[i].kind))
+            continue;
+        char *kind = dnn_heap_printf(faults->heap, error, "%s", self->culprits[i].kind);
+        if (!kind || !dnn_map_put(&listed, faults->heap, kind, kind, error))
+            return false;
+        faults->kinds[faults->count++] = kind;
+    }
+    return faults->kinds != NULL;
 }
 
 bool dnn_check_support(const dnn_graph *graph, dnn_cut_trial trial, dnn_error *error)
@@ -344,8 +358,10 @@ bool dnn_check_support(const dnn_graph *graph, dnn_cut_trial trial, dnn_error *e
     for (int i = 0; ok && i < graph->node_count; i++)
         ok = visit(&self, graph->nodes[i], error);
     /* Inference has its own message for a lone attribute. */
-    if (ok && (self.lacks_operator || self.culprit_count > 1))
-        ok = report(&self, error);
+    bool refuses = self.lacks_operator || self.culprit_count > 1;
+    ok = ok && (!(refuses || trial.faults) || find_cut(&self, error)) &&
+         (!trial.faults || hand_over_kinds(&self, trial.faults, error)) &&
+         (!refuses || report(&self, error));
     dnn_heap_release(&self.heap);
     return ok;
 }

@@ -19,9 +19,17 @@ bool dnn_value_is_unknown(const dnn_value *value);
 /* Whether an inferred graph of fixed shapes can run. It may change the graph. */
 typedef bool dnn_run_test(dnn_graph *graph, dnn_error *error);
 
+/* The kinds of the layers that cannot run, each once. */
+typedef struct dnn_faults {
+    dnn_heap *heap;
+    const char **kinds;
+    int count;
+} dnn_faults;
+
 typedef struct dnn_cut_trial {
     dnn_run_test *can_run;
-    int named_values; /* the options cannot name later ones, which come from unrolling */
+    int named_values;   /* the options cannot name later ones, which come from unrolling */
+    dnn_faults *faults; /* optional; gets even those that only a trial of the graph shows */
 } dnn_cut_trial;
 
 /* Fails if a tidy graph cannot run, and names every kind at fault and a cut that has been tried.

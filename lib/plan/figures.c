@@ -151,17 +151,8 @@ bool dnn_plan_peaks_on_one_row(const dnn_program *program, const dnn_plan *plan,
     return ok;
 }
 
-bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
-                         dnn_plan_figures *figures, dnn_error *error)
+void dnn_add_program_figures(const dnn_program *program, dnn_plan_figures *figures)
 {
-    *figures = (dnn_plan_figures){.arena_bytes = plan->arena_bytes,
-                                  .scratch_bytes = dnn_program_scratch_bytes(program),
-                                  .held_weight_bytes = held_weight_bytes(program, plan),
-                                  .steps = (uint64_t)plan->step_count,
-                                  .buffers = (uint64_t)dnn_max(plan->buffer_count, 1)};
-    uint64_t total = figures->arena_bytes + figures->scratch_bytes;
-    if (plan->options.budget && total > plan->options.budget)
-        figures->excess_bytes = total - plan->options.budget;
     for (int i = 0; i < program->op_count; i++) {
         figures->macs += dnn_op_macs(program->ops[i]);
         figures->weight_bytes += dnn_op_table_bytes(program->ops[i]);
@@ -179,5 +170,19 @@ bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
         const dnn_port *port = program->inputs[i];
         figures->state_bytes += (uint64_t)dnn_shape_count(&port->shape) * dnn_type_size(port->type);
     }
+}
+
+bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
+                         dnn_plan_figures *figures, dnn_error *error)
+{
+    *figures = (dnn_plan_figures){.arena_bytes = plan->arena_bytes,
+                                  .scratch_bytes = dnn_program_scratch_bytes(program),
+                                  .held_weight_bytes = held_weight_bytes(program, plan),
+                                  .steps = (uint64_t)plan->step_count,
+                                  .buffers = (uint64_t)dnn_max(plan->buffer_count, 1)};
+    uint64_t total = figures->arena_bytes + figures->scratch_bytes;
+    if (plan->options.budget && total > plan->options.budget)
+        figures->excess_bytes = total - plan->options.budget;
+    dnn_add_program_figures(program, figures);
     return add_peak(program, plan, figures, error);
 }

@@ -39,4 +39,7 @@ const char **dnn_root_names(const dnn_program *program, dnn_error *error);
 /* Whether the rows of the output may take the place of those of an input, where these die. */
 bool dnn_can_run_in_place(const dnn_op *op, int input);
 
+/* Adds those that need no plan: weights, multiplications, tensors and state. */
+void dnn_add_program_figures(const dnn_program *program, dnn_plan_figures *figures);
+
 #endif

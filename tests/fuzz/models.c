@@ -81,7 +81,10 @@ static bool use(const dnn_model *model, const dnn_plan_options *plan, size_t cho
 static bool carry_on(fuzz_bytes file, const dnn_model_options *options, dnn_output *sink,
                      dnn_error *error)
 {
-    dnn_model *model = dnn_model_open(fuzz_save("model", file), options, error);
+    const char *path = fuzz_save("model", file);
+    if (file.size % 4 == 0)
+        dnn_model_report(path, options, file.size % 8, sink, &(dnn_error){0}, &(dnn_error){0});
+    dnn_model *model = dnn_model_open(path, options, error);
     const dnn_plan_options *plan = PLANS[file.size % DNN_COUNT(PLANS)];
     dnn_plan_figures figures;
     bool ok =

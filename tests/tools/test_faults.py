@@ -45,6 +45,8 @@ COMMANDS = {
     "tflite-metadata": "dnn-fold described.tflite -o out/a",
     "torch": "dnn-fold net.t7 --shape 2x4x7x10 -o out/a",
     "cut": f"dnn-fold {KEPT}/shift.onnx --to relu1 -o out/a",
+    "info": f"dnn-info {KEPT}/plan-smallest.onnx --json -o out/a",
+    "info-tflite": "dnn-info described.tflite -o out/a",
     "plan": f"dnn-plan {MODEL} --smallest --plot out/b -o out/a",
     "run": f"dnn-run {KEPT}/plan-smallest.onnx {KEPT}/photo.png --threads 1 -o out/a",
     "jpeg": f"dnn-run {MODEL} photo.jpg photo.jpg --threads 2 -o out/a",

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "import/caffe/caffe.h"
+#include "import/outline.h"
 #include "import/unsupported.h"
 
 /* The first word that is no comment is a field of NetParameter. */
@@ -287,6 +288,9 @@ static bool read_model(dnn_import *import)
                         old_layers->line);
     reader self = {.net = {.import = import, .builder = builder, .name = "input"}};
     self.blob_link = &self.first_blob;
+    for (const dnn_text_field *layer = layers ? layers : old_layers; layer && import->outline;
+         layer = dnn_text_find_next(layer))
+        dnn_outline_count(import, dnn_caffe_word(&self.net, dnn_text_find(layer, "type"), ""));
     read_declared_inputs(&self, root);
     if (builder->failed || !read_layers(&self, layers ? layers : old_layers))
         return false;

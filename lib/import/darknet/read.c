@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "graph/metadata.h"
 #include "import/darknet/darknet.h"
+#include "import/outline.h"
 
 /* The first line that is no comment opens a [net] section. */
 static bool probe(const dnn_import *import)
@@ -224,6 +225,8 @@ static bool read_model(dnn_import *import)
         return false;
     if (count < 2)
         return dnn_fail(builder->error, "has no layers");
+    for (int i = 1; i < count; i++)
+        dnn_outline_count(import, sections[i].kind);
     if ((!import->options->random_weights && !open_weights(&net, sections, count)) ||
         !read_layers(&net, sections, count))
         return false;

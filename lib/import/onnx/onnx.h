@@ -28,6 +28,13 @@ bool dnn_onnx_has_int4_weights(const dnn_graph *graph);
 /* Sets a flag, by value index, for each constant of 4 bits that its readers can take as such. */
 void dnn_onnx_find_int4(const dnn_graph *graph, bool *is_packed);
 
+/* Whether a domain, which may be NULL, is ONNX's own. */
+bool dnn_onnx_is_standard(const char *domain);
+
+/* Fills in the import's outline, if it has one. */
+struct DnnOnnx__Model;
+bool dnn_onnx_outline(dnn_import *import, const struct DnnOnnx__Model *model, int64_t opset);
+
 /* Rewrites the nodes of a graph that was just read to mean the same in opset 21. */
 bool dnn_onnx_upgrade(dnn_builder *builder, int opset);
 

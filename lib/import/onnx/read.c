@@ -44,7 +44,7 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-static bool is_standard(const char *domain)
+bool dnn_onnx_is_standard(const char *domain)
 {
     return !domain || !*domain || strcmp(domain, "ai.onnx") == 0;
 }
@@ -232,7 +232,7 @@ static dnn_node *read_node(reader *self, const DnnOnnx__Node *proto)
 {
     dnn_builder *builder = &self->import->builder;
     const char *kind = or_empty(proto->op_type);
-    if (!is_standard(proto->domain))
+    if (!dnn_onnx_is_standard(proto->domain))
         kind = dnn_build_name(builder, proto->domain, kind);
     const char *name = or_empty(proto->name);
     if (!*name || !dnn_text_is_utf8(name))
@@ -403,12 +403,14 @@ static bool read_model(dnn_import *import)
         return false;
     int64_t opset = 0;
     for (size_t i = 0; i < model->n_opset_import; i++) {
-        if (is_standard(model->opset_import[i]->domain))
+        if (dnn_onnx_is_standard(model->opset_import[i]->domain))
             opset = model->opset_import[i]->version;
     }
     if (!model->graph || opset == 0)
         return dnn_fail(error, "truncated, or no ONNX model: it has no %s",
                         model->graph ? "standard opset" : "graph");
+    if (!dnn_onnx_outline(import, model, opset))
+        return false;
     if (opset < FIRST_OPSET || opset > DNN_ONNX_LAST_OPSET)
         return dnn_fail(error, "opset %lld is not supported: only %d to %d are", (long long)opset,
                         FIRST_OPSET, DNN_ONNX_LAST_OPSET);

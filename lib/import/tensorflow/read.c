@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "import/outline.h"
 #include "import/protobuf/convert.h"
 #include "import/protobuf/text.h"
 #include "import/protobuf/wire.h"
@@ -229,6 +230,8 @@ static bool read_model(dnn_import *import)
     const DnnTf__Graph *proto = parse(import);
     if (!proto || !dnn_tf_link(&self.graph, proto))
         return false;
+    for (int i = 0; i < self.graph.node_count; i++)
+        dnn_outline_count(import, self.graph.nodes[i].op);
     self.has_vague_scalars = !proto->versions || proto->versions->producer <= LAST_VAGUE_PRODUCER;
     self.graph.is_weightless = dnn_tf_lacks_weights(&self.graph);
     if (self.graph.is_weightless && !options->random_weights)
@@ -248,5 +251,5 @@ static bool read_model(dnn_import *import)
     return true;
 }
 
-const dnn_model_format dnn_tensorflow_format = {probe, read_model, "tensorflow",
-                                                .list = dnn_tf_list_operators};
+const dnn_model_format dnn_tensorflow_format = {
+    probe, read_model, "tensorflow", .list = dnn_tf_list_operators, .is_channels_last = true};

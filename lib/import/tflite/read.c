@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "graph/metadata.h"
 #include "graph/operator.h"
+#include "import/outline.h"
 #include "import/tflite/tflite.h"
 
 enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
@@ -224,6 +225,38 @@ static void read_outputs(dnn_tflite *self, dnn_flat_table graph)
     }
 }
 
+static void count_operators(dnn_tflite *self)
+{
+    for (int i = 0; i < self->subgraphs.count && !self->layer.builder->failed; i++) {
+        dnn_flat_vector operators =
+            dnn_tflite_subgraph_operators(dnn_flat_table_at(self->subgraphs, i));
+        for (int j = 0; j < operators.count && dnn_tflite_spend(self, 1); j++)
+            dnn_outline_count(self->import,
+                              dnn_tflite_kind_of(self, dnn_flat_table_at(operators, j)));
+    }
+}
+
+static void declare_ports(dnn_tflite *self, dnn_flat_table graph, dnn_flat_table signature,
+                          bool are_outputs)
+{
+    int count;
+    dnn_tflite_tensor **ports = are_outputs ? dnn_tflite_subgraph_outputs(self, graph, &count)
+                                            : dnn_tflite_subgraph_inputs(self, graph, &count);
+    for (int i = 0; ports && i < count && !self->layer.builder->failed; i++) {
+        dnn_declared_port port = {
+            .name = ports[i]->name,
+            .is_output = are_outputs,
+            .type = ports[i]->type,
+            .shape = dnn_tflite_shape(self, ports[i]),
+            .scale = ports[i]->format.scale,
+            .zero_point = ports[i]->format.zero_point,
+        };
+        port.signature_name = dnn_tflite_signature_name(self, signature, are_outputs, ports[i],
+                                                        &port.signature_place);
+        dnn_outline_declare(self->import, port);
+    }
+}
+
 static bool read_model(dnn_import *import)
 {
     dnn_builder *builder = &import->builder;
@@ -254,7 +287,12 @@ static bool read_model(dnn_import *import)
     if (!self.tensors)
         return false;
 
-    dnn_tflite_read_signature(&self, model, graph);
+    dnn_flat_table signature = dnn_tflite_read_signature(&self, model, graph);
+    if (import->outline) {
+        count_operators(&self);
+        declare_ports(&self, graph, signature, false);
+        declare_ports(&self, graph, signature, true);
+    }
     int count;
     dnn_tflite_tensor **inputs = dnn_tflite_subgraph_inputs(&self, graph, &count);
     for (int i = 0; inputs && i < count; i++)
@@ -269,5 +307,5 @@ static bool read_model(dnn_import *import)
             dnn_metadata_set_rounding(builder->graph, DNN_ROUND_TWICE, builder->error));
 }
 
-const dnn_model_format dnn_tflite_format = {probe, read_model, "tflite",
-                                            .list = dnn_tflite_list_operators};
+const dnn_model_format dnn_tflite_format = {
+    probe, read_model, "tflite", .list = dnn_tflite_list_operators, .is_channels_last = true};

@@ -52,6 +52,25 @@ static void rename_tensors(dnn_tflite *self, dnn_flat_vector entries)
     }
 }
 
+/* -1 if the tensor is not among the entries. */
+static int place_in(dnn_tflite *self, dnn_flat_vector entries, const dnn_tflite_tensor *tensor)
+{
+    for (int i = 0; i < entries.count; i++) {
+        if (tensor_of(self, dnn_flat_table_at(entries, i)) == tensor)
+            return i;
+    }
+    return -1;
+}
+
+const char *dnn_tflite_signature_name(dnn_tflite *self, dnn_flat_table signature, bool is_output,
+                                      const dnn_tflite_tensor *tensor, int *place)
+{
+    dnn_flat_vector entries =
+        dnn_flat_tables(signature, is_output ? SIGNATURE_OUTPUTS : SIGNATURE_INPUTS);
+    *place = place_in(self, entries, tensor);
+    return *place < 0 ? NULL : dnn_flat_string(dnn_flat_table_at(entries, *place), ENTRY_NAME);
+}
+
 /* `field` is that of the options which would set another order. */
 static void note_order(dnn_tflite *self, dnn_flat_vector entries, dnn_tflite_tensor *const *ends,
                        int count, const char *what, const char *field)
@@ -59,15 +78,11 @@ static void note_order(dnn_tflite *self, dnn_flat_vector entries, dnn_tflite_ten
     char names[400] = "";
     bool differs = false;
     for (int i = 0; ends && i < count && count == entries.count; i++) {
-        const char *name = ends[i]->name;
-        for (int j = 0; j < count; j++) {
-            dnn_flat_table entry = dnn_flat_table_at(entries, j);
-            if (tensor_of(self, entry) == ends[i]) {
-                name = dnn_flat_string(entry, ENTRY_NAME);
-                differs = differs || i != j;
-                break;
-            }
-        }
+        int place = place_in(self, entries, ends[i]);
+        const char *name = place < 0
+                               ? ends[i]->name
+                               : dnn_flat_string(dnn_flat_table_at(entries, place), ENTRY_NAME);
+        differs = differs || (place >= 0 && place != i);
         size_t used = strlen(names);
         snprintf(names + used, sizeof names - used, "%s'%s'", i ? ", " : "", name);
     }
@@ -77,7 +92,8 @@ static void note_order(dnn_tflite *self, dnn_flat_vector entries, dnn_tflite_ten
                  what, names, field);
 }
 
-void dnn_tflite_read_signature(dnn_tflite *self, dnn_flat_table model, dnn_flat_table graph)
+dnn_flat_table dnn_tflite_read_signature(dnn_tflite *self, dnn_flat_table model,
+                                         dnn_flat_table graph)
 {
     const dnn_model_options *options = self->import->options;
     dnn_flat_vector signatures = dnn_flat_tables(model, MODEL_SIGNATURES);
@@ -91,7 +107,7 @@ void dnn_tflite_read_signature(dnn_tflite *self, dnn_flat_table model, dnn_flat_
             dnn_note(self->layer.builder->error,
                      "the signature is skipped: it has more than %d inputs or outputs",
                      MOST_ENTRIES);
-            return;
+            break;
         }
         rename_tensors(self, inputs);
         rename_tensors(self, outputs);
@@ -102,6 +118,7 @@ void dnn_tflite_read_signature(dnn_tflite *self, dnn_flat_table model, dnn_flat_
         ends = dnn_tflite_subgraph_outputs(self, graph, &count);
         if (options->to_count == 0)
             note_order(self, outputs, ends, count, "outputs", "to");
-        return;
+        return signature;
     }
+    return (dnn_flat_table){model.file};
 }

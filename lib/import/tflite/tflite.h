@@ -132,8 +132,14 @@ bool dnn_tflite_spend(dnn_tflite *self, int count);
 /* Builds the operator at hand, which is one of those. */
 void dnn_tflite_control(dnn_tflite *self, const char *kind);
 
-/* Before the inputs are made: tensors take those of the signature's names that the options use. */
-void dnn_tflite_read_signature(dnn_tflite *self, dnn_flat_table model, dnn_flat_table graph);
+/* Before the inputs are made: tensors take those of the signature's names that the options use.
+ * Returns the signature, which may be absent. */
+dnn_flat_table dnn_tflite_read_signature(dnn_tflite *self, dnn_flat_table model,
+                                         dnn_flat_table graph);
+
+/* The name and the place that a signature, which may be absent, gives a tensor; or NULL. */
+const char *dnn_tflite_signature_name(dnn_tflite *self, dnn_flat_table signature, bool is_output,
+                                      const dnn_tflite_tensor *tensor, int *place);
 
 void dnn_tflite_read_metadata(dnn_tflite *self, dnn_flat_table model, dnn_flat_table graph);
 

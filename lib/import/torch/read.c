@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "import/outline.h"
 #include "import/torch/torch.h"
 
 /* Modules can be shared, so a small file could otherwise stand for an endless network. */
@@ -162,6 +163,7 @@ dnn_torch_flow dnn_torch_forward(dnn_torch *net, dnn_lua_table *fields, dnn_torc
         return result;
     dnn_torch_module module = {net,   builder,     fields, name, class ? class->kind : NULL,
                                input, input.tensor};
+    dnn_outline_count(net->import, fields->class_name);
     net->depth++;
     if (!class)
         result = dnn_torch_stand_in(&module, fields->class_name, input);

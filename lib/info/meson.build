@@ -1,0 +1,5 @@
+sources += files(
+  'describe.c',
+  'ports.c',
+  'text.c',
+)

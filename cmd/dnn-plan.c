@@ -1,11 +1,29 @@
+#include <inttypes.h>
+#include <string.h>
+
 #include "common/model.h"
 
 static bool as_json;
-static const char *plot_path;
+static const char *plot_path, *baseline_path;
+static struct {
+    uint64_t bytes;
+    bool given;
+} allowance;
+
+static const char *parse_allowance(const cli_option *option, char *argument)
+{
+    allowance.given = true;
+    allowance.bytes = 0;
+    return strcmp(argument, "0") == 0 ? NULL : cli_parse_size(option, argument);
+}
 
 static const cli_option OPTIONS[] = {
     {"json", NULL, cli_parse_flag, &as_json, "report as JSON", 0},
     {"plot", "FILE.svg", cli_parse_text, &plot_path, "draw the arena over time", 0},
+    {"baseline", "FILE.json", cli_parse_text, &baseline_path,
+     "status 1 if the plan needs more than in this --json", 0},
+    {"allow", "SIZE", parse_allowance, &allowance.bytes, "how much more it may need (default: 0)",
+     0},
     {0},
 };
 
@@ -15,6 +33,7 @@ static const cli_tool TOOL = {
     "Report a model's memory plan. With -o, write the model with its plan instead.",
     "  dnn-plan deploy.prototxt --smallest --plot arena.svg\n"
     "  dnn-plan kws.tflite --target cortex-m4 --budget 8K --json\n"
+    "  dnn-plan yolo8.onnx --smallest --baseline memory.json --allow 4K\n"
     "  dnn-fold yolo.cfg | dnn-plan --budget 3MB -o - > planned.onnx\n",
     "FILE",
     "write the planned ONNX model, and not the table",
@@ -39,16 +58,46 @@ static bool write_summary(const dnn_plan_figures *figures, dnn_error *error)
     return cli_close(output, output && dnn_plan_report(figures, as_json, output, error));
 }
 
-/* A model that misses its budget is not written. */
-static bool report(const dnn_model *model, const dnn_plan_figures *figures, dnn_error *error)
+static uint64_t total_of(const dnn_plan_figures *figures)
+{
+    return figures->arena_bytes + figures->scratch_bytes;
+}
+
+static bool outgrows(const dnn_plan_figures *figures, const dnn_baseline *baseline)
+{
+    return baseline && total_of(figures) > dnn_baseline_bytes(baseline) + allowance.bytes;
+}
+
+static bool note_change(const dnn_model *model, const dnn_plan_figures *figures,
+                        const dnn_baseline *baseline, dnn_error *error)
+{
+    uint64_t now = total_of(figures), before = dnn_baseline_bytes(baseline);
+    if (now == before)
+        cli_note("arena and scratch take %" PRIu64 " bytes, as in the baseline", now);
+    else if (now < before)
+        cli_note("arena and scratch shrank by %" PRIu64 " bytes, from %" PRIu64 " to %" PRIu64,
+                 before - now, before, now);
+    else
+        cli_note("arena and scratch grew by %" PRIu64 " bytes, from %" PRIu64 " to %" PRIu64
+                 ", which is %s the %" PRIu64 " of --allow",
+                 now - before, before, now, outgrows(figures, baseline) ? "over" : "within",
+                 allowance.bytes);
+    return now <= before || dnn_baseline_note_growth(baseline, model, error);
+}
+
+/* A model that misses its budget, or outgrows its baseline, is not written. */
+static bool report(const dnn_model *model, const dnn_plan_figures *figures,
+                   const dnn_baseline *baseline, dnn_error *error)
 {
     dnn_output *plot = plot_path ? dnn_output_open(plot_path, error) : NULL;
     bool ok = !plot_path || (plot && dnn_plan_plot(model, plot, error));
     if (cli_output_path())
-        ok = ok && write_summary(figures, error) &&
-             (figures->excess_bytes > 0 || write_model(model, error));
+        ok = ok && write_summary(figures, error);
     else
         ok = ok && write_layers(model, error) && (as_json || write_summary(figures, error));
+    ok = ok && (!baseline || note_change(model, figures, baseline, error));
+    if (cli_output_path() && figures->excess_bytes == 0 && !outgrows(figures, baseline))
+        ok = ok && write_model(model, error);
     return cli_close(plot, ok);
 }
 
@@ -57,14 +106,23 @@ int main(int argc, char **argv)
     char **operands;
     int count = cli_start(&TOOL, argc, argv, &operands);
     cli_expect_only_model(operands, count);
+    if (allowance.given && !baseline_path)
+        cli_usage_error("--allow is for --baseline");
+    cli_will_read(baseline_path);
     cli_will_write_result(".onnx");
     cli_will_write("--plot", plot_path, ".svg");
     const dnn_plan_options *options = cli_given_plan();
     dnn_error *error = cli_error();
-    dnn_model *model = cli_open_model(operands, count, NULL, cli_output_path() != NULL);
+    dnn_baseline *baseline = baseline_path ? dnn_baseline_open(baseline_path, error) : NULL;
+    dnn_model *model = baseline || !baseline_path
+                           ? cli_open_model(operands, count, NULL, cli_output_path() != NULL)
+                           : NULL;
     dnn_plan_figures figures;
     bool ok = model && dnn_model_fold(model, false, error) &&
-              dnn_model_plan(model, options, &figures, error) && report(model, &figures, error);
+              dnn_model_plan(model, options, &figures, error) &&
+              report(model, &figures, baseline, error);
+    bool fails_check = ok && (!cli_meets_budget(&figures) || outgrows(&figures, baseline));
     dnn_model_close(model);
-    return ok && !cli_meets_budget(&figures) ? CLI_CHECK_FAILED : cli_finish(ok);
+    dnn_baseline_close(baseline);
+    return fails_check ? CLI_CHECK_FAILED : cli_finish(ok);
 }

@@ -191,7 +191,7 @@ scripts/fuzz TARGET SECONDS [LIBFUZZER OPTION]...
 builds with Clang, and runs one target of tests/fuzz/ under libFuzzer, ASan and
 UBSan. The targets *caffe*, *darknet*, *onnx*, *tensorflow*, *tensorflow-text*,
 *tflite* and *torch* read, fold, lower and plan a model, and write, run or emit a
-small one. *arrays*, *dump*, *formats*, *labels*, *metadata*, *plan* and *profile*
+small one. *arrays*, *baseline*, *dump*, *formats*, *labels*, *metadata*, *plan* and *profile*
 read what comes with one. A refusal must be one printable line, and no internal
 error.
 

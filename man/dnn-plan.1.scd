@@ -34,7 +34,7 @@ in place of the table.
 
 # OPTIONS
 
-*dnn-run* and *dnn-emit* take all but the last two as well.
+*dnn-run* and *dnn-emit* take those up to *--direct* as well.
 
 With no option, the plan is the smallest whose bands add under 0.3% to the time
 of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
@@ -83,6 +83,16 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 *--json*
 	Report as one JSON object: the summary, with the table as *layers*. With *-o*,
 	the summary alone, on standard error.
+
+*--baseline* _FILE.json_
+	Compare with an earlier report from *--json*, which should have been made with the
+	same options. A message says how arena and scratch together have changed. If they
+	grew, up to ten more name the layers that did: first those that are new or have a
+	larger result or scratch, then those that only have more alive around them.
+	If the growth is more than *--allow*, no model is written and the status is 1.
+
+*--allow* _SIZE_
+	The growth that *--baseline* accepts. The default is 0.
 
 *--opset* _N_
 	The ONNX opset of the written model, as for *dnn-fold*(1).
@@ -147,12 +157,27 @@ table. In a batch from *--shape*, a convolution has a row for each sample.
 The last row, *total*, has the plan's figures: its *live_bytes* is the lower
 bound.
 
+On a terminal, the table and the summary are laid out for reading. Sizes have units,
+which are powers of 1000. A bar shows what is alive during each operation, and
+"peak" marks those with the most, in red unless *NO_COLOR* is set. Shapes are the
+model's own: NCHW, or NHWC for a TFLite or TensorFlow file. To fit the width, long
+names keep only their end, and lesser columns are left out. A pipe, even to *cat*,
+gets all the columns above, with exact numbers.
+
 # EXAMPLES
 
 The total and the five operations with the most alive, and a picture:
 
 ```
 dnn-plan net.onnx --smallest --plot arena.svg | sort -k7,7nr | head -6
+```
+
+Keep a model from growing. Commit memory.json, run the second line in CI, and run the
+first again when a growth is meant:
+
+```
+dnn-plan yolo8.onnx --smallest --json > memory.json
+dnn-plan yolo8.onnx --smallest --baseline memory.json
 ```
 
 *dnn-tools*(7) has a CI job that gates a model's memory.

@@ -19,6 +19,7 @@ do. The headers state each function's contract. From C++, include dnn/dnn.h.
 dnn/info.h      describe a model, even one that cannot run
 dnn/model.h     open, fold and write models
 dnn/plan.h      plan their memory
+dnn/baseline.h  compare a plan with an earlier one
 dnn/run.h       run them, on files or on arrays in memory
 dnn/quantize.h  profile and quantize them
 dnn/emit.h      write them as C, for PipeCNN or as memory files

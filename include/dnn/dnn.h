@@ -6,6 +6,7 @@
 extern "C" {
 #endif
 
+#include "dnn/baseline.h"
 #include "dnn/decode.h"
 #include "dnn/diff.h"
 #include "dnn/emit.h"

@@ -36,10 +36,12 @@ bool dnn_plan_report_layers(const dnn_model *model, bool as_json, dnn_output *ou
     DNN_USE_C_LOCALE;
     dnn_program program = {0};
     dnn_plan plan = {0};
-
+    dnn_plan_figures figures;
+    dnn_plan_origin origin = {&model->graph, model->is_channels_last};
     bool ok = dnn_model_locate(model, dnn_compile_as_planned(&model->graph, &program, &plan, error),
                                error) &&
-              dnn_write_plan_layers(&program, &plan, as_json, output, error);
+              dnn_plan_figures_of(&program, &plan, &figures, error) &&
+              dnn_write_plan_layers(&program, &plan, &figures, &origin, as_json, output, error);
     dnn_plan_release(&plan);
     dnn_program_release(&program);
     return ok;
@@ -53,6 +55,20 @@ bool dnn_plan_plot(const dnn_model *model, dnn_output *output, dnn_error *error)
     bool ok = dnn_model_locate(model, dnn_compile_as_planned(&model->graph, &program, &plan, error),
                                error) &&
               dnn_plan_draw(&program, &plan, output, error);
+    dnn_plan_release(&plan);
+    dnn_program_release(&program);
+    return ok;
+}
+
+bool dnn_baseline_note_growth(const dnn_baseline *baseline, const dnn_model *model,
+                              dnn_error *error)
+{
+    DNN_USE_C_LOCALE;
+    dnn_program program = {0};
+    dnn_plan plan = {0};
+    bool ok = dnn_model_locate(model, dnn_compile_as_planned(&model->graph, &program, &plan, error),
+                               error) &&
+              dnn_note_plan_growth(baseline, &program, &plan, error);
     dnn_plan_release(&plan);
     dnn_program_release(&program);
     return ok;

@@ -18,7 +18,7 @@ typedef struct dnn_declared_port {
 } dnn_declared_port;
 
 typedef struct dnn_kind_tally {
-    const char *kind;
+    const char *name;
     int count;
     struct dnn_kind_tally *next;
 } dnn_kind_tally;

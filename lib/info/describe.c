@@ -38,7 +38,7 @@ static bool is_refusal(const dnn_outline *outline, const dnn_error *cause)
 static int compare_tallies(const void *left, const void *right)
 {
     const dnn_kind_tally *a = left, *b = right;
-    return a->count != b->count ? b->count - a->count : strcmp(a->kind, b->kind);
+    return a->count != b->count ? b->count - a->count : strcmp(a->name, b->name);
 }
 
 /* The commonest first. */
@@ -53,7 +53,7 @@ static json_t *count_operators(const dnn_outline *outline, dnn_error *error)
     qsort(sorted, count, sizeof *sorted, compare_tallies);
     dnn_report_row counts = {.json = json_object()};
     for (size_t i = 0; i < count; i++)
-        dnn_row_count(&counts, dnn_text_is_utf8(sorted[i].kind) ? sorted[i].kind : "?",
+        dnn_row_count(&counts, dnn_text_is_utf8(sorted[i].name) ? sorted[i].name : "?",
                       sorted[i].count);
     free(sorted);
     return dnn_row_finish(&counts);

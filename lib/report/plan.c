@@ -5,6 +5,7 @@
 #include "ops/matmul.h"
 #include "ops/move.h"
 #include "report/table.h"
+#include "report/terminal.h"
 
 static dnn_report_row row_of_figures(const dnn_plan_figures *figures)
 {
@@ -27,17 +28,14 @@ bool dnn_write_plan_figures(const dnn_plan_figures *figures, bool as_json, dnn_o
                             dnn_error *error)
 {
     dnn_report_row row = row_of_figures(figures);
-    return dnn_row_write(&row, as_json, output, error);
+    if (as_json || row.failed || !dnn_terminal_of(output).is_present)
+        return dnn_row_write(&row, as_json, output, error);
+    bool ok = dnn_show_plan_figures(figures, row.json, output, error);
+    json_decref(row.json);
+    return ok;
 }
 
-/* One operation, or the total. Bytes that change from step to step are the most. */
-typedef struct layer_row {
-    const char *name, *operation, *kernel;
-    char shape[40];
-    uint64_t macs, weight_bytes, steps, scratch_bytes, live_bytes, arena_bytes;
-} layer_row;
-
-static void add_row(dnn_table *table, const layer_row *layer)
+static void add_row(dnn_table *table, const dnn_layer_row *layer)
 {
     dnn_report_row row = {0};
     dnn_row_text(&row, "operation", layer->operation);
@@ -63,10 +61,11 @@ static const char *operation_word(const dnn_family *family)
     return family == &dnn_gather_family ? "remap" : family->name;
 }
 
-static layer_row describe(const dnn_plan *plan, const dnn_op *op)
+static dnn_layer_row describe(const dnn_plan *plan, const dnn_op *op)
 {
     const dnn_tensor *tensor = dnn_op_result(op);
-    layer_row row = {
+    dnn_layer_row row = {
+        .op = op,
         .name = op->name,
         .operation = operation_word(op->family),
         .kernel = op->kernel.name,
@@ -82,39 +81,31 @@ static layer_row describe(const dnn_plan *plan, const dnn_op *op)
     return row;
 }
 
-/* In the order in which the operations start. */
-static bool tabulate(const dnn_program *program, const dnn_plan *plan, dnn_table *table,
-                     dnn_error *error)
+dnn_layer_row *dnn_plan_layer_rows(const dnn_program *program, const dnn_plan *plan,
+                                   dnn_error *error)
 {
     size_t *live = dnn_plan_live_bytes(program, plan, error);
-    layer_row *rows = live ? dnn_alloc(program->op_count, sizeof *rows, error) : NULL;
-    for (int s = 0; rows && s < plan->step_count; s++) {
-        layer_row *row = &rows[plan->steps[s].op];
-        if (plan->steps[s].rows.begin == 0)
-            *row = describe(plan, program->ops[plan->steps[s].op]);
+    int *places = live ? dnn_alloc(program->op_count, sizeof *places, error) : NULL;
+    dnn_layer_row *rows =
+        places ? dnn_alloc((size_t)program->op_count + 1, sizeof *rows, error) : NULL;
+    for (int s = 0, count = 0; rows && s < plan->step_count; s++) {
+        int op = plan->steps[s].op;
+        if (plan->steps[s].rows.begin == 0) {
+            places[op] = count++;
+            rows[places[op]] = describe(plan, program->ops[op]);
+        }
+        dnn_layer_row *row = &rows[places[op]];
         row->steps++;
         row->live_bytes = dnn_max_size(row->live_bytes, live[s]);
     }
-    for (int s = 0; rows && s < plan->step_count; s++) {
-        if (plan->steps[s].rows.begin == 0)
-            add_row(table, &rows[plan->steps[s].op]);
-    }
-    bool ok =
-        rows && (!table->failed || dnn_fail_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory"));
-    free(rows);
+    free(places);
     free(live);
-    return ok;
+    return rows;
 }
 
-static bool write_layers(dnn_table *table, const dnn_plan_figures *figures, bool as_json,
-                         dnn_output *output, dnn_error *error)
+static dnn_layer_row total_of(const dnn_plan_figures *figures)
 {
-    if (as_json) {
-        dnn_report_row row = row_of_figures(figures);
-        dnn_row_put(&row, "layers", json_incref(table->rows));
-        return dnn_row_write(&row, true, output, error);
-    }
-    layer_row total = {
+    return (dnn_layer_row){
         .name = "total",
         .operation = "-",
         .kernel = "-",
@@ -126,18 +117,36 @@ static bool write_layers(dnn_table *table, const dnn_plan_figures *figures, bool
         .live_bytes = figures->lower_bound_bytes,
         .arena_bytes = figures->arena_bytes,
     };
-    add_row(table, &total);
-    return dnn_table_write(table, false, output, error);
 }
 
-bool dnn_write_plan_layers(const dnn_program *program, const dnn_plan *plan, bool as_json,
-                           dnn_output *output, dnn_error *error)
+/* As JSON, the figures take the place of the last row, the total. */
+static bool write_rows(const dnn_layer_row *rows, int count, const dnn_plan_figures *figures,
+                       bool as_json, dnn_output *output, dnn_error *error)
 {
     dnn_table table = {0};
-    dnn_plan_figures figures;
-    bool ok = dnn_plan_figures_of(program, plan, &figures, error) &&
-              tabulate(program, plan, &table, error) &&
-              write_layers(&table, &figures, as_json, output, error);
+    for (int i = 0; i < count - as_json; i++)
+        add_row(&table, &rows[i]);
+    dnn_report_row summary = as_json ? row_of_figures(figures) : (dnn_report_row){0};
+    if (as_json)
+        dnn_row_put(&summary, "layers", table.failed ? NULL : json_incref(table.rows));
+    bool ok = as_json ? dnn_row_write(&summary, true, output, error)
+                      : dnn_table_write(&table, false, output, error);
     dnn_table_release(&table);
+    return ok;
+}
+
+bool dnn_write_plan_layers(const dnn_program *program, const dnn_plan *plan,
+                           const dnn_plan_figures *figures, const dnn_plan_origin *origin,
+                           bool as_json, dnn_output *output, dnn_error *error)
+{
+    dnn_layer_row *rows = dnn_plan_layer_rows(program, plan, error);
+    if (!rows)
+        return false;
+    int count = program->op_count + 1;
+    rows[count - 1] = total_of(figures);
+    bool ok = !as_json && dnn_terminal_of(output).is_present
+                  ? dnn_show_plan_layers(rows, count, origin, output, error)
+                  : write_rows(rows, count, figures, as_json, output, error);
+    free(rows);
     return ok;
 }

@@ -123,3 +123,15 @@ bool fuzz_plan(fuzz_bytes input, dnn_output *sink, dnn_error *error)
     dnn_model_close(model);
     return ok;
 }
+
+bool fuzz_baseline(fuzz_bytes input, dnn_output *sink, dnn_error *error)
+{
+    (void)sink;
+    dnn_baseline *baseline = dnn_baseline_open(fuzz_save("baseline", input), error);
+    dnn_model *model = baseline ? dnn_model_open("base.onnx", NULL, error) : NULL;
+    bool ok = model && dnn_model_plan(model, NULL, NULL, error) &&
+              dnn_baseline_note_growth(baseline, model, error);
+    dnn_model_close(model);
+    dnn_baseline_close(baseline);
+    return ok;
+}

@@ -12,11 +12,21 @@ static const struct {
     const char *name;
     fuzz_target *target;
 } TARGETS[] = {
-    {"arrays", fuzz_arrays},     {"caffe", fuzz_two_files},     {"darknet", fuzz_two_files},
-    {"dump", fuzz_dump},         {"formats", fuzz_formats},     {"labels", fuzz_labels},
-    {"metadata", fuzz_metadata}, {"onnx", fuzz_one_file},       {"plan", fuzz_plan},
-    {"profile", fuzz_profile},   {"tensorflow", fuzz_one_file}, {"tensorflow-text", fuzz_one_file},
-    {"tflite", fuzz_one_file},   {"torch", fuzz_torch},
+    {"arrays", fuzz_arrays},
+    {"caffe", fuzz_two_files},
+    {"darknet", fuzz_two_files},
+    {"dump", fuzz_dump},
+    {"formats", fuzz_formats},
+    {"labels", fuzz_labels},
+    {"metadata", fuzz_metadata},
+    {"baseline", fuzz_baseline},
+    {"onnx", fuzz_one_file},
+    {"plan", fuzz_plan},
+    {"profile", fuzz_profile},
+    {"tensorflow", fuzz_one_file},
+    {"tensorflow-text", fuzz_one_file},
+    {"tflite", fuzz_one_file},
+    {"torch", fuzz_torch},
 };
 
 fuzz_target *fuzz_target_named(const char *name)

@@ -16,7 +16,7 @@ typedef bool fuzz_target(fuzz_bytes input, dnn_output *sink, dnn_error *error);
 
 fuzz_target fuzz_one_file, fuzz_two_files, fuzz_torch;
 fuzz_target fuzz_arrays, fuzz_dump, fuzz_formats, fuzz_labels;
-fuzz_target fuzz_metadata, fuzz_plan, fuzz_profile;
+fuzz_target fuzz_baseline, fuzz_metadata, fuzz_plan, fuzz_profile;
 
 /* Exits if there is none. */
 fuzz_target *fuzz_target_named(const char *name);

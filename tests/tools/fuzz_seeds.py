@@ -139,6 +139,11 @@ def metadata():
     yield b"dnn.rounding|floor|dnn.labels|a\nb\nc\nd\ne\nf\ng\nh|"
 
 
+def baseline():
+    for options in "", "--smallest":
+        yield shell(f"dnn-plan base.onnx {options} --json").stdout
+
+
 def plan():
     for options in ("", "--smallest --stream-rows", "--target device --separate-buffers"):
         model = onnx.load_from_string(shell(f"dnn-plan base.onnx {options} -o -").stdout)
@@ -288,6 +293,7 @@ SEEDS = {
     "labels": labels,
     "metadata": metadata,
     "onnx": onnx_files,
+    "baseline": baseline,
     "plan": plan,
     "profile": profile,
     "tensorflow": lambda: map(as_binary, tensorflow_graphs()),

@@ -47,6 +47,7 @@ COMMANDS = {
     "cut": f"dnn-fold {KEPT}/shift.onnx --to relu1 -o out/a",
     "info": f"dnn-info {KEPT}/plan-smallest.onnx --json -o out/a",
     "info-tflite": "dnn-info described.tflite -o out/a",
+    "baseline": f"dnn-plan {MODEL} --baseline small.json --allow 1M -o out/a",
     "plan": f"dnn-plan {MODEL} --smallest --plot out/b -o out/a",
     "run": f"dnn-run {KEPT}/plan-smallest.onnx {KEPT}/photo.png --threads 1 -o out/a",
     "jpeg": f"dnn-run {MODEL} photo.jpg photo.jpg --threads 2 -o out/a",
@@ -88,6 +89,7 @@ def write_files():
     Path("model.onnx").rename("batch.onnx")
     Path("loop.tflite").write_bytes(test_tflite_subgraphs.recurrent_model().content())
     Path("described.tflite").write_bytes(test_model_metadata.described_model())
+    shell(f"dnn-plan {MODEL} --smallest --json > small.json")
     random_chain(3, rewritten=True)
     Path("model.onnx").rename("leaky.onnx")
     shell(f"dnn-emit {KEPT}/pipecnn.onnx {KEPT}/photo.png --format pipecnn -o data")

@@ -8,6 +8,7 @@ pages = [
   'dnn-benchmarks.7',
   'dnn-fixed-point.7',
   'dnn-formats.5',
+  'dnn-fpga.7',
   'dnn-onnx.7',
   'dnn-opencl.7',
   'dnn-operators.7',

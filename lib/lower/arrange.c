@@ -1,6 +1,8 @@
 /* Which axes of a value become the rows, the width and the channels of its tensor. */
 #include "lower/lowering.h"
 
+enum { LONG_RUN = 8 }; /* of adjacent elements */
+
 dnn_arrangement dnn_arrange_image(int rank)
 {
     return (dnn_arrangement){dnn_order_image(rank), dnn_max(rank - 2, 1), rank - 1};
@@ -82,16 +84,15 @@ static dnn_order order_of(const dnn_layout *layout)
     return order;
 }
 
-/* Where rows may be turned, a value that is neither an image nor plain keeps its order and rows. So
- * attention's scores stay by tokens. */
+/* A value that is neither an image nor plain keeps its order and rows, if it lies in long runs. So
+ * attention's queries and scores stay by tokens. */
 static bool keep_arrangement(const dnn_lowering *self, const dnn_value *value,
                              dnn_arrangement *arrangement)
 {
     const dnn_operand *operand = dnn_operand_of(self, value);
     const dnn_shape *shape = &value->shape;
     dnn_layout layout = operand->layout;
-    if (!self->options.turns_rows || !operand->tensor || shape->rank < 3 ||
-        lies_in_order(operand, shape, dnn_order_plain()) ||
+    if (!operand->tensor || shape->rank < 3 || lies_in_order(operand, shape, dnn_order_plain()) ||
         lies_in_order(operand, shape, dnn_order_image(shape->rank)) ||
         !dnn_layout_reshape(&layout, shape))
         return false;
@@ -99,7 +100,12 @@ static bool keep_arrangement(const dnn_lowering *self, const dnn_value *value,
     int64_t rows = 1;
     while (rows < operand->tensor->rows && arrangement->first_width_axis < shape->rank - 1)
         rows *= shape->dims[arrangement->order.axes[arrangement->first_width_axis++]];
-    return rows == operand->tensor->rows && lies_in_order(operand, shape, arrangement->order);
+    int last = arrangement->order.axes[shape->rank - 1];
+    bool has_long_runs =
+        layout.strides[last] == 1 && shape->dims[last] >= LONG_RUN && last == shape->rank - 1;
+    return rows == operand->tensor->rows &&
+           (has_long_runs ||
+            (self->options.turns_rows && lies_in_order(operand, shape, arrangement->order)));
 }
 
 dnn_arrangement dnn_arrange_pointwise(const dnn_lowering *self, const dnn_value *value)

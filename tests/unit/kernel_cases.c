@@ -309,6 +309,7 @@ const kernel_case kernel_cases[] = {
     {"unary", unary_case, .is_float_only = true},
     {"lrn", lrn_case, .is_float_only = true},
     {"softmax", softmax_case, .is_float_only = true},
+    {"layer_norm", layer_norm_case, .is_float_only = true},
     {"interpolate", interpolate_case},
     {"running_total", running_total_case, .is_float_only = true},
     {"compare", compare_case, .is_float_only = true},

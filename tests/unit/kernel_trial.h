@@ -62,10 +62,10 @@ void trial_add_requant(trial *self, double typical, int sum_bits);
 
 /* The cases of pixel_cases.c. */
 void unary_case(trial *self), lrn_case(trial *self), softmax_case(trial *self),
-    running_total_case(trial *self), copy_case(trial *self), gather_case(trial *self),
-    transpose_case(trial *self), shuffle_case(trial *self), interpolate_case(trial *self),
-    unpool_case(trial *self), compare_case(trial *self), mask_case(trial *self),
-    where_case(trial *self);
+    layer_norm_case(trial *self), running_total_case(trial *self), copy_case(trial *self),
+    gather_case(trial *self), transpose_case(trial *self), shuffle_case(trial *self),
+    interpolate_case(trial *self), unpool_case(trial *self), compare_case(trial *self),
+    mask_case(trial *self), where_case(trial *self);
 
 /* Those of recurrent_cases.c. */
 void recurrent_case(trial *self), integer_lstm_case(trial *self), dynamic_product_case(trial *self);

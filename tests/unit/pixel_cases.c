@@ -89,6 +89,15 @@ void softmax_case(trial *self)
     self->input_range = self->seed % 3 ? 3 : 200;
 }
 
+void layer_norm_case(trial *self)
+{
+    add_like_tensors(self, &dnn_layer_norm_family, self->seed % 4 ? 40 : 1200);
+    int channels = self->op->outputs[0]->channels;
+    self->op->inputs[DNN_NORM_SCALE] = trial_tensor(self, 1, 1, channels);
+    self->op->inputs[DNN_NORM_SHIFT] = self->seed % 2 ? trial_tensor(self, 1, 1, channels) : NULL;
+    dnn_layer_norm_of(self->op)->epsilon = 1e-5F;
+}
+
 void running_total_case(trial *self)
 {
     add_like_tensors(self, &dnn_accumulate_family, 40);
@@ -126,6 +135,14 @@ void gather_case(trial *self)
 void transpose_case(trial *self)
 {
     add_like_tensors(self, &dnn_transpose_family, 40);
+    if (self->seed / 4 % 2) {
+        int rows = trial_between(self, 1, 3);
+        int width = trial_between(self, 8, 40);
+        int channels = trial_between(self, 8, 40);
+        self->op->inputs[0] = trial_tensor(self, rows, width, channels);
+        self->op->outputs[0] = self->seed % 2 ? trial_tensor(self, rows, width, channels)
+                                              : trial_tensor(self, 1, 1, rows * width * channels);
+    }
     const dnn_tensor *input = self->op->inputs[0];
     static const dnn_order orders[] = {{{2, 0, 1}}, {{1, 0, 2}}, {{0, 2, 1}}, {{0, 1, 2}}};
     dnn_layout plain =

@@ -34,6 +34,7 @@ float_sources = files(
   'f32/product.c',
   'f32/table.c',
   'f32/tile.c',
+  'f32/transpose.c',
   'f32/unary.c',
   'f32/winograd.c',
 )

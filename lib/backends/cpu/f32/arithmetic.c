@@ -26,19 +26,24 @@ DNN_INLINE vfloat combine(dnn_binary function, vfloat a, vfloat b)
     return a / b;
 }
 
-static void run(const dnn_op *op, const dnn_call *call)
+DNN_INLINE void run_as(const dnn_op *op, const dnn_call *call, const dnn_binary function)
 {
     dnn_activation activation = op->epilogue.activation;
-    dnn_binary function = dnn_arithmetic_of(op)->function;
     pixel_runs runs = runs_of_pointwise(op, call);
     bool repeats_a = op->inputs[0]->channels < op->outputs[0]->channels;
     bool repeats_b = op->inputs[1]->channels < op->outputs[0]->channels;
+    bool is_plain = !repeats_a && !repeats_b && !changes_values(&activation);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         for (int x = 0; x < runs.count; x++) {
             const float *a = operand_pixel(op, call, 0, y, x);
             const float *b = operand_pixel(op, call, 1, y, x);
             float *out = float_pixel(&call->outputs[0], y, x);
-            for (int c = 0; c < runs.length; c += LANES) {
+            int c = 0;
+            for (; is_plain && c + LANES <= runs.length; c += LANES)
+                store_floats(
+                    out + c, LANES,
+                    combine(function, load_floats(a + c, LANES), load_floats(b + c, LANES)));
+            for (; c < runs.length; c += LANES) {
                 int count = dnn_min(LANES, runs.length - c);
                 lane_activation lanes = activation_for(&activation, c, count);
                 vfloat result = combine(function, repeats_a ? splat(*a) : load_floats(a + c, count),
@@ -47,6 +52,17 @@ static void run(const dnn_op *op, const dnn_call *call)
             }
         }
     }
+}
+
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    dnn_binary function = dnn_arithmetic_of(op)->function;
+    if (function == DNN_BINARY_ADD)
+        run_as(op, call, DNN_BINARY_ADD);
+    else if (function == DNN_BINARY_MUL)
+        run_as(op, call, DNN_BINARY_MUL);
+    else
+        run_as(op, call, function);
 }
 
 const dnn_kernel DNN_PER_ISA(dnn_arithmetic_float) = {

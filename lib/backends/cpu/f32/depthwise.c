@@ -220,6 +220,10 @@ static void convolve_strip(const strip *self)
         block = convolve_shaped(self, 3, 2);
     else if (size == 5 && axis->stride == 1)
         block = convolve_shaped(self, 5, 1);
+    else if (size == 5 && axis->stride == 2)
+        block = convolve_shaped(self, 5, 2);
+    else if (size == 7 && axis->stride == 1)
+        block = convolve_shaped(self, 7, 1);
     else
         block = convolve_shaped(self, ANY, ANY);
     for (; block < self->call->end_block; block++)

@@ -12,7 +12,7 @@ extern const dnn_kernel DNN_PER_ISA(dnn_conv_float), DNN_PER_ISA(dnn_dense_float
     DNN_PER_ISA(dnn_lrn_float), DNN_PER_ISA(dnn_softmax_float), DNN_PER_ISA(dnn_interpolate_float),
     DNN_PER_ISA(dnn_gather_any), DNN_PER_ISA(dnn_copy_any), DNN_PER_ISA(dnn_transpose_any);
 extern const dnn_kernel DNN_PER_ISA(dnn_compare_words), DNN_PER_ISA(dnn_mask_to_float),
-    DNN_PER_ISA(dnn_where_float);
+    DNN_PER_ISA(dnn_where_float), DNN_PER_ISA(dnn_layer_norm_float);
 
 static inline float *float_pixel(const dnn_view *view, int row, int column)
 {
@@ -22,6 +22,16 @@ static inline float *float_pixel(const dnn_view *view, int row, int column)
 static inline const void *block_in(const dnn_call *call, int block, size_t block_bytes)
 {
     return (const char *)call->packed + (size_t)(block - call->first_block) * block_bytes;
+}
+
+/* Most runs are a few whole vectors, too short to pay for a call. */
+DNN_INLINE void copy_bytes(char *to, const char *from, size_t count)
+{
+    for (; count >= sizeof(vfloat);
+         count -= sizeof(vfloat), to += sizeof(vfloat), from += sizeof(vfloat))
+        memcpy(to, from, sizeof(vfloat));
+    if (count > 0)
+        memcpy(to, from, count);
 }
 
 /* How a row of an element-wise operation is cut: into pixels, or not at all where nothing
@@ -36,10 +46,13 @@ static inline pixel_runs runs_of_pointwise(const dnn_op *op, const dnn_call *cal
     size_t pixel_bytes = (size_t)output->channels * sizeof(float);
     bool is_one_run =
         !op->epilogue.activation.slopes && call->outputs[0].pixel_bytes == pixel_bytes;
-    for (int i = 0; i < op->input_count; i++)
-        is_one_run = is_one_run && call->inputs[i].pixel_bytes == pixel_bytes &&
-                     op->inputs[i]->width == output->width &&
-                     op->inputs[i]->channels == output->channels;
+    for (int i = 0; i < op->input_count; i++) {
+        const dnn_tensor *input = op->inputs[i];
+        bool is_like = call->inputs[i].pixel_bytes == pixel_bytes &&
+                       input->width == output->width && input->channels == output->channels;
+        bool is_one_value = input->width == 1 && input->channels == 1 && output->channels > 1;
+        is_one_run = is_one_run && (is_like || is_one_value);
+    }
     return is_one_run ? (pixel_runs){1, output->width * output->channels}
                       : (pixel_runs){output->width, output->channels};
 }

@@ -47,6 +47,42 @@ DNN_INLINE vfloat exponential(vfloat x)
     return (1 + small_expm1(r)) * (vfloat)(first << 23) * (vfloat)((exponents - first) << 23);
 }
 
+/* 2^x. It is quicker than `exponential`, but may give infinity from 127.5 on and zero below -126.
+ * The polynomial has the least relative error from -1/2 to 1/2, which is under 1e-7. */
+DNN_INLINE vfloat power_of_two(vfloat x)
+{
+    static const float series[] = {0.0013264727F, 0.009671513F, 0.055507336F,
+                                   0.24022242F,   0.693147F,    1};
+#ifdef DNN_ISA_IS_avx512
+    vfloat fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEAREST_INT);
+    return _mm512_scalef_ps(polynomial(fraction, series, DNN_COUNT(series)), x - fraction);
+#else
+    const float biased = 0x1.8p23F + 127;
+    x = clamp_floats(x, splat(-127), splat(128));
+    vfloat shifted = x + biased;
+    return polynomial(x - (shifted - biased), series, DNN_COUNT(series)) *
+           (vfloat)((vuint)shifted << 23);
+#endif
+}
+
+/* For divisors of 1 or more. AVX-512's estimate takes one step of Newton's method. */
+DNN_INLINE vfloat divide(vfloat dividend, vfloat divisor)
+{
+#ifdef DNN_ISA_IS_avx512
+    vfloat estimate = _mm512_rcp14_ps(divisor);
+    vfloat error = smaller(multiply_add(-divisor, estimate, splat(1)), splat(1)); /* never NaN */
+    return dividend * multiply_add(estimate, error, estimate);
+#else
+    return dividend / divisor;
+#endif
+}
+
+/* factor / (1 + e^(-slope x)) */
+DNN_INLINE vfloat times_logistic(vfloat factor, float slope, vfloat x)
+{
+    return divide(factor, 1 + power_of_two(x * (float)(-M_LOG2E * slope)));
+}
+
 DNN_INLINE vfloat exponential_less_one(vfloat x)
 {
     return select_floats(magnitude(x) < 0.34F, small_expm1(x), exponential(x) - 1);
@@ -77,8 +113,9 @@ DNN_INLINE vfloat normal_share(vfloat x)
 {
     static const float series[] = {1.330274429F, -1.821255978F, 1.781477937F, -0.356563782F,
                                    0.319381530F};
-    vfloat t = 1 / multiply_add(magnitude(x), splat(0.2316419F), splat(1));
-    vfloat density = exponential(-0.5F * x * x) * (float)(M_2_SQRTPI * M_SQRT1_2 / 2);
+    vfloat t = divide(splat(1), multiply_add(magnitude(x), splat(0.2316419F), splat(1)));
+    vfloat density =
+        power_of_two((float)(-M_LOG2E / 2) * x * x) * (float)(M_2_SQRTPI * M_SQRT1_2 / 2);
     vfloat tail = density * t * polynomial(t, series, DNN_COUNT(series));
     return select_floats(x < 0, tail, 1 - tail);
 }

@@ -58,26 +58,40 @@ DNN_INLINE vfloat load_scores(const float *from, int count)
     return select_floats(lane_numbers() < count, load_floats(from, count), splat(-INFINITY));
 }
 
+/* Sums of this many vectors are taken in floats, and then added in double. */
+enum { SUMMED_VECTORS = 32 };
+
+DNN_INLINE vfloat store_powers(bool is_log, vfloat distance, float *out, const int count)
+{
+    vfloat powers = power_of_two(distance * (float)M_LOG2E);
+    store_floats(out, count, is_log ? distance : powers);
+    return powers;
+}
+
 static void softmax_pixel(bool is_log, int channels, const float *in, float *out)
 {
-    vfloat largest = splat(-INFINITY);
-    for (int c = 0; c < channels; c += LANES)
-        largest = larger(load_scores(in + c, dnn_min(LANES, channels - c)), largest);
+    int whole = channels / LANES * LANES;
+    int rest = channels - whole;
+    vfloat last = rest ? load_scores(in + whole, rest) : splat(-INFINITY);
+    vfloat largest = larger(last, splat(-INFINITY));
+    for (int c = 0; c < whole; c += LANES)
+        largest = larger(load_floats(in + c, LANES), largest);
     largest = largest_of_lanes(largest);
+    vfloat part = rest ? store_powers(is_log, last - largest, out + whole, rest) : splat(0);
     double total = 0;
-    for (int c = 0; c < channels; c += LANES) {
-        int count = dnn_min(LANES, channels - c);
-        vfloat distance = load_floats(in + c, count) - largest;
-        vfloat powers = exponential(select_floats(lane_numbers() < count, distance, splat(0)));
-        total += sum_of_lanes(select_floats(lane_numbers() < count, powers, splat(0)));
-        store_floats(out + c, count, is_log ? distance : powers);
-    }
+    int c = 0;
+    do {
+        for (int end = dnn_min(c + SUMMED_VECTORS * LANES, whole); c < end; c += LANES)
+            part += store_powers(is_log, load_floats(in + c, LANES) - largest, out + c, LANES);
+        total += sum_of_lanes(part);
+        part = splat(0);
+    } while (c < whole);
     float factor = is_log ? 1 : (float)(1 / total);
     float shift = is_log ? (float)log(total) : 0;
-    for (int c = 0; c < channels; c += LANES) {
-        int count = dnn_min(LANES, channels - c);
-        store_floats(out + c, count, load_floats(out + c, count) * factor - shift);
-    }
+    for (c = 0; c < whole; c += LANES)
+        store_floats(out + c, LANES, load_floats(out + c, LANES) * factor - shift);
+    if (rest)
+        store_floats(out + whole, rest, load_floats(out + whole, rest) * factor - shift);
 }
 
 static void run_softmax(const dnn_op *op, const dnn_call *call)
@@ -89,6 +103,67 @@ static void run_softmax(const dnn_op *op, const dnn_call *call)
                           float_pixel(&call->outputs[0], y, x));
     }
 }
+
+/* The means of the values' distances from `centre`, and of their squares. */
+typedef struct moments {
+    double first, second;
+} moments;
+
+DNN_INLINE moments moments_about(float centre, const float *values, int channels)
+{
+    moments totals = {0};
+    for (int c = 0; c < channels;) {
+        vfloat sum = splat(0);
+        vfloat squares = splat(0);
+        for (int end = dnn_min(c + SUMMED_VECTORS * LANES, channels); c < end; c += LANES) {
+            int count = dnn_min(LANES, channels - c);
+            vfloat distance = load_floats(values + c, count) - centre;
+            if (count < LANES)
+                distance = select_floats(lane_numbers() < count, distance, splat(0));
+            sum += distance;
+            squares = multiply_add(distance, distance, squares);
+        }
+        totals.first += sum_of_lanes(sum);
+        totals.second += sum_of_lanes(squares);
+    }
+    double share = 1.0 / channels;
+    return (moments){.first = totals.first * share, .second = totals.second * share};
+}
+
+/* A second pass about the rough mean keeps the precision where the mean dwarfs the spread. */
+static void layer_norm_pixel(const dnn_op *op, const dnn_call *call, const float *in, float *out)
+{
+    int channels = op->outputs[0]->channels;
+    const float *scales = float_pixel(&call->inputs[DNN_NORM_SCALE], 0, 0);
+    const float *shifts =
+        op->inputs[DNN_NORM_SHIFT] ? float_pixel(&call->inputs[DNN_NORM_SHIFT], 0, 0) : NULL;
+    float centre = (float)moments_about(0, in, channels).first;
+    moments about = moments_about(centre, in, channels);
+    double variance = about.second - about.first * about.first;
+    float factor = 1 / sqrtf((float)(variance < 0 ? 0 : variance) + dnn_layer_norm_of(op)->epsilon);
+    for (int c = 0; c < channels; c += LANES) {
+        int count = dnn_min(LANES, channels - c);
+        vfloat normal = (load_floats(in + c, count) - centre - (float)about.first) * factor;
+        vfloat shift = shifts ? load_floats(shifts + c, count) : splat(0);
+        store_floats(out + c, count, multiply_add(normal, load_floats(scales + c, count), shift));
+    }
+}
+
+static void run_layer_norm(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->outputs[0]->width; x++)
+            layer_norm_pixel(op, call, float_pixel(&call->inputs[DNN_NORM_INPUT], y, x),
+                             float_pixel(&call->outputs[0], y, x));
+    }
+}
+
+const dnn_kernel DNN_PER_ISA(dnn_layer_norm_float) = {
+    .name = "layer_norm_float",
+    .family = &dnn_layer_norm_family,
+    .accepts = dnn_op_is_float,
+    .run = run_layer_norm,
+};
 
 const dnn_kernel DNN_PER_ISA(dnn_lrn_float) = {
     .name = "lrn_float",

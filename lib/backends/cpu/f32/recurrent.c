@@ -81,7 +81,7 @@ DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
 {
     switch (function->kind) {
     case DNN_UNARY_SIGMOID:
-        return 1 / (1 + exponential(-x));
+        return times_logistic(splat(1), 1, x);
     case DNN_UNARY_TANH:
         return hyperbolic_tangent(x);
     case DNN_UNARY_HARD_SIGMOID:

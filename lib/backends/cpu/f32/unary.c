@@ -14,7 +14,7 @@ DNN_INLINE vfloat mish(vfloat x)
 DNN_INLINE vfloat gelu_tanh(vfloat x)
 {
     vfloat cubic = multiply_add((float)DNN_GELU_CUBIC * x * x, x, x);
-    return x / (1 + exponential((float)(-2 * DNN_GELU_SLOPE) * cubic));
+    return times_logistic(x, (float)(2 * DNN_GELU_SLOPE), cubic);
 }
 
 /* From 2^23 on every float is whole, so adding that much rounds, with halves to even. */
@@ -48,9 +48,9 @@ DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
     case DNN_UNARY_ROUND:
         return nearest_whole(x);
     case DNN_UNARY_SIGMOID:
-        return 1 / (1 + exponential(-x));
+        return times_logistic(splat(1), 1, x);
     case DNN_UNARY_SWISH:
-        return x / (1 + exponential(-function->alpha * x));
+        return times_logistic(x, function->alpha, x);
     case DNN_UNARY_TANH:
         return hyperbolic_tangent(x);
     default:
@@ -58,16 +58,21 @@ DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
     }
 }
 
-static void run(const dnn_op *op, const dnn_call *call)
+DNN_INLINE void run_as(const dnn_op *op, const dnn_call *call, const dnn_unary_kind kind,
+                       const bool activates)
 {
     dnn_unary function = *dnn_unary_of(op);
+    function.kind = kind;
     dnn_activation activation = op->epilogue.activation;
     pixel_runs runs = runs_of_pointwise(op, call);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         for (int x = 0; x < runs.count; x++) {
             const float *in = float_pixel(&call->inputs[0], y, x);
             float *out = float_pixel(&call->outputs[0], y, x);
-            for (int c = 0; c < runs.length; c += LANES) {
+            int c = 0;
+            for (; !activates && c + LANES <= runs.length; c += LANES)
+                store_floats(out + c, LANES, apply(&function, load_floats(in + c, LANES)));
+            for (; c < runs.length; c += LANES) {
                 int count = dnn_min(LANES, runs.length - c);
                 lane_activation lanes = activation_for(&activation, c, count);
                 vfloat result = apply(&function, load_floats(in + c, count));
@@ -75,6 +80,22 @@ static void run(const dnn_op *op, const dnn_call *call)
             }
         }
     }
+}
+
+/* The commonest functions get loops of their own. */
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    dnn_unary_kind kind = dnn_unary_of(op)->kind;
+    if (changes_values(&op->epilogue.activation))
+        run_as(op, call, kind, true);
+    else if (kind == DNN_UNARY_SWISH)
+        run_as(op, call, DNN_UNARY_SWISH, false);
+    else if (kind == DNN_UNARY_GELU)
+        run_as(op, call, DNN_UNARY_GELU, false);
+    else if (kind == DNN_UNARY_HARD_SWISH)
+        run_as(op, call, DNN_UNARY_HARD_SWISH, false);
+    else
+        run_as(op, call, kind, false);
 }
 
 static bool accepts(const dnn_op *op)

@@ -69,6 +69,11 @@ static inline bool has_slopes(const dnn_activation *activation)
     return activation->slopes || activation->slope != 1;
 }
 
+static inline bool changes_values(const dnn_activation *activation)
+{
+    return has_slopes(activation) || activation->low > -INFINITY || activation->high < INFINITY;
+}
+
 /* An activation for one vector of channels. */
 typedef struct lane_activation {
     vfloat slopes, low, high;
@@ -88,14 +93,8 @@ DNN_INLINE vfloat activate_lanes(const lane_activation *activation, vfloat value
                         activation->high);
 }
 
-/* Loads `count` values from each of `rows` rows that lie `stride` apart, and gives them by column.
- * Other lanes are zero. */
-DNN_INLINE void load_transposed(const float *from, size_t stride, int rows, int count,
-                                vfloat columns[LANES])
+DNN_INLINE void transpose_square(vfloat columns[LANES])
 {
-    DNN_UNROLL_FULLY
-    for (int row = 0; row < LANES; row++)
-        columns[row] = row < rows ? load_floats(from + row * stride, count) : splat(0);
     DNN_UNROLL_FULLY
     for (int round = 0; round < __builtin_ctz(LANES); round++) {
         vfloat zipped[LANES];
@@ -110,6 +109,17 @@ DNN_INLINE void load_transposed(const float *from, size_t stride, int rows, int 
         for (int i = 0; i < LANES; i++)
             columns[i] = zipped[i];
     }
+}
+
+/* Loads `count` values from each of `rows` rows that lie `stride` apart, and gives them by column.
+ * Other lanes are zero. */
+DNN_INLINE void load_transposed(const float *from, size_t stride, int rows, int count,
+                                vfloat columns[LANES])
+{
+    DNN_UNROLL_FULLY
+    for (int row = 0; row < LANES; row++)
+        columns[row] = row < rows ? load_floats(from + row * stride, count) : splat(0);
+    transpose_square(columns);
 }
 
 #endif

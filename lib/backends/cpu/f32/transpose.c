@@ -1,0 +1,223 @@
+/* Strided copies, for elements of any type. */
+#include "backends/cpu/f32/floats.h"
+#include "ops/move.h"
+
+enum { LEAST_SIDE = 8 }; /* of a matrix that is worth turning in squares */
+
+/* An element's number, or a distance between elements, in a tensor. Only the row can be negative.
+ */
+typedef struct place {
+    int64_t row, column, channel;
+} place;
+
+static inline place place_of(const dnn_tensor *tensor, int64_t element)
+{
+    int length = tensor->width * tensor->channels;
+    int rest = (int)element % length;
+    int row = (int)element / length - (rest < 0);
+    rest += rest < 0 ? length : 0;
+    return (place){
+        .row = row, .column = rest / tensor->channels, .channel = rest % tensor->channels};
+}
+
+/* Copies `count` elements that are `step` apart; if they are adjacent, a pixel's at a time. */
+DNN_INLINE void copy_run(const dnn_tensor *input, dnn_view view, place at, place step, int count,
+                         char *out, const size_t size)
+{
+    int64_t width = input->width;
+    int64_t channels = input->channels;
+    bool are_adjacent = step.row == 0 && step.column == 0 && step.channel == 1;
+    if (step.channel == 0 && step.row == 0 && at.column + (count - 1) * step.column < width) {
+        const char *in = (char *)dnn_pixel(&view, (int)at.row, (int)at.column) + at.channel * size;
+        for (int i = 0; i < count; i++)
+            memcpy(out + i * size, in + i * step.column * view.pixel_bytes, size);
+        return;
+    }
+    for (int64_t length = 1; count > 0; count -= (int)length, out += length * size) {
+        const char *in = (char *)dnn_pixel(&view, (int)at.row, (int)at.column) + at.channel * size;
+        if (are_adjacent) {
+            length = dnn_min(count, (int)(channels - at.channel));
+            copy_bytes(out, in, length * size);
+        } else {
+            memcpy(out, in, size);
+        }
+        at.channel += length * step.channel;
+        at.column += step.column;
+        at.row += step.row;
+        if (at.channel >= channels) {
+            at.channel -= channels;
+            at.column++;
+        }
+        if (at.column >= width) {
+            at.column -= width;
+            at.row++;
+        }
+    }
+}
+
+DNN_INLINE void transpose_row(const dnn_op *op, const dnn_call *call, int y, const size_t size)
+{
+    const dnn_layout *layout = dnn_transpose_of(op);
+    const dnn_tensor *input = op->inputs[0];
+    int last = layout->shape.rank - 1;
+    place step = place_of(input, layout->shape.dims[last] > 1 ? layout->strides[last] : 0);
+    dnn_layout_cursor cursor =
+        dnn_layout_seek(layout, (int64_t)y * op->outputs[0]->width * op->outputs[0]->channels);
+    int width = op->outputs[0]->width;
+    int joined = call->outputs[0].pixel_bytes == op->outputs[0]->channels * size ? width : 1;
+    for (int x = 0; x < width; x += joined) {
+        char *out = dnn_pixel(&call->outputs[0], y, x);
+        for (int left = joined * op->outputs[0]->channels, run; left > 0;
+             left -= run, out += run * size) {
+            run = dnn_min(left, (int)(layout->shape.dims[last] - cursor.position[last]));
+            copy_run(input, call->inputs[0], place_of(input, cursor.element), step, run, out, size);
+            dnn_layout_advance(layout, &cursor, run);
+        }
+    }
+}
+
+/* Whether each pixel picks single channels, and the same ones, from the input's pixel. */
+static bool shuffles_channels(const dnn_op *op)
+{
+    const dnn_layout *layout = dnn_transpose_of(op);
+    const dnn_tensor *input = op->inputs[0];
+    return input->rows == op->outputs[0]->rows && input->width == op->outputs[0]->width &&
+           layout->shape.dims[0] == (int64_t)input->rows * input->width &&
+           layout->strides[0] == input->channels && layout->strides[layout->shape.rank - 1] != 1;
+}
+
+DNN_INLINE void shuffle_channels(const dnn_op *op, const dnn_call *call, const size_t size)
+{
+    enum { SPAN = 256 };
+    int sources[SPAN];
+    dnn_layout_cursor cursor = dnn_layout_seek(dnn_transpose_of(op), 0);
+    for (int first = 0; first < op->outputs[0]->channels; first += SPAN) {
+        int count = dnn_min(SPAN, op->outputs[0]->channels - first);
+        for (int i = 0; i < count; i++) {
+            sources[i] = (int)cursor.element;
+            dnn_layout_advance(dnn_transpose_of(op), &cursor, 1);
+        }
+        for (int y = call->rows.begin; y < call->rows.end; y++) {
+            for (int x = 0; x < op->outputs[0]->width; x++) {
+                const char *in = dnn_pixel(&call->inputs[0], y, x);
+                char *out = (char *)dnn_pixel(&call->outputs[0], y, x) + first * size;
+                _Pragma("GCC unroll 4") for (int i = 0; i < count; i++)
+                    memcpy(out + i * size, in + sources[i] * size, size);
+            }
+        }
+    }
+}
+
+/* Whether the elements along an axis of stride 1 never leave an aligned run of `unit`. */
+static bool stays_within(const dnn_layout *layout, int64_t unit)
+{
+    int64_t last = layout->offset % unit;
+    for (int axis = 0; axis < layout->shape.rank; axis++)
+        last += (layout->shape.dims[axis] - 1) * ((layout->strides[axis] % unit + unit) % unit);
+    return last < unit;
+}
+
+/* The outer axis along which the input's elements are adjacent, if each row of the output has all
+ * of it and squares can be turned in registers; otherwise -1. */
+static int adjacent_axis(const dnn_op *op, const dnn_call *call)
+{
+    const dnn_layout *layout = dnn_transpose_of(op);
+    const dnn_tensor *input = op->inputs[0];
+    const dnn_tensor *output = op->outputs[0];
+    int rank = layout->shape.rank;
+    int axis = rank - 2;
+    while (axis >= 0 && layout->strides[axis] != 1)
+        axis--;
+    if (axis < 0 || layout->shape.dims[axis] < LEAST_SIDE ||
+        layout->shape.dims[rank - 1] < LEAST_SIDE)
+        return -1;
+    bool is_dense = call->inputs[0].pixel_bytes == input->channels * sizeof(float);
+    bool fills_rows =
+        (int64_t)output->width * output->channels % dnn_shape_product(&layout->shape, axis, rank) ==
+        0;
+    bool has_gaps =
+        output->width > 1 && call->outputs[0].pixel_bytes != output->channels * sizeof(float);
+    int64_t unit = (int64_t)input->channels * (is_dense ? input->width : 1);
+    return fills_rows && !has_gaps && stays_within(layout, unit) ? axis : -1;
+}
+
+/* `count` runs of `length` adjacent elements become columns, whose rows are `stride` apart. */
+static void turn_runs(const float *const runs[LANES], int count, int length, float *out,
+                      size_t stride)
+{
+    for (int first = 0; first < length; first += LANES) {
+        int rows = dnn_min(LANES, length - first);
+        vfloat square[LANES];
+        DNN_UNROLL_FULLY
+        for (int i = 0; i < LANES; i++)
+            square[i] = i < count ? load_floats(runs[i] + first, rows) : splat(0);
+        transpose_square(square);
+        DNN_UNROLL_FULLY
+        for (int i = 0; i < LANES; i++) {
+            if (i < rows)
+                store_floats(out + (first + i) * stride, count, square[i]);
+        }
+    }
+}
+
+static void transpose_squares(const dnn_op *op, const dnn_call *call, int axis, int y)
+{
+    dnn_layout starts = *dnn_transpose_of(op);
+    int length = (int)starts.shape.dims[axis];
+    int inner = (int)dnn_shape_product(&starts.shape, axis + 1, starts.shape.rank);
+    int row_length = op->outputs[0]->width * op->outputs[0]->channels;
+    starts.shape.dims[axis] = 1;
+    dnn_layout_cursor cursor = dnn_layout_seek(&starts, (int64_t)y * row_length / length);
+    float *out = float_pixel(&call->outputs[0], y, 0);
+    for (int done = 0; done < row_length; done += length * inner) {
+        for (int first = 0; first < inner; first += LANES) {
+            const float *runs[LANES];
+            int count = dnn_min(LANES, inner - first);
+            for (int i = 0; i < count; i++) {
+                place at = place_of(op->inputs[0], cursor.element);
+                runs[i] = float_pixel(&call->inputs[0], (int)at.row, (int)at.column) + at.channel;
+                dnn_layout_advance(&starts, &cursor, 1);
+            }
+            turn_runs(runs, count, length, out + done + first, (size_t)inner);
+        }
+    }
+}
+
+DNN_INLINE void transpose_rows(const dnn_op *op, const dnn_call *call, const size_t size)
+{
+    if (shuffles_channels(op)) {
+        shuffle_channels(op, call, size);
+        return;
+    }
+    int axis = size == sizeof(float) ? adjacent_axis(op, call) : -1;
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        if (axis >= 0)
+            transpose_squares(op, call, axis, y);
+        else
+            transpose_row(op, call, y, size);
+    }
+}
+
+static bool accepts_transpose(const dnn_op *op)
+{
+    return dnn_type_size(op->outputs[0]->type) <= sizeof(float);
+}
+
+static void run_transpose(const dnn_op *op, const dnn_call *call)
+{
+    size_t size = dnn_type_size(op->outputs[0]->type);
+    if (size == 1)
+        transpose_rows(op, call, 1);
+    else if (size == 2)
+        transpose_rows(op, call, 2);
+    else
+        transpose_rows(op, call, sizeof(float));
+}
+
+const dnn_kernel DNN_PER_ISA(dnn_transpose_any) = {
+    .name = "transpose",
+    .family = &dnn_transpose_family,
+    .accepts = accepts_transpose,
+    .run = run_transpose,
+    .is_exact = true,
+};

@@ -1,19 +1,24 @@
 #include "common/model.h"
 
 static dnn_decode_options options;
-static cli_real threshold;
+static cli_real threshold, iou, min_accuracy;
+static double accuracy;
 
 static const cli_option OPTIONS[] = {
-    {"top", "N", cli_parse_count, &options.top,
-     "the most per sample (default: 5 classes, all boxes)", 0},
+    {"top", "N", cli_parse_count, &options.top, "the most per sample (default: 5 for classes)", 0},
     {"threshold", "P", cli_parse_real, &threshold, "the least score (default: 0.25 for boxes)", 0},
+    {"iou", "F", cli_parse_real, &iou, "drop the weaker of two boxes that overlap by more", 0},
     {"names", "FILE", cli_parse_text, &options.names, "sample names, from dnn-run --names", 0},
-    {"image", "FILE", cli_parse_text, &options.image, "give boxes and masks in this photo's pixels",
+    {"image", "PATH", cli_parse_text, &options.image,
+     "answer in the pixels of this photo, folder or stream", 0},
+    {"draw", "PATH", cli_parse_text, &options.draw, "draw the answers: to FILE.png, DIR/ or a pipe",
      0},
-    {"draw", "FILE.png", cli_parse_text, &options.draw,
-     "write the photo with what was found, or a mask", 0},
-    {"truth", "LABELS.npy", cli_parse_text, &options.truth,
-     "report the accuracy against these classes", 0},
+    {"truth", "PATH", cli_parse_text, &options.truth,
+     "report the accuracy against these classes, boxes or masks", 0},
+    {"per-class", NULL, cli_parse_flag, &options.per_class, "with --truth, a row for each class",
+     0},
+    {"min-accuracy", "F", cli_parse_real, &min_accuracy,
+     "the least accuracy, mAP or mIoU, else status 1", 0},
     {"text", NULL, cli_parse_flag, &options.as_text, "print the tensors' numbers", 0},
     {"json", NULL, cli_parse_flag, &options.as_json, "one line of JSON per sample", 0},
     {"pipecnn", "DIR", cli_parse_text, &options.pipecnn,
@@ -26,10 +31,11 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-decode",
     "MODEL [TENSORS]...",
-    "Turn what dnn-run wrote for a model into classes, boxes, masks or text.",
+    "Turn what dnn-run wrote for a model into classes, boxes, masks, text or images.",
     "  dnn-run net.onnx cat.png | dnn-decode net.onnx --labels classes.txt\n"
     "  dnn-run yolo.onnx dog.jpg | dnn-decode yolo.onnx --image dog.jpg --draw boxes.png\n"
-    "  dnn-run enet.onnx street.png | dnn-decode enet.onnx --draw mask.png\n",
+    "  dnn-run enet.onnx street.png | dnn-decode enet.onnx --draw mask.png\n"
+    "  dnn-run yolo.onnx photos | dnn-decode yolo.onnx --image photos --truth labels\n",
     "FILE",
     "write the report to FILE",
     {OPTIONS, cli_model_options},
@@ -46,16 +52,27 @@ static void name_buffers(char **operands, int count)
         cli_will_read(options.buffers[i]);
 }
 
+static void check_options(void)
+{
+    if (options.as_text && (options.as_json || options.draw || options.truth))
+        cli_usage_error("--text excludes --json, --draw and --truth");
+    if (!options.pipecnn != !options.vec_size)
+        cli_usage_error("--pipecnn and --vec-size go together");
+    if (!options.truth && (options.per_class || min_accuracy.given))
+        cli_usage_error("--%s needs --truth", options.per_class ? "per-class" : "min-accuracy");
+    if (min_accuracy.value < 0 || min_accuracy.value > 1)
+        cli_usage_error("--min-accuracy must be from 0 to 1");
+}
+
 int main(int argc, char **argv)
 {
     char **operands;
     int count = cli_start(&TOOL, argc, argv, &operands);
     dnn_error *error = cli_error();
     options.threshold = threshold.given ? &threshold.value : NULL;
-    if (options.as_text && (options.as_json || options.draw || options.truth))
-        cli_usage_error("--text excludes --json, --draw and --truth");
-    if (!options.pipecnn != !options.vec_size)
-        cli_usage_error("--pipecnn and --vec-size go together");
+    options.iou = iou.given ? &iou.value : NULL;
+    options.accuracy = &accuracy;
+    check_options();
     cli_will_read(options.names);
     cli_will_read(options.image);
     cli_will_read(options.truth);
@@ -70,5 +87,8 @@ int main(int argc, char **argv)
     bool ok = cli_close(output, output && dnn_decode(model, tensors, &options, output, error));
     dnn_model_close(model);
     dnn_inputs_close(tensors);
-    return cli_finish(ok);
+    if (!ok || accuracy >= min_accuracy.value)
+        return cli_finish(ok);
+    cli_note("the accuracy is %.6g, under the least of %g", accuracy, min_accuracy.value);
+    return CLI_CHECK_FAILED;
 }

@@ -140,7 +140,13 @@ What ONNX cannot say is in the model's metadata_props.
 *dnn.heads*
 	JSON, by output name: kind (yolo, region or detection), classes, softmax,
 	activated (Darknet's new_coords), root_sizes (its sqrt), scale_xy and anchors
-	(width, height).
+	(width, height). Where nms_kind counts the distance between boxes,
+	distance_power is its exponent.
+
+*dnn.detector*
+	JSON: kind, as *--detector* names it, and for a pose model keypoints, which is
+	their number and the 2 or 3 values of each. The kind is empty in a model that
+	was cut before its outputs.
 
 *dnn.trees*
 	JSON, by output name: the parent of each class, or -1.

@@ -114,6 +114,10 @@ The rest are stored in any model that is written, so give them once.
 	The grey that shows through transparent pixels, from 0 to 255. By default
 	transparency is dropped, as OpenCV and Pillow drop it, and a note says so.
 
+*--detector* _KIND_
+	What the outputs are, for a model that does not say: yolov5, yolov8, yolox,
+	end2end, ssd, fomo and others. *dnn-decode*(1) lists them.
+
 *--labels* _FILE_
 	Class names, one a line; blank lines and # comments are skipped. A table with
 	commas, semicolons or tabs needs a header with a column called name, label or

@@ -101,6 +101,8 @@ const cli_option cli_model_options[] = {
     {"antialias", NULL, cli_parse_flag, &model.antialias, "shrink images as Pillow does", 0},
     {"no-antialias", NULL, cli_parse_flag, &model.no_antialias, "shrink images as OpenCV does", 0},
     {"background", "N", cli_parse_real, &background, "the grey behind transparent pixels", 0},
+    {"detector", "KIND", cli_parse_text, &model.detector,
+     "what the outputs are: yolov5, yolov8, yolox, ssd, ...", 0},
     {"labels", "FILE", cli_parse_text, &model.labels, "class names, one a line", 0},
     {0},
 };

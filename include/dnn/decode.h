@@ -1,4 +1,4 @@
-/* From a model's outputs to classes, boxes, masks or text. */
+/* From a model's outputs to classes, boxes, masks, text or images. */
 #ifndef DNN_DECODE_H
 #define DNN_DECODE_H
 
@@ -6,13 +6,16 @@
 
 /* Zero means the default. */
 typedef struct dnn_decode_options {
-    int top;                 /* the most per sample: 5 classes, but all boxes or mask classes */
+    int top; /* the most per sample: 5 classes, but a mask's all; see dnn-decode(1) */
     const double *threshold; /* the least score: none for classes, 0.25 for boxes */
     const char *names;       /* a file with each sample's name, one a line */
-    const char *image;       /* the photo: boxes and masks are given in its pixels */
-    const char *draw;        /* a PNG to write: the photo with what was found, or a mask */
-    const char *truth;       /* an npy array of class numbers: report the accuracy instead */
-    bool as_text;            /* print the tensors' numbers instead */
+    /* A photo, a folder of them or a stream of frames: boxes and masks are given in their pixels.
+     */
+    const char *image;
+    const char
+        *draw; /* a PNG to write, a folder for them, or a pipe: the photos with the answers */
+    const char *truth; /* the true classes, boxes or masks: report the accuracy instead */
+    bool as_text;      /* print the tensors' numbers instead */
     bool as_json;
     /* The folder of the model's export for PipeCNN. In place of the tensors, which may be NULL,
      * each of `buffers` is then a file with the design's last buffer for one sample. */
@@ -20,6 +23,10 @@ typedef struct dnn_decode_options {
     int vec_size; /* the design's VEC_SIZE, which `pipecnn` needs */
     const char *const *buffers;
     int buffer_count;
+
+    const double *iou; /* the overlap beyond which the weaker of two boxes is dropped */
+    bool per_class;    /* with `truth`, the table has a row for each class */
+    double *accuracy;  /* with `truth`, gets the top-1 accuracy, the mAP50-95 or the mean IoU */
 } dnn_decode_options;
 
 /* `tensors` are what dnn_runner_run_inputs wrote for this model. `options` may be NULL. */

@@ -55,6 +55,8 @@ typedef struct dnn_model_options {
     const double *crop_fraction;  /* the share of the resized image's side that the input takes */
     const double *background;     /* the grey that shows through transparent pixels */
     bool antialias, no_antialias;
+
+    const char *detector; /* how dnn_decode reads the outputs, as in dnn-decode(1); stored */
 } dnn_model_options;
 
 /* "-" is standard input; the format is recognised by content; `options` may be NULL. Weights

@@ -5,6 +5,7 @@
 #include "base/c_locale.h"
 #include "base/threads.h"
 #include "decode/decode.h"
+#include "decode/decoder.h"
 #include "fold/fold.h"
 #include "import/import.h"
 #include "import/onnx/onnx.h"
@@ -46,7 +47,8 @@ static dnn_model *open_model(dnn_model_origin origin, const dnn_model_options *o
         model && dnn_onnx_check_opset(settings.opset, error)
             ? dnn_import_model(&model->graph, origin, &settings, can_run, NULL, error)
             : NULL;
-    if (!format) {
+    if (!format ||
+        (settings.detector && !dnn_choose_decoder(&model->graph, settings.detector, error))) {
         dnn_model_close(model);
         return NULL;
     }

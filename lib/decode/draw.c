@@ -6,7 +6,16 @@
 
 #include "base/numbers.h"
 
-enum { PALETTE_SIZE = 256, MAX_CAPTION = 40 };
+enum { PALETTE_SIZE = 256, MAX_LABEL = 40, MAX_TEXT = 256, COCO_KEY_POINTS = 17 };
+
+static const float LEAST_VISIBLE = 0.5F;
+
+/* COCO's key points are the nose, and then the left and the right eye, ear, shoulder, elbow, wrist,
+ * hip, knee and ankle. */
+static const int LIMBS[][2] = {
+    {0, 1}, {0, 2},  {1, 3},  {2, 4},  {3, 5},   {4, 6},   {5, 6},   {5, 7},   {7, 9},
+    {6, 8}, {8, 10}, {5, 11}, {6, 12}, {11, 12}, {11, 13}, {13, 15}, {12, 14}, {14, 16},
+};
 
 typedef struct colour {
     uint8_t rgb[3];
@@ -46,18 +55,12 @@ static int caption_height(const dnn_image *canvas)
     return (DNN_GLYPH_HEIGHT + 3) * pen_width(canvas);
 }
 
-/* The label and the score on the class's colour, moved as needed to stay on the canvas. */
-static void caption(dnn_image *canvas, const dnn_scene *scene, const dnn_finding *finding, int left,
-                    int top)
+/* Text on a colour, moved as needed to stay on the canvas. */
+static void write_text(dnn_image *canvas, const char *words, colour paint, int left, int top)
 {
-    char text[MAX_CAPTION + 24];
-    if (scene->labels)
-        snprintf(text, sizeof text, "%.*s %.2f", MAX_CAPTION, scene->labels[finding->index],
-                 finding->score);
-    else
-        snprintf(text, sizeof text, "%d %.2f", finding->index, finding->score);
+    char text[MAX_TEXT];
     int length = 0;
-    for (const char *at = text; *at; at++) {
+    for (const char *at = words; *at && length < MAX_TEXT; at++) {
         if ((*at & 0xc0) != 0x80) /* one glyph for a character of several bytes */
             text[length++] = *at;
     }
@@ -66,7 +69,7 @@ static void caption(dnn_image *canvas, const dnn_scene *scene, const dnn_finding
     int width = length * advance + 3 * dot;
     left = dnn_max(dnn_min(left, canvas->width - width), 0);
     top = dnn_max(top, 0);
-    fill(canvas, left, top, left + width, top + caption_height(canvas), colour_of(finding->index));
+    fill(canvas, left, top, left + width, top + caption_height(canvas), paint);
     for (int i = 0; i < length * DNN_GLYPH_WIDTH * DNN_GLYPH_HEIGHT; i++) {
         int letter = i / (DNN_GLYPH_WIDTH * DNN_GLYPH_HEIGHT);
         int column = i % DNN_GLYPH_WIDTH;
@@ -76,6 +79,27 @@ static void caption(dnn_image *canvas, const dnn_scene *scene, const dnn_finding
         if (dnn_glyph_has_ink(text[letter], column, row))
             fill(canvas, x, y, x + dot, y + dot, (colour){{0}});
     }
+}
+
+/* A position that is safe to draw at, however far off the canvas it is. */
+static int near(float position)
+{
+    return (int)fminf(fmaxf(position, -INT16_MAX), INT32_MAX >> 12);
+}
+
+static void dab(dnn_image *canvas, int x, int y, int size, colour paint)
+{
+    fill(canvas, x - size / 2, y - size / 2, x - size / 2 + size, y - size / 2 + size, paint);
+}
+
+static void stroke(dnn_image *canvas, dnn_point from, dnn_point to, colour paint)
+{
+    int64_t across = near(to.x) - near(from.x);
+    int64_t down = near(to.y) - near(from.y);
+    int steps = dnn_max(dnn_max(abs((int)across), abs((int)down)), 1);
+    for (int i = 0; i <= steps; i++)
+        dab(canvas, near(from.x) + (int)(across * i / steps),
+            near(from.y) + (int)(down * i / steps), pen_width(canvas) + 1, paint);
 }
 
 static void outline(dnn_image *canvas, const dnn_finding *box)
@@ -92,42 +116,128 @@ static void outline(dnn_image *canvas, const dnn_finding *box)
     fill(canvas, right - line, top, right, bottom, paint);
 }
 
-static void paint_photo(dnn_image *canvas, const dnn_scene *scene, const colour *palette)
+static void outline_oriented(dnn_image *canvas, const dnn_finding *box)
 {
-    const dnn_image *photo = scene->photo;
-    for (size_t i = 0; i < 3 * (size_t)photo->width * (size_t)photo->height; i++) {
-        int value = photo->pixels[photo->channels == 3 ? i : i / 3];
-        int index = scene->mask ? scene->mask->classes[i / 3] : -1;
-        if (index >= 0)
-            value += index < PALETTE_SIZE ? palette[index].rgb[i % 3] : colour_of(index).rgb[i % 3];
-        canvas->pixels[i] = (uint8_t)(index >= 0 ? value / 2 : value);
+    dnn_point corners[4];
+    dnn_box_corners(box, corners);
+    for (int i = 0; i < 4; i++)
+        stroke(canvas, corners[i], corners[(i + 1) % 4], colour_of(box->index));
+}
+
+static void mark_points(dnn_image *canvas, const dnn_point *points, int count)
+{
+    for (int i = 0; count == COCO_KEY_POINTS && i < DNN_COUNT(LIMBS); i++) {
+        dnn_point from = points[LIMBS[i][0]];
+        dnn_point to = points[LIMBS[i][1]];
+        if (from.score >= LEAST_VISIBLE && to.score >= LEAST_VISIBLE)
+            stroke(canvas, from, to, colour_of(LIMBS[i][1]));
     }
-    /* The best come last, so that they lie on top; and no line crosses a caption. */
-    const dnn_finding *items = scene->findings->items;
-    int count = (int)dnn_min_size(scene->findings->count, INT32_MAX);
-    int height = caption_height(canvas);
-    for (int i = count - 1; i >= 0 && scene->has_boxes; i--)
-        outline(canvas, &items[i]);
-    for (int i = count - 1; i >= 0; i--) {
-        if (scene->has_boxes)
-            caption(canvas, scene, &items[i], (int)items[i].left, (int)items[i].top - height);
-        else if (i < canvas->height / height)
-            caption(canvas, scene, &items[i], 0, i * height);
+    for (int i = 0; i < count; i++) {
+        if (points[i].score >= LEAST_VISIBLE)
+            dab(canvas, near(points[i].x), near(points[i].y), 3 * pen_width(canvas) + 3,
+                colour_of(i));
     }
 }
 
-static bool paint(dnn_image *canvas, const dnn_scene *scene, const colour *palette,
-                  dnn_error *error)
+static void tint(dnn_image *canvas, size_t pixel, colour paint)
 {
-    if (scene->photo) {
-        if (!dnn_image_allocate(canvas, scene->photo->width, scene->photo->height, 3, error))
-            return false;
-        paint_photo(canvas, scene, palette);
-        return true;
+    for (int c = 0; c < 3; c++)
+        canvas->pixels[3 * pixel + c] =
+            (uint8_t)((canvas->pixels[3 * pixel + c] + paint.rgb[c]) / 2);
+}
+
+static void tint_silhouette(dnn_image *canvas, const dnn_silhouette *silhouette, colour paint)
+{
+    for (int y = silhouette->top; y < silhouette->top + silhouette->height; y++) {
+        for (int x = silhouette->left; x < silhouette->left + silhouette->width; x++) {
+            if (dnn_silhouette_covers(silhouette, x, y))
+                tint(canvas, (size_t)y * canvas->width + x, paint);
+        }
     }
-    const dnn_mask *mask = scene->mask;
-    if (mask->class_count > PALETTE_SIZE)
-        return dnn_fail(error, "a PNG holds %d class numbers at most: give `image`", PALETTE_SIZE);
+}
+
+static void tint_mask(dnn_image *canvas, const dnn_mask *mask, const colour *palette)
+{
+    for (size_t i = 0; i < dnn_mask_pixels(mask); i++) {
+        int index = mask->classes[i];
+        if (index >= 0)
+            tint(canvas, i, index < PALETTE_SIZE ? palette[index] : colour_of(index));
+    }
+}
+
+static void caption(dnn_image *canvas, const dnn_answer *answer, const dnn_finding *finding,
+                    int left, int top)
+{
+    dnn_label room;
+    char text[MAX_TEXT];
+    snprintf(text, sizeof text, "%.*s %.2f", MAX_LABEL,
+             dnn_label_of(&answer->labels, finding->index, &room), finding->score);
+    write_text(canvas, text, colour_of(finding->index), left, top);
+}
+
+static dnn_point highest_corner(const dnn_finding *box)
+{
+    dnn_point corners[4];
+    dnn_box_corners(box, corners);
+    dnn_point highest = corners[0];
+    for (int i = 1; i < 4; i++)
+        highest = corners[i].y < highest.y ? corners[i] : highest;
+    return highest;
+}
+
+/* The best come last, so that they lie on top; and no line crosses a caption. */
+static void paint_boxes(dnn_image *canvas, const dnn_answer *answer)
+{
+    const dnn_finding *boxes = answer->findings.items;
+    int count = (int)dnn_min_size(answer->findings.count, INT32_MAX);
+    for (int i = count - 1; i >= 0 && answer->has_silhouettes; i--)
+        tint_silhouette(canvas, boxes[i].silhouette, colour_of(boxes[i].index));
+    for (int i = count - 1; i >= 0; i--) {
+        if (answer->is_oriented)
+            outline_oriented(canvas, &boxes[i]);
+        else
+            outline(canvas, &boxes[i]);
+        mark_points(canvas, boxes[i].points, answer->point_count);
+    }
+    for (int i = count - 1; i >= 0; i--) {
+        dnn_point corner = highest_corner(&boxes[i]);
+        caption(canvas, answer, &boxes[i], near(corner.x), near(corner.y) - caption_height(canvas));
+    }
+}
+
+static void paint_legend(dnn_image *canvas, const dnn_answer *answer)
+{
+    int height = caption_height(canvas);
+    size_t count = dnn_min_size(answer->findings.count, (size_t)(canvas->height / height));
+    for (size_t i = 0; i < count; i++)
+        caption(canvas, answer, &answer->findings.items[i], 0, (int)i * height);
+}
+
+static bool paint_photo(dnn_image *canvas, const dnn_answer *answer, const dnn_image *photo,
+                        const colour *palette, dnn_error *error)
+{
+    if (!dnn_image_allocate(canvas, photo->width, photo->height, 3, error))
+        return false;
+    for (size_t i = 0; i < 3 * (size_t)photo->width * (size_t)photo->height; i++)
+        canvas->pixels[i] = photo->pixels[photo->channels == 3 ? i : i / 3];
+    if (answer->kind == DNN_ANSWER_MASK)
+        tint_mask(canvas, &answer->mask, palette);
+    if (answer->kind == DNN_ANSWER_BOXES)
+        paint_boxes(canvas, answer);
+    else if (answer->kind == DNN_ANSWER_TEXT)
+        write_text(canvas, answer->text, colour_of(0), 0, 0);
+    else
+        paint_legend(canvas, answer);
+    return true;
+}
+
+static bool paint_class_numbers(dnn_image *canvas, const dnn_mask *mask, dnn_error *error)
+{
+    for (size_t i = 0; i < dnn_mask_pixels(mask); i++) {
+        if (mask->classes[i] >= PALETTE_SIZE)
+            return dnn_fail(error, "a PNG holds %d class numbers at most: give `image`",
+                            PALETTE_SIZE);
+    }
     if (!dnn_image_allocate(canvas, mask->width, mask->height, 1, error))
         return false;
     for (size_t i = 0; i < dnn_mask_pixels(mask); i++)
@@ -135,20 +245,19 @@ static bool paint(dnn_image *canvas, const dnn_scene *scene, const colour *palet
     return true;
 }
 
-bool dnn_draw_scene(const dnn_scene *scene, const char *path, dnn_error *error)
+bool dnn_draw_answer(const dnn_answer *answer, const dnn_image *photo, dnn_output *output,
+                     dnn_error *error)
 {
+    if (answer->kind == DNN_ANSWER_IMAGE)
+        return dnn_png_write(&answer->image, NULL, output, error);
     colour palette[PALETTE_SIZE];
     for (int i = 0; i < PALETTE_SIZE; i++)
         palette[i] = colour_of(i);
     dnn_image canvas;
-    if (!paint(&canvas, scene, palette, error))
+    if (!(photo ? paint_photo(&canvas, answer, photo, palette, error)
+                : paint_class_numbers(&canvas, &answer->mask, error)))
         return false;
-    dnn_output *output = dnn_output_open(path, error);
-    bool ok = output &&
-              dnn_png_write(&canvas, scene->photo ? NULL : (const uint8_t *)palette, output, error);
+    bool ok = dnn_png_write(&canvas, photo ? NULL : (const uint8_t *)palette, output, error);
     free(canvas.pixels);
-    if (ok)
-        return dnn_output_commit(output, error);
-    dnn_output_abandon(output);
-    return false;
+    return ok;
 }

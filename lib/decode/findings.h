@@ -1,13 +1,41 @@
-/* Classes, boxes and masks. */
+/* Classes and boxes that a model has found, and the suppression of boxes that overlap. */
 #ifndef DNN_DECODE_FINDINGS_H
 #define DNN_DECODE_FINDINGS_H
 
-#include "graph/metadata.h"
+#include <stdint.h>
+
+#include "base/memory.h"
+
+typedef struct dnn_point {
+    float x, y;
+    float score; /* 1 if the model gives none */
+} dnn_point;
+
+/* The pixels of one object (its instance mask): a bit for each in a rectangle, row by row. */
+typedef struct dnn_silhouette {
+    int left, top, width, height;
+    int64_t area;
+    uint8_t *bits;
+} dnn_silhouette;
+
+static inline bool dnn_silhouette_covers(const dnn_silhouette *silhouette, int x, int y)
+{
+    x -= silhouette->left;
+    y -= silhouette->top;
+    if (x < 0 || x >= silhouette->width || y < 0 || y >= silhouette->height)
+        return false;
+    size_t bit = (size_t)y * (size_t)silhouette->width + (size_t)x;
+    return silhouette->bits[bit / 8] >> bit % 8 & 1;
+}
 
 typedef struct dnn_finding {
     int index; /* of its class */
     float score;
     float left, top, right, bottom; /* of a box, in pixels */
+    float angle;                    /* by which it is turned about its centre: radians, clockwise */
+    int row;                        /* its place in a table of candidates */
+    dnn_point *points;              /* optional */
+    const dnn_silhouette *silhouette; /* optional */
 } dnn_finding;
 
 /* A zeroed list is empty. */
@@ -19,54 +47,34 @@ typedef struct dnn_findings {
 
 bool dnn_findings_add(dnn_findings *findings, dnn_finding finding, dnn_error *error);
 
-/* Best first; ties by class, then by place. */
+/* Best first; ties by row, then by class, then by place. */
 void dnn_findings_sort(dnn_findings *findings);
 
-typedef struct dnn_box_query {
-    double width, height; /* of the model's input, in whose pixels boxes are given */
-    double threshold;     /* the least score */
-    const int *parents;   /* optional; a box then gets one class, and its objectness as its score */
-} dnn_box_query;
+/* Clockwise from the one that is at the top left before the box is turned. */
+void dnn_box_corners(const dnn_finding *box, dnn_point corners[4]);
 
-/* Adds the boxes in `values`, one sample of the head's output, of `shape`. */
-bool dnn_find_boxes(const dnn_head *head, const float *values, const dnn_shape *shape,
-                    const dnn_box_query *query, dnn_findings *findings, dnn_error *error);
+/* These two ignore angles. */
+double dnn_shared_area(const dnn_finding *a, const dnn_finding *b);
+double dnn_box_area(const dnn_finding *box);
 
-/* Drops each box of a sorted list that mostly overlaps a better one of its class. */
-void dnn_suppress_overlaps(dnn_findings *findings);
+/* The intersection over the union (IoU) of upright boxes. */
+double dnn_overlap(const dnn_finding *a, const dnn_finding *b);
 
-/* From pixels of the input to those of a photo that lay at `placement`; cut to the photo. */
-void dnn_boxes_to_photo(dnn_findings *findings, dnn_placement placement, int width, int height);
+/* What stands for it between oriented boxes: ProbIoU, which is 1 minus the Hellinger distance
+ * between the Gaussians that have the boxes' means and covariances. */
+double dnn_oriented_overlap(const dnn_finding *a, const dnn_finding *b);
 
-void dnn_apply_softmax(float *scores, int count, bool gives_logarithms);
+typedef struct dnn_overlap_rule {
+    double iou; /* the overlap beyond which two boxes are one object */
+    /* As Ultralytics has it for those: a box that is dropped still drops weaker ones. */
+    bool is_oriented;
+    /* Darknet's DIoU, unless 0: the overlap is lowered by this power of the squared distance of the
+     * centres over the squared diagonal of both boxes. Lengths are fractions of the photo's. */
+    double distance_power;
+    double photo_width, photo_height;
+} dnn_overlap_rule;
 
-/* From each class's probability given its parent to the leaves' own; the other classes get 0. */
-void dnn_score_leaves(float *scores, const int *parents, int count);
-
-/* A class per pixel, or -1. */
-typedef struct dnn_mask {
-    int width, height, class_count;
-    int *classes;
-} dnn_mask;
-
-static inline size_t dnn_mask_pixels(const dnn_mask *mask)
-{
-    return (size_t)mask->width * (size_t)mask->height;
-}
-
-/* The best plane of a 1,C,H,W array. One plane gives class 1 from `threshold` on, and else 0. */
-bool dnn_mask_of_scores(const float *scores, const dnn_shape *shape, double threshold,
-                        dnn_mask *mask, dnn_heap *heap, dnn_error *error);
-
-bool dnn_mask_of_indices(const float *indices, int width, int height, dnn_mask *mask,
-                         dnn_heap *heap, dnn_error *error);
-
-/* Undoes the resizing of a photo of that size. */
-bool dnn_mask_to_photo(dnn_mask *mask, const dnn_preprocess *preprocess, int width, int height,
-                       dnn_heap *heap, dnn_error *error);
-
-/* Adds each class that occurs, with its share of the pixels as its score. */
-bool dnn_find_mask_classes(const dnn_mask *mask, double least_share, dnn_findings *findings,
-                           dnn_error *error);
+/* Sorts the boxes, drops each that overlaps a better one of its class, and keeps up to `most`. */
+void dnn_suppress_overlaps(dnn_findings *findings, const dnn_overlap_rule *rule, size_t most);
 
 #endif

@@ -1,162 +1,136 @@
 #include "decode/interpret.h"
 
-#include <math.h>
-#include <stdlib.h>
+#include "base/numbers.h"
 
-#include "graph/operator.h"
+/* Average precision is an area under a curve, which a usual threshold would cut short. */
+static const double THRESHOLD_FOR_PRECISION = 0.001;
 
-static const double DEFAULT_BOX_THRESHOLD = 0.25;
-static const double DEFAULT_MASK_THRESHOLD = 0.5;
-
-bool dnn_interpreter_start(dnn_interpreter *self, dnn_heap *heap)
+static bool describe_results(dnn_interpreter *self, dnn_error *error)
 {
     const dnn_graph *graph = self->graph;
-    dnn_error *error = self->error;
-    dnn_preprocess preprocess;
-    bool is_stored;
-    self->outputs = dnn_heap_alloc(heap, dnn_result_count(graph), sizeof *self->outputs, error);
-    if (!self->outputs || !dnn_metadata_preprocess(graph, &preprocess, &is_stored, error))
-        return false;
-    self->preprocess = preprocess;
-    for (int i = 0; i < dnn_result_count(graph); i++) {
+    dnn_question *question = &self->question;
+    question->result_count = dnn_result_count(graph);
+    question->results =
+        dnn_heap_alloc(&self->heap, question->result_count, sizeof(dnn_result), error);
+    for (int i = 0; question->results && i < question->result_count; i++) {
         const dnn_value *value = graph->outputs[i];
-        dnn_decoded_output *output = &self->outputs[i];
-        if (!dnn_metadata_head(graph, value->name, &output->head, error))
+        dnn_result *result = &question->results[i];
+        result->name = value->name;
+        if (!dnn_metadata_head(graph, value->name, &result->head, error))
             return false;
-        self->is_detector = self->is_detector || output->head.output;
-        int64_t classes = output->head.output
-                              ? output->head.classes
+        if (result->head.output)
+            self->decoder = &dnn_darknet_decoder;
+        int64_t classes = result->head.output
+                              ? result->head.classes
                               : dnn_shape_product(&value->shape, 1, value->shape.rank);
-        if (!dnn_metadata_tree(graph, value->name, (int)classes, heap, &output->parents, error))
+        if (!dnn_metadata_tree(graph, value->name, (int)classes, &self->heap, &result->parents,
+                               error))
             return false;
     }
-    if (!self->is_detector && dnn_result_count(graph) > 1)
-        return dnn_fail(error,
-                        "the model has %d outputs and is no YOLO detector: use `text`, or cut "
-                        "it to its scores with `to`",
-                        dnn_result_count(graph));
-    return !self->options->image || dnn_image_read_file(self->options->image, &self->photo, error);
+    return question->results != NULL;
+}
+
+bool dnn_interpreter_start(dnn_interpreter *self, const dnn_graph *graph,
+                           const dnn_decode_options *options, dnn_error *error)
+{
+    *self = (dnn_interpreter){.graph = graph, .options = options, .question.error = error};
+    dnn_question *question = &self->question;
+    const char *labels = dnn_graph_property(graph, DNN_KEY_LABELS);
+    bool is_stored;
+    if (options->iou && !(*options->iou >= 0 && *options->iou <= 1))
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`iou` must be from 0 to 1");
+    if (labels && !dnn_split_lines(dnn_heap_printf(&self->heap, error, "%s", labels), true,
+                                   &self->labels, &self->heap, error))
+        return false;
+    if (!dnn_metadata_preprocess(graph, &question->preprocess, &is_stored, error) ||
+        !dnn_metadata_detector(graph, &question->detector, error) || !describe_results(self, error))
+        return false;
+    if (question->detector.kind[0])
+        return (self->decoder = dnn_decoder_named(question->detector.kind, error)) != NULL;
+    return self->decoder || question->result_count == 1 ||
+           dnn_fail(error,
+                    "the model has %d outputs and does not say what they are: give `detector`, use "
+                    "`text`, or cut it to its scores with `to`",
+                    question->result_count);
 }
 
 void dnn_interpreter_release(dnn_interpreter *self)
 {
-    for (int i = 0; self->outputs && i < dnn_result_count(self->graph); i++)
-        dnn_item_free(self->outputs[i].item);
-    free(self->photo.pixels);
-    dnn_heap_release(&self->findings.heap);
+    dnn_heap_release(&self->answer.findings.heap);
+    dnn_heap_release(&self->heap);
 }
 
-static double threshold_or(const dnn_interpreter *self, double fallback)
+static const dnn_decoder *decoder_of(const dnn_interpreter *self)
 {
-    return self->options->threshold ? *self->options->threshold : fallback;
+    if (self->decoder)
+        return self->decoder;
+    const dnn_shape *shape = &self->question.results[0].shape;
+    int64_t count = dnn_shape_count(shape);
+    bool is_list = shape->rank == 0 || count == 0;
+    for (int axis = 0; axis < shape->rank; axis++)
+        is_list = is_list || shape->dims[axis] == count;
+    return is_list ? &dnn_classes_decoder : &dnn_mask_decoder;
 }
 
-static float *read_output(dnn_interpreter *self, int index, int64_t sample)
+dnn_answer_kind dnn_expected_answer(const dnn_interpreter *self)
 {
-    const dnn_decoded_output *output = &self->outputs[index];
-    return dnn_read_sample(&output->reading, output->item, sample, &self->findings.heap,
-                           self->error);
+    return decoder_of(self)->kind;
 }
 
-static bool check_label_count(const dnn_interpreter *self, int64_t classes)
-{
-    if (self->label_count > 0 && (int64_t)self->label_count != classes)
-        return dnn_fail(self->error, "there are %zu labels, but the model has %lld classes",
-                        self->label_count, (long long)classes);
-    return true;
-}
-
-static bool find_boxes(dnn_interpreter *self, int64_t sample)
+static dnn_framing framing_of(const dnn_interpreter *self, int photo_width, int photo_height)
 {
     const dnn_graph *graph = self->graph;
+    dnn_framing framing = {
+        .width = photo_width, .height = photo_height, .has_photo = photo_width > 0};
     dnn_image_shape input;
-    if (dnn_given_count(graph) != 1 || !dnn_image_shape_of(&graph->inputs[0]->shape, &input) ||
+    if (dnn_given_count(graph) == 0 || !dnn_image_shape_of(&graph->inputs[0]->shape, &input) ||
         input.width < 1 || input.height < 1)
-        return dnn_fail(self->error, "boxes need a model with one image input of a known size");
-    for (int i = 0; i < dnn_result_count(graph); i++) {
-        const dnn_decoded_output *output = &self->outputs[i];
-        if (!output->head.output)
-            continue;
-        dnn_box_query query = {input.width, input.height, threshold_or(self, DEFAULT_BOX_THRESHOLD),
-                               output->parents};
-        const float *values = read_output(self, i, sample);
-        if (!values || !check_label_count(self, output->head.classes) ||
-            !dnn_find_boxes(&output->head, values, &output->reading.shape, &query, &self->findings,
-                            self->error))
-            return false;
+        return framing;
+    framing.input_width = input.width;
+    framing.input_height = input.height;
+    if (!framing.has_photo) {
+        framing.width = input.width;
+        framing.height = input.height;
     }
-    dnn_findings_sort(&self->findings);
-    dnn_suppress_overlaps(&self->findings);
-    int width = self->photo.pixels ? self->photo.width : input.width;
-    int height = self->photo.pixels ? self->photo.height : input.height;
-    dnn_boxes_to_photo(&self->findings,
-                       dnn_place_image(&self->preprocess, width, height, input.width, input.height),
-                       width, height);
-    return true;
+    framing.placement = dnn_place_image(&self->question.preprocess, framing.width, framing.height,
+                                        input.width, input.height);
+    return framing;
 }
 
-static bool find_classes(dnn_interpreter *self, float *scores, int count)
+static void set_limits(dnn_question *question, const dnn_decode_options *options)
 {
-    const dnn_decoded_output *output = &self->outputs[0];
-    self->class_count = count;
-    if (output->reading.softmax)
-        dnn_apply_softmax(scores, count,
-                          dnn_has_trait(output->reading.softmax, DNN_IS_LOGARITHMIC));
-    if (output->parents)
-        dnn_score_leaves(scores, output->parents, count);
-    for (int i = 0; i < count; i++) {
-        if (scores[i] >= threshold_or(self, -INFINITY) &&
-            !dnn_findings_add(&self->findings, (dnn_finding){i, .score = scores[i]}, self->error))
-            return false;
-    }
-    return check_label_count(self, count);
+    const dnn_decoder *decoder = question->decoder;
+    question->has_threshold = options->threshold != NULL;
+    question->has_iou = options->iou != NULL;
+    question->threshold = options->threshold ? *options->threshold : decoder->threshold;
+    if (!options->threshold && options->truth && decoder->kind == DNN_ANSWER_BOXES)
+        question->threshold = THRESHOLD_FOR_PRECISION;
+    question->iou = options->iou ? *options->iou : decoder->iou;
+    question->most = decoder->most > 0 ? decoder->most : SIZE_MAX;
+    if (options->top > 0)
+        question->most = (size_t)options->top;
 }
 
-static bool find_mask(dnn_interpreter *self, const float *values)
+bool dnn_interpret(dnn_interpreter *self, int photo_width, int photo_height)
 {
-    const dnn_reading *reading = &self->outputs[0].reading;
-    const dnn_shape *shape = &reading->shape;
-    dnn_heap *heap = &self->findings.heap;
-    dnn_mask *mask = &self->mask;
-    bool is_one_plane = shape->rank == 3 || (shape->rank == 4 && shape->dims[1] == 1);
-    if (reading->holds_indices && is_one_plane) {
-        if (!dnn_mask_of_indices(values, (int)shape->dims[shape->rank - 1],
-                                 (int)shape->dims[shape->rank - 2], mask, heap, self->error))
-            return false;
-        if ((size_t)mask->class_count < self->label_count)
-            mask->class_count = (int)self->label_count;
-    } else if (shape->rank != 4) {
-        return dnn_fail(self->error, "an output of %s holds no class scores: use `text`",
-                        dnn_shape_format(shape).text);
-    } else if (!dnn_mask_of_scores(values, shape, threshold_or(self, DEFAULT_MASK_THRESHOLD), mask,
-                                   heap, self->error)) {
+    dnn_question *question = &self->question;
+    dnn_answer *answer = &self->answer;
+    question->decoder = decoder_of(self);
+    question->framing = framing_of(self, photo_width, photo_height);
+    set_limits(question, self->options);
+    dnn_heap_release(&answer->findings.heap);
+    *answer = (dnn_answer){
+        .kind = question->decoder->kind,
+        .labels = self->labels,
+        .class_count = (int)self->labels.count,
+        .width = question->framing.width,
+        .height = question->framing.height,
+    };
+    if (answer->kind == DNN_ANSWER_BOXES && question->framing.has_photo &&
+        !dnn_need_input_size(question))
         return false;
-    }
-    bool has_used_threshold = is_one_plane && !reading->holds_indices;
-    double least_share = has_used_threshold ? 0 : threshold_or(self, 0);
-    return check_label_count(self, mask->class_count) &&
-           (!self->photo.pixels || dnn_mask_to_photo(mask, &self->preprocess, self->photo.width,
-                                                     self->photo.height, heap, self->error)) &&
-           dnn_find_mask_classes(mask, least_share, &self->findings, self->error);
-}
-
-bool dnn_interpret(dnn_interpreter *self, int64_t sample)
-{
-    dnn_heap_release(&self->findings.heap);
-    self->findings = (dnn_findings){0};
-    self->mask = (dnn_mask){0};
-    if (self->is_detector)
-        return find_boxes(self, sample);
-    const dnn_reading *reading = &self->outputs[0].reading;
-    int64_t count = dnn_shape_count(&reading->shape);
-    bool is_list = reading->shape.rank == 0;
-    for (int axis = 0; axis < reading->shape.rank; axis++)
-        is_list = is_list || reading->shape.dims[axis] == count;
-    if (count == 0 || (is_list && reading->holds_indices))
-        return dnn_fail(self->error, "the output holds no class scores: use `text`");
-    float *values = read_output(self, 0, sample);
-    if (!values || !(is_list ? find_classes(self, values, (int)count) : find_mask(self, values)))
+    if (!question->decoder->decode(question, answer))
         return false;
-    dnn_findings_sort(&self->findings);
+    answer->findings.count = dnn_min_size(answer->findings.count, question->most);
     return true;
 }

@@ -1,41 +1,30 @@
-/* What one sample of a model's outputs says. */
+/* From one sample of a model's outputs to its answer, by the decoder that the model calls for. */
 #ifndef DNN_DECODE_INTERPRET_H
 #define DNN_DECODE_INTERPRET_H
 
-#include "decode/findings.h"
-#include "decode/reading.h"
+#include "decode/decoder.h"
 #include "dnn/decode.h"
-
-/* An output of the model, and its array in the current batch. */
-typedef struct dnn_decoded_output {
-    dnn_head head;
-    const int *parents; /* of its classes, if they form a hierarchy */
-    dnn_item *item;
-    dnn_reading reading;
-} dnn_decoded_output;
 
 typedef struct dnn_interpreter {
     const dnn_graph *graph;
-    const dnn_decode_options *options;
-    dnn_decoded_output *outputs;
-    bool is_detector;
-    dnn_preprocess preprocess;
-    dnn_image photo;    /* optional */
-    size_t label_count; /* 0 without labels */
-    dnn_error *error;
-
-    /* Of the last sample. */
-    dnn_findings findings; /* best first */
-    int class_count;       /* of a classifier */
-    dnn_mask mask;         /* without classes unless the model is a segmenter */
+    const dnn_decode_options *options; /* only the limits count */
+    dnn_heap heap;
+    dnn_lines labels;
+    const dnn_decoder *decoder; /* NULL if each sample's shape decides */
+    dnn_question question;      /* the caller sets the shape and the values of its `results` */
+    dnn_answer answer;          /* of the last sample */
 } dnn_interpreter;
 
-/* Completes an interpreter that has its graph, options and error. */
-bool dnn_interpreter_start(dnn_interpreter *self, dnn_heap *heap);
+/* Release it after a failure too. */
+bool dnn_interpreter_start(dnn_interpreter *self, const dnn_graph *graph,
+                           const dnn_decode_options *options, dnn_error *error);
 
 void dnn_interpreter_release(dnn_interpreter *self);
 
-/* Needs each output's item and reading. */
-bool dnn_interpret(dnn_interpreter *self, int64_t sample);
+/* The kind of answer that the results' shapes will give. */
+dnn_answer_kind dnn_expected_answer(const dnn_interpreter *self);
+
+/* The answer is in the pixels of a photo of that size; for 0, in those of the model's input. */
+bool dnn_interpret(dnn_interpreter *self, int photo_width, int photo_height);
 
 #endif

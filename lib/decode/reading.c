@@ -4,7 +4,9 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "graph/detector.h"
 #include "graph/operator.h"
+#include "graph/varying.h"
 #include "io/preprocess.h"
 
 /* The node before those that only move its results. */
@@ -48,12 +50,29 @@ static bool find_scale(dnn_reading *reading, const dnn_value *output, const dnn_
     return ok;
 }
 
-static bool fits(const dnn_shape *declared, const dnn_shape *given)
+static bool fits(const dnn_value *output, const dnn_shape *given)
 {
-    bool ok = declared->rank == given->rank;
-    for (int axis = given->rank > 1; ok && axis < given->rank; axis++)
-        ok = dnn_sizes_agree(declared->dims[axis], given->dims[axis]);
+    bool ok = output->shape.rank == given->rank;
+    for (int axis = 1; ok && axis < given->rank; axis++)
+        ok = axis == dnn_varying_axis(output) ||
+             dnn_sizes_agree(output->shape.dims[axis], given->dims[axis]);
     return ok;
+}
+
+/* How much of the array's first axis is one sample. Besides a batch, that axis may be the classes
+ * of a list, the steps of a text, or the boxes of a detector. */
+static int64_t sample_length(const dnn_graph *graph, const dnn_value *output,
+                             const dnn_shape *given)
+{
+    int64_t declared = output->shape.rank == given->rank ? output->shape.dims[0] : 1;
+    const dnn_shape *input = dnn_given_count(graph) > 0 ? &graph->inputs[0]->shape : NULL;
+    bool may_lack_batch = dnn_graph_property(graph, DNN_KEY_DETECTOR) && input && input->rank > 0 &&
+                          input->dims[0] != declared;
+    if (dnn_varying_axis(output) == 0)
+        return given->dims[0];
+    if (given->rank > 1 && !may_lack_batch)
+        return 1;
+    return declared == DNN_OPEN ? given->dims[0] : declared;
 }
 
 /* A model gives images in the order in which it takes them. */
@@ -68,22 +87,26 @@ bool dnn_reading_start(dnn_reading *reading, const dnn_graph *graph, const dnn_v
                        const dnn_item *item, dnn_error *error)
 {
     const dnn_shape *given = &item->shape;
-    *reading = (dnn_reading){*given, given->rank > 1 ? given->dims[0] : 1, .scale = 1};
+    *reading = (dnn_reading){.shape = *given, .sample_count = 1, .scale = 1};
     bool is_integer = !dnn_type_is_float(item->data->type);
     if (is_integer && !find_scale(reading, output, item, error))
         return false;
-    bool is_declared = fits(&output->shape, given);
+    bool is_declared = fits(output, given);
     bool is_moved = false;
     if (given->rank == 4) {
         dnn_shape planar = {4, {given->dims[0], given->dims[3], given->dims[1], given->dims[2]}};
         bool is_raw = !is_declared || (is_integer && dnn_type_is_float(output->type));
-        is_moved = is_raw && fits(&output->shape, &planar);
+        is_moved = is_raw && fits(output, &planar);
         reading->is_interleaved = is_moved || takes_interleaved_images(graph);
         reading->shape = reading->is_interleaved ? planar : *given;
     }
-    if (given->rank > 1)
-        reading->shape.dims[0] = 1;
-    if ((is_declared || is_moved) && dnn_shape_count(&reading->shape) <= INT32_MAX)
+    bool is_whole = true;
+    if (given->rank > 0) {
+        int64_t length = reading->shape.dims[0] = sample_length(graph, output, given);
+        reading->sample_count = length > 0 ? given->dims[0] / length : 1;
+        is_whole = reading->sample_count * length == given->dims[0];
+    }
+    if ((is_declared || is_moved) && is_whole && dnn_shape_count(&reading->shape) <= INT32_MAX)
         return true;
     return dnn_fail(error, "%s: an array of %s is not output '%s' of %s", item->name,
                     dnn_shape_format(given).text, output->name,

@@ -10,6 +10,7 @@ sources += files(
   'constant.c',
   'control.c',
   'copy.c',
+  'detector.c',
   'gains.c',
   'graph.c',
   'infer.c',

@@ -78,9 +78,10 @@ static bool unpack_head(json_t *json, dnn_head *head)
     const char *kind;
     int has_softmax, is_activated, has_root_sizes;
     json_t *anchors;
-    if (json_unpack(json, "{sssisbsbsbsFso}", "kind", &kind, "classes", &head->classes, "softmax",
-                    &has_softmax, "activated", &is_activated, "root_sizes", &has_root_sizes,
-                    "scale_xy", &head->scale_xy, "anchors", &anchors) != 0 ||
+    if (json_unpack(json, "{sssisbsbsbsFsos?F}", "kind", &kind, "classes", &head->classes,
+                    "softmax", &has_softmax, "activated", &is_activated, "root_sizes",
+                    &has_root_sizes, "scale_xy", &head->scale_xy, "anchors", &anchors,
+                    "distance_power", &head->distance_power) != 0 ||
         json_array_size(anchors) > DNN_MAX_ANCHORS)
         return false;
     head->has_softmax = has_softmax;
@@ -134,6 +135,9 @@ bool dnn_metadata_add_head(dnn_graph *graph, const dnn_head *head, dnn_error *er
         json_pack("{sssisbsbsbsfso}", "kind", HEAD_NAMES[head->kind], "classes", head->classes,
                   "softmax", head->has_softmax, "activated", head->is_activated, "root_sizes",
                   head->has_root_sizes, "scale_xy", head->scale_xy, "anchors", anchors);
+    if (head->distance_power > 0)
+        ok = json_object_set_new(entry, "distance_power", json_real(head->distance_power)) == 0 &&
+             ok;
     return store_by_output(graph, KEY_HEADS, head->output, entry, ok, error);
 }
 

@@ -48,6 +48,7 @@ typedef struct dnn_head {
     bool has_root_sizes; /* YOLOv1 may predict the square roots of width and height */
     int classes, anchor_count;
     double scale_xy;
+    double distance_power;              /* of DIoU suppression; 0 for the plain kind */
     double anchors[DNN_MAX_ANCHORS][2]; /* width, height */
 } dnn_head;
 

@@ -84,6 +84,17 @@ static dnn_source *open_origin(dnn_graph *graph, dnn_model_origin origin, dnn_er
         error);
 }
 
+/* A cut has other outputs. It stores that it has no kind, since the file's own words stay in it. */
+static bool store_detector(const dnn_import *import, dnn_error *error)
+{
+    dnn_graph *graph = import->builder.graph;
+    bool is_stored = dnn_graph_property(graph, DNN_KEY_DETECTOR) != NULL;
+    if (import->options->to_count > 0 && (is_stored || import->detector.kind[0]))
+        return dnn_metadata_set_detector(graph, &(dnn_detector){0}, error);
+    return is_stored || !import->detector.kind[0] ||
+           dnn_metadata_set_detector(graph, &import->detector, error);
+}
+
 const dnn_model_format *dnn_import_model(dnn_graph *graph, dnn_model_origin origin,
                                          const dnn_model_options *options, dnn_run_test *can_run,
                                          dnn_outline *outline, dnn_error *error)
@@ -102,7 +113,7 @@ const dnn_model_format *dnn_import_model(dnn_graph *graph, dnn_model_origin orig
     if (outline)
         outline->format = import.format;
     ok = ((ok && dnn_settle(&import, can_run)) || dnn_fail_at(error, "%s", import.source->name)) &&
-         dnn_store_image_options(graph, options, error) &&
+         dnn_store_image_options(graph, options, error) && store_detector(&import, error) &&
          (!import.labels || dnn_adopt_class_names(graph, import.labels, error)) &&
          (!options->labels || store_labels(graph, options->labels, error));
     return ok ? import.format : NULL;

@@ -4,6 +4,7 @@
 
 #include "dnn/model.h"
 #include "graph/builder.h"
+#include "graph/detector.h"
 #include "import/unsupported.h"
 
 typedef struct dnn_outline dnn_outline;
@@ -16,11 +17,12 @@ typedef struct dnn_import {
     dnn_source *source; /* seekable; the graph owns it */
     uint8_t head[256];
     size_t head_count;
-    char *text;           /* the whole file, if it is text; a reader may cut it up */
-    dnn_heap work;        /* released when the reader returns */
-    dnn_map layers;       /* see dnn_import_name_layer */
-    const char *labels;   /* the file's own, one a line; in the graph's heap */
-    dnn_outline *outline; /* optional: see import/outline.h */
+    char *text;            /* the whole file, if it is text; a reader may cut it up */
+    dnn_heap work;         /* released when the reader returns */
+    dnn_map layers;        /* see dnn_import_name_layer */
+    const char *labels;    /* the file's own, one a line; in the graph's heap */
+    dnn_detector detector; /* what the file says its outputs are */
+    dnn_outline *outline;  /* optional: see import/outline.h */
 } dnn_import;
 
 /* Operators in a format's own words. A failure to allocate is remembered. */

@@ -82,6 +82,7 @@ sources += files(
   'torch/read.c',
   'torch/shapes.c',
   'torch/stream.c',
+  'ultralytics.c',
   'unsupported.c',
 )
 

@@ -1,6 +1,7 @@
 sources += files(
   'board.c',
   'board_index.c',
+  'class_image.c',
   'dump.c',
   'folder.c',
   'image.c',

@@ -324,7 +324,8 @@ def test_boxes_in_a_letterboxed_photo(cfg, size, classes):
     stem = ZOO / "darknet" / cfg
     net = Network(f"{stem}.cfg", f"{stem}.weights")
     net.predict(load_photo(dog(), size, size, letterbox=True))
-    shell(f"dnn-fold {stem}.cfg --darknet-bn cpu --resize letterbox -o net.onnx")
+    shell(f"grep -v nms_kind {stem}.cfg > net.cfg")  # the original Darknet lacks that option
+    shell(f"dnn-fold net.cfg -w {stem}.weights --darknet-bn cpu --resize letterbox -o net.onnx")
     ours = boxes_of(
         "dnn-run net.onnx dog.png | dnn-decode net.onnx --image dog.png --threshold 0.1"
     )

@@ -41,7 +41,7 @@ def test_every_documented_key_is_kept():
     manual = (ROOT / "man" / "dnn-formats.5.scd").read_text()
     models = [path for release in RELEASES for path in release.rglob("*.onnx")]
     keys = {key for path in models for key in metadata_of(path)}
-    unreleased = {"dnn.cell_clips", "dnn.state"}
+    unreleased = {"dnn.detector", "dnn.cell_clips", "dnn.state"}
     assert keys | unreleased == set(re.findall(r"^\*(dnn\.\w+)\*$", manual, re.MULTILINE))
 
 

@@ -258,6 +258,7 @@ static void read_detection_output(dnn_caffe *net)
     field(net, "save_output_param"); /* files of results are left to the caller */
     if (builder->failed)
         return;
+    net->import->detector = (dnn_detector){.kind = "ssd"};
     int64_t priors = net->bottoms[PRIORS]->shape.dims[2] / 4;
     rule.per_class = top > 0 && top < priors ? top : priors;
     dnn_value *table = candidates(net, classes, rule.per_class);

@@ -71,6 +71,17 @@ static dnn_value *finish_head(dnn_darknet *net, dnn_head *head, bool fits, int64
     return result;
 }
 
+/* Despite its name, greedynms counts the distance too. Darknet takes any other word as the plain
+ * kind. */
+static double read_distance_power(dnn_cfg_section *section)
+{
+    static const double USUAL_POWER = 0.6;
+    const char *kind = dnn_cfg_string(section, "nms_kind", "default");
+    if (strcmp(kind, "diounms") == 0)
+        return dnn_cfg_real(section, "beta_nms", USUAL_POWER);
+    return strcmp(kind, "greedynms") == 0 ? USUAL_POWER : 0;
+}
+
 static dnn_value *read_anchored_head(dnn_darknet *net)
 {
     dnn_cfg_section *section = net->section;
@@ -84,6 +95,8 @@ static dnn_value *read_anchored_head(dnn_darknet *net)
     if (head.kind == DNN_HEAD_REGION) {
         head.has_softmax = dnn_cfg_int(section, "softmax", 0, 0);
         dnn_darknet_tree(net, net->input->name, head.classes);
+    } else {
+        head.distance_power = read_distance_power(section);
     }
     read_anchors(net, &head);
     int channels = head.anchor_count * (5 + head.classes);

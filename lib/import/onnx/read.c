@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "graph/control.h"
 #include "graph/operator.h"
-#include "import/class_names.h"
 #include "import/import.h"
 #include "import/onnx.pb-c.h"
 #include "import/onnx/control.h"
@@ -11,6 +10,7 @@
 #include "import/onnx/spell.h"
 #include "import/protobuf/wire.h"
 #include "import/settle.h"
+#include "import/ultralytics.h"
 
 /* Later opsets than ours add only types and attributes to our operators, up to the last here. */
 enum { FIRST_OPSET = 6 };
@@ -426,10 +426,7 @@ static bool read_model(dnn_import *import)
         return false;
     for (int i = 0; i < self.layer_count; i++)
         dnn_import_name_layer(import, self.layers[i].name, self.layers[i].result);
-    const char *names = dnn_graph_property(import->builder.graph, "names");
-    return !import->builder.failed &&
-           (!names ||
-            dnn_parse_class_names(names, &import->builder.graph->heap, &import->labels, error));
+    return !import->builder.failed && dnn_ultralytics_read_properties(import, error);
 }
 
 static void list_kinds(dnn_kind_list *list)

@@ -154,6 +154,7 @@ dnn_nhwc dnn_tflite_detect(dnn_nhwc_layer *layer)
         dnn_build_fail(builder, "%d outputs are not supported", layer->output_count);
     if (builder->failed)
         return (dnn_nhwc){0};
+    reader->import->detector = (dnn_detector){.kind = "ssd"};
     read_options(&self);
     read_inputs(&self, layer);
     if (dnn_flex_number(self.options, "use_regular_nms", 0) != 0)

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "graph/metadata.h"
-#include "import/class_names.h"
 #include "import/tflite/tflite.h"
+#include "import/ultralytics.h"
 #include "io/zip.h"
 
 enum { MODEL_METADATA = 6 };
@@ -118,18 +118,15 @@ static bool find_normalization(dnn_tflite *self, dnn_flat_table graph, dnn_flat_
 }
 
 /* Ultralytics' file of "labels" is a dictionary of all its settings. */
-static const char *labels_in(char *text, dnn_heap *heap, dnn_builder *builder)
+static const char *labels_in(dnn_import *import, char *text, dnn_builder *builder)
 {
-    static const char names_key[] = "'names':";
     static const char byte_order_mark[] = "\xef\xbb\xbf";
+    dnn_heap *heap = &builder->graph->heap;
     if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
         text += strlen(byte_order_mark);
-    const char *names = *text == '{' ? strstr(text, names_key) : NULL;
-    const char *labels = NULL;
-    if (names) {
-        dnn_build_check(builder, dnn_parse_class_names(names + strlen(names_key), heap, &labels,
-                                                       builder->error));
-        return labels;
+    if (*text == '{' && strstr(text, "'names':")) {
+        dnn_build_check(builder, dnn_ultralytics_read_dictionary(import, text, builder->error));
+        return import->labels;
     }
     char *lines = dnn_heap_alloc(heap, strlen(text) + 2, 1, builder->error);
     char *end = lines;
@@ -150,7 +147,7 @@ static const char *read_labels(dnn_tflite *self, dnn_flat_table file)
         return NULL;
     if (!dnn_text_is_utf8(text))
         dnn_build_fail(builder, "'%s' is not UTF-8", name);
-    return builder->failed ? NULL : labels_in(text, &builder->graph->heap, builder);
+    return builder->failed ? NULL : labels_in(self->import, text, builder);
 }
 
 /* A model has one list of labels, so those of an axis count only if no other output could be meant.
@@ -176,6 +173,18 @@ static const char *find_labels(dnn_tflite *self, dnn_flat_table description)
     return labelled > 0 && labelled == tensors.count ? read_labels(self, chosen) : NULL;
 }
 
+/* Later versions of Ultralytics append only this file. Most models have no zip file at all. */
+static void read_bare_settings(dnn_import *import, dnn_builder *builder)
+{
+    dnn_error absent = {0};
+    const char *text =
+        dnn_zip_read(import->source, "metadata.json", MOST_LABEL_BYTES, &import->work, &absent);
+    if (text)
+        dnn_build_check(builder, dnn_ultralytics_read_dictionary(import, text, builder->error));
+    else if (absent.code == DNN_ERROR_OUT_OF_MEMORY)
+        dnn_build_check(builder, dnn_fail_like(builder->error, &absent));
+}
+
 void dnn_tflite_read_metadata(dnn_tflite *self, dnn_flat_table model, dnn_flat_table graph)
 {
     dnn_builder *builder = self->layer.builder;
@@ -191,8 +200,9 @@ void dnn_tflite_read_metadata(dnn_tflite *self, dnn_flat_table model, dnn_flat_t
     if (graphs.count > 0) {
         dnn_flat_table description = dnn_flat_table_at(graphs, 0);
         is_normalized = find_normalization(self, graph, description, &preprocess);
-        if (!self->import->options->labels)
-            self->import->labels = find_labels(self, description);
+        self->import->labels = find_labels(self, description);
+    } else {
+        read_bare_settings(self->import, &lenient);
     }
     model.file->builder = builder;
     if (fault.code == DNN_ERROR_OUT_OF_MEMORY)

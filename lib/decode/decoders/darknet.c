@@ -1,14 +1,17 @@
-/* From the raw heads of the YOLO family to boxes. */
+/* The raw heads of Darknet's detectors, YOLOv1 to YOLOv4. */
 #include <math.h>
 
-#include "decode/findings.h"
+#include "base/numbers.h"
+#include "decode/decoder.h"
 
 /* Darknet's default: in a hierarchy, the share of belief that a narrower class must keep. */
 static const double TREE_CONFIDENCE = 0.5;
 
 typedef struct search {
     const dnn_head *head;
-    const dnn_box_query *query;
+    const int *parents;   /* optional; a box then gets one class, and its objectness as its score */
+    double width, height; /* of the model's input, in whose pixels boxes are given */
+    double threshold;
     dnn_findings *findings;
     dnn_error *error;
 } search;
@@ -41,7 +44,7 @@ static int best_of(class_values classes, int first, int end, double *log_total)
 /* Goes down the hierarchy for as long as the best child is likely enough. */
 static int narrowest_class(const search *self, class_values classes)
 {
-    const int *parents = self->query->parents;
+    const int *parents = self->parents;
     int count = self->head->classes;
     int found = -1;
     double belief = 1;
@@ -73,7 +76,7 @@ static bool add_boxes(const search *self, const double place[4], double objectne
                        (float)(place[1] - place[3] / 2),
                        (float)(place[0] + place[2] / 2),
                        (float)(place[1] + place[3] / 2)};
-    if (self->query->parents) {
+    if (self->parents) {
         box.index = narrowest_class(self, classes);
         return dnn_findings_add(self->findings, box, self->error);
     }
@@ -84,8 +87,7 @@ static bool add_boxes(const search *self, const double place[4], double objectne
         double value = classes.values[box.index * classes.step];
         box.score = (float)(objectness *
                             (head->has_softmax ? exp(value - log_total) : activated(head, value)));
-        if (box.score >= self->query->threshold &&
-            !dnn_findings_add(self->findings, box, self->error))
+        if (box.score >= self->threshold && !dnn_findings_add(self->findings, box, self->error))
             return false;
     }
     return true;
@@ -98,14 +100,14 @@ static bool search_anchors(const search *self, const float *values, const dnn_sh
     size_t fields = 5 + (size_t)head->classes;
     size_t columns = (size_t)shape->dims[3];
     size_t cells = (size_t)shape->dims[2] * columns;
-    double cell_size[] = {self->query->width / (double)shape->dims[3],
-                          self->query->height / (double)shape->dims[2]};
+    double cell_size[] = {self->width / (double)shape->dims[3],
+                          self->height / (double)shape->dims[2]};
     for (size_t i = 0; i < cells * (size_t)head->anchor_count; i++) {
         size_t anchor = i / cells;
         size_t cell[] = {i % columns, i % cells / columns};
         const float *entry = values + anchor * fields * cells + i % cells;
         double objectness = activated(head, entry[4 * cells]);
-        if (!(objectness >= self->query->threshold))
+        if (!(objectness >= self->threshold))
             continue;
         double place[4];
         for (size_t axis = 0; axis < 2; axis++) {
@@ -128,7 +130,7 @@ static bool search_list(const search *self, const float *values, size_t side)
     const dnn_head *head = self->head;
     size_t boxes = side * side * (size_t)head->anchor_count;
     const float *objectness = values + side * side * (size_t)head->classes;
-    const double extent[] = {self->query->width, self->query->height};
+    const double extent[] = {self->width, self->height};
     for (size_t i = 0; i < boxes; i++) {
         size_t index = i / (size_t)head->anchor_count;
         size_t cell[] = {index % side, index / side};
@@ -146,18 +148,53 @@ static bool search_list(const search *self, const float *values, size_t side)
     return true;
 }
 
-bool dnn_find_boxes(const dnn_head *head, const float *values, const dnn_shape *shape,
-                    const dnn_box_query *query, dnn_findings *findings, dnn_error *error)
+static bool search_head(const dnn_question *question, const dnn_result *result, dnn_answer *answer)
 {
-    search self = {head, query, findings, error};
+    const dnn_head *head = &result->head;
+    const dnn_shape *shape = &result->shape;
+    search self = {
+        .head = head,
+        .parents = result->parents,
+        .width = question->framing.input_width,
+        .height = question->framing.input_height,
+        .threshold = question->threshold,
+        .findings = &answer->findings,
+        .error = question->error,
+    };
     if (head->kind == DNN_HEAD_DETECTION) {
         int64_t per_cell = 5 * (int64_t)head->anchor_count + head->classes;
         int64_t side = llround(sqrt((double)dnn_shape_count(shape) / (double)per_cell));
         if (side * side * per_cell == dnn_shape_count(shape))
-            return search_list(&self, values, (size_t)side);
+            return search_list(&self, result->values, (size_t)side);
     } else if (shape->rank == 4 &&
                shape->dims[1] == head->anchor_count * (5 + (int64_t)head->classes)) {
-        return search_anchors(&self, values, shape);
+        return search_anchors(&self, result->values, shape);
     }
-    return dnn_fail(error, "output '%s' does not fit its anchors and classes", head->output);
+    return dnn_fail(self.error, "output '%s' does not fit its anchors and classes", head->output);
+}
+
+/* As in Darknet, the last head says how all boxes are suppressed. */
+bool dnn_decode_darknet(const dnn_question *question, dnn_answer *answer)
+{
+    if (!dnn_need_input_size(question))
+        return false;
+    dnn_overlap_rule rule = {
+        .iou = question->iou,
+        .photo_width = question->framing.placement.width,
+        .photo_height = question->framing.placement.height,
+    };
+    int classes = 0;
+    for (int i = 0; i < question->result_count; i++) {
+        const dnn_result *result = &question->results[i];
+        if (!result->head.output)
+            continue;
+        classes = dnn_max(classes, result->head.classes);
+        if (!dnn_set_class_count(answer, classes, question->error) ||
+            !search_head(question, result, answer))
+            return false;
+        rule.distance_power = result->head.distance_power;
+    }
+    dnn_suppress_overlaps(&answer->findings, &rule, question->most);
+    dnn_boxes_to_photo(&question->framing, answer);
+    return true;
 }

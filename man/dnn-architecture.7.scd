@@ -86,7 +86,7 @@ lib/plan      Program to Plan; the checker
 lib/report    tables, JSON and plots
 lib/import    one folder per model format; nhwc/ serves TensorFlow and TFLite
 lib/backends  cpu/ (f32/ and int/ are compiled per instruction set, over simd/),
-              opencl/, and c/ (portable/ and cortex_m/ go into emitted code)
+              opencl/, and c/ (portable/ goes into emitted code)
 lib/run       a model ready to run, its state, and feeding it samples
 lib/export    firmware, PipeCNN and memory files
 lib/quant     ranges, the choice of formats, rewriting the Graph; refit/ tunes it
@@ -144,9 +144,10 @@ that backends call before each step, since a kernel cannot fail.
 
 *A kernel for emitted code*
 	Add C to lib/backends/c/portable/, and the description of its layer to
-	layers.c. The .inc files in cortex_m/ are assembly macros; tiling.c chooses
-	among them, and records.c packs their weights. *scripts/run-firmware* builds
-	and runs the result under QEMU.
+	layers.c. Convolutions are written in assembly by assembly/, over the few
+	instructions of machine.h, which cortex_m/ and riscv/ spell and count. choice.c
+	counts every tiling and keeps the best, and records.c packs its weights.
+	*scripts/run-firmware* builds and runs the result under QEMU.
 
 *A target*
 	Append it to dnn_target_kind, and give it a row in lib/program/target.c and a

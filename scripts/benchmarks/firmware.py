@@ -15,7 +15,7 @@ from benchmarks.common import ROOT, Array, tool
 from benchmarks.timing import TRACE_OPTIONS, Timing, apply_table, count_transitions
 
 CORES = ["cortex-m0", "cortex-m3", "cortex-m4", "cortex-m7", "cortex-m55"]
-OTHER_CORES = ["cortex-m0plus", "cortex-m23", "cortex-m33", "cortex-m85", "rv32imc"]
+OTHER_CORES = ["cortex-m0plus", "cortex-m23", "cortex-m33", "cortex-m85"]
 
 
 @dataclass(frozen=True)

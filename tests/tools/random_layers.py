@@ -28,6 +28,14 @@ class RandomLayers:
         is_zero = self.random.random() < 0.3 or (self.rounding == "tflite" and dtype == np.int16)
         return np.array(0, dtype) if is_zero else self.levels(dtype)
 
+    def filters(self, dtype, shape):
+        """Signed bytes are now and then of 4 bits, mostly zeros, or without their least value."""
+        filters = self.levels(dtype, shape)
+        if dtype != np.int8:
+            return filters
+        filters = self.pick([filters, filters >> 4, np.maximum(filters, -127)])
+        return filters * (self.random.random(shape) < self.pick([1, 1, 1, 0.1, 0.005]))
+
     def axis(self, sizes, most_length):
         """Window size, stride, dilation, the two paddings, and an input length that fits."""
         size, dilation = self.pick(sizes), self.pick([1, 1, 1, 2, 3])
@@ -64,7 +72,7 @@ class RandomLayers:
         bias_type = np.int64 if bits[0] == 16 and self.random.random() < 0.5 else np.int32
         return Layer(
             (*length, groups * inputs),
-            self.levels(filter_type, shape),
+            self.filters(filter_type, shape),
             self.random.integers(-most_bias, most_bias, groups * outputs, bias_type),
             self.factors(2 ** (bits[2] - 2) / spread, groups * outputs),
             (self.zero_point(from_type), filter_zero, self.zero_point(to_type)),
@@ -79,8 +87,8 @@ class RandomLayers:
         return self.layer(channels, 1, multiplier, [1, 2, 3, 3, 3, 4, 5, 7, 8])
 
     def general(self):
-        inputs = self.pick([2, 3, 4, 8, 16, 21, 32, 70])
-        return self.layer(self.pick([1, 1, 1, 2]), inputs, self.between(1, 7), [1, 1, 1, 2, 3])
+        inputs = self.pick([1, 2, 3, 4, 8, 16, 21, 32, 70, 300])
+        return self.layer(self.pick([1, 1, 1, 2]), inputs, self.between(1, 19), [1, 1, 1, 2, 3])
 
     def transposed(self):
         return self.layer(1, self.between(1, 4), self.between(1, 4), [1, 2, 3], "ConvTranspose")

@@ -11,7 +11,7 @@ from graphs import Graph, RandomGraph
 from random_layers import RandomLayers
 from support import FASHION, ZOO, assert_same, json_of, needs_zoo, quoted, shell
 
-CPUS = ["generic", *CORES]
+CPUS = ["generic", *CORES, "rv32imc"]
 SANITIZERS = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 ROUNDINGS = ["tflite", "even", "up", "floor"]
 SCHEMES = ["shift", "qformat", "affine", "pipecnn"]
@@ -51,7 +51,7 @@ def check_quantized(path, cpu, *options):
 )
 def test_random_convolutions(seed, cpu):
     random = RandomLayers(seed, ROUNDINGS[seed % 4])
-    makers = [random.depthwise] * 8 + [random.general] * 5 + [random.transposed]
+    makers = [random.depthwise] * 6 + [random.general] * 9 + [random.transposed]
     layers = [make() for make in makers]
     save_layers(Path("layers.onnx"), layers, random.rounding)
     inputs = [random.sample(layer) for layer in layers]
@@ -95,7 +95,7 @@ def test_mlperf_tiny_matches_tflite_and_fits(network, cpu):
     plan = json_of(quoted("dnn-plan", model, "--target", cpu, "--smallest", "--json"))
     arena_bytes = int(firmware.macros["ARENA_BYTES"])
     assert arena_bytes == plan["arena_bytes"] + plan["scratch_bytes"] <= SMALLEST_ARENAS[network]
-    if cpu != "generic":
+    if cpu in CORES:
         allowance = 128_000 if cpu == "cortex-m0" else 96_000
         assert firmware.report["flash_data_bytes"] < firmware.flash_bytes()
         assert firmware.flash_bytes() <= plan["weight_bytes"] + allowance

@@ -4,6 +4,8 @@
 
 #include "backends/c/writer.h"
 
+enum { PORTABLE_BLOCK = 8 }; /* as in portable/blocks.h */
+
 /* Padding counts as the zero point, so that each product's range includes 0. */
 static dnn_sum_range range_of(const dnn_op *op, const int32_t *filters, int channel)
 {
@@ -22,13 +24,41 @@ static dnn_sum_range range_of(const dnn_op *op, const int32_t *filters, int chan
     return range;
 }
 
+/* The least of 4, 8 and 16 that holds every weight. */
+static int weight_bits(const dnn_op *op, const int32_t *filters)
+{
+    uint32_t magnitudes = 0;
+    for (size_t i = 0; i < dnn_conv_filters(op)->count; i++)
+        magnitudes |= (uint32_t)(filters[i] < 0 ? -(filters[i] + 1) : filters[i]);
+    if (magnitudes < 8)
+        return 4;
+    return magnitudes < 128 ? 8 : 16;
+}
+
+/* The fields that both kinds of layer in C end with. */
+static bool end_portable(dnn_writer *self, const char *kind, bool is_wide)
+{
+    const int64_t *wide_bias = dnn_conv_of(self->op)->integer_bias;
+    size_t channels = (size_t)self->op->outputs[0]->channels;
+    int32_t *bias = dnn_heap_alloc(&self->work, channels, sizeof *bias, self->error);
+    if (!bias)
+        return false;
+    dnn_convert(DNN_INT64, wide_bias, DNN_INT32, bias, channels);
+    if (is_wide)
+        dnn_array_field(self, "wide_bias", (dnn_array){NULL, DNN_INT64, wide_bias, channels});
+    else
+        dnn_array_field(self, "bias", (dnn_array){NULL, DNN_INT32, bias, channels});
+    if (!dnn_requant_field(self))
+        return false;
+    dnn_end_layer(self, kind);
+    return true;
+}
+
 static bool write_portable(dnn_writer *self, const void *filters, dnn_type filter_type,
                            bool is_wide)
 {
     const dnn_op *op = self->op;
-    size_t channels = (size_t)op->outputs[0]->channels;
-    int32_t *bias = dnn_heap_alloc(&self->work, channels, sizeof *bias, self->error);
-    if (!bias || !dnn_begin_layer(self, "conv"))
+    if (!dnn_begin_layer(self, "conv"))
         return false;
     dnn_window_field(self, &dnn_conv_of(op)->window);
     dnn_field(self, "groups", "%d", dnn_conv_of(op)->groups);
@@ -39,16 +69,7 @@ static bool write_portable(dnn_writer *self, const void *filters, dnn_type filte
         dnn_array_field(self, "filters",
                         (dnn_array){NULL, filter_type, filters, dnn_conv_filters(op)->count});
     }
-    dnn_convert(DNN_INT64, dnn_conv_of(op)->integer_bias, DNN_INT32, bias, channels);
-    if (is_wide)
-        dnn_array_field(self, "wide_bias",
-                        (dnn_array){NULL, DNN_INT64, dnn_conv_of(op)->integer_bias, channels});
-    else
-        dnn_array_field(self, "bias", (dnn_array){NULL, DNN_INT32, bias, channels});
-    if (!dnn_requant_field(self))
-        return false;
-    dnn_end_layer(self, "conv");
-    return true;
+    return end_portable(self, "conv", is_wide);
 }
 
 bool dnn_write_matmul(dnn_writer *self)
@@ -68,11 +89,11 @@ static bool needs_wide_sums(const dnn_op *op, const dnn_sum_range *ranges)
     return false;
 }
 
-static bool write_untiled(dnn_writer *self, const int32_t *filters, const dnn_sum_range *ranges)
+static bool write_plain(dnn_writer *self, const int32_t *filters, bool is_wide)
 {
     const dnn_op *op = self->op;
     size_t depth = dnn_conv_depth(op);
-    dnn_type type = dnn_filter_bytes(op) == 1 ? DNN_INT8 : DNN_INT16;
+    dnn_type type = weight_bits(op, filters) <= 8 ? DNN_INT8 : DNN_INT16;
     void *ordered =
         dnn_heap_alloc(&self->work, dnn_conv_filters(op)->count, dnn_type_size(type), self->error);
     if (!ordered)
@@ -81,7 +102,76 @@ static bool write_untiled(dnn_writer *self, const int32_t *filters, const dnn_su
         for (size_t i = 0; i < depth; i++)
             dnn_level_set(type, ordered, c * depth + i, dnn_patch_weight(op, filters, c, i));
     }
-    return write_portable(self, ordered, type, needs_wide_sums(op, ranges));
+    return write_portable(self, ordered, type, is_wide);
+}
+
+/* Orders a block's weights as portable/blocks.h says, and returns the index after them. */
+static size_t put_block(const dnn_op *op, const int32_t *filters, dnn_rows block, int bits,
+                        void *ordered, size_t index)
+{
+    for (size_t place = 0; place < dnn_conv_depth(op); place++) {
+        for (int c = block.begin; c < block.end; c += bits == 4 ? 2 : 1) {
+            int32_t weight = dnn_patch_weight(op, filters, c, place);
+            if (bits == 4 && c + 1 < block.end)
+                weight = (weight & 15) + 16 * dnn_patch_weight(op, filters, c + 1, place);
+            dnn_level_set(bits == 16 ? DNN_INT16 : DNN_INT8, ordered, index++, weight);
+        }
+    }
+    return index;
+}
+
+static bool write_blocks(dnn_writer *self, const int32_t *filters)
+{
+    const dnn_op *op = self->op;
+    int bits = weight_bits(op, filters);
+    int channels = op->outputs[0]->channels;
+    int groups = dnn_conv_is_depthwise(op) ? 1 : dnn_conv_of(op)->groups;
+    dnn_type type = bits == 16 ? DNN_INT16 : DNN_INT8;
+    void *ordered =
+        dnn_heap_alloc(&self->work, dnn_conv_filters(op)->count, dnn_type_size(type), self->error);
+    if (!ordered || !dnn_begin_layer(self, "blocks"))
+        return false;
+    size_t count = 0;
+    for (int end = channels / groups; end <= channels; end += channels / groups) {
+        for (int first = end - channels / groups; first < end; first += PORTABLE_BLOCK)
+            count = put_block(op, filters, (dnn_rows){first, dnn_min(first + PORTABLE_BLOCK, end)},
+                              bits, ordered, count);
+    }
+    dnn_window_field(self, &dnn_conv_of(op)->window);
+    dnn_field(self, "groups", "%d", groups);
+    if (dnn_conv_is_depthwise(op))
+        dnn_field(self, "is_depthwise", "true");
+    dnn_field(self, "weight_bits", "%d", bits);
+    dnn_array_field(self, "filters", (dnn_array){NULL, type, ordered, count});
+    return end_portable(self, "blocks", false);
+}
+
+/* Takes the better of the fastest epilogue and the one with the fewest constants. The epilogue is
+ * DNN_EPILOGUE_NONE if no kernel has one. */
+static bool choose_kernel(dnn_writer *self, const dnn_sum_range *ranges, dnn_tiled_conv *conv)
+{
+    const dnn_requant *requant = &self->op->epilogue.requant;
+    int count = self->op->outputs[0]->channels;
+    dnn_channel_epilogue *channels =
+        dnn_heap_alloc(&self->work, count, 2 * sizeof *channels, self->error);
+    if (!channels)
+        return false;
+    dnn_tiled_conv smaller = *conv;
+    conv->channels = channels;
+    conv->epilogue = dnn_choose_epilogue(requant, ranges, count, channels);
+    if (conv->epilogue.form == DNN_EPILOGUE_NONE)
+        return true;
+    dnn_kernel_terms terms = dnn_kernel_terms_of(self);
+    int bits = weight_bits(self->op, conv->filters);
+    double cost = dnn_choose_tiling(&terms, ranges, bits, conv);
+    if (conv->epilogue.form != DNN_EPILOGUE_LINEAR)
+        return true;
+    smaller.channels = channels + count;
+    smaller.epilogue = dnn_twice_epilogue(requant, ranges, count, channels + count);
+    if (smaller.epilogue.form != DNN_EPILOGUE_NONE &&
+        dnn_choose_tiling(&terms, ranges, bits, &smaller) < cost)
+        *conv = smaller;
+    return true;
 }
 
 static bool is_level(dnn_type type, int64_t value)
@@ -97,24 +187,22 @@ bool dnn_write_conv(dnn_writer *self)
     int32_t *filters =
         dnn_heap_alloc(heap, dnn_conv_filters(op)->count, sizeof *filters, self->error);
     dnn_sum_range *ranges = dnn_heap_alloc(heap, count, sizeof *ranges, self->error);
-    dnn_channel_epilogue *channels = dnn_heap_alloc(heap, count, sizeof *channels, self->error);
-    if (!filters || !ranges || !channels ||
-        !dnn_conv_read_filters(op, 0, count, filters, self->error))
+    if (!filters || !ranges || !dnn_conv_read_filters(op, 0, count, filters, self->error))
         return false;
     for (int c = 0; c < count; c++)
         ranges[c] = range_of(op, filters, c);
 
-    dnn_tiled_conv conv = {op, filters, dnn_tiling_for(self->program->target, op),
-                           .channels = channels};
     /* The kernels pad with the zero point, as a level. */
-    if (conv.tiling.kind == DNN_TILING_NONE ||
-        !is_level(op->inputs[0]->type, op->formats[0].zero_point))
-        return write_untiled(self, filters, ranges);
-    conv.epilogue = dnn_choose_epilogue(&op->epilogue.requant, ranges, count, channels);
-    if (conv.epilogue.form == DNN_EPILOGUE_CALL && conv.tiling.kind == DNN_TILING_DEPTHWISE &&
-        conv.tiling.method == DNN_MULTIPLY_VECTORS)
-        conv.tiling = dnn_depthwise_tiling(op, DNN_MULTIPLY_PAIRS);
-    if (conv.epilogue.form != DNN_EPILOGUE_NONE && conv.tiling.kind != DNN_TILING_NONE)
-        return dnn_write_tiled(self, &conv);
-    return write_untiled(self, filters, ranges);
+    if (dnn_tiling_kind_for(self->program->target, op) != DNN_TILING_NONE &&
+        is_level(op->inputs[0]->type, op->formats[0].zero_point)) {
+        dnn_tiled_conv conv = {op, filters};
+        if (!choose_kernel(self, ranges, &conv))
+            return false;
+        if (conv.epilogue.form != DNN_EPILOGUE_NONE)
+            return dnn_write_tiled(self, &conv);
+    }
+    bool is_wide = needs_wide_sums(op, ranges);
+    if (is_wide || dnn_conv_of(op)->is_transposed)
+        return write_plain(self, filters, is_wide);
+    return write_blocks(self, filters);
 }

@@ -41,9 +41,10 @@ dnn_kernel_choice dnn_c_choose_kernel(dnn_op *op, const dnn_plan_options *option
         [DNN_TILING_DEPTHWISE] = "depthwise_assembly",
         [DNN_TILING_MATRIX] = "matrix_assembly",
     };
-    dnn_tiling tiling = dnn_tiling_for(dnn_target_for(options), op);
-    dnn_kernel_choice choice = {
-        .name = names[tiling.kind], .scratch_bytes = tiling.scratch_bytes, .band_multiple = 1};
+    const dnn_target *target = dnn_target_for(options);
+    dnn_kernel_choice choice = {.name = names[dnn_tiling_kind_for(target, op)],
+                                .scratch_bytes = dnn_tiling_scratch(target, op),
+                                .band_multiple = 1};
     if (dnn_op_is_port(op))
         choice.name = "port";
     else if (foreign_tensor(op) || !dnn_can_write_layer(op))
@@ -162,7 +163,7 @@ static bool open_files(dnn_writer *self)
     dnn_write_banner(self, self->source);
     dnn_write_banner(self, self->constants);
     fprintf(self->source, "#include \"%s.h\"\n\n", self->name);
-    if (dnn_target_has(self->program->target, DNN_HAS_THUMB)) {
+    if (dnn_machine_for(self->program->target)) {
         self->assembly = dnn_folder_add(folder, self->error, "%s_kernels.S", self->name);
         if (!self->assembly)
             return false;
@@ -204,7 +205,9 @@ bool dnn_emit_c(const dnn_c_job *job, uint64_t *constant_bytes, dnn_error *error
     int *layers = dnn_heap_alloc(&heap, program->op_count, sizeof *layers, error);
     self.is_placed = dnn_heap_alloc(&heap, program->tensor_count, sizeof *self.is_placed, error);
     self.paddings = dnn_heap_alloc(&heap, program->op_count, sizeof *self.paddings, error);
-    bool ok = layers && self.is_placed && self.paddings && open_files(&self) &&
+    self.kernels = dnn_heap_alloc(&heap, program->op_count, sizeof *self.kernels, error);
+    self.byte_price = 8;
+    bool ok = layers && self.kernels && self.is_placed && self.paddings && open_files(&self) &&
               write_layers(&self, layers) && write_run(&self, layers) &&
               dnn_write_header(&self, job->trial != NULL) &&
               (!job->trial || dnn_write_self_test(&self, job->trial));

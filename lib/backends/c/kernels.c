@@ -1,6 +1,4 @@
 /* The files of kernels/, embedded at build time and copied as they are. */
-#include <string.h>
-
 #include "backends/c/writer.h"
 
 static const char TENSOR_H[] = {
@@ -8,6 +6,9 @@ static const char TENSOR_H[] = {
     0};
 static const char REQUANT_H[] = {
 #include "requant.h.inc"
+    0};
+static const char BLOCKS_H[] = {
+#include "blocks.h.inc"
     0};
 static const char CONV_H[] = {
 #include "conv.h.inc"
@@ -27,45 +28,6 @@ static const char SOFTMAX_H[] = {
 static const char ASSEMBLY_H[] = {
 #include "assembly.h.inc"
     0};
-static const char DEPTHWISE_H[] = {
-#include "depthwise.h.inc"
-    0};
-static const char MATRIX_H[] = {
-#include "matrix.h.inc"
-    0};
-static const char LAYER_INC[] = {
-#include "layer.inc.inc"
-    0};
-static const char THUMB1_INC[] = {
-#include "thumb1.inc.inc"
-    0};
-static const char THUMB2_INC[] = {
-#include "thumb2.inc.inc"
-    0};
-static const char DEPTHWISE_INC[] = {
-#include "depthwise.inc.inc"
-    0};
-static const char DEPTHWISE_THUMB1_INC[] = {
-#include "depthwise_thumb1.inc.inc"
-    0};
-static const char DEPTHWISE_THUMB2_INC[] = {
-#include "depthwise_thumb2.inc.inc"
-    0};
-static const char DEPTHWISE_HELIUM_INC[] = {
-#include "depthwise_helium.inc.inc"
-    0};
-static const char MATRIX_INC[] = {
-#include "matrix.inc.inc"
-    0};
-static const char MATRIX_THUMB1_INC[] = {
-#include "matrix_thumb1.inc.inc"
-    0};
-static const char MATRIX_THUMB2_INC[] = {
-#include "matrix_thumb2.inc.inc"
-    0};
-static const char MATRIX_HELIUM_INC[] = {
-#include "matrix_helium.inc.inc"
-    0};
 
 /* Each after those it needs. */
 static const struct {
@@ -74,25 +36,13 @@ static const struct {
 } FILES[] = {
     {"tensor.h", TENSOR_H, 0},
     {"requant.h", REQUANT_H, 0},
+    {"blocks.h", BLOCKS_H, 0},
     {"conv.h", CONV_H, 0},
     {"elementwise.h", ELEMENTWISE_H, 0},
     {"move.h", MOVE_H, 0},
     {"pool.h", POOL_H, 0},
     {"softmax.h", SOFTMAX_H, 0},
-    {"assembly.h", ASSEMBLY_H, DNN_HAS_THUMB},
-    {"depthwise.h", DEPTHWISE_H, DNN_HAS_THUMB},
-    {"matrix.h", MATRIX_H, DNN_HAS_THUMB},
-    {"layer.inc", LAYER_INC, DNN_HAS_THUMB},
-    {"thumb1.inc", THUMB1_INC, DNN_HAS_THUMB1_ONLY},
-    {"thumb2.inc", THUMB2_INC, DNN_HAS_THUMB2},
-    {"depthwise.inc", DEPTHWISE_INC, DNN_HAS_THUMB},
-    {"depthwise_thumb1.inc", DEPTHWISE_THUMB1_INC, DNN_HAS_THUMB1_ONLY},
-    {"depthwise_thumb2.inc", DEPTHWISE_THUMB2_INC, DNN_HAS_THUMB2},
-    {"depthwise_helium.inc", DEPTHWISE_HELIUM_INC, DNN_HAS_HELIUM},
-    {"matrix.inc", MATRIX_INC, DNN_HAS_THUMB},
-    {"matrix_thumb1.inc", MATRIX_THUMB1_INC, DNN_HAS_THUMB1_ONLY},
-    {"matrix_thumb2.inc", MATRIX_THUMB2_INC, DNN_HAS_THUMB2},
-    {"matrix_helium.inc", MATRIX_HELIUM_INC, DNN_HAS_HELIUM},
+    {"assembly.h", ASSEMBLY_H, DNN_HAS_THUMB | DNN_HAS_RV32IM},
 };
 
 bool dnn_write_kernels(dnn_writer *self)
@@ -105,8 +55,7 @@ bool dnn_write_kernels(dnn_writer *self)
         if (!copy)
             return false;
         fputs(FILES[i].text, copy);
-        fprintf(strstr(name, ".inc") ? self->assembly : self->source,
-                "#include \"%s_kernels/%s\"\n", self->name, name);
+        fprintf(self->source, "#include \"%s_kernels/%s\"\n", self->name, name);
     }
     return true;
 }

@@ -2,11 +2,11 @@
 #ifndef DNN_C_WRITER_H
 #define DNN_C_WRITER_H
 
-#include "backends/c/cortex_m/records.h"
+#include "backends/c/assembly/choice.h"
 #include "backends/c/job.h"
 #include "io/folder.h"
 
-/* A constant row that a depthwise kernel reads in place of one outside its input. */
+/* A constant row that an assembly kernel reads in place of one outside its input. */
 typedef struct dnn_pad_row {
     dnn_type type;
     int32_t level;
@@ -21,8 +21,11 @@ typedef struct dnn_writer {
     FILE *source, *constants, *assembly; /* no assembly for the generic target */
     size_t scratch_bytes;                /* at the start of the arena, before the plan's rows */
     uint64_t constant_bytes;
-    bool *is_placed;       /* by tensor: whether its rows have been written */
-    dnn_pad_row *paddings; /* by layer */
+    bool *is_placed;           /* by tensor: whether its rows have been written */
+    dnn_pad_row *paddings;     /* by layer */
+    double byte_price;         /* the cycles that a byte of flash is worth */
+    dnn_known_kernel *kernels; /* that are in the assembly */
+    int kernel_count;
 
     /* The operation being written. Its arrays are called layerN_SOMETHING. */
     const dnn_op *op;
@@ -91,6 +94,7 @@ bool dnn_can_write_layer(const dnn_op *op);
 bool dnn_write_layer(dnn_writer *self);
 bool dnn_write_conv(dnn_writer *self);
 bool dnn_write_matmul(dnn_writer *self);
+dnn_kernel_terms dnn_kernel_terms_of(const dnn_writer *self);
 bool dnn_write_tiled(dnn_writer *self, const dnn_tiled_conv *conv);
 
 /* The other files, in interface.c and kernels.c. */

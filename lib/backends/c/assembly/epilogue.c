@@ -2,14 +2,13 @@
  * that is rounded down to the same stairs gives the same results. So the kernels need only one
  * multiplication and one shift, where such a line can be found. It is found from every stair's
  * edge, which proves it for all sums. */
-#include "backends/c/cortex_m/epilogue.h"
+#include "backends/c/assembly/epilogue.h"
 
 #include <stdlib.h>
 
 enum {
     SUM_LIMIT = 1 << 30, /* on what a linear epilogue multiplies */
     MOST_OFFSET = 1 << 22,
-    NO_BIT = 64,
 };
 
 /* One channel. Sums are counted from the middle of their range. */
@@ -98,7 +97,7 @@ static bool split_intercept(const stairs *self, const line *fit, dnn_channel_epi
         int64_t addend = (fit->most - offset * fit->multiplier) >> 32;
         if (addend * (INT64_C(1) << 32) + offset * fit->multiplier >= fit->least) {
             *epilogue = (dnn_channel_epilogue){
-                offset - self->middle, {(int32_t)fit->multiplier, (int32_t)addend, fit->shift}};
+                offset - self->middle, {(int32_t)fit->multiplier, (int32_t)addend}, fit->shift};
             return true;
         }
     }
@@ -129,7 +128,7 @@ static bool take_own_line(const dnn_requant *requant, int channel, dnn_sum_range
         return false;
     int32_t addend = requant->zero_point * (1 << shift) + (rounds_up ? 1 << (shift - 1) : 0);
     *epilogue = (dnn_channel_epilogue){
-        0, {(int32_t)multiplier_for(scaler->positive, shift), addend, shift}};
+        0, {(int32_t)multiplier_for(scaler->positive, shift), addend}, shift};
     return true;
 }
 
@@ -187,13 +186,13 @@ static bool fit_shift(const dnn_requant *requant, int channel, dnn_sum_range ran
         return false;
     int64_t offset = dnn_rounding_offset(requant->rounding, shift, false) +
                      requant->zero_point * (INT64_C(1) << shift);
-    *epilogue = (dnn_channel_epilogue){offset, {is_even ? shift + 1 : NO_BIT, shift}};
+    *epilogue = (dnn_channel_epilogue){offset, .shift = shift};
     return dnn_range_fits_word((dnn_sum_range){range.low + offset, range.high + offset + 1});
 }
 
 /* Rounding halves away from zero is no line, if there are stairs on both sides of zero. */
-static bool fit_twice(const dnn_requant *requant, const dnn_sum_range *ranges, int count,
-                      dnn_channel_epilogue *channels)
+dnn_tiled_epilogue dnn_twice_epilogue(const dnn_requant *requant, const dnn_sum_range *ranges,
+                                      int count, dnn_channel_epilogue *channels)
 {
     for (int c = 0; c < count; c++) {
         dnn_factor factor = requant->scalers[c].positive;
@@ -201,10 +200,10 @@ static bool fit_twice(const dnn_requant *requant, const dnn_sum_range *ranges, i
         if (requant->rounding != DNN_ROUND_TWICE || is_leaky(&requant->scalers[c]) || shift < 1 ||
             factor.multiplier < 0 || ranges[c].low <= -SUM_LIMIT / 2 ||
             ranges[c].high >= SUM_LIMIT / 2)
-            return false;
-        channels[c] = (dnn_channel_epilogue){0, {factor.multiplier, 1 << (shift - 1), shift}};
+            return (dnn_tiled_epilogue){DNN_EPILOGUE_NONE, 0, 0};
+        channels[c] = (dnn_channel_epilogue){0, {factor.multiplier}, shift};
     }
-    return true;
+    return (dnn_tiled_epilogue){DNN_EPILOGUE_TWICE, DNN_SHIFT_PER_CHANNEL, 1};
 }
 
 dnn_tiled_epilogue dnn_choose_epilogue(const dnn_requant *requant, const dnn_sum_range *ranges,
@@ -217,13 +216,14 @@ dnn_tiled_epilogue dnn_choose_epilogue(const dnn_requant *requant, const dnn_sum
         shared_shift = dnn_min(shared_shift, longest_shift(requant, c));
     }
     if (can_shift)
-        return (dnn_tiled_epilogue){DNN_EPILOGUE_SHIFTS, 0, 2};
+        return (dnn_tiled_epilogue){DNN_EPILOGUE_SHIFTS, DNN_SHIFT_PER_CHANNEL, 0};
     if (shared_shift >= 0 && fit_lines(requant, ranges, count, shared_shift, channels))
         return (dnn_tiled_epilogue){DNN_EPILOGUE_LINEAR, shared_shift, 2};
     if (fit_lines(requant, ranges, count, DNN_SHIFT_PER_CHANNEL, channels))
-        return (dnn_tiled_epilogue){DNN_EPILOGUE_LINEAR, DNN_SHIFT_PER_CHANNEL, 3};
-    if (fit_twice(requant, ranges, count, channels))
-        return (dnn_tiled_epilogue){DNN_EPILOGUE_TWICE, DNN_SHIFT_PER_CHANNEL, 3};
+        return (dnn_tiled_epilogue){DNN_EPILOGUE_LINEAR, DNN_SHIFT_PER_CHANNEL, 2};
+    dnn_tiled_epilogue twice = dnn_twice_epilogue(requant, ranges, count, channels);
+    if (twice.form != DNN_EPILOGUE_NONE)
+        return twice;
     for (int c = 0; c < count; c++) {
         if (!dnn_range_fits_word(ranges[c]))
             return (dnn_tiled_epilogue){DNN_EPILOGUE_NONE, 0, 0};

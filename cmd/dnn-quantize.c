@@ -5,7 +5,7 @@
 
 static const char *profile_path, *formats_path, *table_path;
 static int rounding = -1, threads;
-static bool skips_tuning;
+static bool integer_only, skips_tuning;
 static cli_real min_sqnr;
 
 static const cli_option OPTIONS[] = {
@@ -13,6 +13,7 @@ static const cli_option OPTIONS[] = {
      "how activations round (default: even)", 0},
     {"min-sqnr", "DB", cli_parse_real, &min_sqnr, "widen as few tensors as it takes to reach DB",
      0},
+    {"integer-only", NULL, cli_parse_flag, &integer_only, "leave no layer in floats, or fail", 0},
     {"write-formats", "FILE", cli_parse_text, &table_path, "write the formats as a table", 0},
     {"formats", "FILE", cli_parse_text, &formats_path, "keep the formats in that table", 0},
     {"no-tuning", NULL, cli_parse_flag, &skips_tuning, "only round each weight to the nearest", 0},
@@ -65,6 +66,7 @@ static bool quantize(dnn_model *model, dnn_inputs *inputs, dnn_output *table,
     dnn_error *error = cli_error();
     dnn_quantize_options options = cli_given_formats();
     options.rounding = rounding < 0 ? DNN_ROUND_EVEN : (dnn_rounding)rounding;
+    options.integer_only = integer_only;
     options.skips_tuning = skips_tuning;
     options.min_sqnr = min_sqnr.value;
     options.formats = formats_path;

@@ -112,6 +112,11 @@ that clips over 1% of the calibration values gets a note.
 	line's SQNR is _DB_. Tensors that only move values count as one. If that
 	cannot be reached, nothing is written and the status is 1.
 
+*--integer-only*
+	Rounds the layers after the last with weights too, to 16 bits, and gives 16
+	bits to an input that would be normalised in floats. If a layer still needs
+	floats, it is named, nothing is written and the status is 2.
+
 *--write-formats* _FILE_
 	Writes the table of formats.
 

@@ -39,6 +39,8 @@ typedef struct dnn_quantize_options {
     /* Optional. `share` goes from 0 to 1 within each task. */
     void (*on_progress)(void *context, const char *task, double share);
     void *context;
+    /* Rounds the last layers too, and fails if any layer would still compute in floats. */
+    bool integer_only;
 } dnn_quantize_options;
 
 typedef struct dnn_quantize_summary {

@@ -10,6 +10,7 @@ sources += files(
   'constant.c',
   'control.c',
   'copy.c',
+  'curves.c',
   'detector.c',
   'gains.c',
   'graph.c',

@@ -27,6 +27,7 @@ typedef enum dnn_role {
     DNN_ROLE_MAX_POOL,
     DNN_ROLE_PAD,
     DNN_ROLE_QUANTIZE,
+    DNN_ROLE_RECURRENT,
     DNN_ROLE_RESHAPE,
     DNN_ROLE_RESIZE,
     DNN_ROLE_SHAPE,
@@ -52,6 +53,8 @@ typedef enum dnn_trait {
     DNN_HAS_ONE_OPERAND = 1 << 7, /* the other float inputs are parameters */
     /* Samples stay apart if all shapes keep their leading axis; see also `mixes_samples`. */
     DNN_KEEPS_SAMPLES_APART = 1 << 8,
+    /* Its result swings with small differences in its last operand, which 8 bits would lose. */
+    DNN_MAGNIFIES_ERRORS = 1 << 13,
 
     /* These tell apart the operators of one role. */
     DNN_IS_TRANSPOSED = 1 << 9, /* its windows are on the result */
@@ -178,6 +181,12 @@ bool dnn_node_depth_window(const dnn_node *node, dnn_window_axis *depth, dnn_sha
 
 /* Whether it is a convolution or dense layer with one constant filter and bias per channel. */
 bool dnn_node_has_fixed_filters(const dnn_node *node);
+
+/* The Add that follows such a layer which takes no bias, and is its bias; or NULL. */
+const dnn_node *dnn_bias_sum(const dnn_node *layer);
+
+/* Such a layer's bias: its third input, or the constant of that Add; or NULL. */
+dnn_value *dnn_node_bias(const dnn_node *layer);
 
 bool dnn_node_unary(const dnn_node *node, dnn_unary *function, dnn_error *error);
 

@@ -1,6 +1,7 @@
 /* The walk over the graph, with the loads before it and the stores after. */
 #include "lower/lower.h"
 
+#include "graph/curves.h"
 #include "graph/varying.h"
 #include "lower/dialects/dialects.h"
 #include "lower/passes/passes.h"
@@ -212,9 +213,11 @@ bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *p
     dnn_lowering self = {.graph = graph, .program = program, .options = options, .error = error};
     self.operands = dnn_heap_alloc(&self.work, graph->value_count, sizeof *self.operands, error);
     self.is_fused = dnn_heap_alloc(&self.work, graph->node_count, sizeof *self.is_fused, error);
-    bool ok = self.operands && self.is_fused && dnn_choose_dialects(&self) && lower_graph(&self) &&
-              dnn_adapt_to_target(&self) && dnn_mark_exact_ops(program, error) &&
-              dnn_program_finish(program, error);
+    self.curve_sources = dnn_find_curves(graph, true, &self.work, error);
+    bool ok = self.operands && self.is_fused && self.curve_sources && dnn_choose_dialects(&self) &&
+              lower_graph(&self) && dnn_adapt_to_target(&self) &&
+              dnn_mark_exact_ops(program, error) && dnn_program_finish(program, error);
+    dnn_heap_release(&self.curves);
     dnn_heap_release(&self.work);
     return ok;
 }

@@ -14,9 +14,10 @@ typedef struct dnn_operand {
     dnn_layout layout; /* lists the value's elements in sequence; its shape may be another */
     dnn_quant_params
         format; /* if it has a scale, the value is the real meaning of these integers */
-    dnn_tensor *dequantized;             /* `tensor` in floats, once something has needed that */
-    dnn_tensor *length;                  /* one int64, if the value's length varies */
-    dnn_tensor *taps;                    /* in place of all the above, for a MaxPool's indices */
+    dnn_tensor *dequantized; /* `tensor` in floats, once something has needed that */
+    dnn_tensor *length;      /* one int64, if the value's length varies */
+    dnn_tensor *taps;        /* in place of all the above, for a MaxPool's indices */
+    const float *curve;      /* likewise: the value at each level of its curve's source */
     struct dnn_made_constant *constants; /* the tensors that were made of a constant */
 } dnn_operand;
 
@@ -28,9 +29,12 @@ typedef struct dnn_lowering {
     const struct dnn_dialect *const *dialects; /* those of the model and target; NULL ends them */
     dnn_error *error;
     dnn_heap work;
-    dnn_operand *operands; /* by value index */
-    bool *is_fused;        /* by node index */
-    const char *layer;     /* the name that new operations get */
+    dnn_operand *operands;           /* by value index */
+    const dnn_value **curve_sources; /* likewise: see graph/curves.h */
+    dnn_heap curves; /* holds the operands' curves until they have no readers left */
+    int curve_readers;
+    bool *is_fused;    /* by node index */
+    const char *layer; /* the name that new operations get */
 } dnn_lowering;
 
 /* How a value's axes map to a tensor. Of the axes in `order`, those before `first_width_axis`

@@ -87,7 +87,31 @@ static void combine_floats(const dnn_op *op, const float *a, const float *b, flo
     }
 }
 
-/* Integers are multiplied, or added with weights. */
+static int64_t divide_levels(int64_t a, int64_t b)
+{
+    if (b == 0)
+        return ((a > 0) - (a < 0)) * (INT64_C(1) << (17 + DNN_QUOTIENT_BITS));
+    int64_t dividend = a * (1 << (DNN_QUOTIENT_BITS - 1));
+    int64_t rest = dividend % b * b;
+    return dividend / b * 2 + (rest > 0) - (rest < 0);
+}
+
+/* Of levels less their zero points. */
+static int64_t combine_levels(const dnn_arithmetic *arithmetic, int64_t a, int64_t b)
+{
+    if (arithmetic->function == DNN_BINARY_MUL)
+        return a * b;
+    if (arithmetic->function == DNN_BINARY_DIV)
+        return divide_levels(a, b);
+    a = dnn_arithmetic_term(arithmetic, 0, a);
+    b = dnn_arithmetic_term(arithmetic, 1, b);
+    if (arithmetic->function == DNN_BINARY_MAX)
+        return a > b ? a : b;
+    if (arithmetic->function == DNN_BINARY_MIN)
+        return a < b ? a : b;
+    return a + b;
+}
+
 static void combine_integers(const dnn_op *op, const void *a, const void *b, void *out)
 {
     const dnn_tensor *const *in = (const dnn_tensor *const *)op->inputs;
@@ -96,10 +120,7 @@ static void combine_integers(const dnn_op *op, const void *a, const void *b, voi
         int64_t second = dnn_level_at(in[1]->type, b, in[1]->channels > 1 ? c : 0);
         first -= op->formats[0].zero_point;
         second -= op->formats[1].zero_point;
-        int64_t result = dnn_arithmetic_of(op)->function == DNN_BINARY_MUL
-                             ? first * second
-                             : dnn_arithmetic_term(dnn_arithmetic_of(op), 0, first) +
-                                   dnn_arithmetic_term(dnn_arithmetic_of(op), 1, second);
+        int64_t result = combine_levels(dnn_arithmetic_of(op), first, second);
         dnn_level_set(op->outputs[0]->type, out, c,
                       dnn_requantize(&op->epilogue.requant, c, result));
     }

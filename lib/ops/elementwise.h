@@ -16,7 +16,7 @@ static inline dnn_unary *dnn_unary_of(const dnn_op *op)
 /* An input whose rows, width or channels number 1 is repeated along that axis. */
 typedef struct dnn_arithmetic {
     dnn_binary function;
-    int32_t weights[2]; /* an integer sum multiplies each input by its weight first */
+    int32_t weights[2]; /* bring the levels of a sum, a maximum or a minimum to one unit */
     /* If `term_shift` is not 0, a sum is TFLite's: it rounds each input on its own, as below.
      * Its weights are then 1, or -1 for what is subtracted, and all its terms fit 32 bits. */
     int term_shift;
@@ -31,6 +31,10 @@ static inline int64_t dnn_arithmetic_term(const dnn_arithmetic *sum, int input, 
             dnn_scale(centred * (1 << sum->term_shift), sum->term_factors[input], DNN_ROUND_TWICE);
     return centred * sum->weights[input];
 }
+
+/* A quotient of levels has so many bits of fraction, of which the last says whether any is left
+ * over. Dividing by zero gives more than any other quotient. */
+enum { DNN_QUOTIENT_BITS = 25 };
 
 static inline dnn_arithmetic *dnn_arithmetic_of(const dnn_op *op)
 {

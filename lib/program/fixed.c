@@ -9,6 +9,8 @@ dnn_factor dnn_factor_near(double real, int bits)
     int exponent;
     frexp(real, &exponent);
     int shift = (int)dnn_clamp(bits - exponent, 1, MAX_SHIFT);
+    if (shift > 1 && fabs(rint(ldexp(real, shift))) == ldexp(1, bits))
+        shift--;
     double limit = ldexp(1, bits) - 1;
     int32_t multiplier = (int32_t)fmax(-limit, fmin(limit, rint(ldexp(real, shift))));
     while (shift > 1 && multiplier % 2 == 0) {

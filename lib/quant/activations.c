@@ -5,11 +5,13 @@
 #include "graph/operator.h"
 #include "quant/plan.h"
 #include "quant/sets.h"
+#include "quant/uses.h"
 
 typedef struct tensor_facts {
     const dnn_value *value;
     bool is_rounded;
     bool is_never_negative; /* whatever the input */
+    bool is_score;          /* it is rounded only because no float may be left */
 } tensor_facts;
 
 typedef struct chooser {
@@ -18,6 +20,8 @@ typedef struct chooser {
     dnn_quant_plan *plan;
     tensor_facts *facts; /* by value index */
     bool *is_backbone;
+    const dnn_tensor_use *uses; /* by value index */
+    dnn_error *error;
 } chooser;
 
 static bool is_computed_float(const dnn_value *value)
@@ -31,7 +35,7 @@ static bool all_operands(const chooser *self, const dnn_node *node, bool wants_s
         if (!dnn_is_operand(node, i))
             continue;
         const tensor_facts *facts = &self->facts[node->inputs[i]->index];
-        if (!(wants_sign ? facts->is_never_negative : facts->is_rounded))
+        if (!(wants_sign ? facts->is_never_negative : facts->is_rounded && !facts->is_score))
             return false;
     }
     return true;
@@ -77,8 +81,10 @@ static void study_node(chooser *self, const dnn_node *node)
         tensor_facts *facts = &self->facts[value->index];
         facts->value = value;
         facts->is_never_negative = is_never_negative(self, node);
-        facts->is_rounded =
-            dnn_profile_find(self->profile, value->name) && rounds_result(self, node);
+        bool is_usual = rounds_result(self, node);
+        facts->is_score = !is_usual && self->plan->options->integer_only;
+        facts->is_rounded = dnn_profile_find(self->profile, value->name) &&
+                            !self->uses[value->index].exemption && (is_usual || facts->is_score);
         bool is_shared = facts->is_rounded && shares_format(self, node);
         for (int j = 0; is_shared && j < node->input_count; j++) {
             if (dnn_is_operand(node, j) && self->facts[node->inputs[j]->index].is_rounded)
@@ -87,9 +93,10 @@ static void study_node(chooser *self, const dnn_node *node)
     }
 }
 
-bool dnn_is_fused_away(const dnn_value *value)
+static bool feeds_softmax(const dnn_value *value)
 {
-    return value->producer && dnn_has_trait(dnn_value_sole_reader(value), DNN_IS_EPILOGUE);
+    const dnn_node *reader = dnn_value_sole_reader(value);
+    return dnn_has_role(reader, DNN_ROLE_SOFTMAX) && !dnn_has_trait(reader, DNN_IS_LOGARITHMIC);
 }
 
 static bool check_range(const chooser *self, const dnn_value *value, dnn_error *error)
@@ -98,10 +105,24 @@ static bool check_range(const chooser *self, const dnn_value *value, dnn_error *
     if (!histogram && !dnn_is_fused_away(value))
         return dnn_fail(error, "the profile is of another model: it has no tensor '%s'",
                         value->name);
-    if (histogram && histogram->not_finite > 0 && self->facts[value->index].is_rounded)
+    if (histogram && histogram->not_finite > 0 && self->facts[value->index].is_rounded &&
+        !feeds_softmax(value))
         return dnn_fail(error, "tensor '%s' is NaN or infinite on the calibration data",
                         value->name);
     return true;
+}
+
+/* State comes back in the format that it left in, so that passing it on rounds nothing. */
+static void join_state(const chooser *self)
+{
+    const dnn_graph *graph = self->graph;
+    for (int back = 1; back <= graph->input_count && back <= graph->output_count; back++) {
+        const dnn_value *before = graph->inputs[graph->input_count - back];
+        const dnn_value *after = graph->outputs[graph->output_count - back];
+        if (before->is_state && after->is_state && self->facts[before->index].is_rounded &&
+            self->facts[after->index].is_rounded)
+            dnn_sets_join(self->plan->leaders, before->index, after->index);
+    }
 }
 
 static bool study(chooser *self, dnn_error *error)
@@ -114,7 +135,10 @@ static bool study(chooser *self, dnn_error *error)
         if (input->type != DNN_FLOAT32)
             continue;
         /* Nothing but the data can tell an input's sign. */
-        self->facts[input->index] = (tensor_facts){input, true, histogram && histogram->min >= 0};
+        self->facts[input->index] =
+            (tensor_facts){.value = input,
+                           .is_rounded = !self->uses[input->index].exemption,
+                           .is_never_negative = histogram && histogram->min >= 0};
         if (!check_range(self, input, error))
             return false;
     }
@@ -129,6 +153,7 @@ static bool study(chooser *self, dnn_error *error)
                 return false;
         }
     }
+    join_state(self);
     return true;
 }
 
@@ -151,24 +176,73 @@ static double leak_of(const dnn_value *value)
     return slope > 0 && slope < 1 ? slope : 1;
 }
 
-static dnn_quant_format choose_for_group(const chooser *self, int leader, const int *next_member)
+/* Scores that a mask has pushed far down need only stay well below the others. */
+static void drop_masked_scores(dnn_histogram *scores)
+{
+    const double masked = 0x1p11;
+    const float margin = 24;
+    if (scores->max < -masked / 2 || (scores->min > -masked && scores->not_finite == 0))
+        return;
+    double lowest = 0;
+    for (int bin = 0; bin < DNN_BIN_COUNT; bin++) {
+        if (dnn_bin_edge(bin) >= masked) {
+            scores->count -= scores->bins[1][bin];
+            scores->bins[1][bin] = 0;
+        } else if (scores->bins[1][bin]) {
+            lowest = -dnn_bin_edge(bin + 1);
+        }
+    }
+    scores->min = (float)lowest - margin;
+}
+
+/* With those of the constants that are moved into it. */
+static bool add_values(const chooser *self, const dnn_value *value, dnn_histogram *all)
+{
+    const dnn_node *node = value->producer;
+    dnn_histogram_merge(all, dnn_profile_find(self->profile, value->name));
+    for (int i = 0; dnn_has_trait(node, DNN_MOVES_VALUES) && i < node->input_count; i++) {
+        if (dnn_is_operand(node, i) && node->inputs[i]->constant &&
+            !dnn_histogram_add_data(all, node->inputs[i]->constant, self->error))
+            return false;
+    }
+    return true;
+}
+
+static int width_for_group(const chooser *self, int leader, const int *next_member)
+{
+    const dnn_quantize_options *options = self->plan->options;
+    dnn_tensor_use use = {0};
+    for (int member = leader; member >= 0; member = next_member[member]) {
+        use.wants_precision |= self->uses[member].wants_precision || self->facts[member].is_score;
+        use.is_multiplied |= self->uses[member].is_multiplied && !self->facts[member].is_score;
+    }
+    return dnn_is_wide(use) && options->scheme != DNN_SCHEME_PIPECNN ? DNN_MOST_BITS
+                                                                     : options->activation_bits;
+}
+
+static bool choose_for_group(const chooser *self, int leader, const int *next_member)
 {
     const dnn_quantize_options *options = self->plan->options;
     dnn_histogram all = {0};
     dnn_demand demand = {&all, false, 1};
+    bool may_be_masked = false;
     const dnn_pin *pin = &self->plan->tensor_pins[leader];
     if (pin->bits == DNN_FLOAT_BITS)
-        return (dnn_quant_format){0};
-    dnn_quant_format format = {pin->bits ? pin->bits : options->activation_bits,
+        return true;
+    dnn_quant_format format = {pin->bits ? pin->bits : width_for_group(self, leader, next_member),
                                options->scheme == DNN_SCHEME_SHIFT};
     for (int member = leader; member >= 0; member = next_member[member]) {
         const tensor_facts *facts = &self->facts[member];
-        dnn_histogram_merge(&all, dnn_profile_find(self->profile, facts->value->name));
+        if (!add_values(self, facts->value, &all))
+            return false;
+        may_be_masked = may_be_masked || feeds_softmax(facts->value);
         format.is_unsigned = format.is_unsigned && facts->is_never_negative;
         if (options->scheme == DNN_SCHEME_PIPECNN)
             demand.negative_reach = fmin(demand.negative_reach, leak_of(facts->value));
         demand.keeps_range = demand.keeps_range || is_final(self, facts->value);
     }
+    if (may_be_masked)
+        drop_masked_scores(&all);
     if (options->scheme == DNN_SCHEME_AFFINE)
         dnn_fit_affine(&demand, &format);
     else
@@ -182,10 +256,12 @@ static dnn_quant_format choose_for_group(const chooser *self, int leader, const 
         if (!pin->has_zero_point)
             dnn_fit_zero_point(&all, &format);
     }
-    return format;
+    for (int member = leader; member >= 0; member = next_member[member])
+        self->plan->formats[member] = format;
+    return true;
 }
 
-static void choose(const chooser *self, int *next_member)
+static bool choose(const chooser *self, int *next_member)
 {
     int count = self->graph->value_count;
     for (int i = 0; i < count; i++)
@@ -198,12 +274,11 @@ static void choose(const chooser *self, int *next_member)
         }
     }
     for (int i = 0; i < count; i++) {
-        if (!self->facts[i].is_rounded || self->plan->leaders[i] != i)
-            continue;
-        dnn_quant_format format = choose_for_group(self, i, next_member);
-        for (int member = i; member >= 0; member = next_member[member])
-            self->plan->formats[member] = format;
+        if (self->facts[i].is_rounded && self->plan->leaders[i] == i &&
+            !choose_for_group(self, i, next_member))
+            return false;
     }
+    return true;
 }
 
 /* PipeCNN shifts right by at least one bit, so an output may have to be coarser than it would. */
@@ -227,17 +302,23 @@ static bool leave_room_for_shifts(dnn_quant_plan *plan, const dnn_node *node,
 bool dnn_choose_formats(const dnn_graph *graph, const dnn_profile *profile, dnn_quant_plan *plan,
                         dnn_error *error)
 {
-    chooser self = {graph, profile, plan, dnn_alloc(graph->value_count, sizeof *self.facts, error),
-                    dnn_find_backbone(graph, error)};
-    int *next_member = dnn_alloc(graph->value_count, sizeof *next_member, error);
-    bool ok = self.facts && self.is_backbone && next_member && study(&self, error);
-    if (ok)
-        choose(&self, next_member);
+    dnn_heap work = {0};
+    chooser self = {
+        .graph = graph,
+        .profile = profile,
+        .plan = plan,
+        .facts = dnn_heap_alloc(&work, graph->value_count, sizeof *self.facts, error),
+        .is_backbone = dnn_find_backbone(graph, error),
+        .uses = dnn_find_uses(graph, profile, plan->options, &work, error),
+        .error = error,
+    };
+    int *next_member = dnn_heap_alloc(&work, graph->value_count, sizeof *next_member, error);
+    bool ok = self.facts && self.is_backbone && self.uses && next_member && study(&self, error) &&
+              choose(&self, next_member);
     for (int i = 0; plan->options->scheme == DNN_SCHEME_PIPECNN && i < graph->node_count; i++)
         ok = ok && (!dnn_rounds_weights(plan, graph->nodes[i]) ||
                     leave_room_for_shifts(plan, graph->nodes[i], next_member, error));
-    free(next_member);
     free(self.is_backbone);
-    free(self.facts);
+    dnn_heap_release(&work);
     return ok;
 }

@@ -58,7 +58,7 @@ static bool scale_finite(float *numbers, size_t count, float factor)
 
 static bool load_bias(const dnn_node *node, dnn_float_layer *layer, dnn_error *error)
 {
-    const dnn_value *bias = dnn_node_input(node, 2);
+    const dnn_value *bias = dnn_node_bias(node);
     size_t channels = (size_t)layer->shape.channels;
     if (!bias)
         return true;

@@ -1,5 +1,7 @@
 sources += files(
   'activations.c',
+  'constants.c',
+  'floats.c',
   'format.c',
   'histogram.c',
   'layer.c',
@@ -27,6 +29,7 @@ sources += files(
   'table_parse.c',
   'table_read.c',
   'table_write.c',
+  'uses.c',
   'validator.c',
   'weights.c',
   'widen.c',

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "graph/operator.h"
+
 bool dnn_quant_plan_start(dnn_quant_plan *plan, const dnn_graph *graph,
                           const dnn_quantize_options *options, dnn_error *error)
 {
@@ -48,11 +50,14 @@ bool dnn_rounds_weights(const dnn_quant_plan *plan, const dnn_node *node)
 
 dnn_layer_terms dnn_terms_of(const dnn_quant_plan *plan, const dnn_node *node)
 {
+    dnn_pin pin = plan->weight_pins[node->index];
+    if (dnn_bias_sum(node))
+        pin.bias = DNN_BIAS_WIDE;
     return (dnn_layer_terms){
         .options = plan->options,
         .input = plan->formats[node->inputs[0]->index],
         .output = plan->formats[dnn_rounded_result(plan, node->outputs[0])->index],
-        .pin = plan->weight_pins[node->index],
+        .pin = pin,
     };
 }
 

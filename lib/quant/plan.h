@@ -3,12 +3,14 @@
 #define DNN_QUANT_PLAN_H
 
 #include "graph/builder.h"
+#include "graph/curves.h"
 #include "quant/layer.h"
 #include "quant/profile.h"
 
 /* Turns the scales and shifts between layers into depthwise convolutions, which have an exact
- * integer form. */
-bool dnn_prepare_for_integers(dnn_graph *graph, dnn_error *error);
+ * integer form, and squares into products. */
+bool dnn_prepare_for_integers(dnn_graph *graph, const dnn_profile *profile,
+                              const dnn_quantize_options *options, dnn_error *error);
 
 /* Makes a leaky activation's slopes multiples of a power of two, for a result of that format. */
 void dnn_round_slopes(dnn_builder *builder, dnn_node *node, const dnn_quantize_options *options,
@@ -17,10 +19,8 @@ void dnn_round_slopes(dnn_builder *builder, dnn_node *node, const dnn_quantize_o
 /* A constant's name, for its replacement. It gives the name up, unless another node reads it. */
 const char *dnn_inherit_name(dnn_builder *builder, dnn_value *constant);
 
-/* Whether the value lies between an operation and an activation that can be fused with it. */
-bool dnn_is_fused_away(const dnn_value *value);
-
-/* Per node, whether it is or feeds a weighted layer or a batch norm. Release with free(). */
+/* Per node, whether it is or feeds a layer with weights, a batch norm or the next pass's state.
+ * Release with free(). */
 bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error);
 
 /* Everything that is decided about a float graph, or a copy of it. A zeroed plan is empty. */
@@ -65,11 +65,16 @@ dnn_layer_terms dnn_terms_of(const dnn_quant_plan *plan, const dnn_node *node);
 /* Fills in the layers without tuning. */
 bool dnn_round_layers(const dnn_graph *graph, dnn_quant_plan *plan, dnn_error *error);
 
-/* Gives `node`, which is or stands for `original`, the weights, bias and slopes of the plan. */
+/* Gives `node`, which is or stands for `original`, the plan's weights and other constants. */
 void dnn_round_constants(dnn_builder *builder, dnn_node *node, const dnn_node *original,
                          const dnn_quant_plan *plan);
 
 /* Writes the plan into the graph as QuantizeLinear and DequantizeLinear nodes. */
 bool dnn_apply_quant_plan(dnn_graph *graph, const dnn_quant_plan *plan, dnn_error *error);
+
+/* Names the layers of a quantized graph that compute in floats: in a note, or in an error if the
+ * options allow none. */
+bool dnn_report_floats(const dnn_graph *graph, const dnn_quantize_options *options,
+                       dnn_error *error);
 
 #endif

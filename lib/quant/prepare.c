@@ -4,14 +4,35 @@
 #include "base/numbers.h"
 #include "graph/operator.h"
 #include "quant/plan.h"
+#include "quant/uses.h"
+
+static bool has_weights(const dnn_node *node)
+{
+    if (dnn_has_role(node, DNN_ROLE_MATMUL))
+        return !node->inputs[0]->constant != !node->inputs[1]->constant;
+    return dnn_is_weighted(node) || dnn_has_role(node, DNN_ROLE_BATCH_NORM) ||
+           dnn_has_role(node, DNN_ROLE_RECURRENT);
+}
+
+static bool ends_backbone(const dnn_node *node)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] && dnn_bias_sum(node->inputs[i]->producer) == node)
+            return true;
+    }
+    for (int i = 0; i < node->output_count; i++) {
+        if (node->outputs[i]->is_state)
+            return true;
+    }
+    return has_weights(node);
+}
 
 bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error)
 {
     bool *is_backbone = dnn_alloc(graph->node_count, sizeof *is_backbone, error);
     for (int i = graph->node_count - 1; is_backbone && i >= 0; i--) {
         const dnn_node *node = graph->nodes[i];
-        is_backbone[i] =
-            is_backbone[i] || dnn_is_weighted(node) || dnn_has_role(node, DNN_ROLE_BATCH_NORM);
+        is_backbone[i] = is_backbone[i] || ends_backbone(node);
         for (int j = 0; is_backbone[i] && j < node->input_count; j++) {
             if (node->inputs[j] && node->inputs[j]->producer)
                 is_backbone[node->inputs[j]->producer->index] = true;
@@ -88,16 +109,67 @@ void dnn_round_slopes(dnn_builder *builder, dnn_node *node, const dnn_quantize_o
         node->inputs[1] = rounded;
 }
 
-bool dnn_prepare_for_integers(dnn_graph *graph, dnn_error *error)
+static void make_product_of_square(dnn_builder *builder, dnn_node *node)
 {
-    bool *is_backbone = dnn_find_backbone(graph, error);
-    dnn_builder builder = {graph, error, !is_backbone};
-    for (int i = 0; is_backbone && i < graph->node_count && !builder.failed; i++) {
+    const dnn_value *exponent = dnn_is_binary(node, DNN_BINARY_POW) ? node->inputs[1] : NULL;
+    float power = 0;
+    if (!exponent || !exponent->constant || exponent->constant->count != 1 ||
+        !dnn_shape_equal(&node->inputs[0]->shape, &node->outputs[0]->shape) ||
+        !dnn_build_check(builder, dnn_node_scalar(node, 1, &power, builder->error)) || power != 2)
+        return;
+    node->op = dnn_operator_named("Mul");
+    node->kind = node->op->name;
+    node->inputs[1] = node->inputs[0];
+}
+
+/* Whether a linear node has an integer form that is better than a layer of its own, with 8-bit
+ * weights between 8-bit tensors. `is_kept` says so of the nodes after it. */
+static bool has_better_form(const dnn_node *node, const dnn_tensor_use *uses, const bool *is_kept)
+{
+    const dnn_value *input = dnn_linear_input(node);
+    const dnn_value *result = node->outputs[0];
+    dnn_tensor_use before = uses[input->index];
+    dnn_tensor_use after = uses[result->index];
+    if (before.exemption == DNN_EXEMPT_AS_RAW || before.exemption == DNN_EXEMPT_IN_PRODUCT ||
+        after.exemption == DNN_EXEMPT_IN_PRODUCT || dnn_is_wide(before))
+        return true;
+    const dnn_node *reader = result->last_reader;
+    return after.exemption == DNN_EXEMPT_IN_CURVE && is_kept[reader->index];
+}
+
+static void make_layers(dnn_builder *builder, const bool *is_backbone, const dnn_tensor_use *uses,
+                        bool *is_kept)
+{
+    for (int i = builder->graph->node_count - 1; i >= 0 && !builder->failed; i--) {
+        dnn_node *node = builder->graph->nodes[i];
+        bool is_linear = dnn_linear_input(node) != NULL;
+        if (dnn_has_trait(node, DNN_IS_EPILOGUE)) {
+            const dnn_value *result = node->outputs[0];
+            is_kept[i] = uses[result->index].exemption == DNN_EXEMPT_IN_CURVE &&
+                         is_kept[result->last_reader->index];
+        } else {
+            is_kept[i] = !is_linear || has_better_form(node, uses, is_kept);
+        }
         dnn_heap work = {0};
-        if (is_backbone[i])
-            make_depthwise(&builder, graph->nodes[i], &work);
+        if (is_backbone[i] && is_linear && !is_kept[i])
+            make_depthwise(builder, node, &work);
         dnn_heap_release(&work);
     }
+}
+
+bool dnn_prepare_for_integers(dnn_graph *graph, const dnn_profile *profile,
+                              const dnn_quantize_options *options, dnn_error *error)
+{
+    dnn_heap work = {0};
+    bool *is_backbone = dnn_find_backbone(graph, error);
+    bool *is_kept = dnn_heap_alloc(&work, graph->node_count, sizeof *is_kept, error);
+    const dnn_tensor_use *uses = dnn_find_uses(graph, profile, options, &work, error);
+    dnn_builder builder = {graph, error, !is_backbone || !is_kept || !uses};
+    if (!builder.failed)
+        make_layers(&builder, is_backbone, uses, is_kept);
+    for (int i = 0; i < graph->node_count && !builder.failed; i++)
+        make_product_of_square(&builder, graph->nodes[i]);
     free(is_backbone);
+    dnn_heap_release(&work);
     return !builder.failed && dnn_graph_tidy(graph, error);
 }

@@ -156,7 +156,8 @@ bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, dnn_inputs *inpu
     const dnn_quantize_options *settings = &search.options;
     bool ok =
         dnn_quantize_settings(options, &search.options, error) &&
-        gather_data(&search, profile, inputs, error) && dnn_prepare_for_integers(graph, error) &&
+        gather_data(&search, profile, inputs, error) &&
+        dnn_prepare_for_integers(graph, &search.profile, settings, error) &&
         gather_constraints(&search, error) && dnn_search_methods(&search, error) &&
         (settings->min_sqnr == 0 || dnn_widen(&search, pow(10, -settings->min_sqnr / 10), error));
     ok = ok && report_formats(&search, error);
@@ -164,7 +165,8 @@ bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, dnn_inputs *inpu
         *summary = summarise(&search);
     ok = ok &&
          (!search.best.method.is_equalised || dnn_apply_gains(&search.equaliser, graph, error)) &&
-         dnn_apply_quant_plan(graph, &search.best.plan, error);
+         dnn_apply_quant_plan(graph, &search.best.plan, error) &&
+         dnn_report_floats(graph, settings, error);
     dnn_search_release(&search);
     return ok;
 }

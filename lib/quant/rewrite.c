@@ -3,8 +3,8 @@
 
 #include "graph/byte_bias.h"
 #include "graph/metadata.h"
-#include "graph/operator.h"
-#include "quant/plan.h"
+#include "quant/qdq.h"
+#include "quant/uses.h"
 #include "tensor/packed.h"
 
 /* A bias too wide for int32 is high * 2^24 + low; both parts are then exact in a float. */
@@ -134,8 +134,7 @@ static const dnn_data *store_levels(dnn_builder *builder, int bits, const int16_
     return dnn_data_in_memory(heap, type, count, stored, builder->error);
 }
 
-static dnn_value *build_weights(dnn_builder *builder, dnn_value *old,
-                                const dnn_integer_layer *layer)
+dnn_value *dnn_build_weights(dnn_builder *builder, dnn_value *old, const dnn_integer_layer *layer)
 {
     const char *name = dnn_inherit_name(builder, old);
     dnn_type type = storage_type(layer->bits, false);
@@ -157,6 +156,27 @@ static dnn_value *build_weights(dnn_builder *builder, dnn_value *old,
         dnn_build_check(builder, pair.zero_point->constant != NULL);
     }
     return build_dequantized(builder, name, levels, pair, layer->shape.axis);
+}
+
+dnn_value *dnn_build_rounded(dnn_builder *builder, dnn_value *old, const float *numbers,
+                             dnn_quant_format format)
+{
+    const char *name = dnn_inherit_name(builder, old);
+    dnn_type type = storage_type(format.bits, format.is_unsigned);
+    size_t count = old->constant->count;
+    void *stored = dnn_build_alloc(builder, count, dnn_type_size(type));
+    float low = (float)(dnn_lowest_level(format) - format.zero_point);
+    float high = (float)(dnn_highest_level(format) - format.zero_point);
+    for (size_t i = 0; stored && i < count; i++) {
+        float steps =
+            isnan(numbers[i]) ? 0 : dnn_nearest_level(numbers[i] / format.step, low, high);
+        dnn_level_set(type, stored, i, (int32_t)steps + format.zero_point);
+    }
+    dnn_value *levels = dnn_build_constant(
+        builder, dnn_build_name(builder, name, "quantized"), old->shape,
+        dnn_data_in_memory(&builder->graph->heap, type, count, stored, builder->error));
+    scale_pair pair = build_scales(builder, name, type, 1, &format.step, 1, 1, format.zero_point);
+    return build_dequantized(builder, name, levels, pair, 0);
 }
 
 /* The bias shifted right by `shift`, less all above `mask`. */
@@ -202,15 +222,32 @@ static bool has_bias(const dnn_integer_layer *layer)
 static void round_parameters(dnn_builder *builder, dnn_node *node, const dnn_integer_layer *layer)
 {
     dnn_value *old_bias = dnn_node_input(node, 2);
-    node->inputs[1] = build_weights(builder, node->inputs[1], layer);
+    node->inputs[1] = dnn_build_weights(builder, node->inputs[1], layer);
     node->input_count = 2;
-    if (old_bias || has_bias(layer)) {
+    if (dnn_has_trait(node, DNN_TAKES_BIAS) && (old_bias || has_bias(layer))) {
         const char *name = old_bias ? dnn_inherit_name(builder, old_bias)
                                     : dnn_build_name(builder, node->name, "bias");
         dnn_build_input(builder, node, build_bias(builder, name, layer));
     }
     dnn_node_drop_attribute(node, "alpha");
     dnn_node_drop_attribute(node, "beta");
+}
+
+/* False unless the node adds the bias of a layer that the plan has rounded. */
+static bool round_bias_sum(dnn_builder *builder, dnn_node *node, const dnn_node *original,
+                           const dnn_quant_plan *plan)
+{
+    if (!dnn_is_binary(original, DNN_BINARY_ADD) || !dnn_linear_input(original))
+        return false;
+    const dnn_value *product = dnn_linear_input(original);
+    if (dnn_bias_sum(product->producer) != original || plan->formats[product->index].bits)
+        return false;
+    const dnn_integer_layer *layer = &plan->layers[product->producer->index];
+    int input = original->inputs[0] == product;
+    if (layer->filters)
+        node->inputs[input] =
+            build_bias(builder, dnn_inherit_name(builder, node->inputs[input]), layer);
+    return true;
 }
 
 void dnn_round_constants(dnn_builder *builder, dnn_node *node, const dnn_node *original,
@@ -220,6 +257,8 @@ void dnn_round_constants(dnn_builder *builder, dnn_node *node, const dnn_node *o
     dnn_round_slopes(builder, node, plan->options, plan->formats[original->outputs[0]->index]);
     if (layer->filters)
         round_parameters(builder, node, layer);
+    else if (!round_bias_sum(builder, node, original, plan))
+        dnn_round_operands(builder, node, original, plan);
 }
 
 /* Whether the operation that the node is part of ends in an activation. */

@@ -76,11 +76,11 @@ static float largest_magnitude(const step_search *self, const float *numbers, si
 }
 
 /* A dead channel has tiny weights and an ordinary bias, which must still fit. */
-static double finest_step(const step_search *self)
+static double finest_step(const step_search *self, float largest)
 {
     const dnn_layer_terms *terms = self->terms;
     bool is_wide = terms->input.bits > 8 || self->layer->bits > 8;
-    int bias_bits = is_wide ? WIDE_BIAS_BITS : NARROW_BIAS_BITS;
+    int bias_bits = is_wide && largest > 0 ? WIDE_BIAS_BITS : NARROW_BIAS_BITS;
     if (terms->options->scheme == DNN_SCHEME_PIPECNN)
         bias_bits = PIPECNN_BIAS_BITS;
     double for_bias =
@@ -112,7 +112,7 @@ static float best_power_of_two(const step_search *self, float largest)
         least = error;
         best = fraction;
     }
-    best = dnn_min(best, -ilogb(finest_step(self)) - 1);
+    best = dnn_min(best, -ilogb(finest_step(self, largest)) - 1);
     if (self->terms->options->scheme == DNN_SCHEME_PIPECNN)
         best = with_legal_shifts(self->terms, best);
     if (pin->has_fractions)
@@ -132,7 +132,7 @@ static float best_affine(const step_search *self, float largest)
 {
     const dnn_layer_terms *terms = self->terms;
     float top = dnn_top_weight(self->layer->bits);
-    double finest = finest_step(self);
+    double finest = finest_step(self, largest);
     /* Narrow formats gain from clipping more. */
     double ratio = exp2(-fmax(0.25 / top, 0.004) * (self->floats->shape.depth > 64 ? 3 : 1));
     float best = 0;

@@ -79,8 +79,8 @@ static bool place_tensor(dnn_writer *self, const dnn_tensor *tensor)
     return levels != NULL;
 }
 
-static bool tensor_field(dnn_writer *self, const char *field, const dnn_tensor *tensor,
-                         int32_t zero_point)
+bool dnn_tensor_field(dnn_writer *self, const char *field, const dnn_tensor *tensor,
+                      int32_t zero_point)
 {
     if (!tensor)
         return true;
@@ -101,10 +101,10 @@ bool dnn_begin_layer(dnn_writer *self, const char *kind)
 {
     const dnn_op *op = self->op;
     fprintf(self->source, "static const mcu_%s layer%d = {\n", kind, self->layer);
-    return tensor_field(self, "in", op->inputs[0], op->formats[0].zero_point) &&
+    return dnn_tensor_field(self, "in", op->inputs[0], op->formats[0].zero_point) &&
            (op->input_count < 2 ||
-            tensor_field(self, "other", op->inputs[1], op->formats[1].zero_point)) &&
-           tensor_field(self, "out", op->outputs[0], 0);
+            dnn_tensor_field(self, "other", op->inputs[1], op->formats[1].zero_point)) &&
+           dnn_tensor_field(self, "out", op->outputs[0], 0);
 }
 
 void dnn_end_layer(dnn_writer *self, const char *kind)

@@ -25,6 +25,12 @@ static const char POOL_H[] = {
 static const char SOFTMAX_H[] = {
 #include "softmax.h.inc"
     0};
+static const char NORMALIZE_H[] = {
+#include "normalize.h.inc"
+    0};
+static const char RECURRENT_H[] = {
+#include "recurrent.h.inc"
+    0};
 static const char ASSEMBLY_H[] = {
 #include "assembly.h.inc"
     0};
@@ -42,6 +48,8 @@ static const struct {
     {"move.h", MOVE_H, 0},
     {"pool.h", POOL_H, 0},
     {"softmax.h", SOFTMAX_H, 0},
+    {"normalize.h", NORMALIZE_H, 0},
+    {"recurrent.h", RECURRENT_H, 0},
     {"assembly.h", ASSEMBLY_H, DNN_HAS_THUMB | DNN_HAS_RV32IM},
 };
 

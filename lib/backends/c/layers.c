@@ -6,6 +6,9 @@
 #include "ops/elementwise.h"
 #include "ops/integer_softmax.h"
 #include "ops/interpolate.h"
+#include "ops/level_norm.h"
+#include "ops/level_recurrent.h"
+#include "ops/level_softmax.h"
 #include "ops/matmul.h"
 #include "ops/move.h"
 #include "ops/pool.h"
@@ -88,9 +91,12 @@ static void describe_term(dnn_writer *self, int input)
 
 static bool describe_arithmetic(dnn_writer *self)
 {
-    if (dnn_arithmetic_of(self->op)->function == DNN_BINARY_MUL) {
-        dnn_field(self, "is_product", "true");
-    } else {
+    static const char *const names[] = {
+        [DNN_BINARY_ADD] = "SUM",      [DNN_BINARY_SUB] = "SUM",     [DNN_BINARY_MUL] = "PRODUCT",
+        [DNN_BINARY_DIV] = "QUOTIENT", [DNN_BINARY_MAX] = "MAXIMUM", [DNN_BINARY_MIN] = "MINIMUM"};
+    dnn_binary function = dnn_arithmetic_of(self->op)->function;
+    dnn_field(self, "function", "MCU_%s", names[function]);
+    if (function != DNN_BINARY_MUL && function != DNN_BINARY_DIV) {
         describe_term(self, 0);
         describe_term(self, 1);
     }
@@ -167,6 +173,61 @@ static bool describe_softmax(dnn_writer *self)
     return true;
 }
 
+static bool describe_level_softmax(dnn_writer *self)
+{
+    const dnn_level_softmax *softmax = dnn_level_softmax_of(self->op);
+    integers_field(self, "powers", softmax->powers, (int)dnn_power_count(self->op));
+    if (softmax->is_log) {
+        dnn_field(self, "is_log", "true");
+        dnn_field(self, "log_factor", "{%d, %d}", softmax->log_factor.multiplier,
+                  softmax->log_factor.shift);
+    }
+    return dnn_requant_field(self);
+}
+
+static bool describe_norm(dnn_writer *self)
+{
+    const dnn_level_norm *norm = dnn_level_norm_of(self->op);
+    dnn_field(self, "spread_bits", "%d", norm->spread_bits);
+    dnn_field(self, "epsilon", "%" PRId64, norm->epsilon);
+    integers_field(self, "gains", norm->gains, norm->count);
+    dnn_array_field(self, "offsets", (dnn_array){NULL, DNN_INT64, norm->offsets, norm->count});
+    dnn_field(self, "period", "%d", norm->is_per_pixel ? norm->count : 0);
+    dnn_field(self, "gain_shift", "%d", norm->gain_shift);
+    return dnn_requant_field(self);
+}
+
+static void gate_terms_field(dnn_writer *self, const char *field, const dnn_gate_term *terms)
+{
+    size_t channels = (size_t)self->op->inputs[DNN_LEVEL_INPUT_WEIGHTS]->width;
+    dnn_array_field(self, field, (dnn_array){"mcu_gate_term", DNN_INT32, terms, 3 * channels, 3});
+}
+
+static bool describe_recurrence(dnn_writer *self)
+{
+    static const char *const kinds[] = {
+        [DNN_CELL_RNN] = "RNN", [DNN_CELL_GRU] = "GRU", [DNN_CELL_LSTM] = "LSTM"};
+    const dnn_level_recurrent *cell = dnn_level_recurrent_of(self->op);
+    dnn_tensor *const *inputs = self->op->inputs;
+    if (!dnn_tensor_field(self, "state_weights", inputs[DNN_LEVEL_STATE_WEIGHTS], 0) ||
+        !dnn_tensor_field(self, "first_hidden", inputs[DNN_LEVEL_FIRST_HIDDEN], 0) ||
+        !dnn_tensor_field(self, "first_cell", inputs[DNN_LEVEL_FIRST_CELL], 0))
+        return false;
+    dnn_field(self, "kind", "MCU_CELL_%s", kinds[cell->kind]);
+    dnn_field(self, "units", "%d", cell->units);
+    dnn_field(self, "couples_gates", "%s", cell->couples_gates ? "true" : "false");
+    dnn_field(self, "resets_product", "%s", cell->resets_product ? "true" : "false");
+    dnn_field(self, "gate_limit", "%d", cell->gate_limit);
+    dnn_field(self, "cell_limit", "%d", cell->cell_limit);
+    dnn_field(self, "hidden_bits", "%d", cell->hidden_bits);
+    dnn_field(self, "first_cell_bits", "%d", cell->first_cell_bits);
+    dnn_field(self, "shown_cell_bits", "%d", cell->shown_cell_bits);
+    gate_terms_field(self, "input_terms", cell->input_terms);
+    gate_terms_field(self, "state_terms", cell->state_terms);
+    dnn_array_field(self, "tanh", (dnn_array){NULL, DNN_UINT16, cell->tanh, DNN_TANH_POINTS});
+    return true;
+}
+
 typedef struct layer_kind {
     const dnn_family *family;
     const char *kernel;                 /* NULL if `describe` writes the whole layer */
@@ -188,6 +249,9 @@ static const layer_kind KINDS[] = {
     {&dnn_gather_family, "remap", describe_gather},
     {&dnn_interpolate_family, "resize", describe_resize},
     {&dnn_integer_softmax_family, "softmax", describe_softmax},
+    {&dnn_level_softmax_family, "level_softmax", describe_level_softmax},
+    {&dnn_level_norm_family, "norm", describe_norm},
+    {&dnn_level_recurrent_family, "recurrent", describe_recurrence},
 };
 
 static const layer_kind *kind_of(const dnn_op *op)

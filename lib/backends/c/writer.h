@@ -74,6 +74,10 @@ void dnn_array_field(dnn_writer *self, const char *field, dnn_array array);
 /* Starts the description, an mcu_KIND, with its tensors. */
 bool dnn_begin_layer(dnn_writer *self, const char *kind);
 
+/* A further tensor; NULL is left out. */
+bool dnn_tensor_field(dnn_writer *self, const char *field, const dnn_tensor *tensor,
+                      int32_t zero_point);
+
 /* Ends it, and writes the function that runs it. */
 void dnn_end_layer(dnn_writer *self, const char *kind);
 

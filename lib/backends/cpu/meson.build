@@ -8,6 +8,7 @@ integer_sources = files(
   'int/lstm.c',
   'int/matmul.c',
   'int/pool.c',
+  'int/recurrent.c',
   'int/requantize.c',
   'int/softmax.c',
 )

@@ -4,6 +4,9 @@
 #include "ops/integer_lstm.h"
 #include "ops/integer_softmax.h"
 #include "ops/interpolate.h"
+#include "ops/level_norm.h"
+#include "ops/level_recurrent.h"
+#include "ops/level_softmax.h"
 #include "ops/matmul.h"
 #include "ops/move.h"
 #include "ops/normalize.h"
@@ -42,6 +45,9 @@ static const struct {
     {&dnn_integer_softmax_family, "integer_softmax"},
     {&dnn_interpolate_family, "interpolate"},
     {&dnn_layer_norm_family, "layer_norm"},
+    {&dnn_level_norm_family, "level_norm"},
+    {&dnn_level_recurrent_family, "level_recurrent"},
+    {&dnn_level_softmax_family, "level_softmax"},
     {&dnn_lookup_family, "move"},
     {&dnn_lrn_family, "lrn"},
     {&dnn_matmul_family, "matmul"},

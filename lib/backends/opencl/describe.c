@@ -11,6 +11,9 @@
 #include "backends/opencl/kernels/integer_softmax.cl"
 #include "backends/opencl/kernels/interpolate.cl"
 #include "backends/opencl/kernels/layer_norm.cl"
+#include "backends/opencl/kernels/level_norm.cl"
+#include "backends/opencl/kernels/level_recurrent.cl"
+#include "backends/opencl/kernels/level_softmax.cl"
 #include "backends/opencl/kernels/lrn.cl"
 #include "backends/opencl/kernels/move.cl"
 #include "backends/opencl/kernels/pool.cl"
@@ -21,6 +24,9 @@
 #include "ops/integer_lstm.h"
 #include "ops/integer_softmax.h"
 #include "ops/interpolate.h"
+#include "ops/level_norm.h"
+#include "ops/level_recurrent.h"
+#include "ops/level_softmax.h"
 #include "ops/matmul.h"
 #include "ops/move.h"
 #include "ops/normalize.h"
@@ -310,6 +316,57 @@ static void describe_integer_softmax(dnn_cl_description *self)
     }
 }
 
+static void describe_level_softmax(dnn_cl_description *self)
+{
+    const dnn_level_softmax *softmax = dnn_level_softmax_of(self->op);
+    self->layer.pixel_items = 1;
+    *(dnn_cl_level_softmax *)self->parameters = (dnn_cl_level_softmax){
+        .powers = dnn_cl_tables_copy(&self->tables, softmax->powers, dnn_power_count(self->op),
+                                     sizeof(int32_t)),
+        .is_log = softmax->is_log,
+        .log_factor = factor_of(softmax->log_factor),
+    };
+}
+
+static void describe_level_norm(dnn_cl_description *self)
+{
+    const dnn_level_norm *norm = dnn_level_norm_of(self->op);
+    dnn_cl_level_norm *described = self->parameters;
+    dnn_cl_tables *tables = &self->tables;
+    self->layer.pixel_items = 1;
+    *described = (dnn_cl_level_norm){.spread_bits = norm->spread_bits,
+                                     .count = norm->count,
+                                     .gain_shift = norm->gain_shift,
+                                     .is_per_pixel = norm->is_per_pixel};
+    described->epsilon = dnn_cl_tables_copy(tables, &norm->epsilon, 1, sizeof(int64_t));
+    described->gains = dnn_cl_tables_copy(tables, norm->gains, norm->count, sizeof(int32_t));
+    described->offsets = dnn_cl_tables_copy(tables, norm->offsets, norm->count, sizeof(int64_t));
+}
+
+static void describe_level_recurrent(dnn_cl_description *self)
+{
+    const dnn_level_recurrent *cell = dnn_level_recurrent_of(self->op);
+    dnn_cl_level_cell *described = self->parameters;
+    dnn_cl_tables *tables = &self->tables;
+    size_t channels = (size_t)self->op->inputs[DNN_LEVEL_INPUT_WEIGHTS]->width;
+    *described = (dnn_cl_level_cell){
+        .kind = cell->kind,
+        .units = cell->units,
+        .couples_gates = cell->couples_gates,
+        .resets_product = cell->resets_product,
+        .gate_limit = cell->gate_limit,
+        .cell_limit = cell->cell_limit,
+        .hidden_bits = cell->hidden_bits,
+        .first_cell_bits = cell->first_cell_bits,
+        .shown_cell_bits = cell->shown_cell_bits,
+    };
+    described->input_terms =
+        dnn_cl_tables_copy(tables, cell->input_terms, channels, sizeof(dnn_gate_term));
+    described->state_terms =
+        dnn_cl_tables_copy(tables, cell->state_terms, channels, sizeof(dnn_gate_term));
+    described->tanh = dnn_cl_tables_copy(tables, cell->tanh, DNN_TANH_POINTS, sizeof(uint16_t));
+}
+
 static const struct {
     const dnn_family *family;
     void (*describe)(dnn_cl_description *self);
@@ -325,6 +382,9 @@ static const struct {
     {&dnn_integer_softmax_family, describe_integer_softmax},
     {&dnn_interpolate_family, describe_interpolation},
     {&dnn_layer_norm_family, describe_layer_norm},
+    {&dnn_level_norm_family, describe_level_norm},
+    {&dnn_level_recurrent_family, describe_level_recurrent},
+    {&dnn_level_softmax_family, describe_level_softmax},
     {&dnn_lookup_family, describe_lookup},
     {&dnn_lrn_family, describe_lrn},
     {&dnn_pool_family, describe_pool},

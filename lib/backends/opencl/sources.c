@@ -6,6 +6,9 @@
 #include "ops/elementwise.h"
 #include "ops/integer_lstm.h"
 #include "ops/interpolate.h"
+#include "ops/level_norm.h"
+#include "ops/level_recurrent.h"
+#include "ops/level_softmax.h"
 #include "ops/pool.h"
 
 static const char layer_file[] = {
@@ -46,6 +49,15 @@ static const char interpolate_file[] = {
     0};
 static const char layer_norm_file[] = {
 #include "layer_norm.cl.inc"
+    0};
+static const char level_norm_file[] = {
+#include "level_norm.cl.inc"
+    0};
+static const char level_recurrent_file[] = {
+#include "level_recurrent.cl.inc"
+    0};
+static const char level_softmax_file[] = {
+#include "level_softmax.cl.inc"
     0};
 static const char lrn_file[] = {
 #include "lrn.cl.inc"
@@ -94,6 +106,9 @@ static const kernel_file files[] = {
     {"integer_softmax", integer_softmax_file},
     {"interpolate", interpolate_file},
     {"layer_norm", layer_norm_file},
+    {"level_norm", level_norm_file},
+    {"level_recurrent", level_recurrent_file, .sweep = steps_file},
+    {"level_softmax", level_softmax_file},
     {"lrn", lrn_file},
     {"move", move_file},
     {"pool", pool_file},
@@ -117,6 +132,9 @@ static const struct {
     NAMED(DNN_ROUND_TWICE),
     NAMED(DNN_CELL_GRU), NAMED(DNN_CELL_LSTM), NAMED(DNN_GATE_WHOLE_BITS), NAMED(DNN_Q0_EXP_CENTRE),
     NAMED(DNN_Q0_THIRD), NAMED(DNN_Q2_ONE), NAMED(DNN_Q2_FIRST_GUESS), NAMED(DNN_Q2_GUESS_SLOPE),
+    NAMED(DNN_SHARE_OF_ONE_BITS), NAMED(DNN_LOG_STEP_BITS), NAMED(DNN_LOG2_BITS),
+    NAMED(DNN_UNIT_BITS), NAMED(DNN_MEAN_BITS), NAMED(DNN_QUOTIENT_BITS), NAMED(DNN_REAL_BITS),
+    NAMED(DNN_TANH_STEP_BITS), NAMED(DNN_TANH_POINTS),
     NAMED(DNN_POOL_MAX), NAMED(DNN_POOL_MEAN), NAMED(DNN_POOL_SUM), NAMED(DNN_POOL_ARGMAX),
     NAMED(DNN_BINARY_ADD), NAMED(DNN_BINARY_DIV), NAMED(DNN_BINARY_MAX), NAMED(DNN_BINARY_MIN),
     NAMED(DNN_BINARY_MUL), NAMED(DNN_BINARY_POW), NAMED(DNN_BINARY_PRELU), NAMED(DNN_BINARY_SUB),

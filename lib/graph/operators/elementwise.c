@@ -89,6 +89,11 @@ static unsigned clip_traits(const dnn_node *node)
     return DNN_IS_EPILOGUE | (limits.alpha >= 0 && limits.beta >= 0 ? DNN_NEVER_NEGATIVE : 0);
 }
 
+static unsigned product_traits(const dnn_node *node)
+{
+    return node->inputs[0] == node->inputs[1] ? DNN_NEVER_NEGATIVE : 0;
+}
+
 static unsigned prelu_traits(const dnn_node *node)
 {
     return node->inputs[1]->constant ? DNN_PASSES_GAINS : 0;
@@ -244,10 +249,10 @@ const dnn_operator dnn_elementwise_operators[] = {
     {UNARY("HardSwish", 0), .unary = {DNN_UNARY_HARD_SWISH}},
     {UNARY("LeakyRelu", DNN_IS_EPILOGUE | DNN_PASSES_GAINS), .attributes = "alpha:f",
      .unary = {DNN_UNARY_LEAKY_RELU, .alpha = 0.01F}},
-    {UNARY("Log", 0), .unary = {DNN_UNARY_LOG}},
+    {UNARY("Log", DNN_MAGNIFIES_ERRORS), .unary = {DNN_UNARY_LOG}},
     {UNARY("Mish", 0), .unary = {DNN_UNARY_MISH}},
     {UNARY("Neg", 0), .unary = {DNN_UNARY_NEG}},
-    {UNARY("Reciprocal", 0), .unary = {DNN_UNARY_RECIPROCAL}},
+    {UNARY("Reciprocal", DNN_KEEPS_SIGN | DNN_MAGNIFIES_ERRORS), .unary = {DNN_UNARY_RECIPROCAL}},
     {UNARY("Relu", DNN_IS_EPILOGUE | DNN_PASSES_GAINS | DNN_NEVER_NEGATIVE),
      .unary = {DNN_UNARY_RELU}},
     {UNARY("Round", 0), .unary = {DNN_UNARY_ROUND}},
@@ -261,7 +266,7 @@ const dnn_operator dnn_elementwise_operators[] = {
     {UNARY("Sinh", 0), .unary = {DNN_UNARY_SINH}},
     {UNARY("Softplus", DNN_NEVER_NEGATIVE), .unary = {DNN_UNARY_SOFTPLUS}},
     {UNARY("Softsign", 0), .unary = {DNN_UNARY_SOFTSIGN}},
-    {UNARY("Sqrt", 0), .unary = {DNN_UNARY_SQRT}},
+    {UNARY("Sqrt", DNN_NEVER_NEGATIVE | DNN_MAGNIFIES_ERRORS), .unary = {DNN_UNARY_SQRT}},
     /* Of opset 24: it is written as two nodes. */
     {UNARY("Swish", 0), .unary = {DNN_UNARY_SWISH, .alpha = 1}},
     {UNARY("Tan", 0), .unary = {DNN_UNARY_TAN}},
@@ -281,10 +286,10 @@ const dnn_operator dnn_elementwise_operators[] = {
         .unary = {DNN_UNARY_CLIP, .alpha = -INFINITY, .beta = INFINITY},
     },
     {BINARY("Add", DNN_BINARY_ADD), .traits = DNN_KEEPS_SIGN},
-    {BINARY("Div", DNN_BINARY_DIV)},
-    {BINARY("Max", DNN_BINARY_MAX)},
-    {BINARY("Min", DNN_BINARY_MIN)},
-    {BINARY("Mul", DNN_BINARY_MUL), .traits = DNN_KEEPS_SIGN},
+    {BINARY("Div", DNN_BINARY_DIV), .traits = DNN_KEEPS_SIGN | DNN_MAGNIFIES_ERRORS},
+    {BINARY("Max", DNN_BINARY_MAX), .traits = DNN_KEEPS_SIGN},
+    {BINARY("Min", DNN_BINARY_MIN), .traits = DNN_KEEPS_SIGN},
+    {BINARY("Mul", DNN_BINARY_MUL), .traits = DNN_KEEPS_SIGN, .more_traits = product_traits},
     {BINARY("PRelu", DNN_BINARY_PRELU), .traits = DNN_IS_EPILOGUE, .more_traits = prelu_traits},
     {BINARY("Pow", DNN_BINARY_POW)},
     {BINARY("Sub", DNN_BINARY_SUB)},

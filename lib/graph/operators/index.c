@@ -252,6 +252,7 @@ static bool has_constant_input(const dnn_node *node)
 const dnn_operator dnn_index_operators[] = {
     {
         .name = "GridSample",
+        .traits = DNN_MAGNIFIES_ERRORS,
         .min_inputs = 2,
         .max_inputs = 2,
         .attributes = "align_corners:i mode:s padding_mode:s",

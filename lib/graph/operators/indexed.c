@@ -309,13 +309,20 @@ static bool mixes_samples(const dnn_node *node)
     return indexes_leading_axis || has_fixed_indices != dnn_node_is(node, "Gather");
 }
 
+static unsigned scatter_traits(const dnn_node *node)
+{
+    bool replaces = strcmp(dnn_node_string(node, "reduction", "none"), "none") == 0;
+    return replaces ? DNN_MOVES_VALUES | DNN_KEEPS_SIGN : 0;
+}
+
 #define GATHER(name_, attributes_)                                                      \
     .name = (name_), .min_inputs = 2, .max_inputs = 2, .attributes = (attributes_),     \
     .infer = infer_gather, .evaluate = evaluate_gather, .mixes_samples = mixes_samples, \
     .traits = DNN_MOVES_VALUES | DNN_KEEPS_SIGN
-#define SCATTER(name_, attributes_)                                                 \
-    .name = (name_), .min_inputs = 3, .max_inputs = 3, .attributes = (attributes_), \
-    .infer = infer_scatter, .evaluate = evaluate_scatter, .mixes_samples = mixes_samples
+#define SCATTER(name_, attributes_)                                                       \
+    .name = (name_), .min_inputs = 3, .max_inputs = 3, .attributes = (attributes_),       \
+    .infer = infer_scatter, .evaluate = evaluate_scatter, .mixes_samples = mixes_samples, \
+    .more_traits = scatter_traits
 
 static int follow_gather(const dnn_node *node, int input, int axis, int output)
 {

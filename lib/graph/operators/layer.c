@@ -81,6 +81,29 @@ bool dnn_node_has_fixed_filters(const dnn_node *node)
                          (!bias || dnn_is_per_channel(&bias->shape, &node->outputs[0]->shape)));
 }
 
+const dnn_node *dnn_bias_sum(const dnn_node *layer)
+{
+    if (!dnn_node_has_fixed_filters(layer) || dnn_has_trait(layer, DNN_TAKES_BIAS))
+        return NULL;
+    const dnn_value *product = layer->outputs[0];
+    const dnn_node *sum = dnn_value_sole_reader(product);
+    if (!dnn_is_binary(sum, DNN_BINARY_ADD))
+        return NULL;
+    const dnn_value *bias = sum->inputs[sum->inputs[0] == product];
+    int64_t channels = layer->inputs[1]->shape.dims[1];
+    bool is_per_output = bias->constant && bias->shape.rank > 0 &&
+                         bias->shape.rank <= product->shape.rank &&
+                         bias->shape.dims[bias->shape.rank - 1] == channels &&
+                         dnn_shape_count(&bias->shape) == channels;
+    return is_per_output ? sum : NULL;
+}
+
+dnn_value *dnn_node_bias(const dnn_node *layer)
+{
+    const dnn_node *sum = dnn_bias_sum(layer);
+    return sum ? sum->inputs[sum->inputs[0] == layer->outputs[0]] : dnn_node_input(layer, 2);
+}
+
 static bool expect_channels(const dnn_node *node, dnn_error *error)
 {
     return node->inputs[0]->shape.rank >= 2 || dnn_fail(error, "the input has no channel axis");
@@ -252,6 +275,7 @@ const dnn_operator dnn_layer_operators[] = {
         .attributes = "epsilon:f",
         .infer = infer_channel_norm,
         .mixes_samples = dnn_has_varying_weights,
+        .traits = DNN_HAS_ONE_OPERAND | DNN_MAGNIFIES_ERRORS,
     },
     {
         .name = "LayerNormalization",
@@ -261,6 +285,7 @@ const dnn_operator dnn_layer_operators[] = {
         .infer = infer_layer_norm,
         .mixes_samples = layer_norm_mixes_samples,
         .follow_axis = follow_layer_norm,
+        .traits = DNN_HAS_ONE_OPERAND | DNN_MAGNIFIES_ERRORS,
         .extra_outputs = 2,
     },
     {
@@ -281,7 +306,7 @@ const dnn_operator dnn_layer_operators[] = {
         .mixes_samples = softmax_mixes_samples,
         .follow_axis = follow_softmax,
         .role = DNN_ROLE_SOFTMAX,
-        .traits = DNN_IS_LOGARITHMIC,
+        .traits = DNN_IS_LOGARITHMIC | DNN_MAGNIFIES_ERRORS,
     },
     {
         .name = "MatMul",
@@ -300,7 +325,7 @@ const dnn_operator dnn_layer_operators[] = {
         .mixes_samples = softmax_mixes_samples,
         .follow_axis = follow_softmax,
         .role = DNN_ROLE_SOFTMAX,
-        .traits = DNN_NEVER_NEGATIVE,
+        .traits = DNN_NEVER_NEGATIVE | DNN_MAGNIFIES_ERRORS,
     },
     {0},
 };

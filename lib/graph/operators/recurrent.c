@@ -212,7 +212,7 @@ static int follow_axis(const dnn_node *node, int input, int axis, int output)
     .attributes = "activation_alpha:F activation_beta:F activations:S clip:f direction:s " \
                   "hidden_size:i " own_attributes,                                         \
     .infer = infer, .mixes_samples = mixes_samples, .follow_axis = follow_axis,            \
-    .traits = DNN_HAS_ONE_OPERAND
+    .role = DNN_ROLE_RECURRENT, .traits = DNN_HAS_ONE_OPERAND
 
 const dnn_operator dnn_recurrent_operators[] = {
     {RECURRENT("GRU", "layout:i linear_before_reset:i"), .max_inputs = DNN_RNN_FIRST_CELL,

@@ -151,6 +151,8 @@ bool dnn_tflite_scalers(const dnn_lowering *self, const dnn_epilogue_nodes *epil
         return false;
     if (op->family == &dnn_convert_family)
         return fill_uniform(scalers, channels, sums.scales[0] / to, op);
+    if (op->family != &dnn_arithmetic_family && node->op->binary)
+        return false;
     if (dnn_has_role(node, DNN_ROLE_CONVOLUTION) || dnn_has_role(node, DNN_ROLE_MATMUL))
         return scale_layer(self, node, epilogue, sums, scalers, channels, op);
     if (dnn_is_binary(node, DNN_BINARY_ADD) || dnn_is_binary(node, DNN_BINARY_SUB))

@@ -91,6 +91,23 @@ static bool try_integers(dnn_lowering *self, const dnn_value *input, const weigh
     return true;
 }
 
+/* MatMul has its bias in an Add, which belongs to the integer sums unless they are rounded first.
+ */
+static bool try_integers_with_bias_sum(dnn_lowering *self, const dnn_node *node,
+                                       weighted_layer layer, dnn_fusion fusion,
+                                       dnn_epilogue_nodes *epilogue, dnn_op *op)
+{
+    const dnn_node *sum = dnn_bias_sum(node);
+    if (!sum)
+        return true;
+    layer.bias = dnn_node_bias(node);
+    if (!dnn_match_epilogue(self, sum->outputs[0], fusion, epilogue) ||
+        !try_integers(self, node->inputs[0], &layer, epilogue, op))
+        return false;
+    self->is_fused[sum->index] = op->epilogue.requant.scalers != NULL;
+    return true;
+}
+
 static bool read_float_bias(dnn_lowering *self, const weighted_layer *layer, dnn_op *op)
 {
     float *bias = dnn_lower_alloc(self, layer->channels, sizeof *bias);
@@ -137,9 +154,12 @@ static bool append_layer(dnn_lowering *self, const dnn_node *node, const weighte
     const dnn_value *addend = NULL;
     const dnn_node *sum = fusable_sum(self, result, &addend);
     dnn_epilogue_nodes epilogue;
-    if (!dnn_match_epilogue(self, sum ? sum->outputs[0] : result,
-                            dnn_fusion_for(&layer->output_arrangement, result), &epilogue) ||
-        (!sum && !try_integers(self, input, layer, &epilogue, op)))
+    dnn_fusion fusion = dnn_fusion_for(&layer->output_arrangement, result);
+    if (!try_integers_with_bias_sum(self, node, *layer, fusion, &epilogue, op))
+        return false;
+    if (!op->epilogue.requant.scalers &&
+        (!dnn_match_epilogue(self, sum ? sum->outputs[0] : result, fusion, &epilogue) ||
+         (!sum && !try_integers(self, input, layer, &epilogue, op))))
         return false;
 
     op->inputs[0] = layer->input ? layer->input : dnn_fetch(self, input, layer->input_arrangement);

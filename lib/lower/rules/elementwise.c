@@ -22,35 +22,6 @@ static bool append_epilogue(dnn_lowering *self, const dnn_value *input,
            (dnn_add_output(self, op, epilogue, arrangement) && dnn_append_op(self, op));
 }
 
-static bool append_lookup(dnn_lowering *self, const dnn_value *input, const dnn_unary *function,
-                          const dnn_epilogue_nodes *epilogue, dnn_arrangement arrangement)
-{
-    const dnn_value *result = epilogue->quantize_node->outputs[0];
-    dnn_op *op = dnn_new_op(self, &dnn_lookup_family);
-    if (!op)
-        return false;
-    op->inputs[0] = dnn_fetch(self, input, arrangement);
-    op->outputs[0] = dnn_new_tensor(self, result->name, result->type, &result->shape, arrangement);
-    if (!op->inputs[0] || !op->outputs[0])
-        return false;
-    void *table = dnn_lower_alloc(self, dnn_op_table_bytes(op), 1);
-    dnn_quant_params format = dnn_operand_of(self, input)->format;
-    int32_t lowest = (int32_t)dnn_type_min(op->inputs[0]->type);
-    size_t size = dnn_type_size(result->type);
-    float values[UINT8_MAX + 1];
-    for (int32_t first = lowest; table && first <= dnn_type_max(op->inputs[0]->type);
-         first += DNN_COUNT(values)) {
-        for (int i = 0; i < DNN_COUNT(values); i++)
-            values[i] = (float)dnn_unary_apply(function, dnn_dequantize_value(first + i, format));
-        dnn_quantize_values(values, DNN_COUNT(values), epilogue->format, result->type,
-                            self->rounding, (char *)table + (first - lowest) * size, size);
-    }
-    dnn_lookup_of(op)->table = table;
-    self->is_fused[epilogue->quantize_node->index] = true;
-    dnn_bind(self, result, op->outputs[0], &result->shape, arrangement.order);
-    return table && dnn_append_op(self, op);
-}
-
 /* `function` is NULL where `activation` says it all. */
 static bool append_function(dnn_lowering *self, const dnn_node *node, const dnn_unary *function,
                             dnn_activation activation, dnn_arrangement arrangement)
@@ -60,10 +31,8 @@ static bool append_function(dnn_lowering *self, const dnn_node *node, const dnn_
     if (!dnn_match_epilogue(self, node->outputs[0], DNN_FUSE_NONE, &epilogue))
         return false;
     epilogue.activation = activation;
-    if (dnn_is_quantized(self, input) && epilogue.quantize_node) {
+    if (!function && dnn_is_quantized(self, input) && epilogue.quantize_node) {
         bool is_integer;
-        if (function)
-            return append_lookup(self, input, function, &epilogue, arrangement);
         if (!append_epilogue(self, input, &epilogue, arrangement, &is_integer))
             return false;
         if (is_integer)
@@ -132,8 +101,15 @@ static bool try_integer_arithmetic(dnn_lowering *self, const dnn_node *node,
     if (function == DNN_BINARY_MUL)
         return dnn_plan_requant(self, epilogue, (dnn_sum_format){&unit, 1, 2 * DNN_LEVEL_BITS},
                                 channels, op);
-    if ((function == DNN_BINARY_ADD || function == DNN_BINARY_SUB) && largest < 0x1p12 &&
-        largest > 0x1p-24)
+    if (function == DNN_BINARY_DIV) {
+        unit = ldexp((double)formats[0].scale / formats[1].scale, -DNN_QUOTIENT_BITS);
+        dnn_sum_format quotients = {&unit, 1, DNN_LEVEL_BITS + DNN_QUOTIENT_BITS + 1};
+        return unit * 16 > epilogue->format.scale ||
+               dnn_plan_requant(self, epilogue, quotients, channels, op);
+    }
+    bool weighs_terms = function == DNN_BINARY_ADD || function == DNN_BINARY_SUB ||
+                        function == DNN_BINARY_MAX || function == DNN_BINARY_MIN;
+    if (weighs_terms && largest < 0x1p12 && largest > 0x1p-24)
         return dnn_plan_requant(self, epilogue, weigh_terms(op, epilogue, &unit), channels, op);
     return true;
 }

@@ -149,6 +149,33 @@ static dnn_match lower_gather(dnn_lowering *self, const dnn_node *node)
     return dnn_done_if(append_gather(self, node, &maps, 0));
 }
 
+/* If both parts are levels of one format, replaces them by what to fetch for those. Otherwise gives
+ * float32 and no format. */
+static bool share_levels(dnn_lowering *self, const dnn_value *parts[2], dnn_type *type,
+                         dnn_quant_params *format)
+{
+    const dnn_value *levels[2];
+    dnn_quant_params formats[2];
+    dnn_type types[2];
+    *type = DNN_FLOAT32;
+    *format = (dnn_quant_params){0};
+    for (int i = 0; i < 2; i++) {
+        if (!dnn_find_levels(self, parts[i], &levels[i], &formats[i]))
+            return false;
+        if (!levels[i])
+            return true;
+        const dnn_tensor *tensor = dnn_operand_of(self, levels[i])->tensor;
+        types[i] = tensor ? tensor->type : levels[i]->type;
+    }
+    if (types[0] != types[1] || formats[0].scale != formats[1].scale ||
+        formats[0].zero_point != formats[1].zero_point)
+        return true;
+    memcpy((void *)parts, (const void *)levels, sizeof levels);
+    *type = types[0];
+    *format = formats[0];
+    return true;
+}
+
 /* The data and the updates are joined in one pixel, and the result is picked from that. */
 static dnn_match lower_scatter(dnn_lowering *self, const dnn_node *node)
 {
@@ -166,18 +193,25 @@ static dnn_match lower_scatter(dnn_lowering *self, const dnn_node *node)
     if (!dnn_gather_of(op)->channels || !dnn_gather_of(op)->rows)
         return DNN_FAILED;
     int counts[] = {(int)dnn_shape_count(&parts[0]->shape), (int)dnn_shape_count(&parts[1]->shape)};
-    op->inputs[0] = dnn_new_floats(self, 1, 1, counts[0] + counts[1]);
+    dnn_quant_params format;
+    dnn_type type;
+    if (!share_levels(self, parts, &type, &format))
+        return DNN_FAILED;
+    op->inputs[0] =
+        dnn_new_tensor(self, self->layer, type, &(dnn_shape){1, {counts[0] + counts[1]}}, flat);
     for (int i = 0; op->inputs[0] && i < DNN_COUNT(parts) && counts[i] > 0; i++) {
         dnn_op *copy = dnn_new_op(self, &dnn_copy_family);
         if (!copy)
             return DNN_FAILED;
-        copy->inputs[0] = dnn_fetch_floats(self, parts[i], flat);
+        copy->inputs[0] = format.scale != 0 ? dnn_fetch(self, parts[i], flat)
+                                            : dnn_fetch_floats(self, parts[i], flat);
         copy->outputs[0] = dnn_channel_view(self, op->inputs[0], i * counts[0], counts[i]);
         if (!copy->inputs[0] || !copy->outputs[0] || !dnn_append_op(self, copy))
             return DNN_FAILED;
     }
-    op->outputs[0] = dnn_new_floats(self, 1, 1, counts[0]);
+    op->outputs[0] = dnn_new_tensor(self, self->layer, type, &result->shape, flat);
     dnn_bind(self, result, op->outputs[0], &result->shape, flat.order);
+    dnn_operand_of(self, result)->format = format;
     return dnn_done_if(op->inputs[0] && op->outputs[0] && dnn_append_op(self, op));
 }
 

@@ -49,24 +49,28 @@ static bool has_format(const dnn_operand *operand, dnn_type type, dnn_quant_para
 static dnn_op *part_op(dnn_lowering *self, const dnn_value *part, dnn_arrangement arrangement,
                        const dnn_epilogue_nodes *epilogue, dnn_type type)
 {
-    dnn_tensor *tensor = dnn_fetch(self, part, arrangement);
-    const dnn_operand *operand = dnn_operand_of(self, part);
-    bool converts = dnn_type_is_quantized(type) && epilogue->format.scale != 0 &&
-                    !has_format(operand, type, epilogue->format);
+    bool is_rounded = dnn_type_is_quantized(type) && epilogue->format.scale != 0;
+    const dnn_value *levels;
+    dnn_operand stored = {0};
+    if (!dnn_find_levels(self, part, &levels, &stored.format))
+        return NULL;
+    dnn_tensor *tensor = stored.tensor =
+        dnn_fetch(self, levels && is_rounded ? levels : part, arrangement);
+    bool converts = is_rounded && !has_format(&stored, type, epilogue->format);
     dnn_op *op =
         tensor ? dnn_new_op(self, converts ? &dnn_convert_family : &dnn_copy_family) : NULL;
     if (!op)
         return NULL;
     if (converts) {
-        op->formats[0] = operand->format;
+        op->formats[0] = stored.format;
         dnn_conversion_of(op)->result_format = epilogue->format;
-        double scale = operand->format.scale;
+        double scale = stored.format.scale;
         if (!dnn_plan_requant(self, epilogue, (dnn_sum_format){&scale, 1, DNN_LEVEL_BITS},
                               tensor->channels, op))
             return NULL;
     }
     bool takes_floats = converts ? !op->epilogue.requant.scalers : type == DNN_FLOAT32;
-    op->inputs[0] = takes_floats ? dnn_as_floats(self, part, tensor) : tensor;
+    op->inputs[0] = takes_floats ? dnn_fetch_floats(self, part, arrangement) : tensor;
     return op->inputs[0] ? op : NULL;
 }
 

@@ -1,34 +1,20 @@
 /* RNN, GRU and LSTM. Each direction is a dense layer on all steps, and then the recurrence. The
  * reverse direction gets its steps in reverse, so its rows too are computed from first to last. */
 #include "ops/recurrent.h"
-#include "graph/recurrence.h"
-#include "lower/rules/rules.h"
+#include "lower/rules/recurrent.h"
 #include "ops/matmul.h"
 #include "ops/move.h"
 
-/* One direction of a node. */
-typedef struct direction {
-    const dnn_node *node;
-    const dnn_recurrence *layer;
-    int index;
-} direction;
-
 static const dnn_order SWAPPED = {{1, 0, 2}};
 
-static int gate_channels(const dnn_recurrence *layer)
-{
-    return layer->cells[0].units * dnn_cell_gates(layer->cells[0].kind);
-}
-
-static void reverse_steps(const direction *way, dnn_layout *layout)
+static void reverse_steps(const dnn_direction *way, dnn_layout *layout)
 {
     if (way->layer->is_reversed[way->index])
         dnn_layout_slice(layout, 0, way->layer->steps - 1, way->layer->steps, -1);
 }
 
-/* Lists the direction's part of an input: the steps in the order in which it takes them, or else
- * its own index of the first axis. */
-static bool find_part(dnn_lowering *self, const direction *way, int input, dnn_layout *layout)
+bool dnn_find_direction_part(dnn_lowering *self, const dnn_direction *way, int input,
+                             dnn_layout *layout)
 {
     if (!dnn_find_layout(self, way->node->inputs[input], layout))
         return false;
@@ -54,13 +40,14 @@ static dnn_tensor *fetch_listed(dnn_lowering *self, const dnn_value *value,
 }
 
 /* Leaves `*tensor` alone if the input is absent. */
-static bool fetch_input(dnn_lowering *self, const direction *way, int input, dnn_tensor **tensor)
+static bool fetch_input(dnn_lowering *self, const dnn_direction *way, int input,
+                        dnn_tensor **tensor)
 {
     const dnn_value *value = dnn_node_input(way->node, input);
     dnn_layout layout;
     if (!value)
         return true;
-    if (!find_part(self, way, input, &layout))
+    if (!dnn_find_direction_part(self, way, input, &layout))
         return false;
     if (input == DNN_RNN_INPUT_WEIGHTS || input == DNN_RNN_STATE_WEIGHTS)
         layout = dnn_layout_transposed(&layout, (dnn_order){{0, 2, 1}});
@@ -69,14 +56,14 @@ static bool fetch_input(dnn_lowering *self, const direction *way, int input, dnn
 }
 
 /* The input's bias is the first half, and the state's the second. */
-static bool fetch_bias(dnn_lowering *self, const direction *way, int half, dnn_tensor **tensor)
+static bool fetch_bias(dnn_lowering *self, const dnn_direction *way, int half, dnn_tensor **tensor)
 {
     const dnn_value *biases = dnn_node_input(way->node, DNN_RNN_BIASES);
-    int64_t channels = gate_channels(way->layer);
+    int64_t channels = dnn_gate_channels(way->layer);
     dnn_layout layout;
     if (!biases)
         return true;
-    if (!find_part(self, way, DNN_RNN_BIASES, &layout))
+    if (!dnn_find_direction_part(self, way, DNN_RNN_BIASES, &layout))
         return false;
     dnn_layout_slice(&layout, 1, half * channels, channels, 1);
     *tensor = fetch_listed(self, biases, &layout);
@@ -84,11 +71,12 @@ static bool fetch_bias(dnn_lowering *self, const direction *way, int half, dnn_t
 }
 
 /* The direction's scales or zero points, one for each gate channel, less `offset`. */
-static const float *read_format(dnn_lowering *self, const direction *way, int input, float offset)
+static const float *read_format(dnn_lowering *self, const dnn_direction *way, int input,
+                                float offset)
 {
     const dnn_data *given = way->node->inputs[input]->constant;
     size_t count = given->count / way->layer->directions;
-    int channels = gate_channels(way->layer);
+    int channels = dnn_gate_channels(way->layer);
     float *numbers = dnn_lower_alloc(self, channels, sizeof *numbers);
     if (!numbers ||
         !dnn_data_read(given, way->index * count, count, DNN_FLOAT32, numbers, self->error))
@@ -98,12 +86,12 @@ static const float *read_format(dnn_lowering *self, const direction *way, int in
     return numbers;
 }
 
-static dnn_tensor *fetch_quads(dnn_lowering *self, const direction *way, int input,
+static dnn_tensor *fetch_quads(dnn_lowering *self, const dnn_direction *way, int input,
                                dnn_weight_formats *formats)
 {
     dnn_value quads = *way->node->inputs[input];
     int64_t depth = quads.shape.dims[1];
-    int channels = gate_channels(way->layer);
+    int channels = dnn_gate_channels(way->layer);
     if (depth > DNN_MAX_DYNAMIC_DEPTH) {
         dnn_error_set(self->error, "more than %d inputs or units are not supported",
                       DNN_MAX_DYNAMIC_DEPTH);
@@ -121,7 +109,7 @@ static dnn_tensor *fetch_quads(dnn_lowering *self, const direction *way, int inp
     return dnn_fetch_part(self, &quads, &all, 1, (int)dnn_divide_up(depth, DNN_QUAD));
 }
 
-static dnn_tensor *append_dynamic_products(dnn_lowering *self, const direction *way)
+static dnn_tensor *append_dynamic_products(dnn_lowering *self, const dnn_direction *way)
 {
     dnn_op *op = dnn_new_op(self, &dnn_dynamic_product_family);
     if (!op)
@@ -134,12 +122,12 @@ static dnn_tensor *append_dynamic_products(dnn_lowering *self, const direction *
         !fetch_input(self, way, DNN_RNN_SEQUENCE, &op->inputs[DNN_DYNAMIC_FLOATS]))
         return NULL;
     op->outputs[0] = dnn_new_floats(self, (int)way->layer->steps, (int)way->layer->batch,
-                                    gate_channels(way->layer));
+                                    dnn_gate_channels(way->layer));
     return op->outputs[0] && dnn_append_op(self, op) ? op->outputs[0] : NULL;
 }
 
 /* A product with the input's weights that still lacks its left side and its output. */
-static dnn_op *start_product(dnn_lowering *self, const direction *way)
+static dnn_op *start_product(dnn_lowering *self, const dnn_direction *way)
 {
     const dnn_value *weights = way->node->inputs[DNN_RNN_INPUT_WEIGHTS];
     dnn_op *op = dnn_new_op(self, weights->constant ? &dnn_conv_family : &dnn_matmul_family);
@@ -151,16 +139,16 @@ static dnn_op *start_product(dnn_lowering *self, const direction *way)
         return fetch_input(self, way, DNN_RNN_INPUT_WEIGHTS, &op->inputs[DNN_MATMUL_RIGHT]) ? op
                                                                                             : NULL;
     dnn_layout filters;
-    if (!find_part(self, way, DNN_RNN_INPUT_WEIGHTS, &filters))
+    if (!dnn_find_direction_part(self, way, DNN_RNN_INPUT_WEIGHTS, &filters))
         return NULL;
     op->inputs[DNN_CONV_FILTERS] =
-        dnn_fetch_weights(self, weights, &filters, gate_channels(way->layer));
+        dnn_fetch_weights(self, weights, &filters, dnn_gate_channels(way->layer));
     return op->inputs[DNN_CONV_FILTERS] ? op : NULL;
 }
 
-static dnn_tensor *append_products(dnn_lowering *self, const direction *way)
+static dnn_tensor *append_products(dnn_lowering *self, const dnn_direction *way)
 {
-    int channels = gate_channels(way->layer);
+    int channels = dnn_gate_channels(way->layer);
     dnn_op *op = start_product(self, way);
     float *fixed_bias = dnn_lower_alloc(self, channels, sizeof *fixed_bias);
     dnn_tensor *bias = NULL;
@@ -180,7 +168,7 @@ static dnn_tensor *append_products(dnn_lowering *self, const direction *way)
                                    : products;
 }
 
-static bool fetch_state_weights(dnn_lowering *self, const direction *way, dnn_op *op)
+static bool fetch_state_weights(dnn_lowering *self, const dnn_direction *way, dnn_op *op)
 {
     dnn_tensor **weights = &op->inputs[DNN_RECURRENT_WEIGHTS];
     if (!way->layer->is_dynamic)
@@ -189,7 +177,7 @@ static bool fetch_state_weights(dnn_lowering *self, const direction *way, dnn_op
     return *weights != NULL;
 }
 
-static dnn_tensor *append_recurrence(dnn_lowering *self, const direction *way)
+static dnn_tensor *append_recurrence(dnn_lowering *self, const dnn_direction *way)
 {
     const dnn_cell *cell = &way->layer->cells[way->index];
     dnn_tensor *products =
@@ -212,8 +200,18 @@ static dnn_tensor *append_recurrence(dnn_lowering *self, const direction *way)
     return op->outputs[0] && dnn_append_op(self, op) ? op->outputs[0] : NULL;
 }
 
+static dnn_tensor *append_direction(dnn_lowering *self, const dnn_direction *way,
+                                    dnn_quant_params formats[DNN_RNN_OUTPUTS])
+{
+    dnn_tensor *states = NULL;
+    dnn_match match = dnn_append_level_recurrence(self, way, &states, formats);
+    if (match == DNN_DECLINED)
+        return append_recurrence(self, way);
+    return match == DNN_DONE ? states : NULL;
+}
+
 /* Where a direction's share of an output is among its states, by step, sequence and unit. */
-static dnn_layout find_result(const direction *way, const dnn_tensor *states, int output)
+static dnn_layout find_result(const dnn_direction *way, const dnn_tensor *states, int output)
 {
     int units = way->layer->cells[0].units;
     dnn_layout layout =
@@ -227,12 +225,14 @@ static dnn_layout find_result(const direction *way, const dnn_tensor *states, in
 }
 
 /* The two directions' shares of an output, side by side in each pixel. */
-static dnn_tensor *join_results(dnn_lowering *self, const direction ways[2],
+static dnn_tensor *join_results(dnn_lowering *self, const dnn_direction ways[2],
                                 dnn_tensor *const states[2], int output)
 {
     int units = ways[0].layer->cells[0].units;
     int rows = output == DNN_RNN_ALL_HIDDEN ? states[0]->rows : 1;
     dnn_tensor *joined = dnn_new_floats(self, rows, states[0]->width, 2 * units);
+    if (joined)
+        joined->type = states[0]->type;
     for (int i = 0; joined && i < 2; i++) {
         dnn_layout share = find_result(&ways[i], states[i], output);
         dnn_op *copy = dnn_new_op(self, &dnn_copy_family);
@@ -246,8 +246,8 @@ static dnn_tensor *join_results(dnn_lowering *self, const direction ways[2],
     return joined;
 }
 
-static bool bind_result(dnn_lowering *self, const direction ways[2], dnn_tensor *const states[2],
-                        int output)
+static bool bind_result(dnn_lowering *self, const dnn_direction ways[2],
+                        dnn_tensor *const states[2], int output, dnn_quant_params format)
 {
     const dnn_recurrence *layer = ways[0].layer;
     dnn_tensor *tensor = states[0];
@@ -262,8 +262,8 @@ static bool bind_result(dnn_lowering *self, const direction ways[2], dnn_tensor 
         layout = dnn_layout_plain(&layout.shape);
     }
     dnn_order order = layer->is_batch_first ? (dnn_order){{1, 0, 2, 3}} : (dnn_order){{0, 2, 1, 3}};
-    *dnn_operand_of(self, ways[0].node->outputs[output]) =
-        (dnn_operand){.tensor = tensor, .layout = dnn_layout_transposed(&layout, order)};
+    *dnn_operand_of(self, ways[0].node->outputs[output]) = (dnn_operand){
+        .tensor = tensor, .layout = dnn_layout_transposed(&layout, order), .format = format};
     return tensor != NULL;
 }
 
@@ -294,14 +294,15 @@ static dnn_match lower_recurrent(dnn_lowering *self, const dnn_node *node)
     dnn_recurrence layer;
     if (!dnn_node_recurrence(node, &layer, self->error) || !check_lengths(self, node, layer.steps))
         return DNN_FAILED;
-    const direction ways[2] = {{node, &layer, 0}, {node, &layer, 1}};
-    dnn_tensor *states[2] = {append_recurrence(self, &ways[0])};
+    const dnn_direction ways[2] = {{node, &layer, 0}, {node, &layer, 1}};
+    dnn_quant_params formats[DNN_RNN_OUTPUTS] = {0};
+    dnn_tensor *states[2] = {append_direction(self, &ways[0], formats)};
     if (!states[0])
         return DNN_FAILED;
-    states[1] = layer.directions == 2 ? append_recurrence(self, &ways[1]) : states[0];
+    states[1] = layer.directions == 2 ? append_direction(self, &ways[1], formats) : states[0];
     bool ok = states[1] != NULL;
     for (int i = 0; ok && i < node->output_count; i++)
-        ok = bind_result(self, ways, states, i);
+        ok = bind_result(self, ways, states, i, formats[i]);
     return dnn_done_if(ok);
 }
 

@@ -223,7 +223,7 @@ bool dnn_fit_layer(const dnn_algebra *algebra, const dnn_node *node, const dnn_l
                    dnn_error *error)
 {
     fitter self = {algebra, terms, inputs, .layer = layer,
-                   .has_bias = dnn_has_trait(node, DNN_TAKES_BIAS)};
+                   .has_bias = dnn_has_trait(node, DNN_TAKES_BIAS) || dnn_bias_sum(node)};
     dnn_heap work = {0};
     bool ok = dnn_load_layer(node, &work, &self.floats, error) &&
               allocate(&self, node, &work, error) && choose_steps(&self, node, &work, heap, error);

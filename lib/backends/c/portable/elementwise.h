@@ -59,11 +59,19 @@ typedef struct mcu_term {
     const int32_t *table; /* in place of all that, from the input type's lowest level up */
 } mcu_term;
 
+typedef enum mcu_function {
+    MCU_SUM,
+    MCU_PRODUCT,
+    MCU_QUOTIENT,
+    MCU_MAXIMUM,
+    MCU_MINIMUM
+} mcu_function;
+
 /* An input whose height, width or channels number 1 is repeated along that axis. */
 typedef struct mcu_arithmetic {
     mcu_tensor in, other, out;
-    bool is_product;
-    mcu_term terms[2];
+    mcu_function function;
+    mcu_term terms[2]; /* for all but a product and a quotient */
     mcu_requant requant;
 } mcu_arithmetic;
 
@@ -78,16 +86,33 @@ MCU_INLINE int64_t mcu_term_of(const mcu_term *term, const mcu_tensor *tensor, c
     return (int64_t)centred * term->weight;
 }
 
+/* With 25 bits of fraction, of which the last says whether any is left over. */
+MCU_INLINE int64_t mcu_quotient(int32_t a, int32_t b)
+{
+    if (b == 0)
+        return mcu_clamp(a, -1, 1) * (INT64_C(1) << 42);
+    int64_t dividend = a * (INT64_C(1) << 24);
+    int64_t quotient = dividend / b;
+    int32_t rest = mcu_clamp((int32_t)(dividend - quotient * b), -1, 1);
+    return quotient * 2 + (b < 0 ? -rest : rest);
+}
+
 MCU_INLINE int64_t mcu_combine(const mcu_arithmetic *layer, const void *a, const void *b,
                                int32_t channel)
 {
     int32_t in_channel = layer->in.channels > 1 ? channel : 0;
     int32_t other_channel = layer->other.channels > 1 ? channel : 0;
-    if (layer->is_product)
+    if (layer->function == MCU_PRODUCT)
         return (int64_t)mcu_centred(&layer->in, a, in_channel) *
                mcu_centred(&layer->other, b, other_channel);
-    int64_t sum = mcu_term_of(&layer->terms[0], &layer->in, a, in_channel) +
-                  mcu_term_of(&layer->terms[1], &layer->other, b, other_channel);
+    if (layer->function == MCU_QUOTIENT)
+        return mcu_quotient(mcu_centred(&layer->in, a, in_channel),
+                            mcu_centred(&layer->other, b, other_channel));
+    int64_t first = mcu_term_of(&layer->terms[0], &layer->in, a, in_channel);
+    int64_t second = mcu_term_of(&layer->terms[1], &layer->other, b, other_channel);
+    if (layer->function != MCU_SUM)
+        return (first > second) == (layer->function == MCU_MAXIMUM) ? first : second;
+    int64_t sum = first + second;
     return layer->terms[0].shift != 0 ? (int32_t)sum : sum; /* TFLite's fit, and scale faster */
 }
 

@@ -18,6 +18,7 @@ typedef enum formula {
     FORMULA_PRODUCT,
     FORMULA_LONG_SUM,
     FORMULA_LONG_PRODUCT,
+    FORMULA_LONG_CHOICE, /* a maximum or a minimum */
 } formula;
 
 static bool has_vector_terms(const dnn_arithmetic *sum)
@@ -29,7 +30,8 @@ static bool has_vector_terms(const dnn_arithmetic *sum)
 
 static bool accepts_arithmetic(const dnn_op *op)
 {
-    return dnn_op_is_quantized(op) && has_vector_terms(dnn_arithmetic_of(op));
+    const dnn_arithmetic *rule = dnn_arithmetic_of(op);
+    return dnn_op_is_quantized(op) && rule->function != DNN_BINARY_DIV && has_vector_terms(rule);
 }
 
 static bool accepts_rescale(const dnn_op *op)
@@ -72,6 +74,9 @@ static formula formula_of(const dnn_op *op)
         return FORMULA_FIRST;
     if (dnn_arithmetic_of(op)->function == DNN_BINARY_MUL)
         return is_long ? FORMULA_LONG_PRODUCT : FORMULA_PRODUCT;
+    if (dnn_arithmetic_of(op)->function == DNN_BINARY_MAX ||
+        dnn_arithmetic_of(op)->function == DNN_BINARY_MIN)
+        return FORMULA_LONG_CHOICE;
     if (dnn_arithmetic_of(op)->term_shift != 0)
         return FORMULA_ROUNDED_TERMS;
     if (!is_long)
@@ -174,6 +179,14 @@ DNN_INLINE vint combine(const dnn_arithmetic *rule, vint a, vint b, const formul
     return a;
 }
 
+DNN_INLINE void choose(const dnn_arithmetic *rule, vint a, vint b, vlong *chosen)
+{
+    vlong first = __builtin_convertvector(a, vlong) * (int64_t)rule->weights[0];
+    vlong second = __builtin_convertvector(b, vlong) * (int64_t)rule->weights[1];
+    vlong shortfall = (first - second) & ((first - second) >> 63);
+    *chosen = rule->function == DNN_BINARY_MAX ? first - shortfall : second + shortfall;
+}
+
 DNN_INLINE void compute_by(const dnn_op *op, const lane_scalers *lanes, const operand_run in[2],
                            const level_run *out, const formula kind)
 {
@@ -192,6 +205,8 @@ DNN_INLINE void compute_by(const dnn_op *op, const lane_scalers *lanes, const op
             long_sums[i] = long_a * (int64_t)rule.weights[0] + long_b * (int64_t)rule.weights[1];
         else if (kind == FORMULA_LONG_PRODUCT)
             long_sums[i] = long_a * long_b;
+        else if (kind == FORMULA_LONG_CHOICE)
+            choose(&rule, a, b, &long_sums[i]);
         else
             sums[i] = (vuint)combine(&rule, a, b, kind);
     }
@@ -241,6 +256,8 @@ static void compute(const dnn_op *op, formula kind, const lane_scalers *lanes,
         compute_by(op, lanes, in, out, FORMULA_PRODUCT);
     else if (kind == FORMULA_LONG_SUM)
         compute_by(op, lanes, in, out, FORMULA_LONG_SUM);
+    else if (kind == FORMULA_LONG_CHOICE)
+        compute_by(op, lanes, in, out, FORMULA_LONG_CHOICE);
     else
         compute_by(op, lanes, in, out, FORMULA_LONG_PRODUCT);
 }

@@ -21,5 +21,6 @@ const dnn_kernel *const DNN_PER_VARIANT(dnn_kernels)[] = {
     &DNN_PER_ISA(dnn_lstm_integer),
     &DNN_PER_VARIANT(dnn_dynamic_product_float),
     &DNN_PER_VARIANT(dnn_recurrent_float),
+    &DNN_PER_ISA(dnn_recurrent_integer),
     NULL,
 };

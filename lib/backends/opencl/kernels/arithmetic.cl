@@ -34,6 +34,36 @@ static longs term(global const dnn_cl_layer *op, int input, longs centred)
     return centred * (long)parameters(op)->weights[input];
 }
 
+static longs signs(longs values)
+{
+    return clamp(values, -1L, 1L);
+}
+
+static longs divide_levels(longs a, longs b)
+{
+    longs divisors = b == 0 ? (longs)1 : b;
+    longs dividends = a * (1L << (DNN_QUOTIENT_BITS - 1));
+    longs quotients = dividends / divisors;
+    quotients = quotients * 2 + signs((dividends - quotients * divisors) * divisors);
+    return b == 0 ? signs(a) * (1L << (17 + DNN_QUOTIENT_BITS)) : quotients;
+}
+
+static longs combine_levels(global const dnn_cl_layer *op, longs a, longs b)
+{
+    switch (parameters(op)->function) {
+    case DNN_BINARY_DIV:
+        return divide_levels(a, b);
+    case DNN_BINARY_MAX:
+        return max(term(op, 0, a), term(op, 1, b));
+    case DNN_BINARY_MIN:
+        return min(term(op, 0, a), term(op, 1, b));
+    case DNN_BINARY_MUL:
+        return a * b;
+    default:
+        return term(op, 0, a) + term(op, 1, b);
+    }
+}
+
 static floats combine(int function, floats a, floats b)
 {
     switch (function) {
@@ -80,9 +110,7 @@ static void compute_from_integers(const step_data *self, int y, int x, int chann
     longs results = CONVERT(long)(first);
     if (op->inputs[1].rows > 0) {
         longs second = CONVERT(long)(integer_operand(self, 1, y, x, channel, count));
-        results = parameters(op)->function == DNN_BINARY_MUL
-                      ? results * second
-                      : term(op, 0, results) + term(op, 1, second);
+        results = combine_levels(op, results, second);
     }
     store_levels(self, requantize(op, channel, results), to, count);
 }

@@ -132,6 +132,11 @@ static int level_at(global const dnn_cl_operand *operand, global const uchar *fr
     return (stored ^ sign_bit(operand->type)) - sign_bit(operand->type);
 }
 
+static int input_level(const step_data *self, int input, int y, int x, int channel)
+{
+    return level_at(&self->op->inputs[input], input_at(self, input, y, x, channel));
+}
+
 static ints load_levels(global const dnn_cl_operand *operand, global const uchar *from, int count)
 {
     ints stored = operand->element_bytes == 1 ? CONVERT(int)(load_uchar(from, count))

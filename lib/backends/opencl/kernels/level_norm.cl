@@ -1,0 +1,69 @@
+/* Normalization on levels, as lib/ops/level_norm.c defines it. One work item takes the whole pixel.
+ */
+
+typedef struct dnn_cl_level_norm {
+    dnn_cl_table epsilon, gains, offsets;
+    int spread_bits, count, gain_shift, is_per_pixel;
+} dnn_cl_level_norm;
+
+#ifdef __OPENCL_VERSION__
+DEFINE_PARAMETERS(dnn_cl_level_norm)
+
+typedef struct moments {
+    long mean, inverse;
+    int shift;
+} moments;
+
+static long square_root(long value)
+{
+    long root = 0;
+    for (long bit = 1 << 30; bit > 0; bit >>= 1) {
+        if ((root + bit) * (root + bit) <= value)
+            root += bit;
+    }
+    return root;
+}
+
+static moments measure(const step_data *self, int y, int x)
+{
+    global const dnn_cl_level_norm *norm = parameters(self->op);
+    int count = self->op->output.channels;
+    long sum = 0;
+    for (int c = 0; c < count; c++)
+        sum += input_level(self, 0, y, x, c);
+    long whole = sum / count;
+    long rest = sum % count;
+    long squares = 0;
+    for (int c = 0; c < count; c++) {
+        long distance = input_level(self, 0, y, x, c) - whole;
+        squares += distance * distance;
+    }
+    long spread = (squares << norm->spread_bits) - (rest * rest << norm->spread_bits) / count +
+                  *TABLE(long, self->op, norm->epsilon);
+    int room = (clz(spread) - 2) / 2;
+    moments found = {sum * (1 << DNN_MEAN_BITS) / count, (1L << 61) / square_root(spread << 2 * room),
+                     61 + DNN_MEAN_BITS - DNN_UNIT_BITS - norm->spread_bits / 2 - room};
+    return found;
+}
+
+static void compute(const step_data *self, int y, int x, int channel, int count)
+{
+    global const dnn_cl_layer *op = self->op;
+    global const dnn_cl_level_norm *norm = parameters(op);
+    moments pixel = measure(self, y, x);
+    int place = (y * op->output.width + x) % norm->count;
+    for (int first = 0; first < op->output.channels; first += LANES) {
+        int lanes = min(op->output.channels - first, LANES);
+        long results[LANES] = {0};
+        for (int lane = 0; lane < lanes; lane++) {
+            long level = input_level(self, 0, y, x, first + lane);
+            long unit = (level * (1 << DNN_MEAN_BITS) - pixel.mean) * pixel.inverse >> pixel.shift;
+            int index = norm->is_per_pixel ? place : first + lane;
+            results[lane] = (unit * TABLE(int, op, norm->gains)[index] >> norm->gain_shift) +
+                            TABLE(long, op, norm->offsets)[index];
+        }
+        store_levels(self, requantize(op, first, VECTOR(vload)(0, results)),
+                     output_at(self, y, x, first), lanes);
+    }
+}
+#endif

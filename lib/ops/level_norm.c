@@ -1,0 +1,85 @@
+#include "ops/level_norm.h"
+
+/* A level's unit deviation is ((level << DNN_MEAN_BITS) - mean) * inverse >> shift. */
+typedef struct moments {
+    int64_t mean, inverse;
+    int shift;
+} moments;
+
+static int64_t square_root(int64_t value)
+{
+    int64_t root = 0;
+    for (int64_t bit = 1 << 30; bit > 0; bit >>= 1) {
+        if ((root + bit) * (root + bit) <= value)
+            root += bit;
+    }
+    return root;
+}
+
+/* The squares are taken about a whole level next to the mean, which keeps them exact. */
+static moments measure(const dnn_op *op, const void *in)
+{
+    const dnn_level_norm *norm = dnn_level_norm_of(op);
+    dnn_type type = op->inputs[0]->type;
+    int count = op->outputs[0]->channels;
+    int64_t sum = 0;
+    for (int c = 0; c < count; c++)
+        sum += dnn_level_at(type, in, c);
+    int64_t whole = sum / count;
+    int64_t rest = sum % count;
+    int64_t squares = 0;
+    for (int c = 0; c < count; c++) {
+        int64_t distance = dnn_level_at(type, in, c) - whole;
+        squares += distance * distance;
+    }
+    int64_t spread =
+        (squares << norm->spread_bits) - (rest * rest << norm->spread_bits) / count + norm->epsilon;
+    int room = (62 - dnn_bit_length((uint64_t)spread)) / 2;
+    return (moments){
+        .mean = sum * (1 << DNN_MEAN_BITS) / count,
+        .inverse = (INT64_C(1) << 61) / square_root(spread << 2 * room),
+        .shift = 61 + DNN_MEAN_BITS - DNN_UNIT_BITS - norm->spread_bits / 2 - room,
+    };
+}
+
+static void norm_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
+{
+    const dnn_level_norm *norm = dnn_level_norm_of(op);
+    const void *in = dnn_pixel(&call->inputs[0], y, x);
+    void *out = dnn_pixel(&call->outputs[0], y, x);
+    moments pixel = measure(op, in);
+    int place = (y * op->outputs[0]->width + x) % norm->count;
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
+        int64_t level = dnn_level_at(op->inputs[0]->type, in, c);
+        int64_t unit = (level * (1 << DNN_MEAN_BITS) - pixel.mean) * pixel.inverse >> pixel.shift;
+        int index = norm->is_per_pixel ? place : c;
+        int64_t result = (unit * norm->gains[index] >> norm->gain_shift) + norm->offsets[index];
+        dnn_level_set(op->outputs[0]->type, out, c,
+                      dnn_requantize(&op->epilogue.requant, c, result));
+    }
+}
+
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->outputs[0]->width; x++)
+            norm_pixel(op, call, y, x);
+    }
+}
+
+static size_t table_bytes(const dnn_op *op)
+{
+    return (size_t)dnn_level_norm_of(op)->count * (sizeof(int32_t) + sizeof(int64_t));
+}
+
+static const dnn_kernel reference = {.name = "reference", .run = run};
+
+const dnn_family dnn_level_norm_family = {
+    .name = "level_norm",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_level_norm),
+    .reference = &reference,
+    .rows_read = dnn_same_rows,
+    .table_bytes = table_bytes,
+};

@@ -36,7 +36,33 @@ static const cli_tool TOOL = {
     {OPTIONS, cli_format_options, cli_model_options, cli_write_options},
 };
 
-static void print_summary(const dnn_quantize_summary *summary, bool has_inputs)
+static void print_parts(const dnn_quantize_summary *summary)
+{
+    for (int i = 0; summary->part_count > 1 && i < summary->part_count; i++) {
+        const dnn_part_sqnr *one = &summary->parts[i];
+        char figure[64] = "only zeros in the float model, so not measured";
+        if (!isnan(one->sqnr))
+            snprintf(figure, sizeof figure, "SQNR %.1f dB", one->sqnr);
+        cli_note("'%s'%s%s: %s", one->output, one->part ? ", " : "", one->part ? one->part : "",
+                 figure);
+    }
+}
+
+static void print_agreement(dnn_agreement agreement)
+{
+    double percent = agreement.answers > 0 ? floor(100.0 * agreement.kept / agreement.answers) : 0;
+    if (agreement.kind == DNN_AGREEMENT_TOP_CLASS)
+        cli_note("top-1 agreement with the float model: %d of %d (%.0f%%)", agreement.kept,
+                 agreement.answers, percent);
+    else if (agreement.kind == DNN_AGREEMENT_BOXES && agreement.answers > 0)
+        cli_note("boxes of the float model that survive: %d of %d (%.0f%%), and %d new",
+                 agreement.kept, agreement.answers, percent, agreement.added);
+    else if (agreement.kind == DNN_AGREEMENT_BOXES)
+        cli_note("the float model finds no boxes to compare in these samples; this one finds %d",
+                 agreement.added);
+}
+
+static void print_closing_line(const dnn_quantize_summary *summary, bool has_inputs)
 {
     fprintf(stderr, "%s: weights %.1f kB, from %.1f kB", TOOL.name, (double)summary->bytes / 1000,
             (double)summary->float_bytes / 1000);
@@ -58,6 +84,17 @@ static void print_summary(const dnn_quantize_summary *summary, bool has_inputs)
     else if (held_out > 0 && !isnan(summary->sqnr))
         fputs(skips_tuning ? "; not tuned" : "; tuning did not help", stderr);
     fputc('\n', stderr);
+}
+
+static void print_summary(const dnn_quantize_summary *summary, bool has_inputs)
+{
+    print_parts(summary);
+    print_agreement(summary->agreement);
+    if (summary->warning)
+        cli_note("warning: %s", summary->warning);
+    if (summary->advice)
+        cli_note("%s", summary->advice);
+    print_closing_line(summary, has_inputs);
 }
 
 static bool quantize(dnn_model *model, dnn_inputs *inputs, dnn_output *table,
@@ -110,6 +147,8 @@ int main(int argc, char **argv)
     bool misses = ok && min_sqnr.given && summary.sqnr < min_sqnr.value;
     ok = cli_close(output, ok && !misses && dnn_model_write(model, output, error));
     ok = cli_close(table, ok);
+    if (ok)
+        print_summary(&summary, has_inputs);
     dnn_model_close(model);
     dnn_inputs_close(inputs);
     if (misses) {
@@ -117,7 +156,5 @@ int main(int argc, char **argv)
                  min_sqnr.value, summary.sqnr, summary.widened);
         return CLI_CHECK_FAILED;
     }
-    if (ok)
-        print_summary(&summary, has_inputs);
     return cli_finish(ok);
 }

@@ -20,7 +20,7 @@ USES = {
     "backends": ["lower", "plan"],
     "export": ["run", "fold"],
     "run": ["backends", "report"],
-    "quant": ["run", "fold"],
+    "quant": ["run", "fold", "decode"],
     "report": ["graph", "ops", "plan"],
     "profile": ["quant", "report"],
     "decode": ["report"],

@@ -43,13 +43,38 @@ typedef struct dnn_quantize_options {
     bool integer_only;
 } dnn_quantize_options;
 
+/* An output, or one of the unlike things that it joins. */
+typedef struct dnn_part_sqnr {
+    const char *output;
+    const char *part; /* "boxes", "scores", or words that name a tensor; NULL for a whole output */
+    double sqnr;      /* in dB; NaN if the float model gives only zeros */
+} dnn_part_sqnr;
+
+typedef enum dnn_agreement_kind {
+    DNN_AGREEMENT_NONE,
+    DNN_AGREEMENT_TOP_CLASS,
+    DNN_AGREEMENT_BOXES,
+} dnn_agreement_kind;
+
+/* How many of the float model's answers the quantized one keeps, and how many boxes it adds. */
+typedef struct dnn_agreement {
+    dnn_agreement_kind kind;
+    int answers, kept, added;
+} dnn_agreement;
+
+/* What it points to lasts until the model is closed. */
 typedef struct dnn_quantize_summary {
     uint64_t float_bytes, bytes; /* of the weights and biases, before and after */
-    /* In dB, of the worst output, or of its logits if it is a softmax. NaN without inputs. */
+    /* In dB, of the worst of the `parts`; of the logits for a softmax. NaN without inputs. */
     double sqnr, untuned_sqnr;
     int held_out_samples; /* those that it is measured on; 0 if there was only one in all */
     int widened;          /* formats with more bits than the options give */
     bool is_tuned, is_equalised;
+    const dnn_part_sqnr *parts;
+    int part_count;
+    dnn_agreement agreement;
+    /* Sentences, or NULL: that the result is poor and where; and the options that did better. */
+    const char *warning, *advice;
 } dnn_quantize_summary;
 
 /* Turns a folded float model into a QDQ model that still takes and gives floats. Ranges come from

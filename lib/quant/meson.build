@@ -1,5 +1,6 @@
 sources += files(
   'activations.c',
+  'agreement.c',
   'constants.c',
   'floats.c',
   'format.c',
@@ -24,6 +25,7 @@ sources += files(
   'samples.c',
   'screen.c',
   'search.c',
+  'summary.c',
   'table_names.c',
   'table_numbers.c',
   'table_parse.c',

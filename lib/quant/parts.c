@@ -14,20 +14,28 @@ typedef struct finder {
     dnn_error *error;
 } finder;
 
+/* Whether it only reshapes, reorders or slices its input, or makes it another float. */
+static bool passes_on(const dnn_node *node)
+{
+    return node && (node->op->select || (dnn_has_role(node, DNN_ROLE_CAST) &&
+                                         dnn_type_is_float(node->inputs[0]->type) &&
+                                         dnn_type_is_float(node->outputs[0]->type)));
+}
+
 /* A model with float16 outputs computes them in float32. */
 static const dnn_value *before_narrowing(const dnn_value *output)
 {
     const dnn_value *value = output;
-    while (value->type != DNN_FLOAT32 && dnn_type_is_float(value->type) && value->producer &&
-           (value->producer->op->select || dnn_has_role(value->producer, DNN_ROLE_CAST)))
+    while (value->type != DNN_FLOAT32 && dnn_type_is_float(value->type) &&
+           passes_on(value->producer))
         value = value->producer->inputs[0];
     return value;
 }
 
-/* The node before those that only reshape, reorder or slice its result. NULL for an input. */
+/* The node before those that only pass its result on. NULL for an input. */
 static const dnn_node *origin_of(const dnn_value *value)
 {
-    while (value->producer && value->producer->op->select)
+    while (passes_on(value->producer))
         value = value->producer->inputs[0];
     return value->producer;
 }
@@ -147,14 +155,43 @@ static bool has_box_fields(const dnn_part *part)
            (shape->dims[1] == BOX_FIELDS || shape->dims[shape->rank - 1] == BOX_FIELDS);
 }
 
-const char *dnn_part_label(const dnn_parts *parts, const dnn_part *part)
+static bool is_in_output(const dnn_parts *parts, int index, const dnn_value *output)
 {
-    if (part->holds_scores)
-        return "scores";
-    for (int i = 0; i < parts->count; i++) {
-        const dnn_part *other = &parts->items[i];
-        if (other->output == part->output && other->holds_scores && has_box_fields(part))
-            return "boxes";
+    return index >= 0 && index < parts->count && parts->items[index].output == output;
+}
+
+static bool holds_boxes(const dnn_parts *parts, int index)
+{
+    const dnn_part *part = &parts->items[index];
+    if (is_in_output(parts, index - 1, part->output) || !has_box_fields(part))
+        return false;
+    for (int i = index + 1; is_in_output(parts, i, part->output); i++) {
+        if (parts->items[i].holds_scores)
+            return true;
     }
-    return part->tensors[0]->name;
+    return false;
+}
+
+bool dnn_label_part(const dnn_parts *parts, int index, dnn_heap *heap, const char **label,
+                    dnn_error *error)
+{
+    const dnn_part *part = &parts->items[index];
+    int siblings = 0;
+    int scored = 0;
+    for (int i = 0; i < parts->count; i++) {
+        siblings += i != index && is_in_output(parts, i, part->output);
+        scored += is_in_output(parts, i, part->output) && parts->items[i].holds_scores &&
+                  !holds_boxes(parts, i);
+    }
+    *label = NULL;
+    if (siblings == 0)
+        return true;
+    if (holds_boxes(parts, index))
+        *label = "boxes";
+    else if (part->holds_scores && scored == 1)
+        *label = "scores";
+    else
+        *label = dnn_heap_printf(heap, error, "%s '%s'", part->holds_scores ? "scores" : "part",
+                                 part->tensors[0]->name);
+    return *label != NULL;
 }

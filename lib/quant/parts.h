@@ -22,7 +22,8 @@ typedef struct dnn_parts {
 
 bool dnn_find_parts(const dnn_graph *graph, dnn_heap *heap, dnn_parts *parts, dnn_error *error);
 
-/* "scores", "boxes", or else the name of its first tensor. */
-const char *dnn_part_label(const dnn_parts *parts, const dnn_part *part);
+/* "boxes", "scores", or words with the name of its first tensor. NULL for a whole output. */
+bool dnn_label_part(const dnn_parts *parts, int index, dnn_heap *heap, const char **label,
+                    dnn_error *error);
 
 #endif

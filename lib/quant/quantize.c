@@ -4,6 +4,7 @@
 #include "base/threads.h"
 #include "graph/operator.h"
 #include "quant/search.h"
+#include "quant/summary.h"
 #include "quant/table.h"
 
 bool dnn_quantize_settings(const dnn_quantize_options *given, dnn_quantize_options *options,
@@ -113,39 +114,6 @@ static bool report_formats(const dnn_search *search, dnn_error *error)
                              search->options.formats_table, error);
 }
 
-static dnn_quantize_summary summarise(const dnn_search *search)
-{
-    const dnn_quant_plan *plan = &search->best.plan;
-    const dnn_samples *samples = &search->samples;
-    dnn_quantize_summary summary = {
-        .sqnr = dnn_decibels_of(search->best.noise),
-        .untuned_sqnr = dnn_decibels_of(search->untuned_noise),
-        .held_out_samples = samples->count - samples->fitting_count,
-        .is_tuned = search->best.method.is_tuned,
-        .is_equalised = search->best.method.is_equalised,
-    };
-    for (int i = 0; i < search->graph->value_count; i++)
-        summary.widened +=
-            plan->leaders[i] == i && plan->formats[i].bits > search->options.activation_bits;
-    for (int i = 0; i < search->graph->node_count; i++) {
-        const dnn_integer_layer *layer = &plan->layers[i];
-        const dnn_node *node = search->graph->nodes[i];
-        if (!layer->filters && dnn_is_weighted(node)) {
-            dnn_filter_shape shape = dnn_filter_shape_of(node);
-            uint64_t bytes = (uint64_t)shape.channels * (shape.depth + 1) * sizeof(float);
-            summary.float_bytes += bytes;
-            summary.bytes += bytes;
-        }
-        uint64_t channels = (uint64_t)layer->shape.channels;
-        summary.widened += layer->bits > search->options.weight_bits;
-        summary.float_bytes += channels * (layer->shape.depth + 1) * sizeof(float);
-        uint64_t stored_bits = layer->bits == 4 ? 4 : dnn_round_up((size_t)layer->bits, 8);
-        summary.bytes += (channels * layer->shape.depth * stored_bits + 7) / 8 +
-                         channels * (layer->sum_bits > 32 ? sizeof(int64_t) : sizeof(int32_t));
-    }
-    return summary;
-}
-
 bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, dnn_inputs *inputs,
                   const dnn_quantize_options *options, dnn_quantize_summary *summary,
                   dnn_error *error)
@@ -161,10 +129,9 @@ bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, dnn_inputs *inpu
         gather_constraints(&search, error) && dnn_search_methods(&search, error) &&
         (settings->min_sqnr == 0 || dnn_widen(&search, pow(10, -settings->min_sqnr / 10), error));
     ok = ok && report_formats(&search, error);
-    if (ok && summary)
-        *summary = summarise(&search);
     ok = ok &&
          (!search.best.method.is_equalised || dnn_apply_gains(&search.equaliser, graph, error)) &&
+         (!summary || dnn_summarise(&search, summary, error)) &&
          dnn_apply_quant_plan(graph, &search.best.plan, error) &&
          dnn_report_floats(graph, settings, error);
     dnn_search_release(&search);

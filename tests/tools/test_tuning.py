@@ -169,4 +169,4 @@ def test_progress_shows_on_a_terminal_only():
     os.close(reader)
     os.close(writer)
     assert b"\rdnn-quantize: tuning, 0%" in shown
-    assert len(shell(" ".join(command)).stderr.splitlines()) == 1
+    assert b"\r" not in shell(" ".join(command)).stderr

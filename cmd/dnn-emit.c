@@ -16,6 +16,8 @@ static const cli_option OPTIONS[] = {
     {"cpu", CLI_CPU_NAMES, cli_parse_choice, &cpu, "the core to tune for (default: generic)", 0},
     {"self-test", NULL, cli_parse_flag, &options.has_self_test,
      "store a sample of INPUT, or noise, with its output", 0},
+    {"integer-only", NULL, cli_parse_flag, &options.integer_only,
+     "refuse a model that needs floats", 0},
     {"json", NULL, cli_parse_flag, &as_json, "report as JSON", 0},
     {"channel-multiple", "N", cli_parse_count, &channel_multiple,
      "for PipeCNN: of VEC_SIZE and LANE_NUM (default: 16)", 0},
@@ -33,7 +35,7 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-emit",
     "-o DIR [MODEL] [INPUT]...",
-    "Write a quantized model as standalone C, or for an FPGA.",
+    "Write a model as standalone C, or a quantized one for an FPGA.",
     "  dnn-emit kws.tflite --cpu cortex-m4 --name kws --smallest -o kws\n"
     "  dnn-quantize net.onnx photos/ | dnn-emit - cat.png --self-test -o net\n"
     "  dnn-emit net8.onnx cat.png --format pipecnn -o data\n"
@@ -52,10 +54,11 @@ static void settle_options(int operand_count)
     const char *folder = cli_output_path();
     if (!folder || !*folder || strcmp(folder, "-") == 0)
         cli_usage_error("needs a folder for its files: give -o DIR");
-    bool has_c_options =
-        options.name || cpu >= 0 || options.has_self_test || as_json || cli_given_plan();
+    bool has_c_options = options.name || cpu >= 0 || options.has_self_test ||
+                         options.integer_only || as_json || cli_given_plan();
     if (format != FORMAT_C && has_c_options)
-        cli_usage_error("--name, --cpu, --self-test, --json and plan options are for --format c");
+        cli_usage_error("--name, --cpu, --self-test, --integer-only, --json and plan options "
+                        "are for --format c");
     if (format != FORMAT_PIPECNN && channel_multiple > 0)
         cli_usage_error("--channel-multiple is for --format pipecnn");
     if (format != FORMAT_PIPECNN && design >= 0)

@@ -119,7 +119,12 @@ planner and the quantizer know nothing of it:
 . tests/tools/test_selection.py compares it with ONNX Runtime, and
   *dnn-operators*(7) lists it.
 
-It then runs on the CPU, and on the host for OpenCL; dnn-emit refuses it by name.
+It then runs on the CPU, and on the host for OpenCL. For dnn-emit, it has a row in
+lib/backends/c/parameters.c, and its files are listed in meson.build there. excerpt.c
+then copies the reference kernel, with all that it calls, into the emitted code. So
+such a kernel must also be C++, call no function that calls it back, and read only
+the fields that shared/operation.h has.
+
 An operator that is a composition of others needs no family, only a rule. A family
 whose inputs can hold values without a right result, such as indices, has a _check_
 that backends call before each step, since a kernel cannot fail.

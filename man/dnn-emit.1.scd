@@ -2,7 +2,7 @@ dnn-emit(1)
 
 # NAME
 
-dnn-emit - write a quantized model as standalone C, or for an FPGA
+dnn-emit - write a model as standalone C, or a quantized one for an FPGA
 
 # SYNOPSIS
 
@@ -10,14 +10,16 @@ dnn-emit - write a quantized model as standalone C, or for an FPGA
 
 # DESCRIPTION
 
-Turns a model that runs in integers (from *dnn-quantize*, ONNX QDQ or TFLite)
-into source files for a firmware project. The code gives the same bits as
-*dnn-run --raw*. It is C99, uses no heap, no floating point and no libc beyond
-memcpy and memset, keeps its weights constant, and needs under 1 kB of stack.
+Turns a model into source files for a firmware project. It takes every model that
+*dnn-run* does, and gives the same integers as *dnn-run --raw --target* _CPU_. The
+code is C99 that also compiles as C++. It uses no heap and no libc beyond memcpy,
+memmove and memset, keeps its weights constant, and needs under 1 kB of stack, or
+2 kB with reference kernels.
 
-The conversions from and to floats and a trailing float softmax are left out,
-with a note. Any other layer that needs floats is refused by name; *--from* and
-*--to* cut it off.
+The conversions from and to floats at a quantized model's ends are left out, with
+a note, and so is a trailing float softmax. A model that runs in integers between
+those ends (from *dnn-quantize*, ONNX QDQ or TFLite) uses no floating point. See
+*FLOATS* for any other.
 
 *--format pipecnn* writes files for that FPGA design instead, and *--format rtl*
 for any other; see *dnn-pipecnn*(7) and *dnn-rtl*(7).
@@ -29,34 +31,95 @@ best with -O2. All names start with _NAME_, so several models can share a folder
 and an image.
 
 ```
-net.h              the interface; it can be included from C++
+CMakeLists.txt     a library for each model in the folder
+net.h              the interface
 net.c              a description of each layer, and net_run
 net_constants.h    weights, tables and the plan, included by net.c
 net_kernels.S      each layer's kernel; not for --cpu generic
 net_kernels/       the kernels' sources, included by those two
+net_reference.h    the reference kernels that net.c needs, if any
 net_self_test.c    with --self-test
 ```
 
-The files are replaced only on success. A net_kernels.S or net_self_test.c of an
-earlier run is removed if it is no longer wanted.
+The files are replaced only on success. Those of an earlier run are removed if
+they are no longer wanted. A CMakeLists.txt of your own stays, with a note.
+
+With CMake, the Pico SDK or Zephyr, call *add_subdirectory(*_DIR_*)* and link the
+library _NAME_ to the firmware. In ESP-IDF, _DIR_ is a component. The sources
+get -O2, unless the CMake variable *DNN_OPTIMIZATION* has other options.
+
+Code for a core stops with one #error in each file if the compiler's options name
+a core that cannot run it.
 
 # INTERFACE
 
 ```
-static uint32_t arena[(NET_ARENA_BYTES + 3) / 4];
+static NET_ARENA(arena);
 uint8_t *bytes = (uint8_t *)arena;
 
+net_reset(arena);
 memcpy(bytes + NET_INPUT0_OFFSET, sample, NET_INPUT0_BYTES);
 net_run(arena);
 const NET_OUTPUT0_TYPE *scores = (void *)(bytes + NET_OUTPUT0_OFFSET);
 ```
 
-The arena belongs to the caller, is aligned to 4 bytes, and holds all the state:
-runs on different arenas may overlap. A run destroys its inputs.
+The arena belongs to the caller. It has NET_ARENA_BYTES, aligned to
+NET_ARENA_ALIGNMENT, which is 4, or 8 for a model with 64-bit elements. Nothing
+else is ever written, so runs on different arenas may overlap. A run destroys its
+inputs.
 
-For each input and output, net.h defines *OFFSET*, *BYTES*, *TYPE*, *RANK*,
-*SHAPE*, *SCALE* and *ZERO_POINT*. Elements lie without gaps, images as NHWC, and
-an element _q_ means (_q_ - ZERO_POINT) × SCALE.
+*Inputs and outputs*
+	For each, net.h defines *OFFSET*, *BYTES*, *TYPE*, *RANK*, *SHAPE*, *SCALE* and
+	*ZERO_POINT*. Elements lie without gaps, images as NHWC, and an element _q_
+	means (_q_ - ZERO_POINT) × SCALE. *net_input0_from_real* and
+	*net_output0_to_real* convert one. An output whose length varies has its count,
+	an int64_t, at *LENGTH_OFFSET*.
+
+*Images*
+	*net_input0_from_pixels(arena, first, count, pixels)* fills some pixels of the
+	input from RGB or grey bytes, exactly as *dnn-run* would. It applies the model's
+	mean, std and channel order by a table, without floats. The photo must have the
+	input's *WIDTH* and *HEIGHT*; *RESIZE* says how *dnn-run* gets it there. *MEAN*,
+	*STD* and *IS_BGR* are defined too.
+
+*Labels*
+	If the model has them, or got them from *--labels*, *NET_LABELS* initializes an
+	array of *NET_LABEL_COUNT* strings.
+
+*State*
+	A model with state takes one frame in each run. Call *net_reset* before the
+	first, and to start a new stream. The state lies in the arena's last
+	*NET_STATE_BYTES*; the rest is free between runs.
+
+*Running in steps*
+	*net_step* computes one row of one layer, and returns 0 once the run is
+	complete. Between calls, the firmware may do anything but touch the arena:
+
+	```
+	net_progress progress = {0, 0};
+	while (net_step(arena, &progress))
+	    poll_the_radio();
+	```
+
+*Sections*
+	Define *NET_CONSTANTS_SECTION* or *NET_ARENA_SECTION* as a string when
+	compiling, as in -DNET_CONSTANTS_SECTION='".qspi"'. The weights and tables, or
+	what *NET_ARENA* defines, then go in that section.
+
+# FLOATS
+
+A layer that has no integer kernel, such as box arithmetic or all of a float
+model, gets the C of *dnn-run*'s reference kernel. A note says how many such layers
+there are, which does the most, and what they compute. *--integer-only* refuses
+them instead.
+
+Products are summed in single precision. Other functions, such as exp and tanh,
+are taken in double precision, which a core without it does in software at a few
+thousand instructions each. The code has its own, and needs no libm. It
+refuses -ffast-math. Floats match *dnn-run*'s to about 1e-5 of an output's largest value.
+
+Where *dnn-run* stops at a bad value, firmware goes on: an index outside its axis
+is taken as the nearest one, and an integer divided by zero gives 0.
 
 # CORES
 
@@ -83,8 +146,8 @@ supplies long multiplication and division.
 # REPORT
 
 *ram_bytes*
-	NET_ARENA_BYTES: the sum of *arena_bytes* and *scratch_bytes*, which
-	*dnn-plan --target* _CPU_ reports too.
+	NET_ARENA_BYTES: the sum of *arena_bytes*, *scratch_bytes* and *state_bytes*,
+	which *dnn-plan --target* _CPU_ reports too. A *--budget* covers all three.
 
 *flash_data_bytes*
 	The constants, as they are packed. Code comes on top, about 1 to 2 kB for each
@@ -124,7 +187,11 @@ supplies long multiplication and division.
 *--self-test*
 	Adds *uint32_t net_self_test(void \*arena)*, which runs the first sample of
 	_INPUT_, or else seeded noise, and returns the number of output elements that
-	differ from the reference kernels'.
+	differ from the reference kernels'. A float may differ by 1e-5 of its output's
+	largest. A model with state runs the sample three times, and is reset afterwards.
+
+*--integer-only*
+	Refuse a model that needs floats, naming the layer that needs them most.
 
 *--json*
 	Report as JSON.

@@ -63,8 +63,7 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 	most 250 steps, or a quarter more than its operations if that is more. For
 	*generic*, *cortex-m0*, *cortex-m0plus*, *cortex-m3*, *cortex-m4*, *cortex-m7*,
 	*cortex-m23*, *cortex-m33*, *cortex-m55*, *cortex-m85* and *rv32imc*,
-	arena and scratch add up to the arena of *dnn-emit*(1), which
-	takes only quantized models.
+	arena, scratch and state add up to the arena of *dnn-emit*(1).
 
 *--separate-buffers*
 	For devices that limit one allocation: whole layers, and each tensor whole in
@@ -125,7 +124,8 @@ The common and model options are in *dnn-tools*(7).
 	plan has.
 
 *state_bytes*
-	What a streaming model keeps from pass to pass, beside the arena.
+	What a streaming model keeps from pass to pass, beside the arena. For emitted
+	C, a budget covers it too.
 
 # THE TABLE
 
@@ -148,7 +148,7 @@ several layers fused. Beside its *macs*, *weight_bytes*, *steps* and
 	the integers of a quantized model, which must be the same on every machine. On
 	a device, *host* marks an operation that the CPU runs. For emitted C, it is
 	*portable*, an assembly kernel (unless the weights turn out to need 64-bit
-	sums), or *none* if it cannot be emitted. Loads and stores have *port*.
+	sums), or *reference*. Loads and stores have *port*.
 
 In the column *operation*, *correlate* is a product or convolution whose right
 side is computed, *gather* is a transposing copy, and *remap* pads or picks by a

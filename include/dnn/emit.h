@@ -14,10 +14,11 @@ typedef struct dnn_emit_options {
     dnn_target_kind cpu; /* unless DNN_TARGET_HOST, replaces the plan's target */
     bool has_self_test;
     dnn_inputs *inputs; /* the self-test takes the first sample; by default, seeded noise */
+    bool integer_only;  /* refuses a model that needs floats */
 } dnn_emit_options;
 
 typedef struct dnn_emit_figures {
-    dnn_plan_figures plan;   /* the emitted arena holds the plan's arena and its scratch */
+    dnn_plan_figures plan;   /* the emitted arena holds the plan's arena, scratch and state */
     uint64_t constant_bytes; /* weights as they are packed, and tables; no code */
 } dnn_emit_figures;
 

@@ -30,7 +30,7 @@ static bool compile(const dnn_graph *graph, dnn_lower_options options, const cha
 
 static size_t memory_of(const dnn_program *program, const dnn_plan *plan)
 {
-    return plan->arena_bytes + dnn_program_scratch_bytes(program);
+    return plan->arena_bytes + dnn_program_fixed_bytes(program);
 }
 
 /* Rows of one pixel take longer, and longer tables. They are for when memory is what counts. */
@@ -86,7 +86,9 @@ bool dnn_compile(const dnn_graph *graph, dnn_lower_options options, const char *
     if (!stored && wants_less_memory(program, plan) &&
         !dnn_plan_peaks_on_one_row(program, plan, &may_help, error))
         return false;
-    return !may_help || try_turned_rows(graph, options, program, plan, error);
+    if (may_help && !try_turned_rows(graph, options, program, plan, error))
+        return false;
+    return program->target->backend != DNN_RUNS_AS_C || dnn_check_emittable(program, plan, error);
 }
 
 bool dnn_compile_as_planned(const dnn_graph *graph, dnn_program *program, dnn_plan *plan,

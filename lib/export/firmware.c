@@ -1,8 +1,11 @@
 /* From a graph to C for a microcontroller: the choice of a plan, and the self-test. */
 #include "backends/compile.h"
 #include "export/export.h"
+#include "export/floats.h"
+#include "export/photo_inputs.h"
 #include "export/trial.h"
 #include "graph/metadata.h"
+#include "graph/state.h"
 #include "lower/lowering.h"
 #include "report/table.h"
 
@@ -34,10 +37,11 @@ static void note_what_is_left_out(const dnn_graph *graph, const dnn_program *pro
                                   dnn_error *error)
 {
     bool has_float_ends = false;
-    for (int i = 0; i < program->input_count; i++)
+    for (int i = 0; i < dnn_given_count(graph); i++)
         has_float_ends |= program->inputs[i]->format.scale > 0;
-    for (int i = 0; i < graph->output_count; i++)
-        has_float_ends |= dnn_type_is_float(graph->outputs[i]->type);
+    for (int i = 0; i < dnn_result_count(graph); i++)
+        has_float_ends |=
+            dnn_type_is_float(graph->outputs[i]->type) && program->outputs[i]->meaning.scale > 0;
     if (has_float_ends)
         dnn_note(error, "the conversions from and to floats are left out: the header has each "
                         "input's and output's scale and zero point");
@@ -55,7 +59,21 @@ static bool lower_and_plan(const dnn_graph *graph, const dnn_emit_options *optio
     dnn_lower_options lowering = {0};
     return choose_options(options, &stored, &lowering.plan, error) &&
            dnn_compile(graph, lowering, stored, program, plan, error) &&
-           dnn_check_emittable(program, error);
+           (!options->integer_only || dnn_check_integers_only(program, error));
+}
+
+/* Adds what the graph knows and the program does not. */
+static bool complete_job(const dnn_graph *graph, dnn_program *program, dnn_c_job *job,
+                         dnn_error *error)
+{
+    double *starts = dnn_heap_alloc(&program->heap, graph->state_count, sizeof *starts, error);
+    bool ok = starts != NULL;
+    for (int i = 0; ok && i < graph->state_count; i++)
+        ok = dnn_state_start(graph, i, &starts[i], error);
+    job->state_starts = starts;
+    job->labels = dnn_graph_property(graph, DNN_KEY_LABELS);
+    job->photos = ok ? dnn_find_photo_inputs(graph, program, error) : NULL;
+    return job->photos != NULL;
 }
 
 bool dnn_export_firmware(const dnn_graph *graph, const dnn_emit_options *options,
@@ -77,11 +95,14 @@ bool dnn_export_firmware(const dnn_graph *graph, const dnn_emit_options *options
     bool ok = lower_and_plan(graph, options, &program, &plan, error) &&
               dnn_plan_figures_of(&program, &plan, &figures->plan, error);
     if (dnn_export_locate(graph, ok, error) && figures->plan.excess_bytes == 0) {
-        ok =
-            (!job.trial || dnn_run_trial(graph, &program, &plan, options->inputs, &trial, error)) &&
-            dnn_emit_c(&job, &figures->constant_bytes, error);
-        if (ok)
+        ok = complete_job(graph, &program, &job, error) &&
+             (!job.trial || dnn_run_trial(graph, &program, &plan, options->inputs, job.state_starts,
+                                          &trial, error)) &&
+             dnn_emit_c(&job, &figures->constant_bytes, error);
+        if (ok) {
             note_what_is_left_out(graph, &program, error);
+            dnn_note_float_layers(&program, error);
+        }
     }
     dnn_plan_release(&plan);
     dnn_program_release(&program);
@@ -93,11 +114,13 @@ bool dnn_firmware_report(const dnn_emit_figures *figures, bool as_json, dnn_outp
 {
     const dnn_plan_figures *plan = &figures->plan;
     dnn_report_row row = {0};
-    dnn_row_count(&row, "ram_bytes", (int64_t)(plan->arena_bytes + plan->scratch_bytes));
+    dnn_row_count(&row, "ram_bytes",
+                  (int64_t)(plan->arena_bytes + plan->scratch_bytes + plan->state_bytes));
     dnn_row_count(&row, "arena_bytes", (int64_t)plan->arena_bytes);
     dnn_row_count(&row, "scratch_bytes", (int64_t)plan->scratch_bytes);
     dnn_row_count(&row, "flash_data_bytes", (int64_t)figures->constant_bytes);
     dnn_row_count(&row, "weight_bytes", (int64_t)plan->weight_bytes);
     dnn_row_count(&row, "macs", (int64_t)plan->macs);
+    dnn_row_count(&row, "state_bytes", (int64_t)plan->state_bytes);
     return dnn_row_write(&row, as_json, output, error);
 }

@@ -1,5 +1,7 @@
 sources += files(
   'firmware.c',
+  'floats.c',
+  'photo_inputs.c',
   'pipecnn/check.c',
   'pipecnn/config.c',
   'pipecnn/designs.c',

@@ -9,6 +9,7 @@
 /* Runs the first sample of `inputs`, or without any seeded noise, on the reference kernels. The
  * result is in the program's heap. */
 bool dnn_run_trial(const dnn_graph *graph, dnn_program *program, const dnn_plan *plan,
-                   dnn_inputs *inputs, dnn_trial *trial, dnn_error *error);
+                   dnn_inputs *inputs, const double *state_starts, dnn_trial *trial,
+                   dnn_error *error);
 
 #endif

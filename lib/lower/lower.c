@@ -69,6 +69,19 @@ static bool is_planar_input(const dnn_value *input)
     return input->shape.rank == 4 && !dnn_has_role(reader, DNN_ROLE_TRANSPOSE);
 }
 
+/* The QuantizeLinear that an input reaches through nodes that only move its elements, as in a
+ * TFLite file with float inputs; or NULL. */
+static const dnn_node *quantizer_after_moves(const dnn_value *input)
+{
+    const dnn_node *reader = dnn_value_sole_reader(input);
+    while (dnn_only_moves_elements(reader) && reader->inputs[0] == input) {
+        input = reader->outputs[0];
+        reader = dnn_value_sole_reader(input);
+    }
+    bool is_quantized = dnn_has_role(reader, DNN_ROLE_QUANTIZE) && reader->inputs[0] == input;
+    return is_quantized && input->type == DNN_FLOAT32 ? reader : NULL;
+}
+
 static bool load(dnn_lowering *self, const dnn_value *input)
 {
     dnn_epilogue_nodes epilogue;
@@ -92,21 +105,34 @@ static bool load(dnn_lowering *self, const dnn_value *input)
         port->format = port->meaning = epilogue.format;
         result = epilogue.quantize_node->outputs[0];
     }
+    bool starts_in_integers = result == input && !self->options.observe &&
+                              dnn_target_has(self->program->target, DNN_CONTIGUOUS_PORTS);
+    const dnn_node *later = starts_in_integers ? quantizer_after_moves(input) : NULL;
+    if (later && !dnn_read_format(self, later, &port->format))
+        return false;
+    if (later)
+        port->meaning = port->format;
     int rank = input->shape.rank;
     dnn_order order = port->is_planar ? dnn_order_image(rank) : dnn_order_plain();
     dnn_type type = result->type == DNN_FLOAT16 ? DNN_FLOAT32 : result->type;
+    if (later)
+        type = later->outputs[0]->type;
     op->outputs[0] = dnn_new_tensor(self, input->name, type, &input->shape,
                                     dnn_arrange(self, &input->shape, order));
     if (op->outputs[0])
         op->outputs[0]->may_be_recut = self->options.turns_rows && !port->is_planar;
     dnn_bind(self, result, op->outputs[0], &input->shape, order);
+    if (later)
+        dnn_operand_of(self, input)->format = port->format;
     return op->outputs[0] &&
            append_port(self, op, &self->program->inputs, &self->program->input_count);
 }
 
-/* State is stored as its input will take it, also where the other outputs are raw. */
-static bool store(dnn_lowering *self, const dnn_value *value, bool is_state)
+/* `state` is the input that takes the value in the next pass, if one does. State is stored as that
+ * input will take it, also where the other outputs are raw. */
+static bool store(dnn_lowering *self, const dnn_value *value, const dnn_port *state)
 {
+    bool is_state = state != NULL;
     self->layer = value->name;
     if (!check_size(value, self->error))
         return false;
@@ -131,14 +157,15 @@ static bool store(dnn_lowering *self, const dnn_value *value, bool is_state)
     bool is_in_sequence =
         tensor && dnn_layout_is_contiguous(&operand->layout) &&
         dnn_shape_count(&value->shape) == (int64_t)tensor->rows * tensor->width * tensor->channels;
+    bool is_copied = is_state && dnn_target_has(self->program->target, DNN_CONTIGUOUS_PORTS);
     if (self->options.raw && !is_state && !port->varies) {
         tensor = dnn_fetch_raw(self, value, port);
-    } else if (!is_in_sequence) {
-        int rank = value->shape.rank;
-        port->is_planar = rank == 4;
+    } else if (!is_in_sequence || is_copied) {
+        port->is_planar = is_copied ? state->is_planar
+                                    : value->shape.rank == 4 && (is_state || !self->options.raw);
         tensor = dnn_fetch(self, value,
                            dnn_arrange(self, &value->shape,
-                                       rank == 4 ? dnn_order_image(rank) : dnn_order_plain()));
+                                       port->is_planar ? dnn_order_image(4) : dnn_order_plain()));
     }
     op->inputs[0] = tensor;
     return tensor && append_port(self, op, &self->program->outputs, &self->program->output_count);
@@ -153,7 +180,7 @@ static bool observe(dnn_lowering *self, const dnn_value *value)
                                                     (value->is_input || value->is_output));
     bool is_hidden = dnn_has_role(dnn_value_sole_reader(value), DNN_ROLE_QUANTIZE) ||
                      (self->options.raw && dnn_follows_trailing_softmax(value));
-    return !is_wanted || is_hidden || store(self, value, false);
+    return !is_wanted || is_hidden || store(self, value, NULL);
 }
 
 /* The model's outputs are stored last, but numbered first. */
@@ -196,7 +223,9 @@ static bool lower_graph(dnn_lowering *self)
             return dnn_node_failed(node, self->error);
     }
     for (int i = 0; i < graph->output_count; i++) {
-        if (!store(self, graph->outputs[i], i >= dnn_result_count(graph)))
+        int state = i - dnn_result_count(graph);
+        if (!store(self, graph->outputs[i],
+                   state < 0 ? NULL : self->program->inputs[dnn_given_count(graph) + state]))
             return false;
     }
     return number_outputs(self->program, graph->output_count, self->error);

@@ -187,6 +187,8 @@ bool dnn_read_integer_bias(dnn_lowering *self, const dnn_value *value, const dnn
                            const dnn_epilogue_nodes *epilogue, int channels, int64_t *bias,
                            bool *is_usable);
 
+bool dnn_only_moves_elements(const dnn_node *node);
+
 /* Whether the node is a float softmax whose result only leaves the model. */
 bool dnn_is_trailing_softmax(const dnn_node *node);
 bool dnn_follows_trailing_softmax(const dnn_value *value);

@@ -1,7 +1,7 @@
 /* A model's ends as a device sees them. */
 #include "lower/lowering.h"
 
-static bool only_moves_elements(const dnn_node *node)
+bool dnn_only_moves_elements(const dnn_node *node)
 {
     return node && node->op->select && node->output_count == 1;
 }
@@ -11,7 +11,7 @@ bool dnn_is_trailing_softmax(const dnn_node *node)
     if (!dnn_has_role(node, DNN_ROLE_SOFTMAX))
         return false;
     const dnn_value *value = node->outputs[0];
-    while (only_moves_elements(dnn_value_sole_reader(value)))
+    while (dnn_only_moves_elements(dnn_value_sole_reader(value)))
         value = value->last_reader->outputs[0];
     return value->is_output && !value->is_state && value->reader_count == 0;
 }
@@ -19,7 +19,7 @@ bool dnn_is_trailing_softmax(const dnn_node *node)
 bool dnn_follows_trailing_softmax(const dnn_value *value)
 {
     const dnn_node *node = value->producer;
-    while (only_moves_elements(node))
+    while (dnn_only_moves_elements(node))
         node = node->inputs[0]->producer;
     return dnn_is_trailing_softmax(node);
 }
@@ -27,10 +27,10 @@ bool dnn_follows_trailing_softmax(const dnn_value *value)
 bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_quant_params *format)
 {
     const dnn_node *before = value->producer;
-    while (only_moves_elements(before))
+    while (dnn_only_moves_elements(before))
         before = before->inputs[0]->producer;
     const dnn_node *after = value->last_reader;
-    while (only_moves_elements(after))
+    while (dnn_only_moves_elements(after))
         after = after->outputs[0]->last_reader;
     *format = (dnn_quant_params){0, 0};
     if (!dnn_type_is_quantized(value->type))

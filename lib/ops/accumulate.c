@@ -64,13 +64,13 @@ static void run_accumulate(const dnn_op *op, const dnn_call *call)
     bool is_max = dnn_pooling_of(op)->kind == DNN_POOL_MAX;
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         if (is_max && dnn_op_is_float(op))
-            raise_float_maxima(op, call, y, totals);
+            raise_float_maxima(op, call, y, (float *)totals);
         else if (is_max)
             raise_integer_maxima(op, call, y, totals);
         else if (dnn_op_is_float(op))
-            add_float_row(op, call, y, totals);
+            add_float_row(op, call, y, (float *)totals);
         else
-            add_integer_row(op, call, y, totals);
+            add_integer_row(op, call, y, (int32_t *)totals);
     }
 }
 

@@ -72,7 +72,9 @@ static inline const void *dnn_tap_pixel(const dnn_op *op, const dnn_call *call, 
     const dnn_tensor *image = op->inputs[DNN_CONV_IMAGE];
     int row = dnn_tap_source(&conv->window.y, conv->is_transposed, y, tap_y, image->rows);
     int column = dnn_tap_source(&conv->window.x, conv->is_transposed, x, tap_x, image->width);
-    return row < 0 || column < 0 ? NULL : dnn_pixel(&call->inputs[DNN_CONV_IMAGE], row, column);
+    return row < 0 || column < 0
+               ? NULL
+               : (const void *)dnn_pixel(&call->inputs[DNN_CONV_IMAGE], row, column);
 }
 
 /* The rows of the image under the windows of some output rows. */

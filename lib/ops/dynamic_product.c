@@ -111,8 +111,9 @@ static void run(const dnn_op *op, const dnn_call *call)
                                    .format = dnn_format_for_range(range),
                                    .weights = &call->inputs[DNN_DYNAMIC_WEIGHTS],
                                    .weight_formats = dnn_weight_formats_of(op)};
-    const float *bias =
-        op->inputs[DNN_DYNAMIC_BIAS] ? dnn_pixel(&call->inputs[DNN_DYNAMIC_BIAS], 0, 0) : NULL;
+    const float *bias = op->inputs[DNN_DYNAMIC_BIAS]
+                            ? (const float *)dnn_pixel(&call->inputs[DNN_DYNAMIC_BIAS], 0, 0)
+                            : NULL;
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         for (int x = 0; x < input->width; x++) {
             float *out = dnn_pixel(&call->outputs[0], y, x);

@@ -133,7 +133,8 @@ static void run_arithmetic(const dnn_op *op, const dnn_call *call)
             const void *a = operand_pixel(op, call, 0, y, x);
             const void *b = operand_pixel(op, call, 1, y, x);
             if (dnn_op_is_float(op))
-                combine_floats(op, a, b, dnn_pixel(&call->outputs[0], y, x));
+                combine_floats(op, (const float *)a, (const float *)b,
+                               dnn_pixel(&call->outputs[0], y, x));
             else
                 combine_integers(op, a, b, dnn_pixel(&call->outputs[0], y, x));
         }

@@ -50,15 +50,19 @@ static void truncate_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
     }
 }
 
-static void run(const dnn_op *op, const dnn_call *call)
+static void run_rounded(const dnn_op *op, const dnn_call *call)
 {
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->outputs[0]->width; x++) {
-            if (op->family == &dnn_float_blend_family)
-                blend_pixel(op, call, y, x);
-            else
-                truncate_pixel(op, call, y, x);
-        }
+        for (int x = 0; x < op->outputs[0]->width; x++)
+            blend_pixel(op, call, y, x);
+    }
+}
+
+static void run_truncated(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->outputs[0]->width; x++)
+            truncate_pixel(op, call, y, x);
     }
 }
 
@@ -67,14 +71,15 @@ static dnn_rows rows_read(const dnn_op *op, int input, dnn_rows output)
     return dnn_interpolate_family.rows_read(op, input, output);
 }
 
-static const dnn_kernel reference = {.name = "reference", .run = run};
+static const dnn_kernel rounded_reference = {.name = "reference", .run = run_rounded};
+static const dnn_kernel truncated_reference = {.name = "reference", .run = run_truncated};
 
 const dnn_family dnn_float_blend_family = {
     .name = "float_blend",
     .input_count = 1,
     .output_count = 1,
     .parameter_bytes = sizeof(dnn_interpolation),
-    .reference = &reference,
+    .reference = &rounded_reference,
     .rows_read = rows_read,
 };
 
@@ -83,6 +88,6 @@ const dnn_family dnn_truncated_blend_family = {
     .input_count = 1,
     .output_count = 1,
     .parameter_bytes = sizeof(dnn_interpolation),
-    .reference = &reference,
+    .reference = &truncated_reference,
     .rows_read = rows_read,
 };

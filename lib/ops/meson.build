@@ -6,6 +6,7 @@ sources += files(
   'dynamic_product.c',
   'elementwise.c',
   'float_blend.c',
+  'float_product.c',
   'grid_sample.c',
   'indexed.c',
   'integer_lstm.c',

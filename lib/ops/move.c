@@ -99,7 +99,9 @@ static void run_gather(const dnn_op *op, const dnn_call *call)
             int row = dnn_gather_of(op)->rows[y];
             int column = dnn_gather_of(op)->columns[x];
             gather_pixel(op,
-                         row < 0 || column < 0 ? NULL : dnn_pixel(&call->inputs[0], row, column),
+                         row < 0 || column < 0
+                             ? NULL
+                             : (const char *)dnn_pixel(&call->inputs[0], row, column),
                          dnn_pixel(&call->outputs[0], y, x));
         }
     }

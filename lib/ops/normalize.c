@@ -59,8 +59,9 @@ static void layer_norm_pixel(const dnn_op *op, const dnn_call *call, int y, int 
     int channels = op->outputs[0]->channels;
     const float *in = dnn_pixel(&call->inputs[DNN_NORM_INPUT], y, x);
     const float *scales = dnn_pixel(&call->inputs[DNN_NORM_SCALE], 0, 0);
-    const float *shifts =
-        op->inputs[DNN_NORM_SHIFT] ? dnn_pixel(&call->inputs[DNN_NORM_SHIFT], 0, 0) : NULL;
+    const float *shifts = op->inputs[DNN_NORM_SHIFT]
+                              ? (const float *)dnn_pixel(&call->inputs[DNN_NORM_SHIFT], 0, 0)
+                              : NULL;
     float *out = dnn_pixel(&call->outputs[0], y, x);
     double sum = 0;
     for (int c = 0; c < channels; c++)

@@ -3,6 +3,7 @@
 typedef struct stepper {
     const dnn_cell *cell;
     const dnn_view *weights;
+    bool sums_in_floats;
     dnn_dynamic_factors factors; /* for weights of 8 bits; otherwise zeros */
     dnn_cell_step step;
 } stepper;
@@ -23,12 +24,22 @@ static double input_term(const stepper *self, int gate, int unit)
     return self->step.products[gate * self->cell->units + unit];
 }
 
+static float float_product(const stepper *self, const float *hidden, int channel)
+{
+    float sum = 0;
+    for (int i = 0; hidden && i < self->cell->units; i++)
+        sum += hidden[i] * ((const float *)dnn_pixel(self->weights, 0, i))[channel];
+    return sum;
+}
+
 static double state_term(const stepper *self, const float *hidden, int gate, int unit)
 {
     int channel = gate * self->cell->units + unit;
     double sum = element(self->step.bias, channel);
     if (self->factors.weights)
         return hidden ? sum + dnn_dynamic_sum(&self->factors, channel) : sum;
+    if (self->sums_in_floats)
+        return sum + float_product(self, hidden, channel);
     for (int i = 0; i < self->cell->units; i++) {
         const float *weights = dnn_pixel(self->weights, 0, i);
         sum += element(hidden, i) * weights[channel];
@@ -102,6 +113,16 @@ static void step_lstm(const stepper *self)
     }
 }
 
+static void take_step(const stepper *self)
+{
+    if (self->cell->kind == DNN_CELL_LSTM)
+        step_lstm(self);
+    else if (self->cell->kind == DNN_CELL_GRU)
+        step_gru(self);
+    else
+        step_rnn(self);
+}
+
 dnn_dynamic_factors dnn_state_factors(const dnn_op *op, const dnn_call *call)
 {
     if (!dnn_recurs_dynamically(op))
@@ -124,10 +145,9 @@ static dnn_quant_params hidden_format(const dnn_op *op, const dnn_call *call, in
 
 static void run(const dnn_op *op, const dnn_call *call)
 {
-    static void (*const steps[])(const stepper *) = {
-        [DNN_CELL_RNN] = step_rnn, [DNN_CELL_GRU] = step_gru, [DNN_CELL_LSTM] = step_lstm};
     stepper self = {.cell = dnn_cell_of(op),
                     .weights = &call->inputs[DNN_RECURRENT_WEIGHTS],
+                    .sums_in_floats = dnn_recurrent_of(op)->sums_in_floats,
                     .factors = dnn_state_factors(op, call)};
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         if (dnn_recurs_dynamically(op))
@@ -135,7 +155,7 @@ static void run(const dnn_op *op, const dnn_call *call)
         for (int x = 0; x < op->outputs[0]->width; x++) {
             self.step = dnn_cell_step_at(op, call, y, x);
             self.factors.values = self.step.hidden;
-            steps[self.cell->kind](&self);
+            take_step(&self);
         }
     }
 }

@@ -23,6 +23,7 @@ enum {
 typedef struct dnn_recurrent {
     dnn_cell cell;
     dnn_weight_formats weight_formats;
+    bool sums_in_floats; /* for a core that is slow at doubles */
 } dnn_recurrent;
 
 extern const dnn_family dnn_recurrent_family;
@@ -55,10 +56,10 @@ typedef struct dnn_cell_step {
     float *state;
 } dnn_cell_step;
 
-static inline const void *dnn_optional_pixel(const dnn_op *op, const dnn_call *call, int input,
-                                             int column)
+static inline const float *dnn_optional_pixel(const dnn_op *op, const dnn_call *call, int input,
+                                              int column)
 {
-    return op->inputs[input] ? dnn_pixel(&call->inputs[input], 0, column) : NULL;
+    return op->inputs[input] ? (const float *)dnn_pixel(&call->inputs[input], 0, column) : NULL;
 }
 
 static inline dnn_cell_step dnn_cell_step_at(const dnn_op *op, const dnn_call *call, int y, int x)

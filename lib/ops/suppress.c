@@ -41,12 +41,12 @@ static int32_t take_best(queue *self)
 /* NULL if it is absent. */
 static const void *setting(const dnn_op *op, const dnn_call *call, int input)
 {
-    return op->inputs[input] ? dnn_pixel(&call->inputs[input], 0, 0) : NULL;
+    return op->inputs[input] ? (const void *)dnn_pixel(&call->inputs[input], 0, 0) : NULL;
 }
 
 static queue queue_candidates(const dnn_op *op, const dnn_call *call, int score_pixel)
 {
-    const float *threshold = setting(op, call, DNN_SUPPRESS_THRESHOLD);
+    const float *threshold = (const float *)setting(op, call, DNN_SUPPRESS_THRESHOLD);
     queue result = {
         .scores = dnn_pixel(&call->inputs[DNN_SUPPRESS_SCORES], 0, score_pixel),
         .boxes = dnn_pixel(&call->outputs[DNN_SUPPRESS_QUEUE], 0, 0),
@@ -109,8 +109,8 @@ static int pick_class(const dnn_op *op, const dnn_call *call, int score_pixel, i
     const dnn_tensor *scores = op->inputs[DNN_SUPPRESS_SCORES];
     int classes = scores->width / (op->inputs[DNN_SUPPRESS_BOXES]->width / scores->channels);
     int first_box = score_pixel / classes * scores->channels;
-    const int64_t *limit = setting(op, call, DNN_SUPPRESS_LIMIT);
-    const float *share = setting(op, call, DNN_SUPPRESS_OVERLAP);
+    const int64_t *limit = (const int64_t *)setting(op, call, DNN_SUPPRESS_LIMIT);
+    const float *share = (const float *)setting(op, call, DNN_SUPPRESS_OVERLAP);
     queue candidates = queue_candidates(op, call, score_pixel);
     int count = first;
     while (candidates.count > 0 && limit && count - first < *limit) {

@@ -14,9 +14,10 @@ typedef struct ranking {
 /* Negative, zero or positive, as element `a` is below, equal to or above element `b`. */
 static int compare(const ranking *self, int64_t a, int64_t b)
 {
-    if (self->type == DNN_INT64) { /* which a double would round */
-        const int64_t *values = self->values;
-        return (values[a] > values[b]) - (values[a] < values[b]);
+    if (!dnn_type_is_float(self->type) && self->type != DNN_UINT64) {
+        int64_t first = dnn_element_integer(self->type, self->values, (size_t)a);
+        int64_t second = dnn_element_integer(self->type, self->values, (size_t)b);
+        return (first > second) - (first < second);
     }
     double first = dnn_element_real(self->type, self->values, (size_t)a);
     double second = dnn_element_real(self->type, self->values, (size_t)b);

@@ -4,7 +4,7 @@ static dnn_elements operand_at(const dnn_op *op, const dnn_call *call, int input
 {
     const dnn_tensor *tensor = op->inputs[input];
     if (!tensor)
-        return (dnn_elements){0};
+        return (dnn_elements){DNN_NO_TYPE};
     return (dnn_elements){
         .type = tensor->type,
         .first =

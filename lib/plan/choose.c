@@ -121,8 +121,8 @@ static bool plan_smallest(planner *self)
 /* Placement wastes a little, so the peak that is asked for falls until the arena fits. */
 static bool plan_within_budget(planner *self)
 {
-    size_t scratch = dnn_program_scratch_bytes(self->program);
-    size_t room = self->plan->options.budget - dnn_min_size(self->plan->options.budget, scratch);
+    size_t fixed = dnn_program_fixed_bytes(self->program);
+    size_t room = self->plan->options.budget - dnn_min_size(self->plan->options.budget, fixed);
     if (!plan_default(self, SIZE_MAX))
         return false;
     dnn_placement_effort effort = {THOROUGH.attempts / 4, THOROUGH.turns / 4,

@@ -166,10 +166,7 @@ void dnn_add_program_figures(const dnn_program *program, dnn_plan_figures *figur
             figures->tensors++;
         }
     }
-    for (int i = program->input_count - program->state_count; i < program->input_count; i++) {
-        const dnn_port *port = program->inputs[i];
-        figures->state_bytes += (uint64_t)dnn_shape_count(&port->shape) * dnn_type_size(port->type);
-    }
+    figures->state_bytes = dnn_program_state_bytes(program);
 }
 
 bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
@@ -180,7 +177,7 @@ bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
                                   .held_weight_bytes = held_weight_bytes(program, plan),
                                   .steps = (uint64_t)plan->step_count,
                                   .buffers = (uint64_t)dnn_max(plan->buffer_count, 1)};
-    uint64_t total = figures->arena_bytes + figures->scratch_bytes;
+    uint64_t total = figures->arena_bytes + dnn_program_fixed_bytes(program);
     if (plan->options.budget && total > plan->options.budget)
         figures->excess_bytes = total - plan->options.budget;
     dnn_add_program_figures(program, figures);

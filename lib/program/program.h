@@ -25,4 +25,13 @@ void dnn_program_release(dnn_program *program);
 /* The working memory of one thread, once the kernels are chosen. */
 size_t dnn_program_scratch_bytes(const dnn_program *program);
 
+/* What holds the state between passes. */
+size_t dnn_program_state_bytes(const dnn_program *program);
+
+/* What a budget must cover beside the arena's rows: the scratch, and emitted code's state. */
+size_t dnn_program_fixed_bytes(const dnn_program *program);
+
+/* The load or the store of the state with that number. */
+dnn_op *dnn_state_port(const dnn_program *program, const dnn_family *family, int index);
+
 #endif

@@ -12,7 +12,7 @@
     {                                                                                       \
         .name = (core), .backend = DNN_RUNS_AS_C,                                           \
         .features = DNN_CONTIGUOUS_PORTS | DNN_ACCUMULATES_POOLS | DNN_CONSTANTS_IN_PLACE | \
-                    DNN_INTEGERS_ONLY | (instructions),                                     \
+                    DNN_HAS_SLOW_FLOATS | (instructions),                                   \
         .alignment = 4, .step_cost = 20                                                     \
     }
 

@@ -22,7 +22,7 @@ enum {
      */
     DNN_ACCUMULATES_POOLS = 1 << 2,
     DNN_CONSTANTS_IN_PLACE = 1 << 3, /* as in flash, where reading them takes no memory */
-    DNN_INTEGERS_ONLY = 1 << 4,
+    DNN_HAS_SLOW_FLOATS = 1 << 4,    /* and slower doubles, so its products are summed in floats */
 
     /* Instructions. */
     DNN_HAS_THUMB1_ONLY = 1 << 5,

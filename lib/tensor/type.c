@@ -14,7 +14,9 @@ typedef struct type_facts {
     int64_t min, max;
 } type_facts;
 
+/* Emitted code has this table, and C++ allows no gaps in it. */
 static const type_facts TYPES[] = {
+    [DNN_NO_TYPE] = {NULL},
     [DNN_FLOAT32] = {"float32", 32, DNN_FLOAT_CLASS, 0, 0},
     [DNN_UINT8] = {"uint8", 8, DNN_QUANTIZED_CLASS, 0, UINT8_MAX},
     [DNN_INT8] = {"int8", 8, DNN_QUANTIZED_CLASS, INT8_MIN, INT8_MAX},
@@ -22,6 +24,7 @@ static const type_facts TYPES[] = {
     [DNN_INT16] = {"int16", 16, DNN_QUANTIZED_CLASS, INT16_MIN, INT16_MAX},
     [DNN_INT32] = {"int32", 32, DNN_INDEX_CLASS, INT32_MIN, INT32_MAX},
     [DNN_INT64] = {"int64", 64, DNN_INDEX_CLASS, INT64_MIN, INT64_MAX},
+    [DNN_BOOL - 1] = {NULL},
     [DNN_BOOL] = {"bool", 8, DNN_BOOL_CLASS, 0, 1},
     [DNN_FLOAT16] = {"float16", 16, DNN_FLOAT_CLASS, 0, 0},
     [DNN_FLOAT64] = {"float64", 64, DNN_FLOAT_CLASS, 0, 0},
@@ -105,23 +108,7 @@ static int64_t truncate_real(double value)
     return value <= -0x1p63 ? INT64_MIN : (int64_t)value;
 }
 
-double dnn_element_real(dnn_type type, const void *elements, size_t index)
-{
-    switch (type) {
-    case DNN_FLOAT32:
-        return ((const float *)elements)[index];
-    case DNN_FLOAT64:
-        return ((const double *)elements)[index];
-    case DNN_FLOAT16:
-        return half_value(((const uint16_t *)elements)[index]);
-    case DNN_UINT64:
-        return (double)((const uint64_t *)elements)[index];
-    default:
-        return (double)dnn_element_integer(type, elements, index);
-    }
-}
-
-int64_t dnn_element_integer(dnn_type type, const void *elements, size_t index)
+static int64_t whole_at(dnn_type type, const void *elements, size_t index)
 {
     switch (type) {
     case DNN_BOOL:
@@ -138,13 +125,32 @@ int64_t dnn_element_integer(dnn_type type, const void *elements, size_t index)
         return ((const uint32_t *)elements)[index];
     case DNN_INT32:
         return ((const int32_t *)elements)[index];
-    case DNN_FLOAT16:
-    case DNN_FLOAT32:
-    case DNN_FLOAT64:
-        return truncate_real(dnn_element_real(type, elements, index));
     default:
         return ((const int64_t *)elements)[index];
     }
+}
+
+double dnn_element_real(dnn_type type, const void *elements, size_t index)
+{
+    switch (type) {
+    case DNN_FLOAT32:
+        return ((const float *)elements)[index];
+    case DNN_FLOAT64:
+        return ((const double *)elements)[index];
+    case DNN_FLOAT16:
+        return half_value(((const uint16_t *)elements)[index]);
+    case DNN_UINT64:
+        return (double)((const uint64_t *)elements)[index];
+    default:
+        return (double)whole_at(type, elements, index);
+    }
+}
+
+int64_t dnn_element_integer(dnn_type type, const void *elements, size_t index)
+{
+    if (dnn_type_is_float(type))
+        return truncate_real(dnn_element_real(type, elements, index));
+    return whole_at(type, elements, index);
 }
 
 void dnn_element_set_integer(dnn_type type, void *elements, size_t index, int64_t value)

@@ -116,6 +116,12 @@ static bool map_integer(dnn_unary_kind function, dnn_type type, int64_t *x)
     }
 }
 
+bool dnn_maps_integers(dnn_unary_kind function)
+{
+    int64_t any = 0;
+    return map_integer(function, DNN_INT64, &any);
+}
+
 static int64_t integer_at(dnn_elements elements, size_t index)
 {
     return dnn_element_integer(elements.type, elements.first, elements.repeats ? 0 : index);
@@ -184,7 +190,8 @@ static double reduce_reals(const dnn_reduction *reduction, dnn_type type, const 
     }
     if (reduction->averages)
         total /= (double)count;
-    return dnn_unary_apply(&(dnn_unary){.kind = reduction->finish}, total);
+    dnn_unary finish = {.kind = reduction->finish};
+    return dnn_unary_apply(&finish, total);
 }
 
 static int64_t reduce_integers(const dnn_reduction *reduction, dnn_type type, const void *terms,
@@ -202,11 +209,15 @@ static int64_t reduce_integers(const dnn_reduction *reduction, dnn_type type, co
     return reduction->averages ? quotient(type, total, (int64_t)count) : total;
 }
 
+bool dnn_reduces_in_reals(const dnn_reduction *reduction)
+{
+    return reduction->finish || reduction->combine == DNN_BINARY_LOG_ADD_EXP;
+}
+
 void dnn_reduce_elements(const dnn_reduction *reduction, dnn_type type, const void *terms,
                          size_t count, void *result)
 {
-    if (dnn_type_is_float(type) || reduction->finish ||
-        reduction->combine == DNN_BINARY_LOG_ADD_EXP)
+    if (dnn_type_is_float(type) || dnn_reduces_in_reals(reduction))
         dnn_element_set_real(type, result, 0, reduce_reals(reduction, type, terms, count));
     else
         dnn_element_set_integer(type, result, 0, reduce_integers(reduction, type, terms, count));

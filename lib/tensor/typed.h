@@ -25,6 +25,10 @@ void dnn_apply_function(const dnn_function *function, dnn_elements a, dnn_elemen
 /* Whether the function would divide an integer by zero, which gives 0 above. */
 bool dnn_divides_by_zero(const dnn_function *function, dnn_elements b, size_t count);
 
+/* Integers go through doubles, unless the first holds or the second does not. */
+bool dnn_maps_integers(dnn_unary_kind function);
+bool dnn_reduces_in_reals(const dnn_reduction *reduction);
+
 /* These take at least one term. */
 void dnn_reduce_elements(const dnn_reduction *reduction, dnn_type type, const void *terms,
                          size_t count, void *result);

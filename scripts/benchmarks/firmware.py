@@ -39,6 +39,7 @@ class Firmware:
         start, count = int(self.macros[f"{port}_OFFSET"]), int(self.macros[f"{port}_BYTES"])
         shape = [int(size) for size in self.macros[f"{port}_SHAPE"].strip("{}").split(",")]
         dtype = self.macros[f"{port}_TYPE"].removesuffix("_t")
+        dtype = {"float": "float32", "double": "float64"}.get(dtype, dtype)
         return np.reshape(arena[start : start + count].view(dtype), shape)
 
     def start(

@@ -3,7 +3,7 @@
 #include "board.h"
 #include "net.h"
 
-static uint32_t arena[(NET_ARENA_BYTES + 3) / 4];
+static NET_ARENA(arena);
 
 static void print_figure(const char *name, uint32_t figure)
 {

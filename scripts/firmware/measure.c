@@ -5,7 +5,8 @@
 #include "board.h"
 #include "net.h"
 
-enum { GUARD_BYTES = 1028, GUARD = 0xa5 }; /* the arena is aligned to 4, and to no more */
+/* The arena is aligned as the header asks, and no better. */
+enum { GUARD_BYTES = 1024 + NET_ARENA_ALIGNMENT, GUARD = 0xa5 };
 
 static uint8_t memory[GUARD_BYTES + NET_ARENA_BYTES + GUARD_BYTES] __attribute__((aligned(8)));
 

@@ -70,10 +70,8 @@ static bool use(const dnn_model *model, const dnn_plan_options *plan, size_t cho
     if (!dnn_model_write(model, sink, error))
         return false;
     bool is_emitted = plan->target == DNN_TARGET_CORTEX_M4;
-    if (is_emitted && dnn_model_emit(model, NULL, "emitted", &figures, error))
-        return true;
-    if (is_emitted)
-        dnn_note(error, "%s", error->message); /* most seeds have floats, so this is usual */
+    if (is_emitted && !dnn_model_emit(model, NULL, "emitted", &figures, error))
+        return false;
     return run(model, choice, error);
 }
 

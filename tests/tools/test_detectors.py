@@ -62,7 +62,6 @@ def test_each_sample_gets_results_of_its_own_length():
     shell("dnn-quantize model.onnx input.npy --no-tuning -o model8.onnx")
     expected = [y for sample in samples for y in run_onnxruntime("model8.onnx", sample[None])]
     assert_same(arrays_of("dnn-run model8.onnx input.npy"), expected)
-    assert "suppress" in refusal("dnn-emit model8.onnx -o emitted")
 
 
 @pytest.mark.parametrize("reader", ["Shape", "Neg", "Slice"])

@@ -149,8 +149,8 @@ def test_refusals(model):
     np.save("samples.npy", np.ones((1, 3, 4, 4), np.float32))
     shell("dnn-quantize lrn.onnx samples.npy -o lrn8.onnx")
     expectations = {
-        quoted(FASHION / "model.onnx", "-o", "net"): "dnn-quantize",
-        "lrn8.onnx -o net": "'lrn0' (lrn) works on float32",
+        quoted(FASHION / "model.onnx", "--integer-only", "-o", "net"): "dnn-quantize",
+        "lrn8.onnx --integer-only -o net": "'lrn0' (lrn) works on floats, which --integer-only",
         model: "-o DIR",
         f"{model} -o net --name 9lives": "9lives",
         f"{model} -o net --name ../up": "../up",

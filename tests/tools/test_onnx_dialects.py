@@ -50,7 +50,7 @@ def test_clipped_levels_run_in_integers(zero_point):
     x = rounded(graph, graph.add("Relu", x), 0.5, zero_point, *limits)
     graph.save("model.onnx", rounded(graph, graph.add("Tanh", x), 2**-4, zero_point, *limits))
     check_file([noise(1, 3, 9, 8)], tolerance=0)
-    shell("dnn-emit model.onnx -o emitted")
+    shell("dnn-emit model.onnx --integer-only -o emitted")
 
 
 QONNX_ROUNDINGS = {
@@ -106,7 +106,7 @@ def test_a_qonnx_layer_runs_in_integers():
     y, expected = add_quant(graph, graph.add("MatMul", x, w), left @ right, 0.5, 0, 5, **form)
     save(graph, {y: 2})
     check_file([sample], [expected], tolerance=0)
-    shell("dnn-emit model.onnx -o emitted")
+    shell("dnn-emit model.onnx --integer-only -o emitted")
 
 
 def nibbles(graph, array, is_raw=True):
@@ -130,7 +130,7 @@ def test_4_bit_weights_and_activations(dtype, low):
     weights = graph.add("DequantizeLinear", stored, 2.0 ** -np.arange(5), zero_points, axis=0)
     graph.save("model.onnx", rounded(graph, graph.add("Conv", x, weights), 0.25, np.int8(0)))
     check_file([2 * noise(1, 3, 7, 8)], tolerance=0)
-    shell("dnn-emit model.onnx -o emitted")
+    shell("dnn-emit model.onnx --integer-only -o emitted")
     expected = arrays_of("dnn-run model.onnx input.npy")
     onnx.save(onnx.load("model.onnx"), "apart.onnx", save_as_external_data=True, size_threshold=64)
     assert_close(arrays_of("dnn-run apart.onnx input.npy"), expected, 0)

@@ -94,8 +94,7 @@ def check_each_layer(path, samples):
 
 
 def check_is_all_integers(path):
-    """dnn-emit refuses a model in which a float operation is left."""
-    shell(f"dnn-emit {path} -o emitted")
+    shell(f"dnn-emit {path} --integer-only -o emitted")
 
 
 def network(graph, with_batch_norm):

@@ -129,7 +129,6 @@ def test_quantizing_and_profiling_see_the_state(paired):
     rows = json.loads(table)
     rows = rows["layers"] if isinstance(rows, dict) else rows
     assert next(row["max"] for row in rows if "memory" in row.values()) > 0.5
-    assert "state" in refusal("dnn-emit model8.onnx -o net")
 
 
 def test_what_cannot_be_paired(paired):

@@ -9,8 +9,8 @@ dnn_kernel_choice dnn_c_choose_kernel(dnn_op *op, const dnn_plan_options *option
 
 bool dnn_check_emitted_name(const char *name, dnn_error *error);
 
-/* Refuses, by name, an operation that does not compute in integers. */
-bool dnn_check_emittable(const dnn_program *program, dnn_error *error);
+/* Refuses a plan that dnn_emit_c cannot write. */
+bool dnn_check_emittable(const dnn_program *program, const dnn_plan *plan, dnn_error *error);
 
 /* Writes the files, and sets `constant_bytes` to the size of the arrays in them, the self-test's
  * aside. */

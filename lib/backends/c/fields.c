@@ -27,7 +27,7 @@ void dnn_field(dnn_writer *self, const char *field, const char *format, ...)
 
 void dnn_add_constant(dnn_writer *self, const char *name, dnn_array array)
 {
-    dnn_write_array(self->constants, name, array);
+    dnn_write_array(self->constants, "MCU_CONSTANT ", name, array);
     self->constant_bytes += array.count * dnn_type_size(array.type);
 }
 
@@ -36,6 +36,23 @@ void dnn_array_field(dnn_writer *self, const char *field, dnn_array array)
     identifier name = numbered("layer", self->layer, field);
     dnn_add_constant(self, name.text, array);
     dnn_field(self, field, "%s", name.text);
+}
+
+dnn_c_text dnn_add_floats(dnn_writer *self, const char *part, const float *values, int count)
+{
+    if (!values)
+        return dnn_c_printf("NULL");
+    identifier name = numbered("layer", self->layer, part);
+    dnn_add_constant(self, name.text, (dnn_array){NULL, DNN_FLOAT32, values, (size_t)count});
+    return dnn_c_printf("%s", name.text);
+}
+
+dnn_c_text dnn_begin_records(dnn_writer *self, const char *type, const char *part, size_t bytes)
+{
+    identifier name = numbered("layer", self->layer, part);
+    fprintf(self->constants, "\nMCU_CONSTANT static const %s %s[] = {\n", type, name.text);
+    self->constant_bytes += bytes;
+    return dnn_c_printf("%s", name.text);
 }
 
 const char *dnn_kernel_type(dnn_type type)
@@ -56,12 +73,11 @@ size_t dnn_row_place(const dnn_writer *self, const dnn_tensor *tensor, int row)
     return self->scratch_bytes + self->plan->offsets[tensor->first_slot + row] + within;
 }
 
-/* Writes the table of a tensor's rows, and the levels of a constant one, on their first use. */
-static bool place_tensor(dnn_writer *self, const dnn_tensor *tensor)
+bool dnn_place_tensor(dnn_writer *self, const dnn_tensor *tensor)
 {
-    if (self->is_placed[tensor->index])
+    if (self->has_rows[tensor->index])
         return true;
-    self->is_placed[tensor->index] = true;
+    self->has_rows[tensor->index] = true;
     uint32_t *rows = dnn_heap_alloc(&self->work, tensor->rows, sizeof *rows, self->error);
     if (!rows)
         return false;
@@ -69,13 +85,14 @@ static bool place_tensor(dnn_writer *self, const dnn_tensor *tensor)
         rows[row] = (uint32_t)dnn_row_place(self, tensor, row);
     dnn_add_constant(self, numbered("tensor", tensor->index, "rows").text,
                      (dnn_array){NULL, DNN_UINT32, rows, tensor->rows});
-    const dnn_data *constant = tensor->root->constant;
-    if (!constant)
+    const dnn_tensor *root = tensor->root;
+    if (!root->constant || self->has_levels[root->index])
         return true;
-    const void *levels = dnn_data_load(constant, tensor->type, &self->work, self->error);
+    self->has_levels[root->index] = true;
+    const void *levels = dnn_data_load(root->constant, root->type, &self->work, self->error);
     if (levels)
-        dnn_add_constant(self, numbered("tensor", tensor->index, "levels").text,
-                         (dnn_array){NULL, tensor->type, levels, constant->count});
+        dnn_add_constant(self, numbered("tensor", root->index, "levels").text,
+                         (dnn_array){NULL, root->type, levels, root->constant->count});
     return levels != NULL;
 }
 
@@ -87,14 +104,15 @@ bool dnn_tensor_field(dnn_writer *self, const char *field, const dnn_tensor *ten
     FILE *file = self->source;
     fprintf(file, "    .%s = {.type = %s, .height = %d, .width = %d, .channels = %d,\n", field,
             dnn_kernel_type(tensor->type), tensor->rows, tensor->width, tensor->channels);
-    fprintf(file, "%*s.pixel_bytes = %zu, .rows = tensor%d_rows", (int)strlen(field) + 9, "",
-            (size_t)tensor->pixel_stride * dnn_type_size(tensor->type), tensor->index);
-    if (tensor->root->constant)
-        fprintf(file, ", .constant = tensor%d_levels", tensor->index);
+    fprintf(file, "%*s.pixel_bytes = %zu", (int)strlen(field) + 9, "",
+            (size_t)tensor->pixel_stride * dnn_type_size(tensor->type));
     if (zero_point != 0)
         fprintf(file, ", .zero_point = %d", zero_point);
+    fprintf(file, ", .rows = tensor%d_rows", tensor->index);
+    if (tensor->root->constant)
+        fprintf(file, ", .constant = tensor%d_levels", tensor->root->index);
     fputs("},\n", file);
-    return place_tensor(self, tensor);
+    return dnn_place_tensor(self, tensor);
 }
 
 bool dnn_begin_layer(dnn_writer *self, const char *kind)
@@ -118,17 +136,17 @@ void dnn_end_layer(dnn_writer *self, const char *kind)
             self->layer, kind, self->layer);
 }
 
-static void axis_field(dnn_writer *self, const char *field, const dnn_window_axis *axis)
+static dnn_c_text axis_text(const dnn_window_axis *axis)
 {
-    dnn_field(self, field,
-              "{.size = %d, .stride = %d, .dilation = %d, .pad_before = %d, .pad_after = %d}",
-              axis->size, axis->stride, axis->dilation, axis->pad_before, axis->pad_after);
+    return dnn_c_printf(
+        "{.size = %d, .stride = %d, .dilation = %d, .pad_before = %d, .pad_after = %d}", axis->size,
+        axis->stride, axis->dilation, axis->pad_before, axis->pad_after);
 }
 
 void dnn_window_field(dnn_writer *self, const dnn_window *window)
 {
-    axis_field(self, "window.y", &window->y);
-    axis_field(self, "window.x", &window->x);
+    dnn_field(self, "window", "{.y = %s,\n               .x = %s}", axis_text(&window->y).text,
+              axis_text(&window->x).text);
 }
 
 static void add_factors(dnn_writer *self, const char *part, const dnn_factor *factors, int count)

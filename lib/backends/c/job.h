@@ -2,6 +2,7 @@
 #ifndef DNN_C_JOB_H
 #define DNN_C_JOB_H
 
+#include "io/preprocess.h"
 #include "plan/plan.h"
 
 enum { DNN_MAX_EMITTED_NAME = 64 };
@@ -11,17 +12,39 @@ static inline size_t dnn_port_bytes(const dnn_op *op)
     return (size_t)dnn_op_result(op)->rows * dnn_row_bytes(dnn_op_result(op));
 }
 
-/* One run of the program: the bytes of each input and output, as the emitted code has them. */
+/* Whether the firmware fills or reads this operation's tensor. State is the network's own. */
+static inline bool dnn_is_public_port(const dnn_program *program, const dnn_op *op)
+{
+    int end = op->family == &dnn_load_family ? program->input_count : program->output_count;
+    return dnn_op_is_port(op) && dnn_port_of(op)->index < end - program->state_count;
+}
+
+/* The bytes of each input and output, as the emitted code has them, after `runs` runs on the same
+ * inputs from fresh state. */
 typedef struct dnn_trial {
     const void *const *inputs, *const *outputs;
+    int runs;
 } dnn_trial;
+
+enum { DNN_PIXEL_VALUES = 256 };
+
+/* How an input takes a photo. */
+typedef struct dnn_photo_input {
+    dnn_image_shape shape; /* without channels if it takes none */
+    dnn_preprocess preprocess;
+    bool is_assumed;      /* the model does not say */
+    const void *elements; /* for each channel and value of a pixel; NULL if they are unknown */
+} dnn_photo_input;
 
 typedef struct dnn_c_job {
     const dnn_program *program;
     const dnn_plan *plan;
     const char *folder;
-    const char *name;       /* a C identifier, with which all public names start */
-    const dnn_trial *trial; /* for a self-test; may be NULL */
+    const char *name;              /* a C identifier, with which all public names start */
+    const dnn_trial *trial;        /* for a self-test; may be NULL */
+    const dnn_photo_input *photos; /* by input */
+    const double *state_starts;    /* by state: the value of its elements in the first run */
+    const char *labels;            /* each followed by a newline; may be NULL */
 } dnn_c_job;
 
 #endif

@@ -10,6 +10,9 @@ static const char REQUANT_H[] = {
 static const char BLOCKS_H[] = {
 #include "blocks.h.inc"
     0};
+static const char REFERENCE_H[] = {
+#include "reference.h.inc"
+    0};
 static const char CONV_H[] = {
 #include "conv.h.inc"
     0};
@@ -53,6 +56,18 @@ static const struct {
     {"assembly.h", ASSEMBLY_H, DNN_HAS_THUMB | DNN_HAS_RV32IM},
 };
 
+static bool write_reference_header(dnn_writer *self)
+{
+    FILE *copy = dnn_folder_add(&self->folder, self->error, "%s_kernels/reference.h", self->name);
+    if (!copy)
+        return false;
+    fputs(REFERENCE_H, copy);
+    dnn_write_banner(self, self->excerpt.file);
+    dnn_write_code(self, self->excerpt.file, "#include \"$_kernels/reference.h\"\n");
+    dnn_write_code(self, self->source, "#include \"$_reference.h\"\n");
+    return true;
+}
+
 bool dnn_write_kernels(dnn_writer *self)
 {
     for (int i = 0; i < DNN_COUNT(FILES); i++) {
@@ -65,5 +80,5 @@ bool dnn_write_kernels(dnn_writer *self)
         fputs(FILES[i].text, copy);
         fprintf(self->source, "#include \"%s_kernels/%s\"\n", self->name, name);
     }
-    return true;
+    return !self->excerpt.file || write_reference_header(self);
 }

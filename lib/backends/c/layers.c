@@ -65,28 +65,24 @@ static bool describe_byte_bias(dnn_writer *self)
 }
 
 /* TFLite's terms take a long multiplication each, which for 8 bits a table saves. */
-static void describe_term(dnn_writer *self, int input)
+static dnn_c_text describe_term(dnn_writer *self, int input)
 {
     const dnn_op *op = self->op;
     const dnn_arithmetic *sum = dnn_arithmetic_of(op);
-    const char *field = input == 0 ? "terms[0]" : "terms[1]";
     dnn_type type = op->inputs[input]->type;
     dnn_factor factor = sum->term_factors[input];
-    if (sum->term_shift == 0) {
-        dnn_field(self, field, "{.weight = %d}", sum->weights[input]);
-    } else if (dnn_type_size(type) > 1) {
-        dnn_field(self, field, "{.weight = %d, .shift = %d, .factor = {%d, %d}}",
-                  sum->weights[input], sum->term_shift, factor.multiplier, factor.shift);
-    } else {
-        int32_t terms[256];
-        char name[32];
-        int64_t lowest = dnn_type_min(type) - op->formats[input].zero_point;
-        for (int i = 0; i < DNN_COUNT(terms); i++)
-            terms[i] = (int32_t)dnn_arithmetic_term(sum, input, lowest + i);
-        snprintf(name, sizeof name, "layer%d_terms%d", self->layer, input);
-        dnn_add_constant(self, name, (dnn_array){NULL, DNN_INT32, terms, DNN_COUNT(terms)});
-        dnn_field(self, field, "{.shift = %d, .table = %s}", sum->term_shift, name);
-    }
+    if (sum->term_shift == 0)
+        return dnn_c_printf("{.weight = %d}", sum->weights[input]);
+    if (dnn_type_size(type) > 1)
+        return dnn_c_printf("{.weight = %d, .shift = %d, .factor = {%d, %d}}", sum->weights[input],
+                            sum->term_shift, factor.multiplier, factor.shift);
+    int32_t terms[256];
+    int64_t lowest = dnn_type_min(type) - op->formats[input].zero_point;
+    for (int i = 0; i < DNN_COUNT(terms); i++)
+        terms[i] = (int32_t)dnn_arithmetic_term(sum, input, lowest + i);
+    dnn_c_text name = dnn_c_printf("layer%d_terms%d", self->layer, input);
+    dnn_add_constant(self, name.text, (dnn_array){NULL, DNN_INT32, terms, DNN_COUNT(terms)});
+    return dnn_c_printf("{.shift = %d, .table = %s}", sum->term_shift, name.text);
 }
 
 static bool describe_arithmetic(dnn_writer *self)
@@ -97,8 +93,8 @@ static bool describe_arithmetic(dnn_writer *self)
     dnn_binary function = dnn_arithmetic_of(self->op)->function;
     dnn_field(self, "function", "MCU_%s", names[function]);
     if (function != DNN_BINARY_MUL && function != DNN_BINARY_DIV) {
-        describe_term(self, 0);
-        describe_term(self, 1);
+        dnn_c_text first = describe_term(self, 0);
+        dnn_field(self, "terms", "{%s, %s}", first.text, describe_term(self, 1).text);
     }
     return dnn_requant_field(self);
 }
@@ -263,15 +259,27 @@ static const layer_kind *kind_of(const dnn_op *op)
     return NULL;
 }
 
-bool dnn_can_write_layer(const dnn_op *op)
+static bool are_levels(dnn_tensor *const *tensors, int count)
 {
-    return kind_of(op) != NULL;
+    for (int i = 0; i < count; i++) {
+        if (tensors[i] && !dnn_type_is_quantized(tensors[i]->type) && tensors[i]->type != DNN_INT32)
+            return false;
+    }
+    return true;
+}
+
+bool dnn_has_portable_kernel(const dnn_op *op)
+{
+    return kind_of(op) && are_levels(op->inputs, op->input_count) &&
+           are_levels(op->outputs, op->output_count);
 }
 
 bool dnn_write_layer(dnn_writer *self)
 {
     const layer_kind *kind = kind_of(self->op);
     fprintf(self->source, "\n/* %s */\n", dnn_comment_on(self->op->name).text);
+    if (!dnn_has_portable_kernel(self->op))
+        return dnn_write_reference(self);
     if (!kind->kernel)
         return kind->describe(self);
     if (!dnn_begin_layer(self, kind->kernel) || (kind->describe && !kind->describe(self)))

@@ -17,16 +17,24 @@ sources += files(
   'cortex_m/thumb1.c',
   'cortex_m/thumb2.c',
   'emit.c',
+  'excerpt.c',
   'fields.c',
   'interface.c',
   'kernels.c',
   'layers.c',
+  'parameters.c',
+  'ports.c',
+  'project.c',
+  'reference.c',
   'riscv/rv32.c',
+  'self_test.c',
+  'steps.c',
   'text.c',
 )
 
 # These are for the target: dnn-emit copies them into what it writes.
 sources += embed.process(
+  'emitted.cmake',
   'portable/assembly.h',
   'portable/blocks.h',
   'portable/conv.h',
@@ -35,7 +43,62 @@ sources += embed.process(
   'portable/normalize.h',
   'portable/pool.h',
   'portable/recurrent.h',
+  'portable/reference.h',
   'portable/requant.h',
   'portable/softmax.h',
   'portable/tensor.h',
+)
+
+# The sources from which excerpt.c takes reference kernels, by their paths in lib/.
+shared_paths = [
+  'backends/c/shared/math.h',
+  'backends/c/shared/operation.h',
+  '../include/dnn/tensor.h',
+  'base/error.h',
+  'base/numbers.h',
+  'program/fixed.c', 'program/fixed.h',
+  'program/op.h',
+  'program/tensor.h',
+  'tensor/cell.h',
+  'tensor/function.c', 'tensor/function.h',
+  'tensor/indexing.h',
+  'tensor/layout.c', 'tensor/layout.h',
+  'tensor/shape.c', 'tensor/shape.h',
+  'tensor/type.c', 'tensor/type.h',
+  'tensor/typed.c', 'tensor/typed.h',
+  'tensor/window.h',
+  'ops/accumulate.c',
+  'ops/compress.c', 'ops/compress.h',
+  'ops/conv.h',
+  'ops/dynamic_product.c', 'ops/dynamic_product.h',
+  'ops/elementwise.c', 'ops/elementwise.h',
+  'ops/float_blend.c',
+  'ops/float_product.c', 'ops/float_product.h',
+  'ops/grid_sample.c', 'ops/grid_sample.h',
+  'ops/indexed.c', 'ops/indexed.h',
+  'ops/integer_lstm.c', 'ops/integer_lstm.h',
+  'ops/interpolate.c', 'ops/interpolate.h',
+  'ops/move.c', 'ops/move.h',
+  'ops/normalize.c', 'ops/normalize.h',
+  'ops/pool.c', 'ops/pool.h',
+  'ops/recurrent.c', 'ops/recurrent.h',
+  'ops/suppress.c', 'ops/suppress.h',
+  'ops/top_k.c', 'ops/top_k.h',
+  'ops/typed.c', 'ops/typed.h',
+  'ops/where.c', 'ops/where.h',
+  'ops/window.h',
+]
+shared_files = []
+foreach path : shared_paths
+  shared_files += files('../..' / path)
+endforeach
+sources += custom_target(
+  output: 'shared_sources.inc',
+  command: [
+    find_program('sh'), '-c',
+    'cd "$0" && for path; do echo "$path"; cat "$path"; head -c1 /dev/zero; done | od -An -v -td1 | sed "s/[0-9][0-9]*/&,/g"',
+    meson.project_source_root() / 'lib', shared_paths,
+  ],
+  depend_files: shared_files,
+  capture: true,
 )

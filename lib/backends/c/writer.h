@@ -3,6 +3,7 @@
 #define DNN_C_WRITER_H
 
 #include "backends/c/assembly/choice.h"
+#include "backends/c/excerpt.h"
 #include "backends/c/job.h"
 #include "io/folder.h"
 
@@ -17,14 +18,16 @@ typedef struct dnn_writer {
     const dnn_program *program;
     const dnn_plan *plan;
     const char *name;
+    const dnn_c_job *job;
     dnn_folder folder;
     FILE *source, *constants, *assembly; /* no assembly for the generic target */
     size_t scratch_bytes;                /* at the start of the arena, before the plan's rows */
     uint64_t constant_bytes;
-    bool *is_placed;           /* by tensor: whether its rows have been written */
-    dnn_pad_row *paddings;     /* by layer */
-    double byte_price;         /* the cycles that a byte of flash is worth */
-    dnn_known_kernel *kernels; /* that are in the assembly */
+    dnn_excerpt excerpt;         /* has no file unless a layer runs a reference kernel */
+    bool *has_rows, *has_levels; /* by tensor: whether those arrays have been written */
+    dnn_pad_row *paddings;       /* by layer */
+    double byte_price;           /* the cycles that a byte of flash is worth */
+    dnn_known_kernel *kernels;   /* that are in the assembly */
     int kernel_count;
 
     /* The operation being written. Its arrays are called layerN_SOMETHING. */
@@ -47,11 +50,30 @@ dnn_comment dnn_comment_on(const char *name);
 #define DNN_BANNER "/* Written by dnn-emit "
 void dnn_write_banner(const dnn_writer *self, FILE *file);
 
-/* As C spells an integer type. */
-const char *dnn_c_type(dnn_type type);
+/* Copies C in which "$" stands for the model's name, and "@" for that in upper case. */
+void dnn_write_code(const dnn_writer *self, FILE *file, const char *format, ...) DNN_PRINTF(3);
 
-/* `static const TYPE NAME[] = {...};` with `per_item` elements in each pair of inner braces, or
- * without such braces for 1. */
+/* A short piece of C, returned by value. */
+typedef struct dnn_c_text {
+    char text[448];
+} dnn_c_text;
+
+dnn_c_text dnn_c_printf(const char *format, ...) DNN_PRINTF(1);
+
+/* With enough digits to give the same float. An infinity or a NaN needs <math.h>. */
+dnn_c_text dnn_c_float(float value);
+
+dnn_c_text dnn_c_element(dnn_type type, const void *elements, size_t index);
+
+/* The first `length` bytes of `text` as a string literal. */
+void dnn_write_string(FILE *file, const char *text, size_t length);
+
+/* The type that holds an element, and its name among the library's enumerators. */
+const char *dnn_c_type(dnn_type type);
+const char *dnn_library_type(dnn_type type);
+
+/* `PREFIX static const TYPE NAME[] = {...};` with `per_item` elements in each pair of inner braces,
+ * or without such braces for 1. */
 typedef struct dnn_array {
     const char *item_type; /* by default, the elements' */
     dnn_type type;
@@ -59,7 +81,7 @@ typedef struct dnn_array {
     size_t count, per_item;
 } dnn_array;
 
-void dnn_write_array(FILE *file, const char *name, dnn_array array);
+void dnn_write_array(FILE *file, const char *prefix, const char *name, dnn_array array);
 
 /* Fields of the layer's description, in fields.c. */
 
@@ -70,6 +92,14 @@ void dnn_add_constant(dnn_writer *self, const char *name, dnn_array array);
 
 /* The same, with a field that points at it. */
 void dnn_array_field(dnn_writer *self, const char *field, dnn_array array);
+
+/* These return the name of the layer's new array. The first gives "NULL" if there are no values.
+ * After the second, the caller writes the items and the closing brace. */
+dnn_c_text dnn_add_floats(dnn_writer *self, const char *part, const float *values, int count);
+dnn_c_text dnn_begin_records(dnn_writer *self, const char *type, const char *part, size_t bytes);
+
+/* Writes the table of a tensor's rows, and the levels of a constant root, on their first use. */
+bool dnn_place_tensor(dnn_writer *self, const dnn_tensor *tensor);
 
 /* Starts the description, an mcu_KIND, with its tensors. */
 bool dnn_begin_layer(dnn_writer *self, const char *kind);
@@ -94,17 +124,46 @@ size_t dnn_row_place(const dnn_writer *self, const dnn_tensor *tensor, int row);
 
 /* Layers, in layers.c, conv.c and tiled.c. */
 
-bool dnn_can_write_layer(const dnn_op *op);
+bool dnn_has_portable_kernel(const dnn_op *op);
 bool dnn_write_layer(dnn_writer *self);
 bool dnn_write_conv(dnn_writer *self);
 bool dnn_write_matmul(dnn_writer *self);
 dnn_kernel_terms dnn_kernel_terms_of(const dnn_writer *self);
 bool dnn_write_tiled(dnn_writer *self, const dnn_tiled_conv *conv);
 
-/* The other files, in interface.c and kernels.c. */
+/* Any other layer, in reference.c and parameters.c. */
 
-bool dnn_write_header(dnn_writer *self, bool has_self_test);
-bool dnn_write_self_test(dnn_writer *self, const dnn_trial *trial);
+typedef struct dnn_shared_kernel {
+    const dnn_family *family;
+    const char *path, *function;        /* in the library's source */
+    const char *parameters;             /* their type, if there are any */
+    void (*describe)(dnn_writer *self); /* their fields */
+} dnn_shared_kernel;
+
+/* NULL if emitted code cannot have the family's reference kernel. */
+const dnn_shared_kernel *dnn_shared_kernel_of(const dnn_op *op);
+
+bool dnn_write_reference(dnn_writer *self);
+
+/* The rest, each in the file of its name. */
+
+/* `layers` has the number of each operation that is no port. */
+bool dnn_write_steps(dnn_writer *self, const int *layers);
+
+bool dnn_write_interface(dnn_writer *self);
+void dnn_write_ports(const dnn_writer *self, FILE *file);
+bool dnn_write_self_test(dnn_writer *self);
+
+/* In project.c. Between the first two, a file is compiled only for a core that can run it. */
+void dnn_begin_core_check(const dnn_writer *self, FILE *file);
+void dnn_end_core_check(const dnn_writer *self, FILE *file);
+bool dnn_write_build_file(dnn_writer *self);
+
+/* Whether the file exists and does not start with the banner. */
+bool dnn_is_foreign_file(const char *folder, const char *name, const char *banner);
+
+/* "INPUT0" or "input0", and so on. */
+dnn_c_text dnn_port_label(const dnn_op *op, bool is_upper_case);
 
 /* Copies the kernels that the target can use, and includes them in the source and the assembly. */
 bool dnn_write_kernels(dnn_writer *self);

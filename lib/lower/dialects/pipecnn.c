@@ -77,7 +77,7 @@ static const dnn_rule RULES[] = {
 static bool applies(const dnn_lowering *self, dnn_rounding stored_rounding)
 {
     (void)stored_rounding;
-    return dnn_target_has(self->program->target, DNN_INTEGERS_ONLY) && !self->options.observe;
+    return dnn_target_has(self->program->target, DNN_HAS_SLOW_FLOATS) && !self->options.observe;
 }
 
 const dnn_dialect dnn_pipecnn_dialect = {.applies = applies, .rules = RULES};

@@ -9,6 +9,11 @@
 #include <stdint.h>
 #include <string.h>
 
+/* Descriptions leave out what is zero. */
+#ifdef __GNUC__
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#endif
+
 /* Without optimization, inlining would only add up the stack frames. */
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define MCU_INLINE static inline __attribute__((always_inline, unused))

@@ -29,21 +29,35 @@ static inline ints round_steps(floats steps, floats low, floats high, dnn_roundi
     return rounding == DNN_ROUND_EVEN ? levels : levels + (rest < 0);
 }
 
-void dnn_quantize_values(const float *values, size_t count, dnn_quant_params format, dnn_type type,
-                         dnn_rounding rounding, void *levels, size_t step)
+/* Returns how many values it took. Constant arguments make it a loop without tests. */
+static inline __attribute__((always_inline)) size_t
+quantize_vectors(const float *values, size_t count, dnn_quant_params format, dnn_type type,
+                 const dnn_rounding rounding, uint8_t *out, size_t step, const dnn_type stored)
 {
     floats low = (float)(dnn_type_min(type) - format.zero_point) + (floats){0};
     floats high = (float)(dnn_type_max(type) - format.zero_point) + (floats){0};
-    uint8_t *out = levels;
-    size_t done = 0;
     /* A zero point outside the type would put NaN's result outside the limits. */
-    for (; low[0] <= 0 && high[0] >= 0 && done + LANES <= count; done += LANES) {
+    if (low[0] > 0 || high[0] < 0)
+        return 0;
+    size_t done = 0;
+    for (; done + LANES <= count; done += LANES) {
         floats some;
         memcpy(&some, values + done, sizeof some);
         ints rounded = round_steps(some / format.scale, low, high, rounding) + format.zero_point;
         for (int lane = 0; lane < LANES; lane++)
-            dnn_level_set(type, out + (done + lane) * step, 0, rounded[lane]);
+            dnn_level_set(stored, out + (done + lane) * step, 0, rounded[lane]);
     }
+    return done;
+}
+
+void dnn_quantize_values(const float *values, size_t count, dnn_quant_params format, dnn_type type,
+                         dnn_rounding rounding, void *levels, size_t step)
+{
+    uint8_t *out = levels;
+    size_t done =
+        rounding == DNN_ROUND_EVEN && dnn_type_size(type) == 1
+            ? quantize_vectors(values, count, format, type, DNN_ROUND_EVEN, out, step, DNN_UINT8)
+            : quantize_vectors(values, count, format, type, rounding, out, step, type);
     for (; done < count; done++)
         dnn_level_set(type, out + done * step, 0,
                       dnn_quantize_value(values[done], format, type, rounding));

@@ -19,6 +19,7 @@ dot_product_sources = files(
   'int/conv_pack.c',
   'int/conv_windows.c',
   'int/depthwise_bytes.c',
+  'int/depthwise_wide.c',
   'int/table.c',
 )
 float_sources = files(

@@ -92,7 +92,8 @@ size_t dnn_conv_scratch_bytes(const dnn_op *op)
     size_t depth = dnn_conv_depth(op);
     size_t pixels = (size_t)op->outputs[0]->rows * (size_t)op->outputs[0]->width;
     if (dnn_op_is_quantized(op)) {
-        size_t window_bytes = dnn_round_up(depth, 2) * sizeof(int16_t);
+        size_t runs = (size_t)dnn_conv_of(op)->window.y.size;
+        size_t window_bytes = runs * dnn_round_up(depth / runs, 2) * sizeof(int16_t);
         size_t windows = dnn_max_size(DNN_INTEGER_TILE_PIXELS, SHORT_WINDOWS_BYTES / window_bytes);
         return dnn_min_size(pixels, windows) * window_bytes;
     }

@@ -15,13 +15,15 @@ typedef struct panel {
     const uint8_t *windows[PANEL_SUMS];
     pixel_span spans[PANEL_SUMS];
     int pixels, span_count;
+    size_t run_steps, run_stride;
     uintptr_t ahead, ahead_end; /* the weights that come next, and are yet to be fetched */
 } panel;
 
 typedef struct step_range {
-    const vint *weights; /* from `begin` on */
-    size_t begin, end;
-    bool continues; /* the panel's sums */
+    const vint *weights;
+    size_t steps;
+    size_t offset, run_left; /* where a window's first step lies, and how many its run still has */
+    bool continues;          /* the panel's sums */
 } step_range;
 
 DNN_INLINE vuint add_products(vuint sums, vint inputs, vint weights, const bool takes_bytes)
@@ -44,19 +46,29 @@ DNN_INLINE void multiply_tile(panel *self, int first, step_range range, const in
         windows[p] = self->windows[first + p];
     uintptr_t ahead = self->ahead;
     size_t pace = ahead < self->ahead_end ? DNN_CACHE_LINE : 0;
-    self->ahead += pace * (range.end - range.begin);
-    for (size_t step = range.begin; step < range.end; step++, ahead += pace) {
-        __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-        DNN_UNROLL
-        for (int p = 0; p < pixels; p++) {
-            int32_t inputs;
-            memcpy(&inputs, windows[p] + 4 * step, sizeof inputs);
+    self->ahead += pace * range.steps;
+    const vint *weights = range.weights;
+    size_t offset = range.offset;
+    for (size_t left = range.steps, run = range.run_left; left > 0; run = self->run_steps) {
+        run = dnn_min_size(run, left);
+        left -= run;
+        size_t end = offset + 4 * run;
+        do {
+            __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
             DNN_UNROLL
-            for (int v = 0; v < vectors; v++)
-                sums[p * vectors + v] =
-                    add_products(sums[p * vectors + v], splat_int(inputs),
-                                 range.weights[(step - range.begin) * vectors + v], takes_bytes);
-        }
+            for (int p = 0; p < pixels; p++) {
+                int32_t inputs;
+                memcpy(&inputs, windows[p] + offset, sizeof inputs);
+                DNN_UNROLL
+                for (int v = 0; v < vectors; v++)
+                    sums[p * vectors + v] = add_products(sums[p * vectors + v], splat_int(inputs),
+                                                         weights[v], takes_bytes);
+            }
+            ahead += pace;
+            weights += vectors;
+            offset += 4;
+        } while (offset < end);
+        offset += self->run_stride - 4 * self->run_steps;
     }
     vuint *totals = self->sums + (size_t)first * vectors;
     if (range.continues) {
@@ -121,13 +133,22 @@ DNN_INLINE void widen_steps(const vint *stored, size_t steps, int vectors, vint 
     }
 }
 
+static step_range range_of(const panel *self, const vint *weights, size_t begin, size_t end)
+{
+    size_t run = begin ? begin / self->run_steps : 0;
+    size_t done = begin - run * self->run_steps;
+    return (step_range){.weights = weights,
+                        .steps = end - begin,
+                        .offset = run * self->run_stride + 4 * done,
+                        .run_left = self->run_steps - done};
+}
+
 /* Sets the panel's sums, from some steps of a plane. */
 static void multiply(panel *self, const conv_form *form, const vint *plane, size_t begin,
                      size_t end)
 {
     if (form->shared_steps == 1) {
-        multiply_widened(self, form,
-                         (step_range){.weights = plane + begin * form->vectors, begin, end});
+        multiply_widened(self, form, range_of(self, plane + begin * form->vectors, begin, end));
         return;
     }
     vint widened[WIDENED_STEPS * MAX_VECTORS];
@@ -138,7 +159,9 @@ static void multiply(panel *self, const conv_form *form, const vint *plane, size
             widen_steps(stored, steps, form->vectors, widened, true);
         else
             widen_steps(stored, steps, form->vectors, widened, false);
-        multiply_widened(self, form, (step_range){widened, first, first + steps, first > begin});
+        step_range range = range_of(self, widened, first, first + steps);
+        range.continues = first > begin;
+        multiply_widened(self, form, range);
     }
 }
 
@@ -157,11 +180,12 @@ static void multiply_long(panel *self, const conv_form *form, const vint *weight
     }
 }
 
-static void run_block(const dnn_op *op, const dnn_call *call, const conv_form *form, panel *self,
-                      int block, channel_block channels)
+static void run_block(const window_source *source, const dnn_view *output, panel *self,
+                      const lane_scalers *lanes, channel_block channels)
 {
-    const lane_scalers *lanes = (const void *)((const char *)call->packed +
-                                               (block - call->first_block) * form->blocking.bytes);
+    const dnn_op *op = source->op;
+    const conv_form *form = source->form;
+    const conv_phase *phase = source->phase;
     const vint *weights = (const vint *)(lanes + form->vectors);
     vlong totals[PANEL_SUMS];
     if (lanes->is_long)
@@ -171,10 +195,11 @@ static void run_block(const dnn_op *op, const dnn_call *call, const conv_form *f
     dnn_type type = op->outputs[0]->type;
     for (int i = 0, done = 0; i < self->span_count; done += self->spans[i++].count) {
         pixel_span span = self->spans[i];
-        uint8_t *pixel = dnn_pixel(&call->outputs[0], span.y, span.x);
+        uint8_t *pixel = dnn_pixel(output, phase->y.first_output + span.y * phase->y.output_step,
+                                   phase->x.first_output + span.x * phase->x.output_step);
         for (int v = 0; v * LANES < channels.count; v++) {
             level_run out = {type, pixel + (channels.first + v * LANES) * level_size(type),
-                             call->outputs[0].pixel_bytes, span.count,
+                             output->pixel_bytes * phase->x.output_step, span.count,
                              dnn_min(LANES, channels.count - v * LANES)};
             int first = done * form->vectors + v;
             if (lanes->is_long)
@@ -199,59 +224,113 @@ static bool needs_no_copy(const dnn_op *op, const conv_form *form)
            dnn_window_position(&window->x, op->outputs[0]->width - 1, 0) < op->inputs[0]->width;
 }
 
-/* Takes up to `most` pixels from `*next` on. Without `scratch`, windows stay where they are. */
-static void fill_panel(const dnn_op *op, const dnn_call *call, const conv_form *form, int group,
-                       int most, uint8_t *scratch, pixel_span *next, panel *self)
+/* The pixels of a phase that are still to do. */
+typedef struct cursor {
+    int y, x;
+    int end_y, width;
+} cursor;
+
+static void add_span(panel *self, cursor *next, int count, const uint8_t *first, size_t step)
 {
-    const dnn_window *window = &dnn_conv_of(op)->window;
-    size_t window_bytes = 4 * form->steps;
-    for (self->pixels = self->span_count = 0; self->pixels < most && next->y < call->rows.end;) {
-        pixel_span span = {next->y, next->x,
-                           dnn_min(most - self->pixels, op->outputs[0]->width - next->x)};
-        const uint8_t *first;
-        size_t step = window_bytes;
-        if (scratch) {
-            first = scratch + self->pixels * window_bytes;
-            copy_windows(op, form, &call->inputs[0], group, span, scratch + self->pixels * step);
-        } else {
-            first =
-                dnn_pixel(&call->inputs[0], span.y * window->y.stride, span.x * window->x.stride);
-            first += group * window_bytes;
-            step = window->x.stride * call->inputs[0].pixel_bytes;
+    for (int i = 0; i < count; i++)
+        self->windows[self->pixels + i] = first + i * step;
+    self->pixels += count;
+    self->spans[self->span_count++] = (pixel_span){.y = next->y, .x = next->x, .count = count};
+    next->x = next->x + count < next->width ? next->x + count : 0;
+    next->y += next->x == 0;
+}
+
+static void point_panel(const window_source *source, int most, cursor *next, panel *self)
+{
+    const dnn_window *window = &dnn_conv_of(source->op)->window;
+    for (self->pixels = self->span_count = 0; self->pixels < most && next->y < next->end_y;)
+        add_span(self, next, dnn_min(most - self->pixels, next->width - next->x),
+                 dnn_pixel(&source->input, next->y * window->y.stride, next->x * window->x.stride),
+                 window->x.stride * source->input.pixel_bytes);
+}
+
+/* Takes as many pixels as the scratch has room for, in whole tiles where it can. */
+static void fill_panel(const window_source *source, int most, uint8_t *scratch, cursor *next,
+                       panel *self)
+{
+    const dnn_window_axis *axis = &source->phase->x.window;
+    size_t tap_bytes = (size_t)source->channels * (source->form->takes_bytes ? 1 : 2);
+    size_t step = tap_bytes * (windows_overlap(axis) ? axis->stride : axis->size);
+    size_t run_bytes = 4 * self->run_steps;
+    self->pixels = self->span_count = 0;
+    for (size_t used = 0; next->y < next->end_y && used + run_bytes <= self->run_stride;) {
+        int room = (int)dnn_min_size((self->run_stride - used - run_bytes) / step + 1,
+                                     most - self->pixels);
+        if (self->pixels + room > TILE)
+            room -= (self->pixels + room) % TILE;
+        if (room <= 0)
+            return;
+        pixel_span span = {
+            .y = next->y, .x = next->x, .count = dnn_min(room, next->width - next->x)};
+        copy_windows(source, span, scratch + used);
+        add_span(self, next, span.count, scratch + used, step);
+        used += (span.count - 1) * step + run_bytes;
+    }
+}
+
+static int outputs_before(const phase_axis *axis, int end)
+{
+    return axis->output_step == 1
+               ? end
+               : (end - axis->first_output + axis->output_step - 1) / axis->output_step;
+}
+
+/* One phase of the blocks from `first` to `end` - 1, which share a group. */
+static void run_phase(const dnn_op *op, const dnn_call *call, const conv_form *form, int index,
+                      int first, int end, panel *self)
+{
+    conv_phase phase = conv_phase_at(op, index);
+    channel_block start = block_at(op, form->blocking.channels, first);
+    bool copies = !needs_no_copy(op, form);
+    window_source source = {
+        .op = op,
+        .form = form,
+        .phase = &phase,
+        .input = call->inputs[0],
+        .channels = dnn_conv_group_inputs(op),
+        .readable = dnn_conv_rows_read(op, call->rows),
+        .run_stride = dnn_conv_scratch_bytes(op) / phase.y.window.size / 4 * 4,
+    };
+    source.input.base += (size_t)start.group * source.channels * level_size(op->inputs[0]->type);
+    self->run_steps = form->run_steps;
+    self->run_stride = source.run_stride;
+    int most = PANEL_SUMS / form->vectors / TILE * TILE;
+    int group_end = (start.group + 1) * dnn_conv_group_outputs(op);
+    cursor next = {.y = outputs_before(&phase.y, call->rows.begin),
+                   .end_y = outputs_before(&phase.y, call->rows.end),
+                   .width = outputs_before(&phase.x, op->outputs[0]->width)};
+    while (next.y < next.end_y) {
+        if (copies)
+            fill_panel(&source, most, call->scratch, &next, self);
+        else
+            point_panel(&source, most, &next, self);
+        channel_block channels = start;
+        for (int block = first; block < end; block++, channels.first += channels.count) {
+            channels.count = dnn_min(form->blocking.channels, group_end - channels.first);
+            size_t offset =
+                (block - call->first_block) * form->blocking.bytes + index * form->phase_bytes;
+            run_block(&source, &call->outputs[0], self,
+                      (const void *)((const char *)call->packed + offset), channels);
         }
-        for (int i = 0; i < span.count; i++)
-            self->windows[self->pixels + i] = first + i * step;
-        self->pixels += span.count;
-        self->spans[self->span_count++] = span;
-        next->x = span.x + span.count < op->outputs[0]->width ? span.x + span.count : 0;
-        next->y += next->x == 0;
     }
 }
 
 static void run(const dnn_op *op, const dnn_call *call)
 {
     conv_form form = conv_form_of(op);
-    uint8_t *scratch = needs_no_copy(op, &form) ? NULL : call->scratch;
-    size_t most = PANEL_SUMS / form.vectors;
-    if (scratch)
-        most = dnn_min_size(most, dnn_conv_scratch_bytes(op) / (4 * form.steps));
-    most -= most > TILE ? most % TILE : 0;
     panel self;
     for (int first = call->first_block, end; first < call->end_block; first = end) {
         end = end_of_sweep(op, call, &form.blocking, first);
-        channel_block start = block_at(op, form.blocking.channels, first);
         /* Resident weights lie one after another, so this reaches the next layer's too. */
         self.ahead = (uintptr_t)call->packed + (end - call->first_block) * form.blocking.bytes;
         self.ahead_end = self.ahead + dnn_max_size(CACHED_WEIGHT_BYTES, form.blocking.bytes);
-        int group_end = (start.group + 1) * dnn_conv_group_outputs(op);
-        for (pixel_span next = {call->rows.begin, 0, 0}; next.y < call->rows.end;) {
-            fill_panel(op, call, &form, start.group, (int)most, scratch, &next, &self);
-            channel_block channels = start;
-            for (int block = first; block < end; block++, channels.first += channels.count) {
-                channels.count = dnn_min(form.blocking.channels, group_end - channels.first);
-                run_block(op, call, &form, &self, block, channels);
-            }
-        }
+        for (int phase = 0; phase < form.phases; phase++)
+            run_phase(op, call, &form, phase, first, end, &self);
     }
 }
 

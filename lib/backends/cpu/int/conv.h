@@ -1,11 +1,12 @@
-/* Integer convolution. Each pixel's window is laid out in a row, and multiplied with the weights
- * a step of 32 bits at a time: four bytes where the CPU has exact dot products, else two int16.
+/* Integer convolution. Each row of a pixel's window is one run of levels, which is multiplied with
+ * the weights a step of 32 bits at a time: four bytes where the CPU has exact dot products, else
+ * two int16.
  *
  * 16-bit weights are split into planes of low and high bytes, and 4-bit ones of successive steps
  * share their bytes until they are used. Where a block's weights can make sums of more than 32
  * bits, those move to 64 before they can overflow.
  *
- * A block is its lane_scalers, then per plane and step a lane for each of its channels. */
+ * For each phase, a block has its lane_scalers, then per plane and step a lane for each channel. */
 #ifndef DNN_CPU_INT_CONV_H
 #define DNN_CPU_INT_CONV_H
 
@@ -17,26 +18,57 @@ enum { TILE = DNN_INTEGER_TILE_PIXELS, MAX_VECTORS = ACCUMULATORS / TILE };
 typedef struct conv_form {
     bool takes_bytes;
     int32_t centre; /* is taken off the inputs, and the bias makes up for the rest */
-    int planes, vectors;
-    int shared_steps; /* that one stored vector holds */
-    size_t steps;     /* per window */
+    int phases, planes, vectors;
+    int shared_steps;        /* that one stored vector holds */
+    size_t run_steps, steps; /* per row of a window, and in all */
+    size_t phase_bytes;
     dnn_blocking blocking;
 } conv_form;
 
 #define conv_form_of DNN_PER_VARIANT(dnn_conv_form_of)
 conv_form conv_form_of(const dnn_op *op);
 
+/* The outputs of a transposed layer that lie a stride apart use the same few taps, and so are those
+ * of an ordinary convolution: a phase. Any other layer is one phase. */
+typedef struct phase_axis {
+    dnn_window_axis window;
+    int first_output, output_step;
+    int first_tap, tap_step; /* among the layer's taps; those outside them have no weight */
+} phase_axis;
+
+typedef struct conv_phase {
+    phase_axis y, x;
+} conv_phase;
+
+#define conv_phase_at DNN_PER_VARIANT(dnn_conv_phase_at)
+conv_phase conv_phase_at(const dnn_op *op, int index);
+
 #define pack_conv DNN_PER_VARIANT(dnn_pack_integer_conv)
 bool pack_conv(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error);
 
-/* Some pixels of one output row. */
+/* Some pixels of one row of a phase. */
 typedef struct pixel_span {
     int y, x, count;
 } pixel_span;
 
-/* Writes the windows one after another. */
+/* The input of one group, and its copy in the scratch. */
+typedef struct window_source {
+    const dnn_op *op;
+    const conv_form *form;
+    const conv_phase *phase;
+    dnn_view input; /* starts at the group's channels */
+    int channels;
+    dnn_rows readable;
+    size_t run_stride; /* in the copy, from one row of a window to the next */
+} window_source;
+
+/* Whether the copies of neighbouring windows share their common columns. */
+static inline bool windows_overlap(const dnn_window_axis *axis)
+{
+    return axis->dilation == 1 && axis->stride <= axis->size;
+}
+
 #define copy_windows DNN_PER_VARIANT(dnn_copy_windows)
-void copy_windows(const dnn_op *op, const conv_form *form, const dnn_view *input, int group,
-                  pixel_span span, uint8_t *windows);
+void copy_windows(const window_source *source, pixel_span span, uint8_t *windows);
 
 #endif

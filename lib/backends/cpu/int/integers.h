@@ -6,13 +6,14 @@
 #include "backends/cpu/simd/simd.h"
 
 extern const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer), DNN_PER_VARIANT(dnn_depthwise_bytes),
-    DNN_PER_ISA(dnn_table_integer), DNN_PER_ISA(dnn_depthwise_integer),
-    DNN_PER_ISA(dnn_max_pool_integer), DNN_PER_ISA(dnn_mean_pool_integer),
-    DNN_PER_ISA(dnn_accumulate_integer), DNN_PER_ISA(dnn_arithmetic_integer),
-    DNN_PER_ISA(dnn_rescale_integer), DNN_PER_ISA(dnn_lookup_integer),
-    DNN_PER_ISA(dnn_convert_integer), DNN_PER_ISA(dnn_interpolate_integer),
-    DNN_PER_ISA(dnn_softmax_integer), DNN_PER_ISA(dnn_matmul_integer),
-    DNN_PER_ISA(dnn_lstm_integer), DNN_PER_ISA(dnn_recurrent_integer);
+    DNN_PER_VARIANT(dnn_depthwise_wide), DNN_PER_ISA(dnn_table_integer),
+    DNN_PER_ISA(dnn_depthwise_integer), DNN_PER_ISA(dnn_max_pool_integer),
+    DNN_PER_ISA(dnn_mean_pool_integer), DNN_PER_ISA(dnn_accumulate_integer),
+    DNN_PER_ISA(dnn_arithmetic_integer), DNN_PER_ISA(dnn_rescale_integer),
+    DNN_PER_ISA(dnn_lookup_integer), DNN_PER_ISA(dnn_convert_integer),
+    DNN_PER_ISA(dnn_interpolate_integer), DNN_PER_ISA(dnn_softmax_integer),
+    DNN_PER_ISA(dnn_matmul_integer), DNN_PER_ISA(dnn_lstm_integer),
+    DNN_PER_ISA(dnn_recurrent_integer);
 
 /* These have floats at both ends, and may multiply bytes in between. */
 extern const dnn_kernel DNN_PER_VARIANT(dnn_dynamic_product_float),

@@ -5,6 +5,7 @@ const dnn_kernel *const DNN_PER_VARIANT(dnn_kernels)[] = {
 #ifdef BYTE_INPUT
     &DNN_PER_VARIANT(dnn_depthwise_bytes),
 #endif
+    &DNN_PER_VARIANT(dnn_depthwise_wide),
     &DNN_PER_ISA(dnn_depthwise_integer),
     &DNN_PER_VARIANT(dnn_conv_integer),
     &DNN_PER_ISA(dnn_max_pool_integer),

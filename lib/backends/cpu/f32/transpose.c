@@ -183,9 +183,75 @@ static void transpose_squares(const dnn_op *op, const dnn_call *call, int axis, 
     }
 }
 
+/* Whether each matrix of the last two axes is a dense part of one row of the output, and lies in
+ * one dense row of the input. Short runs then need no arithmetic of their own. */
+static bool has_matrices_in_rows(const dnn_op *op, const dnn_call *call, size_t size)
+{
+    const dnn_layout *layout = dnn_transpose_of(op);
+    const dnn_tensor *input = op->inputs[0];
+    const dnn_tensor *output = op->outputs[0];
+    int rank = layout->shape.rank;
+    int64_t row_length = (int64_t)input->width * input->channels;
+    if (rank < 2 || call->inputs[0].pixel_bytes != input->channels * size ||
+        call->outputs[0].pixel_bytes != output->channels * size ||
+        (layout->strides[rank - 1] == 1 && layout->shape.dims[rank - 1] >= LEAST_SIDE))
+        return false;
+    for (int axis = rank - 2; axis < rank; axis++) {
+        if (layout->strides[axis] < 0 || layout->strides[axis] >= row_length)
+            return false;
+    }
+    return (int64_t)output->width * output->channels %
+                   dnn_shape_product(&layout->shape, rank - 2, rank) ==
+               0 &&
+           stays_within(layout, row_length);
+}
+
+DNN_INLINE void copy_matrix(const dnn_layout *layout, const char *restrict in, char *restrict out,
+                            const size_t size)
+{
+    int last = layout->shape.rank - 1;
+    size_t rows = (size_t)layout->shape.dims[last - 1];
+    size_t columns = (size_t)layout->shape.dims[last];
+    size_t row_step = (size_t)layout->strides[last - 1] * size;
+    size_t column_step = (size_t)layout->strides[last] * size;
+    if (columns == 2 && row_step == size) { /* the compiler makes this a vector's zip */
+        for (size_t row = 0; row < rows; row++) {
+            memcpy(out + 2 * row * size, in + row * size, size);
+            memcpy(out + (2 * row + 1) * size, in + row * size + column_step, size);
+        }
+        return;
+    }
+    for (size_t column = 0; column < columns; column++) {
+        DNN_UNROLL
+        for (size_t row = 0; row < rows; row++)
+            memcpy(out + (row * columns + column) * size,
+                   in + row * row_step + column * column_step, size);
+    }
+}
+
+DNN_INLINE void transpose_matrices(const dnn_op *op, const dnn_call *call, int y, const size_t size)
+{
+    const dnn_layout *layout = dnn_transpose_of(op);
+    int rank = layout->shape.rank;
+    int count = (int)dnn_shape_product(&layout->shape, rank - 2, rank);
+    int length = op->outputs[0]->width * op->outputs[0]->channels;
+    int input_length = op->inputs[0]->width * op->inputs[0]->channels;
+    dnn_layout corners = *layout;
+    corners.shape.rank -= 2;
+    dnn_layout_cursor cursor = dnn_layout_seek(&corners, (int64_t)y * length / count);
+    char *out = dnn_pixel(&call->outputs[0], y, 0);
+    for (int done = 0; done < length; done += count) {
+        const char *in = dnn_pixel(&call->inputs[0], (int)cursor.element / input_length, 0);
+        copy_matrix(layout, in + (int)cursor.element % input_length * size, out + done * size,
+                    size);
+        dnn_layout_advance(&corners, &cursor, 1);
+    }
+}
+
 DNN_INLINE void transpose_rows(const dnn_op *op, const dnn_call *call, const size_t size)
 {
-    if (shuffles_channels(op)) {
+    bool has_matrices = has_matrices_in_rows(op, call, size);
+    if (!has_matrices && shuffles_channels(op)) {
         shuffle_channels(op, call, size);
         return;
     }
@@ -193,6 +259,8 @@ DNN_INLINE void transpose_rows(const dnn_op *op, const dnn_call *call, const siz
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         if (axis >= 0)
             transpose_squares(op, call, axis, y);
+        else if (has_matrices)
+            transpose_matrices(op, call, y, size);
         else
             transpose_row(op, call, y, size);
     }

@@ -216,34 +216,48 @@ DNN_INLINE void compute_by(const dnn_op *op, const lane_scalers *lanes, const op
         store_sums(&op->epilogue.requant, lanes, sums, 1, out);
 }
 
-/* The residual sums of 8-bit models, in one loop without tests of types. */
-DNN_INLINE void add_bytes(const dnn_op *op, const lane_scalers *lanes, const operand_run in[2],
-                          const level_run *out, const formula kind)
+DNN_INLINE vint centred_bytes(const operand_run *run, int index)
+{
+    int32_t flip = run->type == DNN_INT8 ? 0x80 : 0;
+    return (load_levels(DNN_UINT8, run->first + index * run->step, LANES) ^ flip) -
+           (run->zero_point + flip);
+}
+
+/* The residual sums and the gates of 8-bit models, in one loop without tests of types. */
+DNN_INLINE void combine_bytes(const dnn_op *op, const lane_scalers *lanes, const operand_run in[2],
+                              const level_run *out, const formula kind, const scaling_method method)
 {
     const dnn_arithmetic rule = *dnn_arithmetic_of(op);
     const scaling by = scaling_for(&op->epilogue.requant, lanes);
     const operand_run a = in[0];
     const operand_run b = in[1];
     const level_run to = *out;
-    dnn_type type = a.type == DNN_INT8 ? DNN_INT8 : DNN_UINT8;
     for (int i = 0; i < to.count; i++) {
-        vint sums = combine(&rule, load_levels(type, a.first + i * a.step, LANES) - a.zero_point,
-                            load_levels(type, b.first + i * b.step, LANES) - b.zero_point, kind);
+        vint sums = combine(&rule, centred_bytes(&a, i), centred_bytes(&b, i), kind);
         store_levels(DNN_UINT8, to.first + i * to.step, LANES,
-                     scale_sums(&by, (vuint)sums, SCALE_SHORT, false));
+                     scale_sums(&by, (vuint)sums, method, false));
     }
 }
 
 static void compute(const dnn_op *op, formula kind, const lane_scalers *lanes,
                     const operand_run in[2], const level_run *out)
 {
-    bool is_plain = is_byte(in[0].type) && in[1].type == in[0].type && is_byte(out->type) &&
+    bool is_plain = is_byte(in[0].type) && is_byte(in[1].type) && is_byte(out->type) &&
                     out->lanes == LANES && !in[0].has_one_channel && !in[1].has_one_channel &&
-                    !lanes->is_leaky && lanes->method == SCALE_SHORT;
-    if (is_plain && kind == FORMULA_SUM)
-        add_bytes(op, lanes, in, out, FORMULA_SUM);
-    else if (is_plain && kind == FORMULA_SPLIT_SUM)
-        add_bytes(op, lanes, in, out, FORMULA_SPLIT_SUM);
+                    !lanes->is_leaky;
+    scaling_method method = is_plain ? lanes->method : SCALE_LONG;
+    if (method == SCALE_FLOAT && kind == FORMULA_SUM)
+        combine_bytes(op, lanes, in, out, FORMULA_SUM, SCALE_FLOAT);
+    else if (method == SCALE_FLOAT && kind == FORMULA_SPLIT_SUM)
+        combine_bytes(op, lanes, in, out, FORMULA_SPLIT_SUM, SCALE_FLOAT);
+    else if (method == SCALE_FLOAT && kind == FORMULA_PRODUCT)
+        combine_bytes(op, lanes, in, out, FORMULA_PRODUCT, SCALE_FLOAT);
+    else if (method == SCALE_SHORT && kind == FORMULA_SUM)
+        combine_bytes(op, lanes, in, out, FORMULA_SUM, SCALE_SHORT);
+    else if (method == SCALE_SHORT && kind == FORMULA_SPLIT_SUM)
+        combine_bytes(op, lanes, in, out, FORMULA_SPLIT_SUM, SCALE_SHORT);
+    else if (method == SCALE_TWICE && kind == FORMULA_ROUNDED_TERMS)
+        combine_bytes(op, lanes, in, out, FORMULA_ROUNDED_TERMS, SCALE_TWICE);
     else if (kind == FORMULA_FIRST)
         compute_by(op, lanes, in, out, FORMULA_FIRST);
     else if (kind == FORMULA_SUM)

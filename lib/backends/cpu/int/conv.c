@@ -26,6 +26,14 @@ typedef struct step_range {
     bool continues;          /* the panel's sums */
 } step_range;
 
+/* A single vector of channels needs more pixels to hide the latency of the products. */
+enum { THIN_TILE = 8 };
+
+DNN_INLINE int tile_for(int vectors)
+{
+    return vectors == 1 ? THIN_TILE : TILE;
+}
+
 DNN_INLINE vuint add_products(vuint sums, vint inputs, vint weights, const bool takes_bytes)
 {
 #ifdef BYTE_INPUT
@@ -40,7 +48,7 @@ DNN_INLINE void multiply_tile(panel *self, int first, step_range range, const in
                               const int vectors, const bool takes_bytes)
 {
     vuint sums[TILE * MAX_VECTORS] = {0};
-    const uint8_t *windows[TILE];
+    const uint8_t *windows[THIN_TILE];
     DNN_UNROLL
     for (int p = 0; p < pixels; p++)
         windows[p] = self->windows[first + p];
@@ -85,8 +93,9 @@ DNN_INLINE void multiply_tiles(panel *self, step_range range, const int vectors,
                                const bool takes_bytes)
 {
     int done = 0;
-    for (; done + TILE <= self->pixels; done += TILE)
-        multiply_tile(self, done, range, TILE, vectors, takes_bytes);
+    const int tile = tile_for(vectors);
+    for (; done + tile <= self->pixels; done += tile)
+        multiply_tile(self, done, range, tile, vectors, takes_bytes);
     for (; done + 2 <= self->pixels; done += 2)
         multiply_tile(self, done, range, 2, vectors, takes_bytes);
     if (done < self->pixels)
@@ -261,8 +270,9 @@ static void fill_panel(const window_source *source, int most, uint8_t *scratch, 
     for (size_t used = 0; next->y < next->end_y && used + run_bytes <= self->run_stride;) {
         int room = (int)dnn_min_size((self->run_stride - used - run_bytes) / step + 1,
                                      most - self->pixels);
-        if (self->pixels + room > TILE)
-            room -= (self->pixels + room) % TILE;
+        int tile = tile_for(source->form->vectors);
+        if (self->pixels + room > tile)
+            room -= (self->pixels + room) % tile;
         if (room <= 0)
             return;
         pixel_span span = {

@@ -136,7 +136,9 @@ DNN_INLINE void convolve(const dnn_op *op, const dnn_call *call, const block *se
 DNN_INLINE void convolve_lanes(const dnn_op *op, const dnn_call *call, const block *self,
                                int channel, dnn_rows rows, const int count)
 {
-    if (self->lanes.method == SCALE_SHORT)
+    if (self->lanes.method == SCALE_FLOAT)
+        convolve(op, call, self, channel, rows, count, SCALE_FLOAT);
+    else if (self->lanes.method == SCALE_SHORT)
         convolve(op, call, self, channel, rows, count, SCALE_SHORT);
     else if (self->lanes.method == SCALE_HIGH)
         convolve(op, call, self, channel, rows, count, SCALE_HIGH);

@@ -5,6 +5,18 @@
 /* Room for a zero point on top of a scaled sum. */
 enum { ZERO_POINT_ROOM = 1 << 17 };
 
+enum { FLOAT_BIAS = 127, FLOAT_FRACTION_BITS = 23 };
+
+/* A float holds every sum below 2^24, and larger ones must be clamped anyway. */
+static bool suits_floats(dnn_factor factor, int64_t largest, const dnn_requant *requant)
+{
+    int reach =
+        dnn_max(abs(requant->high - requant->zero_point), abs(requant->low - requant->zero_point));
+    bool saturates = (INT64_C(1) << 24 >> factor.shift) > reach;
+    return requant->rounding == DNN_ROUND_EVEN && factor.multiplier == 1 &&
+           (largest < 1 << 24 || saturates);
+}
+
 static bool is_short(dnn_factor factor, int64_t largest, dnn_rounding rounding)
 {
     return rounding != DNN_ROUND_TWICE && factor.shift < 31 &&
@@ -48,6 +60,7 @@ static dnn_factor factor_of(const dnn_requant *requant, int lane, int sign)
 
 static scaling_method choose_method(const dnn_requant *requant, const lane_sums *sums)
 {
+    bool all_float = true;
     bool all_short = true;
     bool all_high = true;
     for (int i = 0; i < 2 * sums->count; i++) {
@@ -55,9 +68,12 @@ static scaling_method choose_method(const dnn_requant *requant, const lane_sums 
         int64_t largest = sums->largest[i / 2];
         if (largest > INT32_MAX)
             return SCALE_LONG;
+        all_float = all_float && suits_floats(factor, largest, requant);
         all_short = all_short && is_short(factor, largest, requant->rounding);
         all_high = all_high && is_high(factor, largest, requant);
     }
+    if (all_float)
+        return SCALE_FLOAT;
     if (all_short || !all_high)
         return all_short ? SCALE_SHORT : SCALE_LONG;
     return requant->rounding == DNN_ROUND_TWICE ? SCALE_TWICE : SCALE_HIGH;
@@ -75,6 +91,9 @@ void prepare_lanes(lane_scalers *lanes, const dnn_requant *requant, const lane_s
             dnn_factor factor = factor_of(requant, lane, sign);
             if (lanes->method == SCALE_HIGH || lanes->method == SCALE_TWICE)
                 factor = high_factor(factor);
+            if (lanes->method == SCALE_FLOAT)
+                factor = (dnn_factor){
+                    .multiplier = (FLOAT_BIAS - factor.shift) << FLOAT_FRACTION_BITS, .shift = 1};
             lanes->multipliers[sign][lane] = factor.multiplier;
             lanes->shifts[sign][lane] = factor.shift;
         }
@@ -146,7 +165,9 @@ DNN_INLINE void store_by(const dnn_requant *requant, const lane_scalers *lanes, 
 void store_sums(const dnn_requant *requant, const lane_scalers *lanes, const vuint *sums,
                 int stride, const level_run *run)
 {
-    if (lanes->method == SCALE_SHORT) {
+    if (lanes->method == SCALE_FLOAT) {
+        store_by(requant, lanes, sums, stride, run, SCALE_FLOAT);
+    } else if (lanes->method == SCALE_SHORT) {
         store_by(requant, lanes, sums, stride, run, SCALE_SHORT);
     } else if (lanes->method == SCALE_HIGH) {
         store_by(requant, lanes, sums, stride, run, SCALE_HIGH);

@@ -6,6 +6,7 @@
 
 /* From the cheapest to the one that takes everything. */
 typedef enum scaling_method {
+    SCALE_FLOAT, /* by powers of two, so a float rounds to even just as the integers would */
     SCALE_SHORT, /* the products fit 32 bits */
     SCALE_HIGH,  /* the bits of a product below bit 31 cannot change the result */
     SCALE_TWICE, /* they are rounded away first, as DNN_ROUND_TWICE does */
@@ -16,8 +17,8 @@ typedef enum scaling_method {
  * sums. */
 typedef struct lane_scalers {
     vlong bias;
-    vuint short_bias; /* its low 32 bits */
-    vint multipliers[2], shifts[2];
+    vuint short_bias;               /* its low 32 bits */
+    vint multipliers[2], shifts[2]; /* for SCALE_FLOAT the multipliers are the bits of floats */
     scaling_method method;
     bool is_long;  /* the kernel keeps these sums in 64 bits */
     bool is_leaky; /* the two factors differ */
@@ -75,6 +76,9 @@ DNN_INLINE vint shift_away(vint values, vint shifts)
     return (values + halves + (values >> 31 & (shifts > 0))) >> shifts;
 }
 
+/* Adding this to a float rounds it to even, into its lowest bits. */
+#define NO_FRACTION 0x1.8p23F
+
 /* The constants of a method other than SCALE_LONG, for a loop to keep in registers. */
 typedef struct scaling {
     vuint bias;
@@ -82,6 +86,8 @@ typedef struct scaling {
     vint offsets;                       /* for positive sums; what rounding adds before the shift */
     vint is_even, is_nearest, tie_mask; /* 0 or 1; the mask may be -1 */
     vint zero_point, low, high;
+    vfloat float_low, float_high; /* less the zero point, plus NO_FRACTION */
+    vint float_offset;            /* from the bits of such a float to its level */
 } scaling;
 
 DNN_INLINE scaling scaling_for(const dnn_requant *requant, const lane_scalers *lanes)
@@ -99,6 +105,9 @@ DNN_INLINE scaling scaling_for(const dnn_requant *requant, const lane_scalers *l
         splat_int(requant->zero_point),
         splat_int(requant->low),
         splat_int(requant->high),
+        splat(NO_FRACTION + (float)(requant->low - requant->zero_point)),
+        splat(NO_FRACTION + (float)(requant->high - requant->zero_point)),
+        requant->zero_point - (vint)splat(NO_FRACTION),
     };
 }
 
@@ -112,6 +121,11 @@ DNN_INLINE vint scale_sums(const scaling *by, vuint sums, scaling_method method,
         multipliers = select_int(values >> 31, by->multipliers[1], multipliers);
         shifts = select_int(values >> 31, by->shifts[1], shifts);
         offsets = by->is_nearest << shifts >> 1;
+    }
+    if (method == SCALE_FLOAT) {
+        vfloat scaled = multiply_add(__builtin_convertvector(values, vfloat), (vfloat)multipliers,
+                                     splat(NO_FRACTION));
+        return (vint)smaller(larger(scaled, by->float_low), by->float_high) + by->float_offset;
     }
     if (method == SCALE_HIGH) {
         values = (multiply_high(values, multipliers, false) + offsets) >> shifts;

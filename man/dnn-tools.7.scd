@@ -68,6 +68,9 @@ Completion of options and their choices is installed for bash, zsh and fish.
 	Set an input's shape. Open dimensions otherwise come from the first _INPUT_.
 	A declared batch size counts as 1 unless it is given here.
 
+*--input-format* auto|raw|tensor|rgb|grey
+	All but auto, the default, read samples without headers. See *dnn-inputs*(7).
+
 *--from* _TENSOR_, *--to* _TENSOR_
 	Cut the graph: these become its inputs, its outputs. Both are repeatable.
 	A layer's name stands for its result. Layers outside the cut need not be

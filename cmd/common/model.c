@@ -20,7 +20,7 @@ static dnn_state_pair states[MAX_STATES];
 static cli_list from, to;
 static triple mean, std;
 static cli_real letterbox_fill, crop_fraction, background;
-static int darknet_rule, resize = -1;
+static int input_format, darknet_rule, resize = -1;
 static dnn_plan_options plan;
 static bool whole_layers, no_reuse, smallest;
 static int plan_target = -1, weight_mode = -1;
@@ -84,6 +84,8 @@ const cli_option cli_model_options[] = {
     {"darknet-bn", "training|cpu", cli_parse_choice, &darknet_rule,
      "Darknet's batch-norm rule (default: training)", 0},
     {"shape", "[NAME=]1x3x224x224", parse_shape, NULL, "set an input's shape", 0},
+    {"input-format", "auto|raw|tensor|rgb|grey", cli_parse_choice, &input_format,
+     "for samples without headers", 0},
     {"from", "TENSOR", cli_parse_list, &from, "make TENSOR an input; repeatable", 0},
     {"to", "TENSOR", cli_parse_list, &to, "make TENSOR an output; repeatable", 0},
     {"state", "OUTPUT=INPUT", parse_state, NULL,
@@ -103,7 +105,8 @@ const cli_option cli_model_options[] = {
     {"background", "N", cli_parse_real, &background, "the grey behind transparent pixels", 0},
     {"detector", "KIND", cli_parse_text, &model.detector,
      "what the outputs are: yolov5, yolov8, yolox, ssd, ...", 0},
-    {"labels", "FILE", cli_parse_text, &model.labels, "class names, one a line", 0},
+    {"labels", "FILE", cli_parse_text, &model.labels, "class names: a list, a table, JSON or YAML",
+     0},
     {0},
 };
 
@@ -165,7 +168,7 @@ dnn_inputs *cli_open_inputs(char **operands, int count)
     int path_count = count > 1 ? count - 1 : 1;
     for (int i = 0; i < path_count; i++)
         cli_will_read(paths[i]);
-    return dnn_inputs_open(paths, path_count, cli_error());
+    return dnn_inputs_open_as(paths, path_count, (dnn_input_format)input_format, cli_error());
 }
 
 void cli_explain_misplaced_data(const char *path, dnn_error *error)
@@ -174,7 +177,8 @@ void cli_explain_misplaced_data(const char *path, dnn_error *error)
     if (stat(path, &status) != 0)
         return;
     bool is_folder = S_ISDIR(status.st_mode);
-    if (!is_folder && !cli_has_extension(path, ".npy .png .jpg .jpeg"))
+    if (!is_folder &&
+        !cli_has_extension(path, ".npy .npz .csv .png .jpg .jpeg .ppm .pgm .bmp .webp"))
         return;
     error->code = DNN_ERROR_OTHER;
     snprintf(error->message, sizeof error->message,

@@ -24,7 +24,18 @@ bool dnn_model_locate(const dnn_model *model, bool ok, dnn_error *error)
 
 dnn_inputs *dnn_inputs_open(const char *const *paths, int count, dnn_error *error)
 {
-    return dnn_inputs_create(paths, count, dnn_onnx_tensor_format, error);
+    return dnn_inputs_open_as(paths, count, DNN_INPUT_AUTO, error);
+}
+
+dnn_inputs *dnn_inputs_open_as(const char *const *paths, int count, dnn_input_format format,
+                               dnn_error *error)
+{
+    if ((unsigned)format > DNN_INPUT_GREY) {
+        dnn_error_set_as(error, DNN_ERROR_OPTIONS, "no such `input_format`");
+        return NULL;
+    }
+    dnn_item_rules rules = {.format = format, .other_format = dnn_onnx_tensor_format};
+    return dnn_inputs_create_by(paths, count, rules, error);
 }
 
 static bool can_run(dnn_graph *graph, dnn_error *error)

@@ -3,7 +3,7 @@
 #include "api/model.h"
 #include "base/c_locale.h"
 #include "base/threads.h"
-#include "io/inputs.h"
+#include "graph/takers.h"
 #include "run/stats.h"
 #include "run/stream.h"
 
@@ -26,7 +26,9 @@ dnn_runner *dnn_runner_create(const dnn_model *model, const dnn_run_options *opt
         dnn_model_locate(model, dnn_fail(error, "the model has no inputs"), error);
         return NULL;
     }
-    if (options && options->inputs && !dnn_inputs_peek(options->inputs, 0, &first, error))
+    if (options && options->inputs &&
+        (!dnn_graph_expect_inputs(&model->graph, options->inputs, error) ||
+         !dnn_inputs_peek(options->inputs, 0, &first, error)))
         return NULL;
     double start = dnn_clock_ms();
     const dnn_graph *graph = &model->graph;

@@ -42,7 +42,7 @@ static bool inspect(dnn_source *source, dnn_error *error)
     source->is_watched = !source->is_pipe;
     source->file_size = status.st_size;
     source->modified = status.st_mtim;
-    return true;
+    return !source->is_pipe || (source->peeked = dnn_alloc(DNN_SOURCE_ARRIVED_BYTES, 1, error));
 }
 
 dnn_source *dnn_source_open(const char *path, dnn_error *error)
@@ -94,6 +94,8 @@ void dnn_source_close(dnn_source *source)
 {
     if (source && source->owns_descriptor)
         close(source->descriptor);
+    if (source)
+        free(source->peeked);
     free(source);
 }
 
@@ -204,6 +206,27 @@ bool dnn_source_peek(dnn_source *source, uint64_t offset, uint8_t *bytes, size_t
     return true;
 }
 
+bool dnn_source_peek_arrived(dnn_source *source, uint64_t offset, uint8_t *bytes, size_t *count,
+                             dnn_error *error)
+{
+    *count = DNN_SOURCE_ARRIVED_BYTES;
+    if (!source->is_pipe)
+        return read_descriptor(source, offset, bytes, count, error);
+    if (!skip_to(source, offset, error))
+        return false;
+    while (source->peeked_count == 0) {
+        ssize_t got = read(source->descriptor, source->peeked, DNN_SOURCE_ARRIVED_BYTES);
+        if (got < 0 && errno != EINTR)
+            return dnn_fail(error, "cannot read: %s", strerror(errno));
+        if (got == 0)
+            break;
+        source->peeked_count = got > 0 ? (size_t)got : 0;
+    }
+    *count = source->peeked_count;
+    memcpy(bytes, source->peeked, *count);
+    return true;
+}
+
 bool dnn_source_spool(dnn_source *source, dnn_error *error)
 {
     if (!source->is_pipe)
@@ -223,6 +246,7 @@ bool dnn_source_spool(dnn_source *source, dnn_error *error)
     }
     if (source->owns_descriptor)
         close(source->descriptor);
+    free(source->peeked);
     *source = (dnn_source){.name = source->name,
                            .descriptor = descriptor,
                            .owns_descriptor = true,
@@ -231,17 +255,28 @@ bool dnn_source_spool(dnn_source *source, dnn_error *error)
     return true;
 }
 
+dnn_source *dnn_source_temporary(const char *name, dnn_error *error)
+{
+    dnn_source *source = new_source(name, error);
+    if (!source)
+        return NULL;
+    source->descriptor = dnn_temporary_file(error);
+    source->owns_descriptor = source->descriptor >= 0;
+    if (source->owns_descriptor)
+        return source;
+    dnn_source_close(source);
+    return NULL;
+}
+
 dnn_source *dnn_source_spool_part(dnn_source *source, uint64_t offset, uint64_t count,
                                   dnn_error *error)
 {
-    dnn_source *part = new_source(source->name, error);
+    dnn_source *part = dnn_source_temporary(source->name, error);
     if (!part)
         return NULL;
-    part->descriptor = dnn_temporary_file(error);
-    part->owns_descriptor = part->descriptor >= 0;
     part->size = offset + count;
     part->bias = -(int64_t)offset;
-    bool ok = part->owns_descriptor;
+    bool ok = true;
     for (uint64_t done = 0; ok && done < count; done += COPY_BYTES) {
         uint8_t bytes[COPY_BYTES];
         size_t length = dnn_min_size(COPY_BYTES, count - done);

@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 
-enum { DNN_SOURCE_PEEK_BYTES = 16 };
+enum { DNN_SOURCE_PEEK_BYTES = 16, DNN_SOURCE_ARRIVED_BYTES = 8192 };
 
 typedef struct dnn_source {
     char *name; /* for messages */
@@ -23,7 +23,7 @@ typedef struct dnn_source {
     struct timespec modified;
     /* Pipes only: the next offset to be read, and the bytes from there that were peeked at. */
     uint64_t position;
-    uint8_t peeked[DNN_SOURCE_PEEK_BYTES];
+    uint8_t *peeked;
     size_t peeked_count;
 } dnn_source;
 
@@ -49,6 +49,10 @@ bool dnn_source_read(dnn_source *source, uint64_t offset, size_t count, void *by
 bool dnn_source_peek(dnn_source *source, uint64_t offset, uint8_t *bytes, size_t *count,
                      dnn_error *error);
 
+/* The same for up to DNN_SOURCE_ARRIVED_BYTES, of which it waits only for the first. */
+bool dnn_source_peek_arrived(dnn_source *source, uint64_t offset, uint8_t *bytes, size_t *count,
+                             dnn_error *error);
+
 /* Fails if peeked bytes are the start of a Git LFS pointer. */
 bool dnn_refuse_lfs_pointer(const uint8_t *head, size_t count, dnn_error *error);
 
@@ -58,6 +62,9 @@ bool dnn_source_spool(dnn_source *source, dnn_error *error);
 /* A new seekable source with `count` bytes from `offset`, at the same offsets. */
 dnn_source *dnn_source_spool_part(dnn_source *source, uint64_t offset, uint64_t count,
                                   dnn_error *error);
+
+/* An empty source in a temporary file. Whoever writes to its descriptor sets its size. */
+dnn_source *dnn_source_temporary(const char *name, dnn_error *error);
 
 /* An unlinked file under TMPDIR; -1 on failure. */
 int dnn_temporary_file(dnn_error *error);

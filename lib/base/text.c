@@ -65,18 +65,8 @@ static void normalize(char *text)
     *out = '\0';
 }
 
-char *dnn_text_read(dnn_source *source, dnn_heap *heap, dnn_error *error)
+char *dnn_text_decode(char *text, size_t count, dnn_heap *heap, dnn_error *error)
 {
-    if (!dnn_source_spool(source, error))
-        return NULL;
-    if (source->size > DNN_MAX_TEXT_BYTES) {
-        dnn_error_set(error, "text files may have %d MiB at most", DNN_MAX_TEXT_BYTES >> 20);
-        return NULL;
-    }
-    size_t count = source->size;
-    char *text = dnn_heap_alloc(heap, count + 1, 1, error);
-    if (!text || !dnn_source_read(source, 0, count, text, error))
-        return NULL;
     if (has_utf16_mark((const uint8_t *)text, count))
         text = to_utf8("UTF-16", text, &count, heap, error);
     else if (!dnn_text_is_utf8(text))
@@ -89,6 +79,21 @@ char *dnn_text_read(dnn_source *source, dnn_heap *heap, dnn_error *error)
     }
     normalize(text);
     return text;
+}
+
+char *dnn_text_read(dnn_source *source, dnn_heap *heap, dnn_error *error)
+{
+    if (!dnn_source_spool(source, error))
+        return NULL;
+    if (source->size > DNN_MAX_TEXT_BYTES) {
+        dnn_error_set(error, "text files may have %d MiB at most", DNN_MAX_TEXT_BYTES >> 20);
+        return NULL;
+    }
+    size_t count = source->size;
+    char *text = dnn_heap_alloc(heap, count + 1, 1, error);
+    if (!text || !dnn_source_read(source, 0, count, text, error))
+        return NULL;
+    return dnn_text_decode(text, count, heap, error);
 }
 
 char *dnn_text_read_file(const char *path, dnn_heap *heap, dnn_error *error)

@@ -14,6 +14,9 @@ bool dnn_text_probe(const uint8_t *head, size_t count);
  * mark is dropped, every line ends in "\n" alone, and no-break spaces become spaces. */
 char *dnn_text_read(dnn_source *source, dnn_heap *heap, dnn_error *error);
 
+/* The same for `count` bytes with a zero after them, which it may change and return. */
+char *dnn_text_decode(char *text, size_t count, dnn_heap *heap, dnn_error *error);
+
 /* The same for a path; messages name it. */
 char *dnn_text_read_file(const char *path, dnn_heap *heap, dnn_error *error);
 

@@ -17,7 +17,6 @@ sources += files(
   'infer.c',
   'metadata.c',
   'node.c',
-  'preprocessing.c',
   'operator.c',
   'operators/elementwise.c',
   'operators/index.c',
@@ -30,8 +29,10 @@ sources += files(
   'operators/varying.c',
   'operators/view.c',
   'operators/window.c',
+  'preprocessing.c',
   'samples.c',
   'state.c',
+  'takers.c',
   'tidy.c',
   'varying.c',
 )

@@ -27,6 +27,9 @@ bool dnn_metadata_preprocess(const dnn_graph *graph, dnn_preprocess *preprocess,
 bool dnn_metadata_set_preprocess(dnn_graph *graph, const dnn_preprocess *preprocess,
                                  dnn_error *error);
 
+/* Whether the model names a size for its images, as Ultralytics' `imgsz` does. */
+bool dnn_metadata_image_size(const dnn_graph *graph, int *width, int *height);
+
 /* How the model's QuantizeLinear nodes round; half to even unless stored. */
 bool dnn_metadata_rounding(const dnn_graph *graph, dnn_rounding *rounding, dnn_error *error);
 bool dnn_metadata_set_rounding(dnn_graph *graph, dnn_rounding rounding, dnn_error *error);

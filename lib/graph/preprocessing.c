@@ -1,6 +1,8 @@
 /* How a model takes images: the key dnn.preprocess, or else what its exporter's own keys imply. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "graph/metadata.h"
 
@@ -84,6 +86,20 @@ static bool follow_ultralytics(const dnn_graph *graph, dnn_preprocess *preproces
     preprocess->letterbox_fill = (dnn_grey){.is_given = true, .value = ULTRALYTICS_GREY};
     preprocess->rounds_size = true;
     return true;
+}
+
+/* Like [480, 640], with the height first. */
+bool dnn_metadata_image_size(const dnn_graph *graph, int *width, int *height)
+{
+    const char *text = dnn_graph_property(graph, "imgsz");
+    if (!text || (*text != '[' && *text != '('))
+        return false;
+    char *end;
+    long rows = strtol(text + 1, &end, 10);
+    long columns = *end == ',' ? strtol(end + 1, NULL, 10) : 0;
+    *height = (int)dnn_clamp(rows, 0, INT32_MAX);
+    *width = (int)dnn_clamp(columns, 0, INT32_MAX);
+    return *height > 0 && *width > 0;
 }
 
 bool dnn_metadata_preprocess(const dnn_graph *graph, dnn_preprocess *preprocess, bool *is_stored,

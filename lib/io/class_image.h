@@ -1,4 +1,4 @@
-/* PNG files whose pixels are class numbers, as data sets for segmentation have them. */
+/* Images whose pixels are class numbers, as data sets for segmentation have them. */
 #ifndef DNN_IO_CLASS_IMAGE_H
 #define DNN_IO_CLASS_IMAGE_H
 

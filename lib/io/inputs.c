@@ -1,126 +1,62 @@
 #include "io/inputs.h"
 
-#include <dirent.h>
-#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
+
+#include "io/listing.h"
 
 enum { MAX_LOOKAHEAD = 64 };
 
+typedef struct operand {
+    dnn_listing files;
+    size_t next_file;
+    dnn_item_file file;
+} operand;
+
 struct dnn_inputs {
     dnn_heap heap;
-    dnn_array_format other_format;
-    const char **paths;
-    size_t file_count, next_file;
-    const dnn_memory_array *arrays; /* in memory, in place of files */
-    size_t array_count, next_array;
-    dnn_source *source; /* the file that may hold more arrays */
-    uint64_t offset;    /* where the next would start */
+    dnn_item_rules rules;
+    const dnn_memory_array *arrays; /* in memory, in place of operands */
+    size_t array_count;
+    operand *operands;
+    int operand_count;
+    int turn;       /* the operand that gives the next item */
+    bool is_paired; /* they take turns; otherwise each is read to its end */
+    bool has_opened_pipe;
+    uint64_t item_count;
+    size_t files_left;
     dnn_item *waiting[MAX_LOOKAHEAD];
     int waiting_count;
+    char lent_size[512];
 };
 
-static bool add_file(dnn_inputs *inputs, const char *path, dnn_error *error)
+dnn_inputs *dnn_inputs_create_by(const char *const *paths, int count, dnn_item_rules rules,
+                                 dnn_error *error)
 {
-    const char **paths =
-        dnn_heap_extend(&inputs->heap, inputs->paths, inputs->file_count, sizeof *paths, error);
-    if (!path || !paths)
-        return false;
-    inputs->paths = paths;
-    paths[inputs->file_count++] = path;
-    return true;
-}
-
-/* A damaged file that is named like an input is an error later, not a stray to skip. */
-static bool is_named_like_input(const char *name)
-{
-    static const char *const extensions[] = {".npy", ".png", ".jpg", ".jpeg"};
-    const char *extension = strrchr(name, '.');
-    for (int i = 0; extension && i < DNN_COUNT(extensions); i++) {
-        if (strcasecmp(extension, extensions[i]) == 0)
-            return true;
+    dnn_inputs *inputs = dnn_alloc(1, sizeof *inputs, error);
+    if (!inputs)
+        return NULL;
+    inputs->rules = rules;
+    inputs->operands = dnn_heap_alloc(&inputs->heap, (size_t)count, sizeof(operand), error);
+    bool ok = inputs->operands != NULL;
+    for (int i = 0; ok && i < count; i++) {
+        dnn_listing *files = &inputs->operands[inputs->operand_count++].files;
+        ok = dnn_list_operand(paths[i], &rules, &inputs->heap, files, error);
+        inputs->files_left += files->count;
     }
-    return false;
-}
-
-static bool is_input(const dnn_inputs *inputs, const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return false;
-    if (is_named_like_input(path))
-        return true;
-    dnn_error ignored = {0};
-    dnn_source *source = dnn_source_open(path, &ignored);
-    uint8_t head[DNN_SOURCE_PEEK_BYTES];
-    size_t count = sizeof head;
-    bool is_readable = source && dnn_source_peek(source, 0, head, &count, &ignored);
-    dnn_source_close(source);
-    return is_readable && (dnn_npy_probe(head, count) || dnn_image_probe(head, count) ||
-                           inputs->other_format.probe(head, count));
-}
-
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-/* By bytes, so that the order does not depend on the locale. */
-static int compare_names(const struct dirent **a, const struct dirent **b)
-{
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static bool add_folder(dnn_inputs *inputs, const char *folder, dnn_error *error)
-{
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_visible, compare_names);
-    if (count < 0)
-        return dnn_fail(error, "%s: %s", folder, strerror(errno));
-    const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    size_t count_before = inputs->file_count;
-    bool ok = true;
-    for (int i = 0; i < count; i++) {
-        const char *path =
-            dnn_heap_printf(&inputs->heap, error, "%s%s%s", folder, separator, entries[i]->d_name);
-        if (path && !is_input(inputs, path))
-            dnn_note(error, "%s: skipped: not an array, a PNG or a JPEG", path);
-        else
-            ok = ok && add_file(inputs, path, error);
-        free(entries[i]);
-    }
-    free(entries);
-    if (ok && inputs->file_count == count_before)
-        return dnn_fail(error, "%s: the folder holds no arrays or images", folder);
-    return ok;
-}
-
-static bool add_path(dnn_inputs *inputs, const char *path, dnn_error *error)
-{
-    struct stat status = {0};
-    if (strcmp(path, "-") != 0 && stat(path, &status) != 0)
-        return dnn_fail(error, "%s: %s", path, strerror(errno));
-    if (S_ISDIR(status.st_mode))
-        return add_folder(inputs, path, error);
-    return add_file(inputs, dnn_heap_printf(&inputs->heap, error, "%s", path), error);
+    if (ok)
+        return inputs;
+    dnn_inputs_close(inputs);
+    return NULL;
 }
 
 dnn_inputs *dnn_inputs_create(const char *const *paths, int count, dnn_array_format other_format,
                               dnn_error *error)
 {
-    dnn_inputs *inputs = dnn_alloc(1, sizeof *inputs, error);
-    if (!inputs)
-        return NULL;
-    inputs->other_format = other_format;
-    for (int i = 0; i < count; i++) {
-        if (!add_path(inputs, paths[i], error)) {
-            dnn_inputs_close(inputs);
-            return NULL;
-        }
-    }
-    return inputs;
+    return dnn_inputs_create_by(paths, count, (dnn_item_rules){.other_format = other_format},
+                                error);
 }
 
 static bool check_array(const dnn_memory_array *array, dnn_error *error)
@@ -148,119 +84,88 @@ dnn_inputs *dnn_inputs_open_memory(const dnn_memory_array *arrays, int count, dn
     return NULL;
 }
 
+static void start_over(dnn_inputs *inputs)
+{
+    while (inputs->waiting_count > 0)
+        dnn_item_free(inputs->waiting[--inputs->waiting_count]);
+    for (int i = 0; i < inputs->operand_count; i++) {
+        operand *from = &inputs->operands[i];
+        dnn_item_file_close(&from->file);
+        inputs->files_left += from->next_file;
+        from->next_file = 0;
+    }
+    inputs->turn = 0;
+    inputs->item_count = 0;
+}
+
 void dnn_inputs_close(dnn_inputs *inputs)
 {
     if (!inputs)
         return;
-    for (int i = 0; i < inputs->waiting_count; i++)
-        dnn_item_free(inputs->waiting[i]);
-    dnn_source_close(inputs->source);
+    start_over(inputs);
     dnn_heap_release(&inputs->heap);
     free(inputs);
 }
 
-void dnn_item_free(dnn_item *item)
+dnn_input_format dnn_inputs_format(const dnn_inputs *inputs)
 {
-    if (!item)
-        return;
-    dnn_source_close(item->source);
-    free(item->image.pixels);
-    dnn_heap_release(&item->heap);
-    free(item);
+    return inputs->rules.format;
 }
 
-bool dnn_item_spool(dnn_item *item, dnn_error *error)
+void dnn_inputs_lend_size(dnn_inputs *inputs, const char *name, int64_t width, int64_t height)
 {
-    if (!item->pipe)
-        return true;
-    const dnn_npy_header *header = &item->header;
-    item->source = dnn_source_spool_part(item->pipe, header->data_offset,
-                                         header->end_offset - header->data_offset, error);
-    item->pipe = NULL;
-    item->data = item->source ? dnn_npy_data(&item->heap, item->source, header, error) : NULL;
-    return item->data || dnn_fail_at(error, "%s", item->name);
+    if (!*inputs->lent_size)
+        snprintf(inputs->lent_size, sizeof inputs->lent_size, "%dx%d pixels of %s", (int)width,
+                 (int)height, name);
 }
 
-static bool read_npy(dnn_inputs *inputs, dnn_item *item, dnn_error *error)
+const char *dnn_inputs_lent_size(const dnn_inputs *inputs)
 {
-    if (!dnn_npy_read_header(inputs->source, inputs->offset, &item->header, error))
-        return false;
-    inputs->offset = item->header.end_offset;
-    item->shape = item->header.shape;
-    if (inputs->source->is_pipe)
-        item->pipe = inputs->source;
-    else if (!(item->source = dnn_source_duplicate(inputs->source, error)))
-        return false;
-    item->data =
-        dnn_npy_data(&item->heap, item->pipe ? item->pipe : item->source, &item->header, error);
-    return item->data != NULL;
+    return *inputs->lent_size ? inputs->lent_size : NULL;
 }
 
-static bool read_image(dnn_item *item, dnn_error *error)
+static const dnn_item_taker *next_taker(const dnn_inputs *inputs)
 {
-    dnn_image *image = &item->image;
-    if (!dnn_image_read(item->source, 0, image, error))
-        return false;
-    item->shape = (dnn_shape){4, {1, image->height, image->width, image->channels}};
-    size_t count = (size_t)dnn_shape_count(&item->shape);
-    item->data = dnn_data_in_memory(&item->heap, DNN_UINT8, count, image->pixels, error);
-    return item->data != NULL;
+    const dnn_item_rules *rules = &inputs->rules;
+    return rules->taker_count > 0
+               ? &rules->takers[inputs->item_count % (uint64_t)rules->taker_count]
+               : NULL;
 }
 
-static bool read_item(dnn_inputs *inputs, const uint8_t *head, size_t count, dnn_item *item,
-                      dnn_error *error)
+static bool can_read(const dnn_inputs *inputs)
 {
-    if (dnn_npy_probe(head, count))
-        return read_npy(inputs, item, error);
-    if (count == 0)
-        return dnn_fail(error, "is empty");
-    if (inputs->offset > 0)
-        return dnn_fail(error, "what follows the array that ends at byte %llu is no npy array",
-                        (unsigned long long)inputs->offset);
-    /* The other formats take up their whole file. */
-    item->source = inputs->source;
-    inputs->source = NULL;
-    if (dnn_image_probe(head, count))
-        return read_image(item, error);
-    if (inputs->other_format.probe(head, count))
-        return dnn_source_spool(item->source, error) &&
-               inputs->other_format.read(item->source, item, error);
-    if (count >= 2 && memcmp(head, "PK", 2) == 0)
-        return dnn_fail(error, "is a zip or npz archive: unpack the .npy files in it");
-    return dnn_refuse_lfs_pointer(head, count, error) &&
-           dnn_fail(error, "not an npy array, an ONNX tensor, a PNG or a JPEG");
+    const dnn_item_taker *taker = next_taker(inputs);
+    return inputs->rules.format == DNN_INPUT_AUTO || (taker && taker->raw_type != DNN_NO_TYPE);
 }
 
-/* Moves on to where an item starts and looks at it. Leaves no source at the end of the inputs. */
-static bool find_item(dnn_inputs *inputs, uint8_t *head, size_t *count, dnn_error *error)
+/* Sets `*item` to NULL at the operand's end. */
+static bool read_operand(dnn_inputs *inputs, operand *from, dnn_item **item, dnn_error *error)
 {
-    for (;;) {
-        if (!inputs->source) {
-            if (inputs->next_file == inputs->file_count)
-                return true;
-            inputs->offset = 0;
-            inputs->source = dnn_source_open(inputs->paths[inputs->next_file++], error);
-            if (!inputs->source)
-                return false;
-        }
-        *count = DNN_SOURCE_PEEK_BYTES;
-        if (!dnn_source_peek(inputs->source, inputs->offset, head, count, error))
-            return dnn_fail_at(error, "%s", inputs->source->name);
-        if (*count > 0 || inputs->offset == 0)
+    for (*item = NULL;;) {
+        if (from->file.cursor.source &&
+            !dnn_item_file_next(&from->file, &inputs->rules, next_taker(inputs), item, error))
+            return false;
+        if (*item)
             return true;
-        dnn_source_close(inputs->source);
-        inputs->source = NULL;
+        dnn_item_file_close(&from->file);
+        if (from->next_file == from->files.count)
+            return true;
+        inputs->files_left--;
+        from->file.array = from->files.array;
+        from->file.cursor.source = dnn_source_open(from->files.paths[from->next_file++], error);
+        if (!from->file.cursor.source)
+            return false;
+        inputs->has_opened_pipe |= from->file.cursor.source->is_pipe;
     }
 }
 
-static bool take_array(dnn_inputs *inputs, dnn_error *error)
+static bool take_array(const dnn_inputs *inputs, dnn_item **result, dnn_error *error)
 {
     dnn_item *item = dnn_alloc(1, sizeof *item, error);
     if (!item)
         return false;
-    const dnn_memory_array *array = &inputs->arrays[inputs->next_array];
-    item->name = dnn_heap_printf(&item->heap, error, "array %zu", inputs->next_array++);
-    item->starts_file = true;
+    const dnn_memory_array *array = &inputs->arrays[inputs->item_count];
+    item->name = dnn_heap_printf(&item->heap, error, "array %zu", (size_t)inputs->item_count);
     item->shape = array->shape;
     item->data = dnn_data_in_memory(&item->heap, array->type, (size_t)dnn_shape_count(&item->shape),
                                     array->elements, error);
@@ -268,8 +173,109 @@ static bool take_array(dnn_inputs *inputs, dnn_error *error)
         dnn_item_free(item);
         return false;
     }
-    inputs->waiting[inputs->waiting_count++] = item;
+    *result = item;
     return true;
+}
+
+static bool read_in_sequence(dnn_inputs *inputs, dnn_item **item, dnn_error *error)
+{
+    if (inputs->item_count < inputs->array_count)
+        return take_array(inputs, item, error);
+    for (*item = NULL; inputs->turn < inputs->operand_count; inputs->turn++) {
+        if (!read_operand(inputs, &inputs->operands[inputs->turn], item, error))
+            return false;
+        if (*item)
+            break;
+    }
+    return true;
+}
+
+static bool refuse_unequal(const operand *shorter, const operand *longer, dnn_error *error)
+{
+    return dnn_fail(error, "%s ends before %s, with which it is paired", shorter->files.operand,
+                    longer->files.operand);
+}
+
+static bool read_in_turn(dnn_inputs *inputs, dnn_item **item, dnn_error *error)
+{
+    operand *operands = inputs->operands;
+    if (!read_operand(inputs, &operands[inputs->turn], item, error))
+        return false;
+    if (*item)
+        return true;
+    if (inputs->turn > 0)
+        return refuse_unequal(&operands[inputs->turn], operands, error);
+    for (int i = 1; i < inputs->operand_count; i++) {
+        dnn_item *extra;
+        if (!read_operand(inputs, &operands[i], &extra, error))
+            return false;
+        if (extra) {
+            dnn_item_free(extra);
+            return refuse_unequal(operands, &operands[i], error);
+        }
+    }
+    return true;
+}
+
+/* A file of arrays may hold those of all the model's inputs in turn, so such files are not paired.
+ */
+static bool decide_on_pairing(dnn_inputs *inputs, const dnn_item *first, dnn_error *error)
+{
+    int count = inputs->operand_count;
+    if (count < 2 || count != inputs->rules.taker_count || first->is_archived)
+        return true;
+    inputs->is_paired = first->kind == DNN_ITEM_PHOTO || inputs->rules.format != DNN_INPUT_AUTO;
+    for (int i = 0; i < count; i++) {
+        inputs->is_paired |= inputs->operands[i].files.is_folder;
+        if (!dnn_listings_pair_up(&inputs->operands[0].files, &inputs->operands[i].files, error))
+            return false;
+    }
+    return true;
+}
+
+/* Some importers look at items for their shapes before they know all of the model's inputs. */
+static bool look_again(dnn_inputs *inputs, dnn_error *error)
+{
+    const dnn_item *first = inputs->waiting[0];
+    if (!inputs->has_opened_pipe) {
+        start_over(inputs);
+        return true;
+    }
+    if (!decide_on_pairing(inputs, first, error))
+        return false;
+    bool is_too_late = first->is_archived
+                           ? inputs->rules.taker_count > 1
+                           : inputs->is_paired && inputs->turn != inputs->waiting_count - 1;
+    if (inputs->is_paired)
+        inputs->turn = inputs->waiting_count % inputs->operand_count;
+    return !is_too_late ||
+           dnn_fail_as(error, DNN_ERROR_OPEN_SHAPE,
+                       "%s cannot give this model's inputs their shapes", first->name);
+}
+
+bool dnn_inputs_expect(dnn_inputs *inputs, const dnn_item_taker *takers, int count,
+                       dnn_error *error)
+{
+    dnn_item_taker *copies =
+        dnn_heap_copy(&inputs->heap, takers, (size_t)count, sizeof *takers, error);
+    if (!copies)
+        return false;
+    for (int i = 0; i < count; i++) {
+        if (!(copies[i].name = dnn_heap_printf(&inputs->heap, error, "%s", takers[i].name)))
+            return false;
+    }
+    bool has_looked_early = !inputs->rules.takers && inputs->waiting_count > 0 &&
+                            inputs->item_count == (uint64_t)inputs->waiting_count;
+    inputs->rules.takers = copies;
+    inputs->rules.taker_count = count;
+    return !has_looked_early || look_again(inputs, error);
+}
+
+/* Paired operands are each read on their own, so only an item of the same one is in the way. */
+static bool clear_the_way(dnn_inputs *inputs, dnn_error *error)
+{
+    int place = inputs->waiting_count - (inputs->is_paired ? inputs->operand_count : 1);
+    return place < 0 || dnn_item_spool(inputs->waiting[place], error);
 }
 
 /* Adds an item to those waiting, unless there are no more. */
@@ -277,45 +283,35 @@ static bool read_ahead(dnn_inputs *inputs, dnn_error *error)
 {
     if (inputs->waiting_count == MAX_LOOKAHEAD)
         return dnn_fail(error, "more than %d inputs are not supported", MAX_LOOKAHEAD);
-    if (inputs->next_array < inputs->array_count)
-        return take_array(inputs, error);
-    if (inputs->waiting_count > 0 &&
-        !dnn_item_spool(inputs->waiting[inputs->waiting_count - 1], error))
+    dnn_item *item = NULL;
+    if (!clear_the_way(inputs, error) ||
+        !(inputs->is_paired ? read_in_turn : read_in_sequence)(inputs, &item, error))
         return false;
-    uint8_t head[DNN_SOURCE_PEEK_BYTES];
-    size_t count = 0;
-    if (!find_item(inputs, head, &count, error))
-        return false;
-    if (!inputs->source)
-        return true;
-    dnn_item *item = dnn_alloc(1, sizeof *item, error);
     if (!item)
-        return false;
-    item->name = dnn_heap_printf(&item->heap, error, "%s", inputs->source->name);
-    item->starts_file = inputs->offset == 0;
-    bool ok = item->name &&
-              (read_item(inputs, head, count, item, error) || dnn_fail_at(error, "%s", item->name));
-    if (!ok || (item->header.is_fortran_order && !dnn_item_spool(item, error))) {
-        dnn_item_free(item);
-        return false;
-    }
+        return true;
     inputs->waiting[inputs->waiting_count++] = item;
+    if (inputs->item_count++ == 0 && !decide_on_pairing(inputs, item, error))
+        return false;
+    if (inputs->is_paired)
+        inputs->turn = (inputs->turn + 1) % inputs->operand_count;
     return true;
 }
 
 bool dnn_inputs_peek(dnn_inputs *inputs, int ahead, const dnn_item **item, dnn_error *error)
 {
     for (int missing = ahead + 1 - inputs->waiting_count; missing > 0; missing--) {
-        if (!read_ahead(inputs, error))
+        if (can_read(inputs) && !read_ahead(inputs, error))
             return false;
     }
     *item = ahead < inputs->waiting_count ? inputs->waiting[ahead] : NULL;
     return true;
 }
 
-bool dnn_inputs_next(dnn_inputs *inputs, dnn_item **item, dnn_error *error)
+bool dnn_inputs_next_by_rows(dnn_inputs *inputs, dnn_item **item, dnn_error *error)
 {
     *item = NULL;
+    if (!can_read(inputs))
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`input_format` is only for a model's inputs");
     if (inputs->waiting_count == 0 && !read_ahead(inputs, error))
         return false;
     if (inputs->waiting_count > 0) {
@@ -327,21 +323,38 @@ bool dnn_inputs_next(dnn_inputs *inputs, dnn_item **item, dnn_error *error)
     return true;
 }
 
+bool dnn_inputs_next(dnn_inputs *inputs, dnn_item **item, dnn_error *error)
+{
+    if (!dnn_inputs_next_by_rows(inputs, item, error))
+        return false;
+    if (!*item || (*item)->kind != DNN_ITEM_PHOTO || dnn_item_decode(*item, error))
+        return true;
+    dnn_item_free(*item);
+    *item = NULL;
+    return false;
+}
+
 size_t dnn_inputs_known_count(const dnn_inputs *inputs)
 {
-    const dnn_source *source = inputs->source;
-    bool holds_more = source && !source->is_pipe && inputs->offset < source->size;
-    return (size_t)inputs->waiting_count + holds_more + inputs->file_count - inputs->next_file +
-           inputs->array_count - inputs->next_array;
+    bool has_more = inputs->turn < inputs->operand_count &&
+                    dnn_item_file_has_more(&inputs->operands[inputs->turn].file);
+    size_t arrays_left = inputs->arrays ? inputs->array_count - inputs->item_count : 0;
+    return (size_t)inputs->waiting_count + has_more + inputs->files_left + arrays_left;
 }
 
 bool dnn_inputs_reach_plain_file(const dnn_inputs *inputs)
 {
-    size_t files_left = inputs->file_count - inputs->next_file;
-    if (files_left == 0 || dnn_inputs_known_count(inputs) > files_left ||
-        (inputs->source && inputs->source->is_pipe))
-        return false;
-    const char *path = inputs->paths[inputs->next_file];
-    struct stat status;
-    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    for (int i = inputs->turn; inputs->waiting_count == 0 && i < inputs->operand_count; i++) {
+        const operand *from = &inputs->operands[i];
+        if (!dnn_item_file_has_ended(&from->file))
+            return false;
+        if (from->next_file < from->files.count) {
+            const char *path = from->files.paths[from->next_file];
+            struct stat status;
+            return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+        }
+        if (inputs->is_paired)
+            return false;
+    }
+    return false;
 }

@@ -2,23 +2,39 @@ sources += files(
   'board.c',
   'board_index.c',
   'class_image.c',
+  'csv.c',
   'dump.c',
   'folder.c',
   'image.c',
   'inputs.c',
-  'jpeg.c',
+  'item.c',
   'labels.c',
+  'listing.c',
   'npy.c',
+  'npz.c',
+  'photo/bmp.c',
+  'photo/exif.c',
+  'photo/jpeg.c',
+  'photo/photo.c',
+  'photo/png.c',
+  'photo/ppm.c',
   'png.c',
   'preprocess.c',
+  'resample.c',
 )
 
-minizip = dependency('minizip', required: get_option('zip'))
-# Compiled in every build, so that it is always checked.
-without_zip = static_library('without_zip', 'zip_absent.c', include_directories: private_headers)
-if minizip.found()
-  libraries += minizip
-  sources += files('zip.c')
-else
-  parts += without_zip
-endif
+# Each optional library has a file that uses it, and a stand-in that refuses its format.
+foreach name, optional : {
+  'zip': {'package': 'minizip', 'file': 'zip'},
+  'webp': {'package': 'libwebp', 'file': 'photo/webp'},
+}
+  library = dependency(optional['package'], required: get_option(name))
+  # Compiled in every build, so that it is always checked.
+  absent = static_library('without_' + name, optional['file'] + '_absent.c', include_directories: private_headers)
+  if library.found()
+    libraries += library
+    sources += files(optional['file'] + '.c')
+  else
+    parts += absent
+  endif
+endforeach

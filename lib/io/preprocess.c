@@ -89,54 +89,63 @@ bool dnn_image_shape_of(const dnn_shape *shape, dnn_image_shape *image_shape)
     return true;
 }
 
-/* The two pixels that a position lies between, and the share of the second. */
-typedef struct neighbours {
-    int low, high;
-    float share;
-} neighbours;
-
-static neighbours locate(int position, int size, int image_size, bool align_corners)
+bool dnn_shape_as_pixels(const dnn_shape *shape, dnn_shape *pixels)
 {
-    double place = (position + 0.5) * image_size / size - 0.5;
-    if (align_corners)
-        place = size > 1 ? (double)position * (image_size - 1) / (size - 1) : 0;
-    place = place < 0 ? 0 : place;
-    int low = dnn_min((int)place, image_size - 1);
-    return (neighbours){low, dnn_min(low + 1, image_size - 1), (float)(place - low)};
+    const int64_t *dims = shape->dims;
+    bool ends_in_channels =
+        shape->rank >= 3 && (dims[shape->rank - 1] == 1 || dims[shape->rank - 1] == 3);
+    if (shape->rank == 2)
+        *pixels = (dnn_shape){4, {1, dims[0], dims[1], 1}};
+    else if (shape->rank == 3 && ends_in_channels)
+        *pixels = (dnn_shape){4, {1, dims[0], dims[1], dims[2]}};
+    else if (shape->rank == 3)
+        *pixels = (dnn_shape){4, {dims[0], dims[1], dims[2], 1}};
+    else if (shape->rank == 4 && ends_in_channels)
+        *pixels = *shape;
+    else
+        return false;
+    return true;
 }
 
-static float blend(float a, float b, float share)
+/* The part of a side of `length` pixels from `start` on that lies within `size`. */
+static dnn_extent visible_part(int start, int length, int size)
 {
-    return a + (b - a) * share;
+    return (dnn_extent){
+        .length = length, .first = dnn_max(-start, 0), .count = dnn_min(length, size)};
 }
 
-static float interpolate(const dnn_image *image, neighbours y, neighbours x, int colour)
+bool dnn_fit_photo(dnn_photo *photo, const dnn_preprocess *preprocess, dnn_image_shape shape,
+                   dnn_resampled *fitted, dnn_error *error)
 {
-    size_t step = (size_t)image->channels;
-    const uint8_t *upper = image->pixels + (size_t)y.low * image->width * step + colour;
-    const uint8_t *lower = image->pixels + (size_t)y.high * image->width * step + colour;
-    return blend(blend(upper[x.low * step], upper[x.high * step], x.share),
-                 blend(lower[x.low * step], lower[x.high * step], x.share), y.share);
+    dnn_turn turn = dnn_photo_turn(photo);
+    dnn_placement placed =
+        dnn_place_image(preprocess, turn.width, turn.height, shape.width, shape.height);
+    dnn_resampling wanted = {
+        .rows = visible_part(placed.top, placed.height, shape.height),
+        .columns = visible_part(placed.left, placed.width, shape.width),
+        .align_corners = preprocess->align_corners,
+        .antialias = preprocess->antialias,
+    };
+    photo->background = preprocess->background;
+    return dnn_resample(photo, &wanted, fitted, error);
 }
 
 static float resized_pixel(const dnn_image_data *self, int row, int column, int colour)
 {
     const dnn_placement *placement = &self->placement;
-    const dnn_image *image = self->image;
-    row -= placement->top;
-    column -= placement->left;
-    if (row < 0 || row >= placement->height || column < 0 || column >= placement->width)
-        return self->preprocess.letterbox_fill.is_given ? self->preprocess.letterbox_fill.value
-                                                        : LETTERBOX_GREY;
-    neighbours y = locate(row, placement->height, image->height, self->preprocess.align_corners);
-    neighbours x = locate(column, placement->width, image->width, self->preprocess.align_corners);
-    if (image->channels == 1)
-        return interpolate(image, y, x, 0);
+    row -= dnn_max(placement->top, 0);
+    column -= dnn_max(placement->left, 0);
+    if (row < 0 || row >= placement->height || column < 0 || column >= placement->width) {
+        dnn_grey fill = self->preprocess.letterbox_fill;
+        return fill.is_given ? fill.value : LETTERBOX_GREY;
+    }
+    if (self->fitted->channels == 1)
+        return dnn_resampled_at(self->fitted, row, column, 0);
     if (self->shape.channels == 3)
-        return interpolate(image, y, x, colour);
+        return dnn_resampled_at(self->fitted, row, column, colour);
     float grey = 0;
     for (int c = 0; c < 3; c++)
-        grey += LUMA[c] * interpolate(image, y, x, c);
+        grey += LUMA[c] * dnn_resampled_at(self->fitted, row, column, c);
     return grey;
 }
 
@@ -164,16 +173,16 @@ static bool read_image(const dnn_data *data, size_t first, size_t count, void *e
     return true;
 }
 
-dnn_image_data dnn_data_from_image(const dnn_image *image, const dnn_preprocess *preprocess,
+dnn_image_data dnn_data_from_image(const dnn_resampled *fitted, const dnn_preprocess *preprocess,
                                    dnn_image_shape shape)
 {
     size_t count = (size_t)shape.width * (size_t)shape.height * (size_t)shape.channels;
     return (dnn_image_data){
         .data = {.type = DNN_FLOAT32, .count = count, .read = read_image},
-        .image = image,
+        .fitted = fitted,
         .preprocess = *preprocess,
         .shape = shape,
-        .placement =
-            dnn_place_image(preprocess, image->width, image->height, shape.width, shape.height),
+        .placement = dnn_place_image(preprocess, fitted->photo_width, fitted->photo_height,
+                                     shape.width, shape.height),
     };
 }

@@ -4,12 +4,8 @@
 
 #include "dnn/model.h"
 #include "io/image.h"
+#include "io/resample.h"
 #include "tensor/data.h"
-
-typedef struct dnn_grey {
-    bool is_given;
-    float value; /* from 0 to 255 */
-} dnn_grey;
 
 /* Values become (pixel - mean) / std, after bilinear resizing. From `align_corners` on, zero is the
  * default. */
@@ -46,16 +42,23 @@ typedef struct dnn_image_shape {
 /* Whether `shape` is NCHW or NHWC with 1 or 3 channels. Open sizes are given as -1. */
 bool dnn_image_shape_of(const dnn_shape *shape, dnn_image_shape *image_shape);
 
-/* One sample of floats, computed from the photo as it is read. */
+/* Sees an array's shape as N,H,W,C, if it is that, H,W,C, N,H,W or H,W, with 1 or 3 channels. */
+bool dnn_shape_as_pixels(const dnn_shape *shape, dnn_shape *pixels);
+
+/* Reads the photo, and keeps what lies on an input of that shape. */
+bool dnn_fit_photo(dnn_photo *photo, const dnn_preprocess *preprocess, dnn_image_shape shape,
+                   dnn_resampled *fitted, dnn_error *error);
+
+/* One sample of floats, computed from the fitted photo as it is read. */
 typedef struct dnn_image_data {
     dnn_data data;
-    const dnn_image *image;
+    const dnn_resampled *fitted;
     dnn_preprocess preprocess;
     dnn_image_shape shape;
     dnn_placement placement;
 } dnn_image_data;
 
-dnn_image_data dnn_data_from_image(const dnn_image *image, const dnn_preprocess *preprocess,
+dnn_image_data dnn_data_from_image(const dnn_resampled *fitted, const dnn_preprocess *preprocess,
                                    dnn_image_shape shape);
 
 #endif

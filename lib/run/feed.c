@@ -1,29 +1,42 @@
 #include "run/feed.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "graph/metadata.h"
 #include "run/history.h"
 #include "run/photo_levels.h"
+#include "run/samples.h"
 
 /* Passes a photo's sample on, and frees the pixels after its last element. */
 typedef struct last_use {
     dnn_data data;
     const dnn_data *sample;
-    dnn_image *image;
+    dnn_heap *pixels;
     size_t *unread;
 } last_use;
 
 typedef struct dnn_feed_slot {
     dnn_item *item;
-    bool holds_photos;
-    dnn_image photo; /* one of an array of them */
-    dnn_image_shape image_shape;
-    dnn_image_data resized;
+    dnn_item_samples samples;
+    dnn_image_data fitted;
     dnn_photo_levels levels;
     last_use last;
     size_t unread;
 } slot;
+
+static bool expect_inputs(const dnn_feed *feed, bool has_preprocess, dnn_error *error)
+{
+    int count = dnn_given_count(feed->graph);
+    dnn_item_taker *takers = dnn_alloc(count, sizeof *takers, error);
+    bool ok = takers != NULL;
+    for (int i = 0; ok && i < count; i++)
+        ok = dnn_describe_raw(feed->graph->inputs[i], dnn_inputs_format(feed->inputs),
+                              has_preprocess, &takers[i], error);
+    ok = ok && dnn_inputs_expect(feed->inputs, takers, count, error);
+    free(takers);
+    return ok;
+}
 
 bool dnn_feed_start(dnn_feed *feed, const dnn_graph *graph, dnn_inputs *inputs, dnn_error *error)
 {
@@ -35,14 +48,13 @@ bool dnn_feed_start(dnn_feed *feed, const dnn_graph *graph, dnn_inputs *inputs, 
     if (!feed->slots || !dnn_metadata_preprocess(graph, &feed->preprocess, &is_stored, error))
         return false;
     feed->owes_note = !is_stored;
-    return true;
+    return expect_inputs(feed, is_stored, error);
 }
 
 static void clear_slots(dnn_feed *feed)
 {
     for (int i = 0; feed->slots && i < dnn_given_count(feed->graph); i++) {
         dnn_item_free(feed->slots[i].item);
-        free(feed->slots[i].photo.pixels);
         feed->slots[i] = (slot){0};
     }
 }
@@ -50,76 +62,89 @@ static void clear_slots(dnn_feed *feed)
 void dnn_feed_release(dnn_feed *feed)
 {
     clear_slots(feed);
+    dnn_item_free(feed->ahead);
     free(feed->slots);
     dnn_history_destroy(feed->history);
     *feed = (dnn_feed){0};
 }
 
-static bool has_same_tail(const dnn_shape *given, const dnn_shape *wanted, int count)
+/* Reads the item's open photo, and closes it. */
+static bool fit_photo(const dnn_feed *feed, dnn_item *item, dnn_image_shape shape, dnn_error *error)
 {
-    for (int back = 1; back <= count; back++) {
-        if (given->dims[given->rank - back] != wanted->dims[wanted->rank - back])
-            return false;
-    }
-    return true;
+    dnn_heap_release(&item->resampled.heap);
+    bool ok = dnn_fit_photo(&item->photo, &feed->preprocess, shape, &item->resampled, error);
+    dnn_photo_close(&item->photo);
+    return ok;
 }
 
-static bool count_array_samples(const dnn_shape *given, const dnn_value *input, int64_t *count,
-                                dnn_error *error)
+/* A photo is decoded at once, since what follows it in its file comes only then. */
+static bool take_item(const dnn_feed *feed, int index, dnn_item **item, dnn_error *error)
 {
-    const dnn_shape *wanted = &input->shape;
-    bool takes_one = wanted->rank > 0 && wanted->dims[0] == 1;
-    bool lacks_leading_axis = takes_one && given->rank == wanted->rank - 1;
-    *count = 1;
-    if (dnn_shape_equal(given, wanted) ||
-        (lacks_leading_axis && has_same_tail(given, wanted, given->rank)))
+    dnn_image_shape shape;
+    if (!dnn_inputs_next_by_rows(feed->inputs, item, error))
+        return false;
+    if (!*item || (*item)->kind != DNN_ITEM_PHOTO ||
+        !dnn_takes_images(feed->graph->inputs[index], &shape))
         return true;
-    if (takes_one && given->rank == wanted->rank && has_same_tail(given, wanted, given->rank - 1)) {
-        *count = given->dims[0];
-        return *count > 0 || dnn_fail(error, "the array holds no samples");
+    return fit_photo(feed, *item, shape, error) || dnn_item_blame(*item, error);
+}
+
+bool dnn_feed_read_ahead(dnn_feed *feed, dnn_error *error)
+{
+    return take_item(feed, 0, &feed->ahead, error);
+}
+
+/* Each is said once, of the first photo that it holds for. */
+static void note_photos(dnn_feed *feed, int index, const dnn_error *error)
+{
+    const slot *self = &feed->slots[index];
+    const char *name = self->item->name;
+    const int64_t *dims = self->samples.pixels.dims;
+    dnn_image_shape input = self->samples.image_shape;
+    if (self->item->photo.lost_alpha && !feed->has_noted_alpha) {
+        dnn_note(error,
+                 "%s: its transparency is dropped, and so is that of later images: "
+                 "`background` 255 lays them on white",
+                 name);
+        feed->has_noted_alpha = true;
     }
-    const int64_t *a = given->dims + (given->rank == 4);
-    const int64_t *b = wanted->dims + 1;
-    bool are_images = (given->rank == 3 || given->rank == 4) && wanted->rank == 4;
-    const char *cause = "";
-    if (are_images && a[2] == b[0] && a[0] == b[1] && a[1] == b[2])
-        cause = ": it is NHWC, and the model takes NCHW";
-    else if (are_images && a[0] == b[2] && a[1] == b[0] && a[2] == b[1])
-        cause = ": it is NCHW, and the model takes NHWC";
-    return dnn_fail(error, "an array of %s does not fit input '%s' of %s%s",
-                    dnn_shape_format(given).text, input->name, dnn_shape_format(wanted).text,
-                    cause);
+    if (dnn_inputs_lent_size(feed->inputs) && !feed->has_noted_size &&
+        (dims[1] != input.height || dims[2] != input.width)) {
+        dnn_note(
+            error,
+            "%s: is resized from %dx%d to %dx%d, as are later images, since the model took the %s: "
+            "run each alone for its own size, or give `shape`",
+            name, (int)dims[2], (int)dims[1], input.width, input.height,
+            dnn_inputs_lent_size(feed->inputs));
+        feed->has_noted_size = true;
+    }
 }
 
-static bool count_photos(slot *self, const dnn_value *input, int64_t *count, dnn_error *error)
+static void weigh_photo(dnn_whole_photo *largest, const dnn_item *item)
 {
-    const int64_t *dims = self->item->shape.dims;
-    bool takes_pixels = input->type == DNN_FLOAT32 || dnn_type_is_quantized(input->type);
-    if (!takes_pixels || !dnn_image_shape_of(&input->shape, &self->image_shape) ||
-        input->shape.dims[0] != 1)
-        return dnn_fail(error, "input '%s' (%s, %s) does not take images", input->name,
-                        dnn_type_name(input->type), dnn_shape_format(&input->shape).text);
-    self->holds_photos = true;
-    *count = dims[0];
-    if (*count == 0)
-        return dnn_fail(error, "the array holds no samples");
-    return self->item->image.pixels ||
-           dnn_image_allocate(&self->photo, dims[2], dims[1], (int)dims[3], error);
+    if (item->photo.whole_bytes <= largest->bytes)
+        return;
+    largest->bytes = item->photo.whole_bytes;
+    snprintf(largest->description, sizeof largest->description, "%s, %s", item->name,
+             item->photo.whole_kind);
 }
 
-static bool count_samples(slot *self, const dnn_value *input, int64_t *count, dnn_error *error)
+/* Leaves the slot without an item at the end. */
+static bool fill_slot(dnn_feed *feed, int index, dnn_error *error)
 {
-    const dnn_item *item = self->item;
-    dnn_type type = item->data->type;
-    bool is_like_photos = type == DNN_UINT8 && item->shape.rank == 4 &&
-                          (item->shape.dims[3] == 1 || item->shape.dims[3] == 3);
-    if (item->image.pixels || (is_like_photos && input->type == DNN_FLOAT32))
-        return count_photos(self, input, count, error);
-    if (type != input->type && !(dnn_type_is_float(type) && dnn_type_is_float(input->type)))
-        return dnn_fail(error, "an array of %s does not fit input '%s', which is %s%s",
-                        dnn_type_name(type), input->name, dnn_type_name(input->type),
-                        type == DNN_UINT8 ? " (uint8 images must be shaped N,H,W,C)" : "");
-    return count_array_samples(&item->shape, input, count, error);
+    slot *self = &feed->slots[index];
+    self->item = feed->ahead;
+    feed->ahead = NULL;
+    if (!self->item && !take_item(feed, index, &self->item, error))
+        return false;
+    if (!self->item)
+        return true;
+    if (!dnn_divide_item(self->item, feed->graph->inputs[index], &self->samples, error))
+        return dnn_item_blame(self->item, error);
+    if (self->samples.are_photos)
+        note_photos(feed, index, error);
+    weigh_photo(&feed->largest_whole_photo, self->item);
+    return index + 1 == dnn_given_count(feed->graph) || dnn_item_spool(self->item, error);
 }
 
 bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error)
@@ -128,24 +153,19 @@ bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error)
     clear_slots(feed);
     feed->sample_count = 0;
     for (int i = 0; i < dnn_given_count(graph); i++) {
-        slot *self = &feed->slots[i];
-        if (!dnn_inputs_next(feed->inputs, &self->item, error))
+        const slot *self = &feed->slots[i];
+        if (!fill_slot(feed, i, error))
             return false;
         if (!self->item)
             return (i == 0 && feed->batches > 0) ||
                    dnn_fail(error, "no data is left for input '%s'", graph->inputs[i]->name);
-        int64_t count;
-        if (!count_samples(self, graph->inputs[i], &count, error))
-            return dnn_fail_at(error, "%s", self->item->name);
-        if (i > 0 && count != feed->sample_count)
+        if (i > 0 && self->samples.count != feed->sample_count)
             return dnn_fail(error, "%s: the arrays for one run differ in their number of samples",
                             self->item->name);
-        if (i + 1 < dnn_given_count(graph) && !dnn_item_spool(self->item, error))
-            return false;
-        feed->sample_count = count;
+        feed->sample_count = self->samples.count;
     }
     feed->name = feed->slots[0].item->name;
-    feed->starts_file = feed->slots[0].item->starts_file;
+    feed->starts_file = feed->slots[0].item->index == 0;
     feed->batches++;
     return true;
 }
@@ -159,21 +179,23 @@ static bool bind_photo(dnn_feed *feed, slot *self, const dnn_value *input, int64
                        dnn_error *error)
 {
     if (input->type != DNN_FLOAT32 &&
-        !dnn_photo_levels_start(&self->levels, input, &feed->preprocess, &self->resized.data,
-                                error))
+        !dnn_photo_levels_start(&self->levels, input, &feed->preprocess, &self->fitted.data, error))
         return false;
-    if (self->levels.fills_type && feed->batches == 1)
+    if (self->levels.fills_type && feed->batches == 1 && sample == 0)
         dnn_note(error, "input '%s' gets pixels spread over all of %s (see `mean` and `std`)",
                  input->name, dnn_type_name(input->type));
     else if (feed->owes_note)
         dnn_note(error, "the model does not say how it takes images: assuming RGB, pixel / 255, "
                         "stretched (see `mean`, `std`, `bgr` and `resize`)");
     feed->owes_note = false;
-    const dnn_image *photo = self->photo.pixels ? &self->photo : &self->item->image;
-    size_t size = (size_t)dnn_shape_product(&self->item->shape, 1, 4);
-    self->resized = dnn_data_from_image(photo, &feed->preprocess, self->image_shape);
-    return !self->photo.pixels || dnn_data_read(self->item->data, (size_t)sample * size, size,
-                                                DNN_UINT8, photo->pixels, error);
+    dnn_item *item = self->item;
+    const dnn_item_samples *samples = &self->samples;
+    if (item->kind != DNN_ITEM_PHOTO &&
+        (!dnn_photo_open_array(&item->photo, item->data, &samples->pixels, sample, error) ||
+         !fit_photo(feed, item, samples->image_shape, error)))
+        return false;
+    self->fitted = dnn_data_from_image(&item->resampled, &feed->preprocess, samples->image_shape);
+    return true;
 }
 
 static bool read_and_free(const dnn_data *data, size_t first, size_t count, void *elements,
@@ -185,22 +207,20 @@ static bool read_and_free(const dnn_data *data, size_t first, size_t count, void
     if (!dnn_data_read(self->sample, first, count, data->type, elements, error))
         return false;
     *self->unread -= count;
-    if (*self->unread == 0) {
-        free(self->image->pixels);
-        self->image->pixels = NULL;
-    }
+    if (*self->unread == 0)
+        dnn_heap_release(self->pixels);
     return true;
 }
 
 static const dnn_data *photo_data(const dnn_feed *feed, slot *self, const dnn_value *input)
 {
-    const dnn_data *sample = input->type == DNN_FLOAT32 ? &self->resized.data : &self->levels.data;
-    if (!feed->frees_photos || !self->item->image.pixels)
+    const dnn_data *sample = input->type == DNN_FLOAT32 ? &self->fitted.data : &self->levels.data;
+    if (!feed->frees_photos)
         return sample;
     self->unread = sample->count;
     self->last = (last_use){{sample->type, sample->count, .read = read_and_free},
                             sample,
-                            &self->item->image,
+                            &self->item->resampled.heap,
                             &self->unread};
     return &self->last.data;
 }
@@ -212,7 +232,7 @@ bool dnn_feed_bind_given(dnn_feed *feed, int64_t sample, dnn_input_binding *bind
         slot *self = &feed->slots[i];
         size_t size = (size_t)dnn_shape_count(&feed->graph->inputs[i]->shape);
         bindings[i] = (dnn_input_binding){self->item->data, (size_t)sample * size};
-        if (!self->holds_photos)
+        if (!self->samples.are_photos)
             continue;
         const dnn_value *input = feed->graph->inputs[i];
         if (!bind_photo(feed, self, input, sample, error))

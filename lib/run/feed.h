@@ -7,12 +7,21 @@
 #include "io/preprocess.h"
 #include "plan/backend.h"
 
+/* A photo whose format cannot be decoded by rows. */
+typedef struct dnn_whole_photo {
+    char description[512]; /* its file and its kind */
+    uint64_t bytes;
+} dnn_whole_photo;
+
 /* A batch is one array or image for each input of the model. */
 typedef struct dnn_feed {
     const dnn_graph *graph;
     dnn_inputs *inputs;
     dnn_preprocess preprocess;
     bool owes_note; /* that the preprocessing is assumed */
+    bool has_noted_alpha, has_noted_size;
+    dnn_whole_photo largest_whole_photo;
+    dnn_item *ahead; /* the next batch's first */
     /* Set it to free a decoded file as soon as its sample is read, which may be only once. */
     bool frees_photos;
     struct dnn_feed_slot *slots;
@@ -32,6 +41,10 @@ bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error);
 
 /* The name of the file that an input's part of this batch is from. */
 const char *dnn_feed_file(const dnn_feed *feed, int input);
+
+/* Reads and decodes the next batch's first item, once. It may run on another thread while this
+ * batch's samples are bound and read, if dnn_inputs_reach_plain_file. */
+bool dnn_feed_read_ahead(dnn_feed *feed, dnn_error *error);
 
 /* Fills a binding per input but those of the state. Samples must be taken in order, and each read
  * once. */

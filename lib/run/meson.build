@@ -8,6 +8,7 @@ sources += files(
   'photo_levels.c',
   'prefetch.c',
   'relay.c',
+  'samples.c',
   'state.c',
   'stats.c',
   'stream.c',

@@ -16,26 +16,25 @@ static void hold_note(void *context, const char *note)
 static void *decode_next(void *context)
 {
     dnn_prefetch *self = context;
-    const dnn_item *item;
-    self->ok = dnn_inputs_peek(self->inputs, 0, &item, &self->error);
+    self->ok = dnn_feed_read_ahead(self->feed, &self->error);
     return NULL;
 }
 
-void dnn_prefetch_start(dnn_prefetch *self, dnn_inputs *inputs)
+void dnn_prefetch_start(dnn_prefetch *self, dnn_feed *feed)
 {
-    if (!dnn_inputs_reach_plain_file(inputs))
+    if (!dnn_inputs_reach_plain_file(feed->inputs))
         return;
-    *self = (dnn_prefetch){inputs, .error = {.on_note = hold_note, .context = self}};
+    *self = (dnn_prefetch){feed, .error = {.on_note = hold_note, .context = self}};
     if (dnn_thread_start(&self->thread, decode_next, self) != 0)
-        self->inputs = NULL; /* the file is then decoded in its turn */
+        self->feed = NULL; /* the file is then decoded in its turn */
 }
 
 bool dnn_prefetch_finish(dnn_prefetch *self, bool ok, dnn_error *error)
 {
-    if (!self->inputs)
+    if (!self->feed)
         return ok;
     pthread_join(self->thread, NULL);
-    self->inputs = NULL;
+    self->feed = NULL;
     char *rest = self->notes;
     for (const char *note; ok && (note = dnn_text_next(&rest, '\n')) && *note;)
         dnn_note(error, "%s", note);

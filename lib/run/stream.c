@@ -194,7 +194,7 @@ static bool run_batch_reading_ahead(stream *self, dnn_error *error)
     bool may_overlap =
         self->engine->backend->facts.threads > 1 || options->backend == DNN_BACKEND_OPENCL;
     if (may_overlap && options->max_rss == 0 && options->repeat <= 1)
-        dnn_prefetch_start(&next, self->feed.inputs);
+        dnn_prefetch_start(&next, &self->feed);
     return dnn_prefetch_finish(&next, run_batch(self, error), error);
 }
 

@@ -160,7 +160,6 @@ def test_npy_keys_in_another_order():
             "it is NHWC, and the model takes NCHW",
         ),
         (lambda file: np.save(file, np.array([{}])), "pickled"),
-        (lambda file: np.savez(file, ARRAY), "npz"),
         (lambda file: file.write(LFS_POINTER), "Git LFS pointer"),
     ],
 )
@@ -296,11 +295,3 @@ def test_folder_with_strays():
     assert [note.split(": ")[1:3] for note in notes] == [
         [f"photos/{name}", "skipped"] for name in ["Thumbs.db", "a.txt", "thumbs"]
     ]
-
-
-@pytest.mark.parametrize("name", ["photo.png", "photo.jpg"])
-def test_a_second_image_in_a_pipe_is_not_dropped_in_silence(name):
-    PHOTO.save(name)
-    run = f"dnn-run {FASHION}/model.onnx --std 255"
-    assert not shell(f"cat {name} | {run}").stderr
-    assert b"only the first" in shell(f"cat {name} {name} | {run}").stderr

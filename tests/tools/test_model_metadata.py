@@ -167,7 +167,7 @@ def test_ultralytics_settings_stand_for_labels():
         (lambda: described_model(mean=[1, 2]), "it normalizes 2 channels"),
         (lambda: described_model(labels=None), "no zip file that holds 'labels.txt'"),
         (lambda: described_model()[:-30], "no zip file that holds 'labels.txt'"),
-        (lambda: described_model(labels=b"\xff"), "'labels.txt' is not UTF-8"),
+        (lambda: described_model(labels=b"a\0"), "'labels.txt': is not text"),
         (lambda: described_model().replace(b"# c", b"# x"), "'labels.txt' cannot be unpacked"),
         (
             lambda: described_model(labels="a" * (2**24 + 1), packing=zipfile.ZIP_DEFLATED),

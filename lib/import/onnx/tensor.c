@@ -113,7 +113,7 @@ static bool read_file(dnn_source *source, dnn_item *item, dnn_error *error)
     const DnnOnnx__Tensor *tensor =
         dnn_protobuf_read(source, &dnn_onnx__tensor__descriptor, &item->heap, error);
     item->data = tensor ? dnn_onnx_tensor(tensor, source, &item->shape, &item->heap, error) : NULL;
-    return item->data || dnn_fail_at(error, "not an npy array, a PNG, a JPEG or an ONNX tensor");
+    return item->data || dnn_fail_at(error, "not an npy array, an image or an ONNX tensor");
 }
 
 const dnn_array_format dnn_onnx_tensor_format = {probe, read_file};

@@ -120,10 +120,7 @@ static bool find_normalization(dnn_tflite *self, dnn_flat_table graph, dnn_flat_
 /* Ultralytics' file of "labels" is a dictionary of all its settings. */
 static const char *labels_in(dnn_import *import, char *text, dnn_builder *builder)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     dnn_heap *heap = &builder->graph->heap;
-    if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
-        text += strlen(byte_order_mark);
     if (*text == '{' && strstr(text, "'names':")) {
         dnn_build_check(builder, dnn_ultralytics_read_dictionary(import, text, builder->error));
         return import->labels;
@@ -145,9 +142,7 @@ static const char *read_labels(dnn_tflite *self, dnn_flat_table file)
                                                 &self->import->work, builder->error);
     if (!dnn_build_check(builder, text != NULL) || !text)
         return NULL;
-    if (!dnn_text_is_utf8(text))
-        dnn_build_fail(builder, "'%s' is not UTF-8", name);
-    return builder->failed ? NULL : labels_in(self->import, text, builder);
+    return labels_in(self->import, text, builder);
 }
 
 /* A model has one list of labels, so those of an axis count only if no other output could be meant.

@@ -1,111 +1,116 @@
 #include "io/labels.h"
 
-#include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/cells.h"
 #include "base/text.h"
+#include "io/item.h"
+#include "io/labels/forms.h"
 
-typedef struct label_table {
-    char separator;                 /* 0 for a plain list */
-    int name_column, number_column; /* -1 if there is none */
-    int64_t last_number;
-    dnn_cells cells;
-} label_table;
+static const char BLANKS[] = " \t\n";
 
-/* The first cell that is one of the `words`, in any case; -1 if none is. */
-static int find_column(const dnn_cells *header, const char *words)
+bool dnn_label_add(dnn_label_list *list, const char *name, int64_t number, dnn_error *error)
 {
-    for (int i = 0; i < header->count; i++) {
-        char word[32] = "";
-        for (size_t j = 0; header->items[i][j] && j + 1 < sizeof word; j++)
-            word[j] = (char)tolower((unsigned char)header->items[i][j]);
-        if (dnn_text_lists(words, word))
-            return i;
-    }
-    return -1;
-}
-
-/* Returns whether the line is a table's header. */
-static bool read_header(label_table *table, const char *line)
-{
-    char separator = line[strcspn(line, ",;\t")];
-    if (!separator || !dnn_split_text_cells(line, separator, &table->cells))
+    char *copy = dnn_heap_printf(list->heap, error, "%s", name);
+    dnn_label *items = dnn_heap_extend(list->heap, list->items, list->count, sizeof *items, error);
+    if (!copy || !items)
         return false;
-    table->name_column = find_column(&table->cells, "name names display_name class_name");
-    if (table->name_column < 0)
-        table->name_column = find_column(&table->cells, "class classes label labels");
-    if (table->name_column < 0)
-        return false;
-    table->number_column = find_column(&table->cells, "id idx index class_id");
-    table->last_number = INT64_MIN;
-    table->separator = separator;
+    for (char *at = copy; (at = strpbrk(at, "\r\n"));)
+        *at = ' ';
+    items[list->count] = (dnn_label){dnn_text_trim(copy), number, list->count};
+    list->items = items;
+    list->count++;
     return true;
 }
 
-static const char *cell_at(const label_table *table, int column)
+/* Whether the text opens a list or a dictionary with one of `letters`, and closes one. A plain list
+ * may start with a name like [PAD]. */
+static bool opens_with(const char *text, const char *letters)
 {
-    return column >= 0 && column < table->cells.count ? table->cells.items[column] : "";
+    if (*text != '{' && *text != '[')
+        return false;
+    char next = text[1 + strspn(text + 1, BLANKS)];
+    return next && strchr(letters, next) && strchr("}]", text[strlen(text) - 1]);
 }
 
-/* Rows count by their order, so a table that was sorted by name would give wrong labels. */
-static bool check_order(label_table *table, dnn_error *error)
+static bool has_yaml_names(const char *text)
 {
-    int64_t number;
-    if (!dnn_text_to_integer(cell_at(table, table->number_column), &number) || number < 0)
-        return true;
-    if (number < table->last_number)
-        return dnn_fail(error,
-                        "class %" PRId64 " comes after class %" PRId64
-                        ": put the rows in the model's order, or remove column %d if they are",
-                        number, table->last_number, table->number_column + 1);
-    table->last_number = number;
+    static const char key[] = "\nnames:";
+    return strncmp(text, key + 1, strlen(key + 1)) == 0 || strstr(text, key);
+}
+
+/* The content decides where the name does not, as for a pipe. Python prints what YAML can read. */
+static bool gather(char *text, const char *path, dnn_label_list *list, dnn_error *error)
+{
+    bool is_yaml = dnn_has_extension(path, ".yaml .yml");
+    const char *start = text + strspn(text, BLANKS);
+    for (size_t end = strlen(text); end > 0 && strchr(BLANKS, text[end - 1]);)
+        text[--end] = '\0';
+    bool is_json = !is_yaml && (dnn_has_extension(path, ".json") || opens_with(start, "\"[{"));
+    if (!is_json && !is_yaml && !has_yaml_names(text) && !opens_with(start, "'0123456789"))
+        return dnn_labels_from_lines(text, path, list, error);
+    json_t *tree = is_json ? dnn_json_load(text, error) : dnn_yaml_load(text, error);
+    bool ok = tree && dnn_labels_from_tree(tree, list, error);
+    json_decref(tree);
+    return ok;
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+    const dnn_label *a = left;
+    const dnn_label *b = right;
+    if (a->number != b->number)
+        return a->number < b->number ? -1 : 1;
+    return a->place < b->place ? -1 : 1;
+}
+
+/* Numbers that repeat can only confirm the file's order. */
+static bool put_in_order(dnn_label_list *list, const char *path, dnn_error *error)
+{
+    dnn_label *items = list->items;
+    qsort(items, list->count, sizeof *items, compare_labels);
+    bool has_moved = false;
+    const dnn_label *repeat = NULL;
+    for (size_t i = 0; i < list->count; i++) {
+        has_moved = has_moved || items[i].place != i;
+        if (i > 0 && items[i].number == items[i - 1].number)
+            repeat = &items[i];
+    }
+    if (has_moved && repeat)
+        return dnn_fail(error, "'%s' and '%s' both have the number %" PRId64, repeat[-1].name,
+                        repeat->name, repeat->number);
+    int64_t first = items[0].number;
+    int64_t last = items[list->count - 1].number;
+    if (!repeat && (uint64_t)last - (uint64_t)first >= list->count)
+        dnn_note(error,
+                 "%s: its %zu classes have numbers from %" PRId64 " to %" PRId64
+                 ": they count in that order, without the gaps",
+                 path, list->count, first, last);
     return true;
 }
 
-/* The label is empty for a spreadsheet's empty row. */
-static bool read_row(label_table *table, const char *line, const char **label, dnn_error *error)
+static char *join(const dnn_label_list *list, dnn_error *error)
 {
-    if (!dnn_split_text_cells(line, table->separator, &table->cells))
-        return dnn_fail(error, "is too long, or leaves a quote open");
-    *label = cell_at(table, table->name_column);
-    if (table->cells.count > 0 && !**label)
-        return dnn_fail(error, "has no name in column %d", table->name_column + 1);
-    return check_order(table, error);
-}
-
-/* A lone # may be a class. */
-static bool is_blank_or_comment(const char *line)
-{
-    const char *start = line + strspn(line, " \t");
-    return !*start || (*start == '#' && start[1 + strspn(start + 1, " \t")]);
-}
-
-static bool gather_labels(char *text, char *labels, dnn_error *error)
-{
-    char *end = labels;
-    label_table table = {0};
-    char *line;
-    for (int number = 1; (line = strsep(&text, "\n")); number++) {
-        bool is_first = end == labels && !table.separator;
-        if (is_blank_or_comment(line) || (is_first && read_header(&table, line)))
-            continue;
-        const char *label;
-        if (!table.separator)
-            label = dnn_text_trim(line);
-        else if (!read_row(&table, line, &label, error))
-            return dnn_fail_at(error, "line %d", number);
-        if (*label)
-            end = stpcpy(stpcpy(end, label), "\n");
-    }
-    return end > labels || dnn_fail(error, "holds no labels");
+    size_t size = 1;
+    for (size_t i = 0; i < list->count; i++)
+        size += strlen(list->items[i].name) + 1;
+    char *lines = dnn_heap_alloc(list->heap, size, 1, error);
+    char *end = lines;
+    for (size_t i = 0; lines && i < list->count; i++)
+        end = stpcpy(stpcpy(end, list->items[i].name), "\n");
+    return lines;
 }
 
 char *dnn_read_labels(const char *path, dnn_heap *heap, dnn_error *error)
 {
     char *text = dnn_text_read_file(path, heap, error);
-    char *labels = text ? dnn_heap_alloc(heap, strlen(text) + 2, 1, error) : NULL;
-    bool ok = labels && (gather_labels(text, labels, error) || dnn_fail_at(error, "%s", path));
-    return ok ? labels : NULL;
+    if (!text)
+        return NULL;
+    dnn_label_list list = {.heap = heap};
+    if (gather(text, path, &list, error) &&
+        (list.count > 0 || dnn_fail(error, "holds no labels")) && put_in_order(&list, path, error))
+        return join(&list, error);
+    dnn_error_locate(error, "%s", path);
+    return NULL;
 }

@@ -1,4 +1,4 @@
-/* Files of class names: one a line, or a table with a header. */
+/* Files of class names: one a line, a table, JSON or YAML. dnn-inputs(7) has the forms. */
 #ifndef DNN_IO_LABELS_H
 #define DNN_IO_LABELS_H
 

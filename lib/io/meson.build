@@ -9,6 +9,8 @@ sources += files(
   'inputs.c',
   'item.c',
   'labels.c',
+  'labels/lines.c',
+  'labels/tree.c',
   'listing.c',
   'npy.c',
   'npz.c',
@@ -27,10 +29,11 @@ sources += files(
 foreach name, optional : {
   'zip': {'package': 'minizip', 'file': 'zip'},
   'webp': {'package': 'libwebp', 'file': 'photo/webp'},
+  'yaml': {'package': 'yaml-0.1', 'file': 'labels/yaml'},
 }
   library = dependency(optional['package'], required: get_option(name))
   # Compiled in every build, so that it is always checked.
-  absent = static_library('without_' + name, optional['file'] + '_absent.c', include_directories: private_headers)
+  absent = static_library('without_' + name, optional['file'] + '_absent.c', include_directories: private_headers, dependencies: dependency('jansson'))
   if library.found()
     libraries += library
     sources += files(optional['file'] + '.c')

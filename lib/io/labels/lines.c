@@ -1,0 +1,297 @@
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/cells.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "io/labels/forms.h"
+
+enum { MOST_TITLE_LINES = 4 };
+
+static const char SEPARATORS[] = ",;\t|";
+
+/* Headers, from the surest to the least sure. */
+static const char *const NAME_WORDS[] = {
+    "name names display_name class_name classname label_name category_name",
+    "class classes label labels category",
+};
+static const char NUMBER_WORDS[] = "id idx index class_id class_index label_id category_id";
+static const char LIKELY_NUMBER_WORDS[] = "class classes label labels target targets number no nr";
+
+typedef struct line {
+    char *text;
+    int number;
+} line;
+
+typedef struct table {
+    const line *rows;
+    size_t count;
+    char separator;
+    dnn_cells header; /* may be empty */
+    dnn_cells cells;  /* of the row that was split last */
+    dnn_heap *heap;
+    dnn_error *error;
+} table;
+
+/* A lone # may be a class. */
+static bool is_blank_or_comment(const char *text)
+{
+    const char *start = text + strspn(text, " \t");
+    return !*start || (*start == '#' && start[1 + strspn(start + 1, " \t")]);
+}
+
+static line *split_lines(char *text, size_t *count, dnn_heap *heap, dnn_error *error)
+{
+    size_t most = 1;
+    for (const char *at = text; *at; at++)
+        most += *at == '\n';
+    line *lines = dnn_heap_alloc(heap, most, sizeof *lines, error);
+    *count = 0;
+    char *next;
+    for (int number = 1; lines && (next = strsep(&text, "\n")); number++) {
+        if (!is_blank_or_comment(next))
+            lines[(*count)++] = (line){next, number};
+    }
+    return lines;
+}
+
+static bool is_headed(const table *self, int column, const char *words)
+{
+    const char *cell = column < self->header.count ? self->header.items[column] : "";
+    char word[32] = "";
+    for (size_t i = 0; cell[i] && i + 1 < sizeof word; i++)
+        word[i] = (char)(strchr(" -", cell[i]) ? '_' : tolower((unsigned char)cell[i]));
+    return dnn_text_lists(words, word);
+}
+
+/* NULL if the row cannot be split. */
+static const char *cell_at(table *self, size_t row, int column)
+{
+    if (!dnn_split_text_cells(self->rows[row].text, self->separator, &self->cells))
+        return NULL;
+    return column < self->cells.count ? self->cells.items[column] : "";
+}
+
+static bool number_at(table *self, size_t row, int column, int64_t *number)
+{
+    const char *cell = cell_at(self, row, column);
+    return cell && dnn_text_to_integer(cell, number);
+}
+
+/* Spreadsheets save an empty row as its separators. */
+static void drop_empty_rows(table *self, line *rows, size_t count)
+{
+    self->rows = rows;
+    self->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!cell_at(self, i, 0) || self->cells.count > 0)
+            rows[self->count++] = rows[i];
+    }
+}
+
+/* A column of words beats one of numbers, whatever their headers. -1 if no header means names. */
+static int find_name_column(table *self)
+{
+    int found = -1;
+    for (int rank = 0; rank < DNN_COUNT(NAME_WORDS); rank++) {
+        for (int column = 0; column < self->header.count; column++) {
+            int64_t number;
+            if (!is_headed(self, column, NAME_WORDS[rank]))
+                continue;
+            if (rank == 0 || self->count == 0 || !number_at(self, 0, column, &number))
+                return column;
+            found = found < 0 ? column : found;
+        }
+    }
+    return found;
+}
+
+/* Returns the header's place among the lines, or -1. */
+static int find_header(table *self, const line *lines, size_t count)
+{
+    for (size_t i = 0; i < count && i <= MOST_TITLE_LINES; i++) {
+        const char *text = lines[i].text;
+        self->separator = text[strcspn(text, SEPARATORS)];
+        if (self->separator && dnn_split_text_cells(text, self->separator, &self->header) &&
+            find_name_column(self) >= 0)
+            return (int)i;
+    }
+    self->header.count = 0;
+    return -1;
+}
+
+/* Sets `*numbers` to NULL unless every row has one there. */
+static bool read_numbers(table *self, int column, int64_t **numbers)
+{
+    int64_t first;
+    *numbers = NULL;
+    if (self->count == 0 || !number_at(self, 0, column, &first))
+        return true;
+    int64_t *all = dnn_heap_alloc(self->heap, self->count, sizeof *all, self->error);
+    for (size_t row = 0; all && row < self->count; row++) {
+        if (!number_at(self, row, column, &all[row]))
+            return true;
+    }
+    *numbers = all;
+    return all != NULL;
+}
+
+/* Whether they are `first`, `first + 1` and so on, in any order. The sums of their 64-bit
+ * hashes tell that without memory. */
+static bool count_from(const int64_t *numbers, size_t count, int64_t first)
+{
+    uint64_t difference = 0;
+    for (size_t i = 0; i < count; i++)
+        difference += dnn_scramble((uint64_t)numbers[i]) - dnn_scramble((uint64_t)first + i);
+    return count > 1 && difference == 0;
+}
+
+typedef enum certainty { NOT_NUMBERS, UNNAMED_NUMBERS, NAMED_NUMBERS } certainty;
+
+static certainty judge_column(const table *self, int column, const int64_t *numbers)
+{
+    if (!numbers)
+        return NOT_NUMBERS;
+    bool from_zero = count_from(numbers, self->count, 0);
+    bool counts = from_zero || count_from(numbers, self->count, 1);
+    if (is_headed(self, column, NUMBER_WORDS) ||
+        (counts && is_headed(self, column, LIKELY_NUMBER_WORDS)))
+        return NAMED_NUMBERS;
+    return from_zero || (counts && self->header.count == 0) ? UNNAMED_NUMBERS : NOT_NUMBERS;
+}
+
+static bool rise_together(const int64_t *a, const int64_t *b, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        if ((a[i] < a[i - 1]) != (b[i] < b[i - 1]))
+            return false;
+    }
+    return true;
+}
+
+/* A column that is headed as the classes' numbers must have nothing else, or they could be lost. */
+static bool check_numbers(table *self, int column)
+{
+    size_t numbered = 0, faulty = 0;
+    for (size_t row = self->count; row-- > 0;) {
+        int64_t number;
+        if (number_at(self, row, column, &number))
+            numbered++;
+        else
+            faulty = row;
+    }
+    return 2 * numbered <= self->count ||
+           dnn_fail(self->error, "line %d: has no class number in column %d",
+                    self->rows[faulty].number, column + 1);
+}
+
+/* Sets `*order` to NULL if no column but that of the names has the classes' numbers. */
+static bool find_order(table *self, int columns, int name_column, int64_t **order)
+{
+    certainty best = NOT_NUMBERS;
+    int chosen = 0;
+    *order = NULL;
+    for (int column = 0; column < columns; column++) {
+        int64_t *numbers = NULL;
+        if (column != name_column && !read_numbers(self, column, &numbers))
+            return false;
+        if (!numbers && is_headed(self, column, NUMBER_WORDS) && !check_numbers(self, column))
+            return false;
+        certainty found = judge_column(self, column, numbers);
+        if (numbers && *order && found == best && !rise_together(*order, numbers, self->count))
+            return dnn_fail(self->error,
+                            "columns %d and %d number the classes differently: remove one",
+                            chosen + 1, column + 1);
+        if (found > best) {
+            best = found;
+            chosen = column;
+            *order = numbers;
+        }
+    }
+    return true;
+}
+
+static bool add_rows(table *self, int name_column, const int64_t *order, dnn_label_list *list)
+{
+    for (size_t row = 0; row < self->count; row++) {
+        const char *name = cell_at(self, row, name_column);
+        int number = self->rows[row].number;
+        if (!name)
+            return dnn_fail(self->error, "line %d: is too long, or leaves a quote open", number);
+        if (!*name)
+            return dnn_fail(self->error, "line %d: has no name in column %d", number,
+                            name_column + 1);
+        if (!dnn_label_add(list, name, order ? order[row] : -1, self->error))
+            return false;
+    }
+    return true;
+}
+
+/* Without a header, two columns are a table if one of them counts the rows. */
+static bool try_bare_table(table *self, line *lines, size_t count, dnn_label_list *list)
+{
+    self->separator = lines[0].text[strcspn(lines[0].text, SEPARATORS)];
+    self->rows = lines;
+    self->count = count;
+    if (!self->separator || !cell_at(self, 0, 0) || self->cells.count != 2)
+        return true;
+    line *rows = dnn_heap_copy(self->heap, lines, count, sizeof *lines, self->error);
+    if (!rows)
+        return false;
+    drop_empty_rows(self, rows, count);
+    for (int name_column = 1; name_column >= 0; name_column--) {
+        int64_t *order;
+        if (!find_order(self, 2, name_column, &order))
+            return false;
+        if (order)
+            return add_rows(self, name_column, order, list);
+    }
+    return true;
+}
+
+/* Such numbers may be part of the names, as in "2 fingers", so they do not move anything. */
+static bool note_numbered_lines(const line *lines, size_t count, const char *path, table *self)
+{
+    int64_t *numbers = dnn_heap_alloc(self->heap, count, sizeof *numbers, self->error);
+    bool is_in_order = true;
+    for (size_t i = 0; numbers && i < count; i++) {
+        char *end;
+        numbers[i] = strtoll(lines[i].text, &end, 10);
+        if (end == lines[i].text || !*end)
+            return true;
+        is_in_order = is_in_order && numbers[i] == (int64_t)i;
+    }
+    if (numbers && !is_in_order && count_from(numbers, count, 0))
+        dnn_note(self->error,
+                 "%s: its lines count as they stand, not by the numbers that they "
+                 "start with: for that, put a comma after each number",
+                 path);
+    return numbers != NULL;
+}
+
+bool dnn_labels_from_lines(char *text, const char *path, dnn_label_list *list, dnn_error *error)
+{
+    size_t count;
+    line *lines = split_lines(text, &count, list->heap, error);
+    if (!lines || count == 0)
+        return lines != NULL;
+    table self = {.heap = list->heap, .error = error};
+    int header = find_header(&self, lines, count);
+    if (header >= 0) {
+        drop_empty_rows(&self, lines + header + 1, count - (size_t)header - 1);
+        int name_column = find_name_column(&self);
+        int64_t *order;
+        return find_order(&self, self.header.count, name_column, &order) &&
+               add_rows(&self, name_column, order, list);
+    }
+    if (!try_bare_table(&self, lines, count, list))
+        return false;
+    if (list->count > 0)
+        return true;
+    for (size_t i = 0; i < count; i++) {
+        if (!dnn_label_add(list, lines[i].text, -1, error))
+            return false;
+    }
+    return note_numbered_lines(lines, count, path, &self);
+}

@@ -37,7 +37,7 @@ static bool read_pixels(dnn_photo *photo, dnn_class_image *image, dnn_heap *heap
 bool dnn_read_class_image(const char *path, dnn_class_image *image, dnn_heap *heap,
                           dnn_error *error)
 {
-    dnn_cursor input = {dnn_source_open(path, error)};
+    dnn_source_cursor input = {dnn_source_open(path, error)};
     if (!input.source)
         return false;
     dnn_photo photo = {.keeps_indices = true};

@@ -52,7 +52,7 @@ bool dnn_image_decode(dnn_photo *photo, dnn_image *image, dnn_error *error)
 
 bool dnn_image_read_file(const char *path, dnn_image *image, dnn_error *error)
 {
-    dnn_cursor input = {dnn_source_open(path, error)};
+    dnn_source_cursor input = {dnn_source_open(path, error)};
     if (!input.source)
         return false;
     dnn_photo photo = {0};

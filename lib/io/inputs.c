@@ -10,7 +10,7 @@
 enum { MAX_LOOKAHEAD = 64 };
 
 typedef struct operand {
-    dnn_listing files;
+    dnn_file_list files;
     size_t next_file;
     dnn_item_file file;
 } operand;
@@ -42,7 +42,7 @@ dnn_inputs *dnn_inputs_create_by(const char *const *paths, int count, dnn_item_r
     inputs->operands = dnn_heap_alloc(&inputs->heap, (size_t)count, sizeof(operand), error);
     bool ok = inputs->operands != NULL;
     for (int i = 0; ok && i < count; i++) {
-        dnn_listing *files = &inputs->operands[inputs->operand_count++].files;
+        dnn_file_list *files = &inputs->operands[inputs->operand_count++].files;
         ok = dnn_list_operand(paths[i], &rules, &inputs->heap, files, error);
         inputs->files_left += files->count;
     }
@@ -227,7 +227,7 @@ static bool decide_on_pairing(dnn_inputs *inputs, const dnn_item *first, dnn_err
     inputs->is_paired = first->kind == DNN_ITEM_PHOTO || inputs->rules.format != DNN_INPUT_AUTO;
     for (int i = 0; i < count; i++) {
         inputs->is_paired |= inputs->operands[i].files.is_folder;
-        if (!dnn_listings_pair_up(&inputs->operands[0].files, &inputs->operands[i].files, error))
+        if (!dnn_file_lists_pair_up(&inputs->operands[0].files, &inputs->operands[i].files, error))
             return false;
     }
     return true;

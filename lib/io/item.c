@@ -69,7 +69,7 @@ bool dnn_item_decode(dnn_item *item, dnn_error *error)
 }
 
 /* For an item whose header is known. */
-static bool attach_elements(dnn_cursor *cursor, dnn_item *item, dnn_error *error)
+static bool attach_elements(dnn_source_cursor *cursor, dnn_item *item, dnn_error *error)
 {
     cursor->offset = item->header.end_offset;
     item->shape = item->header.shape;
@@ -82,13 +82,13 @@ static bool attach_elements(dnn_cursor *cursor, dnn_item *item, dnn_error *error
     return item->data != NULL;
 }
 
-static bool read_npy(dnn_cursor *cursor, dnn_item *item, dnn_error *error)
+static bool read_npy(dnn_source_cursor *cursor, dnn_item *item, dnn_error *error)
 {
     return dnn_npy_read_header(cursor->source, cursor->offset, &item->header, error) &&
            attach_elements(cursor, item, error);
 }
 
-static bool read_raw(dnn_cursor *cursor, const dnn_item_taker *taker, dnn_item *item,
+static bool read_raw(dnn_source_cursor *cursor, const dnn_item_taker *taker, dnn_item *item,
                      dnn_error *error)
 {
     uint64_t bytes = (uint64_t)dnn_shape_count(&taker->raw_shape) * dnn_type_size(taker->raw_type);
@@ -108,7 +108,7 @@ static bool read_raw(dnn_cursor *cursor, const dnn_item_taker *taker, dnn_item *
 static bool read_archived(dnn_item_file *file, dnn_item *item, dnn_error *error)
 {
     const char *array;
-    dnn_cursor member = {dnn_npz_next(file->archive, &array, error)};
+    dnn_source_cursor member = {dnn_npz_next(file->archive, &array, error)};
     const char *name = dnn_heap_printf(&item->heap, error, "%s:%s", item->name, array);
     item->name = name ? name : item->name;
     item->is_archived = true;
@@ -184,7 +184,7 @@ static bool read_item(dnn_item_file *file, const dnn_item_rules *rules, const he
 }
 
 /* Moves past all bytes, or only past the zeros and blanks with which encoders pad a frame. */
-static bool skip_bytes(dnn_cursor *cursor, bool only_padding, dnn_error *error)
+static bool skip_bytes(dnn_source_cursor *cursor, bool only_padding, dnn_error *error)
 {
     for (;;) {
         uint8_t bytes[DNN_SOURCE_ARRIVED_BYTES];
@@ -303,7 +303,7 @@ bool dnn_item_file_has_more(const dnn_item_file *file)
 
 bool dnn_item_file_has_ended(const dnn_item_file *file)
 {
-    const dnn_cursor *cursor = &file->cursor;
+    const dnn_source_cursor *cursor = &file->cursor;
     return !cursor->source || file->is_spent || cursor->offset >= cursor->source->size;
 }
 

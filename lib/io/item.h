@@ -59,8 +59,8 @@ typedef struct dnn_item_rules {
 
 /* A zeroed one is closed. It must stay in its place while it is open. */
 typedef struct dnn_item_file {
-    dnn_cursor cursor; /* where the next item would start */
-    const char *array; /* of an npz file, the only one to read; optional */
+    dnn_source_cursor cursor; /* where the next item would start */
+    const char *array;        /* of an npz file, the only one to read; optional */
     int64_t item_count;
     bool is_spent;
     struct dnn_npz *archive;

@@ -13,12 +13,13 @@ static const char BLANKS[] = " \t\n";
 bool dnn_label_add(dnn_label_list *list, const char *name, int64_t number, dnn_error *error)
 {
     char *copy = dnn_heap_printf(list->heap, error, "%s", name);
-    dnn_label *items = dnn_heap_extend(list->heap, list->items, list->count, sizeof *items, error);
+    dnn_class_name *items =
+        dnn_heap_extend(list->heap, list->items, list->count, sizeof *items, error);
     if (!copy || !items)
         return false;
     for (char *at = copy; (at = strpbrk(at, "\r\n"));)
         *at = ' ';
-    items[list->count] = (dnn_label){dnn_text_trim(copy), number, list->count};
+    items[list->count] = (dnn_class_name){dnn_text_trim(copy), number, list->count};
     list->items = items;
     list->count++;
     return true;
@@ -58,8 +59,8 @@ static bool gather(char *text, const char *path, dnn_label_list *list, dnn_error
 
 static int compare_labels(const void *left, const void *right)
 {
-    const dnn_label *a = left;
-    const dnn_label *b = right;
+    const dnn_class_name *a = left;
+    const dnn_class_name *b = right;
     if (a->number != b->number)
         return a->number < b->number ? -1 : 1;
     return a->place < b->place ? -1 : 1;
@@ -68,10 +69,10 @@ static int compare_labels(const void *left, const void *right)
 /* Numbers that repeat can only confirm the file's order. */
 static bool put_in_order(dnn_label_list *list, const char *path, dnn_error *error)
 {
-    dnn_label *items = list->items;
+    dnn_class_name *items = list->items;
     qsort(items, list->count, sizeof *items, compare_labels);
     bool has_moved = false;
-    const dnn_label *repeat = NULL;
+    const dnn_class_name *repeat = NULL;
     for (size_t i = 0; i < list->count; i++) {
         has_moved = has_moved || items[i].place != i;
         if (i > 0 && items[i].number == items[i - 1].number)

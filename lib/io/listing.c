@@ -14,7 +14,7 @@ typedef struct walk {
     const dnn_item_rules *rules;
     bool takes_tables; /* npz and CSV files, in place of arrays and images */
     dnn_heap *heap;
-    dnn_listing *listing;
+    dnn_file_list *listing;
     const char *skipped[MOST_NOTES];
     size_t skipped_count;
     dnn_error *error;
@@ -26,7 +26,7 @@ typedef struct trail {
     const struct trail *parent;
 } trail;
 
-static bool add_file(dnn_listing *listing, const char *path, dnn_heap *heap, dnn_error *error)
+static bool add_file(dnn_file_list *listing, const char *path, dnn_heap *heap, dnn_error *error)
 {
     const char **paths =
         dnn_heap_extend(heap, listing->paths, listing->count, sizeof *paths, error);
@@ -159,13 +159,13 @@ static bool list_folder(walk *self, const trail *top)
 }
 
 bool dnn_list_operand(const char *operand, const dnn_item_rules *rules, dnn_heap *heap,
-                      dnn_listing *listing, dnn_error *error)
+                      dnn_file_list *listing, dnn_error *error)
 {
     static const char archive_mark[] = ".npz:";
     char *path = dnn_heap_printf(heap, error, "%s", operand);
     if (!path)
         return false;
-    *listing = (dnn_listing){.operand = path};
+    *listing = (dnn_file_list){.operand = path};
     trail top = {0};
     char *mark = strcasestr(path, archive_mark);
     if (mark && stat(path, &top.status) != 0) {
@@ -180,7 +180,7 @@ bool dnn_list_operand(const char *operand, const dnn_item_rules *rules, dnn_heap
 }
 
 /* The path below the folder, without its extension. */
-static char *stem_of(const dnn_listing *listing, size_t index, dnn_heap *heap, dnn_error *error)
+static char *stem_of(const dnn_file_list *listing, size_t index, dnn_heap *heap, dnn_error *error)
 {
     const char *name = listing->paths[index] + strlen(listing->operand);
     name += *name == '/';
@@ -190,7 +190,7 @@ static char *stem_of(const dnn_listing *listing, size_t index, dnn_heap *heap, d
 }
 
 /* Names need not agree, but where they do and the order parts them, a file is missing. */
-static bool check_names(const dnn_listing *first, const dnn_listing *second, dnn_heap *heap,
+static bool check_names(const dnn_file_list *first, const dnn_file_list *second, dnn_heap *heap,
                         dnn_error *error)
 {
     dnn_map namesakes = {0};
@@ -212,7 +212,8 @@ static bool check_names(const dnn_listing *first, const dnn_listing *second, dnn
     return true;
 }
 
-bool dnn_listings_pair_up(const dnn_listing *first, const dnn_listing *second, dnn_error *error)
+bool dnn_file_lists_pair_up(const dnn_file_list *first, const dnn_file_list *second,
+                            dnn_error *error)
 {
     if (!first->is_folder || !second->is_folder)
         return true;

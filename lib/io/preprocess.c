@@ -108,9 +108,9 @@ bool dnn_shape_as_pixels(const dnn_shape *shape, dnn_shape *pixels)
 }
 
 /* The part of a side of `length` pixels from `start` on that lies within `size`. */
-static dnn_extent visible_part(int start, int length, int size)
+static dnn_visible_part visible_part(int start, int length, int size)
 {
-    return (dnn_extent){
+    return (dnn_visible_part){
         .length = length, .first = dnn_max(-start, 0), .count = dnn_min(length, size)};
 }
 

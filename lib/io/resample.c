@@ -87,8 +87,8 @@ static void mirror(axis *self)
     }
 }
 
-static bool plan_axis(axis *self, dnn_extent extent, const dnn_resampling *rule, bool is_mirrored,
-                      dnn_heap *heap, dnn_error *error)
+static bool plan_axis(axis *self, dnn_visible_part extent, const dnn_resampling *rule,
+                      bool is_mirrored, dnn_heap *heap, dnn_error *error)
 {
     self->tap_count = extent.count;
     self->taps = dnn_heap_alloc(heap, (size_t)extent.count, sizeof *self->taps, error);

@@ -8,12 +8,12 @@
 
 /* Of the photo resized to `length`, the positions from `first` to `first + count - 1` are wanted.
  */
-typedef struct dnn_extent {
+typedef struct dnn_visible_part {
     int length, first, count;
-} dnn_extent;
+} dnn_visible_part;
 
 typedef struct dnn_resampling {
-    dnn_extent rows, columns; /* of the upright photo */
+    dnn_visible_part rows, columns; /* of the upright photo */
     bool align_corners, antialias;
 } dnn_resampling;
 

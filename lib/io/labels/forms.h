@@ -5,15 +5,15 @@
 #include "base/json.h"
 #include "base/memory.h"
 
-typedef struct dnn_label {
+typedef struct dnn_class_name {
     const char *name;
     int64_t number; /* orders the classes; -1 in a file that has none */
     size_t place;   /* in the file */
-} dnn_label;
+} dnn_class_name;
 
 typedef struct dnn_label_list {
     dnn_heap *heap;
-    dnn_label *items;
+    dnn_class_name *items;
     size_t count;
 } dnn_label_list;
 

@@ -16,7 +16,8 @@ typedef struct decoder {
     struct jpeg_source_mgr bytes;
     jmp_buf on_failure;
     dnn_error *error;
-    dnn_cursor *input; /* stands after the buffer's bytes, of which a pipe has consumed none */
+    dnn_source_cursor
+        *input; /* stands after the buffer's bytes, of which a pipe has consumed none */
     bool may_lack_end, has_ended;
     JSAMPARRAY inks;
     uint8_t buffer[DNN_SOURCE_ARRIVED_BYTES];
@@ -47,7 +48,7 @@ static void on_message(j_common_ptr jpeg, int level)
 static boolean fill_buffer(j_decompress_ptr jpeg)
 {
     decoder *self = jpeg->client_data;
-    dnn_cursor *input = self->input;
+    dnn_source_cursor *input = self->input;
     size_t count;
     if (!dnn_source_peek_arrived(input->source, input->offset, self->buffer, &count, self->error))
         longjmp(self->on_failure, 1);

@@ -58,7 +58,7 @@ bool dnn_photo_probe(const uint8_t *head, size_t count)
     return find_format(head, count) != NULL;
 }
 
-bool dnn_photo_open(dnn_photo *photo, dnn_cursor *input, dnn_error *error)
+bool dnn_photo_open(dnn_photo *photo, dnn_source_cursor *input, dnn_error *error)
 {
     uint8_t head[DNN_SOURCE_PEEK_BYTES];
     size_t count = sizeof head;
@@ -133,7 +133,7 @@ size_t dnn_photo_row_bytes(const dnn_photo *photo)
 
 bool dnn_photo_take(dnn_photo *photo, size_t count, void *bytes, dnn_error *error)
 {
-    dnn_cursor *input = photo->input;
+    dnn_source_cursor *input = photo->input;
     input->offset += count;
     if (dnn_source_read(input->source, input->offset - count, count, bytes, error))
         return true;
@@ -144,7 +144,7 @@ bool dnn_photo_take(dnn_photo *photo, size_t count, void *bytes, dnn_error *erro
 
 bool dnn_photo_expect(const dnn_photo *photo, uint64_t bytes, dnn_error *error)
 {
-    const dnn_cursor *input = photo->input;
+    const dnn_source_cursor *input = photo->input;
     return input->offset + bytes <= input->source->size ||
            dnn_fail(error, "truncated: too short for the size in its header");
 }

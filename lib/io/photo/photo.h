@@ -8,10 +8,10 @@
 
 enum { DNN_MAX_IMAGE_PIXELS = 1 << 28, DNN_DEEP_PER_BYTE = UINT16_MAX / UINT8_MAX };
 
-typedef struct dnn_cursor {
+typedef struct dnn_source_cursor {
     dnn_source *source;
     uint64_t offset;
-} dnn_cursor;
+} dnn_source_cursor;
 
 typedef struct dnn_grey {
     bool is_given;
@@ -38,7 +38,7 @@ struct dnn_photo {
     /* The format's. Its rows have alpha after each pixel's colours if `has_alpha`. It has one of
      * the two readers, and `finish` moves the input to the image's end. */
     const char *format;
-    dnn_cursor *input;
+    dnn_source_cursor *input;
     bool has_alpha;
     bool (*read_row)(dnn_photo *photo, uint8_t *row, dnn_error *error);
     bool (*read_whole)(dnn_photo *photo, uint8_t *rows, dnn_error *error);
@@ -54,7 +54,7 @@ bool dnn_photo_probe(const uint8_t *head, size_t count);
 
 /* Reads the header. The input is the photo's until the last row is read or it is held, and then
  * stands at the image's end. Close the photo also after a failure. */
-bool dnn_photo_open(dnn_photo *photo, dnn_cursor *input, dnn_error *error);
+bool dnn_photo_open(dnn_photo *photo, dnn_source_cursor *input, dnn_error *error);
 
 /* Sample `index` of an array of bytes whose shape is N,H,W,C. */
 bool dnn_photo_open_array(dnn_photo *photo, const dnn_data *data, const dnn_shape *shape,

@@ -2,27 +2,18 @@
 
 #include "graph/metadata.h"
 #include "run/photo_levels.h"
+#include "run/samples.h"
 
 enum { MOST_ELEMENTS = 3 * DNN_PIXEL_VALUES };
 
-/* What the model takes for a photo of one row, with every shade of grey: a plane per channel. */
-static bool preprocess_shades(const dnn_photo_input *photo, float *reals, dnn_error *error)
+/* What the model takes for every value of a pixel: a plane per channel. */
+static void preprocess_shades(const dnn_photo_input *photo, float *reals)
 {
-    uint8_t shades[DNN_PIXEL_VALUES];
-    for (int i = 0; i < DNN_PIXEL_VALUES; i++)
-        shades[i] = (uint8_t)i;
-    dnn_image image = {.width = DNN_PIXEL_VALUES, .height = 1, .channels = 1, .pixels = shades};
-    dnn_preprocess unresized = {.bgr = photo->preprocess.bgr, .resize = DNN_RESIZE_STRETCH};
-    for (int c = 0; c < DNN_COUNT(unresized.mean); c++) {
-        unresized.mean[c] = photo->preprocess.mean[c];
-        unresized.std[c] = photo->preprocess.std[c];
+    for (int channel = 0; channel < photo->shape.channels; channel++) {
+        int colour = dnn_colour_of(&photo->preprocess, &photo->shape, channel);
+        for (int shade = 0; shade < DNN_PIXEL_VALUES; shade++)
+            *reals++ = dnn_normalize(&photo->preprocess, colour, (float)shade);
     }
-    dnn_image_shape shape = {.width = DNN_PIXEL_VALUES,
-                             .height = 1,
-                             .channels = photo->shape.channels,
-                             .is_planar = true};
-    dnn_image_data data = dnn_data_from_image(&image, &unresized, shape);
-    return dnn_data_read(&data.data, 0, data.data.count, DNN_FLOAT32, reals, error);
 }
 
 static bool find_elements(const dnn_value *input, const dnn_op *load, dnn_photo_input *photo,
@@ -32,8 +23,9 @@ static bool find_elements(const dnn_value *input, const dnn_op *load, dnn_photo_
     size_t count = (size_t)photo->shape.channels * DNN_PIXEL_VALUES;
     float reals[MOST_ELEMENTS];
     void *elements = dnn_heap_alloc(heap, count, dnn_type_size(type), error);
-    if (!elements || !preprocess_shades(photo, reals, error))
+    if (!elements)
         return false;
+    preprocess_shades(photo, reals);
     dnn_quant_params format = dnn_port_of(load)->format;
     dnn_rounding rounding = load->epilogue.requant.rounding;
     if (input->type != DNN_FLOAT32) {
@@ -54,12 +46,6 @@ static bool find_elements(const dnn_value *input, const dnn_op *load, dnn_photo_
     return true;
 }
 
-static bool takes_photos(const dnn_value *input, dnn_image_shape *shape)
-{
-    return (input->type == DNN_FLOAT32 || dnn_type_is_quantized(input->type)) &&
-           dnn_image_shape_of(&input->shape, shape) && input->shape.dims[0] == 1;
-}
-
 const dnn_photo_input *dnn_find_photo_inputs(const dnn_graph *graph, dnn_program *program,
                                              dnn_error *error)
 {
@@ -72,7 +58,7 @@ const dnn_photo_input *dnn_find_photo_inputs(const dnn_graph *graph, dnn_program
         const dnn_value *input = graph->inputs[dnn_port_of(op)->index];
         dnn_photo_input photo = {0};
         bool is_stored;
-        if (!takes_photos(input, &photo.shape))
+        if (!dnn_takes_images(input, &photo.shape))
             continue;
         if (!dnn_metadata_preprocess(graph, &photo.preprocess, &is_stored, error) ||
             !find_elements(input, op, &photo, heap, error))

@@ -149,6 +149,16 @@ static float resized_pixel(const dnn_image_data *self, int row, int column, int 
     return grey;
 }
 
+int dnn_colour_of(const dnn_preprocess *preprocess, const dnn_image_shape *shape, int channel)
+{
+    return preprocess->bgr && shape->channels == 3 ? 2 - channel : channel;
+}
+
+float dnn_normalize(const dnn_preprocess *preprocess, int colour, float pixel)
+{
+    return (pixel - preprocess->mean[colour]) / preprocess->std[colour];
+}
+
 static bool read_image(const dnn_data *data, size_t first, size_t count, void *elements,
                        dnn_error *error)
 {
@@ -165,9 +175,9 @@ static bool read_image(const dnn_data *data, size_t first, size_t count, void *e
 
     float *values = elements;
     for (size_t i = 0; i < count; i++) {
-        int colour = (int)(preprocess->bgr && shape->channels == 3 ? 2 - *channel : *channel);
+        int colour = dnn_colour_of(preprocess, shape, (int)*channel);
         float value = resized_pixel(self, (int)pixel[0], (int)pixel[1], colour);
-        values[i] = (value - preprocess->mean[colour]) / preprocess->std[colour];
+        values[i] = dnn_normalize(preprocess, colour, value);
         dnn_layout_advance(&layout, &cursor, 1);
     }
     return true;

@@ -42,6 +42,11 @@ typedef struct dnn_image_shape {
 /* Whether `shape` is NCHW or NHWC with 1 or 3 channels. Open sizes are given as -1. */
 bool dnn_image_shape_of(const dnn_shape *shape, dnn_image_shape *image_shape);
 
+/* The colour that a channel of the input holds, counted from red. */
+int dnn_colour_of(const dnn_preprocess *preprocess, const dnn_image_shape *shape, int channel);
+
+float dnn_normalize(const dnn_preprocess *preprocess, int colour, float pixel);
+
 /* Sees an array's shape as N,H,W,C, if it is that, H,W,C, N,H,W or H,W, with 1 or 3 channels. */
 bool dnn_shape_as_pixels(const dnn_shape *shape, dnn_shape *pixels);
 

@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("DNN_BUILD", "build")).resolve()
 FASHION = ROOT / "testdata" / "fashion"
 ZOO = Path(os.environ.get("DNN_ZOO", ROOT.parent / "shared" / "zoo"))
+WILD = Path(os.environ.get("DNN_WILD", ZOO.parent / "wild"))
 PHOTOS = Path("/usr/share/darknet/data")
 
 # For tests that are about something else: the sanitizers make tuning some twenty times slower.

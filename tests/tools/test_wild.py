@@ -2,17 +2,15 @@
 
 import importlib
 import json
-import os
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from support import ZOO, needs_zoo
+from support import WILD, needs_zoo
 
 pytestmark = [needs_zoo, pytest.mark.release_only]
 
-WILD = Path(os.environ.get("DNN_WILD", ZOO.parent / "wild"))
 ENTRIES = json.loads((WILD / "models.json").read_text()) if WILD.is_dir() else [{"name": "absent"}]
 
 # The inputs that hold weights and their zero points.

@@ -59,9 +59,7 @@ dnn_value *dnn_append_filling(dnn_builder *builder, const char *name, dnn_value 
     return dnn_compose_pad(builder, dnn_build_name(builder, name, "filled"), table, &margins);
 }
 
-/* The first `count` picks, in the one form that graph/varying.h allows. */
-static dnn_value *first_picks(dnn_builder *builder, const char *name, dnn_value *picks,
-                              int64_t count)
+dnn_value *dnn_no_picks(dnn_builder *builder, const char *name, int64_t count)
 {
     if (count > DNN_MAX_PICKS)
         dnn_build_fail(builder, "more than %d detections are not supported", DNN_MAX_PICKS);
@@ -74,12 +72,16 @@ static dnn_value *first_picks(dnn_builder *builder, const char *name, dnn_value 
     dnn_heap *heap = &builder->graph->heap;
     const dnn_data *filling =
         dnn_data_in_memory(heap, DNN_INT8, 3 * (size_t)count, elements, builder->error);
+    return dnn_build_constant(builder, dnn_build_name(builder, name, "filling"), shape,
+                              dnn_data_converted(heap, filling, DNN_INT64, builder->error));
+}
+
+/* The first `count` picks, in the one form that graph/varying.h allows. */
+static dnn_value *first_picks(dnn_builder *builder, const char *name, dnn_value *picks,
+                              int64_t count)
+{
     const char *part = dnn_build_name(builder, name, "padded");
-    dnn_value *parts[] = {
-        picks,
-        dnn_build_constant(builder, dnn_build_name(builder, name, "filling"), shape,
-                           dnn_data_converted(heap, filling, DNN_INT64, builder->error)),
-    };
+    dnn_value *parts[] = {picks, dnn_no_picks(builder, name, count)};
     return dnn_build_slice(builder, part, dnn_compose_concat(builder, part, parts, 2, 0), 0, 0,
                            count, 1);
 }

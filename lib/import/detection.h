@@ -25,6 +25,9 @@ typedef struct dnn_suppression_rule {
 dnn_value *dnn_suppress(dnn_builder *builder, const char *name, dnn_value *boxes, dnn_value *scores,
                         dnn_suppression_rule rule, bool by_score);
 
+/* That filling: a constant of `count` rows. */
+dnn_value *dnn_no_picks(dnn_builder *builder, const char *name, int64_t count);
+
 /* One field of the picks, as a list. */
 dnn_value *dnn_pick_field(dnn_builder *builder, const char *name, dnn_value *picks, int field);
 

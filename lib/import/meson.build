@@ -34,6 +34,7 @@ sources += files(
   'onnx/downgrade.c',
   'onnx/dynamic.c',
   'onnx/external.c',
+  'onnx/fixed_ending.c',
   'onnx/fused.c',
   'onnx/int4.c',
   'onnx/narrow.c',

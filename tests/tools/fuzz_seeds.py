@@ -270,6 +270,7 @@ def onnx_files():
         lambda: test_subgraphs.nest_of_loops(2, np.int64(2)),
         lambda: test_batches.save(test_batches.packed_attention, "n"),
         lambda: test_batches.save(test_batches.class_token, 3),
+        lambda: test_detectors.write_filtered_ending(5),
         lambda: test_model_metadata.save_with_names(str(test_model_metadata.NAMES), [1, 4]),
     ):
         save()

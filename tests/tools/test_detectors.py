@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 from caffe_files import layer, write_caffemodel, write_prototxt
 from flatbuffers import flexbuffers
@@ -77,6 +78,42 @@ def test_a_reader_of_varying_length_is_refused_with_a_cut(reader):
     graph.save("cut.onnx", picks)
     expected = run_onnxruntime("cut.onnx", noise(1, 3, 8, 8))
     assert_same(arrays_of(f"dnn-run model.onnx input.npy --to {picks}"), expected)
+
+
+def write_filtered_ending(threshold, rows=12):
+    """As Ultralytics exports with nms=True: filtered by score, suppressed, and padded."""
+    graph = Graph([1, 3, 8, 8])
+    head = graph.add("Reshape", graph.add("Conv", "input", noise(5, 3, 3, 3)), ints(5, -1))
+    boxes = graph.add("Transpose", graph.add("Slice", head, ints(0), ints(4), ints(0)))
+    scores = graph.add("Gather", head, np.int64(4))
+    is_good = graph.add("Greater", scores, np.float32(threshold))
+    good = graph.add("Transpose", graph.add("NonZero", is_good))
+    boxes, scores = (graph.add("GatherND", part, good) for part in (boxes, scores))
+    picks = graph.add(
+        "NonMaxSuppression",
+        graph.add("Unsqueeze", boxes, ints(0)),
+        graph.add("Unsqueeze", scores, ints(0, 1)),
+        ints(2**63 - 1),
+        [0.3],
+    )
+    kept = graph.add("Squeeze", graph.add("Gather", picks, ints(2), axis=1), ints(1))
+    kept = graph.add("Slice", kept, ints(0), ints(rows), ints(0))
+    column = graph.add("Unsqueeze", graph.add("Gather", scores, kept), ints(1))
+    table = graph.add("Concat", graph.add("Gather", boxes, kept), column, axis=1)
+    missing = graph.add("Sub", ints(rows), graph.add("Shape", kept))
+    padded = graph.add("Pad", table, graph.add("Concat", ints(0, 0), missing, ints(0), axis=0))
+    graph.save("model.onnx", graph.add("Reshape", padded, ints(1, rows, 5)))
+    model = onnx.load("model.onnx")
+    onnx.helper.set_model_props(model, {"task": "detect", "names": "{0: 'a'}"})
+    onnx.save(model, "model.onnx")
+
+
+@pytest.mark.parametrize(("threshold", "least", "most"), [(-9, 12, 12), (5, 1, 11), (99, 0, 0)])
+def test_ultralytics_own_suppression_gets_fixed_shapes(threshold, least, most):
+    write_filtered_ending(threshold)
+    check_file([noise(1, 3, 8, 8)])
+    (found,) = run_onnxruntime("model.onnx", noise(1, 3, 8, 8))
+    assert least <= found[0].any(1).sum() <= most
 
 
 @pytest.mark.parametrize("attributes", [{"axis": 1}, {"axis": -2}, {}], ids=str)

@@ -426,7 +426,11 @@ static bool read_model(dnn_import *import)
         return false;
     for (int i = 0; i < self.layer_count; i++)
         dnn_import_name_layer(import, self.layers[i].name, self.layers[i].result);
-    return !import->builder.failed && dnn_ultralytics_read_properties(import, error);
+    if (import->builder.failed || !dnn_ultralytics_read_properties(import, error))
+        return false;
+    if (import->detector.kind[0] && import->options->from_count + import->options->to_count == 0)
+        dnn_onnx_fix_ending(&import->builder);
+    return !import->builder.failed;
 }
 
 static void list_kinds(dnn_kind_list *list)

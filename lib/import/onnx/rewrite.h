@@ -30,6 +30,10 @@ const char *dnn_onnx_qlinear_kind(int index);
 void dnn_onnx_store_cell_clip(dnn_builder *builder, dnn_node *node);
 bool dnn_onnx_restore_cell_clips(dnn_builder *builder);
 
+/* Gives fixed shapes to the suppression that ends an export from Ultralytics. Leaves any other
+ * ending alone. */
+void dnn_onnx_fix_ending(dnn_builder *builder);
+
 /* Makes all float16 between the inputs and the outputs float32. */
 void dnn_onnx_widen_halves(dnn_builder *builder, dnn_value *const *half_outputs, int count);
 

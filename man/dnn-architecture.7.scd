@@ -91,7 +91,7 @@ lib/run       a model ready to run, its state, and feeding it samples
 lib/export    firmware, PipeCNN and memory files
 lib/quant     ranges, the choice of formats, rewriting the Graph; refit/ tunes it
 lib/profile   dnn-profile's runs, table and plot
-lib/decode    classes, boxes and masks
+lib/decode    outputs to answers, by decoders/; drawings; truth/ measures accuracy
 lib/info      dnn-info's description, from a reader's outline of the file
 lib/api       thin wrappers that implement include/dnn/
 cmd           the tools, which use include/dnn/ alone
@@ -154,6 +154,11 @@ that backends call before each step, since a kernel cannot fail.
 	counts every tiling and keeps the best, and records.c packs its weights.
 	*scripts/run-firmware* builds and runs the result under QEMU.
 
+*A kind of output for dnn-decode*
+	Add a file to lib/decode/decoders/, whose function turns one sample's results
+	into an answer, and a row to decoder.c. *--detector* then takes its name, and
+	reports, drawings and accuracy follow from the kind of answer.
+
 *A target*
 	Append it to dnn_target_kind, and give it a row in lib/program/target.c and a
 	name in the tools' options. It has only the features that its row lists.
@@ -198,8 +203,9 @@ builds with Clang, and runs one target of tests/fuzz/ under libFuzzer, ASan and
 UBSan. The targets *caffe*, *darknet*, *onnx*, *tensorflow*, *tensorflow-text*,
 *tflite* and *torch* read, fold, lower and plan a model, and write, run or emit a
 small one. *arrays*, *baseline*, *dump*, *formats*, *labels*, *metadata*, *plan* and *profile*
-read what comes with one. A refusal must be one printable line, and no internal
-error.
+read what comes with one. *results*, *settings*, *truth-classes*, *truth-coco*,
+*truth-masks* and *truth-yolo* read what dnn-decode does. A refusal must be one
+printable line, and no internal error.
 
 tests/tools/fuzz_seeds.py makes the seeds. Faults are saved in
 build-fuzz/runs/found/; once one is fixed, put its input in

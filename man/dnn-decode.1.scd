@@ -244,6 +244,37 @@ indices or greys are class numbers. Pixels of 255 do not count, nor do those tha
 crop kept from the model. For a model of two classes, 255 is class 1 if no pixel is
 1.
 
+# RECIPES
+
+## Find the objects in a video
+
+Each frame gets a line of JSON as soon as it has run, in the model's pixels.
+
+```
+ffmpeg -i street.mp4 -f image2pipe -c:v ppm - |
+    dnn-run yolo11n.onnx | dnn-decode yolo11n.onnx --json
+```
+
+For the video's own pixels, and to draw on it, *dnn-decode* needs the frames too.
+
+```
+mkfifo frames
+ffmpeg -i street.mp4 -f image2pipe -c:v ppm - | tee frames |
+    dnn-run yolo11n.onnx |
+    dnn-decode yolo11n.onnx --image frames --draw - --json -o boxes.json |
+    ffmpeg -f image2pipe -i - drawn.mp4
+```
+
+## Gate a detector's accuracy in CI
+
+The job fails when the mAP falls under 0.3, as it may after quantizing.
+
+```
+dnn-run yolo8.onnx val/images --names names.txt -o out.npy
+dnn-decode yolo8.onnx out.npy --names names.txt --truth val/labels \\
+    --min-accuracy 0.3
+```
+
 # EXAMPLES
 
 ```

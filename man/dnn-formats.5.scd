@@ -98,7 +98,8 @@ outputs are in the subgraph's order, and a note lists it if the signature's diff
 The model's metadata gives the mean and std of the first image input. An 8-bit input
 that they bring to within a step of the pixels gets the pixels exactly. The labels
 come from the zip file at the model's end, if they name the values of an output or
-an axis of every output. Options override both. Metadata that cannot be read is
+an axis of every output. Options override both. The settings that Ultralytics
+puts in that zip file count as they do in ONNX. Metadata that cannot be read is
 skipped with a note, as are the labels in a build without minizip.
 
 # TENSORFLOW

@@ -23,7 +23,7 @@ dnn/baseline.h  compare a plan with an earlier one
 dnn/run.h       run them, on files or on arrays in memory
 dnn/quantize.h  profile and quantize them
 dnn/emit.h      write them as C, for PipeCNN or as memory files
-dnn/decode.h    outputs to classes, boxes and masks
+dnn/decode.h    outputs to classes, boxes, masks and text; their accuracy
 dnn/diff.h      compare tensors
 dnn/inputs.h    arrays, images, folders and pipes to read from
 dnn/output.h    files that are replaced only on success

@@ -1,4 +1,4 @@
-fuzz_sources = files('companions.c', 'fuzz.c', 'models.c', 'mutate.c')
+fuzz_sources = files('answers.c', 'companions.c', 'fuzz.c', 'models.c', 'mutate.c')
 executable('replay', fuzz_sources, 'replay.c', include_directories: private_headers, dependencies: dnn)
 
 if get_option('fuzzer')

@@ -10,6 +10,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
+import fuzz_answer_seeds
 import numpy as np
 import onnx
 import tensorflow_cases
@@ -50,6 +51,7 @@ def write_base():
     np.save("samples.npy", noise(2, 3, 8, 8))
     np.save("base.npy", noise(1, 8, 4, 4))
     shell("dnn-profile base.onnx samples.npy --save base.profile")
+    fuzz_answer_seeds.write_base()
 
 
 def joined(*paths):
@@ -129,6 +131,7 @@ def metadata():
     head = {"classes": 3, "softmax": True, "activated": False, "root_sizes": False}
     head |= {"scale_xy": 1, "anchors": [[2, 3]]}
     for properties in (
+        {"detector": {"kind": "fomo", "keypoints": [17, 3]}},
         {"version": 1, "preprocess": preprocess, "gains": {"relu1": [0.5, 2]}},
         {"heads": {OUTPUT: head | {"kind": "yolo"}}},
         {"heads": {OUTPUT: head | {"kind": "region"}}, "trees": {OUTPUT: [-1, -1, 0]}},
@@ -301,6 +304,7 @@ SEEDS = {
     "tensorflow-text": lambda: (as_text(graph).encode() for graph in tensorflow_graphs()),
     "tflite": tflite,
     "torch": torch,
+    **fuzz_answer_seeds.SEEDS,
 }
 
 

@@ -302,6 +302,38 @@ def test_fork_head(options):
     assert_same_boxes(ours, sorted(expected, key=lambda box: -box[1]), pixels=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("options", "power"),
+    [("", None), ("nms_kind=greedynms beta_nms=2", 0.6), ("nms_kind=diounms beta_nms=0.3", 0.3)],
+)
+def test_nms_kind(options, power):
+    """By the fork's rule, in which lengths are fractions of the photo's."""
+    layers = ["maxpool size=2 stride=2", "convolutional filters=6 size=1 activation=linear"]
+    layers.append(f"yolo classes=1 num=1 mask=0 anchors=5,4 {options}")
+    write_net(layers, [0, 0, 0, 0, 1, 1, *signed(18) / 4], size=(3, 12, 32))
+    shell("dnn-fold net.cfg -o net.onnx && dnn-run net.onnx input.npy -o heads.npy")
+    planes = np.load("heads.npy")[0].astype(float)
+    active = 1 / (1 + np.exp(-planes))
+    centres = (np.mgrid[:6, :16][::-1] + active[:2]).reshape(2, -1).T / [16, 6]
+    halves = np.exp(planes[2:4]).reshape(2, -1).T * [5 / 64, 4 / 24]
+    low, high, scores = centres - halves, centres + halves, (active[4] * active[5]).ravel()
+
+    def overlap(a, b):
+        shared = (np.minimum(high[a], high[b]) - np.maximum(low[a], low[b])).clip(0).prod()
+        diagonal = np.maximum(high[a], high[b]) - np.minimum(low[a], low[b])
+        distance = np.sum((centres[a] - centres[b]) ** 2) / np.sum(diagonal**2)
+        union = 4 * (halves[a].prod() + halves[b].prod()) - shared
+        return shared / union - (distance**power if power else 0)
+
+    kept = []
+    for box in np.argsort(-scores):
+        if all(overlap(better, box) <= 0.2 for better in kept):
+            kept.append(box)
+    ours = boxes_of("dnn-decode net.onnx heads.npy --threshold 0 --iou 0.2")
+    assert [box[1] for box in ours] == pytest.approx(scores[kept], abs=1e-6)
+    assert len(kept) < len(scores)
+
+
 def dog():
     """As a PNG, since JPEG decoders differ."""
     Image.open(PHOTOS / "dog.jpg").save("dog.png", compress_level=0)

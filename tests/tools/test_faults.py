@@ -6,11 +6,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import fuzz_answer_seeds
 import numpy as np
 import pytest
 import tensorflow_cases
 import test_batches
 import test_caffe
+import test_decoders
+import test_detectors
 import test_model_metadata
 import test_subgraphs
 import test_tflite_operators
@@ -31,6 +34,7 @@ PHOTO = FASHION / "samples" / "bag.png"
 KEPT = ROOT / "testdata" / "releases" / "0.1.0"
 SMALL = f"{KEPT}/float.onnx {KEPT}/input.npy"
 BOARD = "--pipecnn data --vec-size 1"
+JUDGE = "dnn-decode {0}/net.onnx {0}/out.npy --names names.txt --json -o out/a --truth"
 
 COMMANDS = {
     "onnx": f"dnn-fold {MODEL} --std 255 --labels {FASHION}/labels.txt -o out/a",
@@ -61,6 +65,13 @@ COMMANDS = {
     " --write-formats out/b -o out/a",
     "classes": f"dnn-decode {MODEL} {FASHION}/sample-scores.npy -o out/a",
     "boxes": f"dnn-decode {KEPT}/region.onnx heads.npy --image photo.jpg --json --draw out/a",
+    "masks": "dnn-decode masks.onnx masks.npy --top 2 --json -o out/a",
+    "settings": "dnn-fold settings.tflite -o out/a",
+    "ending": "dnn-fold ending.onnx -o out/a",
+    "truth-classes": f"{JUDGE.format('classifier')} classes.txt",
+    "truth-coco": f"{JUDGE.format('detector')} coco.json",
+    "truth-yolo": f"{JUDGE.format('oriented')} truth",
+    "truth-masks": f"{JUDGE.format('segmenter')} truth",
     "diff": f"dnn-diff {KEPT}/dump {KEPT}/dump -o out/a",
     "emit": f"dnn-emit {KEPT}/shift.onnx --cpu cortex-m4 --self-test -o out",
     "pipecnn": f"dnn-emit {KEPT}/pipecnn.onnx {KEPT}/input.npy --format pipecnn -o out",
@@ -71,7 +82,22 @@ COMMANDS = {
 }
 
 
+def write_answer_files():
+    test_decoders.write_segmenter()
+    Path("net.onnx").rename("masks.onnx")
+    Path("out.npy").rename("masks.npy")
+    Path("settings.tflite").write_bytes(test_decoders.ultralytics_tflite())
+    test_detectors.write_filtered_ending(5)
+    Path("model.onnx").rename("ending.onnx")
+    fuzz_answer_seeds.write_base()
+    Path("classes.txt").write_text("photo.png nut\n")
+    Path("coco.json").write_bytes(next(fuzz_answer_seeds.coco()))
+    Path("truth/photo.txt").write_text("1 0 0 .5 0 .5 .5 0 .5\n")
+    Path("truth/photo.png").write_bytes(next(fuzz_answer_seeds.masks()))
+
+
 def write_files():
+    write_answer_files()
     Path("net.prototxt").write_text(test_caffe.V1)
     write_caffemodel(test_caffe.V1_WEIGHTS, "v1")
     graph = tensorflow_cases.built(next(iter(tensorflow_cases.CASES))).message()

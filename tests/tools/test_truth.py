@@ -113,7 +113,7 @@ def test_bad_class_lists(text, cause):
 
 
 def write_detections(seed, photos=6, crowds=True):
-    """Whole pixels and coarse scores, so that ties are frequent. Returns COCO's form of the truth."""
+    """Whole pixels and coarse scores, so that ties are frequent. Returns the truth."""
     random = np.random.default_rng(seed)
     names = [f"val/images/{i // 3}/{i % 3}.png" for i in range(photos)]
     scales = random.integers(1, 4, photos).tolist()

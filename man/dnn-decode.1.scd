@@ -203,7 +203,8 @@ The report has *correct*, *accuracy* (top-1), and *top_accuracy* for the best *t
 classes. The truth is one of:
 
 - An npy array of class numbers, in the samples' order.
-- A text file with a class number or a label on each line, in that order.
+- A text file with a class number or a label on each line, in that order. A number
+  that is also a label counts as that label.
 - A text file whose lines are a file's name and its class, in any order. A table
   may have more columns, under a header that calls these two file and class, or
   the like.

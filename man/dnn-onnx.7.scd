@@ -79,7 +79,7 @@ Loop and Scan (from opset 9) are unrolled, and their steps share the weights. Th
 number of steps must follow from constants and shapes. *dnn-formats*(5) has the
 limits. A model cannot be cut inside a loop.
 
-# EXPORTS FROM ULTRALYTICS
+# WHAT EXPORTERS ADD
 
 The property "names" that Ultralytics writes becomes the model's labels, unless a
 lone output holds scores for another number of classes. The task tells
@@ -89,6 +89,9 @@ An export with nms=True filters its boxes before it suppresses them, so its shap
 depend on the data. It is rewritten to give the same result with fixed shapes, unless
 it is cut. One for oriented boxes, or for a batch of several images, is refused:
 export those without nms, and *dnn-decode* suppresses their boxes.
+
+The property "character", in which RapidOCR lists a model's characters, becomes its
+labels in the same way.
 
 # COMPOSITE OPERATORS
 

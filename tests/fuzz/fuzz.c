@@ -24,15 +24,15 @@ static const struct {
     {"plan", fuzz_plan},
     {"profile", fuzz_profile},
     {"results", fuzz_results},
-{"settings", fuzz_settings},
-{"tensorflow", fuzz_one_file},
+    {"settings", fuzz_settings},
+    {"tensorflow", fuzz_one_file},
     {"tensorflow-text", fuzz_one_file},
     {"tflite", fuzz_one_file},
     {"torch", fuzz_torch},
-{"truth-classes", fuzz_truth_classes},
-{"truth-coco", fuzz_truth_coco},
-{"truth-masks", fuzz_truth_masks},
-{"truth-yolo", fuzz_truth_yolo},
+    {"truth-classes", fuzz_truth_classes},
+    {"truth-coco", fuzz_truth_coco},
+    {"truth-masks", fuzz_truth_masks},
+    {"truth-yolo", fuzz_truth_yolo},
 };
 
 fuzz_target *fuzz_target_named(const char *name)

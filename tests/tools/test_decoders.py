@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pycocotools.mask
 import pytest
+import test_detectors
 from answers import (
     CELLS,
     HEIGHT,
@@ -222,6 +223,17 @@ def test_ssd_with_scores_for_each_anchor():
     assert found[0]["label"] == "face"
 
 
+def test_an_ssd_with_its_ending_needs_no_option():
+    sample = test_detectors.write_ssd("keep_top_k: 9 nms_param { nms_threshold: 0.4 }")
+    np.save("input.npy", sample)
+    shell("dnn-run net.prototxt input.npy -o out.npy")
+    rows = np.load("out.npy")[0, 0]
+    rows = rows[np.argsort(-rows[:, 2])]
+    size = sample.shape[:1:-1]
+    found = boxes_in("--threshold 0", "net.prototxt")
+    assert_boxes(found, rows[:, 1], rows[:, 2], rows[:, 3:] * (size * 2), size)
+
+
 def test_the_task_survives_the_tools_but_not_a_cut():
     graph = Graph([1, 3, 8, 8])
     rows = graph.add("Reshape", graph.add("Conv", "input", noise(7, 3, 3, 3) / 5), ints(1, 7, -1))
@@ -304,6 +316,11 @@ def test_ctc(kind, labels, expected, batch_axis):
     for line in lines_of(command + (" --labels labels.txt" if labels else "")):
         assert (line["text"], line["score"]) == (expected, pytest.approx(0.8))
     assert shell(command).stdout.count(b"\n") == 3
+
+
+def test_characters_in_the_metadata_are_labels():
+    write_model(steps(2, 4, 1, 3)[None], character="a\n#\nc")
+    assert json_of("dnn-decode net.onnx out.npy --detector ctc --json")["text"] == "# ac"
 
 
 @pytest.mark.parametrize(("shape", "mode"), [((1, 3, 6, 8), "RGB"), ((1, 6, 8, 1), "L")])

@@ -124,7 +124,8 @@ def test_the_video_recipes():
     lines = shell(VIDEO).stdout.splitlines()
     assert [json.loads(line)["boxes"][0]["x"] for line in lines] == [24] * 5
     shell(f"set -e\n{DRAWN_VIDEO}")
-    assert [json.loads(line)["boxes"][0]["x"] for line in open("boxes.json")] == [96] * 5
+    lines = Path("boxes.json").read_text().splitlines()
+    assert [json.loads(line)["boxes"][0]["x"] for line in lines] == [96] * 5
     assert shell("ffmpeg -i drawn.mp4 -f image2pipe -c:v png -").stdout.count(PNG_START) == 5
 
 

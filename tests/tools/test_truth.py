@@ -71,6 +71,14 @@ def test_class_folders_go_by_name_or_else_by_order():
     assert b"assuming that the folders are in the model's" in shell(f"{JUDGE} --truth val").stderr
 
 
+def test_labels_that_are_numbers():
+    write_classifier(names={0: "1", 1: "2", 2: "3"})
+    Path("truth.txt").write_text("".join(f"{c + 1}\n" for c in TRUE))
+    assert_accuracy(json_of(f"{JUDGE} --truth truth.txt --json"))
+    Path("truth.txt").write_text(CLASS_LISTS["numbers"])
+    assert "line 4: some numbers are labels" in refusal(f"{JUDGE} --truth truth.txt")
+
+
 def test_a_miss_is_status_1_and_the_report_is_kept():
     write_classifier()
     np.save("truth.npy", TRUE)
@@ -216,8 +224,8 @@ def test_map_from_yolo_labels(as_polygons):
 def test_categories_go_by_name_and_those_that_the_model_lacks_are_left_out():
     truth = write_detections(0)
     expected = json_of(f"{JUDGE} --truth truth.json --json")
-    truth["categories"].append({"id": 1, "name": "rivet"})
-    truth["annotations"].append({"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4]})
+    truth["categories"].append({"id": "1", "name": "rivet"})
+    truth["annotations"].append({"image_id": 1.0, "category_id": 1, "bbox": [1, 2, 3, 4]})
     Path("truth.json").write_text(json.dumps(truth))
     assert json_of(f"{JUDGE} --truth truth.json --json") == expected
     Path("other.txt").write_text("a\nb\nc\n")
@@ -263,7 +271,7 @@ def test_bad_yolo_labels(line, cause):
         ('"images"', '"photos"', 'no list of "images"'),
         ('"annotations"', '"notes"', "has no object in any"),
         ('"id": 17', '"id": 3', "two categories have the id 3"),
-        ('"id": 17', '"id": "17"', "categories[1]: needs a whole number"),
+        ('"id": 17', '"id": 17.5', "categories[1]: needs a whole number"),
         ('"bbox": [', '"bbox": [1, ', 'annotations[0]: needs a "bbox"'),
         ('"category_id": ', '"category_id": 9', 'its "category_id" is not listed'),
         ("0/0.png", "0/9.png", "for val/images/0/0.png"),

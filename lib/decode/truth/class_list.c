@@ -23,6 +23,7 @@ typedef struct parser {
     char separator;                /* of the header; 0 without one */
     int class_column, file_column; /* the second is -1 if there is none */
     dnn_cells cells;
+    bool has_class_numbers, has_number_labels; /* the second are labels of other classes */
 } parser;
 
 static int find_column(const dnn_cells *header, const char *headings)
@@ -56,16 +57,19 @@ static bool read_header(parser *self, const char *line)
 }
 
 /* NumPy writes whole numbers like 3.0e+00. */
-static bool parse_class(const parser *self, const char *text, int64_t *index)
+static bool parse_class(parser *self, const char *text, int64_t *index)
 {
     double number;
+    bool is_number =
+        dnn_text_to_real(text, &number) && number == floor(number) && fabs(number) <= INT32_MAX;
     *index = dnn_class_named(&self->truth->labels, text);
-    if (*index >= 0)
+    if (*index >= 0) {
+        self->has_number_labels |= is_number && (int64_t)number != *index;
         return true;
-    if (!dnn_text_to_real(text, &number) || number != floor(number) || fabs(number) > INT32_MAX)
-        return false;
-    *index = (int64_t)number;
-    return true;
+    }
+    self->has_class_numbers |= is_number;
+    *index = is_number ? (int64_t)number : -1;
+    return is_number;
 }
 
 static bool add_in_order(parser *self, int64_t index)
@@ -98,6 +102,9 @@ static bool add_file(parser *self, const char *file, int64_t index)
 /* `file` may be NULL. */
 static bool add(parser *self, const char *file, int64_t index)
 {
+    if (self->has_class_numbers && self->has_number_labels)
+        return dnn_fail(self->truth->error, "some numbers are labels and some are not, so they are "
+                                            "ambiguous: give class numbers as an npy array");
     if (file ? self->list->count > 0 : self->list->files.count > 0)
         return dnn_fail(self->truth->error, "names %s file, unlike the lines before it",
                         file ? "a" : "no");
@@ -117,8 +124,11 @@ static bool read_row(parser *self, const char *line)
     int64_t index;
     if (!dnn_split_text_cells(line, self->separator, &self->cells))
         return dnn_fail(self->truth->error, "is too long, or leaves a quote open");
-    if (cells->count <= self->class_column || cells->count <= self->file_column)
-        return dnn_fail(self->truth->error, "has fewer columns than the header");
+    const int columns[] = {self->class_column, self->file_column};
+    for (int i = 0; i < DNN_COUNT(columns); i++) {
+        if (columns[i] >= cells->count || (columns[i] >= 0 && !*cells->items[columns[i]]))
+            return dnn_fail(self->truth->error, "has nothing in column %d", columns[i] + 1);
+    }
     if (!parse_class(self, cells->items[self->class_column], &index))
         return refuse_class(self, cells->items[self->class_column]);
     return add(self, self->file_column < 0 ? NULL : cells->items[self->file_column], index);

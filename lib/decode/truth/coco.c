@@ -38,14 +38,26 @@ static int by_id(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* Tables that were turned into JSON give 3.0 or "3". */
+static bool read_id(const json_t *json, int64_t *id)
+{
+    double real = json_real_value(json);
+    if (json_is_string(json))
+        return dnn_text_to_integer(json_string_value(json), id);
+    if (json_is_real(json) && (real != floor(real) || fabs(real) > 0x1p53))
+        return false;
+    *id = json_is_real(json) ? (int64_t)real : json_integer_value(json);
+    return json_is_number(json);
+}
+
 static bool read_entry(dnn_truth *truth, const json_t *json, const char *name_key, entry *item)
 {
-    const json_t *id = json_object_get(json, "id");
+    int64_t id;
     const char *name = json_string_value(json_object_get(json, name_key));
-    if (!json_is_integer(id) || !name)
+    if (!read_id(json_object_get(json, "id"), &id) || !name)
         return dnn_fail(truth->error, "needs a whole number \"id\" and a text \"%s\"", name_key);
     *item = (entry){
-        .id = json_integer_value(id),
+        .id = id,
         .name = dnn_heap_printf(&truth->heap, truth->error, "%s", name),
         .width = json_number_value(json_object_get(json, "width")),
         .height = json_number_value(json_object_get(json, "height")),
@@ -77,9 +89,10 @@ static bool read_entries(dnn_truth *truth, const json_t *root, const char *key,
 
 static entry *find_entry(const entries *list, const json_t *id)
 {
-    entry wanted = {.id = json_integer_value(id)};
-    return json_is_integer(id) ? bsearch(&wanted, list->items, list->count, sizeof wanted, by_id)
-                               : NULL;
+    entry wanted = {0};
+    return read_id(id, &wanted.id)
+               ? bsearch(&wanted, list->items, list->count, sizeof wanted, by_id)
+               : NULL;
 }
 
 static bool read_annotation(dnn_coco *self, json_t *json)

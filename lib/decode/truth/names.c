@@ -20,11 +20,13 @@ static const char *after(const char *label, const char *name)
     return label;
 }
 
-/* A code, unlike the first word of a name, has a digit. */
+/* A code, unlike the first word of a name, has a letter and then digits. */
 static bool is_named(const char *label, const char *name, bool by_code)
 {
     const char *rest = after(label, name);
-    return rest && (by_code ? *rest == ' ' && strpbrk(name, "0123456789") : !*rest);
+    return rest &&
+           (by_code ? *rest == ' ' && isalpha((unsigned char)*name) && strpbrk(name, "0123456789")
+                    : !*rest);
 }
 
 int dnn_class_named(const dnn_lines *labels, const char *name)

@@ -391,6 +391,18 @@ static bool probe(const dnn_import *import)
     return !import->text && import->head[0] == 0x08;
 }
 
+/* RapidOCR's exports of PaddleOCR list their characters, one a line. */
+static bool read_characters(dnn_import *import, dnn_error *error)
+{
+    dnn_graph *graph = import->builder.graph;
+    const char *text = dnn_graph_property(graph, "character");
+    if (!text || !*text)
+        return true;
+    import->labels = dnn_heap_printf(&graph->heap, error, "%s%s", text,
+                                     text[strlen(text) - 1] == '\n' ? "" : "\n");
+    return import->labels != NULL;
+}
+
 static bool read_model(dnn_import *import)
 {
     dnn_error *error = import->builder.error;
@@ -426,7 +438,8 @@ static bool read_model(dnn_import *import)
         return false;
     for (int i = 0; i < self.layer_count; i++)
         dnn_import_name_layer(import, self.layers[i].name, self.layers[i].result);
-    if (import->builder.failed || !dnn_ultralytics_read_properties(import, error))
+    if (import->builder.failed || !read_characters(import, error) ||
+        !dnn_ultralytics_read_properties(import, error))
         return false;
     if (import->detector.kind[0] && import->options->from_count + import->options->to_count == 0)
         dnn_onnx_fix_ending(&import->builder);

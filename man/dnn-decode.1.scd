@@ -16,7 +16,8 @@ them, and images may be NCHW or NHWC. A float model's raw output looks like any
 other, so its scores stay logits.
 
 Repeat the model options that *dnn-run* got: boxes are misplaced under another
-*--resize*. A model from *dnn-fold*(1) carries them.
+*--resize*. A model from *dnn-fold*(1) carries them. An open input size is found as
+*dnn-run* finds it for photos, so give *--shape* for a model that ran on arrays.
 
 These models need no further option:
 

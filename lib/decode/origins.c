@@ -44,34 +44,32 @@ static dnn_inputs *open_photos(const char *path, dnn_error *error)
 bool dnn_origins_look_ahead(dnn_origins *self)
 {
     const char *path = self->options->image;
-    if (!path)
+    if (!path || self->next_photo)
         return true;
     if (!self->photos) {
         self->photos = open_photos(path, self->error);
         self->are_photos_files = dnn_is_folder(path);
     }
-    const dnn_item *next;
-    return self->photos && dnn_inputs_peek(self->photos, 0, &next, self->error);
+    return self->photos && dnn_inputs_next(self->photos, &self->next_photo, self->error);
 }
 
-/* Keeps the last photo if there is no other. */
-static bool take_photo(dnn_origins *self, dnn_inputs *photos)
+/* Keeps the last photo if there is no next one. */
+static bool take_photo(dnn_origins *self)
 {
-    dnn_item *item;
-    if (!dnn_inputs_next(photos, &item, self->error))
-        return false;
-    if (!item)
+    if (!self->next_photo)
         return true;
     dnn_item_free(self->photo);
-    self->photo = item;
+    self->photo = self->next_photo;
+    self->next_photo = NULL;
     self->photo_count++;
-    return item->image.pixels || dnn_fail(self->error, "%s: is an array, not a photo", item->name);
+    return self->photo->kind == DNN_ITEM_PHOTO ||
+           dnn_fail(self->error, "%s: is an array, not a photo", self->photo->name);
 }
 
 /* A lone file serves for every sample. */
 static bool take_given_photo(dnn_origins *self)
 {
-    if (!take_photo(self, self->photos))
+    if (!dnn_origins_look_ahead(self) || !take_photo(self))
         return false;
     return self->photo_count == self->count ||
            (self->photo_count == 1 && !self->are_photos_files) ||
@@ -82,7 +80,8 @@ static bool take_given_photo(dnn_origins *self)
 static bool take_named_photo(dnn_origins *self, const char *name)
 {
     dnn_inputs *photos = open_photos(name, self->error);
-    bool ok = photos && take_photo(self, photos);
+    bool ok = photos && dnn_inputs_next(photos, &self->next_photo, self->error) &&
+              (self->next_photo || dnn_fail(self->error, "%s: holds none", name)) && take_photo(self);
     dnn_inputs_close(photos);
     return ok || dnn_fail_at(self->error, "%s: the photo of sample %zu", self->options->names,
                              self->count - 1);
@@ -108,13 +107,10 @@ bool dnn_origins_next(dnn_origins *self, bool wants_photo, dnn_sample *sample)
 
 bool dnn_origins_finish(dnn_origins *self)
 {
-    const dnn_item *next = NULL;
     if (self->has_names && self->names.count != self->count)
         return dnn_fail(self->error, "%s has %zu names, but there are %zu samples",
                         self->options->names, self->names.count, self->count);
-    if (self->photos && !dnn_inputs_peek(self->photos, 0, &next, self->error))
-        return false;
-    return !next || self->count == 0 ||
+    return !self->next_photo || self->count == 0 ||
            dnn_fail(self->error, "%s has more photos than the %zu samples", self->options->image,
                     self->count);
 }
@@ -122,6 +118,7 @@ bool dnn_origins_finish(dnn_origins *self)
 void dnn_origins_release(dnn_origins *self)
 {
     dnn_item_free(self->photo);
-    dnn_inputs_close(self->photos);
+dnn_item_free(self->next_photo);
+ dnn_inputs_close(self->photos);
     dnn_heap_release(&self->heap);
 }

@@ -23,7 +23,7 @@ typedef struct dnn_origins {
     dnn_inputs *photos;
     bool are_photos_files; /* they come from a folder */
     size_t photo_count;
-    dnn_item *photo; /* the last one */
+    dnn_item *photo, *next_photo;
 } dnn_origins;
 
 bool dnn_origins_read_names(dnn_origins *self);
@@ -36,7 +36,7 @@ bool dnn_origins_look_ahead(dnn_origins *self);
  * the file of its name, if the names have been read. */
 bool dnn_origins_next(dnn_origins *self, bool wants_photo, dnn_sample *sample);
 
-/* Checks that no name and no photo is left over. */
+/* Checks that no name is left over, and no photo that was looked ahead to. */
 bool dnn_origins_finish(dnn_origins *self);
 
 void dnn_origins_release(dnn_origins *self);

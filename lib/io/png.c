@@ -26,6 +26,11 @@ static bool encode(png_structp png, png_infop info, const dnn_image *image, cons
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     if (palette)
         png_set_PLTE(png, info, (png_const_colorp)palette, PNG_MAX_PALETTE_LENGTH);
+    /* Photos hardly compress, and the default's search would hold up a video. */
+    if (image->channels == 3) {
+        png_set_compression_level(png, 1);
+        png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
+    }
     png_write_info(png, info);
     for (int y = 0; y < image->height; y++)
         png_write_row(png, image->pixels + (size_t)y * image->width * image->channels);

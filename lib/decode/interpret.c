@@ -85,10 +85,10 @@ static dnn_framing framing_of(const dnn_interpreter *self, int photo_width, int 
         .width = photo_width, .height = photo_height, .has_photo = photo_width > 0};
     dnn_image_shape input;
     if (dnn_given_count(graph) == 0 || !dnn_image_shape_of(&graph->inputs[0]->shape, &input))
-return framing;
-input.width = input.width > 0 ? input.width : self->first_width;
-input.height = input.height > 0 ? input.height : self->first_height;
-if (input.width < 1 || input.height < 1)
+        return framing;
+    input.width = input.width > 0 ? input.width : self->first_width;
+    input.height = input.height > 0 ? input.height : self->first_height;
+    if (input.width < 1 || input.height < 1)
         return framing;
     framing.input_width = input.width;
     framing.input_height = input.height;
@@ -120,10 +120,10 @@ bool dnn_interpret(dnn_interpreter *self, int photo_width, int photo_height)
     dnn_question *question = &self->question;
     dnn_answer *answer = &self->answer;
     if (self->first_width == 0) {
-self->first_width = photo_width;
-self->first_height = photo_height;
-}
-question->decoder = decoder_of(self);
+        self->first_width = photo_width;
+        self->first_height = photo_height;
+    }
+    question->decoder = decoder_of(self);
     question->framing = framing_of(self, photo_width, photo_height);
     set_limits(question, self->options);
     dnn_heap_release(&answer->findings.heap);

@@ -10,10 +10,10 @@ typedef struct dnn_interpreter {
     const dnn_decode_options *options; /* only the limits count */
     dnn_heap heap;
     dnn_lines labels;
-    const dnn_decoder *decoder; /* NULL if each sample's shape decides */
-    dnn_question question;      /* the caller sets the shape and the values of its `results` */
-    dnn_answer answer;          /* of the last sample */
-int first_width, first_height; /* of the first photo */
+    const dnn_decoder *decoder;    /* NULL if each sample's shape decides */
+    dnn_question question;         /* the caller sets the shape and the values of its `results` */
+    dnn_answer answer;             /* of the last sample */
+    int first_width, first_height; /* of the first photo */
 } dnn_interpreter;
 
 /* Release it after a failure too. */

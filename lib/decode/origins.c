@@ -81,7 +81,8 @@ static bool take_named_photo(dnn_origins *self, const char *name)
 {
     dnn_inputs *photos = open_photos(name, self->error);
     bool ok = photos && dnn_inputs_next(photos, &self->next_photo, self->error) &&
-              (self->next_photo || dnn_fail(self->error, "%s: holds none", name)) && take_photo(self);
+              (self->next_photo || dnn_fail(self->error, "%s: holds none", name)) &&
+              take_photo(self);
     dnn_inputs_close(photos);
     return ok || dnn_fail_at(self->error, "%s: the photo of sample %zu", self->options->names,
                              self->count - 1);
@@ -118,7 +119,7 @@ bool dnn_origins_finish(dnn_origins *self)
 void dnn_origins_release(dnn_origins *self)
 {
     dnn_item_free(self->photo);
-dnn_item_free(self->next_photo);
- dnn_inputs_close(self->photos);
+    dnn_item_free(self->next_photo);
+    dnn_inputs_close(self->photos);
     dnn_heap_release(&self->heap);
 }

@@ -86,7 +86,9 @@ def test_an_open_size_is_that_of_the_first_photo():
     write_model(np.array([[BOX]]), shape=(1, 3, "height", "width"))
     write_photos(["photos/a.png", "photos/b.png"], [(100, 50), (50, 100)])
     command = "dnn-run net.onnx photos | dnn-decode net.onnx --detector end2end"
-    places = [(b["x"], b["y"]) for line in lines_of(f"{command} --image photos") for b in line["boxes"]]
+    places = [
+        (b["x"], b["y"]) for line in lines_of(f"{command} --image photos") for b in line["boxes"]
+    ]
     assert places == [(24, 16), (12, 32)]
 
 

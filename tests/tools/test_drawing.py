@@ -120,7 +120,9 @@ def peak_after_frames(count, options):
 
 
 @pytest.mark.release_only
-@pytest.mark.parametrize("options", ["", "--image {} --draw /dev/null"])
+@pytest.mark.parametrize(
+    "options", ["", pytest.param("--image {} --draw /dev/null", marks=pytest.mark.slow)]
+)
 def test_frames_are_answered_at_once_in_constant_memory(options):
     test_decoders.write_segmenter()
     write_photos(["photo.ppm"], [(12, 8)])

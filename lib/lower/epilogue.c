@@ -88,6 +88,32 @@ bool dnn_find_levels(dnn_lowering *self, const dnn_value *value, const dnn_value
     return true;
 }
 
+bool dnn_share_levels(dnn_lowering *self, const dnn_value *parts[2], dnn_type *type,
+                      dnn_quant_params *format)
+{
+    const dnn_value *levels[2];
+    dnn_quant_params formats[2];
+    dnn_type types[2];
+    *type = DNN_FLOAT32;
+    *format = (dnn_quant_params){0};
+    for (int i = 0; i < 2; i++) {
+        if (!dnn_find_levels(self, parts[i], &levels[i], &formats[i]))
+            return false;
+        if (!levels[i])
+            return true;
+        const dnn_tensor *tensor = dnn_operand_of(self, levels[i])->tensor;
+        types[i] = tensor ? tensor->type : levels[i]->type;
+    }
+    if (types[0] != types[1] || formats[0].scale != formats[1].scale ||
+        formats[0].zero_point != formats[1].zero_point)
+        return true;
+    parts[0] = levels[0];
+    parts[1] = levels[1];
+    *type = types[0];
+    *format = formats[0];
+    return true;
+}
+
 static const dnn_node *next_in_line(const dnn_value *value)
 {
     const dnn_node *reader = dnn_value_sole_reader(value);

@@ -79,6 +79,11 @@ bool dnn_is_quantized(const dnn_lowering *self, const dnn_value *value);
 bool dnn_find_levels(dnn_lowering *self, const dnn_value *value, const dnn_value **levels,
                      dnn_quant_params *format);
 
+/* If both parts are levels of one format, replaces them by the values to fetch for those. Otherwise
+ * gives float32 and no format. */
+bool dnn_share_levels(dnn_lowering *self, const dnn_value *parts[2], dnn_type *type,
+                      dnn_quant_params *format);
+
 void *dnn_lower_alloc(dnn_lowering *self, size_t count, size_t size);
 
 /* A new root for an array of `shape`. */

@@ -1,11 +1,5 @@
 #include "ops/level_norm.h"
 
-/* A level's unit deviation is ((level << DNN_MEAN_BITS) - mean) * inverse >> shift. */
-typedef struct moments {
-    int64_t mean, inverse;
-    int shift;
-} moments;
-
 static int64_t square_root(int64_t value)
 {
     int64_t root = 0;
@@ -17,29 +11,33 @@ static int64_t square_root(int64_t value)
 }
 
 /* The squares are taken about a whole level next to the mean, which keeps them exact. */
-static moments measure(const dnn_op *op, const void *in)
+dnn_moments dnn_moments_of(const dnn_op *op, int64_t sum, int64_t squares)
 {
     const dnn_level_norm *norm = dnn_level_norm_of(op);
-    dnn_type type = op->inputs[0]->type;
     int count = op->outputs[0]->channels;
-    int64_t sum = 0;
-    for (int c = 0; c < count; c++)
-        sum += dnn_level_at(type, in, c);
     int64_t whole = sum / count;
     int64_t rest = sum % count;
-    int64_t squares = 0;
-    for (int c = 0; c < count; c++) {
-        int64_t distance = dnn_level_at(type, in, c) - whole;
-        squares += distance * distance;
-    }
+    squares -= whole * (sum + rest);
     int64_t spread =
         (squares << norm->spread_bits) - (rest * rest << norm->spread_bits) / count + norm->epsilon;
     int room = (62 - dnn_bit_length((uint64_t)spread)) / 2;
-    return (moments){
+    return (dnn_moments){
         .mean = sum * (1 << DNN_MEAN_BITS) / count,
         .inverse = (INT64_C(1) << 61) / square_root(spread << 2 * room),
         .shift = 61 + DNN_MEAN_BITS - DNN_UNIT_BITS - norm->spread_bits / 2 - room,
     };
+}
+
+static dnn_moments measure(const dnn_op *op, const void *in)
+{
+    int64_t sum = 0;
+    int64_t squares = 0;
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
+        int64_t level = dnn_level_at(op->inputs[0]->type, in, c);
+        sum += level;
+        squares += level * level;
+    }
+    return dnn_moments_of(op, sum, squares);
 }
 
 static void norm_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
@@ -47,7 +45,7 @@ static void norm_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
     const dnn_level_norm *norm = dnn_level_norm_of(op);
     const void *in = dnn_pixel(&call->inputs[0], y, x);
     void *out = dnn_pixel(&call->outputs[0], y, x);
-    moments pixel = measure(op, in);
+    dnn_moments pixel = measure(op, in);
     int place = (y * op->outputs[0]->width + x) % norm->count;
     for (int c = 0; c < op->outputs[0]->channels; c++) {
         int64_t level = dnn_level_at(op->inputs[0]->type, in, c);

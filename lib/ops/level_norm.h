@@ -31,4 +31,13 @@ static inline dnn_level_norm *dnn_level_norm_of(const dnn_op *op)
     return op->parameters;
 }
 
+/* A level's unit deviation is ((level << DNN_MEAN_BITS) - mean) * inverse >> shift. */
+typedef struct dnn_moments {
+    int64_t mean, inverse;
+    int shift;
+} dnn_moments;
+
+/* From the sum of a pixel's levels, and that of their squares. */
+dnn_moments dnn_moments_of(const dnn_op *op, int64_t sum, int64_t squares);
+
 #endif

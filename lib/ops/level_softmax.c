@@ -1,5 +1,16 @@
 #include "ops/level_softmax.h"
 
+const int32_t *dnn_new_powers(double step, dnn_heap *heap, dnn_error *error)
+{
+    int32_t *powers = dnn_heap_alloc(heap, 2, sizeof(int32_t[DNN_BYTE_VALUES]), error);
+    for (int i = 0; powers && i < DNN_BYTE_VALUES; i++) {
+        powers[i] = (int32_t)rint(ldexp(exp(-step * i), DNN_SHARE_OF_ONE_BITS));
+        powers[DNN_BYTE_VALUES + i] =
+            (int32_t)rint(ldexp(exp(-step * DNN_BYTE_VALUES * i), DNN_SHARE_OF_ONE_BITS));
+    }
+    return powers;
+}
+
 static int64_t power_at(const int32_t *powers, int32_t distance)
 {
     int64_t low = powers[distance % DNN_BYTE_VALUES];

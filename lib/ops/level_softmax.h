@@ -27,6 +27,9 @@ static inline dnn_level_softmax *dnn_level_softmax_of(const dnn_op *op)
     return op->parameters;
 }
 
+/* For inputs with that step. */
+const int32_t *dnn_new_powers(double step, dnn_heap *heap, dnn_error *error);
+
 static inline size_t dnn_power_count(const dnn_op *op)
 {
     return DNN_BYTE_VALUES * dnn_type_size(op->inputs[0]->type);

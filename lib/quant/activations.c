@@ -93,12 +93,6 @@ static void study_node(chooser *self, const dnn_node *node)
     }
 }
 
-static bool feeds_softmax(const dnn_value *value)
-{
-    const dnn_node *reader = dnn_value_sole_reader(value);
-    return dnn_has_role(reader, DNN_ROLE_SOFTMAX) && !dnn_has_trait(reader, DNN_IS_LOGARITHMIC);
-}
-
 static bool check_range(const chooser *self, const dnn_value *value, dnn_error *error)
 {
     const dnn_histogram *histogram = dnn_profile_find(self->profile, value->name);
@@ -106,7 +100,7 @@ static bool check_range(const chooser *self, const dnn_value *value, dnn_error *
         return dnn_fail(error, "the profile is of another model: it has no tensor '%s'",
                         value->name);
     if (histogram && histogram->not_finite > 0 && self->facts[value->index].is_rounded &&
-        !feeds_softmax(value))
+        !dnn_may_be_masked(self->uses, value))
         return dnn_fail(error, "tensor '%s' is NaN or infinite on the calibration data",
                         value->name);
     return true;
@@ -176,11 +170,12 @@ static double leak_of(const dnn_value *value)
     return slope > 0 && slope < 1 ? slope : 1;
 }
 
-/* Scores that a mask has pushed far down need only stay well below the others. */
-static void drop_masked_scores(dnn_histogram *scores)
+/* Scores that a mask has pushed far down need only stay well below the others. A mask itself
+ * must outweigh any score that it is added to. */
+static void drop_masked_scores(dnn_histogram *scores, bool is_sum)
 {
     const double masked = 0x1p11;
-    const float margin = 24;
+    const float margin = is_sum ? 24 : 256;
     if (scores->max < -masked / 2 || (scores->min > -masked && scores->not_finite == 0))
         return;
     double lowest = 0;
@@ -225,7 +220,8 @@ static bool choose_for_group(const chooser *self, int leader, const int *next_me
     const dnn_quantize_options *options = self->plan->options;
     dnn_histogram all = {0};
     dnn_demand demand = {&all, false, 1};
-    bool may_be_masked = false;
+    bool may_be_masked = true;
+    bool is_sum = false;
     const dnn_pin *pin = &self->plan->tensor_pins[leader];
     if (pin->bits == DNN_FLOAT_BITS)
         return true;
@@ -235,14 +231,15 @@ static bool choose_for_group(const chooser *self, int leader, const int *next_me
         const tensor_facts *facts = &self->facts[member];
         if (!add_values(self, facts->value, &all))
             return false;
-        may_be_masked = may_be_masked || feeds_softmax(facts->value);
+        may_be_masked = may_be_masked && dnn_may_be_masked(self->uses, facts->value);
+        is_sum = is_sum || dnn_has_role(facts->value->last_reader, DNN_ROLE_SOFTMAX);
         format.is_unsigned = format.is_unsigned && facts->is_never_negative;
         if (options->scheme == DNN_SCHEME_PIPECNN)
             demand.negative_reach = fmin(demand.negative_reach, leak_of(facts->value));
         demand.keeps_range = demand.keeps_range || is_final(self, facts->value);
     }
     if (may_be_masked)
-        drop_masked_scores(&all);
+        drop_masked_scores(&all, is_sum);
     if (options->scheme == DNN_SCHEME_AFFINE)
         dnn_fit_affine(&demand, &format);
     else

@@ -1,7 +1,14 @@
 #include "quant/summary.h"
 
 #include "base/numbers.h"
+#include "graph/operator.h"
+#include "graph/recurrence.h"
 #include "quant/agreement.h"
+
+static uint64_t stored_bytes(uint64_t count, int bits)
+{
+    return (count * (bits == 4 ? 4 : dnn_round_up((size_t)bits, 8)) + 7) / 8;
+}
 
 static void add_sizes(const dnn_node *node, const dnn_integer_layer *layer,
                       dnn_quantize_summary *summary)
@@ -9,11 +16,23 @@ static void add_sizes(const dnn_node *node, const dnn_integer_layer *layer,
     dnn_filter_shape shape = dnn_filter_shape_of(node);
     uint64_t channels = (uint64_t)shape.channels;
     uint64_t float_bytes = channels * (shape.depth + 1) * sizeof(float);
-    uint64_t stored_bits = layer->bits == 4 ? 4 : dnn_round_up((size_t)layer->bits, 8);
-    uint64_t bytes = (channels * shape.depth * stored_bits + 7) / 8 +
+    uint64_t bytes = stored_bytes(channels * shape.depth, layer->bits) +
                      channels * (layer->sum_bits > 32 ? sizeof(int64_t) : sizeof(int32_t));
     summary->float_bytes += float_bytes;
     summary->bytes += layer->filters ? bytes : float_bytes;
+}
+
+static void add_recurrent_sizes(const dnn_node *node, const dnn_quant_plan *plan,
+                                dnn_quantize_summary *summary)
+{
+    int bits = plan->options->weight_bits;
+    bool is_rounded = plan->formats[node->inputs[DNN_RNN_SEQUENCE]->index].bits > 0;
+    for (int i = DNN_RNN_INPUT_WEIGHTS; i <= DNN_RNN_BIASES; i++) {
+        const dnn_value *input = dnn_node_input(node, i);
+        uint64_t count = input && input->constant ? input->constant->count : 0;
+        summary->float_bytes += count * sizeof(float);
+        summary->bytes += stored_bytes(count, is_rounded && i != DNN_RNN_BIASES ? bits : 32);
+    }
 }
 
 static void count_formats(const dnn_search *search, dnn_quantize_summary *summary)
@@ -27,6 +46,8 @@ static void count_formats(const dnn_search *search, dnn_quantize_summary *summar
         summary->widened += plan->layers[i].bits > search->options.weight_bits;
         if (dnn_is_weighted(graph->nodes[i]))
             add_sizes(graph->nodes[i], &plan->layers[i], summary);
+        if (dnn_has_role(graph->nodes[i], DNN_ROLE_RECURRENT))
+            add_recurrent_sizes(graph->nodes[i], plan, summary);
     }
 }
 

@@ -124,6 +124,15 @@ static bool magnifies(const dnn_node *node, int input)
     return input == last && dnn_has_trait(node, DNN_MAGNIFIES_ERRORS);
 }
 
+static bool passes_scores(const surveyor *self, const dnn_node *node)
+{
+    if (dnn_has_role(node, DNN_ROLE_SOFTMAX))
+        return !dnn_has_trait(node, DNN_IS_LOGARITHMIC);
+    bool passes = dnn_has_trait(node, DNN_MOVES_VALUES) || dnn_has_role(node, DNN_ROLE_CAST) ||
+                  dnn_is_binary(node, DNN_BINARY_ADD);
+    return passes && node->output_count == 1 && dnn_may_be_masked(self->uses, node->outputs[0]);
+}
+
 /* The want of precision goes back through arithmetic, as far as a product or what one reads. */
 static void pass_back(const surveyor *self, const dnn_node *node)
 {
@@ -135,11 +144,13 @@ static void pass_back(const surveyor *self, const dnn_node *node)
         results.is_multiplied |=
             use->is_multiplied && (moves || use->exemption == DNN_EXEMPT_IN_PRODUCT);
     }
+    bool is_score = passes_scores(self, node);
     bool is_needed = self->is_backbone[node->index];
     for (int i = 0; i < node->input_count; i++) {
         if (!node->inputs[i] || node->inputs[i]->constant)
             continue;
         dnn_tensor_use *use = &self->uses[node->inputs[i]->index];
+        use->softmax_readers += is_score;
         use->is_multiplied |= results.is_multiplied || multiplies(node, i);
         use->wants_precision |=
             is_needed && !multiplies(node, i) && (results.wants_precision || magnifies(node, i));

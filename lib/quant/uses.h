@@ -17,11 +17,18 @@ typedef struct dnn_tensor_use {
     dnn_exemption exemption;
     bool wants_precision; /* something magnifies its errors */
     bool is_multiplied;   /* by weights or in a product of matrices, where width costs time */
+    int softmax_readers;  /* the readers through which it only adds to the scores of a softmax */
 } dnn_tensor_use;
 
 static inline bool dnn_is_wide(dnn_tensor_use use)
 {
     return use.wants_precision && !use.is_multiplied;
+}
+
+static inline bool dnn_may_be_masked(const dnn_tensor_use *uses, const dnn_value *value)
+{
+    return !value->is_output && value->reader_count > 0 &&
+           uses[value->index].softmax_readers == value->reader_count;
 }
 
 /* By value index. */

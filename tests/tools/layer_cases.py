@@ -25,12 +25,23 @@ def positive(graph, value):
     return graph.add("Add", graph.add("Abs", value), number(0.5))
 
 
+FUTURE = np.triu(np.ones((HEIGHT, HEIGHT), bool), 1)
+
+
+def added_mask(value):
+    return lambda graph, scores: graph.add("Add", scores, np.where(FUTURE, value, 0))
+
+
+def filled_mask(graph, scores):
+    return graph.add("Where", FUTURE, number(-np.inf), scores)
+
+
 def attention(graph, x, mask=None):
     keys = graph.add("Transpose", linear(graph, x, 1), perm=[0, 1, 3, 2])
     queries = graph.add("Mul", linear(graph, x, 2), number(0.6))
     scores = graph.add("Div", graph.add("MatMul", queries, keys), number(1.7))
-    if mask is not None:
-        scores = graph.add("Add", scores, np.triu(np.full((HEIGHT, HEIGHT), mask), 1))
+    if mask:
+        scores = mask(graph, scores)
     return graph.add("MatMul", graph.add("Softmax", scores), linear(graph, x, 3))
 
 
@@ -96,6 +107,12 @@ def pair(kind):
     return lambda graph, x: graph.add(kind, x, pointwise(graph, x, 5))
 
 
+# OpenCL leaves these to the host.
+SELECTIONS = {
+    "attention with a filled mask": lambda graph, x: attention(graph, x, filled_mask),
+    "smallest of a row": single("ReduceMin", ints(3)),
+}
+
 PADS = ints(0, 0, 1, 0, 0, 0, 0, 2)
 LAYERS = {
     "layer norm": single("LayerNormalization", noise(WIDTH), noise(WIDTH, seed=1)),
@@ -106,8 +123,8 @@ LAYERS = {
     "softmax over channels": single("Softmax", axis=1),
     "log softmax": single("LogSoftmax", axis=2),
     "attention": attention,
-    "attention with a large mask": lambda graph, x: attention(graph, x, -1e9),
-    "attention with an infinite mask": lambda graph, x: attention(graph, x, -np.inf),
+    "attention with a large mask": lambda graph, x: attention(graph, x, added_mask(-1e9)),
+    "attention with an infinite mask": lambda graph, x: attention(graph, x, added_mask(-np.inf)),
     "dense layer with a bias": lambda graph, x: graph.add("Relu", linear(graph, x, 1)),
     "constant on the left": lambda graph, x: graph.add("MatMul", noise(5, HEIGHT), x),
     "stack of matrices": single("MatMul", noise(4, WIDTH, 3)),

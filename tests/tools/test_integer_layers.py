@@ -7,13 +7,14 @@ import onnx
 import pytest
 from benchmarks.firmware import Firmware, raw_outputs
 from graphs import Graph
-from layer_cases import LAYERS, SHAPE, add_recurrent, number, pointwise
+from layer_cases import LAYERS, SELECTIONS, SHAPE, add_recurrent, attention, number, pointwise
 from onnx import TensorProto, numpy_helper
 from onnx_models import add_input, ints, noise
 from opencl import needs_opencl, on_device, opencl_environment  # noqa: F401
 from support import (
     arrays_of,
     assert_same,
+    npy_bytes,
     refusal,
     run_onnxruntime,
     run_onnxruntime_on_each,
@@ -46,9 +47,9 @@ def constants_of(path):
     return {item.name: numpy_helper.to_array(item) for item in onnx.load(path).graph.initializer}
 
 
-@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("name", LAYERS | SELECTIONS)
 def test_each_layer_runs_in_integers_and_follows_the_float_model(name):
-    save_between_layers(LAYERS[name])
+    save_between_layers((LAYERS | SELECTIONS)[name])
     samples = noise(6, *SHAPE[1:])
     for options, least in (("", 20), ("--scheme affine", 24), (WIDE, 58)):
         assert "floats" not in quantize(samples, options)
@@ -192,6 +193,29 @@ def test_a_table_of_embeddings_is_rounded():
     assert all(
         array.size < 50 for array in constants_of("fixed.onnx").values() if array.dtype == "f"
     )
+
+
+@pytest.mark.parametrize("by_product", [True, False])
+def test_a_mask_of_padding_is_applied_in_integers(by_product):
+    def mask(graph, scores):
+        given = add_input(graph, "padding", (1, 1, 1, SHAPE[2]), TensorProto.INT64)
+        if by_product:
+            flags = graph.add("Cast", given, to=TensorProto.FLOAT)
+            terms = graph.add("Mul", flags, np.finfo(np.float32).min)
+        else:
+            flags = graph.add("Cast", given, to=TensorProto.BOOL)
+            terms = graph.add("Where", flags, number(-np.inf), number(0))
+        return graph.add("Add", scores, terms)
+
+    save_between_layers(lambda graph, x: attention(graph, x, mask))
+    samples = noise(4, *SHAPE[1:])
+    padding = (np.arange(SHAPE[2]) > np.arange(1, 5).reshape(4, 1, 1, 1)).astype(np.int64)
+    Path("both.npy").write_bytes(npy_bytes(samples, padding))
+    shell("dnn-quantize model.onnx both.npy --integer-only --scheme affine -o fixed.onnx")
+    ours = arrays_of("dnn-run fixed.onnx both.npy")[0]
+    for i in range(len(samples)):
+        expected = run_onnxruntime("model.onnx", samples[i : i + 1], padding[i : i + 1])[0]
+        assert sqnr(ours[i], expected[0]) > 22
 
 
 def test_state_is_carried_in_one_format():

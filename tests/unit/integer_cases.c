@@ -3,6 +3,8 @@
 
 #include "ops/elementwise.h"
 #include "ops/integer_softmax.h"
+#include "ops/level_norm.h"
+#include "ops/level_softmax.h"
 #include "ops/pool.h"
 #include "unit.h"
 
@@ -155,6 +157,59 @@ static void integer_softmax_case(trial *self)
             &self->error);
 }
 
+static void choice_case(trial *self)
+{
+    weighted_sum_case(self);
+    dnn_arithmetic *choice = dnn_arithmetic_of(self->op);
+    choice->function = self->seed % 2 ? DNN_BINARY_MAX : DNN_BINARY_MIN;
+    choice->weights[1] = abs(choice->weights[1]);
+}
+
+/* From any type to the trial's, now and then with more channels than a kernel holds at once. */
+static dnn_op *add_pixels_to_normalize(trial *self, const dnn_family *family, double typical,
+                                       int sum_bits)
+{
+    dnn_op *op = add_operands(self, family);
+    if (self->seed % 4 == 1) {
+        int channels = trial_between(self, 1000, 2500);
+        op->inputs[0] = trial_tensor(self, 1, 2, channels);
+        op->outputs[0] = trial_tensor(self, 1, 2, channels);
+    }
+    op->inputs[0]->type = random_type(self);
+    trial_add_requant(self, typical, sum_bits);
+    return op;
+}
+
+static void level_softmax_case(trial *self)
+{
+    dnn_op *op = add_pixels_to_normalize(self, &dnn_level_softmax_family, 0x1p24, 32);
+    double step = ldexp(4 + trial_real(self), -8 * (int)dnn_type_size(op->inputs[0]->type));
+    dnn_level_softmax_of(op)->powers = dnn_new_powers(step, &self->heap, &self->error);
+    require(dnn_level_softmax_of(op)->powers, &self->error);
+}
+
+static void level_norm_case(trial *self)
+{
+    dnn_op *op = add_pixels_to_normalize(self, &dnn_level_norm_family, 0x1p30, 40);
+    bool is_per_pixel = self->seed % 3 == 0;
+    int count = is_per_pixel ? 3 : op->outputs[0]->channels;
+    int32_t *gains = trial_alloc(self, count, sizeof *gains);
+    int64_t *offsets = trial_alloc(self, count, sizeof *offsets);
+    for (int i = 0; i < count; i++) {
+        gains[i] = (int32_t)ldexpf(trial_real(self), 29);
+        offsets[i] = (int64_t)ldexpf(trial_real(self), 28);
+    }
+    *dnn_level_norm_of(op) = (dnn_level_norm){
+        .spread_bits = DNN_MOST_SPREAD_BITS,
+        .epsilon = trial_between(self, 1, 1 << 20),
+        .gains = gains,
+        .offsets = offsets,
+        .count = count,
+        .gain_shift = 25,
+        .is_per_pixel = is_per_pixel,
+    };
+}
+
 const kernel_case integer_cases[] = {
     {"weighted_sum", weighted_sum_case, .is_integer_only = true},
     {"rounded_sum", rounded_sum_case, .is_integer_only = true},
@@ -164,5 +219,8 @@ const kernel_case integer_cases[] = {
     {"lookup", lookup_case, .is_integer_only = true},
     {"accumulate", accumulate_case, .is_integer_only = true},
     {"integer_softmax", integer_softmax_case, .is_integer_only = true},
+    {"choice", choice_case, .is_integer_only = true},
+    {"level_softmax", level_softmax_case, .is_integer_only = true},
+    {"level_norm", level_norm_case, .is_integer_only = true},
     {NULL},
 };

@@ -7,6 +7,7 @@ integer_sources = files(
   'int/interpolate.c',
   'int/lstm.c',
   'int/matmul.c',
+  'int/normalize.c',
   'int/pool.c',
   'int/recurrent.c',
   'int/requantize.c',

@@ -1,6 +1,8 @@
 /* Comparisons, logic, choices and counting. */
 #include <math.h>
 
+#include <math.h>
+
 #include "base/text.h"
 #include "graph/operator.h"
 
@@ -38,6 +40,20 @@ static bool infer_shift(const dnn_node *node, dnn_error *error)
     if (dnn_type_min(node->inputs[0]->type) < 0)
         return dnn_fail(error, "shifting signed integers is not supported");
     return infer_bits(node, error);
+}
+
+/* No format holds the NaN that stands for a branch which cannot run. */
+static unsigned where_traits(const dnn_node *node)
+{
+    for (int i = 1; i < node->input_count; i++) {
+        const dnn_data *constant = node->inputs[i]->constant;
+        float first = 0;
+        dnn_error unread = {0};
+        if (constant && constant->count > 0 &&
+            (!dnn_data_read(constant, 0, 1, DNN_FLOAT32, &first, &unread) || isnan(first)))
+            return 0;
+    }
+    return DNN_MOVES_VALUES | DNN_KEEPS_SIGN;
 }
 
 static bool infer_where(const dnn_node *node, dnn_error *error)
@@ -173,6 +189,7 @@ const dnn_operator dnn_logic_operators[] = {
         .max_inputs = 3,
         .infer = infer_where,
         .evaluate = evaluate_where,
+        .more_traits = where_traits,
         .mixes_samples = dnn_broadcast_mixes_samples,
     },
     {0},

@@ -43,6 +43,51 @@ static bool append_cast(dnn_lowering *self, const dnn_value *input, const dnn_va
     return true;
 }
 
+static dnn_tensor *append_limit(dnn_lowering *self, dnn_binary function, dnn_tensor *integers,
+                                int64_t limit)
+{
+    dnn_tensor *number = integers ? dnn_new_floats(self, 1, 1, 1) : NULL;
+    void *stored = dnn_lower_alloc(self, 1, sizeof limit);
+    if (!number || !stored)
+        return NULL;
+    dnn_element_set_integer(integers->type, stored, 0, limit);
+    number->type = integers->type;
+    number->storage = DNN_CONSTANT;
+    number->constant =
+        dnn_data_in_memory(&self->program->heap, number->type, 1, stored, self->error);
+    return dnn_append_function(self, (dnn_function){.binary = function}, number->type, integers,
+                               number->constant ? number : NULL);
+}
+
+/* Masks and counts that are rounded next need no floats, if their format ends within int16. */
+static dnn_match lower_cast_to_levels(dnn_lowering *self, const dnn_node *node)
+{
+    const dnn_value *input = node->inputs[0];
+    const dnn_value *result = node->outputs[0];
+    const dnn_tensor *held = dnn_operand_of(self, input)->tensor;
+    if (result->type != DNN_FLOAT32 || !held || dnn_type_is_float(input->type) ||
+        (held->type != DNN_BOOL && held->type != DNN_INT32 && held->type != DNN_INT64))
+        return DNN_DECLINED;
+    dnn_epilogue_nodes epilogue;
+    if (!dnn_match_epilogue(self, result, DNN_FUSE_NONE, &epilogue))
+        return DNN_FAILED;
+    if (!epilogue.quantize_node)
+        return DNN_DECLINED;
+    int64_t steps =
+        dnn_largest_distance(epilogue.quantize_node->outputs[0]->type, epilogue.format.zero_point);
+    if ((double)steps * epilogue.format.scale > INT16_MAX)
+        return DNN_DECLINED;
+    dnn_arrangement arrangement = dnn_arrange_pointwise(self, input);
+    dnn_tensor *integers = dnn_fetch(self, input, arrangement);
+    if (held->type != DNN_BOOL)
+        integers = append_limit(self, DNN_BINARY_MIN,
+                                append_limit(self, DNN_BINARY_MAX, integers, INT16_MIN), INT16_MAX);
+    dnn_tensor *levels = dnn_append_function(self, (dnn_function){0}, DNN_INT16, integers, NULL);
+    dnn_bind(self, result, levels, &result->shape, arrangement.order);
+    dnn_operand_of(self, result)->format = (dnn_quant_params){1, 0};
+    return dnn_done_if(levels != NULL);
+}
+
 static dnn_match lower_cast(dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *input = node->inputs[0];
@@ -80,6 +125,7 @@ static dnn_match convert_values_held_otherwise(dnn_lowering *self, const dnn_nod
 }
 
 const dnn_rule dnn_cast_rules[] = {
+    {"Cast", lower_cast_to_levels},
     {"Cast", lower_cast},
     {NULL, convert_values_held_otherwise},
     {0},

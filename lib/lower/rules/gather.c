@@ -149,33 +149,6 @@ static dnn_match lower_gather(dnn_lowering *self, const dnn_node *node)
     return dnn_done_if(append_gather(self, node, &maps, 0));
 }
 
-/* If both parts are levels of one format, replaces them by what to fetch for those. Otherwise gives
- * float32 and no format. */
-static bool share_levels(dnn_lowering *self, const dnn_value *parts[2], dnn_type *type,
-                         dnn_quant_params *format)
-{
-    const dnn_value *levels[2];
-    dnn_quant_params formats[2];
-    dnn_type types[2];
-    *type = DNN_FLOAT32;
-    *format = (dnn_quant_params){0};
-    for (int i = 0; i < 2; i++) {
-        if (!dnn_find_levels(self, parts[i], &levels[i], &formats[i]))
-            return false;
-        if (!levels[i])
-            return true;
-        const dnn_tensor *tensor = dnn_operand_of(self, levels[i])->tensor;
-        types[i] = tensor ? tensor->type : levels[i]->type;
-    }
-    if (types[0] != types[1] || formats[0].scale != formats[1].scale ||
-        formats[0].zero_point != formats[1].zero_point)
-        return true;
-    memcpy((void *)parts, (const void *)levels, sizeof levels);
-    *type = types[0];
-    *format = formats[0];
-    return true;
-}
-
 /* The data and the updates are joined in one pixel, and the result is picked from that. */
 static dnn_match lower_scatter(dnn_lowering *self, const dnn_node *node)
 {
@@ -195,7 +168,7 @@ static dnn_match lower_scatter(dnn_lowering *self, const dnn_node *node)
     int counts[] = {(int)dnn_shape_count(&parts[0]->shape), (int)dnn_shape_count(&parts[1]->shape)};
     dnn_quant_params format;
     dnn_type type;
-    if (!share_levels(self, parts, &type, &format))
+    if (!dnn_share_levels(self, parts, &type, &format))
         return DNN_FAILED;
     op->inputs[0] =
         dnn_new_tensor(self, self->layer, type, &(dnn_shape){1, {counts[0] + counts[1]}}, flat);

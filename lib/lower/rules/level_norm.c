@@ -28,17 +28,6 @@ static dnn_match append_on_levels(dnn_lowering *self, const dnn_node *node, dnn_
                        dnn_append_op(self, op));
 }
 
-static const int32_t *new_powers(dnn_lowering *self, double step)
-{
-    int32_t *powers = dnn_lower_alloc(self, 2, sizeof(int32_t[DNN_BYTE_VALUES]));
-    for (int i = 0; powers && i < DNN_BYTE_VALUES; i++) {
-        powers[i] = (int32_t)rint(ldexp(exp(-step * i), DNN_SHARE_OF_ONE_BITS));
-        powers[DNN_BYTE_VALUES + i] =
-            (int32_t)rint(ldexp(exp(-step * DNN_BYTE_VALUES * i), DNN_SHARE_OF_ONE_BITS));
-    }
-    return powers;
-}
-
 static dnn_match lower_softmax(dnn_lowering *self, const dnn_node *node)
 {
     dnn_epilogue_nodes epilogue;
@@ -53,7 +42,7 @@ static dnn_match lower_softmax(dnn_lowering *self, const dnn_node *node)
     if (!op)
         return DNN_FAILED;
     dnn_level_softmax *softmax = dnn_level_softmax_of(op);
-    softmax->powers = new_powers(self, step);
+    softmax->powers = dnn_new_powers(step, &self->program->heap, self->error);
     softmax->is_log = dnn_has_trait(node, DNN_IS_LOGARITHMIC);
     double unit = ldexp(1, -DNN_SHARE_OF_ONE_BITS);
     double largest = 1;

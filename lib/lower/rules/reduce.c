@@ -78,6 +78,11 @@ static dnn_unary_kind mirror_for(const dnn_reduction *reduction)
     return reduction->combine == DNN_BINARY_MIN ? DNN_UNARY_NEG : DNN_UNARY_NONE;
 }
 
+static bool picks_least_level(const dnn_lowering *self, const dnn_node *node)
+{
+    return node->op->reduction.combine == DNN_BINARY_MIN && dnn_is_quantized(self, node->inputs[0]);
+}
+
 /* In any type, with the reduced axes as the channels. */
 static bool append_reducing(dnn_lowering *self, const dnn_node *node, dnn_reducing reducing)
 {
@@ -99,16 +104,25 @@ static bool append_reducing(dnn_lowering *self, const dnn_node *node, dnn_reduci
     arrangement = dnn_turned(self, arrangement, &input->shape);
     dnn_shape kept = dnn_shape_reduced(&input->shape, reduced);
     *dnn_reducing_of(op) = reducing;
-    op->inputs[0] = dnn_fetch_numbers(self, input, arrangement);
-    op->outputs[0] = dnn_new_tensor(self, result->name, result->type, &kept, arrangement);
+    bool on_levels = picks_least_level(self, node);
+    op->inputs[0] = (on_levels ? dnn_fetch : dnn_fetch_numbers)(self, input, arrangement);
+    if (!op->inputs[0])
+        return false;
+    bool keeps_levels = on_levels && !reducing.finds_position;
+    op->outputs[0] = dnn_new_tensor(
+        self, result->name, keeps_levels ? op->inputs[0]->type : result->type, &kept, arrangement);
     dnn_bind(self, result, op->outputs[0], &kept, arrangement.order);
-    return op->inputs[0] && op->outputs[0] && dnn_append_op(self, op);
+    if (keeps_levels)
+        dnn_operand_of(self, result)->format = dnn_operand_of(self, input)->format;
+    return op->outputs[0] && dnn_append_op(self, op);
 }
 
-static bool can_pool(const dnn_node *node)
+static bool can_pool(const dnn_lowering *self, const dnn_node *node)
 {
     const dnn_reduction *reduction = &node->op->reduction;
     dnn_type type = node->inputs[0]->type;
+    if (picks_least_level(self, node))
+        return false;
     if (type != DNN_FLOAT32)
         return reduction->combine == DNN_BINARY_MAX && dnn_type_is_quantized(type);
     return reduction->combine != DNN_BINARY_MUL && reduction->combine != DNN_BINARY_LOG_ADD_EXP;
@@ -119,7 +133,7 @@ static dnn_match lower_reduce(dnn_lowering *self, const dnn_node *node)
     const dnn_reduction *reduction = &node->op->reduction;
     if (reduction->combine == DNN_BINARY_NONE)
         return DNN_DECLINED;
-    if (!can_pool(node))
+    if (!can_pool(self, node))
         return dnn_done_if(append_reducing(self, node, (dnn_reducing){.reduction = *reduction}));
     covering pool;
     if (!cover(self, node, &pool))
@@ -150,7 +164,7 @@ static dnn_match lower_position(dnn_lowering *self, const dnn_node *node)
     if (!cover(self, node, &pool))
         return DNN_FAILED;
     bool takes_last = dnn_node_int(node, "select_last_index", 0) != 0;
-    if (takes_last || pool.terms > UINT16_MAX + 1 || !can_pool(node)) {
+    if (takes_last || pool.terms > UINT16_MAX + 1 || !can_pool(self, node)) {
         dnn_reducing reducing = {
             .reduction = node->op->reduction, .finds_position = true, .takes_last = takes_last};
         return dnn_done_if(append_reducing(self, node, reducing));

@@ -16,7 +16,8 @@ static bool append_where(dnn_lowering *self, const dnn_value *result, dnn_arrang
         return false;
     for (int i = 0; i < DNN_WHERE_INPUTS; i++)
         op->inputs[i] = inputs[i];
-    op->outputs[0] = dnn_new_tensor(self, result->name, result->type, &result->shape, arrangement);
+    op->outputs[0] = dnn_new_tensor(self, result->name, inputs[DNN_WHERE_IF_TRUE]->type,
+                                    &result->shape, arrangement);
     dnn_bind(self, result, op->outputs[0], &result->shape, arrangement.order);
     return op->outputs[0] && dnn_append_op(self, op);
 }
@@ -26,14 +27,21 @@ static dnn_match lower_where(dnn_lowering *self, const dnn_node *node)
     const dnn_value *result = node->outputs[0];
     dnn_arrangement arrangement = dnn_arrange_like_an_input(self, node);
     dnn_tensor *inputs[DNN_WHERE_INPUTS];
+    const dnn_value *values[] = {node->inputs[0], node->inputs[1], node->inputs[2]};
+    dnn_type type;
+    dnn_quant_params format;
+    if (!dnn_share_levels(self, &values[DNN_WHERE_IF_TRUE], &type, &format))
+        return DNN_FAILED;
     for (int i = 0; i < DNN_WHERE_INPUTS; i++) {
-        bool as_floats = node->inputs[i]->type == DNN_FLOAT32;
-        inputs[i] =
-            dnn_fetch_broadcast(self, node->inputs[i], &result->shape, arrangement, as_floats);
+        bool as_floats = values[i]->type == DNN_FLOAT32 && type == DNN_FLOAT32;
+        inputs[i] = dnn_fetch_broadcast(self, values[i], &result->shape, arrangement, as_floats);
         if (!inputs[i])
             return DNN_FAILED;
     }
-    return dnn_done_if(append_where(self, result, arrangement, inputs));
+    if (!append_where(self, result, arrangement, inputs))
+        return DNN_FAILED;
+    dnn_operand_of(self, result)->format = format;
+    return DNN_DONE;
 }
 
 static dnn_arrangement in_one_pixel(void)

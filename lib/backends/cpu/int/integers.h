@@ -13,7 +13,8 @@ extern const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer), DNN_PER_VARIANT(dnn_d
     DNN_PER_ISA(dnn_lookup_integer), DNN_PER_ISA(dnn_convert_integer),
     DNN_PER_ISA(dnn_interpolate_integer), DNN_PER_ISA(dnn_softmax_integer),
     DNN_PER_ISA(dnn_matmul_integer), DNN_PER_ISA(dnn_lstm_integer),
-    DNN_PER_ISA(dnn_recurrent_integer);
+    DNN_PER_ISA(dnn_recurrent_integer), DNN_PER_ISA(dnn_level_softmax_integer),
+    DNN_PER_ISA(dnn_norm_integer), DNN_PER_ISA(dnn_matmul_wide);
 
 /* These have floats at both ends, and may multiply bytes in between. */
 extern const dnn_kernel DNN_PER_VARIANT(dnn_dynamic_product_float),

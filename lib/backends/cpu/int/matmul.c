@@ -1,5 +1,6 @@
-/* The product of two tensors of bytes. Both lose their zero points and become 16 bits wide, a
- * panel at a time, and are multiplied in pairs. */
+/* The product of two tensors of levels. Both lose their zero points and become 16 bits wide, a
+ * panel at a time, and are multiplied in pairs. Where sums could pass 32 bits, wide levels are
+ * taken a byte at a time, and each panel's sums are added up in 64 bits. */
 #include "ops/matmul.h"
 
 #include "backends/cpu/int/integers.h"
@@ -21,12 +22,24 @@ typedef struct product {
     int16_t left[PANEL_PIXELS][PANEL_DEPTH];
     vint right[PANEL_DEPTH / 2][VECTORS];
     vuint sums[PANEL_PIXELS][VECTORS];
+    vlong (*totals)[VECTORS]; /* NULL where the sums are enough */
 } product;
+
+typedef enum digit { WHOLE, LOW_BYTE, HIGH_BYTES } digit;
 
 /* Some input channels of one tap. */
 typedef struct slice {
     int tap_y, tap_x, first, depth;
 } slice;
+
+DNN_INLINE vint digit_of(vint levels, digit which)
+{
+    if (which == LOW_BYTE)
+        levels &= UINT8_MAX;
+    if (which == HIGH_BYTES)
+        levels >>= 8;
+    return levels;
+}
 
 static bool has_bytes(const dnn_op *op, int input)
 {
@@ -41,7 +54,7 @@ static bool accepts(const dnn_op *op)
 }
 
 /* After an odd depth, the last pair is filled up with whatever: its weight is 0. */
-static void widen_left(product *self, slice part)
+DNN_INLINE void widen_left(product *self, slice part, digit which)
 {
     const dnn_op *op = self->op;
     dnn_type type = op->inputs[DNN_MATMUL_LEFT]->type;
@@ -55,29 +68,32 @@ static void widen_left(product *self, slice part)
             int count = dnn_min(LANES, part.depth - i);
             vint levels = {0};
             if (from)
-                levels = load_levels(type, from + first_input + i, count) - zero_point;
-            store_levels(DNN_INT16, &self->left[p][i], LANES, levels);
+                levels = load_levels(type, from + (first_input + i) * level_size(type), count) -
+                         zero_point;
+            store_levels(DNN_INT16, &self->left[p][i], LANES, digit_of(levels, which));
         }
         x = x + 1 < width ? x + 1 : 0;
         y += x == 0;
     }
 }
 
-static void pack_right(product *self, slice part)
+DNN_INLINE void pack_right(product *self, slice part, digit which)
 {
     const dnn_op *op = self->op;
     dnn_type type = op->inputs[DNN_MATMUL_RIGHT]->type;
     int32_t zero_point = op->formats[DNN_MATMUL_RIGHT].zero_point;
+    size_t size = level_size(type);
     int first = part.tap_x * dnn_conv_group_inputs(op) + part.first;
     for (int i = 0; i < part.depth; i++) {
         const uint8_t *from =
             dnn_pixel(&self->call->inputs[DNN_MATMUL_RIGHT], part.tap_y, first + i);
+        from += self->channels.first * size;
         for (int v = 0; v < VECTORS; v++) {
             int count = dnn_min(LANES, self->channels.count - v * LANES);
             vuint levels = {0};
             if (count > 0)
-                levels = (vuint)(load_levels(type, from + self->channels.first + v * LANES, count) -
-                                 zero_point);
+                levels = (vuint)digit_of(
+                    load_levels(type, from + v * LANES * size, count) - zero_point, which);
             vint *pair = &self->right[i / 2][v];
             if (i % 2 == 0)
                 *pair = (vint)(levels & 0xffff);
@@ -104,32 +120,76 @@ DNN_INLINE void multiply_tile(product *self, int first, int pairs, const int pix
     memcpy(self->sums[first], sums, pixels * sizeof *sums);
 }
 
+static void multiply_panel(product *self, int depth)
+{
+    int done = 0;
+    for (; done + TILE <= self->pixels; done += TILE)
+        multiply_tile(self, done, (depth + 1) / 2, TILE);
+    for (; done < self->pixels; done++)
+        multiply_tile(self, done, (depth + 1) / 2, 1);
+}
+
+static bool needs_digits(const dnn_op *op, int input)
+{
+    return dnn_largest_distance(op->inputs[input]->type, op->formats[input].zero_point) > UINT8_MAX;
+}
+
+static void carry_sums(product *self, int bytes)
+{
+    int64_t weight = 1 << 8 * bytes;
+    for (int p = 0; p < self->pixels; p++) {
+        for (int v = 0; v < VECTORS; v++) {
+            self->totals[p][v] += __builtin_convertvector((vint)self->sums[p][v], vlong) * weight;
+            self->sums[p][v] = (vuint){0};
+        }
+    }
+}
+
+static void multiply_by_digits(product *self, slice part)
+{
+    bool splits_left = needs_digits(self->op, DNN_MATMUL_LEFT);
+    bool splits_right = needs_digits(self->op, DNN_MATMUL_RIGHT);
+    for (int right = 0; right <= splits_right; right++) {
+        pack_right(self, part, splits_right ? (digit)(LOW_BYTE + right) : WHOLE);
+        for (int left = 0; left <= splits_left; left++) {
+            widen_left(self, part, splits_left ? (digit)(LOW_BYTE + left) : WHOLE);
+            multiply_panel(self, part.depth);
+            carry_sums(self, left + right);
+        }
+    }
+}
+
 static void multiply(product *self)
 {
     const dnn_window *window = &dnn_conv_of(self->op)->window;
     int inputs = dnn_conv_group_inputs(self->op);
     memset(self->sums, 0, self->pixels * sizeof *self->sums);
+    if (self->totals)
+        memset(self->totals, 0, self->pixels * sizeof *self->totals);
     for (int tap = 0; tap < (int)dnn_conv_taps(self->op); tap++) {
         slice part = {.tap_y = tap / window->x.size, .tap_x = tap % window->x.size};
         for (; part.first < inputs; part.first += part.depth) {
             part.depth = dnn_min(PANEL_DEPTH, inputs - part.first);
-            widen_left(self, part);
-            pack_right(self, part);
-            int done = 0;
-            for (; done + TILE <= self->pixels; done += TILE)
-                multiply_tile(self, done, (part.depth + 1) / 2, TILE);
-            for (; done < self->pixels; done++)
-                multiply_tile(self, done, (part.depth + 1) / 2, 1);
+            if (self->totals) {
+                multiply_by_digits(self, part);
+            } else {
+                widen_left(self, part, WHOLE);
+                pack_right(self, part, WHOLE);
+                multiply_panel(self, part.depth);
+            }
         }
     }
 }
 
-static void prepare_scalers(const dnn_op *op, channel_block channels, lane_scalers lanes[VECTORS])
+static void prepare_scalers(const product *self, lane_scalers lanes[VECTORS])
 {
+    const dnn_op *op = self->op;
+    channel_block channels = self->channels;
     const dnn_conv *conv = dnn_conv_of(op);
     for (int done = 0; done < channels.count; done += LANES) {
-        lane_sums sums = sums_up_to((INT64_C(1) << (conv->sum_bits - 1)) - 1,
-                                    dnn_min(LANES, channels.count - done));
+        lane_sums sums =
+            sums_up_to(self->totals ? INT64_MAX : (INT64_C(1) << (conv->sum_bits - 1)) - 1,
+                       dnn_min(LANES, channels.count - done));
         memcpy(sums.bias, conv->integer_bias + channels.first + done, sums.count * sizeof(int64_t));
         dnn_requant requant = requant_from(&op->epilogue.requant, channels.first + done);
         prepare_lanes(&lanes[done / LANES], &requant, &sums);
@@ -152,14 +212,19 @@ static void store(const product *self, const lane_scalers lanes[VECTORS])
                 .count = count,
                 .lanes = dnn_min(LANES, self->channels.count - v * LANES),
             };
-            store_sums(&self->op->epilogue.requant, &lanes[v], &self->sums[p][v], VECTORS, &out);
+            const dnn_requant *requant = &self->op->epilogue.requant;
+            if (self->totals)
+                store_long_sums(requant, &lanes[v], &self->totals[p][v], VECTORS, &out);
+            else
+                store_sums(requant, &lanes[v], &self->sums[p][v], VECTORS, &out);
         }
     }
 }
 
-static void run(const dnn_op *op, const dnn_call *call)
+static void run_with(const dnn_op *op, const dnn_call *call, vlong (*totals)[VECTORS])
 {
     product self;
+    self.totals = totals;
     self.op = op;
     self.call = call;
     int width = op->outputs[0]->width;
@@ -167,7 +232,7 @@ static void run(const dnn_op *op, const dnn_call *call)
     for (int block = 0; block < blocks; block++) {
         lane_scalers lanes[VECTORS];
         self.channels = block_at(op, VECTORS * LANES, block);
-        prepare_scalers(op, self.channels, lanes);
+        prepare_scalers(&self, lanes);
         self.first_pixel = call->rows.begin * width;
         for (int end = call->rows.end * width; self.first_pixel < end;
              self.first_pixel += self.pixels) {
@@ -178,9 +243,27 @@ static void run(const dnn_op *op, const dnn_call *call)
     }
 }
 
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    run_with(op, call, NULL);
+}
+
+static void run_wide(const dnn_op *op, const dnn_call *call)
+{
+    vlong totals[PANEL_PIXELS][VECTORS];
+    run_with(op, call, totals);
+}
+
 const dnn_kernel DNN_PER_ISA(dnn_matmul_integer) = {
     .name = "matmul_integer",
     .family = &dnn_matmul_family,
     .accepts = accepts,
     .run = run,
+};
+
+const dnn_kernel DNN_PER_ISA(dnn_matmul_wide) = {
+    .name = "matmul_wide",
+    .family = &dnn_matmul_family,
+    .accepts = dnn_op_is_quantized,
+    .run = run_wide,
 };

@@ -105,3 +105,18 @@ dnn_arrangement dnn_arrange_to_pool(const dnn_lowering *self, const dnn_shape *s
     arrangement.first_width_axis = rank == 4 && arrangement.first_channel_axis == 2;
     return dnn_turned(self, arrangement, shape);
 }
+
+dnn_arrangement dnn_arrange_to_reduce(const dnn_lowering *self, const dnn_shape *shape,
+                                      const bool reduced[DNN_MAX_RANK])
+{
+    int rank = shape->rank;
+    dnn_arrangement arrangement = {.order = dnn_order_plain(), .first_channel_axis = rank};
+    for (int axis = 0; axis < rank; axis++) {
+        if (reduced[axis]) {
+            arrangement.order = dnn_order_with_last(arrangement.order, rank, axis);
+            arrangement.first_channel_axis--;
+        }
+    }
+    arrangement.first_width_axis = rank == 4 ? dnn_min(2, arrangement.first_channel_axis) : 0;
+    return dnn_turned(self, arrangement, shape);
+}

@@ -31,4 +31,8 @@ dnn_value dnn_along_channels(const dnn_value *vector, int rank);
 dnn_arrangement dnn_arrange_to_pool(const dnn_lowering *self, const dnn_shape *shape,
                                     const bool pooled[DNN_MAX_RANK]);
 
+/* The flagged axes as the channels. */
+dnn_arrangement dnn_arrange_to_reduce(const dnn_lowering *self, const dnn_shape *shape,
+                                      const bool reduced[DNN_MAX_RANK]);
+
 #endif

@@ -70,7 +70,40 @@ static size_t table_bytes(const dnn_op *op)
     return (size_t)dnn_level_norm_of(op)->count * (sizeof(int32_t) + sizeof(int64_t));
 }
 
+static int64_t length_of(const dnn_op *op, const void *in)
+{
+    const dnn_level_length *length = dnn_level_length_of(op);
+    int64_t sum = 0;
+    for (int c = 0; c < op->inputs[0]->channels; c++) {
+        int64_t centred = dnn_level_at(op->inputs[0]->type, in, c) - op->formats[0].zero_point;
+        int64_t magnitude = centred < 0 ? -centred : centred;
+        sum += length->squares ? magnitude * magnitude : magnitude;
+    }
+    return length->takes_root ? square_root(sum << 2 * length->root_bits) : sum;
+}
+
+static void run_length(const dnn_op *op, const dnn_call *call)
+{
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0; x < op->outputs[0]->width; x++) {
+            int64_t length = length_of(op, dnn_pixel(&call->inputs[0], y, x));
+            dnn_level_set(op->outputs[0]->type, dnn_pixel(&call->outputs[0], y, x), 0,
+                          dnn_requantize(&op->epilogue.requant, 0, length));
+        }
+    }
+}
+
 static const dnn_kernel reference = {.name = "reference", .run = run};
+static const dnn_kernel length_reference = {.name = "reference", .run = run_length};
+
+const dnn_family dnn_level_length_family = {
+    .name = "level_length",
+    .input_count = 1,
+    .output_count = 1,
+    .parameter_bytes = sizeof(dnn_level_length),
+    .reference = &length_reference,
+    .rows_read = dnn_same_rows,
+};
 
 const dnn_family dnn_level_norm_family = {
     .name = "level_norm",

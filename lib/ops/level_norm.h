@@ -40,4 +40,18 @@ typedef struct dnn_moments {
 /* From the sum of a pixel's levels, and that of their squares. */
 dnn_moments dnn_moments_of(const dnn_op *op, int64_t sum, int64_t squares);
 
+/* The length of a pixel's levels, less their zero point: the sum of their magnitudes or of their
+ * squares, or the root of that with `root_bits` of fraction. The output has one channel. */
+typedef struct dnn_level_length {
+    bool squares, takes_root;
+    int root_bits; /* the sum stays below 2^62 when it is shifted left twice as far */
+} dnn_level_length;
+
+extern const dnn_family dnn_level_length_family;
+
+static inline dnn_level_length *dnn_level_length_of(const dnn_op *op)
+{
+    return op->parameters;
+}
+
 #endif

@@ -57,6 +57,10 @@ def rms_norm(graph, x):
     return graph.add("Mul", graph.add("Div", x, root), noise(WIDTH))
 
 
+def unit_length(graph, x):
+    return graph.add("Div", x, graph.add("ReduceL2", x, ints(2, 3)))
+
+
 def batch_norm(graph, x, channels=4):
     scale, bias, mean = noise(3, channels)
     return graph.add("BatchNormalization", x, scale, bias, mean, 1 + mean**2)
@@ -119,6 +123,9 @@ LAYERS = {
     "layer norm over two axes": single("LayerNormalization", noise(HEIGHT, WIDTH), axis=2),
     "instance norm": single("InstanceNormalization", noise(4), noise(4, seed=1)),
     "rms norm": rms_norm,
+    "unit length": unit_length,
+    "sum of squares": single("ReduceSumSquare", ints(3)),
+    "sum of magnitudes": single("ReduceL1", ints(2)),
     "softmax": single("Softmax"),
     "softmax over channels": single("Softmax", axis=1),
     "log softmax": single("LogSoftmax", axis=2),

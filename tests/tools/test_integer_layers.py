@@ -79,9 +79,9 @@ def test_a_lone_layer_rounds_as_onnxruntime_does(name, bits):
     assert steps.mean() < (0.001 if bits == 8 else 0.01)
 
 
-def quantize_all_layers(options):
+def quantize_all_layers(options, layers=LAYERS | SELECTIONS):
     """One model with every layer. Gives an input that is beyond the calibrated range in places."""
-    save_between_layers(*LAYERS.values())
+    save_between_layers(*layers.values())
     quantize(noise(4, *SHAPE[1:]), options)
     np.save("input.npy", noise(*SHAPE, seed=9) * 1.5)
     return arrays_of("dnn-run fixed.onnx input.npy --backend reference")
@@ -99,7 +99,7 @@ def test_every_plan_gives_the_same_integers(options):
 
 @needs_opencl
 def test_opencl_gives_the_same_integers():
-    expected = quantize_all_layers("--scheme affine")
+    expected = quantize_all_layers("--scheme affine", LAYERS)
     assert_same(on_device("fixed.onnx input.npy"), expected)
 
 
@@ -118,7 +118,7 @@ def test_emitted_code_gives_the_same_integers(cpu, options):
     scale, zero = constants["input/scale"], constants["input/zero_point"].astype(np.float32)
     levels = np.random.default_rng(0).integers(-128, 128, SHAPE).astype(np.int8)
     expected = raw_outputs(Path("fixed.onnx"), Path(), [(levels - zero) * scale])
-    firmware = Firmware(Path("fixed.onnx"), Path("net"), cpu)
+    firmware = Firmware(Path("fixed.onnx"), Path("net"), cpu, "--integer-only")
     flags = ["-O0", "-fsanitize=undefined", "-fno-sanitize-recover=all"] if cpu == "generic" else []
     assert_same(firmware.run([levels.transpose(0, 2, 3, 1)], *flags).outputs, expected)
 

@@ -193,6 +193,15 @@ static bool describe_norm(dnn_writer *self)
     return dnn_requant_field(self);
 }
 
+static bool describe_length(dnn_writer *self)
+{
+    const dnn_level_length *length = dnn_level_length_of(self->op);
+    dnn_field(self, "squares", "%s", length->squares ? "true" : "false");
+    dnn_field(self, "takes_root", "%s", length->takes_root ? "true" : "false");
+    dnn_field(self, "root_bits", "%d", length->root_bits);
+    return dnn_requant_field(self);
+}
+
 static void gate_terms_field(dnn_writer *self, const char *field, const dnn_gate_term *terms)
 {
     size_t channels = (size_t)self->op->inputs[DNN_LEVEL_INPUT_WEIGHTS]->width;
@@ -247,6 +256,7 @@ static const layer_kind KINDS[] = {
     {&dnn_integer_softmax_family, "softmax", describe_softmax},
     {&dnn_level_softmax_family, "level_softmax", describe_level_softmax},
     {&dnn_level_norm_family, "norm", describe_norm},
+    {&dnn_level_length_family, "length", describe_length},
     {&dnn_level_recurrent_family, "recurrent", describe_recurrence},
 };
 

@@ -45,6 +45,7 @@ static const struct {
     {&dnn_integer_softmax_family, "integer_softmax"},
     {&dnn_interpolate_family, "interpolate"},
     {&dnn_layer_norm_family, "layer_norm"},
+    {&dnn_level_length_family, "level_norm"},
     {&dnn_level_norm_family, "level_norm"},
     {&dnn_level_recurrent_family, "level_recurrent"},
     {&dnn_level_softmax_family, "level_softmax"},

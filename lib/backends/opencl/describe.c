@@ -343,6 +343,15 @@ static void describe_level_norm(dnn_cl_description *self)
     described->offsets = dnn_cl_tables_copy(tables, norm->offsets, norm->count, sizeof(int64_t));
 }
 
+static void describe_level_length(dnn_cl_description *self)
+{
+    const dnn_level_length *length = dnn_level_length_of(self->op);
+    *(dnn_cl_level_norm *)self->parameters = (dnn_cl_level_norm){.is_length = true,
+                                                                 .squares = length->squares,
+                                                                 .takes_root = length->takes_root,
+                                                                 .root_bits = length->root_bits};
+}
+
 static void describe_level_recurrent(dnn_cl_description *self)
 {
     const dnn_level_recurrent *cell = dnn_level_recurrent_of(self->op);
@@ -382,6 +391,7 @@ static const struct {
     {&dnn_integer_softmax_family, describe_integer_softmax},
     {&dnn_interpolate_family, describe_interpolation},
     {&dnn_layer_norm_family, describe_layer_norm},
+    {&dnn_level_length_family, describe_level_length},
     {&dnn_level_norm_family, describe_level_norm},
     {&dnn_level_recurrent_family, describe_level_recurrent},
     {&dnn_level_softmax_family, describe_level_softmax},

@@ -1,4 +1,4 @@
-/* Softmax, layer norm and instance norm between levels. Each declines formats for which 64 bits
+/* Softmax, normalization and lengths between levels. Each declines formats for which 64 bits
  * would not give the result to well within a step. */
 #include "ops/level_norm.h"
 #include "lower/rules/rules.h"
@@ -171,9 +171,48 @@ static dnn_match lower_instance_norm(dnn_lowering *self, const dnn_node *node)
     return append_norm(self, node, &layer);
 }
 
+static dnn_match lower_length(dnn_lowering *self, const dnn_node *node)
+{
+    dnn_epilogue_nodes epilogue;
+    dnn_match match = match_levels(self, node, &epilogue);
+    if (match != DNN_DONE)
+        return match;
+    const dnn_value *input = node->inputs[0];
+    const dnn_operand *operand = dnn_operand_of(self, input);
+    bool reduced[DNN_MAX_RANK];
+    dnn_op *op = dnn_new_op(self, &dnn_level_length_family);
+    if (!op || !dnn_node_reduced_axes(node, reduced, self->error))
+        return DNN_FAILED;
+    dnn_shape kept = dnn_shape_reduced(&input->shape, reduced);
+    int64_t terms = dnn_shape_count(&input->shape) / dnn_shape_count(&kept);
+    const dnn_reduction *reduction = &node->op->reduction;
+    double reach = (double)dnn_largest_distance(operand->tensor->type, operand->format.zero_point);
+    int bits = ilogb(pow(reach, reduction->power) * (double)terms) + 1;
+    dnn_level_length *length = dnn_level_length_of(op);
+    *length = (dnn_level_length){.squares = reduction->power == 2,
+                                 .takes_root = reduction->finish == DNN_UNARY_SQRT,
+                                 .root_bits = (62 - bits) / 2};
+    double unit = length->takes_root ? ldexp(operand->format.scale, -length->root_bits)
+                                     : pow(operand->format.scale, reduction->power);
+    if (bits > 62 || (length->takes_root && unit * 16 > epilogue.format.scale))
+        return DNN_DECLINED;
+    dnn_sum_format sums = {&unit, 1, length->takes_root ? 32 : bits + 1};
+    if (!dnn_plan_requant(self, &epilogue, sums, 1, op))
+        return DNN_FAILED;
+    if (!op->epilogue.requant.scalers)
+        return DNN_DECLINED;
+    dnn_arrangement arrangement = dnn_arrange_to_reduce(self, &input->shape, reduced);
+    op->formats[0] = operand->format;
+    op->inputs[0] = dnn_fetch(self, input, arrangement);
+    return dnn_done_if(op->inputs[0] &&
+                       dnn_add_output_as(self, op, &epilogue, &kept, arrangement) &&
+                       dnn_append_op(self, op));
+}
+
 const dnn_rule dnn_level_norm_rules[] = {
     {"InstanceNormalization", lower_instance_norm},
     {"LayerNormalization", lower_layer_norm},
     {"LogSoftmax Softmax", lower_softmax},
+    {"ReduceL1 ReduceL2 ReduceSumSquare", lower_length},
     {0},
 };

@@ -92,16 +92,7 @@ static bool append_reducing(dnn_lowering *self, const dnn_node *node, dnn_reduci
     dnn_op *op = dnn_new_op(self, &dnn_reduce_family);
     if (!op || !dnn_node_reduced_axes(node, reduced, self->error))
         return false;
-    int rank = input->shape.rank;
-    dnn_arrangement arrangement = {.order = dnn_order_plain(), .first_channel_axis = rank};
-    for (int axis = 0; axis < rank; axis++) {
-        if (reduced[axis]) {
-            arrangement.order = dnn_order_with_last(arrangement.order, rank, axis);
-            arrangement.first_channel_axis--;
-        }
-    }
-    arrangement.first_width_axis = rank == 4 ? dnn_min(2, arrangement.first_channel_axis) : 0;
-    arrangement = dnn_turned(self, arrangement, &input->shape);
+    dnn_arrangement arrangement = dnn_arrange_to_reduce(self, &input->shape, reduced);
     dnn_shape kept = dnn_shape_reduced(&input->shape, reduced);
     *dnn_reducing_of(op) = reducing;
     bool on_levels = picks_least_level(self, node);

@@ -1,4 +1,4 @@
-/* Softmax, layer norm and instance norm between any formats. The work has about 30 bits, so the
+/* Softmax, normalization and lengths between any formats. The work has about 30 bits, so the
  * requantization is the one rounding that shows. "Q30" has 30 bits of fraction. */
 #ifndef MCU_NORMALIZE_H
 #define MCU_NORMALIZE_H
@@ -130,6 +130,32 @@ MCU_INLINE void mcu_norm_rows(uint8_t *arena, const mcu_norm *layer, int32_t beg
         for (int32_t x = 0; x < layer->out.width; x++)
             mcu_norm_pixel(layer, mcu_input(arena, &layer->in, y, x),
                            mcu_output(arena, &layer->out, y, x), y * layer->out.width + x);
+    }
+}
+
+/* The sum of the magnitudes or of the squares of a pixel's channels, or the root of that. */
+typedef struct mcu_length {
+    mcu_tensor in, out;
+    bool squares, takes_root;
+    int32_t root_bits; /* of its fraction */
+    mcu_requant requant;
+} mcu_length;
+
+MCU_INLINE void mcu_length_rows(uint8_t *arena, const mcu_length *layer, int32_t begin, int32_t end)
+{
+    for (int32_t y = begin; y < end; y++) {
+        for (int32_t x = 0; x < layer->out.width; x++) {
+            const uint8_t *in = mcu_input(arena, &layer->in, y, x);
+            int64_t sum = 0;
+            for (int32_t c = 0; c < layer->in.channels; c++) {
+                int32_t centred = mcu_centred(&layer->in, in, c);
+                sum += (int64_t)centred * (layer->squares ? centred : mcu_clamp(centred, -1, 1));
+            }
+            if (layer->takes_root)
+                sum = mcu_square_root((uint64_t)sum << 2 * layer->root_bits);
+            mcu_set(layer->out.type, mcu_output(arena, &layer->out, y, x), 0,
+                    mcu_requantize(&layer->requant, 0, sum));
+        }
     }
 }
 

@@ -1,9 +1,10 @@
-/* Normalization on levels, as lib/ops/level_norm.c defines it. One work item takes the whole pixel.
- */
+/* Normalization and lengths on levels, as lib/ops/level_norm.c defines them. One work item takes
+ * the whole pixel. */
 
 typedef struct dnn_cl_level_norm {
     dnn_cl_table epsilon, gains, offsets;
     int spread_bits, count, gain_shift, is_per_pixel;
+    int is_length, squares, takes_root, root_bits;
 } dnn_cl_level_norm;
 
 #ifdef __OPENCL_VERSION__
@@ -46,7 +47,19 @@ static moments measure(const step_data *self, int y, int x)
     return found;
 }
 
-static void compute(const step_data *self, int y, int x, int channel, int count)
+static long length_of(const step_data *self, int y, int x)
+{
+    global const dnn_cl_level_norm *norm = parameters(self->op);
+    global const dnn_cl_operand *input = &self->op->inputs[0];
+    long sum = 0;
+    for (int c = 0; c < input->channels; c++) {
+        long magnitude = abs(input_level(self, 0, y, x, c) - input->zero_point);
+        sum += norm->squares ? magnitude * magnitude : magnitude;
+    }
+    return norm->takes_root ? square_root(sum << 2 * norm->root_bits) : sum;
+}
+
+static void normalize_pixel(const step_data *self, int y, int x)
 {
     global const dnn_cl_layer *op = self->op;
     global const dnn_cl_level_norm *norm = parameters(op);
@@ -65,5 +78,14 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
         store_levels(self, requantize(op, first, VECTOR(vload)(0, results)),
                      output_at(self, y, x, first), lanes);
     }
+}
+
+static void compute(const step_data *self, int y, int x, int channel, int count)
+{
+    if (parameters(self->op)->is_length)
+        store_levels(self, requantize(self->op, 0, (longs)length_of(self, y, x)),
+                     output_at(self, y, x, 0), 1);
+    else
+        normalize_pixel(self, y, x);
 }
 #endif

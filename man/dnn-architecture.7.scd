@@ -40,6 +40,12 @@ arithmetic, which nothing else names. Reshapes, transposes and slices only edit
 a layout. Elements move when a rule asks for a value in another _arrangement_ of
 its axes as rows, width and channels.
 
+An operation works on levels if its inputs are dequantized and its result is
+quantized next; otherwise it works in floats. The quantizer therefore decides only
+where to round (lib/quant/uses.c and activations.c), and then lowers its result to
+learn what is left in floats. A _curve_ is a run of element-wise nodes on one
+tensor: lib/graph/curves.c finds them for both, and each becomes a table.
+
 Passes then adapt the Program to its target, mark the float operations that must
 be exact because integers come before or after them, and remove needless copies.
 A target is a row of feature bits and costs in lib/program/target.c.

@@ -34,8 +34,38 @@ second multiplier and shift, so they cost no extra rounding; *dnn-quantize*(1)
 rounds their slopes to as many bits as an activation has, and at least 8: 0.1
 becomes 13/128. The affine scheme keeps them as they are up to 8 bits.
 
-Sums of tensors, means and linear resizing also round once. Other activations
-are tables.
+MatMul takes no bias, so an Add of a constant that follows it without a rounding
+is its bias.
+
+# OTHER LAYERS
+
+Sums, products, maxima and minima of tensors, means and linear resizing also round
+once. *dnn-quantize* gives 16 bits to the constants among their operands, and
+turns a division by constants into a product.
+
+Any run of element-wise operators that depends on one tensor, and otherwise on
+single numbers, is one table: an activation, however it is spelled out. A table
+has 256 entries for an 8-bit input and 65,536 for a 16-bit one. A positive factor
+before a softmax or a product of two tensors only changes the scale.
+
+The layers below work with more bits than their result has, and then round once.
+A result that is very close to a tie may therefore differ from the exact one by a
+step. Every backend has the same bits all the same.
+
+Softmax
+	Exponentials come from a table for each byte of the input, with 30 bits of
+	fraction, and are multiplied by the reciprocal of their sum.
+
+Layer norm, instance norm, ReduceL2
+	Sums and sums of squares are exact, and their root has up to 31 bits.
+
+Quotients
+	They have 24 bits of fraction. Dividing by zero saturates, and 0 / 0 is 0.
+
+RNN, GRU and LSTM
+	Both products are exact. Gates and the cell state have 16 bits of fraction, and
+	tanh is interpolated in a table of 513 points. From step to step the hidden
+	state has 16 bits, whatever the format of the layer's result.
 
 # TFLITE MODELS
 

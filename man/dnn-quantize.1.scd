@@ -15,13 +15,34 @@ squared error (in which clipping counts fourfold), tunes the weights, and writes
 an ONNX QDQ model that *dnn-run*(1) executes in integers. The model still takes
 and gives floats. The inputs need no labels; 30 to 100 typical ones are enough.
 
-Everything that feeds a layer with weights becomes integers. After the last such
-layer, integers go on through pools, sums and moves; scores and box arithmetic
-stay in floats. A tensor that leaves the integers keeps its whole range.
-
 A terminal shows progress. A closing line on standard error gives the size of
 the weights and the SQNR of the worst output against the float model, before and
 after tuning. For a softmax, that is the SQNR of its logits.
+
+# WHAT BECOMES INTEGERS
+
+Everything that feeds a layer with weights, or the next pass's state, becomes
+integers: also softmax, layer and instance norm, attention, recurrent layers and
+constants. After the last such layer, integers go on through pools, sums and
+moves; scores and box arithmetic stay in floats, unless *--integer-only* is given.
+A tensor that leaves the integers keeps its whole range. A model's state is
+calibrated as it runs through each file, and keeps one format from pass to pass.
+
+Some layers magnify small errors: a norm, a softmax, a root, a logarithm, a
+division, the grid of a GridSample and the state of a recurrent layer. What they
+read has 16 bits, as has the arithmetic that leads to it, such as a transformer's
+residual sums. Those tensors count as widened in the closing line. The inputs of
+convolutions and matrix products keep the width of *--activation-bits*.
+
+A model may start by shifting and scaling its input. If rounding the input first
+would cost more than a bit, as when channels have large offsets or unlike units,
+that is done in floats before the rounding.
+
+A note names the layers that stay in floats. Between integers, those are LRN,
+GridSample, MaxUnpool, cubic resizing, comparisons, a power or a Clip whose
+second input is computed, and rare reductions such as products and running sums.
+So is a recurrent layer with peepholes, or with other functions than the logistic
+and tanh.
 
 # TUNING
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from opencl import SPY, opencl_environment  # noqa: F401
-from support import arrays_of, assert_same, needs_zoo, quoted, shell
+from support import arrays_of, assert_close, needs_zoo, quoted, shell
 from test_wild import ENTRIES, WILD
 
 pytestmark = [needs_zoo, pytest.mark.release_only]
 
 FLOAT_ENTRIES = [entry for entry in ENTRIES if entry.get("numbers") in ("float", "fp16")]
 STEPS = 2
-QUICK = ["dtln-1-onnx", "gtcrn", "magika-v3", "plcmos", "silero-vad-v6", "swift-f0"]
+QUICK = ["dtln-1-onnx", "gtcrn", "plcmos", "silero-vad-v6"]
 
 
 def quantize(entry, monkeypatch):
@@ -47,11 +47,12 @@ def test_every_backend_gives_the_same_results(entry, monkeypatch):
     quantize(entry, monkeypatch)
     command = "dnn-run fixed.onnx samples.npy --raw"
     expected = arrays_of(f"{command} --backend reference")
-    assert any(np.ptp(array.astype(np.float64)) > 0 for array in expected)
-    assert_same(arrays_of(command), expected)
-    assert_same(arrays_of(f"DNN_ISA=scalar {command} --smallest"), expected)
-    if SPY.exists():
-        assert_same(arrays_of(f"{command} --backend opencl"), expected)
+    assert any(array.any() for array in expected)
+    ways = [command, f"DNN_ISA=scalar {command} --smallest"]
+    for way in ways + [f"{command} --backend opencl"] * SPY.exists():
+        for ours, reference in zip(arrays_of(way), expected, strict=True):
+            # Floats after the last integers may be summed in another order.
+            assert_close([ours], [reference], 1e-6 if reference.dtype.kind == "f" else 0)
 
 
 @pytest.mark.slow

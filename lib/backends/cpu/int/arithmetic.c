@@ -108,7 +108,7 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
     recipe *self = packed;
     self->kind = formula_of(op);
     self->is_uniform = has_uniform_scalers(op);
-    int64_t largest = largest_result(op);
+    int64_t largest = self->kind >= FORMULA_LONG_SUM ? INT64_MAX : largest_result(op);
     dnn_scaler repeated[LANES];
     for (int lane = 0; lane < LANES; lane++) {
         repeated[lane] = op->epilogue.requant.scalers[0];

@@ -25,6 +25,7 @@ static const cli_option OPTIONS[] = {
     {"reference-layout", "nchw|nhwc", cli_parse_choice, &reference_layout,
      "of the reference's, if it is no dump", 0},
     {"json", NULL, cli_parse_flag, &options.as_json, "report as JSON", 0},
+    {"trace", NULL, cli_parse_flag, &options.trace, "A is a log of emitted code's net_trace", 0},
     {"pipecnn", "DIR", cli_parse_text, &options.pipecnn,
      "A holds PipeCNN's buffers for the export in DIR", 0},
     {"vec-size", "N", cli_parse_count, &options.vec_size, "the design's VEC_SIZE; 1 for golden.dat",

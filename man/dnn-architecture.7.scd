@@ -94,10 +94,10 @@ lib/import    one folder per model format; nhwc/ serves TensorFlow and TFLite
 lib/backends  cpu/ (f32/ and int/ are compiled per instruction set, over simd/),
               opencl/, and c/ (portable/ goes into emitted code)
 lib/run       a model ready to run, its state, and feeding it samples
+lib/decode    outputs to answers, by decoders/; drawings; truth/ measures accuracy
 lib/export    firmware, PipeCNN and memory files
 lib/quant     ranges, the choice of formats, rewriting the Graph; refit/ tunes it
 lib/profile   dnn-profile's runs, table and plot
-lib/decode    outputs to answers, by decoders/; drawings; truth/ measures accuracy
 lib/info      dnn-info's description, from a reader's outline of the file
 lib/api       thin wrappers that implement include/dnn/
 cmd           the tools, which use include/dnn/ alone
@@ -208,7 +208,7 @@ scripts/fuzz TARGET SECONDS [LIBFUZZER OPTION]...
 builds with Clang, and runs one target of tests/fuzz/ under libFuzzer, ASan and
 UBSan. The targets *caffe*, *darknet*, *onnx*, *tensorflow*, *tensorflow-text*,
 *tflite* and *torch* read, fold, lower and plan a model, and write, run or emit a
-small one. *arrays*, *baseline*, *dump*, *formats*, *labels*, *metadata*, *plan* and *profile*
+small one. *arrays*, *baseline*, *dump*, *formats*, *labels*, *metadata*, *trace*, *plan* and *profile*
 read what comes with one. *results*, *settings*, *truth-classes*, *truth-coco*,
 *truth-masks* and *truth-yolo* read what dnn-decode does. A refusal must be one
 printable line, and no internal error.

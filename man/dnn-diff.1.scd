@@ -62,6 +62,12 @@ If _REFERENCE_ is a dump from *dnn-run --dump*, _A_ may be:
 	NHWC for integers and NCHW for floats, as *dnn-run* writes them with and
 	without *--raw*.
 
+*--trace*
+	_A_ is a log of what emitted code's *net_trace* sent, and _REFERENCE_ is a raw
+	dump of the same sample; see *dnn-emit*(1). The log may have other lines and time
+	stamps, and its first run is compared. Lost or damaged lines are refused. If the
+	board counted cycles, each row ends with the layer's *cycles*.
+
 *--pipecnn* _DIR_
 	_A_ comes from a PipeCNN board that runs the export in _DIR_, and _REFERENCE_ is
 	a raw dump of the same sample; see *dnn-pipecnn*(7). A folder has a file for

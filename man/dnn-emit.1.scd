@@ -38,6 +38,7 @@ net_constants.h    weights, tables and the plan, included by net.c
 net_kernels.S      each layer's kernel; not for --cpu generic
 net_kernels/       the kernels' sources, included by those two
 net_reference.h    the reference kernels that net.c needs, if any
+net_boxes.c        for a detector: decoding and suppression
 net_self_test.c    with --self-test
 ```
 
@@ -105,6 +106,40 @@ inputs.
 	Define *NET_CONSTANTS_SECTION* or *NET_ARENA_SECTION* as a string when
 	compiling, as in -DNET_CONSTANTS_SECTION='".qspi"'. The weights and tables, or
 	what *NET_ARENA* defines, then go in that section.
+
+# DETECTORS
+
+A model for which *dnn-decode*(1) gives boxes, by its metadata or by *--detector*,
+gets a function that finds the same ones after a run:
+
+```
+net_box boxes[20];
+int count = net_find_boxes(arena, NET_THRESHOLD, NET_IOU, boxes, 20);
+```
+
+They come best first, each with the *index* of its class, its *score*, and *left*,
+*top*, *right* and *bottom* in the input's pixels. The list is all the memory that
+it needs, and a short one gets the best boxes. Key points and masks are not
+decoded; *row* says where a box has them in the output.
+
+It computes in floats, so *--integer-only* leaves it out, and the report does not
+count it. Oriented boxes, YOLOv1, trees of classes and DIoU suppression get a note
+instead of code.
+
+# TRACING
+
+If net.c is compiled with -DNET_TRACE, *net_trace(arena, send, read_clock)* runs the
+network and reports each layer. *send* takes a string, for example to write it to
+a UART. *read_clock* returns a 32-bit count of cycles, or is NULL; the time spent
+sending is not counted. Log the text, and compare it with a dump of the same input:
+
+```
+dnn-run net8.onnx cat.png --raw --dump golden -o /dev/null
+dnn-diff uart.log golden --trace
+```
+
+A layer whose result is in no dump, such as a copy, adds its cycles to the next.
+Float layers need a *--tolerance*.
 
 # FLOATS
 

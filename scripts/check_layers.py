@@ -18,7 +18,7 @@ USES = {
     "lower": ["graph", "ops"],
     "plan": ["program"],
     "backends": ["lower", "plan"],
-    "export": ["run", "fold"],
+    "export": ["run", "fold", "decode"],
     "run": ["backends", "report"],
     "quant": ["run", "fold", "decode"],
     "report": ["graph", "ops", "plan"],

@@ -28,6 +28,7 @@ typedef struct dnn_diff_options {
      * folder of them, and `layer` is a layer of the export: its number from 1, or its name. */
     const char *pipecnn;
     int vec_size; /* the design's VEC_SIZE, which `pipecnn` needs */
+    bool trace;   /* the first side is a log of what emitted code's net_trace sent */
 } dnn_diff_options;
 
 /* Compares two files, streams, folders or dumps, and writes a row for each pair of arrays. A

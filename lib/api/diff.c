@@ -11,9 +11,14 @@ bool dnn_diff(const char *path, const char *reference_path, const dnn_diff_optio
     if (settings.type && dnn_type_size(*settings.type) == 0)
         return dnn_fail(error, "no such type of elements");
     dnn_comparison comparison = {.options = &settings, .other_format = dnn_onnx_tensor_format};
-    bool ok = (settings.pipecnn ? dnn_compare_board(&comparison, path, reference_path, error)
-                                : dnn_compare_paths(&comparison, path, reference_path, error)) &&
-              dnn_table_write(&comparison.table, settings.as_json, output, error);
+    bool ok;
+    if (settings.trace)
+        ok = dnn_compare_trace(&comparison, path, reference_path, error);
+    else if (settings.pipecnn)
+        ok = dnn_compare_board(&comparison, path, reference_path, error);
+    else
+        ok = dnn_compare_paths(&comparison, path, reference_path, error);
+    ok = ok && dnn_table_write(&comparison.table, settings.as_json, output, error);
     dnn_table_release(&comparison.table);
     *is_match = !*comparison.first_mismatch;
     if (ok && !*is_match)

@@ -1,9 +1,11 @@
 /* From a graph to C for a microcontroller: the choice of a plan, and the self-test. */
 #include "backends/compile.h"
+#include "export/detector.h"
 #include "export/export.h"
 #include "export/floats.h"
 #include "export/photo_inputs.h"
 #include "export/trial.h"
+#include "graph/gains.h"
 #include "graph/metadata.h"
 #include "graph/state.h"
 #include "lower/lowering.h"
@@ -62,18 +64,37 @@ static bool lower_and_plan(const dnn_graph *graph, const dnn_emit_options *optio
            (!options->integer_only || dnn_check_integers_only(program, error));
 }
 
+/* A dump takes the gains of equalisation out of floats, which then are not the firmware's. */
+static bool hide_floats_with_gains(const dnn_graph *graph, dnn_program *program, dnn_error *error)
+{
+    dnn_gain_table gains = dnn_metadata_gains(graph, &program->heap, error);
+    for (int i = 0; gains && i < program->shown_count; i++) {
+        dnn_shown_tensor *shown = &program->shown[i];
+        const dnn_value *value = dnn_map_get(&graph->values, shown->name);
+        if (value && gains[value->index] && shown->format.scale == 0)
+            shown->tensor = NULL;
+    }
+    return gains != NULL;
+}
+
 /* Adds what the graph knows and the program does not. */
-static bool complete_job(const dnn_graph *graph, dnn_program *program, dnn_c_job *job,
-                         dnn_error *error)
+static bool complete_job(const dnn_graph *graph, const dnn_emit_options *options,
+                         dnn_program *program, dnn_c_job *job, dnn_error *error)
 {
     double *starts = dnn_heap_alloc(&program->heap, graph->state_count, sizeof *starts, error);
-    bool ok = starts != NULL;
+    bool ok = starts && hide_floats_with_gains(graph, program, error);
     for (int i = 0; ok && i < graph->state_count; i++)
         ok = dnn_state_start(graph, i, &starts[i], error);
     job->state_starts = starts;
     job->labels = dnn_graph_property(graph, DNN_KEY_LABELS);
     job->photos = ok ? dnn_find_photo_inputs(graph, program, error) : NULL;
-    return job->photos != NULL;
+    if (!job->photos || !dnn_describe_detector(graph, program, &job->detector, error))
+        return false;
+    if (job->detector.scan && options->integer_only) {
+        dnn_note(error, "no C is written for the detector's boxes: it would need floats");
+        job->detector.scan = NULL;
+    }
+    return true;
 }
 
 bool dnn_export_firmware(const dnn_graph *graph, const dnn_emit_options *options,
@@ -95,7 +116,7 @@ bool dnn_export_firmware(const dnn_graph *graph, const dnn_emit_options *options
     bool ok = lower_and_plan(graph, options, &program, &plan, error) &&
               dnn_plan_figures_of(&program, &plan, &figures->plan, error);
     if (dnn_export_locate(graph, ok, error) && figures->plan.excess_bytes == 0) {
-        ok = complete_job(graph, &program, &job, error) &&
+        ok = complete_job(graph, options, &program, &job, error) &&
              (!job.trial || dnn_run_trial(graph, &program, &plan, options->inputs, job.state_starts,
                                           &trial, error)) &&
              dnn_emit_c(&job, &figures->constant_bytes, error);

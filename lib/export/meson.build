@@ -1,4 +1,5 @@
 sources += files(
+  'detector.c',
   'firmware.c',
   'floats.c',
   'photo_inputs.c',

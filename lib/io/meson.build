@@ -22,6 +22,7 @@ sources += files(
   'photo/ppm.c',
   'png.c',
   'preprocess.c',
+  'trace.c',
   'resample.c',
 )
 

@@ -174,13 +174,16 @@ static bool store(dnn_lowering *self, const dnn_value *value, const dnn_port *st
 /* Of a QuantizeLinear and DequantizeLinear pair and what enters it, only the end is of interest. */
 static bool observe(dnn_lowering *self, const dnn_value *value)
 {
-    if (!self->options.observe || !dnn_operand_of(self, value)->tensor)
+    bool is_emitted = self->program->target->backend == DNN_RUNS_AS_C;
+    if (!(self->options.observe || is_emitted) || !dnn_operand_of(self, value)->tensor)
         return true;
     bool is_wanted = value->type == DNN_FLOAT32 || (self->options.observes_integer_ports &&
                                                     (value->is_input || value->is_output));
     bool is_hidden = dnn_has_role(dnn_value_sole_reader(value), DNN_ROLE_QUANTIZE) ||
                      (self->options.raw && dnn_follows_trailing_softmax(value));
-    return !is_wanted || is_hidden || store(self, value, NULL);
+    if (!is_wanted || is_hidden)
+        return true;
+    return self->options.observe ? store(self, value, NULL) : dnn_show_value(self, value);
 }
 
 /* The model's outputs are stored last, but numbered first. */

@@ -204,6 +204,9 @@ bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_quant_para
 /* The value's stored elements, an image's as NHWC. Makes `port` say so. */
 dnn_tensor *dnn_fetch_raw(dnn_lowering *self, const dnn_value *value, dnn_port *port);
 
+/* Lists the value among the program's shown tensors, if its tensor holds just that. */
+bool dnn_show_value(dnn_lowering *self, const dnn_value *value);
+
 typedef enum dnn_match {
     DNN_FAILED,
     DNN_DECLINED, /* nothing has changed, and the next rule is tried */

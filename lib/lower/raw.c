@@ -1,4 +1,5 @@
 /* A model's ends as a device sees them. */
+#include "lower/lower.h"
 #include "lower/lowering.h"
 
 bool dnn_only_moves_elements(const dnn_node *node)
@@ -54,4 +55,52 @@ dnn_tensor *dnn_fetch_raw(dnn_lowering *self, const dnn_value *value, dnn_port *
     port->format = (dnn_quant_params){0, 0};
     port->has_moved_channels = rank == 4 && arrangement.order.axes[3] == 1;
     return tensor;
+}
+
+const char *dnn_name_in_dump(const dnn_graph *graph, const char *tensor)
+{
+    const dnn_value *value = dnn_map_get(&graph->values, tensor);
+    if (!value || value->is_output || !dnn_has_role(value->producer, DNN_ROLE_DEQUANTIZE))
+        return tensor;
+    const dnn_value *levels = value->producer->inputs[0];
+    if (!dnn_has_role(levels->producer, DNN_ROLE_QUANTIZE) || !dnn_value_sole_reader(levels))
+        return tensor;
+    const dnn_value *real = levels->producer->inputs[0];
+    return real->is_input && dnn_value_sole_reader(real) ? real->name : tensor;
+}
+
+static bool is_in_order(const dnn_operand *operand, const dnn_shape *shape, dnn_order order)
+{
+    dnn_layout layout = operand->layout;
+    return dnn_layout_reorder(&layout, shape, order) && dnn_layout_is_contiguous(&layout);
+}
+
+/* A load may have rounded floats that a dump has unrounded, so levels need their DequantizeLinear.
+ */
+bool dnn_show_value(dnn_lowering *self, const dnn_value *value)
+{
+    dnn_program *program = self->program;
+    const dnn_operand *operand = dnn_operand_of(self, value);
+    const dnn_tensor *tensor = operand->tensor;
+    const dnn_shape *shape = &value->shape;
+    bool is_image = shape->rank == 4 && is_in_order(operand, shape, dnn_order_image(4));
+    bool is_faithful =
+        tensor->type == value->type || dnn_has_role(value->producer, DNN_ROLE_DEQUANTIZE);
+    if (!is_faithful || shape->rank == 0 || operand->length ||
+        dnn_shape_count(shape) != (int64_t)tensor->rows * tensor->width * tensor->channels ||
+        !(is_image || is_in_order(operand, shape, dnn_order_plain())))
+        return true;
+    program->shown = dnn_heap_extend(&program->heap, program->shown, program->shown_count,
+                                     sizeof *program->shown, self->error);
+    if (!program->shown)
+        return false;
+    dnn_layout plain = dnn_layout_plain(shape);
+    program->shown[program->shown_count++] = (dnn_shown_tensor){
+        .tensor = tensor,
+        .name = dnn_name_in_dump(self->graph, value->name),
+        .shape = is_image ? dnn_layout_transposed(&plain, dnn_order_image(4)).shape : *shape,
+        .has_moved_channels = is_image,
+        .format = operand->format,
+    };
+    return true;
 }

@@ -5,6 +5,15 @@
 #include "program/port.h"
 #include "program/target.h"
 
+/* A tensor that has all of a value, in the order of `shape`, under the value's name in a dump. */
+typedef struct dnn_shown_tensor {
+    const dnn_tensor *tensor;
+    const char *name;
+    dnn_shape shape;
+    bool has_moved_channels; /* as in dnn_port */
+    dnn_quant_params format;
+} dnn_shown_tensor;
+
 /* A zeroed program is empty. It borrows names and weights from its graph. */
 typedef struct dnn_program {
     dnn_heap heap;
@@ -18,6 +27,8 @@ typedef struct dnn_program {
     bool is_turned;  /* some tensor is */
     int state_count; /* the last of the inputs and of the model's outputs; see graph/state.h */
     int slot_count;  /* the rows of all the roots in the arena */
+    dnn_shown_tensor *shown; /* for emitted code only */
+    int shown_count;
 } dnn_program;
 
 void dnn_program_release(dnn_program *program);

@@ -130,6 +130,8 @@ static void add_row(dnn_comparison *self, const dnn_compared *array, const dnn_c
     dnn_row_text(&row, "result", passes ? "ok" : "differs");
     dnn_row_text(&row, reference->layer ? "layer" : "file",
                  reference->layer ? reference->layer : array->file);
+    if (array->cycles)
+        dnn_row_count(&row, "cycles", *array->cycles);
     dnn_table_add(&self->table, dnn_row_finish(&row));
 }
 

@@ -15,7 +15,8 @@ typedef struct dnn_compared {
     bool is_nhwc; /* of 4-D arrays */
     double scale; /* 0 for values that are taken as they are */
     int zero_point;
-    const char *flaw; /* in words: what makes it differ even if all its elements match */
+    const char *flaw;      /* in words: what makes it differ even if all its elements match */
+    const int64_t *cycles; /* that a board took for it, if it counted them */
 } dnn_compared;
 
 typedef struct dnn_comparison {
@@ -35,6 +36,10 @@ bool dnn_compare_paths(dnn_comparison *comparison, const char *path, const char 
 
 /* The same for the buffers of a PipeCNN board. */
 bool dnn_compare_board(dnn_comparison *comparison, const char *path, const char *dump,
+                       dnn_error *error);
+
+/* And for the log of emitted code's trace. */
+bool dnn_compare_trace(dnn_comparison *comparison, const char *path, const char *dump,
                        dnn_error *error);
 
 #endif

@@ -3,6 +3,7 @@ sources += files(
   'diff.c',
   'diff_board.c',
   'diff_paths.c',
+  'diff_trace.c',
   'plan.c',
   'plan_plot.c',
   'plan_screen.c',

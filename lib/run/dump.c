@@ -73,19 +73,6 @@ static bool set_gains(part *self, const dnn_graph *graph, dnn_gain_table gains)
     return self->gains && self->port->type != DNN_FLOAT32;
 }
 
-/* An input that is only rounded is not dumped itself, so its rounded form takes its name. */
-static const char *layer_name(const dnn_graph *graph, const char *tensor)
-{
-    const dnn_value *value = dnn_map_get(&graph->values, tensor);
-    if (!value || value->is_output || !dnn_has_role(value->producer, DNN_ROLE_DEQUANTIZE))
-        return tensor;
-    const dnn_value *levels = value->producer->inputs[0];
-    if (!dnn_has_role(levels->producer, DNN_ROLE_QUANTIZE) || !dnn_value_sole_reader(levels))
-        return tensor;
-    const dnn_value *real = levels->producer->inputs[0];
-    return real->is_input && dnn_value_sole_reader(real) ? real->name : tensor;
-}
-
 static bool make_folder(const char *folder, dnn_error *error)
 {
     struct stat status;
@@ -110,7 +97,7 @@ bool dnn_dump_start(dnn_dump *dump, dnn_engine *engine, const char *folder, dnn_
     for (int i = 0; i < dump->part_count; i++) {
         const dnn_port *port = program->outputs[program->model_output_count + i];
         uint64_t bytes = (uint64_t)dnn_shape_count(&port->shape) * dnn_type_size(port->type);
-        const char *name = layer_name(engine->graph, port->name);
+        const char *name = dnn_name_in_dump(engine->graph, port->name);
         dump->parts[i] = (part){{.write = spool_part}, dump, port, name, dump->sample_bytes, bytes};
         keeps_gains |= set_gains(&dump->parts[i], engine->graph, gains);
         dump->sample_bytes += bytes;

@@ -44,6 +44,13 @@ bool fuzz_dump(fuzz_bytes input, dnn_output *sink, dnn_error *error)
            dnn_diff("dump", "changed", &options, sink, &is_match, error);
 }
 
+bool fuzz_trace(fuzz_bytes input, dnn_output *sink, dnn_error *error)
+{
+    bool is_match;
+    dnn_diff_options options = {.as_json = input.size % 2, .trace = true};
+    return dnn_diff(fuzz_save("log", input), "dump", &options, sink, &is_match, error);
+}
+
 static bool quantize(const char *profile_path, dnn_quantize_options options, dnn_output *sink,
                      dnn_error *error)
 {

@@ -29,6 +29,7 @@ static const struct {
     {"tensorflow-text", fuzz_one_file},
     {"tflite", fuzz_one_file},
     {"torch", fuzz_torch},
+    {"trace", fuzz_trace},
     {"truth-classes", fuzz_truth_classes},
     {"truth-coco", fuzz_truth_coco},
     {"truth-masks", fuzz_truth_masks},

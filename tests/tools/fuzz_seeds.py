@@ -113,6 +113,19 @@ def dump():
     yield joined("dump/.layers.json")
 
 
+def trace():
+    np.save("sample.npy", np.load("samples.npy")[:1])
+    shell("dnn-quantize base.onnx samples.npy -o traced.onnx && dnn-emit traced.onnx -o traced")
+    shell("dnn-run traced.onnx sample.npy --raw --dump dump")
+    Path("send.c").write_text("""
+        #include <stdio.h>
+        #include "net.h"
+        static void send(const char *text) { fputs(text, stdout); }
+        static uint32_t read_clock(void) { static uint32_t now; return now += 7; }
+        int main(void) { static NET_ARENA(arena); net_trace(arena, send, read_clock); }""")
+    yield shell("cc -DNET_TRACE -Itraced send.c traced/net.c -o send && ./send").stdout
+
+
 def formats():
     for options in ("--scheme qformat", "--weight-bits 4 --activation-bits 16"):
         shell(f"dnn-quantize base.onnx --profile base.profile {options} --write-formats table")
@@ -303,6 +316,7 @@ SEEDS = {
     "tensorflow": lambda: map(as_binary, tensorflow_graphs()),
     "tensorflow-text": lambda: (as_text(graph).encode() for graph in tensorflow_graphs()),
     "tflite": tflite,
+    "trace": trace,
     "torch": torch,
     **fuzz_answer_seeds.SEEDS,
 }

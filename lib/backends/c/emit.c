@@ -114,7 +114,8 @@ static bool open_files(dnn_writer *self)
 
 static bool end_files(dnn_writer *self, const int *layers)
 {
-    if (!dnn_write_steps(self, layers))
+    if (!dnn_write_steps(self, layers) || !dnn_write_trace(self) ||
+        (self->job->detector.scan && !dnn_write_boxes(self)))
         return false;
     dnn_end_core_check(self, self->source);
     if (self->assembly)
@@ -155,6 +156,8 @@ bool dnn_emit_c(const dnn_c_job *job, uint64_t *constant_bytes, dnn_error *error
         remove_if_ours(job, "_kernels.S");
     if (ok && !self.excerpt.file)
         remove_if_ours(job, "_reference.h");
+    if (ok && !job->detector.scan)
+        remove_if_ours(job, "_boxes.c");
     if (ok && !job->trial)
         remove_if_ours(job, "_self_test.c");
     *constant_bytes = self.constant_bytes;

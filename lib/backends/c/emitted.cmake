@@ -17,7 +17,8 @@ file(GLOB models RELATIVE ${here} ${here}/*_constants.h)
 string(REPLACE "_constants.h" "" models "${models}")
 set(all_sources "")
 foreach(model IN LISTS models)
-  file(GLOB ${model}_sources ${here}/${model}.c ${here}/${model}_kernels.S ${here}/${model}_self_test.c)
+  file(GLOB ${model}_sources ${here}/${model}.c ${here}/${model}_kernels.S
+       ${here}/${model}_boxes.c ${here}/${model}_self_test.c)
   list(APPEND all_sources ${${model}_sources})
 endforeach()
 

@@ -1,10 +1,11 @@
 /* This is no C parser. It relies on the project's format, in which each definition starts a line
- * and ends one, and on its names: those that start with dnn_, DNN_ or mcu_ are seen from every
- * file, and the first definition counts. Any other is its file's own, and gets the file's name
- * before it. A call of NAME becomes one of mcu_NAME, if there is such a function. */
+ * and ends one, and on its names: those that start with dnn_ or mcu_, in either case, are seen from
+ * every file, and the first definition counts. Any other is its file's own, and gets the file's
+ * name before it. A call of NAME becomes one of mcu_NAME, if there is such a function. */
 #include "backends/c/excerpt.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* For each file that meson.build lists: its path, a newline, its text and a zero. */
 static const char SOURCES[] = {
@@ -72,8 +73,7 @@ static int nesting_of(token word)
 
 static bool is_public(token word)
 {
-    return strncmp(word.text, "dnn_", 4) == 0 || strncmp(word.text, "DNN_", 4) == 0 ||
-           strncmp(word.text, "mcu_", 4) == 0;
+    return strncasecmp(word.text, "dnn_", 4) == 0 || strncasecmp(word.text, "mcu_", 4) == 0;
 }
 
 /* "run" in ops/pool.c becomes "ops_pool_run". */

@@ -60,7 +60,12 @@ static const char FUNCTIONS[] =
     "    uint32_t step;\n"
     "    int32_t row;\n"
     "} $_progress;\n"
-    "int $_step(void *arena, $_progress *progress);\n";
+    "int $_step(void *arena, $_progress *progress);\n"
+    "\n"
+    "/* Exists if $.c is compiled with @_TRACE defined. Runs, and after each step passes what it\n"
+    " * computed to `send`, as text for dnn-diff --trace. `read_clock` counts cycles, or is NULL. "
+    "*/\n"
+    "void $_trace(void *arena, void (*send)(const char *text), uint32_t (*read_clock)(void));\n";
 
 static const char SELF_TEST[] = "\n"
                                 "/* Runs a stored input, and returns the number of wrong output "
@@ -79,6 +84,8 @@ bool dnn_write_interface(dnn_writer *self)
     dnn_write_code(self, file, FUNCTIONS);
     if (self->job->trial)
         dnn_write_code(self, file, SELF_TEST);
+    if (self->job->detector.scan)
+        dnn_declare_boxes(self, file);
     fputs("\n#ifdef __cplusplus\n}\n#endif\n", file);
     dnn_write_ports(self, file);
     write_labels(self, file);

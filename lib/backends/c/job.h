@@ -2,6 +2,7 @@
 #ifndef DNN_C_JOB_H
 #define DNN_C_JOB_H
 
+#include "backends/c/detector.h"
 #include "io/preprocess.h"
 #include "plan/plan.h"
 
@@ -45,6 +46,7 @@ typedef struct dnn_c_job {
     const dnn_photo_input *photos; /* by input */
     const double *state_starts;    /* by state: the value of its elements in the first run */
     const char *labels;            /* each followed by a newline; may be NULL */
+    dnn_c_detector detector;
 } dnn_c_job;
 
 #endif

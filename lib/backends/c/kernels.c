@@ -13,6 +13,9 @@ static const char BLOCKS_H[] = {
 static const char REFERENCE_H[] = {
 #include "reference.h.inc"
     0};
+static const char TRACE_H[] = {
+#include "trace.h.inc"
+    0};
 static const char CONV_H[] = {
 #include "conv.h.inc"
     0};
@@ -56,16 +59,12 @@ static const struct {
     {"assembly.h", ASSEMBLY_H, DNN_HAS_THUMB | DNN_HAS_RV32IM},
 };
 
-static bool write_reference_header(dnn_writer *self)
+static bool copy_file(dnn_writer *self, const char *name, const char *text)
 {
-    FILE *copy = dnn_folder_add(&self->folder, self->error, "%s_kernels/reference.h", self->name);
-    if (!copy)
-        return false;
-    fputs(REFERENCE_H, copy);
-    dnn_write_banner(self, self->excerpt.file);
-    dnn_write_code(self, self->excerpt.file, "#include \"$_kernels/reference.h\"\n");
-    dnn_write_code(self, self->source, "#include \"$_reference.h\"\n");
-    return true;
+    FILE *copy = dnn_folder_add(&self->folder, self->error, "%s_kernels/%s", self->name, name);
+    if (copy)
+        fputs(text, copy);
+    return copy != NULL;
 }
 
 bool dnn_write_kernels(dnn_writer *self)
@@ -73,12 +72,14 @@ bool dnn_write_kernels(dnn_writer *self)
     for (int i = 0; i < DNN_COUNT(FILES); i++) {
         if (FILES[i].features && !dnn_target_has(self->program->target, FILES[i].features))
             continue;
-        const char *name = FILES[i].name;
-        FILE *copy = dnn_folder_add(&self->folder, self->error, "%s_kernels/%s", self->name, name);
-        if (!copy)
+        if (!copy_file(self, FILES[i].name, FILES[i].text))
             return false;
-        fputs(FILES[i].text, copy);
-        fprintf(self->source, "#include \"%s_kernels/%s\"\n", self->name, name);
+        dnn_write_code(self, self->source, "#include \"$_kernels/%s\"\n", FILES[i].name);
     }
-    return !self->excerpt.file || write_reference_header(self);
+    if (self->excerpt.file) {
+        dnn_write_banner(self, self->excerpt.file);
+        dnn_write_code(self, self->excerpt.file, "#include \"$_kernels/reference.h\"\n");
+        dnn_write_code(self, self->source, "#include \"$_reference.h\"\n");
+    }
+    return copy_file(self, "reference.h", REFERENCE_H) && copy_file(self, "trace.h", TRACE_H);
 }

@@ -10,6 +10,7 @@ sources += files(
   'assembly/singles.c',
   'assembly/tiled.c',
   'assembly/tiling.c',
+  'boxes.c',
   'conv.c',
   'cortex_m/dsp.c',
   'cortex_m/helium.c',
@@ -30,6 +31,7 @@ sources += files(
   'self_test.c',
   'steps.c',
   'text.c',
+  'trace.c',
 )
 
 # These are for the target: dnn-emit copies them into what it writes.
@@ -47,10 +49,12 @@ sources += embed.process(
   'portable/requant.h',
   'portable/softmax.h',
   'portable/tensor.h',
+  'portable/trace.h',
 )
 
 # The sources from which excerpt.c takes reference kernels, by their paths in lib/.
 shared_paths = [
+  'backends/c/shared/boxes.h',
   'backends/c/shared/math.h',
   'backends/c/shared/operation.h',
   '../include/dnn/tensor.h',

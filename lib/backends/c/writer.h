@@ -153,6 +153,9 @@ bool dnn_write_steps(dnn_writer *self, const int *layers);
 bool dnn_write_interface(dnn_writer *self);
 void dnn_write_ports(const dnn_writer *self, FILE *file);
 bool dnn_write_self_test(dnn_writer *self);
+bool dnn_write_trace(dnn_writer *self);
+void dnn_declare_boxes(const dnn_writer *self, FILE *file);
+bool dnn_write_boxes(dnn_writer *self);
 
 /* In project.c. Between the first two, a file is compiled only for a core that can run it. */
 void dnn_begin_core_check(const dnn_writer *self, FILE *file);

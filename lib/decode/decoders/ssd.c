@@ -1,19 +1,17 @@
 /* SSD and its kin, once the model has applied its anchors. The shapes tell whose layout it is. */
+#include "decode/decoders/ssd.h"
+
 #include <math.h>
 
 #include "base/numbers.h"
-#include "decode/decoder.h"
 
 static const char NEEDS[] = "boxes with lists of classes and scores, boxes with scores for each "
                             "class, or Caffe's rows of 7";
 
-/* The usual limit, for a model that has not suppressed its boxes. */
-static const double DEFAULT_IOU = 0.45;
-
 typedef struct search {
     const dnn_question *question;
     dnn_answer *answer;
-    bool is_y_first, is_in_pixels;
+    dnn_ssd_outputs outputs;
 } search;
 
 static int64_t last_size(const dnn_result *result)
@@ -31,10 +29,10 @@ static bool add_box(const search *self, const float *corners, int row, float ind
     const dnn_question *question = self->question;
     if (score <= 0 || score < question->threshold)
         return true;
-    float width = self->is_in_pixels ? 1 : (float)question->framing.input_width;
-    float height = self->is_in_pixels ? 1 : (float)question->framing.input_height;
-    int x = self->is_y_first;
-    int y = !self->is_y_first;
+    float width = self->outputs.is_in_pixels ? 1 : (float)question->framing.input_width;
+    float height = self->outputs.is_in_pixels ? 1 : (float)question->framing.input_height;
+    int x = self->outputs.is_y_first;
+    int y = !self->outputs.is_y_first;
     dnn_finding box = {
         .score = score,
         .left = corners[x] * width,
@@ -71,17 +69,28 @@ static bool holds_whole_numbers(const dnn_result *result)
 /* TensorFlow's lists have a batch axis, and fractions with y first. The classes come before the
  * scores if the boxes come first, as TensorFlow 1 has it. Torchvision's have pixels and no batch.
  */
-static bool read_lists(search *self, const dnn_result *boxes, const dnn_result *lists[2],
-                       const dnn_result *count)
+static dnn_ssd_outputs sort_lists(const dnn_result *boxes, const dnn_result *lists[2],
+                                  const dnn_result *count)
 {
-    self->is_in_pixels = boxes->shape.rank == 2;
-    self->is_y_first = !self->is_in_pixels;
-    int classes = self->is_y_first && boxes < lists[0] ? 0 : 1;
+    bool is_in_pixels = boxes->shape.rank == 2;
+    int classes = !is_in_pixels && boxes < lists[0] ? 0 : 1;
     if (lists[!classes]->holds_indices || !holds_whole_numbers(lists[classes]))
         classes = !classes;
-    for (int i = 0; i < size_of(lists[0]) && (!count || (float)i < count->values[0]); i++) {
-        if (!add_box(self, boxes->values + 4 * (size_t)i, i, lists[classes]->values[i],
-                     lists[!classes]->values[i]))
+    return (dnn_ssd_outputs){.boxes = boxes,
+                             .classes = lists[classes],
+                             .scores = lists[!classes],
+                             .count = count,
+                             .is_y_first = !is_in_pixels,
+                             .is_in_pixels = is_in_pixels};
+}
+
+static bool read_lists(const search *self)
+{
+    const dnn_ssd_outputs *lists = &self->outputs;
+    for (int i = 0;
+         i < size_of(lists->scores) && (!lists->count || (float)i < lists->count->values[0]); i++) {
+        if (!add_box(self, lists->boxes->values + 4 * (size_t)i, i, lists->classes->values[i],
+                     lists->scores->values[i]))
             return false;
     }
     return true;
@@ -137,11 +146,10 @@ static const dnn_result *find_boxes(const dnn_question *question)
     return boxes;
 }
 
-static bool read_results(search *self, double *iou)
+dnn_ssd_outputs dnn_find_ssd_outputs(const dnn_question *question)
 {
-    const dnn_question *question = self->question;
     if (question->result_count == 1 && last_size(&question->results[0]) == 7)
-        return read_rows(self, &question->results[0]);
+        return (dnn_ssd_outputs){.rows = &question->results[0]};
     const dnn_result *boxes = find_boxes(question);
     const dnn_result *lists[2], *count = NULL, *scores = NULL;
     int list_count = 0;
@@ -158,14 +166,26 @@ static bool read_results(search *self, double *iou)
             scores = result;
     }
     if (list_count == 2)
-        return read_lists(self, boxes, lists, count);
-    *iou = question->has_iou ? *iou : DEFAULT_IOU;
-    return scores ? read_anchors(self, boxes, scores) : dnn_refuse_results(question, NEEDS);
+        return sort_lists(boxes, lists, count);
+    return (dnn_ssd_outputs){.boxes = scores ? boxes : NULL, .scores = scores};
+}
+
+static bool read_results(const search *self, double *iou)
+{
+    const dnn_ssd_outputs *outputs = &self->outputs;
+    if (outputs->rows)
+        return read_rows(self, outputs->rows);
+    if (outputs->classes)
+        return read_lists(self);
+    *iou = self->question->has_iou ? *iou : DNN_SSD_IOU;
+    return outputs->scores ? read_anchors(self, outputs->boxes, outputs->scores)
+                           : dnn_refuse_results(self->question, NEEDS);
 }
 
 bool dnn_decode_ssd(const dnn_question *question, dnn_answer *answer)
 {
-    search self = {.question = question, .answer = answer};
+    search self = {
+        .question = question, .answer = answer, .outputs = dnn_find_ssd_outputs(question)};
     dnn_overlap_rule rule = {.iou = question->iou};
     if (!dnn_need_input_size(question) || !read_results(&self, &rule.iou))
         return false;

@@ -34,6 +34,45 @@ bool fuzz_arrays(fuzz_bytes input, dnn_output *sink, dnn_error *error)
     return ok;
 }
 
+static bool fit_and_read(dnn_photo *photo, const dnn_preprocess *preprocess, dnn_error *error)
+{
+    dnn_image_shape shape = {.width = 3, .height = 4, .channels = 3};
+    dnn_resampled fitted = {0};
+    bool ok = dnn_fit_photo(photo, preprocess, shape, &fitted, error);
+    if (ok) {
+        dnn_image_data sample = dnn_data_from_image(&fitted, preprocess, shape);
+        ok = read_ends(&sample.data, error);
+    }
+    dnn_heap_release(&fitted.heap);
+    return ok;
+}
+
+/* Frames are resized by rows, in a way that the input's size chooses. */
+bool fuzz_photos(fuzz_bytes input, dnn_output *sink, dnn_error *error)
+{
+    (void)sink;
+    dnn_preprocess preprocess = {
+        .std = {1, 1, 1},
+        .resize = (dnn_resize)(DNN_RESIZE_STRETCH + input.size % 3),
+        .antialias = input.size & 2,
+        .align_corners = input.size & 4,
+        .crop_fraction = input.size & 8 ? 0.7 : 0,
+        .background = {.is_given = input.size & 16, .value = 255},
+    };
+    const char *path = fuzz_save("photos", input);
+    dnn_inputs *inputs = dnn_inputs_open(&path, 1, error);
+    bool ok = inputs != NULL;
+    for (bool has_more = true; ok && has_more;) {
+        dnn_item *item = NULL;
+        ok = dnn_inputs_next_by_rows(inputs, &item, error);
+        has_more = item && item->kind == DNN_ITEM_PHOTO;
+        ok = ok && (!has_more || fit_and_read(&item->photo, &preprocess, error));
+        dnn_item_free(item);
+    }
+    dnn_inputs_close(inputs);
+    return ok;
+}
+
 /* The input is the index of the dump "changed", which is otherwise a copy of "dump". */
 bool fuzz_dump(fuzz_bytes input, dnn_output *sink, dnn_error *error)
 {

@@ -21,6 +21,7 @@ static const struct {
     {"metadata", fuzz_metadata},
     {"baseline", fuzz_baseline},
     {"onnx", fuzz_one_file},
+    {"photos", fuzz_photos},
     {"plan", fuzz_plan},
     {"profile", fuzz_profile},
     {"results", fuzz_results},

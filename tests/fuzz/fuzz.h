@@ -15,7 +15,7 @@ typedef struct fuzz_bytes {
 typedef bool fuzz_target(fuzz_bytes input, dnn_output *sink, dnn_error *error);
 
 fuzz_target fuzz_one_file, fuzz_two_files, fuzz_torch;
-fuzz_target fuzz_arrays, fuzz_dump, fuzz_trace, fuzz_formats, fuzz_labels;
+fuzz_target fuzz_arrays, fuzz_photos, fuzz_dump, fuzz_trace, fuzz_formats, fuzz_labels;
 fuzz_target fuzz_baseline, fuzz_metadata, fuzz_plan, fuzz_profile;
 fuzz_target fuzz_results, fuzz_settings;
 fuzz_target fuzz_truth_classes, fuzz_truth_coco, fuzz_truth_masks, fuzz_truth_yolo;

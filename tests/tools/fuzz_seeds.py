@@ -16,6 +16,8 @@ import onnx
 import tensorflow_cases
 import test_batches
 import test_caffe
+import test_labels
+import test_photos
 import test_darknet
 import test_detectors
 import test_model_metadata
@@ -64,10 +66,35 @@ def arrays():
         yield npy_bytes(array, np.asfortranarray(array))
     yield onnx.numpy_helper.from_array(noise(2, 3)).SerializeToString()
     yield onnx.helper.make_tensor("x", onnx.TensorProto.INT8, [2], [1, -2]).SerializeToString()
-    for kind in ("png", "jpeg"):
+    for save in np.savez, np.savez_compressed:
         stream = io.BytesIO()
-        Image.new("RGB", (3, 2), "teal").save(stream, kind)
+        save(stream, x=noise(2, 3), y=noise(1))
         yield stream.getvalue()
+    yield b'# a comment\nx,y\n1.5,-2e3\n"3",4\n'
+    yield b"Title\n;a;b\nfirst;1,25;2\n;;\nsecond;3;4\n"
+    yield b"1 2\n3\t4\n"
+    yield from photos()
+
+
+def photos():
+    photo = Image.new("RGBA", (5, 3), "teal")
+    exif = Image.Exif()
+    exif[0x112] = 7
+    for kind, modes, options in (
+        ("png", "RGBA P I;16", {"exif": exif}),
+        ("jpeg", "RGB CMYK", {"exif": exif}),
+        ("jpeg", "L", {"progressive": True}),
+        ("mpo", "RGB", {"save_all": True, "append_images": [Image.new("RGB", (2, 2))]}),
+        ("ppm", "RGB L I;16", {}),
+        ("bmp", "RGB P 1", {}),
+        ("webp", "RGBA", {"exif": exif, "lossless": True}),
+    ):
+        for mode in modes.split():
+            stream = io.BytesIO()
+            photo.convert(mode).save(stream, kind, **options)
+            yield 2 * stream.getvalue()
+    yield test_photos.masked_bmp(np.zeros((3, 5), "<u2"), [0xF00, 0xF0, 0xF, 0xF000])
+    yield b"P5 # a comment\n2 1 15\n\1\2"
 
 
 def caffe():
@@ -136,11 +163,13 @@ def formats():
 def labels():
     yield "".join(f"class {i}\n" for i in range(8)).encode()
     yield ("index,name\n" + "".join(f'{i},"a, {i}"\n' for i in range(8))).encode("utf-16")
+    for write in test_labels.FORMS.values():
+        yield write([f"class {i}" for i in range(8)]).encode()
 
 
 def metadata():
     preprocess = {"mean": [0] * 3, "std": [1] * 3, "resize": "letterbox"}
-    preprocess |= {"bgr": True, "align_corners": False}
+    preprocess |= {"bgr": True, "align_corners": False, "crop_fraction": 0.9, "letterbox_fill": 9}
     head = {"classes": 3, "softmax": True, "activated": False, "root_sizes": False}
     head |= {"scale_xy": 1, "anchors": [[2, 3]]}
     for properties in (
@@ -311,6 +340,7 @@ SEEDS = {
     "metadata": metadata,
     "onnx": onnx_files,
     "baseline": baseline,
+    "photos": photos,
     "plan": plan,
     "profile": profile,
     "tensorflow": lambda: map(as_binary, tensorflow_graphs()),

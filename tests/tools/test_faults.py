@@ -55,6 +55,8 @@ COMMANDS = {
     "plan": f"dnn-plan {MODEL} --smallest --plot out/b -o out/a",
     "run": f"dnn-run {KEPT}/plan-smallest.onnx {KEPT}/photo.png --threads 1 -o out/a",
     "jpeg": f"dnn-run {MODEL} photo.jpg photo.jpg --threads 2 -o out/a",
+    "photos": f"dnn-run {MODEL} frames x.npz x.csv --antialias --threads 1 -o out/a",
+    "yaml": f"dnn-fold {MODEL} --labels data.yaml -o out/a",
     "dump": f"dnn-run {KEPT}/shift.onnx {KEPT}/input.npy --threads 1 --dump out -o /dev/null",
     "profile": f"dnn-profile {KEPT}/shift.onnx {KEPT}/input.npy --against {KEPT}/float.onnx"
     " --threads 1 --json -o out/a",
@@ -108,6 +110,12 @@ def write_files():
     model.save()
     write_t7(Object("Sequential", next(iter(test_torch.AS_OPENCV.values())), Object("ReLU")))
     Image.open(PHOTO).convert("RGB").save("photo.jpg", progressive=True)
+    for kind in "ppm", "bmp", "webp":
+        Path("frames", kind).mkdir(parents=True)
+        Image.new("RGB", (40, 30), "teal").save(f"frames/{kind}/photo.{kind}")
+    np.savez_compressed("x.npz", np.ones((28, 28), np.uint8))
+    np.savetxt("x.csv", np.ones((28, 28)), "%d")
+    Path("data.yaml").write_text("val: [a]\nnames:\n  1: dog\n  0: cat\n")
     shell(f"dnn-run {KEPT}/region.onnx photo.jpg -o heads.npy")
     test_subgraphs.save_random_nest(2)
     Path("model.onnx").rename("nest.onnx")

@@ -102,12 +102,6 @@ def test_quotes_and_hashes_in_a_table_of_labels():
     assert labels_read("labels.csv") == labels
 
 
-def test_a_table_of_labels_that_was_sorted_by_name():
-    Path("labels.csv").write_text("id,name\n1,cat\n0,dog\n")
-    line = refusal(f"dnn-fold {FASHION}/model.onnx --labels labels.csv")
-    assert "line 3: class 0 comes after class 1" in line
-
-
 def write_copier(height=6, width=9):
     graph = Graph((1, 3, height, width))
     graph.save("copy.onnx", graph.add("Abs", "input"))

@@ -1,5 +1,6 @@
 #include "io/csv.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,11 +59,6 @@ static const char *find_separators(char *const *lines, int count)
     return strchr(line, ',') ? "," : " \t";
 }
 
-static bool is_digit(char letter)
-{
-    return letter >= '0' && letter <= '9';
-}
-
 /* Where commas do not separate, one that is not followed by just three digits is a decimal comma.
  */
 static bool finds_decimal_comma(char *const *lines, int count, char separator)
@@ -72,9 +68,10 @@ static bool finds_decimal_comma(char *const *lines, int count, char separator)
         for (const char *at = lines[i]; at && *at; at++) {
             is_quoted ^= *at == '"';
             if (*at != ',' || (separator == ',' && !is_quoted) || at == lines[i] ||
-                !is_digit(at[-1]) || !is_digit(at[1]))
+                !isdigit((unsigned char)at[-1]) || !isdigit((unsigned char)at[1]))
                 continue;
-            bool follows_lone_zero = at[-1] == '0' && (at - 1 == lines[i] || !is_digit(at[-2]));
+            bool follows_lone_zero =
+                at[-1] == '0' && (at - 1 == lines[i] || !isdigit((unsigned char)at[-2]));
             if (follows_lone_zero || strspn(at + 1, "0123456789") != 3)
                 return true;
         }
@@ -152,17 +149,30 @@ static bool refuse_cell(const row *cells, dnn_error *error)
                     strchr(cells->other, ',') ? ", or may have a separator of thousands" : "");
 }
 
+static bool is_word(const char *cell)
+{
+    if (dnn_text_lists("NaN nan -nan NA N/A n/a null NULL None inf -inf Inf -Inf", cell) ||
+        *cell == '#')
+        return false;
+    while (*cell && !isalpha((unsigned char)*cell) && isascii(*cell))
+        cell++;
+    return *cell != '\0';
+}
+
+/* A line with a missing value is none. Where blanks separate, a title may have a number in it. */
+static bool is_heading(const table *self, const row *cells)
+{
+    if (!cells->other)
+        return cells->starts_empty && counts_from_zero(self->values, cells->numbers);
+    bool is_prose = self->separators[0] == ' ' && cells->other_column == 1;
+    return is_word(cells->other) && (cells->numbers == 0 || is_prose);
+}
+
 static bool add_line(table *self, char *line, int number, dnn_error *error)
 {
-    bool is_above_numbers = self->columns == 0;
-    bool starts_with_word = !strchr("0123456789+-.#", line[strspn(line, " \t\"")]);
     row cells = read_row(self, line);
-    if (is_above_numbers) {
-        bool is_numbered = cells.starts_empty && counts_from_zero(self->values, cells.numbers);
-        /* A title's words may be followed by a year, where blanks separate. */
-        bool is_title = self->separators[0] == ' ' && starts_with_word && cells.other &&
-                        !strcasestr("nan/a -inf null", cells.other);
-        if ((cells.numbers == 0 && starts_with_word) || is_numbered || is_title) {
+    if (self->columns == 0) {
+        if (is_heading(self, &cells)) {
             self->has_row_names = self->has_row_names || cells.starts_empty;
             return true;
         }

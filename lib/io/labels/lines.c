@@ -90,16 +90,24 @@ static void drop_empty_rows(table *self, line *rows, size_t count)
     }
 }
 
+static bool has_only_numbers(table *self, int column)
+{
+    int64_t number;
+    size_t row = 0;
+    while (row < self->count && number_at(self, row, column, &number))
+        row++;
+    return row == self->count;
+}
+
 /* A column of words beats one of numbers, whatever their headers. -1 if no header means names. */
 static int find_name_column(table *self)
 {
     int found = -1;
     for (int rank = 0; rank < DNN_COUNT(NAME_WORDS); rank++) {
         for (int column = 0; column < self->header.count; column++) {
-            int64_t number;
             if (!is_headed(self, column, NAME_WORDS[rank]))
                 continue;
-            if (rank == 0 || self->count == 0 || !number_at(self, 0, column, &number))
+            if (rank == 0 || !has_only_numbers(self, column))
                 return column;
             found = found < 0 ? column : found;
         }
@@ -124,17 +132,13 @@ static int find_header(table *self, const line *lines, size_t count)
 /* Sets `*numbers` to NULL unless every row has one there. */
 static bool read_numbers(table *self, int column, int64_t **numbers)
 {
-    int64_t first;
     *numbers = NULL;
-    if (self->count == 0 || !number_at(self, 0, column, &first))
+    if (self->count == 0 || !has_only_numbers(self, column))
         return true;
-    int64_t *all = dnn_heap_alloc(self->heap, self->count, sizeof *all, self->error);
-    for (size_t row = 0; all && row < self->count; row++) {
-        if (!number_at(self, row, column, &all[row]))
-            return true;
-    }
-    *numbers = all;
-    return all != NULL;
+    *numbers = dnn_heap_alloc(self->heap, self->count, sizeof **numbers, self->error);
+    for (size_t row = 0; *numbers && row < self->count; row++)
+        number_at(self, row, column, &(*numbers)[row]);
+    return *numbers != NULL;
 }
 
 /* Whether they are `first`, `first + 1` and so on, in any order. The sums of their 64-bit

@@ -82,7 +82,7 @@ Each may use only some of those above it; scripts/check_layers.py says which.
 ```
 lib/base      errors, heaps, byte sources, atomic output, worker threads
 lib/tensor    types, shapes, layouts, lazy data
-lib/io        npy, images, preprocessing, labels, folders of samples and dumps
+lib/io        arrays, folders and dumps; photo/ decodes by rows; labels/
 lib/graph     the Graph and its metadata; operators/ has shape rules and traits
 lib/program   operation, tensor, target, and the contract of a kernel
 lib/ops       the families: parameters, rows read, cost, reference kernel
@@ -169,7 +169,12 @@ that backends call before each step, since a kernel cannot fail.
 	Append it to dnn_target_kind, and give it a row in lib/program/target.c and a
 	name in the tools' options. It has only the features that its row lists.
 
-*A format*
+*An image format*
+	Add a reader of rows to lib/io/photo/, and a row with its probe to photo.c. It must
+	not wait for bytes past its image's end, so that frames on a pipe are answered at
+	once. lib/io/resample.c does the turning and resizing for all formats.
+
+*A model format*
 	Add a folder in lib/import/ and a row in import.c, with its probe and the list
 	of its operators. It counts the file's operators into the outline. Give it a fuzz target and seeds.
 
@@ -208,7 +213,8 @@ scripts/fuzz TARGET SECONDS [LIBFUZZER OPTION]...
 builds with Clang, and runs one target of tests/fuzz/ under libFuzzer, ASan and
 UBSan. The targets *caffe*, *darknet*, *onnx*, *tensorflow*, *tensorflow-text*,
 *tflite* and *torch* read, fold, lower and plan a model, and write, run or emit a
-small one. *arrays*, *baseline*, *dump*, *formats*, *labels*, *metadata*, *trace*, *plan* and *profile*
+small one. *arrays*, *baseline*, *dump*, *formats*, *labels*, *metadata*, *photos*,
+*trace*, *plan* and *profile*
 read what comes with one. *results*, *settings*, *truth-classes*, *truth-coco*,
 *truth-masks* and *truth-yolo* read what dnn-decode does. A refusal must be one
 printable line, and no internal error.

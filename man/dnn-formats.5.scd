@@ -260,8 +260,12 @@ end with status 2 and the cause.
 :  64 levels; 2^16 in all
 |  Lines of a cfg
 :  2^19
-|  A cfg, prototxt, format table or file of labels
+|  A cfg, prototxt, CSV file, format table or file of labels
 :  64 MiB
+|  YAML
+:  32 levels
+|  A PPM header
+:  4096 bytes
 |  An npy header
 :  10000 bytes
 |  Pixels of an image

@@ -172,4 +172,4 @@ dnn-run net.onnx input.npy --repeat 20 --stats stats.json -o /dev/null
 
 # SEE ALSO
 
-*dnn-tools*(7), *dnn-plan*(1), *dnn-decode*(1), *dnn-diff*(1)
+*dnn-tools*(7), *dnn-inputs*(7), *dnn-plan*(1), *dnn-decode*(1), *dnn-diff*(1)

@@ -89,8 +89,8 @@ The rest are stored in any model that is written, so give them once.
 *--mean* _R_,_G_,_B_, *--std* _R_,_G_,_B_
 	Images become (pixel - mean) / std, with pixels from 0 to 255, so multiply
 	torchvision's figures by 255. One number stands for three. What is not given
-	stays as the model has it; Darknet models and TFLite's metadata bring their
-	own defaults. In a model that has none, *--mean* alone implies a std of 1, and with neither, pixels are
+	stays as the model has it; Darknet models, Ultralytics' exports and TFLite's
+	metadata bring their own defaults. In a model that has none, *--mean* alone implies a std of 1, and with neither, pixels are
 	divided by 255 and a note says so.
 
 *--bgr*, *--rgb*
@@ -122,23 +122,13 @@ The rest are stored in any model that is written, so give them once.
 	end2end, ssd, fomo and others. *dnn-decode*(1) lists them.
 
 *--labels* _FILE_
-	Class names, one a line; blank lines and # comments are skipped. A table with
-	commas, semicolons or tabs needs a header with a column called name, label or
-	class.
+	Class names: one a line, a table, JSON or a data set's YAML.
 
 # INPUTS
 
-An _INPUT_ is an npy file or an ONNX TensorProto, a PNG or JPEG image, a directory
-of those in name order, or *-* for concatenated npy arrays or one image. A model
-with several inputs takes them in its own order.
-
-An array's leading axis may hold many samples, which run one at a time where
-every operator treats that axis independently. A uint8 array shaped N,H,W,C
-counts as images. Other integer arrays are refused for a float input.
-
-An integer input, as in a quantized TFLite model, takes arrays of its own type.
-An image's pixels are spread over that type, with a note; with *--mean* or
-*--std*, the result is rounded to the input's scale and zero point instead.
+An _INPUT_ is a file of arrays (npy, npz, CSV or an ONNX TensorProto), an image (PNG,
+JPEG, PPM, BMP or WebP), a folder of those, or *-* for arrays or frames on a pipe.
+*dnn-inputs*(7) says how they become samples, and has the forms of labels.
 
 # RECIPES
 
@@ -246,5 +236,5 @@ I/O error, with one line that names the file, the place and the cause.
 *dnn-info*(1), *dnn-fold*(1), *dnn-profile*(1), *dnn-quantize*(1), *dnn-plan*(1),
 *dnn-run*(1),
 *dnn-decode*(1), *dnn-diff*(1), *dnn-emit*(1), *dnn-formats*(5),
-*dnn-onnx*(7), *dnn-operators*(7), *dnn-fixed-point*(7), *dnn-pipecnn*(7),
+*dnn-inputs*(7), *dnn-onnx*(7), *dnn-operators*(7), *dnn-fixed-point*(7), *dnn-pipecnn*(7),
 *dnn-rtl*(7), *dnn-opencl*(7), *dnn-benchmarks*(7), *dnn-architecture*(7), *libdnn*(3)

@@ -9,6 +9,7 @@ pages = [
   'dnn-fixed-point.7',
   'dnn-formats.5',
   'dnn-fpga.7',
+  'dnn-inputs.7',
   'dnn-onnx.7',
   'dnn-opencl.7',
   'dnn-operators.7',

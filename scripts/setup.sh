@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES=(
     gcc libc6-dev meson ninja-build pkg-config protobuf-c-compiler scdoc
-    libjansson-dev libjpeg62-turbo-dev libminizip-dev libpng-dev libprotobuf-c-dev libcmocka-dev
+    libjansson-dev libjpeg-dev libminizip-dev libpng-dev libprotobuf-c-dev libcmocka-dev
     libwebp-dev libyaml-dev opencl-c-headers
 )
 VENV=${DNN_VENV:-$PWD/.venv}

@@ -155,6 +155,13 @@ def test_labels_come_from_the_zip_file_and_keep_their_places(packing):
     assert stored("dnn-fold model.tflite --labels own.txt")["dnn.labels"] == "own\n"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_labels_in_the_zip_file_as_windows_saves_them(encoding):
+    labels = "größe\r\nb\r\nc\r\nd\r\n \r\n\r\n".encode(encoding)
+    Path("model.tflite").write_bytes(described_model(labels=labels))
+    assert stored("dnn-fold model.tflite")["dnn.labels"] == "größe\nb\nc\nd\n"
+
+
 def test_ultralytics_settings_stand_for_labels():
     Path("model.tflite").write_bytes(described_model(labels=str({"stride": 32, "names": NAMES})))
     assert stored("dnn-fold model.tflite")["dnn.labels"] == LABELS

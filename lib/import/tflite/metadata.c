@@ -127,9 +127,11 @@ static const char *labels_in(dnn_import *import, char *text, dnn_builder *builde
     }
     char *lines = dnn_heap_alloc(heap, strlen(text) + 2, 1, builder->error);
     char *end = lines;
-    /* A blank line keeps its class's place. */
+    /* A blank line keeps its class's place, unless no name follows. */
     for (char *line; end && (line = dnn_text_next(&text, '\n'));)
         end = stpcpy(stpcpy(end, line), "\n");
+    while (end > lines && (end - 1 == lines || end[-2] == '\n'))
+        *--end = '\0';
     return dnn_build_check(builder, lines != NULL) && end > lines ? lines : NULL;
 }
 

@@ -19,6 +19,7 @@ sources += files(
   'image_options.c',
   'import.c',
   'listing.c',
+  'open_shapes.c',
   'outline.c',
   'nhwc/arithmetic.c',
   'nhwc/dilation.c',

@@ -9,6 +9,7 @@
 #include "graph/node.h"
 #include "graph/state.h"
 #include "graph/takers.h"
+#include "import/open_shapes.h"
 #include "import/outline.h"
 #include "import/unsupported.h"
 
@@ -131,107 +132,6 @@ static bool apply_given_shapes(const dnn_import *import, dnn_error *error)
     return true;
 }
 
-/* Bytes of fewer than four axes are photos only for an input that is known to have four. */
-static bool offers_photos(const dnn_item *item, const dnn_value *input, dnn_shape *pixels)
-{
-    bool has_image_rank =
-        item->shape.rank == 4 || (item->shape.rank == 3 && input->shape.rank == 4);
-    return item->data->type == DNN_UINT8 && has_image_rank &&
-           (item->kind == DNN_ITEM_PHOTO || input->type != DNN_UINT8) &&
-           dnn_shape_as_pixels(&item->shape, pixels);
-}
-
-/* Fills the open dimensions from `first_axis` on, from the data that this input will get. */
-static void fill_from_item(dnn_value *input, const dnn_item *item, int first_axis)
-{
-    dnn_shape offered = item->shape;
-    dnn_image_shape image;
-    bool is_photo = offers_photos(item, input, &offered);
-    /* An NHWC array gets the shape that was meant, so that it is refused for its order. */
-    bool is_interleaved = offered.rank == 4 && offered.dims[1] != input->shape.dims[1] &&
-                          offered.dims[3] == input->shape.dims[1];
-    if ((is_photo || is_interleaved) && dnn_image_shape_of(&input->shape, &image) &&
-        image.is_planar)
-        offered =
-            (dnn_shape){4, {offered.dims[0], offered.dims[3], offered.dims[1], offered.dims[2]}};
-    if (input->shape.rank == DNN_UNKNOWN_RANK)
-        input->shape = offered;
-    /* A lone sample may come without its leading axis. */
-    int missing = input->shape.rank - offered.rank;
-    for (int axis = first_axis; axis < input->shape.rank && (missing == 0 || missing == 1);
-         axis++) {
-        if (input->shape.dims[axis] == DNN_OPEN)
-            input->shape.dims[axis] = axis < missing ? 1 : offered.dims[axis - missing];
-    }
-}
-
-bool dnn_fill_open_shape(dnn_value *input, dnn_inputs *inputs, int index, int first_axis,
-                         dnn_error *error)
-{
-    const dnn_item *item = NULL;
-    bool is_open = input->shape.rank == DNN_UNKNOWN_RANK || dnn_shape_is_open(&input->shape);
-    if (is_open && inputs && !dnn_inputs_peek(inputs, index, &item, error))
-        return false;
-    if (!item)
-        return true;
-    dnn_shape pixels;
-    dnn_image_shape image;
-    bool has_size =
-        dnn_image_shape_of(&input->shape, &image) && image.width > 0 && image.height > 0;
-    if (!has_size && offers_photos(item, input, &pixels))
-        dnn_inputs_lend_size(inputs, item->name, pixels.dims[2], pixels.dims[1]);
-    fill_from_item(input, item, first_axis);
-    return true;
-}
-
-/* A model that was exported for any size may still name the one that its photos are fitted to. */
-static bool take_preferred_size(dnn_graph *graph, dnn_inputs *inputs, dnn_error *error)
-{
-    dnn_image_shape image;
-    int width, height;
-    if (!inputs || dnn_given_count(graph) == 0 ||
-        !dnn_metadata_image_size(graph, &width, &height) ||
-        !dnn_image_shape_of(&graph->inputs[0]->shape, &image) || image.width > 0 ||
-        image.height > 0)
-        return true;
-    const dnn_item *item;
-    dnn_shape pixels;
-    if (!dnn_inputs_peek(inputs, 0, &item, error))
-        return false;
-    if (!item || offers_photos(item, graph->inputs[0], &pixels)) {
-        int64_t *size = graph->inputs[0]->shape.dims + (image.is_planar ? 2 : 1);
-        size[0] = height;
-        size[1] = width;
-    }
-    return true;
-}
-
-/* Many graphs take only multiples of their stride. Returns false. */
-static bool blame_lent_size(const dnn_inputs *inputs, dnn_error *error)
-{
-    const char *size = inputs ? dnn_inputs_lent_size(inputs) : NULL;
-    if (!size || error->code != DNN_ERROR_OTHER)
-        return false;
-    dnn_error cause = *error;
-    return dnn_fail_as(error, DNN_ERROR_OPEN_SHAPE,
-                       "%s; its open size became the %s, which it may not take", cause.message,
-                       size);
-}
-
-static bool fill_open_shapes(dnn_graph *graph, dnn_inputs *inputs, int first_axis, dnn_error *error)
-{
-    for (int i = 0; i < graph->input_count; i++) {
-        dnn_value *input = graph->inputs[i];
-        if (!dnn_fill_open_shape(input, input->is_state ? NULL : inputs, i, first_axis, error))
-            return false;
-        if (input->shape.rank == DNN_UNKNOWN_RANK)
-            return dnn_fail_as(error, DNN_ERROR_OPEN_SHAPE, "input '%s' has no shape", input->name);
-        if (!dnn_shape_check(&input->shape, error))
-            return dnn_fail_at(error, "input '%s'", input->name);
-    }
-    return true;
-}
-
 /* A cut may name a result that its reader left out, such as Dropout's mask. */
 static bool check_outputs(const dnn_graph *graph, dnn_error *error)
 {
@@ -262,11 +162,11 @@ static bool settle_shapes(const dnn_import *import, dnn_error *error)
     const dnn_model_options *options = import->options;
     return dnn_settle_state(graph, error) && apply_given_shapes(import, error) &&
            dnn_graph_expect_inputs(graph, options->inputs, error) &&
-           take_preferred_size(graph, options->inputs, error) &&
-           fill_open_shapes(graph, options->inputs, 1, error) &&
+           dnn_take_preferred_size(graph, options->inputs, error) &&
+           dnn_fill_open_shapes(graph, options->inputs, 1, error) &&
            (options->shape_count > 0 || graph->state_count > 0 ||
             dnn_graph_single_sample(graph, error)) &&
-           fill_open_shapes(graph, options->inputs, 0, error);
+           dnn_fill_open_shapes(graph, options->inputs, 0, error);
 }
 
 static bool reach(const dnn_import *import, dnn_import_stage stage)
@@ -292,8 +192,8 @@ bool dnn_settle(const dnn_import *import, dnn_run_test *can_run)
         trial.faults = &import->outline->unsupported;
         trial.faults->heap = &import->outline->heap;
     }
-    bool ok = settle_shapes(import, error) &&
-              (dnn_graph_infer(graph, error) || blame_lent_size(import->options->inputs, error));
+    bool ok = settle_shapes(import, error) && (dnn_graph_infer(graph, error) ||
+                                               dnn_blame_lent_size(import->options->inputs, error));
     return dnn_check_support(graph, trial, error) && ok && dnn_expand_composites(graph, error) &&
            check_outputs(graph, error) && dnn_check_state(graph, error) &&
            reach(import, DNN_STAGE_SETTLED);

@@ -11,11 +11,6 @@ enum { DNN_UNKNOWN_RANK = -1 };
 const dnn_shape *dnn_given_shape(const dnn_model_options *options, const char *name,
                                  bool takes_unnamed);
 
-/* Fills open dimensions from `first_axis` on, from the `index`th of the `inputs`, if there are any.
- */
-bool dnn_fill_open_shape(dnn_value *input, dnn_inputs *inputs, int index, int first_axis,
-                         dnn_error *error);
-
 bool dnn_settle(const dnn_import *import, dnn_run_test *can_run);
 
 #endif

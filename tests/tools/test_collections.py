@@ -10,6 +10,7 @@ from PIL import Image
 from support import arrays_of, assert_same, refusal, shell
 from test_frames import FRAMES, RUN, frames_as, planar
 from test_photos import write_copier
+from torch_files import Object, write_t7
 
 
 def save_frames(*paths, frames=FRAMES):
@@ -57,6 +58,24 @@ def test_two_inputs_take_turns_on_one_pipe(shape):
     files = frames_as("png")[0]
     film = b"".join(a + b for a, b in zip(files, files[::-1], strict=True))
     assert_same(arrays_of(RUN, film), DIFFERENCES)
+
+
+@pytest.mark.parametrize("operands", ["left right", "<(cat left/*) <(cat right/*)"])
+def test_pairing_for_an_importer_that_looks_at_the_first_photos_early(operands):
+    write_t7(
+        Object(
+            "Sequential",
+            Object("ParallelTable", Object("ReLU"), Object("ReLU")),
+            Object("CSubTable"),
+        )
+    )
+    save_frames(*(f"left/{i}.png" for i in range(3)))
+    save_frames(*(f"right/{i}.png" for i in range(3)), frames=FRAMES[::-1])
+    command = f"dnn-run net.t7 --std 1 {operands}"
+    if "<" in operands:
+        assert refusal(command).endswith("give --shape")
+        command += " --shape input1=1x3x6x9 --shape input2=1x3x6x9"
+    assert_same(arrays_of(command), DIFFERENCES)
 
 
 @pytest.mark.parametrize(

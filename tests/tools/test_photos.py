@@ -12,6 +12,7 @@ import pytest
 from graphs import Graph
 from PIL import Image, ImageOps
 from support import arrays_of, refusal, shell
+from torch_files import Object, write_t7
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (37, 53, 3), np.uint8)
 PHOTO = Image.fromarray(PIXELS)
@@ -220,8 +221,10 @@ def test_open_size():
     PHOTO.save("a.png")
     PHOTO.resize((20, 10)).save("b.png")
     write_copier("h", "w")
-    result = shell("dnn-run copy.onnx a.png a.png b.png --std 1")
-    assert result.stderr.startswith(b"dnn-run: b.png: is resized from 20x10 to 53x37")
+    write_t7(Object("ReLU"))
+    for model in "copy.onnx", "net.t7":
+        said = shell(f"dnn-run {model} a.png a.png b.png --std 1").stderr
+        assert said.startswith(b"dnn-run: b.png: is resized from 20x10 to 53x37")
     assert not shell("dnn-run copy.onnx a.png b.png --std 1 --shape 1x3x8x8").stderr
     write_copier("h", "w", task="detect", imgsz="[32, 64]")
     assert arrays_of("dnn-run copy.onnx a.png")[0].shape == (1, 3, 32, 64)

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "import/nhwc/nhwc.h"
+#include "import/open_shapes.h"
 #include "import/settle.h"
 #include "import/unsupported.h"
 

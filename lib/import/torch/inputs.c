@@ -56,6 +56,8 @@ static dnn_shape shape_for(dnn_torch *net, const dnn_lua_table *module)
     if (!item || item->shape.rank == 0)
         return shape;
     const int64_t *given = item->shape.dims;
+    if (item->shape.rank == 4 && item->data->type == DNN_UINT8)
+        dnn_inputs_lend_size(options->inputs, item->name, given[2], given[1]);
     bool is_interleaved = shape.rank == 4 && given[1] != shape.dims[1] && given[3] == shape.dims[1];
     if (item->shape.rank == 4 && (item->data->type == DNN_UINT8 || is_interleaved))
         return (dnn_shape){

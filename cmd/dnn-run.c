@@ -60,6 +60,22 @@ static bool meets_max_rss(const dnn_run_stats *stats, const dnn_plan_figures *fi
     return false;
 }
 
+/* Says so if a large photo took the run past its limit, or makes most of a peak that is past it. */
+static bool blames_photo(const dnn_run_stats *stats)
+{
+    enum { LARGE_PHOTO_BYTES = 1 << 20 };
+    uint64_t peak = stats->peak_rss_bytes;
+    uint64_t photo = stats->whole_photo_bytes;
+    if (options.max_rss == 0 || peak <= options.max_rss || photo < LARGE_PHOTO_BYTES ||
+        (photo < peak - options.max_rss && photo < peak / 2))
+        return false;
+    cli_note("peak RSS is %" PRIu64 " bytes, %" PRIu64 " over the limit of %" PRIu64
+             "; %s, must be decoded whole, which takes %" PRIu64
+             ": a baseline JPEG or a plain PNG would go by rows",
+             peak, peak - options.max_rss, options.max_rss, stats->whole_photo, photo);
+    return true;
+}
+
 static void note_times(const dnn_run_stats *stats)
 {
     cli_note("%.4g ms a pass (the median of %" PRIu64
@@ -91,7 +107,7 @@ static bool report(const dnn_runner *runner, dnn_output *file, bool *fits, dnn_e
         (file && !dnn_run_report(&stats, file, error)))
         return false;
     bool meets_budget = cli_meets_budget(&figures);
-    *fits = meets_max_rss(&stats, &figures) && meets_budget;
+    *fits = !blames_photo(&stats) && meets_max_rss(&stats, &figures) && meets_budget;
     return true;
 }
 

@@ -69,6 +69,8 @@ writing to the same terminal.
 	peak RSS passes _SIZE_ all the same, the output and the statistics are still
 	written, a message says by how much and which layers make the arena's peak,
 	and the status is 1. A missed *--budget* is treated alike.
+	Where a photo that must be decoded whole is the cause, the message names that
+	instead: see *dnn-inputs*(7).
 
 *--reset-state* file|sample|never
 	When a model's state takes its first value again. See STATE.

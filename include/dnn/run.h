@@ -55,6 +55,10 @@ typedef struct dnn_run_stats {
     uint64_t state_bytes;
     uint64_t resident_weight_bytes; /* packed once, even if `weight_mode` is "stream" */
     uint64_t spooled_bytes; /* of a piped model whose copy had to go to a file system in RAM */
+    /* Of the images that had to be decoded whole, the largest: the memory that it took, or 0; and
+     * its file and kind, which last as long as the runner. */
+    uint64_t whole_photo_bytes;
+    const char *whole_photo;
 } dnn_run_stats;
 
 /* Runs the model as it is, so fold it first. It must stay open and unchanged while the runner

@@ -12,6 +12,7 @@ struct dnn_runner {
     dnn_state state;
     dnn_run_options options;
     double load_ms;
+    dnn_whole_photo largest_whole_photo;
     /* The caller's arrays, as the engine sees them. */
     dnn_memory_data *inputs;
     dnn_memory_sink *outputs;
@@ -94,7 +95,8 @@ bool dnn_runner_run_inputs(dnn_runner *runner, dnn_inputs *inputs, dnn_output *o
                            dnn_error *error)
 {
     DNN_USE_C_LOCALE;
-    return dnn_run_stream(&runner->engine, &runner->state, inputs, &runner->options, output, error);
+    return dnn_run_stream(&runner->engine, &runner->state, inputs, &runner->options, output,
+                          &runner->largest_whole_photo, error);
 }
 
 bool dnn_runner_figures(const dnn_runner *runner, dnn_plan_figures *figures, dnn_error *error)
@@ -105,6 +107,8 @@ bool dnn_runner_figures(const dnn_runner *runner, dnn_plan_figures *figures, dnn
 dnn_run_stats dnn_runner_stats(const dnn_runner *runner)
 {
     dnn_run_stats stats = dnn_engine_stats(&runner->engine);
+    stats.whole_photo_bytes = runner->largest_whole_photo.bytes;
+    stats.whole_photo = runner->largest_whole_photo.description;
     stats.load_ms = runner->load_ms;
     stats.state_bytes = runner->state.bytes;
     return stats;

@@ -5,7 +5,6 @@
 
 #include "io/npy.h"
 #include "run/dump.h"
-#include "run/feed.h"
 #include "run/prefetch.h"
 
 /* The first output goes straight to the stream; each later one waits in a temporary file. */
@@ -199,7 +198,8 @@ static bool run_batch_reading_ahead(stream *self, dnn_error *error)
 }
 
 bool dnn_run_stream(dnn_engine *engine, dnn_state *state, dnn_inputs *inputs,
-                    const dnn_run_options *options, dnn_output *output, dnn_error *error)
+                    const dnn_run_options *options, dnn_output *output, dnn_whole_photo *largest,
+                    dnn_error *error)
 {
     stream self = {.engine = engine, .state = state, .options = options, .output = output};
     bool ok =
@@ -217,6 +217,8 @@ bool dnn_run_stream(dnn_engine *engine, dnn_state *state, dnn_inputs *inputs,
     dnn_dump_release(&self.dump);
     for (int i = 1; i < self.result_count; i++)
         close(self.results[i].spool);
+    if (self.feed.largest_whole_photo.bytes > largest->bytes)
+        *largest = self.feed.largest_whole_photo;
     dnn_feed_release(&self.feed);
     dnn_heap_release(&self.heap);
     return ok;

@@ -10,14 +10,62 @@ dnn-quantize - turn a float model into fixed point
 
 # DESCRIPTION
 
-Measures every tensor on the inputs, gives each the format with the least
-squared error (in which clipping counts fourfold), tunes the weights, and writes
-an ONNX QDQ model that *dnn-run*(1) executes in integers. The model still takes
-and gives floats. The inputs need no labels; 30 to 100 typical ones are enough.
+Runs the model on the inputs to find the range of every tensor, chooses a
+fixed-point format for each, tunes the weights, and reports how much accuracy is
+left. The inputs need no labels; 30 to 100 typical ones are enough. A terminal
+shows progress.
 
-A terminal shows progress. A closing line on standard error gives the size of
-the weights and the SQNR of the worst output against the float model, before and
-after tuning. For a softmax, that is the SQNR of its logits.
+The result is an ONNX model with QuantizeLinear and DequantizeLinear nodes (QDQ),
+which *dnn-run*(1) executes in integers. It still takes and gives floats.
+*dnn-fixed-point*(7) explains formats, levels and the arithmetic.
+
+# THE CLOSING REPORT
+
+Standard error gets a comparison with the float model. It is made on a fifth of
+the samples, which are held out: they count for the ranges and decide between the
+methods of tuning, but no weight is fitted to them.
+
+The measure is the signal-to-quantization-noise ratio, or *SQNR*: the squares of
+the float model's values over the squares of the errors, in dB. A bit of
+precision is worth 6 dB, and at 0 dB the error is as large as the signal.
+
+Each output has its own SQNR. So has each part of an output that concatenates
+unlike things, since boxes in pixels would hide all damage to the scores beside
+them. A softmax is measured at its logits, and a model that sorts its results is
+measured before it does. The last line gives the size of the weights and the
+lowest of these figures, before and after tuning.
+
+A model whose only output is a list is taken for a classifier, and also gets its
+*top-1 agreement*: on how many samples both models choose the same class. A
+detector that *dnn-decode*(1) can read, if need be with *--detector*, gets the
+number of boxes that *survive*. A box of the float model survives if the quantized
+one has a box of the same class with an intersection over union of 0.5 or more,
+at the usual threshold. Boxes that only the quantized model has are counted as
+new.
+
+A few samples give only a rough figure. For the accuracy on labelled data, use
+*dnn-decode --truth*.
+
+# CHECKS OF THE INPUTS
+
+A sample that holds NaN or an infinity is refused. The faults below get a warning,
+and the samples are used all the same. Each message names the file, and the
+sample's place in it, counted from 0.
+
+Constant samples
+	All elements are equal, or in an image all pixels. If every sample is
+	constant, the ranges and the report say nothing about real data.
+
+Outliers
+	A sample reaches 8 times as far as nine in ten of the others, or a value is 16
+	times as large as all but a thousandth of the values.
+
+Another scale
+	Arrays are used as they are, while photos are preprocessed. If the model says
+	how it takes images, or *--mean* or *--std* does, an array is expected within
+	the range that pixels then have. It gets a warning if it leaves that range by a
+	quarter, or if all samples together use less than a 32nd of it. For other
+	models no range is known.
 
 # WHAT BECOMES INTEGERS
 
@@ -71,6 +119,10 @@ on every run and for any number of threads.
 
 # THE TABLE OF FORMATS
 
+*--write-formats* writes the formats that were chosen, and *--formats* reads those
+that you want. With the same inputs and options, an unchanged table gives the same
+model.
+
 ```
 # dnn-quantize formats 1
 layer  frac_w  frac_din  frac_dout  equalised
@@ -78,19 +130,28 @@ conv1       7         7          5        yes
 conv2       8         5          3         no
 ```
 
-A row gives the fractional bits of a layer's weights, input and output. It names
-the layer, its result, or its number among the layers with weights (not its row in
-*dnn-profile*). Leave a row out, or write -, to leave the choice open. With the
-same inputs and options, an unchanged table gives the same model.
+A row gives the formats of a layer's weights (\_w), input (\_din) and output
+(\_dout). Leave a row or a column out, or write -, to leave that choice open.
 
-*frac_w*
-	A range such as 5..9 limits the channels of the shift scheme.
+*layer*
+	The name of any layer or tensor, as *dnn-profile*(1) shows it; a tensor is its
+	row's output. A layer with weights may also be given by its number among those
+	layers, from 1. That reading wins if a tensor is named like the number. A table
+	without this column lists all layers with weights, in order.
 
-*bits_w*, *bits_din*, *bits_dout*
-	Widths, written if any is not 8. A width of 32 means floats.
+*frac_w*, *frac_din*, *frac_dout*
+	Fractional bits. For weights, a range such as 5..9 limits the channels of the
+	shift scheme.
 
 *scale_din*, *zero_din*, *scale_dout*, *zero_dout*
-	The affine scheme has these in place of fractional bits.
+	Scales and zero points, which the affine scheme has in place of fractional
+	bits. A zero point needs its scale. The weights' scales are always chosen.
+
+*bits_w*, *bits_din*, *bits_dout*
+	Widths from 4 to 16, or 32 for floats. With a *bits_w* of 32 the layer keeps
+	its weights and computes in floats, between rounded tensors. A tensor of 32 bits
+	is not rounded, so the layers that read it compute in floats too. Fractional
+	bits and scales beside a 32 do not count.
 
 *equalised*
 	yes: the row is for the equalised model, which is then used. no: the layer's
@@ -99,15 +160,18 @@ same inputs and options, an unchanged table gives the same model.
 *bias*
 	byte or wide; see *dnn-pipecnn*(7).
 
-Cells may be separated by tabs, spaces, commas or semicolons, and quoted as in
-CSV. The columns may have any order and case; other columns, blank lines, titles
-above the header, and comments from # or // are skipped. A table without the
-column layer lists all layers in order.
-
 A tensor has one format, which pooling, reshaping and concatenation keep. Rows
 that differ on it are refused, as is a shift frac_w + frac_din - frac_dout
 outside 0 to 32 (for 8 bits). The message has the line and the fix. A format
 that clips over 1% of the calibration values gets a note.
+
+A written table has a row for each layer with weights, and then one for each other
+tensor that was widened or given a format. It has widths only if any is not 8. Its
+first line says version 2 if it has scales, a width of 32 or such further rows.
+
+Cells may be separated by tabs, spaces, commas or semicolons, and quoted as in
+CSV. The columns may have any order and case; other columns, blank lines, titles
+above the header, and comments from # or // are skipped.
 
 # OPTIONS
 

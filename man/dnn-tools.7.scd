@@ -179,8 +179,7 @@ printf '%s\\n' 'layer bits_dout' "$layer 16" > formats.txt
 dnn-quantize net.onnx samples/ --formats formats.txt -o fixed.onnx
 ```
 
-Or let *dnn-quantize* find what to widen. That works in the affine scheme too,
-which has no table; in the others, *--write-formats* shows what it chose.
+Or let *dnn-quantize* find what to widen. *--write-formats* shows what it chose.
 
 ```
 dnn-quantize net.onnx samples/ --min-sqnr 36 -o widened.onnx

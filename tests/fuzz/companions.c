@@ -110,7 +110,7 @@ static bool quantize(const char *profile_path, dnn_quantize_options options, dnn
 bool fuzz_formats(fuzz_bytes input, dnn_output *sink, dnn_error *error)
 {
     dnn_quantize_options options = {
-        .scheme = input.size % 2 ? DNN_SCHEME_QFORMAT : DNN_SCHEME_SHIFT,
+        .scheme = (dnn_scheme)(input.size % (DNN_SCHEME_AFFINE + 1)),
         .formats = fuzz_save("formats", input),
         .formats_table = sink,
     };

@@ -47,7 +47,8 @@ they are no longer wanted. A CMakeLists.txt of your own stays, with a note.
 
 With CMake, the Pico SDK or Zephyr, call *add_subdirectory(*_DIR_*)* and link the
 library _NAME_ to the firmware. In ESP-IDF, _DIR_ is a component. The sources
-get -O2, unless the CMake variable *DNN_OPTIMIZATION* has other options.
+get -O2, unless the CMake variable *DNN_OPTIMIZATION* has other options. It
+has been built with plain CMake and with the Pico SDK 2.2, but not with the other two.
 
 Code for a core stops with one #error in each file if the compiler's options name
 a core that cannot run it.
@@ -74,7 +75,8 @@ inputs.
 	*ZERO_POINT*. Elements lie without gaps, images as NHWC, and an element _q_
 	means (_q_ - ZERO_POINT) × SCALE. *net_input0_from_real* and
 	*net_output0_to_real* convert one. An output whose length varies has its count,
-	an int64_t, at *LENGTH_OFFSET*.
+	an int64_t, at *LENGTH_OFFSET*. For one of four axes, *IS_TRANSPOSED* says
+	whether the model's axis 1 has been moved to the end.
 
 *Images*
 	*net_input0_from_pixels(arena, first, count, pixels)* fills some pixels of the
@@ -148,8 +150,9 @@ model, gets the C of *dnn-run*'s reference kernel. A note says how many such lay
 there are, which does the most, and what they compute. *--integer-only* refuses
 them instead.
 
-Products are summed in single precision. Other functions, such as exp and tanh,
-are taken in double precision, which a core without it does in software at a few
+Products are summed in single precision, and a function of 8-bit integers, such as a
+final sigmoid, is a table. Otherwise functions such as exp and tanh are
+taken in double precision, which a core without it does in software at a few
 thousand instructions each. The code has its own, and needs no libm. It
 refuses -ffast-math. Floats match *dnn-run*'s to about 1e-5 of an output's largest value.
 
@@ -241,7 +244,7 @@ again for the core with its schedule and budget. A missed *--budget* gives statu
 dnn-emit kws.tflite --cpu cortex-m4 --smallest --name kws -o kws
 ```
 
-*dnn-tools*(7) has a recipe that builds the result and runs it under QEMU.
+*dnn-firmware*(7) is a guide from a trained model to firmware that runs under QEMU.
 
 # SEE ALSO
 

@@ -207,6 +207,7 @@ The firmware prints how many outputs differ from the host's, the sample's class,
 and the instructions and stack of one run. Start your own from classify.c, which
 expects *--self-test* and the default *--name*.
 *scripts/demo-cortex-m* [_CPU_] does all this, and installs the packages.
+*dnn-firmware*(7) goes on to firmware of your own.
 
 # ENVIRONMENT
 

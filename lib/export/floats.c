@@ -27,6 +27,11 @@ static bool needs_floats(const dnn_op *op)
     return op->family == &dnn_float_blend_family || op->family == &dnn_truncated_blend_family;
 }
 
+static uint64_t result_count(const dnn_op *op)
+{
+    return dnn_tensor_bytes(op->outputs[0]) / dnn_type_size(op->outputs[0]->type);
+}
+
 /* The one with the most work. A port or a conversion is only ever the edge of those to blame. */
 static const dnn_op *main_float_layer(const dnn_program *program)
 {
@@ -36,9 +41,7 @@ static const dnn_op *main_float_layer(const dnn_program *program)
         const dnn_op *op = program->ops[i];
         uint64_t work = 1;
         if (!dnn_op_is_port(op))
-            work = op->family == &dnn_convert_family
-                       ? 2
-                       : 2 + dnn_op_macs(op) + dnn_tensor_bytes(op->outputs[0]);
+            work = op->family == &dnn_convert_family ? 2 : 2 + dnn_op_macs(op) + result_count(op);
         if (needs_floats(op) && work > most) {
             found = op;
             most = work;
@@ -69,7 +72,7 @@ void dnn_note_float_layers(const dnn_program *program, const dnn_error *error)
             continue;
         float_layers++;
         float_macs += dnn_op_macs(op);
-        results += dnn_tensor_bytes(op->outputs[0]) / dnn_type_size(op->outputs[0]->type);
+        results += result_count(op);
     }
     const dnn_op *op = main_float_layer(program);
     if (float_layers > 0)

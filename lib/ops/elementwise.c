@@ -1,5 +1,7 @@
 #include "ops/elementwise.h"
 
+#include <string.h>
+
 typedef void pixel_function(const dnn_op *op, const void *in, void *out);
 
 static void map_pixels(const dnn_op *op, const dnn_call *call, pixel_function *function)
@@ -52,12 +54,12 @@ static void run_convert(const dnn_op *op, const dnn_call *call)
 static void lookup_pixel(const dnn_op *op, const void *in, void *out)
 {
     dnn_type from = op->inputs[0]->type;
-    dnn_type to = op->outputs[0]->type;
+    size_t size = dnn_type_size(op->outputs[0]->type);
+    const char *table = (const char *)dnn_lookup_of(op)->table;
     int64_t lowest = dnn_type_min(from);
     for (int c = 0; c < op->outputs[0]->channels; c++)
-        dnn_level_set(
-            to, out, c,
-            dnn_level_at(to, dnn_lookup_of(op)->table, dnn_level_at(from, in, c) - lowest));
+        memcpy((char *)out + c * size, table + (size_t)(dnn_level_at(from, in, c) - lowest) * size,
+               size);
 }
 
 static void run_lookup(const dnn_op *op, const dnn_call *call)

@@ -135,6 +135,19 @@ def test_a_float_tail_is_noted_and_needs_no_libm():
     assert b"-fno-fast-math" in shell("cc -Ofast -fsyntax-only net/net.c", status=1).stderr
 
 
+def test_a_function_of_bytes_is_a_table():
+    graph = Graph([1, 256])
+    form = np.float32(0.05), np.int8(9)
+    reals = graph.add("DequantizeLinear", graph.add("QuantizeLinear", "input", *form), *form)
+    graph.save("model.onnx", graph.add("Sigmoid", reals))
+    levels = np.arange(-128, 128).reshape(1, 256)
+    result = Firmware(Path("model.onnx"), Path("net"), "generic").run([levels], "-O0")
+    assert_close(
+        result.outputs, run_onnxruntime("model.onnx", np.float32(0.05 * (levels - 9))), 1e-6
+    )
+    assert "exp" not in Path("net/net_reference.h").read_text()
+
+
 def test_a_result_of_varying_length_has_its_count():
     graph = Graph([1, 20, 5])
     corners = graph.add("Slice", "input", ints(0), ints(4), ints(2))

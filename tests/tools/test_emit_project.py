@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -234,3 +235,12 @@ def test_the_sources_compile_as_cplusplus(model, cpu):
         "rv32imc": "riscv64-unknown-elf-g++ --specs=picolibc.specs -march=rv32imc -mabi=ilp32",
     }[cpu]
     shell(f"{compiler} -Wall -Wextra -Werror -DNET_TRACE -fsyntax-only -x c++ net/*.c")
+
+
+@pytest.mark.release_only
+def test_the_guide_leads_to_firmware_that_names_the_bag():
+    page = (ROOT / "man" / "dnn-firmware.7.scd").read_text()
+    script = "".join(re.findall(r"```\n(.*?)```", page, re.DOTALL)).replace("\\\\", "\\")
+    shutil.copytree(FASHION, ".", dirs_exist_ok=True)
+    printed = shell(f"set -e; src={quoted(ROOT)}\n{script}").stdout.decode()
+    assert re.search(r"^bag.*max_error", printed, re.MULTILINE)

@@ -95,15 +95,16 @@ def test_state_matches_the_origin_over_ten_steps(checker, name):
     library = Library(path_of(entry), *options_of(entry))
     assert library.report["state_bytes"] > 0
     library.call("net_reset")
+    is_transposed = {
+        side: library.macros.get(f"{side}PUT0_IS_TRANSPOSED") == "1" for side in ("IN", "OUT")
+    }
     results = []
     for step in range(10):
         (frame,) = given_inputs(checker, entry, step)
-        library.port("INPUT0")[...] = frame.transpose(0, 2, 3, 1) if frame.ndim == 4 else frame
+        library.port("INPUT0")[...] = np.moveaxis(frame, 1, 3) if is_transposed["IN"] else frame
         library.call("net_run")
         result = library.port("OUTPUT0").copy()
-        results.append(
-            result if result.shape[1:] == expected.shape[1:] else np.moveaxis(result, 3, 1)
-        )
+        results.append(np.moveaxis(result, 3, 1) if is_transposed["OUT"] else result)
     results = np.concatenate(results)
     if name == "tflm-mnist-lstm":  # its trailing softmax is left out
         results = np.exp(results) / np.exp(results).sum(1, keepdims=True)

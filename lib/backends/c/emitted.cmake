@@ -4,7 +4,7 @@
 #     target_link_libraries(firmware PRIVATE net)
 #
 # In ESP-IDF, the folder is a component.
-if(NOT ESP_PLATFORM)
+if(NOT COMMAND idf_component_register)
   cmake_minimum_required(VERSION 3.13)
   if(NOT PROJECT_NAME)
     project(models C)
@@ -22,7 +22,7 @@ foreach(model IN LISTS models)
   list(APPEND all_sources ${${model}_sources})
 endforeach()
 
-if(ESP_PLATFORM)
+if(COMMAND idf_component_register)
   idf_component_register(SRCS ${all_sources} INCLUDE_DIRS .)
 else()
   foreach(model IN LISTS models)

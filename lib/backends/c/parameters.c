@@ -116,6 +116,15 @@ static void describe_conversion(dnn_writer *self)
     dnn_field(self, "result_format", "{%s, %d}", dnn_c_float(format.scale).text, format.zero_point);
 }
 
+static void describe_lookup(dnn_writer *self)
+{
+    const dnn_op *op = self->op;
+    dnn_type type = op->outputs[0]->type;
+    dnn_array_field(self, "table",
+                    (dnn_array){NULL, type, dnn_lookup_of(op)->table,
+                                dnn_op_table_bytes(op) / dnn_type_size(type)});
+}
+
 static void describe_transpose(dnn_writer *self)
 {
     fprintf(self->source, "    %s,\n", layout_text(dnn_transpose_of(self->op)).text);
@@ -266,6 +275,7 @@ static const dnn_shared_kernel KERNELS[] = {
     {&dnn_unary_family, "ops/elementwise.c", "run_unary", "dnn_unary", describe_unary},
     {&dnn_convert_family, "ops/elementwise.c", "run_convert", "dnn_conversion",
      describe_conversion},
+    {&dnn_lookup_family, "ops/elementwise.c", "run_lookup", "dnn_lookup", describe_lookup},
     {&dnn_arithmetic_family, "ops/elementwise.c", "run_arithmetic", "dnn_arithmetic",
      describe_arithmetic},
     {&dnn_float_blend_family, "ops/float_blend.c", "run_rounded", "dnn_interpolation",

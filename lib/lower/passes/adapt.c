@@ -76,6 +76,37 @@ static bool append_float_product(dnn_lowering *self, const dnn_op *op)
     return dnn_append_op(self, product);
 }
 
+/* The operation just before, if it makes floats of bytes and `op` is one function of all those. */
+static const dnn_op *dequantizer_of(const dnn_program *program, const dnn_op *op)
+{
+    if (op->family != &dnn_unary_family || dnn_unary_of(op)->kind == DNN_UNARY_NONE ||
+        op->epilogue.activation.slopes || program->op_count == 0)
+        return NULL;
+    const dnn_op *last = program->ops[program->op_count - 1];
+    bool is_source = last->family == &dnn_convert_family && last->outputs[0] == op->inputs[0];
+    return is_source && dnn_type_size(last->inputs[0]->type) == 1 ? last : NULL;
+}
+
+/* A final sigmoid, say, has only 256 results. */
+static bool append_float_table(dnn_lowering *self, const dnn_op *op, const dnn_op *dequantizer)
+{
+    self->layer = op->name;
+    dnn_op *lookup = dnn_new_op(self, &dnn_lookup_family);
+    float *table = dnn_lower_alloc(self, UINT8_MAX + 1, sizeof *table);
+    if (!lookup || !table)
+        return false;
+    lookup->inputs[0] = dequantizer->inputs[0];
+    lookup->outputs[0] = op->outputs[0];
+    dnn_lookup_of(lookup)->table = table;
+    int32_t lowest = (int32_t)dnn_type_min(lookup->inputs[0]->type);
+    for (int i = 0; i <= UINT8_MAX; i++) {
+        float value = dnn_dequantize_value(lowest + i, dequantizer->formats[0]);
+        table[i] = dnn_activate(&op->epilogue.activation, 0,
+                                (float)dnn_unary_apply(dnn_unary_of(op), value));
+    }
+    return dnn_append_op(self, lookup);
+}
+
 /* Puts a new operation between a store and what it stored. */
 static dnn_op *insert_before(dnn_lowering *self, dnn_op *store, const dnn_family *family,
                              dnn_type type)
@@ -168,11 +199,14 @@ static bool append_adapted(dnn_lowering *self, dnn_op *op)
     const dnn_target *target = self->program->target;
     if (dnn_target_has(target, DNN_ACCUMULATES_POOLS) && can_accumulate(op))
         return accumulate(self, op);
-    if (dnn_target_has(target, DNN_HAS_SLOW_FLOATS) && is_float_product(op))
+    if (!dnn_target_has(target, DNN_HAS_SLOW_FLOATS))
+        return dnn_append_op(self, op);
+    if (is_float_product(op))
         return append_float_product(self, op);
     if (op->family == &dnn_recurrent_family)
-        dnn_recurrent_of(op)->sums_in_floats = dnn_target_has(target, DNN_HAS_SLOW_FLOATS);
-    return dnn_append_op(self, op);
+        dnn_recurrent_of(op)->sums_in_floats = true;
+    const dnn_op *dequantizer = dequantizer_of(self->program, op);
+    return dequantizer ? append_float_table(self, op, dequantizer) : dnn_append_op(self, op);
 }
 
 /* A small core aligns rows to 4 bytes, which is too little for an int64 or a double. */

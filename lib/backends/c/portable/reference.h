@@ -19,6 +19,7 @@
 #endif
 
 #ifdef __GNUC__
+#pragma GCC diagnostic ignored "-Wdouble-promotion"
 #define MCU_SHARED static inline __attribute__((unused))
 #define MCU_MATH static __attribute__((noinline, unused))
 #define MCU_FLATTEN __attribute__((flatten))

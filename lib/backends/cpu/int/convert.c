@@ -115,6 +115,7 @@ static void run_convert(const dnn_op *op, const dnn_call *call)
 const dnn_kernel DNN_PER_ISA(dnn_lookup_integer) = {
     .name = "lookup_integer",
     .family = &dnn_lookup_family,
+    .accepts = dnn_op_is_quantized,
     .run = run_lookup,
 };
 

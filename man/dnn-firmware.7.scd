@@ -1,0 +1,123 @@
+dnn-firmware(7)
+
+# NAME
+
+dnn-firmware - put a model on a microcontroller
+
+# DESCRIPTION
+
+This guide goes from a trained model to firmware that classifies a photo, and
+runs it on an emulated Cortex-M4. It needs Debian's gcc-arm-none-eabi,
+libnewlib-arm-none-eabi and qemu-system-arm.
+
+The commands run in a copy of the source's testdata/fashion, which has a small
+classifier and a folder of photos, with *$src* set to the source's folder. Put your
+own model and inputs in their place.
+
+# 1. MAKE IT INTEGERS
+
+Say how photos become inputs and what the classes are called; the model remembers
+both. Then quantize it on 30 to 100 typical inputs:
+
+```
+dnn-fold model.onnx --std 255 --labels labels.txt |
+    dnn-quantize - samples/ -o int8.onnx
+```
+
+An int8 TFLite file needs neither step. A float model can be emitted as it is too,
+but takes four times the memory and is several times slower, or far more without
+an FPU.
+
+# 2. MAKE IT FIT
+
+Name the core, and the RAM that the model may have:
+
+```
+dnn-emit int8.onnx samples/sneaker.png --cpu cortex-m4 --budget 12kB \\
+    --self-test -o net
+```
+
+The report gives the RAM and the flash that the code needs. If the budget cannot
+be met, the status is 1, and the message names the tensors at the peak; *dnn-plan*(1)
+shows more. A note says if any layer still needs floats.
+
+# 3. CALL IT
+
+net/net.h has the whole interface. The network works in an arena that you define.
+Here the photo comes from a file of grey bytes, in place of a camera:
+
+```
+cat > main.c << END
+#include "board.h"
+#include "net.h"
+
+static NET_ARENA(arena);
+static uint8_t photo[NET_INPUT0_HEIGHT * NET_INPUT0_WIDTH];
+static const char *const labels[] = NET_LABELS;
+
+int main(void)
+{
+    if (net_self_test(arena) != 0)
+        return 1;
+    board_read_file("photo.raw", photo, sizeof photo);
+    net_input0_from_pixels(arena, 0, sizeof photo, photo);
+#ifdef NET_TRACE
+    net_trace(arena, board_print, NULL);
+#else
+    net_run(arena);
+#endif
+    const NET_OUTPUT0_TYPE *scores =
+        (const void *)((uint8_t *)arena + NET_OUTPUT0_OFFSET);
+    int best = 0;
+    for (int i = 1; i < NET_LABEL_COUNT; i++)
+        best = scores[i] > scores[best] ? i : best;
+    board_print(labels[best]);
+    return 0;
+}
+END
+```
+
+The self-test proves that this compiler and this core give the host's results.
+Leave it out of the product, since its sample takes flash.
+
+For sensor readings, fill the input with *net_input0_from_real*. A streaming model,
+such as a wake-word detector, needs *net_reset* once and then one run for each
+frame. A detector has *net_find_boxes*. If a run is too long for the main loop,
+*net_step* does it in pieces. *dnn-emit*(1) describes them all.
+
+# 4. TRY IT UNDER QEMU
+
+```
+ffmpeg -v error -i samples/bag.png -f rawvideo -pix_fmt gray photo.raw
+"$src"/scripts/run-firmware cortex-m4 -Inet main.c net/*.[cS]
+```
+
+This prints "bag".
+
+# 5. ADD IT TO YOUR PROJECT
+
+Copy the folder net/ into the project. With CMake, the Pico SDK or Zephyr, add
+*add_subdirectory(net)*, and link the library *net* to your program with
+*target_link_libraries*. In ESP-IDF, put the folder in components/, and emit for
+*rv32imc* or, on an Xtensa, for *generic*. In an IDE, compile the .c and .S files
+that lie directly in the folder, with -O2.
+
+# 6. IF THE BOARD DISAGREES
+
+A self-test that fails points to the build or to memory: an arena that something
+else overwrites, or a stack that is too small. One that passes while your own
+inputs go wrong points to how they are prepared. Either way, a trace finds the
+first layer that differs. Send its text to a UART, and log it:
+
+```
+"$src"/scripts/run-firmware cortex-m4 -DNET_TRACE -Inet main.c net/*.[cS] > uart.log
+dnn-run int8.onnx samples/bag.png --raw --dump golden -o /dev/null
+dnn-diff uart.log golden --trace
+```
+
+The first row is the input itself. If *net_trace* gets a function that reads the
+core's cycle counter, the table also shows where the time goes.
+
+# SEE ALSO
+
+*dnn-emit*(1), *dnn-quantize*(1), *dnn-plan*(1), *dnn-diff*(1), *dnn-benchmarks*(7)

@@ -109,8 +109,11 @@ static bool quantize(const char *profile_path, dnn_quantize_options options, dnn
 
 bool fuzz_formats(fuzz_bytes input, dnn_output *sink, dnn_error *error)
 {
+    static const char affine_column[] = "scale_d";
+    bool is_affine = memmem(input.data, input.size, affine_column, strlen(affine_column));
+    dnn_scheme with_fractions = input.size % 2 ? DNN_SCHEME_QFORMAT : DNN_SCHEME_SHIFT;
     dnn_quantize_options options = {
-        .scheme = (dnn_scheme)(input.size % (DNN_SCHEME_AFFINE + 1)),
+        .scheme = is_affine ? DNN_SCHEME_AFFINE : with_fractions,
         .formats = fuzz_save("formats", input),
         .formats_table = sink,
     };

@@ -159,8 +159,7 @@ def formats():
         yield joined("table")
     yield "layer,frac_w,frac_din,frac_dout\r\nconv0,5,4,3\r\n".encode("utf-16")
     yield b"layer bits_w bits_dout\nconv0 32 -\nrelu1 - 32\ninput - 12\n"
-    scales = b"layer;scale_din;zero_din;scale_dout\n1;0,04;-3;2.5e-2"
-    yield scales + b"\n" * ((2 - len(scales)) % 3)  # the size chooses the scheme
+    yield b"layer;scale_din;zero_din;scale_dout\n1;0,04;-3;2.5e-2"
 
 
 def labels():

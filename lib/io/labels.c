@@ -37,8 +37,7 @@ static bool opens_with(const char *text, const char *letters)
 
 static bool has_yaml_names(const char *text)
 {
-    static const char key[] = "\nnames:";
-    return strncmp(text, key + 1, strlen(key + 1)) == 0 || strstr(text, key);
+    return strstr(text, "names:") == text || strstr(text, "\nnames:");
 }
 
 /* The content decides where the name does not, as for a pipe. Python prints what YAML can read. */

@@ -16,11 +16,11 @@ import onnx
 import tensorflow_cases
 import test_batches
 import test_caffe
-import test_labels
-import test_photos
 import test_darknet
 import test_detectors
+import test_labels
 import test_model_metadata
+import test_photos
 import test_state
 import test_subgraphs
 import test_tensorflow_values

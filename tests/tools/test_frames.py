@@ -1,16 +1,17 @@
 """Frames on a pipe are answered one by one, as the same files would be."""
 
 import io
-import json
+import re
 import select
 import subprocess
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import pytest
 from graphs import Graph
 from PIL import Image
-from support import arrays_of, assert_same, refusal, shell
+from support import arrays_of, assert_same, npy_bytes, refusal, shell
 from test_photos import encoded, write_copier
 
 FRAMES = np.random.default_rng(0).integers(0, 256, (3, 6, 9, 3), np.uint8)
@@ -34,8 +35,7 @@ def planar(frames):
 def test_each_frame_is_answered_before_the_next_comes(kind):
     write_copier(6, 9)
     files, expected, command = frames_as(kind)
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    with subprocess.Popen(command.split(), **pipes) as run:
+    with subprocess.Popen(command.split(), stdin=PIPE, stdout=PIPE, bufsize=0) as run:
         for file, frame in zip(files, expected, strict=True):
             run.stdin.write(file)
             assert select.select([run.stdout], [], [], 60)[0]
@@ -79,14 +79,18 @@ def test_a_phones_gain_map_is_no_frame():
 @pytest.mark.parametrize("kind", ["png", "jpeg", "ppm", "raw"])
 def test_ten_thousand_frames_take_no_more_memory_than_a_hundred(kind):
     write_copier(6, 9)
-    files, _, command = frames_as(kind)
+    files, expected, command = frames_as(kind)
+    batch, answer_bytes = 25 * files[0], 25 * len(npy_bytes(expected[0]))
     peaks = []
-    for count in 100, 10_000:
-        shell(f"{command} --threads 1 --stats stats.json -o /dev/null", stdin=files[0] * count)
-        stats = json.loads(Path("stats.json").read_text())
-        assert stats["passes"] == count
-        peaks.append(stats["peak_rss_bytes"])
-    assert peaks[1] < peaks[0] + 400e3  # RSS varies by that from run to run
+    with subprocess.Popen([*command.split(), "--threads", "1"], stdin=PIPE, stdout=PIPE) as run:
+        for count in 100, 9_900:
+            for _ in range(count // 25):
+                run.stdin.write(batch)
+                run.stdin.flush()
+                assert len(run.stdout.read(answer_bytes)) == answer_bytes
+            status = Path(f"/proc/{run.pid}/status").read_text()
+            peaks.append(int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]))
+    assert peaks[1] <= peaks[0] + 64
 
 
 @pytest.mark.parametrize(

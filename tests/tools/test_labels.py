@@ -64,7 +64,13 @@ def test_class_folders_that_are_named_by_digits():
 
 
 @pytest.mark.parametrize(
-    "names", [["[PAD]", "a", "[UNK]"], ["1", "2", "0"], ["20 km/h", "100 km/h", "30 km/h"]]
+    "names",
+    [
+        ["[PAD]", "a", "[UNK]"],
+        ["1", "2", "0"],
+        ["cat", "label, tag", "dog"],
+        ["20 km/h", "100 km/h", "30 km/h"],
+    ],
 )
 def test_a_plain_list_stays_as_it_is(names):
     assert labels_of("\n".join(names)) == (names, "")

@@ -115,14 +115,24 @@ static int find_name_column(table *self)
     return found;
 }
 
-/* Returns the header's place among the lines, or -1. */
+static bool all_have(const line *lines, size_t count, char separator)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!strchr(lines[i].text, separator))
+            return false;
+    }
+    return count > 0;
+}
+
+/* Returns the header's place among the lines, or -1. A list may have a name like "label, tag". */
 static int find_header(table *self, const line *lines, size_t count)
 {
     for (size_t i = 0; i < count && i <= MOST_TITLE_LINES; i++) {
         const char *text = lines[i].text;
         self->separator = text[strcspn(text, SEPARATORS)];
         if (self->separator && dnn_split_text_cells(text, self->separator, &self->header) &&
-            find_name_column(self) >= 0)
+            find_name_column(self) >= 0 &&
+            (i == 0 || all_have(lines + i + 1, count - i - 1, self->separator)))
             return (int)i;
     }
     self->header.count = 0;

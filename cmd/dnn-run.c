@@ -51,12 +51,14 @@ static bool open_optional(const char *path, dnn_output **output, dnn_error *erro
 
 static bool meets_max_rss(const dnn_run_stats *stats, const dnn_plan_figures *figures)
 {
-    if (options.max_rss == 0 || stats->peak_rss_bytes <= options.max_rss)
+    uint64_t bytes = stats->peak_rss_bytes + stats->spooled_bytes;
+    if (options.max_rss == 0 || bytes <= options.max_rss)
         return true;
-    cli_note("peak RSS is %" PRIu64 " bytes, %" PRIu64 " over the limit of %" PRIu64
+    cli_note("peak RSS%s is %" PRIu64 " bytes, %" PRIu64 " over the limit of %" PRIu64
              " (weight mode: %s); the arena takes %" PRIu64 ", and its peak holds %s",
-             stats->peak_rss_bytes, stats->peak_rss_bytes - options.max_rss, options.max_rss,
-             stats->weight_mode, stats->arena_bytes, figures->peak_layers);
+             stats->spooled_bytes ? ", with the piped model's copy in TMPDIR," : "", bytes,
+             bytes - options.max_rss, options.max_rss, stats->weight_mode, stats->arena_bytes,
+             figures->peak_layers);
     return false;
 }
 

@@ -32,6 +32,9 @@ adjacent.
 State that lasts between passes is a pair of an input and an output in all three.
 lib/run keeps its values and closes the loop, so backends need not know of it.
 
+Under a limit on memory, lib/run/choice.c compiles a few candidates, asks the CPU
+backend what each would allocate and cost, and keeps the fastest that fits.
+
 # LOWERING
 
 Each node is offered to tables of rules, which answer failed, declined or done.
@@ -102,6 +105,8 @@ lib/info      dnn-info's description, from a reader's outline of the file
 lib/api       thin wrappers that implement include/dnn/
 cmd           the tools, which use include/dnn/ alone
 ```
+
+lib/base/linux.c has all that is particular to Linux. No other system has been tried.
 
 The library never prints or exits, and has no global mutable state. Its messages
 name no flags: cmd/common/advice.c adds what to do for each error's code.

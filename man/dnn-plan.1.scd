@@ -46,7 +46,10 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 	three options, that plan is only checked against _SIZE_.
 
 *--smallest*
-	The smallest plan that is found, with the tallest bands that fit in it.
+	The smallest plan that is found, with the tallest bands that fit in it. This is
+	the smallest arena, and may well be a larger process: layers that are interleaved
+	hold their weights at once, and the search itself takes memory. Compare
+	*rss_bytes*, or let *dnn-run --max-rss* choose the plan.
 
 *--whole-layers*
 	One step per layer.
@@ -126,6 +129,13 @@ The common and model options are in *dnn-tools*(7).
 *state_bytes*
 	What a streaming model keeps from pass to pass, beside the arena. For emitted
 	C, a budget covers it too.
+
+*rss_bytes*
+	An estimate of the peak RSS of *dnn-run*(1) with the same options, on one thread
+	and one npy sample. It is for streamed weights, unless *--weight-mode resident* is
+	given, as it should be to foresee a run on several samples; it then depends on this
+	machine's instruction set. Other targets than the host have none.
+	*dnn-benchmarks*(7) says how close it comes.
 
 # THE TABLE
 

@@ -65,7 +65,7 @@ writing to the same terminal.
 	and greatest time of a pass, and the time that loading took.
 
 *--max-rss* _SIZE_
-	Stream the weights if holding them would take the process past _SIZE_. If its
+	Run in the fastest way that keeps the process within _SIZE_: see LIMITS. If its
 	peak RSS passes _SIZE_ all the same, the output and the statistics are still
 	written, a message says by how much and which layers make the arena's peak,
 	and the status is 1. A missed *--budget* is treated alike.
@@ -83,7 +83,8 @@ writing to the same terminal.
 	*peak_rss_bytes* (VmHWM), *weight_mode*, *load_ms*, *latency_ms* (*min*,
 	*median* and *max*, from input tensor to output tensor), *passes*, *backend*,
 	*isa*, *threads*, *host_fallbacks* (operations that a device left to the
-	host) and *state_bytes*. With OpenCL, *isa* is the device's name and *threads*
+	host), *state_bytes*, *resident_weight_bytes* (what is packed once, even if
+	*weight_mode* is "stream") and *spooled_bytes* (see LIMITS). With OpenCL, *isa* is the device's name and *threads*
 	its compute units.
 
 The plan options are in *dnn-plan*(1), the common and model options in
@@ -113,8 +114,7 @@ With *--weight-mode stream*, each pass reads the weights from the model's file,
 a few hundred kB at a time. Layers that run in bands keep theirs from the first
 band to the last, up to 6 MiB in all. Any other constant of more than 32 kB is
 read by rows, as each step needs them. The file passes through the page cache,
-which the kernel can reclaim and RSS does not count. A piped model is first
-copied to an unlinked file under *TMPDIR*. If the file's size or time of
+which the kernel can reclaim and RSS does not count. If the file's size or time of
 modification changes, the next read of it stops the run with status 2. Renaming a
 new file over it does no harm.
 
@@ -130,6 +130,28 @@ the plan then stays, so the results do not change.
 
 With *--stream-rows*, NCHW samples that come from or go to a pipe pass through a
 temporary file one at a time, since a band is scattered over their planes.
+
+# LIMITS
+
+Memory is limited by *--max-rss*, by the shell's *ulimit -v*, *-d* and *-m*, and by
+what the process's cgroups have left under their *memory.max* or *memory.high*, as in
+a container or a CI job. The least of these counts.
+
+If the weights do not all fit, as many as do stay resident and the rest are streamed.
+A few plans are compared by an estimate of their time, with Winograd's method for
+fewer and fewer layers. If the run would not fit even with all weights streamed, the
+arena is made smaller, and then inputs and outputs go by rows. A stored plan, a
+schedule or a *--budget* is kept as it is, and *--weight-mode resident* turns all this
+off. So the last bits of float results can depend on the limit. When a photo comes
+that must be decoded whole, more weights are streamed from then on to make room.
+
+A ulimit or a cgroup ends a run that passes it, and other processes may share the
+cgroup. Weights that do not all fit therefore get only half of what these leave, and
+a note says so.
+
+A model that comes through a pipe is copied to a file under *TMPDIR*. If that is a
+tmpfs, the copy takes RAM that RSS does not show. It is then reported as
+*spooled_bytes*, it counts towards *--max-rss*, and from 4 MiB on it gets a note.
 
 # READING THE RESULTS FROM PYTHON
 

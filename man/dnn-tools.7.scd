@@ -221,7 +221,7 @@ expects *--self-test* and the default *--name*.
 
 *TMPDIR*
 	Where a piped model and outputs that wait their turn are spooled, in files
-	that have no name.
+	that have no name. The default is /tmp, or /var/tmp if only /tmp is in RAM.
 
 *NO_COLOR*
 	If set, reports on a terminal have no colour.

@@ -8,7 +8,8 @@ struct dnn_model {
     dnn_graph graph;
     bool is_channels_last; /* its format has images as NHWC */
     double load_ms;
-    int opset; /* to write; 0 for the default */
+    uint64_t rss_bytes; /* as predicted when it was planned, which a stored plan does not tell */
+    int opset;          /* to write; 0 for the default */
 };
 
 /* Puts the model's file name before the message, unless `ok`. Returns `ok`. */

@@ -7,15 +7,21 @@
 
 typedef dnn_kernel_choice kernel_chooser(dnn_op *op, const dnn_plan_options *options);
 
-static void choose_kernels(dnn_program *program, const dnn_plan_options *options)
+static void choose_kernels(dnn_program *program, const dnn_lower_options *options)
 {
     static kernel_chooser *const choosers[] = {
         [DNN_RUNS_ON_CPU] = dnn_cpu_choose_kernel,
         [DNN_RUNS_ON_OPENCL] = dnn_opencl_choose_kernel,
         [DNN_RUNS_AS_C] = dnn_c_choose_kernel,
     };
-    for (int i = 0; i < program->op_count; i++)
-        program->ops[i]->kernel = choosers[program->target->backend](program->ops[i], options);
+    for (int i = 0; i < program->op_count; i++) {
+        dnn_op *op = program->ops[i];
+        const dnn_tensor *result = dnn_op_result(op);
+        dnn_plan_options plan = options->plan;
+        plan.direct_convolution |=
+            (int64_t)result->rows * result->width < options->least_winograd_pixels;
+        op->kernel = choosers[program->target->backend](op, &plan);
+    }
 }
 
 static bool compile(const dnn_graph *graph, dnn_lower_options options, const char *stored,
@@ -23,7 +29,7 @@ static bool compile(const dnn_graph *graph, dnn_lower_options options, const cha
 {
     if (!dnn_lower(graph, options, program, error))
         return false;
-    choose_kernels(program, &options.plan);
+    choose_kernels(program, &options);
     return stored ? dnn_plan_restore(program, stored, plan, error)
                   : dnn_plan_make(program, &options.plan, plan, error);
 }
@@ -63,6 +69,8 @@ static bool try_turned_rows(const dnn_graph *graph, dnn_lower_options options, d
     dnn_error quiet = {0}; /* the notes have been made once */
     options.turns_rows = true;
     bool ok = compile(graph, options, NULL, &turned, &turned_plan, &quiet);
+    plan->work_bytes = turned_plan.work_bytes =
+        dnn_max_size(plan->work_bytes, turned_plan.work_bytes + dnn_heap_bytes(&turned.heap));
     if (ok && turned.is_turned && has_same_outputs(program, &turned) &&
         memory_of(&turned, &turned_plan) < memory_of(program, plan)) {
         dnn_plan_release(plan);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/numbers.h"
 
@@ -53,14 +52,6 @@ void *dnn_alloc_aligned(size_t bytes, dnn_error *error)
     if (posix_memalign(&block, DNN_CACHE_LINE, dnn_max_size(bytes, 1)) != 0)
         return out_of_memory(bytes, 1, error);
     return block;
-}
-
-void dnn_prefer_huge_pages(void *block, size_t bytes)
-{
-    enum { HUGE_PAGE = 2 << 20 };
-    size_t skipped = dnn_round_up((uintptr_t)block, HUGE_PAGE) - (uintptr_t)block;
-    if (bytes >= skipped + HUGE_PAGE)
-        madvise((char *)block + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
 static chunk *add_chunk(dnn_heap *heap, size_t bytes, dnn_error *error)
@@ -126,6 +117,14 @@ char *dnn_heap_printf(dnn_heap *heap, dnn_error *error, const char *format, ...)
     vsnprintf(text, (size_t)length + 1, format, arguments);
     va_end(arguments);
     return text;
+}
+
+size_t dnn_heap_bytes(const dnn_heap *heap)
+{
+    size_t bytes = 0;
+    for (const chunk *at = heap->chunks; at; at = at->next)
+        bytes += at->used;
+    return bytes;
 }
 
 void dnn_heap_release(dnn_heap *heap)

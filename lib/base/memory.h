@@ -32,6 +32,9 @@ void *dnn_heap_extend(dnn_heap *heap, void *items, size_t count, size_t size, dn
 
 char *dnn_heap_printf(dnn_heap *heap, dnn_error *error, const char *format, ...) DNN_PRINTF(3);
 
+/* What it has handed out. */
+size_t dnn_heap_bytes(const dnn_heap *heap);
+
 void dnn_heap_release(dnn_heap *heap);
 
 #endif

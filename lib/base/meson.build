@@ -1,11 +1,11 @@
 sources += files(
   'cells.c',
   'characters.c',
-  'cpus.c',
   'error.c',
   'guess.c',
   'interrupts.c',
   'json.c',
+  'linux.c',
   'map.c',
   'memory.c',
   'output.c',

@@ -5,12 +5,12 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/interrupts.h"
 #include "base/numbers.h"
+#include "base/system.h"
 
 enum { MAX_SYMLINKS = 40, MAX_NAME_TRIES = 100 };
 
@@ -58,15 +58,15 @@ static bool follow_links(char path[PATH_MAX])
  * The name depends on the target's, so that any number of files can be staged in one folder. */
 static int name_file(dnn_output *output, int descriptor)
 {
-    char unnamed[32];
-    snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", descriptor);
     unsigned tag = (unsigned)dnn_hash_text(output->target);
     for (unsigned attempt = 0; attempt < MAX_NAME_TRIES; attempt++) {
         snprintf(output->staged, sizeof output->staged, "%.*s.dnn-%ld-%08x",
                  folder_length(output->target), output->target, (long)getpid(), tag + attempt);
-        int result = descriptor < 0
-                         ? open(output->staged, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
-                         : linkat(AT_FDCWD, unnamed, AT_FDCWD, output->staged, AT_SYMLINK_FOLLOW);
+        int result = descriptor;
+        if (descriptor < 0)
+            result = open(output->staged, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        else if (!dnn_name_file(descriptor, output->staged))
+            result = -1;
         if (result >= 0)
             return result;
         if (errno != EEXIST)
@@ -76,14 +76,12 @@ static int name_file(dnn_output *output, int descriptor)
     return -1;
 }
 
-/* No signal can leave an unnamed file behind. Some file systems, such as NFS, lack O_TMPFILE. */
+/* No signal can leave an unnamed file behind. Where there is none, a new file is unlinked. */
 static int open_unnamed(dnn_output *output)
 {
     char folder[PATH_MAX + 1];
     snprintf(folder, sizeof folder, "%.*s.", folder_length(output->target), output->target);
-    int descriptor = -1;
-    if (access("/proc/self/fd", X_OK) == 0)
-        descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    int descriptor = dnn_open_unnamed_file(folder);
     output->is_linkable = descriptor >= 0;
     if (output->is_linkable)
         return descriptor;
@@ -211,9 +209,7 @@ static bool copy_to_named_file(dnn_output *output, int unnamed)
     if (copy < 0)
         return false;
     fchmod(copy, status.st_mode & 0777);
-    bool ok = true;
-    for (off_t done = 0; ok && done < status.st_size;)
-        ok = sendfile(copy, unnamed, &done, (size_t)(status.st_size - done)) > 0;
+    bool ok = dnn_copy_file(unnamed, copy, status.st_size);
     return close(copy) == 0 && ok;
 }
 

@@ -12,8 +12,9 @@
 
 #include "base/interrupts.h"
 #include "base/numbers.h"
+#include "base/system.h"
 
-enum { COPY_BYTES = 32 * 1024 };
+enum { COPY_BYTES = 32 * 1024, NOTABLE_BYTES = 4 << 20 };
 
 static dnn_source *new_source(const char *name, dnn_error *error)
 {
@@ -41,7 +42,7 @@ static bool inspect(dnn_source *source, dnn_error *error)
     source->bias = source->is_pipe ? 0 : start;
     source->is_watched = !source->is_pipe;
     source->file_size = status.st_size;
-    source->modified = status.st_mtim;
+    source->modified = dnn_time_of_change(&status);
     return !source->is_pipe || (source->peeked = dnn_alloc(DNN_SOURCE_ARRIVED_BYTES, 1, error));
 }
 
@@ -169,9 +170,10 @@ static bool check_unchanged(const dnn_source *source, dnn_error *error)
         return true;
     if (fstat(source->descriptor, &status) != 0)
         return dnn_fail(error, "cannot read: %s", strerror(errno));
+    struct timespec modified = dnn_time_of_change(&status);
     bool is_same = status.st_size == source->file_size &&
-                   status.st_mtim.tv_sec == source->modified.tv_sec &&
-                   status.st_mtim.tv_nsec == source->modified.tv_nsec;
+                   modified.tv_sec == source->modified.tv_sec &&
+                   modified.tv_nsec == source->modified.tv_nsec;
     return is_same ||
            dnn_fail(error, "was %s while in use: to replace it, rename a new file over it",
                     status.st_size < source->file_size ? "truncated" : "changed");
@@ -252,6 +254,11 @@ bool dnn_source_spool(dnn_source *source, dnn_error *error)
                            .owns_descriptor = true,
                            .size = source->position,
                            .bias = -(int64_t)start};
+    if (source->size - start >= NOTABLE_BYTES && dnn_file_is_in_ram(descriptor))
+        dnn_note(error,
+                 "%s: its copy takes %" PRIu64 " bytes of RAM, which RSS does not show: name a "
+                 "file, or set TMPDIR to a folder on a disk",
+                 source->name, source->size - start);
     return true;
 }
 
@@ -290,11 +297,20 @@ dnn_source *dnn_source_spool_part(dnn_source *source, uint64_t offset, uint64_t 
     return part;
 }
 
-int dnn_temporary_file(dnn_error *error)
+/* Many systems keep /tmp in RAM, where a file would take the very memory that it is to spare. */
+static const char *temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder)
-        folder = "/tmp";
+    if (folder && *folder)
+        return folder;
+    bool has_better = dnn_folder_is_in_ram("/tmp") && !dnn_folder_is_in_ram("/var/tmp") &&
+                      access("/var/tmp", W_OK) == 0;
+    return has_better ? "/var/tmp" : "/tmp";
+}
+
+int dnn_temporary_file(dnn_error *error)
+{
+    const char *folder = temporary_folder();
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/dnn-XXXXXX", folder);
     sigset_t interrupts = dnn_interrupts_hold();

@@ -150,7 +150,7 @@ bool dnn_run_trial(const dnn_graph *graph, dnn_program *program, const dnn_plan 
         !(inputs ? bind_first_sample(&self, graph, inputs) : bind_ports(&self)))
         return false;
     dnn_run_options options = {.backend = DNN_BACKEND_REFERENCE, .threads = 1};
-    dnn_backend *backend = dnn_cpu_create(program, plan, &options, false, error);
+    dnn_backend *backend = dnn_cpu_create(program, plan, &options, DNN_ALL_RESIDENT, error);
     if (!backend)
         return false;
     *trial = (dnn_trial){self.input_bytes, self.output_bytes,

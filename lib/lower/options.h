@@ -16,6 +16,7 @@ typedef struct dnn_lower_options {
      * The results stay the same, bit for bit, and such layers can then go by bands. */
     bool turns_rows;
     bool observes_integer_ports; /* with `observe`, which otherwise leaves them out */
+    int least_winograd_pixels;   /* a convolution with a smaller result is direct */
 } dnn_lower_options;
 
 #endif

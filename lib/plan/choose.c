@@ -16,6 +16,7 @@ typedef struct planner {
     dnn_grouper *grouper;
     dnn_demands limits; /* those of the target itself */
     dnn_plan *plan;
+    size_t work_bytes; /* the most that any placement took */
     dnn_error *error;
 } planner;
 
@@ -38,6 +39,7 @@ static bool adopt(planner *self, dnn_placement_effort effort, size_t to_beat, si
               (next.options.separate_buffers
                    ? dnn_plan_place_in_buffers(self->program, &next, self->error)
                    : dnn_plan_place(self->program, &next, effort, self->error));
+    self->work_bytes = dnn_max_size(self->work_bytes, next.work_bytes);
     if (arena_bytes)
         *arena_bytes = next.arena_bytes;
     if (ok && next.arena_bytes < to_beat) {
@@ -180,6 +182,8 @@ bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, 
     *plan = (dnn_plan){.options = *options};
     planner self = {program, .limits = target_limits(program), .plan = plan, .error = error};
     bool ok = choose(&self);
+    plan->work_bytes =
+        dnn_max_size(plan->work_bytes, self.work_bytes) + dnn_heap_bytes(&self.flow.heap);
     dnn_flow_release(&self.flow);
     return ok &&
            (dnn_plan_check(program, plan, error) || dnn_fail_at(error, "internal error: bad plan"));

@@ -204,6 +204,9 @@ bool dnn_plan_place(const dnn_program *program, dnn_plan *plan, dnn_placement_ef
         ok = self.best_blocks &&
              try_orders(&self, plan, slots, live[dnn_fullest_step(plan, live)], effort);
     }
+    plan->work_bytes = dnn_heap_bytes(&self.occupancy.heap) +
+                       (size_t)self.block_count * 2 * sizeof(block) +
+                       (size_t)slots * (sizeof *lives + 2 * sizeof(size_t));
     dnn_occupancy_release(&self.occupancy);
     free(self.best_blocks);
     free(self.offsets);

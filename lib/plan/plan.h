@@ -22,6 +22,7 @@ typedef struct dnn_plan {
      * the arena's end, and all rows of a root are in one buffer. Otherwise there are none. */
     size_t *buffer_starts;
     int buffer_count;
+    size_t work_bytes; /* about the most that making it took; 0 if it was restored */
 } dnn_plan;
 
 /* The buffer that holds an offset, in a plan with separate buffers. */

@@ -25,17 +25,18 @@ static double cost_by(const dnn_profile_row *row, dnn_layer_order order)
     }
 }
 
-static int compare_rows(const void *left, const void *right, void *order)
+static int compare_rows(const void *left, const void *right)
 {
     const dnn_profile_row *a = left, *b = right;
-    double excess = cost_by(a, *(dnn_layer_order *)order) - cost_by(b, *(dnn_layer_order *)order);
-    return excess == 0 ? a->number - b->number : (excess < 0) - (excess > 0);
+    return a->rank == b->rank ? a->number - b->number : (a->rank < b->rank) - (a->rank > b->rank);
 }
 
 void dnn_rows_sort(dnn_profile_rows *rows, dnn_layer_order order)
 {
+    for (int i = 0; i < rows->count; i++)
+        rows->items[i].rank = cost_by(&rows->items[i], order);
     if (rows->count > 0)
-        qsort_r(rows->items, (size_t)rows->count, sizeof *rows->items, compare_rows, &order);
+        qsort(rows->items, (size_t)rows->count, sizeof *rows->items, compare_rows);
 }
 
 typedef struct kind_time {

@@ -21,6 +21,8 @@ typedef struct dnn_profile_row {
     dnn_quant_format format; /* 0 bits without one */
     double clipped;          /* a share; NaN if unknown */
     int sum_bits;            /* 0 without an accumulator */
+
+    double rank; /* for dnn_rows_sort: the greatest comes first */
 } dnn_profile_row;
 
 /* A zeroed list is empty. */

@@ -21,6 +21,8 @@ static dnn_report_row row_of_figures(const dnn_plan_figures *figures)
     dnn_row_count(&row, "steps", (int64_t)figures->steps);
     dnn_row_count(&row, "buffers", (int64_t)figures->buffers);
     dnn_row_count(&row, "state_bytes", (int64_t)figures->state_bytes);
+    dnn_row_put(&row, "rss_bytes",
+                figures->rss_bytes ? json_integer((json_int_t)figures->rss_bytes) : json_null());
     return row;
 }
 

@@ -7,6 +7,14 @@
 
 enum { DNN_KEPT_LATENCIES = 1024 };
 
+/* What a backend may allocate, or DNN_NO_LIMIT. */
+typedef struct dnn_room {
+    uint64_t at_most;      /* past this, the limit is sure to be missed */
+    uint64_t for_all;      /* with a margin: for holding all the weights */
+    uint64_t for_some;     /* for holding as many as fit, which leaves no more than the margin */
+    bool is_set_by_system; /* and not by the options */
+} dnn_room;
+
 /* A zeroed engine is empty. It borrows its graph. */
 typedef struct dnn_engine {
     const dnn_graph *graph;
@@ -15,8 +23,11 @@ typedef struct dnn_engine {
     dnn_run_options options; /* without the plan's */
     dnn_backend *backend;
     dnn_relay *relays;
-    bool streams_weights;
-    bool may_hold_later; /* they are streamed only because one sample is expected */
+    uint64_t resident_limit; /* of the weights: see dnn_cpu_create */
+    dnn_room room;           /* as it was when the plan had been made */
+    uint64_t reserved_bytes; /* of that room, for something else */
+    bool may_stream_later;   /* the options do not ask for resident weights */
+    bool may_hold_later;     /* they are streamed only because one sample is expected */
     /* One per port, for the caller to fill before each pass. */
     dnn_input_binding *inputs;
     dnn_output_binding *outputs;
@@ -33,8 +44,12 @@ bool dnn_engine_start(dnn_engine *engine, const dnn_graph *graph, dnn_lower_opti
 void dnn_engine_release(dnn_engine *engine);
 
 /* For when a pipe brings more than the one sample that was expected: holds the weights from now on,
- * if they fit. The program stays, and so do the results. */
+ * as far as they fit. The program stays, and so do the results. */
 bool dnn_engine_expect_more(dnn_engine *engine, dnn_error *error);
+
+/* For before a sample whose decoding takes that much memory: streams more of the weights from now
+ * on, if it would not fit beside them. The results stay the same here too. */
+bool dnn_engine_reserve(dnn_engine *engine, uint64_t bytes, dnn_error *error);
 
 /* For the options' `on_progress`: a batch of that many samples begins. What is left of the inputs
  * is taken to hold batches of the same size. */

@@ -77,6 +77,14 @@ static bool fit_photo(const dnn_feed *feed, dnn_item *item, dnn_image_shape shap
     return ok;
 }
 
+/* Resampling keeps up to two rows and columns for each that the model takes. */
+static uint64_t bytes_to_fit(const dnn_photo *photo, dnn_image_shape shape)
+{
+    uint64_t pixels = dnn_min_size((size_t)photo->width * (size_t)photo->height,
+                                   4 * (size_t)shape.width * (size_t)shape.height);
+    return photo->whole_bytes + pixels * (uint64_t)photo->channels * (photo->is_deep ? 2 : 1);
+}
+
 /* A photo is decoded at once, since what follows it in its file comes only then. */
 static bool take_item(const dnn_feed *feed, int index, dnn_item **item, dnn_error *error)
 {
@@ -86,6 +94,9 @@ static bool take_item(const dnn_feed *feed, int index, dnn_item **item, dnn_erro
     if (!*item || (*item)->kind != DNN_ITEM_PHOTO ||
         !dnn_takes_images(feed->graph->inputs[index], &shape))
         return true;
+    if (feed->make_room && item != &feed->ahead &&
+        !feed->make_room(feed->context, bytes_to_fit(&(*item)->photo, shape), error))
+        return false;
     return fit_photo(feed, *item, shape, error) || dnn_item_blame(*item, error);
 }
 

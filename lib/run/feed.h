@@ -24,6 +24,10 @@ typedef struct dnn_feed {
     dnn_item *ahead; /* the next batch's first */
     /* Set it to free a decoded file as soon as its sample is read, which may be only once. */
     bool frees_photos;
+    /* Optional. Hears how much memory a photo will take before it is decoded, unless that is done
+     * ahead. */
+    bool (*make_room)(void *context, uint64_t bytes, dnn_error *error);
+    void *context;
     struct dnn_feed_slot *slots;
     int64_t batches;      /* so far */
     int64_t sample_count; /* in this batch; 0 after the last */

@@ -1,16 +1,18 @@
-/* What decides whether weights are streamed: the number of samples, and the process's memory. */
+/* The memory of a process that runs a model: what it has room for, and what it will take. */
 #ifndef DNN_RUN_FOOTPRINT_H
 #define DNN_RUN_FOOTPRINT_H
 
-#include "graph/graph.h"
-#include "io/inputs.h"
+#include "run/engine.h"
 
-/* Whether the inputs may hold one sample only. Reads no further than the start of the first. */
-bool dnn_expects_one_sample(const dnn_graph *graph, dnn_inputs *inputs, bool *is_one,
-                            dnn_error *error);
+/* For an engine that has its program, by what the process takes now. */
+dnn_room dnn_room_for(const dnn_engine *engine);
 
-/* The resident set now, or 0 where there is no /proc; and at its largest. */
-uint64_t dnn_rss_bytes(void);
-uint64_t dnn_peak_rss_bytes(void);
+/* Of the model's files that came through a pipe, and had to be copied to RAM. */
+uint64_t dnn_spooled_bytes(const dnn_graph *graph);
+
+/* The peak RSS of a process that runs this plan on one thread and one array, by a formula. 0
+ * unless the plan is for the host. */
+bool dnn_predict_rss(const dnn_graph *graph, const dnn_program *program, const dnn_plan *plan,
+                     uint64_t *bytes, dnn_error *error);
 
 #endif

@@ -1,4 +1,5 @@
 sources += files(
+  'choice.c',
   'devices.c',
   'dump.c',
   'engine.c',

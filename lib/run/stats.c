@@ -21,5 +21,7 @@ bool dnn_write_run_stats(const dnn_run_stats *stats, dnn_output *output, dnn_err
     dnn_row_count(&row, "threads", stats->threads);
     dnn_row_count(&row, "host_fallbacks", stats->host_fallbacks);
     dnn_row_count(&row, "state_bytes", (int64_t)stats->state_bytes);
+    dnn_row_count(&row, "resident_weight_bytes", (int64_t)stats->resident_weight_bytes);
+    dnn_row_count(&row, "spooled_bytes", (int64_t)stats->spooled_bytes);
     return dnn_row_write(&row, true, output, error);
 }

@@ -197,6 +197,11 @@ static bool run_batch_reading_ahead(stream *self, dnn_error *error)
     return dnn_prefetch_finish(&next, run_batch(self, error), error);
 }
 
+static bool make_room(void *engine, uint64_t bytes, dnn_error *error)
+{
+    return dnn_engine_reserve(engine, bytes, error);
+}
+
 bool dnn_run_stream(dnn_engine *engine, dnn_state *state, dnn_inputs *inputs,
                     const dnn_run_options *options, dnn_output *output, dnn_whole_photo *largest,
                     dnn_error *error)
@@ -208,6 +213,8 @@ bool dnn_run_stream(dnn_engine *engine, dnn_state *state, dnn_inputs *inputs,
         ((options->repeat <= 1 && !self.has_varying_results) || allocate_held(&self, error)) &&
         (!options->dump || dnn_dump_start(&self.dump, engine, options->dump, error));
     self.feed.frees_photos = true;
+    self.feed.make_room = make_room;
+    self.feed.context = engine;
     while (ok && (ok = dnn_feed_next_batch(&self.feed, error)) && self.feed.sample_count > 0)
         ok = (self.feed.batches == 1 || dnn_engine_expect_more(engine, error)) &&
              run_batch_reading_ahead(&self, error);

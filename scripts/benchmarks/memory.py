@@ -43,6 +43,10 @@ PLANS = {
     "buffers": ["--target", "device", "--separate-buffers"],
 }
 
+MODES = ("stream", "resident")
+PREDICTED = {mode: ["--weight-mode", mode] for mode in MODES} | {"smallest": ["--smallest"]}
+LIMITS = ("24M", "48M", "96M")
+
 THREADS = 2
 PASSES = 6
 MIB = 1 << 20
@@ -107,6 +111,30 @@ def rss_row(name: str, rounds: int) -> dict[str, object]:
     return row
 
 
+def prediction_row(name: str, rounds: int) -> dict[str, object]:
+    model, sample = onnx_files(name)
+    row: dict[str, object] = {"model": name}
+    for key, options in PREDICTED.items():
+        predicted = json.loads(tool("dnn-plan", model, *options, "--json"))["rss_bytes"]
+        peaks = [
+            run_stats(model, sample, *options, "--threads", 1)["peak_rss_bytes"]
+            for _ in range(rounds)
+        ]
+        row[key] = predicted / float(np.median(peaks))
+    return row
+
+
+def limit_row(name: str, rounds: int) -> dict[str, object]:
+    def limited_ms(*options: object) -> float:
+        stats = run_stats(*onnx_files(name), *options, "--repeat", PASSES, "--threads", 1)
+        return float(stats["latency_ms"]["min"])
+
+    contestants = {limit: partial(limited_ms, "--max-rss", limit) for limit in LIMITS}
+    contestants |= {mode: partial(limited_ms, "--weight-mode", mode) for mode in MODES}
+    times = interleaved(contestants, rounds)
+    return {"model": name, **{key: ms / times["resident"] for key, ms in times.items()}}
+
+
 def pass_ms(name: str, plan: str, threads: int) -> float:
     options = [*PLANS[plan], "--weight-mode", "resident", "--direct", "--repeat", PASSES]
     return float(run_stats(*onnx_files(name), *options, "--threads", threads)["latency_ms"]["min"])
@@ -127,6 +155,8 @@ def run(settings: Settings) -> None:
     for title, measure in {
         "Arena and scratch in MB, and dnn-plan's time": plan_row,
         "One sample, in MiB: our peak RSS, and what each peer's grows by": rss_row,
+        "Predicted RSS over the measured one": prediction_row,
+        "Time under --max-rss over that with resident weights": limit_row,
         "Time over that of --whole-layers, on 1 and 2 threads": time_row,
     }.items():
         rows = [measure(name, settings.rounds) for name in settings.choose(NETWORKS)]

@@ -54,6 +54,7 @@ COMMANDS = {
     "baseline": f"dnn-plan {MODEL} --baseline small.json --allow 1M -o out/a",
     "plan": f"dnn-plan {MODEL} --smallest --plot out/b -o out/a",
     "run": f"dnn-run {KEPT}/plan-smallest.onnx {KEPT}/photo.png --threads 1 -o out/a",
+    "max-rss": f"dnn-run {MODEL} {PHOTO} {PHOTO} --threads 1 --max-rss 1G -o out/a",
     "jpeg": f"dnn-run {MODEL} photo.jpg photo.jpg --threads 2 -o out/a",
     "photos": f"dnn-run {MODEL} frames x.npz x.csv --antialias --threads 1 -o out/a",
     "yaml": f"dnn-fold {MODEL} --labels data.yaml -o out/a",

@@ -1,9 +1,10 @@
-/* The workers, and the quota of CPUs. */
+/* The workers, and cgroups' limits on CPUs and memory. */
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/system.h"
 #include "base/threads.h"
 #include "unit.h"
 
@@ -54,6 +55,20 @@ static const char *const CGROUP_FILES[][2] = {
     {"cpu/cpu.cfs_period_us", "50000\n"},
     {"cpu/free", NULL},
     {"cpu/free/cpu.cfs_quota_us", "-1\n"},
+    {"jobs/memory.max", "1000000\n"},
+    {"jobs/memory.stat", "anon_thp 7\nanon 300000\nfile 650000\nshmem 50000\n"},
+    {"jobs/free/memory.max", "max\n"},
+    {"jobs/tight/memory.max", "900000\n"},
+    {"jobs/tight/memory.high", "200000\n"},
+    {"jobs/tight/memory.stat", "anon 80000\n"},
+    {"memory", NULL},
+    {"memory/memory.limit_in_bytes", "9223372036854771712\n"},
+    {"memory/old", NULL},
+    {"memory/old/memory.limit_in_bytes", "500000\n"},
+    {"memory/old/memory.stat", "rss 5\ntotal_cache 9\ntotal_rss 100000\ntotal_shmem 1\n"},
+    {"memory/full", NULL},
+    {"memory/full/memory.limit_in_bytes", "4096\n"},
+    {"memory/full/memory.stat", "total_rss 8192\n"},
     {"self", ""},
 };
 
@@ -67,6 +82,12 @@ static int cpus_in(const char *membership)
 {
     write_file("self", membership);
     return dnn_cgroup_cpus("self", ".");
+}
+
+static uint64_t memory_left_in(const char *membership)
+{
+    write_file("self", membership);
+    return dnn_cgroup_memory_left("self", ".");
 }
 
 static void the_least_quota_on_the_way_up_counts(void **state)
@@ -86,6 +107,12 @@ static void the_least_quota_on_the_way_up_counts(void **state)
     assert_int_equal(cpus_in("3:cpuset:/jobs\n2:cpu,cpuacct:/free\n0::/\n"), 8);
     assert_int_equal(cpus_in("2:cpu:/seen/only/outside\n"), 8);
     assert_int_equal(cpus_in("3:cpuset:/\nnonsense\n"), DNN_MAX_THREADS);
+    assert_int_equal(memory_left_in("0::/\n"), DNN_NO_LIMIT);
+    assert_int_equal(memory_left_in("0::/jobs/free\n"), 650000);
+    assert_int_equal(memory_left_in("0::/jobs/tight\n"), 120000);
+    assert_int_equal(memory_left_in("4:memory:/\n2:cpu:/old\n"), DNN_NO_LIMIT);
+    assert_int_equal(memory_left_in("4:memory:/old\n"), 399999);
+    assert_int_equal(memory_left_in("4:memory:/full\n"), 0);
     for (int i = DNN_COUNT(CGROUP_FILES) - 1; i >= 0; i--)
         assert_int_equal(remove(CGROUP_FILES[i][0]), 0);
     assert_true(chdir("..") == 0 && rmdir(root) == 0);

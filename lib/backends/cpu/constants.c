@@ -113,6 +113,24 @@ bool dnn_place_constants(dnn_cpu_constants *constants, dnn_cpu_op *ops, const dn
     return true;
 }
 
+bool dnn_measure_constants(const dnn_cpu_constants *constants, dnn_cpu_op *ops,
+                           const dnn_plan *plan, size_t *bytes, dnn_error *error)
+{
+    const dnn_program *program = constants->program;
+    bool *is_loaded = dnn_heap_alloc(constants->heap, program->tensor_count, sizeof(bool), error);
+    *bytes = largest_window(constants, ops, plan);
+    for (const dnn_cpu_op *at = ops; is_loaded && at < ops + program->op_count; at++) {
+        for (int i = 0; i < at->op->input_count; i++) {
+            if (!is_constant(at->op, i) || is_streamed(constants, at->op, i))
+                continue;
+            const dnn_tensor *root = at->op->inputs[i]->root;
+            *bytes += is_loaded[root->index] ? 0 : dnn_tensor_bytes(root);
+            is_loaded[root->index] = true;
+        }
+    }
+    return is_loaded != NULL;
+}
+
 bool dnn_stream_constants(const dnn_cpu_constants *constants, const dnn_cpu_op *prepared,
                           dnn_rows *rows, dnn_error *error)
 {

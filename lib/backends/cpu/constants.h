@@ -17,6 +17,10 @@ typedef struct dnn_cpu_constants {
 bool dnn_place_constants(dnn_cpu_constants *constants, dnn_cpu_op *ops, const dnn_plan *plan,
                          dnn_error *error);
 
+/* What that would allocate for them. */
+bool dnn_measure_constants(const dnn_cpu_constants *constants, dnn_cpu_op *ops,
+                           const dnn_plan *plan, size_t *bytes, dnn_error *error);
+
 /* Reads what the first of `*rows` need of an operation's streamed constants, and cuts `*rows` down
  * to those. */
 bool dnn_stream_constants(const dnn_cpu_constants *constants, const dnn_cpu_op *prepared,

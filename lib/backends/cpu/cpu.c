@@ -17,7 +17,7 @@ typedef struct cpu {
     dnn_cpu_op *ops;
     dnn_cpu_constants constants;
     uint8_t *arena;
-    void *weights;
+    void *resident, *streamed; /* weights */
     bool streams_weights;
 } cpu;
 
@@ -129,9 +129,36 @@ static const dnn_kernel *kernel_in(const dnn_program *program, const dnn_op *op,
     return isa ? dnn_isa_kernel(isa, choice_in(program, op).name, op) : op->family->reference;
 }
 
-static bool prepare_op(cpu *self, const dnn_op *op, const dnn_isa *isa, dnn_cpu_op *prepared,
-                       dnn_error *error)
+/* All of each operation that needs no memory: its kernel, its steps, and whether it is resident. */
+static bool describe_ops(cpu *self, const dnn_isa *isa, uint64_t resident_limit, dnn_error *error)
 {
+    const dnn_program *program = self->program;
+    self->ops = dnn_heap_alloc(&self->heap, program->op_count, sizeof *self->ops, error);
+    for (int i = 0; self->ops && i < program->op_count; i++) {
+        const dnn_op *op = program->ops[i];
+        dnn_cpu_op *prepared = &self->ops[i];
+        *prepared = (dnn_cpu_op){.op = op,
+                                 .kernel = kernel_in(program, op, isa),
+                                 .row_multiple = op->kernel.band_multiple};
+        if (prepared->kernel && prepared->kernel->pack)
+            prepared->blocking = prepared->kernel->blocking(op);
+    }
+    for (int i = 0; self->ops && i < self->plan->step_count; i++) {
+        const dnn_step *step = &self->plan->steps[i];
+        if (step->rows.begin == 0)
+            self->ops[step->op].first_step = i;
+        self->ops[step->op].last_step = i;
+    }
+    self->streams_weights = resident_limit != DNN_ALL_RESIDENT;
+    self->constants = (dnn_cpu_constants){
+        .program = program, .heap = &self->heap, .streams = self->streams_weights};
+    return self->ops && dnn_choose_residents(self->ops, program->op_count, resident_limit,
+                                             &self->backend.facts.resident_weight_bytes, error);
+}
+
+static bool make_views(cpu *self, dnn_cpu_op *prepared, dnn_error *error)
+{
+    const dnn_op *op = prepared->op;
     dnn_view *views =
         dnn_heap_alloc(&self->heap, op->input_count + op->output_count, sizeof *views, error);
     if (!views)
@@ -140,35 +167,26 @@ static bool prepare_op(cpu *self, const dnn_op *op, const dnn_isa *isa, dnn_cpu_
         views[i] = arena_view(self, op->inputs[i]);
     for (int i = 0; i < op->output_count; i++)
         views[op->input_count + i] = arena_view(self, op->outputs[i]);
-    *prepared = (dnn_cpu_op){
-        .op = op,
-        .kernel = kernel_in(self->program, op, isa),
-        .views = views,
-        .call = {.inputs = views, .outputs = views + op->input_count},
-        .row_multiple = op->kernel.band_multiple,
-    };
-    if (prepared->kernel && prepared->kernel->pack)
-        prepared->blocking = prepared->kernel->blocking(op);
-    prepared->call.end_block = prepared->blocking.count;
+    prepared->views = views;
+    prepared->call = (dnn_call){
+        .inputs = views, .outputs = views + op->input_count, .end_block = prepared->blocking.count};
     return true;
 }
 
-static bool prepare(cpu *self, const dnn_isa *isa, dnn_error *error)
+static bool prepare(cpu *self, dnn_error *error)
 {
     int count = self->program->op_count;
     for (int i = 0; i < count; i++) {
-        if (!prepare_op(self, self->program->ops[i], isa, &self->ops[i], error))
+        if (!make_views(self, &self->ops[i], error))
             return false;
     }
-    self->constants = (dnn_cpu_constants){
-        .program = self->program, .heap = &self->heap, .streams = self->streams_weights};
     if (!dnn_place_constants(&self->constants, self->ops, self->plan, error))
         return false;
-    self->weights =
-        self->streams_weights
-            ? dnn_place_streamed_weights(&self->cpus, self->ops, count, self->plan, error)
-            : dnn_hold_weights(&self->cpus, self->program, self->ops, error);
-    return self->weights != NULL;
+    self->resident = dnn_hold_weights(&self->cpus, self->program, self->ops, error);
+    self->streamed = self->resident ? dnn_place_streamed_weights(&self->cpus, self->ops, count,
+                                                                 self->plan, error)
+                                    : NULL;
+    return self->streamed != NULL;
 }
 
 static void destroy(dnn_backend *backend)
@@ -176,7 +194,8 @@ static void destroy(dnn_backend *backend)
     cpu *self = (cpu *)backend;
     dnn_workers_destroy(self->cpus.workers);
     free(self->cpus.scratch);
-    free(self->weights);
+    free(self->resident);
+    free(self->streamed);
     free(self->arena);
     dnn_heap_release(&self->heap);
     free(self);
@@ -191,7 +210,7 @@ static size_t scratch_bytes(const dnn_program *program)
     return bytes;
 }
 
-static int count_threads(const dnn_run_options *options)
+int dnn_cpu_threads_for(const dnn_run_options *options)
 {
     return options->threads > 0 ? dnn_min(options->threads, DNN_MAX_THREADS) : dnn_allowed_cpus();
 }
@@ -203,29 +222,34 @@ static bool choose_isa(const dnn_run_options *options, const dnn_isa **isa, dnn_
     return is_reference || *isa;
 }
 
-uint64_t dnn_cpu_resident_bytes(const dnn_program *program, const dnn_plan *plan,
-                                const dnn_run_options *options)
+bool dnn_cpu_needs_of(const dnn_program *program, const dnn_plan *plan,
+                      const dnn_run_options *options, uint64_t resident_limit, dnn_cpu_needs *needs,
+                      dnn_error *error)
 {
-    const dnn_isa *isa;
-    choose_isa(options, &isa, &(dnn_error){0}); /* creating the backend reports a failure */
-    uint64_t bytes = plan->arena_bytes;
-    size_t staging_bytes = 0;
-    for (int i = 0; i < program->op_count; i++) {
-        const dnn_op *op = program->ops[i];
-        const dnn_kernel *kernel = kernel_in(program, op, isa);
-        dnn_blocking blocking = kernel && kernel->pack ? kernel->blocking(op) : (dnn_blocking){0};
-        bytes += blocking.count * blocking.bytes;
-        staging_bytes = dnn_max_size(staging_bytes, blocking.staging_bytes);
-        for (int j = 0; j < op->input_count; j++) {
-            if (op->inputs[j] && !dnn_tensor_is_in_arena(op->inputs[j]) && !dnn_op_packs(op, j))
-                bytes += dnn_tensor_bytes(op->inputs[j]);
-        }
+    const dnn_isa *isa = &dnn_isas[0];
+    cpu self = {
+        .program = program, .plan = plan, .cpus.count = options ? dnn_cpu_threads_for(options) : 1};
+    size_t streamed_bytes, constant_bytes;
+    bool ok = (!options || choose_isa(options, &isa, error)) &&
+              describe_ops(&self, isa, resident_limit, error) &&
+              dnn_measure_streamed_weights(&self.cpus, self.ops, program->op_count, plan,
+                                           &streamed_bytes, error) &&
+              dnn_measure_constants(&self.constants, self.ops, plan, &constant_bytes, error);
+    if (ok) {
+        *needs = (dnn_cpu_needs){.resident_bytes = self.backend.facts.resident_weight_bytes,
+                                 .cost = dnn_estimate_pass(self.ops, plan)};
+        size_t running_bytes =
+            plan->arena_bytes + self.cpus.count * scratch_bytes(program) + streamed_bytes;
+        size_t staging_bytes = dnn_resident_staging_bytes(&self.cpus, self.ops, program->op_count);
+        needs->bytes = needs->resident_bytes + constant_bytes + running_bytes + staging_bytes;
     }
-    return bytes + count_threads(options) * (staging_bytes + scratch_bytes(program));
+    dnn_heap_release(&self.heap);
+    return ok;
 }
 
 dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
-                            const dnn_run_options *options, bool streams_weights, dnn_error *error)
+                            const dnn_run_options *options, uint64_t resident_limit,
+                            dnn_error *error)
 {
     const dnn_isa *isa;
     cpu *self = choose_isa(options, &isa, error) ? dnn_alloc(1, sizeof *self, error) : NULL;
@@ -234,22 +258,21 @@ dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
     dnn_run_stats facts = {
         .arena_bytes = plan->arena_bytes,
         .scratch_bytes = scratch_bytes(program),
-        .weight_mode = streams_weights ? "stream" : "resident",
+        .weight_mode = resident_limit == DNN_ALL_RESIDENT ? "resident" : "stream",
         .backend = isa ? "cpu" : "reference",
         .isa = isa ? isa->name : "scalar",
-        .threads = count_threads(options),
+        .threads = dnn_cpu_threads_for(options),
     };
-    *self = (cpu){{run, destroy, facts}, program, plan, .streams_weights = streams_weights};
+    *self = (cpu){{run, destroy, facts}, program, plan};
     dnn_cpu_threads *cpus = &self->cpus;
     cpus->count = facts.threads;
     cpus->scratch_stride = dnn_round_up(facts.scratch_bytes, DNN_CACHE_LINE);
     cpus->scratch =
         dnn_alloc_aligned(cpus->scratch_stride * (facts.threads - 1) + facts.scratch_bytes, error);
     self->arena = dnn_alloc_aligned(facts.arena_bytes, error);
-    self->ops = dnn_heap_alloc(&self->heap, program->op_count, sizeof *self->ops, error);
     cpus->workers = dnn_workers_create(facts.threads, error);
-    if (!cpus->scratch || !self->arena || !self->ops || !cpus->workers ||
-        !prepare(self, isa, error)) {
+    if (!cpus->scratch || !self->arena || !cpus->workers ||
+        !describe_ops(self, isa, resident_limit, error) || !prepare(self, error)) {
         destroy(&self->backend);
         return NULL;
     }

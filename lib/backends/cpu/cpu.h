@@ -7,12 +7,28 @@
 /* May decide on Winograd's method, which it records in the operation. */
 dnn_kernel_choice dnn_cpu_choose_kernel(dnn_op *op, const dnn_plan_options *options);
 
-/* Streamed weights are read from the model's file on every pass. The results are the same. */
-dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
-                            const dnn_run_options *options, bool streams_weights, dnn_error *error);
+bool dnn_op_uses_winograd(const dnn_op *op);
 
-/* About what a backend with resident weights would allocate. */
-uint64_t dnn_cpu_resident_bytes(const dnn_program *program, const dnn_plan *plan,
-                                const dnn_run_options *options);
+#define DNN_ALL_RESIDENT UINT64_MAX
+
+/* Up to `resident_limit` bytes of packed weights are resident, and with DNN_ALL_RESIDENT the other
+ * constants too. The rest are read from the model's file on every pass. The results are the same.
+ */
+dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
+                            const dnn_run_options *options, uint64_t resident_limit,
+                            dnn_error *error);
+
+int dnn_cpu_threads_for(const dnn_run_options *options);
+
+typedef struct dnn_cpu_needs {
+    uint64_t bytes, resident_bytes; /* in all, and of the packed weights that are resident */
+    double cost;                    /* an estimate of the time of a pass, to compare with others */
+} dnn_cpu_needs;
+
+/* About what dnn_cpu_create would allocate. Without `options`, it is for one thread, and does not
+ * depend on the machine. */
+bool dnn_cpu_needs_of(const dnn_program *program, const dnn_plan *plan,
+                      const dnn_run_options *options, uint64_t resident_limit, dnn_cpu_needs *needs,
+                      dnn_error *error);
 
 #endif

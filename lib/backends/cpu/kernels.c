@@ -5,9 +5,9 @@
 #include <string.h>
 #if defined(__x86_64__)
 #include <cpuid.h>
-#elif defined(__aarch64__)
-#include <sys/auxv.h>
 #endif
+
+#include "base/system.h"
 
 typedef const dnn_kernel *const kernel_list[];
 extern kernel_list dnn_float_kernels_scalar, dnn_float_kernels_avx2, dnn_float_kernels_avx512,
@@ -42,11 +42,6 @@ static bool has_avx512vnni(void)
 {
     return has_avx512() && __builtin_cpu_supports("avx512vnni");
 }
-#elif defined(__aarch64__)
-static bool has_dot_products(void)
-{
-    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
-}
 #endif
 
 const dnn_isa dnn_isas[] = {
@@ -59,7 +54,8 @@ const dnn_isa dnn_isas[] = {
      dnn_multiply_avx512},
 #elif defined(__aarch64__)
     {"neon", always, dnn_float_kernels_neon, dnn_kernels_neon, dnn_multiply_neon},
-    {"neondot", has_dot_products, dnn_float_kernels_neon, dnn_kernels_neondot, dnn_multiply_neon},
+    {"neondot", dnn_has_arm_dot_products, dnn_float_kernels_neon, dnn_kernels_neondot,
+     dnn_multiply_neon},
 #endif
     {0},
 };

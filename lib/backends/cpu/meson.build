@@ -1,4 +1,4 @@
-sources += files('constants.c', 'cpu.c', 'kernels.c', 'scratch.c', 'share.c', 'weights.c')
+sources += files('constants.c', 'cpu.c', 'kernels.c', 'residence.c', 'scratch.c', 'share.c', 'weights.c')
 
 integer_sources = files(
   'int/arithmetic.c',

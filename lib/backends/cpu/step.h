@@ -14,7 +14,9 @@ typedef struct dnn_cpu_op {
     dnn_call call;            /* for all blocks; without rows and scratch */
     int row_multiple;         /* at which a step may be cut */
 
-    /* Weights are held whole from the first step to the last, or else go through tiles. */
+    bool is_resident;
+    /* Otherwise weights are held whole from the first step to the last, or else go through tiles.
+     */
     int first_step, last_step;
     int tile_blocks; /* 0 if they are held */
     int packers;     /* threads that pack at once; each has its staging, and its tile */
@@ -35,16 +37,36 @@ static inline void *dnn_thread_scratch(const dnn_cpu_threads *cpus, int member)
     return cpus->scratch + (size_t)member * cpus->scratch_stride;
 }
 
+static inline size_t dnn_packed_bytes(const dnn_cpu_op *prepared)
+{
+    return prepared->blocking.count * prepared->blocking.bytes;
+}
+
+/* Makes operations resident for as long as their packed weights, `*bytes`, stay within `limit`. */
+bool dnn_choose_residents(dnn_cpu_op *ops, int count, uint64_t limit, uint64_t *bytes,
+                          dnn_error *error);
+
+/* In multiplications, once the streamed weights have their places. */
+double dnn_estimate_pass(const dnn_cpu_op *ops, const dnn_plan *plan);
+
 /* Runs some rows of an operation whose weights, if any, are held. */
 void dnn_share_step(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, dnn_rows rows);
 
-/* Packs all the weights for good, and equal ones once. Release the result with free(). */
+/* Packs the resident weights for good, and equal ones once. Release the result with free(). */
 void *dnn_hold_weights(const dnn_cpu_threads *cpus, const dnn_program *program, dnn_cpu_op *ops,
                        dnn_error *error);
 
-/* Gives the weights places in one buffer, which they share over a pass. Release it with free(). */
+/* Shares out that packing, and returns what it needs for a while beside the result. */
+size_t dnn_resident_staging_bytes(const dnn_cpu_threads *cpus, dnn_cpu_op *ops, int count);
+
+/* Gives the other weights places in one buffer, which they share over a pass. Release it with
+ * free(). */
 void *dnn_place_streamed_weights(const dnn_cpu_threads *cpus, dnn_cpu_op *ops, int count,
                                  const dnn_plan *plan, dnn_error *error);
+
+/* The size of that buffer. */
+bool dnn_measure_streamed_weights(const dnn_cpu_threads *cpus, dnn_cpu_op *ops, int count,
+                                  const dnn_plan *plan, size_t *bytes, dnn_error *error);
 
 /* Runs the next rows of an operation, reading the weights that they need. */
 bool dnn_stream_step(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, dnn_rows rows,

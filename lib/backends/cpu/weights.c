@@ -33,11 +33,6 @@ static size_t staging_stride(const dnn_cpu_op *prepared)
     return dnn_round_up(prepared->blocking.staging_bytes, DNN_CACHE_LINE);
 }
 
-static size_t held_bytes(const dnn_cpu_op *prepared)
-{
-    return prepared->blocking.count * prepared->blocking.bytes;
-}
-
 static bool pack_blocks(packing *self, int packer, int first, int end, uint8_t *packed)
 {
     const dnn_cpu_op *prepared = self->prepared;
@@ -98,7 +93,7 @@ bool dnn_stream_step(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, dn
 {
     if (prepared->tile_blocks > 0)
         return run_packers(cpus, prepared, run_tiles, rows, error);
-    if (prepared->blocking.count > 0 && rows.begin == 0 &&
+    if (!prepared->is_resident && rows.begin == 0 &&
         !run_packers(cpus, prepared, pack_held, rows, error))
         return false;
     dnn_share_step(cpus, prepared, rows);
@@ -109,7 +104,7 @@ bool dnn_stream_step(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, dn
 static int count_packers(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, size_t bytes)
 {
     size_t most = dnn_min_size(dnn_max_size(ALL_PACKERS_BYTES / (bytes + 1), 2),
-                               held_bytes(prepared) / LEAST_SHARED_BYTES);
+                               dnn_packed_bytes(prepared) / LEAST_SHARED_BYTES);
     return (int)dnn_clamp((int64_t)most, 1, dnn_min(cpus->count, prepared->blocking.count));
 }
 
@@ -158,20 +153,29 @@ static bool hold(const dnn_cpu_threads *cpus, dnn_cpu_op *prepared, const dnn_cp
     }
     if (earlier)
         *earlier = prepared;
-    *spare += held_bytes(prepared);
+    *spare += dnn_packed_bytes(prepared);
     return run_packers(cpus, prepared, pack_held, (dnn_rows){0, 0}, error);
+}
+
+size_t dnn_resident_staging_bytes(const dnn_cpu_threads *cpus, dnn_cpu_op *ops, int count)
+{
+    size_t bytes = 0;
+    for (dnn_cpu_op *at = ops; at < ops + count; at++) {
+        if (!at->is_resident || at->blocking.count == 0)
+            continue;
+        at->packers = count_packers(cpus, at, staging_stride(at));
+        bytes = dnn_max_size(bytes, at->packers * staging_stride(at));
+    }
+    return bytes;
 }
 
 void *dnn_hold_weights(const dnn_cpu_threads *cpus, const dnn_program *program, dnn_cpu_op *ops,
                        dnn_error *error)
 {
     size_t total = 0;
-    size_t staging_bytes = 0;
-    for (dnn_cpu_op *at = ops; at < ops + program->op_count; at++) {
-        at->packers = at->blocking.count > 0 ? count_packers(cpus, at, staging_stride(at)) : 0;
-        total += held_bytes(at);
-        staging_bytes = dnn_max_size(staging_bytes, at->packers * staging_stride(at));
-    }
+    for (const dnn_cpu_op *at = ops; at < ops + program->op_count; at++)
+        total += at->is_resident ? dnn_packed_bytes(at) : 0;
+    size_t staging_bytes = dnn_resident_staging_bytes(cpus, ops, program->op_count);
     uint8_t *weights = dnn_alloc_aligned(total, error);
     uint8_t *staging = dnn_alloc_aligned(staging_bytes, error);
     const dnn_cpu_op **by_tensor = dnn_alloc(program->tensor_count, sizeof(dnn_cpu_op *), error);
@@ -181,7 +185,7 @@ void *dnn_hold_weights(const dnn_cpu_threads *cpus, const dnn_program *program, 
     uint8_t *spare = weights;
     for (dnn_cpu_op *at = ops; ok && at < ops + program->op_count; at++) {
         at->staging = staging;
-        ok = hold(cpus, at, by_tensor, &spare, error);
+        ok = !at->is_resident || hold(cpus, at, by_tensor, &spare, error);
         at->staging = NULL;
     }
     free(by_tensor);
@@ -197,9 +201,9 @@ static size_t choose_tiles(const dnn_cpu_threads *cpus, dnn_cpu_op *prepared, si
     const dnn_blocking *blocking = &prepared->blocking;
     prepared->packers = count_packers(cpus, prepared, staging_stride(prepared));
     bool is_kept = prepared->first_step < prepared->last_step &&
-                   already_held + held_bytes(prepared) <= MOST_HELD_BYTES;
-    if (is_kept || held_bytes(prepared) <= TILE_BYTES || blocking->count == 1)
-        return held_bytes(prepared);
+                   already_held + dnn_packed_bytes(prepared) <= MOST_HELD_BYTES;
+    if (is_kept || dnn_packed_bytes(prepared) <= TILE_BYTES || blocking->count == 1)
+        return dnn_packed_bytes(prepared);
     int64_t most = (int64_t)dnn_max_size(TILE_BYTES / blocking->bytes, 1);
     int packers = count_packers(cpus, prepared, most * blocking->bytes + staging_stride(prepared));
     int64_t rounds = dnn_divide_up(blocking->count, most * packers);
@@ -217,15 +221,11 @@ static size_t find_places(const dnn_cpu_threads *cpus, dnn_cpu_op *ops, int coun
                           const dnn_plan *plan, dnn_span *spans, place *places)
 {
     dnn_spans list = {.spans = spans};
-    for (int step = plan->step_count - 1; step >= 0; step--)
-        ops[plan->steps[step].op].first_step = step;
-    for (int step = 0; step < plan->step_count; step++)
-        ops[plan->steps[step].op].last_step = step;
     size_t tiles_bytes = 0;
     for (int step = 0; step < plan->step_count; step++) {
         int index = plan->steps[step].op;
         dnn_cpu_op *at = &ops[index];
-        if (at->blocking.count == 0 || step != at->first_step)
+        if (at->is_resident || step != at->first_step)
             continue;
         size_t bytes = choose_tiles(cpus, at, dnn_spans_advance(&list, step));
         size_t staging_bytes = at->packers * staging_stride(at);
@@ -254,10 +254,25 @@ void *dnn_place_streamed_weights(const dnn_cpu_threads *cpus, dnn_cpu_op *ops, i
     if (spans && places)
         buffer = dnn_alloc_aligned(find_places(cpus, ops, count, plan, spans, places), error);
     for (int i = 0; buffer && i < count; i++) {
+        if (ops[i].is_resident)
+            continue;
         ops[i].packed = buffer + places[i].packed;
         ops[i].staging = buffer + places[i].staging;
     }
     free(spans);
     free(places);
     return buffer;
+}
+
+bool dnn_measure_streamed_weights(const dnn_cpu_threads *cpus, dnn_cpu_op *ops, int count,
+                                  const dnn_plan *plan, size_t *bytes, dnn_error *error)
+{
+    dnn_span *spans = dnn_alloc((size_t)count + 1, sizeof *spans, error);
+    place *places = dnn_alloc(count, sizeof *places, error);
+    bool ok = spans && places;
+    if (ok)
+        *bytes = find_places(cpus, ops, count, plan, spans, places);
+    free(spans);
+    free(places);
+    return ok;
 }

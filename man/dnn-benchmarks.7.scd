@@ -321,6 +321,19 @@ keywords        89.5  90.3 (98.8)  90.0 (97.3)  90.3 (99.0)
 By time(1), *dnn-quantize* with its defaults on 32 photos takes 6.5 s and 0.4 GB
 for Yolo-Fastest, and 36 s and 1.0 GB for timm's pretrained resnet50.a1_in1k.
 
+## Detection
+
+YOLOX-Nano in floats has an mAP50-95 of 0.330 and an mAP50 of 0.512 on the first
+128 photos of COCO val2017, with the COCO Consortium's boxes. pycocotools gives the
+same to six decimals for the same boxes. The commands are:
+
+```
+dnn-fold yolox_nano.onnx --detector yolox --bgr --std 1 --letterbox-fill 114 \\
+    -o net.onnx
+dnn-run net.onnx images --names names.txt -o out.npy
+dnn-decode net.onnx out.npy --names names.txt --truth labels
+```
+
 # SEE ALSO
 
 *dnn-tools*(7), *dnn-run*(1)

@@ -56,7 +56,7 @@ struct dnn_decoder {
     dnn_decode_function *decode;
     dnn_answer_kind kind;
     double threshold, iou; /* the defaults; no boxes overlap by more than 1 */
-    size_t most;           /* the default; 0 for all */
+    int most;              /* the default; 0 for all */
     int variant;           /* for a function that serves several rows */
 };
 

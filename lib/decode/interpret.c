@@ -110,7 +110,7 @@ static void set_limits(dnn_question *question, const dnn_decode_options *options
     if (!options->threshold && options->truth && decoder->kind == DNN_ANSWER_BOXES)
         question->threshold = THRESHOLD_FOR_PRECISION;
     question->iou = options->iou ? *options->iou : decoder->iou;
-    question->most = decoder->most > 0 ? decoder->most : SIZE_MAX;
+    question->most = decoder->most > 0 ? (size_t)decoder->most : SIZE_MAX;
     if (options->top > 0)
         question->most = (size_t)options->top;
 }

@@ -32,7 +32,7 @@ static dnn_node *only_node(const dnn_graph *graph, const char *kind)
 static dnn_node *source(const dnn_node *node, int input, const char *kind)
 {
     dnn_node *producer = node ? dnn_onnx_producer(dnn_node_input(node, input)) : NULL;
-    return dnn_node_is(producer, kind) && producer->output_count == 1 ? producer : NULL;
+    return producer && dnn_node_is(producer, kind) && producer->output_count == 1 ? producer : NULL;
 }
 
 /* Exporters put Identity nodes after their constants. */

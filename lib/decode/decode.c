@@ -49,7 +49,7 @@ static bool next_array(session *self, dnn_item **item)
  * them. Where they find photos or their truth, tensors from a pipe wait in a temporary file. */
 static bool needs_names_first(const dnn_decode_options *options)
 {
-    return options->names && (options->truth || (options->draw && !options->image));
+    return options->names && (options->truth || options->draw);
 }
 
 static bool await_names(session *self)

@@ -17,6 +17,12 @@ const char *dnn_base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+const char *dnn_shorter_path(const char *path)
+{
+    const char *slash = strpbrk(path, "/\\");
+    return slash ? slash + 1 : NULL;
+}
+
 int dnn_stem_length(const char *path)
 {
     const char *dot = strrchr(dnn_base_name(path), '.');

@@ -46,6 +46,9 @@ bool dnn_is_folder(const char *path);
 /* The part after the last slash. */
 const char *dnn_base_name(const char *path);
 
+/* The path without its first folder, of Unix or of Windows; NULL if it has none. */
+const char *dnn_shorter_path(const char *path);
+
 /* The length of the path without the extension of its last part. */
 int dnn_stem_length(const char *path);
 

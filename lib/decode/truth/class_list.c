@@ -239,7 +239,7 @@ bool dnn_read_class_list(dnn_truth *truth, dnn_class_list *list)
 
 const int64_t *dnn_class_of_file(const dnn_class_list *list, const char *path)
 {
-    for (const char *end = path; end; end = strchr(end, '/'), end += end != NULL) {
+    for (const char *end = path; end; end = dnn_shorter_path(end)) {
         char stem[PATH_MAX];
         snprintf(stem, sizeof stem, "%.*s", dnn_stem_length(end), end);
         const int64_t *index = dnn_map_get(&list->files, end);

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/json.h"
 #include "base/map.h"
@@ -141,18 +140,11 @@ static bool match_categories(dnn_coco *self)
     return self->classes != NULL;
 }
 
-/* The next shorter end of a path, or NULL. */
-static const char *shorter(const char *path)
-{
-    const char *slash = strpbrk(path, "/\\");
-    return slash ? slash + 1 : NULL;
-}
-
 static bool index_files(dnn_coco *self)
 {
     for (size_t i = 0; i < self->images.count; i++) {
         entry *image = &self->images.items[i];
-        for (const char *end = image->name; end; end = shorter(end)) {
+        for (const char *end = image->name; end; end = dnn_shorter_path(end)) {
             entry *owner = dnn_map_get(&self->files, end) ? &self->shared : image;
             if (!dnn_map_put(&self->files, &self->truth->heap, end, owner, self->truth->error))
                 return false;
@@ -190,7 +182,7 @@ bool dnn_coco_objects(const dnn_coco *coco, const dnn_sample *sample, dnn_heap *
 {
     const dnn_truth *truth = coco->truth;
     const entry *image = NULL;
-    for (const char *end = sample->name; end && !image; end = shorter(end))
+    for (const char *end = sample->name; end && !image; end = dnn_shorter_path(end))
         image = dnn_map_get(&coco->files, end);
     if (!image || image == &coco->shared)
         return dnn_fail(truth->error, "%s: has %s for %s", truth->options->truth,

@@ -31,6 +31,7 @@ adjacent.
 
 State that lasts between passes is a pair of an input and an output in all three.
 lib/run keeps its values and closes the loop, so backends need not know of it.
+Emitted code keeps it at the end of its arena, in the format of its first readers.
 
 Under a limit on memory, lib/run/choice.c compiles a few candidates, asks the CPU
 backend what each would allocate and cost, and keeps the fastest that fits.
@@ -95,7 +96,7 @@ lib/plan      Program to Plan; the checker
 lib/report    tables, JSON and plots
 lib/import    one folder per model format; nhwc/ serves TensorFlow and TFLite
 lib/backends  cpu/ (f32/ and int/ are compiled per instruction set, over simd/),
-              opencl/, and c/ (portable/ goes into emitted code)
+              opencl/, and c/ (portable/ and parts of shared/ go into emitted code)
 lib/run       a model ready to run, its state, and feeding it samples
 lib/decode    outputs to answers, by decoders/; drawings; truth/ measures accuracy
 lib/export    firmware, PipeCNN and memory files
@@ -159,6 +160,7 @@ that backends call before each step, since a kernel cannot fail.
 	in. It may have up to four inputs and one output.
 
 *A kernel for emitted code*
+	A family needs one only where its reference kernel is too slow on a small core.
 	Add C to lib/backends/c/portable/, and the description of its layer to
 	layers.c. Convolutions are written in assembly by assembly/, over the few
 	instructions of machine.h, which cortex_m/ and riscv/ spell and count. choice.c

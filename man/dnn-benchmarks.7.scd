@@ -284,6 +284,14 @@ resnet8      14345752   12800               54996    79768       30098
 ad             366930    2048                2580   270880       21320
 ```
 
+Left in floats, the classifier of testdata/fashion takes 8.5 instructions for each
+multiplication on the M4, with its FPU, and 152 on RV32 without one. That is the
+count of its self-test under *scripts/run-firmware*.
+
+*scripts/test -m slow -k test_emit_wild* takes the 21 models under 1 MB that makers
+ship, quantizing the 9 that are not int8. Each passes its self-test on an emulated M4
+and RV32, but for one that is too large for them and passes on the host.
+
 # ACCURACY
 
 *scripts/bench accuracy*: the SQNR in dB of logits or raw heads against float.

@@ -173,9 +173,24 @@ def gelu(x):
 FUNCTIONS = {
     **{
         name: getattr(np, name.lower())
-        for name in "Exp Log Sqrt Floor Ceil Sin Cos Tan Sinh Cosh Tanh".split()
+        for name in [
+            "Exp",
+            "Log",
+            "Sqrt",
+            "Floor",
+            "Ceil",
+            "Sin",
+            "Cos",
+            "Tan",
+            "Sinh",
+            "Cosh",
+            "Tanh",
+        ]
     },
-    **{f"A{name}": getattr(np, f"arc{name}") for name in "sin cos tan sinh cosh tanh".split()},
+    **{
+        f"A{name}": getattr(np, f"arc{name}")
+        for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+    },
     "Round": np.rint,
     "Erf": np.vectorize(math.erf),
     "Gelu": gelu,

@@ -130,7 +130,9 @@ def test_steps_give_what_a_run_does(model):
         assert_close([library.get("OUTPUT0")], [expected], 0)
 
 
+# It also checks that the assembly kernels give the same a row at a time.
 TRACING = """
+    #include <string.h>
     #include "board.h"
     #include "net.h"
     static NET_ARENA(arena);
@@ -140,7 +142,15 @@ TRACING = """
         board_read_file("input.bin", (uint8_t *)arena + NET_INPUT0_OFFSET, NET_INPUT0_BYTES);
         board_print("booting\\n");
         net_trace(arena, board_print, read_clock);
-        return 0;
+
+        uint8_t outputs[NET_OUTPUT0_BYTES];
+        memcpy(outputs, (uint8_t *)arena + NET_OUTPUT0_OFFSET, sizeof outputs);
+        memset(arena, 0, sizeof arena);
+        board_read_file("input.bin", (uint8_t *)arena + NET_INPUT0_OFFSET, NET_INPUT0_BYTES);
+        net_progress progress = {0, 0};
+        while (net_step(arena, &progress))
+            continue;
+        return memcmp(outputs, (uint8_t *)arena + NET_OUTPUT0_OFFSET, sizeof outputs) != 0;
     }"""
 
 
@@ -150,7 +160,7 @@ TRACING = """
 def test_dnn_diff_reads_a_trace(model, cpu):
     shell(f"dnn-run {model} {SNEAKER} --raw --dump golden -o /dev/null")
     np.load(min(Path("golden").glob("*.npy"))).tofile("input.bin")
-    shell(f"dnn-emit {model} --cpu {cpu} --smallest -o net")
+    shell(f"dnn-emit {model} --cpu {cpu} --budget 16kB -o net")
     Path("main.c").write_text(TRACING)
     run = f"{RUN_FIRMWARE} {cpu} -O0 -DNET_TRACE -Inet main.c net/*.[cS]"
     log = shell(run).stdout.decode()

@@ -3,7 +3,10 @@
 #include "common/model.h"
 #include "common/progress.h"
 
+enum { OPSET_OF_16_BITS = 21 };
+
 static const char *profile_path, *formats_path, *table_path;
+static bool is_uniform;
 static int rounding = -1, threads;
 static bool integer_only, skips_tuning;
 static cli_real min_sqnr;
@@ -17,6 +20,8 @@ static const cli_option OPTIONS[] = {
     {"write-formats", "FILE", cli_parse_text, &table_path, "write the formats as a table", 0},
     {"formats", "FILE", cli_parse_text, &formats_path, "keep the formats in that table", 0},
     {"no-tuning", NULL, cli_parse_flag, &skips_tuning, "only round each weight to the nearest", 0},
+    {"uniform", NULL, cli_parse_flag, &is_uniform, "widen no tensor unasked, for 8-bit hardware",
+     0},
     {"profile", "FILE", cli_parse_text, &profile_path,
      "ranges from dnn-profile --save, in place of inputs", 0},
     {"threads", "N", cli_parse_count, &threads, "default: the CPUs allowed", 0},
@@ -109,6 +114,8 @@ static bool quantize(dnn_model *model, dnn_inputs *inputs, dnn_output *table,
     options.formats = formats_path;
     options.formats_table = table;
     options.threads = threads;
+    int opset = cli_given_opset();
+    options.is_uniform = is_uniform || (opset > 0 && opset < OPSET_OF_16_BITS);
     options.on_progress = cli_show_task;
     dnn_profile *profile = profile_path ? dnn_profile_create(error) : NULL;
     bool ok = (!profile_path || (profile && dnn_profile_add_file(profile, profile_path, error))) &&

@@ -80,7 +80,8 @@ Some layers magnify small errors: a norm, a softmax, a root, a logarithm, a
 division, the grid of a GridSample and the state of a recurrent layer. What they
 read has 16 bits, as has the arithmetic that leads to it, such as a transformer's
 residual sums. Those tensors count as widened in the closing line. The inputs of
-convolutions and matrix products keep the width of *--activation-bits*.
+convolutions and matrix products keep the width of *--activation-bits*, and with
+*--uniform* all tensors do.
 
 A model may start by shifting and scaling its input. If rounding the input first
 would cost more than a bit, as when channels have large offsets or unlike units,
@@ -213,6 +214,11 @@ above the header, and comments from # or // are skipped.
 
 *--no-tuning*
 	Only rounds each weight to the nearest level.
+
+*--uniform*
+	Gives 16 bits to no tensor or constant unless another option asks for it. This is
+	for runtimes and accelerators that have 8 bits only, and costs a transformer much
+	of its accuracy. An *--opset* below 21, which has no 16-bit levels, implies it.
 
 *--profile* _FILE_
 	Ranges from *dnn-profile --save*, in place of inputs or beside them.

@@ -199,6 +199,11 @@ static void note_small_std(void)
     is_noted = true;
 }
 
+int cli_given_opset(void)
+{
+    return model.opset;
+}
+
 dnn_model_options cli_given_model(const char *path, bool needs_weights)
 {
     cli_will_read(path);

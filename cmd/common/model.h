@@ -36,4 +36,7 @@ bool cli_meets_budget(const dnn_plan_figures *figures);
 
 dnn_quantize_options cli_given_formats(void);
 
+/* 0 for the default. */
+int cli_given_opset(void);
+
 #endif

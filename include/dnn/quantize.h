@@ -39,6 +39,8 @@ typedef struct dnn_quantize_options {
     /* Optional. `share` goes from 0 to 1 within each task. */
     void (*on_progress)(void *context, const char *task, double share);
     void *context;
+    /* Keeps to `activation_bits` also where precision would call for 16 bits. */
+    bool is_uniform;
     /* Rounds the last layers too, and fails if any layer would still compute in floats. */
     bool integer_only;
 } dnn_quantize_options;

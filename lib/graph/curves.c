@@ -45,7 +45,8 @@ static const dnn_value *source_of(const finder *self, const dnn_node *node)
             return NULL;
         found = source;
     }
-    return found && (self->ends_in_levels || !dnn_is_fused_away(found)) ? found : NULL;
+    bool is_within_layer = found && (dnn_is_fused_away(found) || dnn_bias_sum(found->producer));
+    return self->ends_in_levels || !is_within_layer ? found : NULL;
 }
 
 static bool goes_on(const finder *self, const dnn_node *reader)

@@ -7,7 +7,7 @@
 
 /* By value index, the source of each value that only the later nodes of its curve read, and NULL
  * for the others. Where `ends_in_levels`, each curve must end in QuantizeLinear nodes, and their
- * inputs count too. Otherwise an activation that a layer can apply starts no curve. */
+ * inputs count too. Otherwise a bias or an activation that a layer can apply starts no curve. */
 const dnn_value **dnn_find_curves(const dnn_graph *graph, bool ends_in_levels, dnn_heap *heap,
                                   dnn_error *error);
 

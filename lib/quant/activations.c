@@ -211,8 +211,8 @@ static int width_for_group(const chooser *self, int leader, const int *next_memb
         use.wants_precision |= self->uses[member].wants_precision || self->facts[member].is_score;
         use.is_multiplied |= self->uses[member].is_multiplied && !self->facts[member].is_score;
     }
-    return dnn_is_wide(use) && options->scheme != DNN_SCHEME_PIPECNN ? DNN_MOST_BITS
-                                                                     : options->activation_bits;
+    bool may_widen = !options->is_uniform && options->scheme != DNN_SCHEME_PIPECNN;
+    return dnn_is_wide(use) && may_widen ? DNN_MOST_BITS : options->activation_bits;
 }
 
 static bool choose_for_group(const chooser *self, int leader, const int *next_member)

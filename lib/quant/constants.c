@@ -76,7 +76,8 @@ static void round_operand(rounder *self, int input)
     float largest = largest_magnitude(numbers, count);
     if (!(largest < dnn_step_of(-DNN_MAX_FRACTION_BITS)))
         return;
-    dnn_quant_format format = {.bits = OPERAND_BITS};
+    bool is_narrow = self->plan->options->is_uniform && self->result.bits <= 8;
+    dnn_quant_format format = {.bits = is_narrow ? 8 : OPERAND_BITS};
     format.step = dnn_step_of(dnn_covering_fraction(format, 0, largest));
     replace(self, input, numbers, format);
     if (inverts) {

@@ -178,6 +178,8 @@ static bool survey(const surveyor *self)
     }
     for (int i = graph->node_count - 1; i >= 0; i--)
         pass_back(self, graph->nodes[i]);
+    for (int i = 0; self->options->is_uniform && i < graph->value_count; i++)
+        self->uses[i].wants_precision = false;
     return true;
 }
 

@@ -61,6 +61,10 @@ def unit_length(graph, x):
     return graph.add("Div", x, graph.add("ReduceL2", x, ints(2, 3)))
 
 
+def gate_of_one_output(graph, x):
+    return graph.add("Mul", x, graph.add("Sigmoid", linear(graph, x, 1, outputs=1)))
+
+
 def batch_norm(graph, x, channels=4):
     scale, bias, mean = noise(3, channels)
     return graph.add("BatchNormalization", x, scale, bias, mean, 1 + mean**2)
@@ -133,6 +137,7 @@ LAYERS = {
     "attention with a large mask": lambda graph, x: attention(graph, x, added_mask(-1e9)),
     "attention with an infinite mask": lambda graph, x: attention(graph, x, added_mask(-np.inf)),
     "dense layer with a bias": lambda graph, x: graph.add("Relu", linear(graph, x, 1)),
+    "dense layer with one output": gate_of_one_output,
     "constant on the left": lambda graph, x: graph.add("MatMul", noise(5, HEIGHT), x),
     "stack of matrices": single("MatMul", noise(4, WIDTH, 3)),
     "maximum": pair("Max"),

@@ -123,6 +123,35 @@ def test_emitted_code_gives_the_same_integers(cpu, options):
     assert_same(firmware.run([levels.transpose(0, 2, 3, 1)], *flags).outputs, expected)
 
 
+@pytest.mark.parametrize("options", ["--uniform", "--opset 13"])
+def test_a_model_can_be_kept_to_8_bits(options):
+    names = ["layer norm", "attention", "terms per position", "lstm"]
+    save_between_layers(*(LAYERS[name] for name in names))
+    samples = noise(10, *SHAPE[1:])
+    np.save("samples.npy", samples)
+    shell(f"dnn-quantize model.onnx samples.npy {options} -o fixed.onnx")
+    assert not any(array.itemsize == 2 for array in constants_of("fixed.onnx").values())
+    expected = run_onnxruntime_on_each("model.onnx", samples)
+    for ours, theirs in zip(run_onnxruntime_on_each("fixed.onnx", samples), expected, strict=True):
+        assert sqnr(ours, theirs) > 20
+
+
+@pytest.mark.release_only
+def test_tuning_and_the_other_tools_take_all_the_layers():
+    save_between_layers(*(LAYERS | SELECTIONS).values())
+    samples = noise(20, *SHAPE[1:])
+    np.save("samples.npy", samples)
+    command = "dnn-quantize model.onnx samples.npy --weight-bits 5"
+    shell(f"{command} --write-formats formats.txt -o fixed.onnx")
+    expected = run_onnxruntime_on_each("model.onnx", samples)
+    ours = arrays_of("dnn-run fixed.onnx samples.npy")
+    for name, result, theirs in zip(LAYERS | SELECTIONS, ours, expected, strict=True):
+        assert sqnr(result, theirs) > 12, name
+    assert shell(f"{command} --formats formats.txt").stdout == Path("fixed.onnx").read_bytes()
+    assert_same(arrays_of("dnn-fold fixed.onnx | dnn-run - samples.npy"), ours)
+    shell("dnn-profile fixed.onnx samples.npy --against model.onnx")
+
+
 def test_what_stays_in_floats_is_named_or_refused():
     graph = Graph(SHAPE)
     island = graph.add("LRN", pointwise(graph, "input", 1), size=3)

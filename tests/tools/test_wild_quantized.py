@@ -64,4 +64,4 @@ def test_emitted_code_gives_them_too(entry, monkeypatch):
         #include <stdlib.h>
         #include "net.h"
         int main(void) { return net_self_test(calloc(NET_ARENA_BYTES, 1)) != 0; }""")
-    shell("cc -O0 -Inet main.c net/*.c -lm -o check && ./check")
+    shell("cc -O1 -Inet main.c net/*.c -lm -o check && ./check")

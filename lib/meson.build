@@ -1,10 +1,11 @@
 private_headers = [public_headers, include_directories('.')]
+linking = get_option('self_contained') ? {'static': true} : {}
 libraries = [
   cc.find_library('m'),
-  dependency('jansson'),
-  dependency('libjpeg'),
-  dependency('libpng'),
-  dependency('libprotobuf-c'),
+  dependency('jansson', kwargs: linking),
+  dependency('libjpeg', kwargs: linking),
+  dependency('libpng', kwargs: linking),
+  dependency('libprotobuf-c', kwargs: linking),
   dependency('threads'),
 ]
 

@@ -207,7 +207,8 @@ later one must open them. tests/tools/keep_release.py writes a new set.
 
 *scripts/lint* runs the formatters' checks, the linters and mypy, and rejects an
 include that points up the folders, and a pass that tests an operator's name.
-*scripts/check-install* installs from a clone and from a tarball, and uses both.
+*scripts/check-install* installs from a clone, from a source tarball and from the
+two packages of *scripts/package*, and uses all four.
 *.ci/run* runs all of these, with warnings as errors, and the tests again under
 ASan and UBSan.
 

@@ -190,7 +190,7 @@ dnn-plan yolo8.onnx --smallest --json > memory.json
 dnn-plan yolo8.onnx --smallest --baseline memory.json
 ```
 
-*dnn-tools*(7) has a CI job that gates a model's memory.
+*dnn-ci*(7) has a whole CI job.
 
 # SEE ALSO
 

@@ -132,29 +132,14 @@ JPEG, PPM, BMP or WebP), a folder of those, or *-* for arrays or frames on a pip
 
 # RECIPES
 
+*dnn-ci*(7) is a guide to gating a model's memory and accuracy in CI.
+
 These run in a copy of the source's testdata/fashion, with *$src* naming the
 source's folder. Each starts from this model:
 
 ```
 dnn-fold model.onnx --std 255 --labels labels.txt -o net.onnx
 ```
-
-## Gate a model's memory in CI
-
-The job fails when the model outgrows its arena, its process or its
-microcontroller. Each tool says by how much, and which layers make the peak.
-
-```
-set -euo pipefail
-dnn-plan net.onnx --budget 50kB -o planned.onnx
-dnn-run planned.onnx samples/ --max-rss 10M --stats stats.json -o out.npy
-dnn-quantize net.onnx samples/ |
-    dnn-plan --target cortex-m4 --budget 8K --json > firmware.json
-```
-
-A plan's figures are the same on every machine, and without *-o* need no weights.
-If the input makes the peak, try *--stream-rows*. RSS varies by a few hundred kB
-from run to run, and grows with *--threads*, so leave it some room.
 
 ## Find and fix the layer that ruins an int8 model
 

@@ -7,6 +7,7 @@ pages = [
   'dnn-architecture.7',
   'dnn-benchmarks.7',
   'dnn-firmware.7',
+  'dnn-ci.7',
   'dnn-fixed-point.7',
   'dnn-formats.5',
   'dnn-fpga.7',

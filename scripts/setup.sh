@@ -1,31 +1,66 @@
 # shellcheck shell=bash
 # Set-up shared by the scripts. Source it from the repository's root.
 
+# Packages go by the names that Debian and Ubuntu share.
 BUILD_PACKAGES=(
     gcc libc6-dev meson ninja-build pkg-config protobuf-c-compiler scdoc
     libjansson-dev libjpeg-dev libminizip-dev libpng-dev libprotobuf-c-dev libcmocka-dev
     libwebp-dev libyaml-dev opencl-c-headers
 )
+# What Fedora has in their place: a package, or something that one provides.
+declare -A FEDORA_NAMES=(
+    [gcc]=gcc [libc6-dev]=glibc-devel [meson]=meson [ninja-build]=ninja-build [pkg-config]=pkgconf-pkg-config
+    [protobuf-c-compiler]=protobuf-c-compiler [scdoc]=scdoc [libjansson-dev]='pkgconfig(jansson)'
+    [libjpeg-dev]='pkgconfig(libjpeg)' [libminizip-dev]='pkgconfig(minizip)' [libpng-dev]='pkgconfig(libpng)'
+    [libprotobuf-c-dev]='pkgconfig(libprotobuf-c)' [libcmocka-dev]='pkgconfig(cmocka)'
+    [libwebp-dev]='pkgconfig(libwebp)' [libyaml-dev]='pkgconfig(yaml-0.1)' [opencl-c-headers]=opencl-headers
+    [python3-venv]=python3
+)
 VENV=${DNN_VENV:-$PWD/.venv}
 
-# Installs those of the named Debian packages that are missing.
-need_packages() {
-    local package missing=() as_root=()
-    if ! command -v dpkg-query >/dev/null; then
-        echo "Not a Debian system: assuming that you have the equivalents of $*" >&2
-        return
-    fi
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+need_debian_packages() {
+    local package missing=()
     for package in "$@"; do
         if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
             missing+=("$package")
         fi
     done
     ((${#missing[@]} > 0)) || return 0
-    echo "Installing Debian packages: ${missing[*]}" >&2
-    ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq >&2
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+    echo "Installing packages: ${missing[*]}" >&2
+    as_root apt-get update -qq >&2 &&
+        as_root env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_fedora_packages() {
+    local package name missing=() unknown=()
+    for package in "$@"; do
+        name=${FEDORA_NAMES[$package]:-}
+        if [[ -z $name ]]; then
+            unknown+=("$package")
+        elif ! rpm -q --quiet --whatprovides "$name"; then
+            missing+=("$name")
+        fi
+    done
+    ((${#unknown[@]} == 0)) || echo "Assuming that you have the equivalents of Debian's ${unknown[*]}" >&2
+    ((${#missing[@]} > 0)) || return 0
+    echo "Installing packages: ${missing[*]}" >&2
+    as_root dnf install --assumeyes --quiet "${missing[@]}" >&2
+}
+
+# Installs those of the named packages that are missing.
+need_packages() {
+    if command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; then
+        need_debian_packages "$@"
+    elif command -v dnf >/dev/null; then
+        need_fedora_packages "$@"
+    else
+        echo "Assuming that you have the equivalents of Debian's $*" >&2
+    fi
 }
 
 # Fills the virtual environment from a requirements file, unless it has that version already.

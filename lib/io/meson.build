@@ -32,7 +32,7 @@ foreach name, optional : {
   'webp': {'package': 'libwebp', 'file': 'photo/webp'},
   'yaml': {'package': 'yaml-0.1', 'file': 'labels/yaml'},
 }
-  library = dependency(optional['package'], required: get_option(name))
+  library = dependency(optional['package'], required: get_option(name), kwargs: linking)
   # Compiled in every build, so that it is always checked.
   absent = static_library('without_' + name, optional['file'] + '_absent.c', include_directories: private_headers, dependencies: dependency('jansson'))
   if library.found()

@@ -9,7 +9,7 @@ import pytest
 from support import FASHION, ROOT, ZOO, json_of, needs_zoo, quoted, refusal, shell
 
 PAGE = (ROOT / "man" / "dnn-tools.7.scd").read_text()
-SETUP, GATE, FIX, FIRMWARE = (
+SETUP, FIX, FIRMWARE = (
     "".join(re.findall(r"```\n(.*?)```", part, re.DOTALL)).replace("\\\\", "\\")
     for part in PAGE.partition("\n# RECIPES\n")[2].partition("\n# ")[0].split("\n## ")
 )
@@ -23,13 +23,6 @@ def follow(recipe, status=0):
 def in_a_copy_of_the_example(in_scratch_folder):
     shutil.copytree(FASHION, ".", dirs_exist_ok=True)
     follow(SETUP)
-
-
-@pytest.mark.release_only
-def test_the_ci_job_passes_and_can_fail():
-    follow(GATE)
-    for limit in "50kB", "10M", "8K":
-        assert b" over the " in follow(GATE.replace(limit, "1K"), status=1).stderr
 
 
 def test_the_ruinous_layer_is_found_and_fixed():

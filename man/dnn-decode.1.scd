@@ -52,7 +52,8 @@ the boxes.
 
 *yolov8*
 	1 x (4 + C) x N: a centre, a size and the class scores. YOLO11, YOLO26 and
-	YOLOv5u have this too.
+	YOLOv5u have this too. Such a model was trained with *--letterbox-fill 114*, and
+	finds less in a stretched photo.
 
 *yolov5*
 	1 x N x (5 + C), with an objectness before the class scores, which it

@@ -24,6 +24,7 @@ typedef struct dnn_framing {
     int width, height;             /* the input's if there is no photo */
     bool has_photo;
     dnn_placement placement; /* of the photo on the input */
+    bool is_assumed; /* the input is of open size, and a run on photos would have had this one */
 } dnn_framing;
 
 typedef struct dnn_decoder dnn_decoder;

@@ -77,7 +77,7 @@ dnn_answer_kind dnn_expected_answer(const dnn_interpreter *self)
     return decoder_of(self)->kind;
 }
 
-/* As in a run, an open size becomes that of the first photo. */
+/* As in a run, an open size becomes the one that the model names, or else the first photo's. */
 static dnn_framing framing_of(const dnn_interpreter *self, int photo_width, int photo_height)
 {
     const dnn_graph *graph = self->graph;
@@ -86,8 +86,11 @@ static dnn_framing framing_of(const dnn_interpreter *self, int photo_width, int 
     dnn_image_shape input;
     if (dnn_given_count(graph) == 0 || !dnn_image_shape_of(&graph->inputs[0]->shape, &input))
         return framing;
-    input.width = input.width > 0 ? input.width : self->first_width;
-    input.height = input.height > 0 ? input.height : self->first_height;
+    framing.is_assumed = input.width < 1 || input.height < 1;
+    if (framing.is_assumed && !dnn_metadata_image_size(graph, &input.width, &input.height)) {
+        input.width = input.width > 0 ? input.width : self->first_width;
+        input.height = input.height > 0 ? input.height : self->first_height;
+    }
     if (input.width < 1 || input.height < 1)
         return framing;
     framing.input_width = input.width;

@@ -108,12 +108,9 @@ bool dnn_reading_start(dnn_reading *reading, const dnn_graph *graph, const dnn_v
     }
     if ((is_declared || is_moved) && is_whole && dnn_shape_count(&reading->shape) <= INT32_MAX)
         return true;
-    return dnn_fail(error, "%s: an array of %s is not output '%s' of %s%s", item->name,
+    return dnn_fail(error, "%s: an array of %s is not output '%s' of %s", item->name,
                     dnn_shape_format(given).text, output->name,
-                    dnn_shape_format(&output->shape).text,
-                    dnn_graph_property(graph, "imgsz")
-                        ? "; a model of open size needs the `shape` that it ran at"
-                        : "");
+                    dnn_shape_format(&output->shape).text);
 }
 
 float *dnn_read_sample(const dnn_reading *reading, const dnn_item *item, int64_t sample,

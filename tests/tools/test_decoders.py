@@ -73,6 +73,18 @@ def test_boxes_leave_the_letterbox():
     assert_boxes(found, SCORES.argmax(1)[kept], SCORES.max(1)[kept], corners, (200, 400))
 
 
+def test_an_open_size_is_the_exporters_unless_the_cells_belie_it():
+    Image.new("RGB", (200, 400)).save("photo.png")
+    write_model(head(), **settings("detect"))
+    expected = boxes_in(), boxes_in("--image photo.png")
+    write_model(head(), shape=(1, 3, "height", "width"), **settings("detect"))
+    assert (boxes_in(), boxes_in("--image photo.png")) == expected
+    write_model(head(), shape=(1, 3, "height", "width"), **settings("detect", imgsz=[32, 32]))
+    assert max(box["x"] for box in boxes_in()) > 32
+    assert "give --shape" in refusal("dnn-decode net.onnx out.npy --image photo.png")
+    assert boxes_in(f"--image photo.png --shape 1x3x{HEIGHT}x{WIDTH}") == expected[1]
+
+
 @pytest.mark.parametrize(("size", "unit"), [(3, 1), (2, 1), (3, SIZE)])
 def test_key_points(size, unit):
     points = np.random.default_rng(1).random((CELLS, 6, size)) * [WIDTH + 9, HEIGHT, 1][:size]

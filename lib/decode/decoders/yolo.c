@@ -38,6 +38,17 @@ static void orient(dnn_candidates *table, int per_cell)
         dnn_transpose_candidates(table);
 }
 
+/* Drops an assumed size of the input if the number of cells belies it, as after a run on arrays. */
+static bool check_assumed_size(dnn_question *question, dnn_candidates *table, int per_cell)
+{
+    dnn_framing *framing = &question->framing;
+    if (!framing->is_assumed || grids_for(framing, table->rows, per_cell))
+        return true;
+    *framing = (dnn_framing){.has_photo = framing->has_photo};
+    table->answer->width = table->answer->height = 0;
+    return !framing->has_photo || dnn_need_input_size(question);
+}
+
 typedef struct range {
     float least, most;
 } range;
@@ -86,14 +97,17 @@ static bool add_rows(const dnn_candidates *table, int first_class, float full)
     return dnn_finish_candidates(table);
 }
 
-bool dnn_decode_yolov8(const dnn_question *question, dnn_answer *answer)
+bool dnn_decode_yolov8(const dnn_question *asked, dnn_answer *answer)
 {
+    dnn_question question = *asked;
     dnn_candidates table;
-    if (!dnn_find_candidates(question, answer, "one table of 1 x (4 + classes) x boxes", &table))
+    if (!dnn_find_candidates(&question, answer, "one table of 1 x (4 + classes) x boxes", &table))
         return false;
-    if (question->decoder->variant != DNN_BY_ROWS) {
+    if (question.decoder->variant != DNN_BY_ROWS) {
         dnn_transpose_candidates(&table);
         orient(&table, 1);
+        if (!check_assumed_size(&question, &table, 1))
+            return false;
     }
     int likely_fields = DNN_BOX_FIELDS + dnn_max((int)answer->labels.count, 1);
     return dnn_count_extras(&table, DNN_BOX_FIELDS + 1, likely_fields) &&
@@ -110,14 +124,16 @@ static bool find_with_objectness(const dnn_question *question, dnn_answer *answe
 }
 
 /* Seeed's Swift-YOLO gives its scores in per cent. */
-bool dnn_decode_yolov5(const dnn_question *question, dnn_answer *answer)
+bool dnn_decode_yolov5(const dnn_question *asked, dnn_answer *answer)
 {
+    dnn_question question = *asked;
     dnn_candidates table;
-    if (!find_with_objectness(question, answer, YOLOV5_ANCHORS, &table))
+    if (!find_with_objectness(&question, answer, YOLOV5_ANCHORS, &table) ||
+        !check_assumed_size(&question, &table, YOLOV5_ANCHORS))
         return false;
     if (range_of(&table, 2, DNN_BOX_FIELDS).least < -SLACK)
-        return dnn_fail(question->error, "read as `detector` yolov5, the model has boxes of "
-                                         "negative size: it is of another kind, such as yolox");
+        return dnn_fail(question.error, "read as `detector` yolov5, the model has boxes of "
+                                        "negative size: it is of another kind, such as yolox");
     bool is_per_cent = range_of(&table, OBJECTNESS, table.fields - table.extras).most > 1 + SLACK;
     return dnn_candidates_to_pixels(&table) &&
            add_rows(&table, OBJECTNESS + 1, is_per_cent ? 100 : 1);

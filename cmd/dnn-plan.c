@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/budget.h"
 #include "common/model.h"
 
 static bool as_json;
@@ -122,6 +123,8 @@ int main(int argc, char **argv)
               dnn_model_plan(model, options, &figures, error) &&
               report(model, &figures, baseline, error);
     bool fails_check = ok && (!cli_meets_budget(&figures) || outgrows(&figures, baseline));
+    if (ok && figures.excess_bytes > 0)
+        cli_advise_on_budget(model, options, &figures);
     dnn_model_close(model);
     dnn_baseline_close(baseline);
     return fails_check ? CLI_CHECK_FAILED : cli_finish(ok);

@@ -1,6 +1,7 @@
 cli_sources = files(
   'common/advice.c',
   'common/backend.c',
+  'common/budget.c',
   'common/cli.c',
   'common/files.c',
   'common/model.c',

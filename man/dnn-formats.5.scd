@@ -200,10 +200,15 @@ OFFSET
 ...
 ```
 
-A plan whose rows are turned (see *dnn-plan*(1)) has version 2, and a line that
-says *turned* before *arena*. All others are still written as version 1.
+Three kinds of line may come before *arena*, in this order. *recompute* _PARTS_
+gives that option in millionths. *turned* says that the rows are turned (see
+*dnn-plan*(1)). Each *relieved* _TENSOR_ numbers a tensor that is copied late or
+computed twice. *turned* needs version 2 and the others version 3; a plan is
+written in the lowest version that has all its lines.
 
-A plan is checked whenever it is loaded.
+A plan is checked whenever it is loaded. If it does not fit the operations that
+this release makes of the model, a note says so, and the model is planned again
+with the stored options.
 
 # PROFILES
 

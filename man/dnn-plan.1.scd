@@ -12,8 +12,8 @@ dnn-plan - plan a model's memory
 
 Decides when each layer runs and where each row of each tensor lives, in one
 block of memory: the arena. Groups of layers run interleaved, a band of rows at
-a time, so that the tensors between them are never whole. Nothing is computed
-twice, and the results are those of whole layers, bit for bit. Branches are
+a time, so that the tensors between them are never whole. Unless you allow it,
+nothing is computed twice. The results are those of whole layers, bit for bit. Branches are
 reordered; concatenations, slices and reshapes are views where the layout
 allows; element-wise layers work in place. An independent checker proves every
 plan.
@@ -24,6 +24,11 @@ which is fastest. If such a tensor is in the peak of a plan that is to be small
 also tried _turned_: each time step, token or column becomes a row, and
 attention goes by tokens. The smaller plan is kept. Turned rows take longer to
 plan and to run, and in emitted C each costs four bytes of flash.
+
+A concatenation whose parts are views is held whole from its first part on, which
+is wasteful where that part comes from far back, as a skip connection does. In
+such plans, each large concatenation near the peak is therefore also tried with
+its parts copied in just before it is read.
 
 A plan depends on the model and the options alone, never on the machine. A plan
 that the model already carries is replaced.
@@ -42,7 +47,8 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 *--budget* _SIZE_
 	The fastest plan whose arena and scratch fit in _SIZE_. If none is found, the
 	smallest is reported, a message says by how much it misses and which layers
-	make its peak, no model is written, and the status is 1. With one of the next
+	make its peak, no model is written, and the status is 1. A second message says
+	whether *--stream-rows* or *--recompute* would meet the budget. With one of the next
 	three options, that plan is only checked against _SIZE_.
 
 *--smallest*
@@ -60,6 +66,14 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 *--stream-rows*
 	Read the inputs and write the outputs a band at a time. Otherwise all inputs
 	are whole at the start, and all outputs at the end. For the host only.
+
+*--recompute* _PERCENT_
+	Allow this many more multiplications in return for memory; the default is 0. A
+	large tensor that has several readers is then computed again for the last one,
+	from a smaller tensor, so that it is never whole. This helps most in
+	squeeze-and-excite blocks, where a mean must be known before a product. The
+	results keep their bits, and *macs* counts the added work. With *--budget*, only
+	a plan that would miss it recomputes.
 
 *--target* _NAME_
 	*host* is the default. On a *device* every step is a launch, so a plan has at

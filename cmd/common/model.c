@@ -116,6 +116,8 @@ const cli_option cli_write_options[] = {
     {0},
 };
 
+static cli_real recompute;
+
 const cli_option cli_plan_options[] = {
     {"budget", "SIZE", cli_parse_size, &plan.budget, "the fastest plan that fits, else status 1",
      0},
@@ -124,6 +126,8 @@ const cli_option cli_plan_options[] = {
     {"no-reuse", NULL, cli_parse_flag, &no_reuse, "give every tensor its own place", 0},
     {"stream-rows", NULL, cli_parse_flag, &plan.stream_rows,
      "read inputs and write outputs row by row", 0},
+    {"recompute", "PERCENT", cli_parse_real, &recompute,
+     "allow this many more multiplications for less memory", 0},
     {"target", "host|device|" CLI_CPU_NAMES, cli_parse_choice, &plan_target,
      "the machine to plan for", 0},
     {"separate-buffers", NULL, cli_parse_flag, &plan.separate_buffers,
@@ -262,9 +266,10 @@ const dnn_plan_options *cli_given_plan(void)
     else if (plan.separate_buffers)
         plan.target = DNN_TARGET_DEVICE;
     plan.weight_mode = (dnn_weight_mode)(DNN_WEIGHTS_STREAM + weight_mode);
+    plan.recompute = recompute.value;
     bool is_given = plan.schedule != DNN_SCHEDULE_DEFAULT || plan.budget || plan.stream_rows ||
                     plan_target >= 0 || plan.separate_buffers || weight_mode >= 0 ||
-                    plan.direct_convolution;
+                    plan.direct_convolution || recompute.given;
     return is_given ? &plan : NULL;
 }
 

@@ -45,6 +45,9 @@ typedef struct dnn_plan_options {
     bool separate_buffers; /* for a device: whole tensors in whole buffers */
     dnn_weight_mode weight_mode;
     bool direct_convolution; /* no Winograd, which is faster but has larger resident weights */
+    /* The percentage of multiplications that may be added, where computing a tensor twice saves
+     * memory. */
+    double recompute;
 } dnn_plan_options;
 
 /* These depend on the model and the options alone, never on the machine. */

@@ -39,15 +39,17 @@ static size_t memory_of(const dnn_program *program, const dnn_plan *plan)
     return plan->arena_bytes + dnn_program_fixed_bytes(program);
 }
 
-/* Rows of one pixel take longer, and longer tables. They are for when memory is what counts. */
+/* Variants take longer to plan and to run. They are for when memory is what counts. */
 static bool wants_less_memory(const dnn_program *program, const dnn_plan *plan)
 {
     const dnn_plan_options *options = &plan->options;
     if (options->separate_buffers || program->output_count > program->model_output_count)
         return false;
-    bool misses_budget = options->budget && memory_of(program, plan) > options->budget;
-    return options->schedule == DNN_SCHEDULE_SMALLEST ||
-           (options->schedule == DNN_SCHEDULE_DEFAULT && (misses_budget || options->stream_rows));
+    if (options->schedule != DNN_SCHEDULE_DEFAULT)
+        return options->schedule == DNN_SCHEDULE_SMALLEST;
+    if (options->budget && memory_of(program, plan) > options->budget)
+        return true;
+    return options->stream_rows || (options->recompute > 0 && !options->budget);
 }
 
 static bool has_same_outputs(const dnn_program *a, const dnn_program *b)
@@ -60,41 +62,121 @@ static bool has_same_outputs(const dnn_program *a, const dnn_program *b)
     return true;
 }
 
-/* Replaces the program and the plan if turned rows need less memory. */
-static bool try_turned_rows(const dnn_graph *graph, dnn_lower_options options, dnn_program *program,
-                            dnn_plan *plan, dnn_error *error)
+/* The search for a variant that needs less memory. */
+typedef struct search {
+    const dnn_graph *graph;
+    dnn_lower_options options; /* with the variant that the next trial builds on */
+    dnn_burdens burdens;       /* of that variant */
+    dnn_program *program;      /* the best so far, as is the plan */
+    dnn_plan *plan;
+    int failures; /* the trials since then */
+    dnn_error *error;
+} search;
+
+enum { MOST_FAILURES = 3, MOST_TRIALS = 32 };
+
+/* A variant that is this close to the best is built on, since two peaks may be equally high. */
+enum { NEARLY_AS_SMALL = 32 };
+
+static bool is_same_variant(const dnn_variant *a, const dnn_variant *b)
 {
-    dnn_program turned = {0};
-    dnn_plan turned_plan = {0};
-    dnn_error quiet = {0}; /* the notes have been made once */
-    options.turns_rows = true;
-    bool ok = compile(graph, options, NULL, &turned, &turned_plan, &quiet);
-    plan->work_bytes = turned_plan.work_bytes =
-        dnn_max_size(plan->work_bytes, turned_plan.work_bytes + dnn_heap_bytes(&turned.heap));
-    if (ok && turned.is_turned && has_same_outputs(program, &turned) &&
-        memory_of(&turned, &turned_plan) < memory_of(program, plan)) {
-        dnn_plan_release(plan);
-        dnn_program_release(program);
-        *program = turned;
-        *plan = turned_plan;
+    return a->turns_rows == b->turns_rows && a->relieved_count == b->relieved_count;
+}
+
+static bool weigh(search *self, dnn_program *program, dnn_plan *plan, dnn_error *error)
+{
+    choose_kernels(program, &self->options);
+    if (!dnn_plan_make(program, &self->options.plan, plan, error))
+        return false;
+    plan->work_bytes = self->plan->work_bytes =
+        dnn_max_size(self->plan->work_bytes, plan->work_bytes + dnn_heap_bytes(&program->heap));
+    size_t best = memory_of(self->program, self->plan);
+    size_t memory = memory_of(program, plan);
+    self->failures++;
+    if (memory > best + (program->variant.relieved_count > 0 ? best / NEARLY_AS_SMALL : 0) ||
+        (memory == best && program->variant.relieved_count == 0))
         return true;
+    self->options.variant = program->variant;
+    if (!dnn_plan_burdens(program, plan, &self->burdens, error))
+        return false;
+    if (memory < best) {
+        dnn_program old_program = *self->program;
+        dnn_plan old_plan = *self->plan;
+        *self->program = *program;
+        *self->plan = *plan;
+        *program = old_program;
+        *plan = old_plan;
+        self->failures = 0;
     }
-    dnn_plan_release(&turned_plan);
-    dnn_program_release(&turned);
-    return ok || quiet.code == DNN_ERROR_TOO_MANY_ROWS || dnn_fail_like(error, &quiet);
+    return true;
+}
+
+static bool try_variant(search *self, const dnn_variant *variant)
+{
+    dnn_program program = {0};
+    dnn_plan plan = {0};
+    dnn_error quiet = {0}; /* the notes have been made once */
+    dnn_lower_options options = self->options;
+    options.variant = *variant;
+    bool ok = dnn_lower(self->graph, options, &program, &quiet);
+    if (ok && !is_same_variant(&program.variant, &self->options.variant) &&
+        has_same_outputs(self->program, &program))
+        ok = weigh(self, &program, &plan, &quiet);
+    dnn_plan_release(&plan);
+    dnn_program_release(&program);
+    return ok || quiet.code == DNN_ERROR_TOO_MANY_ROWS || dnn_fail_like(self->error, &quiet);
+}
+
+static bool is_listed(int serial, const int *serials, int count)
+{
+    while (count > 0 && serials[count - 1] != serial)
+        count--;
+    return count > 0;
+}
+
+/* Adds the largest burdens that have not been tried, all of one size, to both lists. */
+static bool add_largest(const dnn_burdens *burdens, dnn_variant *tried, dnn_variant *variant)
+{
+    size_t bytes = 0;
+    for (const dnn_burden *at = burdens->tensors; at < burdens->tensors + burdens->count; at++) {
+        if (at->bytes < bytes || tried->relieved_count == DNN_MOST_RELIEVED ||
+            is_listed(at->serial, tried->relieved, tried->relieved_count))
+            continue;
+        bytes = at->bytes;
+        tried->relieved[tried->relieved_count++] = at->serial;
+        variant->relieved[variant->relieved_count++] = at->serial;
+    }
+    return bytes > 0;
+}
+
+static bool find_smaller_variant(search *self)
+{
+    if (!dnn_plan_burdens(self->program, self->plan, &self->burdens, self->error) ||
+        (self->burdens.has_one_row && !try_variant(self, &(dnn_variant){.turns_rows = true})))
+        return false;
+    self->failures = 0;
+    dnn_variant tried = {0};
+    for (int trial = 0; trial < MOST_TRIALS && self->failures < MOST_FAILURES; trial++) {
+        dnn_variant variant = self->options.variant;
+        if (!wants_less_memory(self->program, self->plan) ||
+            !add_largest(&self->burdens, &tried, &variant))
+            break;
+        if (!try_variant(self, &variant))
+            return false;
+    }
+    return true;
 }
 
 bool dnn_compile(const dnn_graph *graph, dnn_lower_options options, const char *stored,
                  dnn_program *program, dnn_plan *plan, dnn_error *error)
 {
-    options.turns_rows = stored && dnn_plan_is_turned(stored);
-    if (!compile(graph, options, stored, program, plan, error))
+    options.variant = (dnn_variant){0};
+    if ((stored && !dnn_plan_stored_variant(stored, &options.variant, error)) ||
+        !compile(graph, options, stored, program, plan, error))
         return false;
-    bool may_help = false;
-    if (!stored && wants_less_memory(program, plan) &&
-        !dnn_plan_peaks_on_one_row(program, plan, &may_help, error))
-        return false;
-    if (may_help && !try_turned_rows(graph, options, program, plan, error))
+    search smaller = {
+        .graph = graph, .options = options, .program = program, .plan = plan, .error = error};
+    if (!stored && wants_less_memory(program, plan) && !find_smaller_variant(&smaller))
         return false;
     return program->target->backend != DNN_RUNS_AS_C || dnn_check_emittable(program, plan, error);
 }

@@ -5,7 +5,7 @@
 #include "lower/lower.h"
 #include "plan/plan.h"
 
-/* Where the options ask for little memory, it also tries turned rows, and keeps the smaller plan.
+/* Where the options ask for little memory, it also tries variants, and keeps the smallest plan.
  * `stored` is the text of a plan to restore, or NULL; `options.plan` must then be the options that
  * it records. Release the program and the plan also after a failure. */
 bool dnn_compile(const dnn_graph *graph, dnn_lower_options options, const char *stored,

@@ -23,9 +23,10 @@ static bool choose_options(const dnn_emit_options *options, const char **stored,
     dnn_plan_options recorded = {0};
     if (*stored && !dnn_plan_stored_options(*stored, &recorded, error))
         return false;
-    *chosen = options->plan
-                  ? *options->plan
-                  : (dnn_plan_options){.schedule = recorded.schedule, .budget = recorded.budget};
+    *chosen = options->plan ? *options->plan
+                            : (dnn_plan_options){.schedule = recorded.schedule,
+                                                 .budget = recorded.budget,
+                                                 .recompute = recorded.recompute};
     if (options->cpu != DNN_TARGET_HOST)
         chosen->target = options->cpu;
     if (chosen->target == DNN_TARGET_HOST)

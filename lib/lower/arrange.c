@@ -22,7 +22,7 @@ dnn_arrangement dnn_turned(const dnn_lowering *self, dnn_arrangement arrangement
     bool has_one_row = true;
     for (int i = 0; i < arrangement.first_width_axis; i++)
         has_one_row = has_one_row && shape->dims[arrangement.order.axes[i]] == 1;
-    return self->options.turns_rows && has_one_row ? turn(arrangement) : arrangement;
+    return self->options.variant.turns_rows && has_one_row ? turn(arrangement) : arrangement;
 }
 
 static bool is_one_row(const dnn_shape *image)
@@ -36,7 +36,7 @@ dnn_arrangement dnn_arrange_windows(const dnn_lowering *self, const dnn_shape *i
     dnn_arrangement arrangement = dnn_arrange_image(input->rank);
     bool keeps_one_row = is_one_row(input) && is_one_row(output) && window->y.size == 1 &&
                          window->y.pad_before == 0 && window->y.pad_after == 0;
-    if (!self->options.turns_rows || !keeps_one_row)
+    if (!self->options.variant.turns_rows || !keeps_one_row)
         return arrangement;
     *window = (dnn_window){.y = window->x, .x = dnn_window_of_size(1, 1).x};
     return turn(arrangement);
@@ -104,8 +104,8 @@ static bool keep_arrangement(const dnn_lowering *self, const dnn_value *value,
     bool has_long_runs =
         layout.strides[last] == 1 && shape->dims[last] >= LONG_RUN && last == shape->rank - 1;
     return rows == operand->tensor->rows &&
-           (has_long_runs ||
-            (self->options.turns_rows && lies_in_order(operand, shape, arrangement->order)));
+           (has_long_runs || (self->options.variant.turns_rows &&
+                              lies_in_order(operand, shape, arrangement->order)));
 }
 
 dnn_arrangement dnn_arrange_pointwise(const dnn_lowering *self, const dnn_value *value)

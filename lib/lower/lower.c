@@ -120,7 +120,7 @@ static bool load(dnn_lowering *self, const dnn_value *input)
     op->outputs[0] = dnn_new_tensor(self, input->name, type, &input->shape,
                                     dnn_arrange(self, &input->shape, order));
     if (op->outputs[0])
-        op->outputs[0]->may_be_recut = self->options.turns_rows && !port->is_planar;
+        op->outputs[0]->may_be_recut = self->options.variant.turns_rows && !port->is_planar;
     dnn_bind(self, result, op->outputs[0], &input->shape, order);
     if (later)
         dnn_operand_of(self, input)->format = port->format;
@@ -248,7 +248,8 @@ bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *p
     self.curve_sources = dnn_find_curves(graph, true, &self.work, error);
     bool ok = self.operands && self.is_fused && self.curve_sources && dnn_choose_dialects(&self) &&
               lower_graph(&self) && dnn_adapt_to_target(&self) &&
-              dnn_mark_exact_ops(program, error) && dnn_program_finish(program, error);
+              dnn_mark_exact_ops(program, error) && dnn_relieve_tensors(&self) &&
+              dnn_program_finish(program, error);
     dnn_heap_release(&self.curves);
     dnn_heap_release(&self.work);
     return ok;

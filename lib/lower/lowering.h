@@ -42,7 +42,7 @@ typedef struct dnn_lowering {
 typedef struct dnn_arrangement {
     dnn_order order;
     int first_width_axis, first_channel_axis;
-    bool is_turned; /* see dnn_lower_options */
+    bool is_turned; /* see dnn_variant */
 } dnn_arrangement;
 
 /* Axis 1 as the channels; the last axis as the width; the samples' rows one after another. */
@@ -89,6 +89,8 @@ void *dnn_lower_alloc(dnn_lowering *self, size_t count, size_t size);
 /* A new root for an array of `shape`. */
 dnn_tensor *dnn_new_tensor(dnn_lowering *self, const char *name, dnn_type type,
                            const dnn_shape *shape, dnn_arrangement arrangement);
+
+dnn_tensor *dnn_new_tensor_like(dnn_lowering *self, const dnn_tensor *model, dnn_type type);
 
 dnn_tensor *dnn_channel_view(dnn_lowering *self, dnn_tensor *parent, int first, int count);
 

@@ -33,12 +33,13 @@ static dnn_tensor *add_tensor(dnn_lowering *self, const char *name, dnn_type typ
         return NULL;
     *tensor = (dnn_tensor){.name = name,
                            .index = program->tensor_count,
+                           .serial = program->tensor_count,
                            .type = type,
                            .rows = size.rows,
                            .width = size.width,
                            .channels = size.channels,
                            .is_turned = size.is_turned};
-    program->is_turned |= size.is_turned && size.rows > 1;
+    program->variant.turns_rows |= size.is_turned && size.rows > 1;
     tensors[program->tensor_count++] = tensor;
     program->tensors = tensors;
     return tensor;
@@ -61,6 +62,13 @@ dnn_tensor *dnn_new_tensor(dnn_lowering *self, const char *name, dnn_type type,
                            const dnn_shape *shape, dnn_arrangement arrangement)
 {
     return add_tensor(self, name, type, geometry_of(shape, arrangement));
+}
+
+dnn_tensor *dnn_new_tensor_like(dnn_lowering *self, const dnn_tensor *model, dnn_type type)
+{
+    return add_tensor(
+        self, model->name, type,
+        (geometry){.rows = model->rows, .width = model->width, .channels = model->channels});
 }
 
 static dnn_tensor *add_view(dnn_lowering *self, dnn_tensor *parent, geometry size)
@@ -152,7 +160,7 @@ static void recut(dnn_lowering *self, dnn_tensor *tensor, geometry size)
     tensor->width = size.width;
     tensor->channels = size.channels;
     tensor->is_turned = size.is_turned;
-    self->program->is_turned |= size.is_turned && size.rows > 1;
+    self->program->variant.turns_rows |= size.is_turned && size.rows > 1;
 }
 
 /* A tensor of `size` that holds the elements of `source` that `sequence` lists. */

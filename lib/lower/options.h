@@ -3,6 +3,7 @@
 #define DNN_LOWER_OPTIONS_H
 
 #include "dnn/plan.h"
+#include "program/variant.h"
 
 typedef struct dnn_lower_options {
     dnn_plan_options plan;
@@ -12,9 +13,7 @@ typedef struct dnn_lower_options {
      * NHWC. Floats that are quantized on entry stay the load's to convert. Always so for emitted C.
      */
     bool raw;
-    /* Where a tensor would be one row, each pixel becomes a row: a time step, a token or a column.
-     * The results stay the same, bit for bit, and such layers can then go by bands. */
-    bool turns_rows;
+    dnn_variant variant;
     bool observes_integer_ports; /* with `observe`, which otherwise leaves them out */
     int least_winograd_pixels;   /* a convolution with a smaller result is direct */
 } dnn_lower_options;

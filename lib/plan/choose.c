@@ -171,6 +171,12 @@ static bool choose(planner *self)
         return false;
     if (options->schedule == DNN_SCHEDULE_WHOLE_LAYERS || options->separate_buffers)
         return plan_whole_layers(self);
+    if (program->op_count > DNN_MAX_GROUP &&
+        (options->schedule == DNN_SCHEDULE_SMALLEST || options->budget))
+        dnn_note(self->error,
+                 "at most %d of the %d operations can run interleaved, so a tensor between them "
+                 "may be held whole",
+                 DNN_MAX_GROUP, program->op_count);
     if (options->schedule == DNN_SCHEDULE_SMALLEST)
         return plan_smallest(self);
     return options->budget ? plan_within_budget(self) : plan_default(self, SIZE_MAX);

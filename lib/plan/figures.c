@@ -119,38 +119,6 @@ static bool add_peak(const dnn_program *program, const dnn_plan *plan, dnn_plan_
     return ok;
 }
 
-/* For each step, the first from it on that is as full as any; or else the number of steps. Layers
- * that could do with less grow their bands up to the peak, so several may reach it. */
-static int *find_next_peaks(const dnn_plan *plan, const size_t *live, dnn_error *error)
-{
-    int *peaks = dnn_alloc(plan->step_count, sizeof *peaks, error);
-    size_t most = live[dnn_fullest_step(plan, live)];
-    for (int step = plan->step_count - 1, next = plan->step_count; peaks && step >= 0; step--) {
-        next = live[step] == most ? step : next;
-        peaks[step] = next;
-    }
-    return peaks;
-}
-
-bool dnn_plan_peaks_on_one_row(const dnn_program *program, const dnn_plan *plan, bool *does,
-                               dnn_error *error)
-{
-    dnn_lifetime *lives = dnn_plan_lifetimes(program, plan, error);
-    size_t *live = lives ? dnn_live_bytes(program, plan, lives, error) : NULL;
-    int *next_peaks = live ? find_next_peaks(plan, live, error) : NULL;
-    *does = false;
-    for (int i = 0; next_peaks && i < program->tensor_count; i++) {
-        const dnn_tensor *tensor = program->tensors[i];
-        if (dnn_tensor_is_in_arena(tensor) && tensor->rows == 1 && tensor->width > 1)
-            *does |= next_peaks[lives[tensor->first_slot].first] <= lives[tensor->first_slot].last;
-    }
-    bool ok = next_peaks != NULL;
-    free(next_peaks);
-    free(live);
-    free(lives);
-    return ok;
-}
-
 void dnn_add_program_figures(const dnn_program *program, dnn_plan_figures *figures)
 {
     for (int i = 0; i < program->op_count; i++) {

@@ -67,7 +67,7 @@ typedef struct dnn_group {
     size_t band_bytes;
 } dnn_group;
 
-enum { DNN_MAX_GROUP = 256 };
+enum { DNN_MAX_GROUP = 4096 }; /* a sweep recurses this deep */
 
 /* What steps need, or may need at most. */
 typedef struct dnn_demands {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Deep models get shorter groups, which keeps their planning time in bounds. */
-enum { GROUP_STAGES_IN_ALL = 160000, LEAST_GROUP_LIMIT = 4 };
+enum { GROUP_STAGES_IN_ALL = 160000, LEAST_GROUP_LIMIT = 4, MOST_GROUP_LIMIT = 256 };
 enum { NARROW_CUT = 4 };
 
 /* The best way that is known to reach a cut. */
@@ -69,7 +69,7 @@ dnn_grouper *dnn_grouper_create(dnn_flow *flow, dnn_error *error)
     size_t cuts = (size_t)flow->stage_count + 1;
     self->flow = flow;
     self->group_limit =
-        (int)dnn_clamp(GROUP_STAGES_IN_ALL / cuts, LEAST_GROUP_LIMIT, DNN_MAX_GROUP);
+        (int)dnn_clamp(GROUP_STAGES_IN_ALL / cuts, LEAST_GROUP_LIMIT, MOST_GROUP_LIMIT);
     choose_levels(self);
     self->bounds = dnn_heap_alloc(&flow->heap, cuts * self->level_count, sizeof(bound), error);
     self->routes = dnn_heap_alloc(&flow->heap, cuts, sizeof(route), error);
@@ -176,6 +176,13 @@ static void reach(dnn_grouper *self, int end, dnn_demands limits)
     }
 }
 
+static void reach_from_afar(dnn_grouper *self, int begin, int end, dnn_demands limits)
+{
+    if (!self->routes[end].exists && end - begin > self->group_limit &&
+        end - begin <= DNN_MAX_GROUP)
+        try_group(self, begin, end, limits);
+}
+
 bool dnn_find_fastest(dnn_grouper *self, dnn_demands limits, dnn_demands *found)
 {
     const dnn_flow *flow = self->flow;
@@ -184,9 +191,19 @@ bool dnn_find_fastest(dnn_grouper *self, dnn_demands limits, dnn_demands *found)
         self->routes[cut] = (route){.failed_end_bytes = SIZE_MAX, .failed_begin_bytes = SIZE_MAX};
     self->routes[flow->begin].exists = flow->cut_bytes[flow->begin] <= limits.peak_bytes;
     self->routes[flow->begin].demands.peak_bytes = flow->cut_bytes[flow->begin];
+    /* Groups past the limit start only at these two of the cuts that have been reached. */
+    int last = flow->begin;
+    int narrowest = flow->begin;
     for (int end = flow->begin + 1; end <= flow->end; end++) {
-        if (flow->cut_bytes[end] <= limits.peak_bytes)
-            reach(self, end, limits);
+        if (flow->cut_bytes[end] > limits.peak_bytes)
+            continue;
+        reach(self, end, limits);
+        reach_from_afar(self, last, end, limits);
+        reach_from_afar(self, narrowest, end, limits);
+        if (!self->routes[end].exists)
+            continue;
+        last = end;
+        narrowest = flow->cut_bytes[end] <= flow->cut_bytes[narrowest] ? end : narrowest;
     }
     if (!self->routes[flow->end].exists)
         return false;

@@ -1,5 +1,6 @@
 sources += files(
   'buffers.c',
+  'burdens.c',
   'check.c',
   'choose.c',
   'depth_first.c',

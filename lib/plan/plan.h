@@ -53,9 +53,21 @@ bool dnn_plan_check(const dnn_program *program, const dnn_plan *plan, dnn_error 
 /* The bytes alive at each step, whose maximum no placement can beat. Release with free(). */
 size_t *dnn_plan_live_bytes(const dnn_program *program, const dnn_plan *plan, dnn_error *error);
 
-/* Whether a tensor of one row and several pixels is alive when the arena is at its fullest. */
-bool dnn_plan_peaks_on_one_row(const dnn_program *program, const dnn_plan *plan, bool *does,
-                               dnn_error *error);
+typedef struct dnn_burden {
+    int serial;
+    size_t bytes;
+} dnn_burden;
+
+/* What is alive when the arena is at its fullest. */
+typedef struct dnn_burdens {
+    bool has_one_row; /* a tensor of one row and several pixels */
+    dnn_burden
+        tensors[DNN_MOST_RELIEVED]; /* those of many rows that are whole then, largest first */
+    int count;
+} dnn_burdens;
+
+bool dnn_plan_burdens(const dnn_program *program, const dnn_plan *plan, dnn_burdens *found,
+                      dnn_error *error);
 
 bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
                          dnn_plan_figures *figures, dnn_error *error);
@@ -66,8 +78,8 @@ char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_erro
 /* The options that a stored plan was made with: lower the graph with these to restore it. */
 bool dnn_plan_stored_options(const char *text, dnn_plan_options *options, dnn_error *error);
 
-/* Whether it is for the program with turned rows. */
-bool dnn_plan_is_turned(const char *text);
+/* The same for its variant. */
+bool dnn_plan_stored_variant(const char *text, dnn_variant *variant, dnn_error *error);
 
 /* Uses a stored plan if it passes the checker. Otherwise plans again from its recorded options,
  * with a note. */

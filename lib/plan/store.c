@@ -8,8 +8,11 @@
 
 #include "plan/plan.h"
 
-/* Version 2 adds the line "turned". A plan without one is written as version 1. */
-enum { TURNED_VERSION = 2, PLAN_VERSION = 2 };
+/* A plan is written in the lowest version that has all its lines. */
+enum { TURNED_VERSION = 2, RELIEVED_VERSION = 3, PLAN_VERSION = 3 };
+
+/* Percentages are stored in these units, which keeps them whole. */
+enum { PARTS_PER_PERCENT = 10000 };
 
 static const char *const SCHEDULE_NAMES[] = {
     [DNN_SCHEDULE_DEFAULT] = "default",
@@ -36,16 +39,22 @@ static int even_run(const dnn_program *program, const size_t *offsets, int first
     return end - first;
 }
 
-static void put_options(FILE *stream, const dnn_plan_options *options, bool is_turned)
+static void put_options(FILE *stream, const dnn_plan_options *options, const dnn_variant *variant)
 {
-    fprintf(stream, "dnn-plan %d\nschedule %s\ntarget %s\nweight-mode %s\n",
-            is_turned ? TURNED_VERSION : 1, SCHEDULE_NAMES[options->schedule],
-            dnn_target_for(options)->name, WEIGHT_MODE_NAMES[options->weight_mode]);
+    bool relieves = variant->relieved_count > 0 || options->recompute > 0;
+    int version = relieves ? RELIEVED_VERSION : variant->turns_rows ? TURNED_VERSION : 1;
+    fprintf(stream, "dnn-plan %d\nschedule %s\ntarget %s\nweight-mode %s\n", version,
+            SCHEDULE_NAMES[options->schedule], dnn_target_for(options)->name,
+            WEIGHT_MODE_NAMES[options->weight_mode]);
     fprintf(stream, "budget %" PRIu64 "\nstream-rows %d\nseparate-buffers %d\n", options->budget,
             options->stream_rows, options->separate_buffers);
     fprintf(stream, "direct %d\n", options->direct_convolution);
-    if (is_turned)
+    if (options->recompute > 0)
+        fprintf(stream, "recompute %.0f\n", ceil(options->recompute * PARTS_PER_PERCENT));
+    if (variant->turns_rows)
         fputs("turned\n", stream);
+    for (int i = 0; i < variant->relieved_count; i++)
+        fprintf(stream, "relieved %d\n", variant->relieved[i]);
 }
 
 char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
@@ -54,7 +63,7 @@ char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_erro
     size_t length;
     FILE *stream = open_memstream(&text, &length);
     if (stream) {
-        put_options(stream, &plan->options, program->is_turned);
+        put_options(stream, &plan->options, &program->variant);
         fprintf(stream, "arena %zu\nsteps %d\n", plan->arena_bytes, plan->step_count);
         for (int i = 0; i < plan->step_count; i++) {
             const dnn_step *step = &plan->steps[i];
@@ -137,13 +146,17 @@ static bool take_options(const char **cursor, dnn_plan_options *options, dnn_err
         !take_number(cursor, 1, &separates) || !take_word(cursor, "direct") ||
         !take_number(cursor, 1, &is_direct))
         return dnn_fail(error, "the stored plan's options are malformed");
+    size_t parts = 0;
+    if (take_word(cursor, "recompute") && !take_number(cursor, SIZE_MAX, &parts))
+        return dnn_fail(error, "the stored plan's options are malformed");
     *options = (dnn_plan_options){.schedule = (dnn_schedule)schedule,
                                   .budget = budget,
                                   .stream_rows = streams,
                                   .target = (dnn_target_kind)target,
                                   .separate_buffers = separates,
                                   .weight_mode = (dnn_weight_mode)mode,
-                                  .direct_convolution = is_direct};
+                                  .direct_convolution = is_direct,
+                                  .recompute = (double)parts / PARTS_PER_PERCENT};
     return dnn_check_plan_options(options, error) || dnn_fail_at(error, "the stored plan");
 }
 
@@ -152,10 +165,23 @@ bool dnn_plan_stored_options(const char *text, dnn_plan_options *options, dnn_er
     return take_options(&text, options, error);
 }
 
-bool dnn_plan_is_turned(const char *text)
+static bool take_variant(const char **cursor, dnn_variant *variant, dnn_error *error)
+{
+    *variant = (dnn_variant){.turns_rows = take_word(cursor, "turned")};
+    while (take_word(cursor, "relieved")) {
+        size_t serial;
+        if (variant->relieved_count == DNN_MOST_RELIEVED ||
+            !take_number(cursor, INT32_MAX, &serial))
+            return dnn_fail(error, "the stored plan's relieved tensors are malformed");
+        variant->relieved[variant->relieved_count++] = (int)serial;
+    }
+    return true;
+}
+
+bool dnn_plan_stored_variant(const char *text, dnn_variant *variant, dnn_error *error)
 {
     dnn_plan_options options;
-    return take_options(&text, &options, &(dnn_error){0}) && take_word(&text, "turned");
+    return take_options(&text, &options, error) && take_variant(&text, variant, error);
 }
 
 static bool take_steps(const char **cursor, dnn_plan *plan, dnn_error *error)
@@ -220,9 +246,9 @@ bool dnn_plan_restore(const dnn_program *program, const char *text, dnn_plan *pl
                       dnn_error *error)
 {
     *plan = (dnn_plan){0};
-    if (!take_options(&text, &plan->options, error))
+    dnn_variant variant; /* the program already follows it */
+    if (!take_options(&text, &plan->options, error) || !take_variant(&text, &variant, error))
         return false;
-    take_word(&text, "turned"); /* the program already follows it */
     dnn_error reason = {.message = "its arena is not of a size that this model could need"};
     if (take_word(&text, "arena") &&
         take_number(&text, largest_arena(program), &plan->arena_bytes) &&

@@ -4,6 +4,7 @@
 
 #include "program/port.h"
 #include "program/target.h"
+#include "program/variant.h"
 
 /* A tensor that has all of a value, in the order of `shape`, under the value's name in a dump. */
 typedef struct dnn_shown_tensor {
@@ -24,9 +25,9 @@ typedef struct dnn_program {
     const dnn_port **inputs;
     const dnn_port **outputs; /* the model's, then any observed tensors */
     int input_count, output_count, model_output_count;
-    bool is_turned;  /* some tensor is */
-    int state_count; /* the last of the inputs and of the model's outputs; see graph/state.h */
-    int slot_count;  /* the rows of all the roots in the arena */
+    dnn_variant variant; /* those of the wanted changes that have changed something */
+    int state_count;     /* the last of the inputs and of the model's outputs; see graph/state.h */
+    int slot_count;      /* the rows of all the roots in the arena */
     dnn_shown_tensor *shown; /* for emitted code only */
     int shown_count;
 } dnn_program;

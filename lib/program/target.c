@@ -52,6 +52,8 @@ const dnn_target *dnn_target_for(const dnn_plan_options *options)
     return &TARGETS[options->target];
 }
 
+enum { DNN_MOST_RECOMPUTE = 10000 }; /* percent */
+
 bool dnn_check_plan_options(const dnn_plan_options *options, dnn_error *error)
 {
     if ((unsigned)options->schedule > DNN_SCHEDULE_SMALLEST ||
@@ -72,5 +74,13 @@ bool dnn_check_plan_options(const dnn_plan_options *options, dnn_error *error)
                                  options->schedule == DNN_SCHEDULE_NO_REUSE))
         return dnn_fail_as(error, DNN_ERROR_OPTIONS,
                            "`stream_rows` needs a plan by rows, not by whole layers");
+    if (!(options->recompute >= 0 && options->recompute <= DNN_MOST_RECOMPUTE))
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`recompute` must be from 0 to %d",
+                           DNN_MOST_RECOMPUTE);
+    bool has_bands = !options->separate_buffers && (options->schedule == DNN_SCHEDULE_DEFAULT ||
+                                                    options->schedule == DNN_SCHEDULE_SMALLEST);
+    if (options->recompute > 0 && !has_bands)
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`recompute` needs a plan by rows, not by whole layers");
     return true;
 }

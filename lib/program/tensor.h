@@ -16,6 +16,7 @@ typedef struct dnn_tensor dnn_tensor;
 struct dnn_tensor {
     const char *name;
     int index;
+    int serial; /* its index before the program was finished */
     dnn_type type;
     int rows, width, channels;
     dnn_storage storage;

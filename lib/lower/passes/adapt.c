@@ -8,13 +8,6 @@
 #include "ops/recurrent.h"
 #include "ops/typed.h"
 
-static dnn_tensor *new_tensor_like(dnn_lowering *self, const dnn_tensor *model, dnn_type type)
-{
-    dnn_shape shape = {3, {model->rows, model->width, model->channels}};
-    return dnn_new_tensor(self, model->name, type, &shape,
-                          (dnn_arrangement){dnn_order_plain(), 1, 2});
-}
-
 static bool spans(const dnn_window_axis *axis, int size)
 {
     return axis->size == size && axis->dilation == 1 && axis->pad_before == 0;
@@ -50,7 +43,7 @@ static bool accumulate(dnn_lowering *self, dnn_op *op)
     mean->formats[0] = op->formats[0];
     mean->outputs[0] = op->outputs[0];
     dnn_type type = dnn_op_is_float(op) ? DNN_FLOAT32 : DNN_INT32;
-    op->outputs[0] = mean->inputs[0] = new_tensor_like(self, mean->outputs[0], type);
+    op->outputs[0] = mean->inputs[0] = dnn_new_tensor_like(self, mean->outputs[0], type);
     return op->outputs[0] && dnn_append_op(self, op) && dnn_append_op(self, mean);
 }
 
@@ -117,7 +110,7 @@ static dnn_op *insert_before(dnn_lowering *self, dnn_op *store, const dnn_family
         return NULL;
     op->inputs[0] = store->inputs[0];
     op->formats[0] = dnn_port_of(store)->format;
-    op->outputs[0] = store->inputs[0] = new_tensor_like(self, op->inputs[0], type);
+    op->outputs[0] = store->inputs[0] = dnn_new_tensor_like(self, op->inputs[0], type);
     return op->outputs[0] && dnn_append_op(self, op) ? op : NULL;
 }
 

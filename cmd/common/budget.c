@@ -1,0 +1,55 @@
+#include "common/budget.h"
+
+#include <math.h>
+
+#include "common/cli.h"
+
+enum { GENEROUS_RECOMPUTE = 200 }; /* percent */
+
+static bool fits(dnn_model *model, const dnn_plan_options *options, dnn_plan_figures *figures)
+{
+    dnn_error quiet = {0};
+    return dnn_model_plan(model, options, figures, &quiet) && figures->excess_bytes == 0;
+}
+
+/* A share of recomputation with which the plan fits, or 0. */
+static double recompute_that_fits(dnn_model *model, dnn_plan_options options,
+                                  const dnn_plan_figures *missed)
+{
+    dnn_plan_figures figures;
+    double given = options.recompute;
+    options.recompute = fmax(given, GENEROUS_RECOMPUTE);
+    if (!fits(model, &options, &figures))
+        return 0;
+    double generous = options.recompute;
+    options.recompute =
+        given + ceil(100 * ((double)figures.macs / fmax((double)missed->macs, 1) - 1));
+    options.recompute = fmax(options.recompute, 1);
+    return fits(model, &options, &figures) ? options.recompute : generous;
+}
+
+void cli_advise_on_budget(dnn_model *model, const dnn_plan_options *options,
+                          const dnn_plan_figures *missed)
+{
+    bool has_bands =
+        options->schedule == DNN_SCHEDULE_DEFAULT || options->schedule == DNN_SCHEDULE_SMALLEST;
+    if (!has_bands || options->separate_buffers)
+        return;
+    dnn_plan_options streamed = *options;
+    streamed.stream_rows = true;
+    dnn_plan_figures figures;
+    if (!options->stream_rows && fits(model, &streamed, &figures)) {
+        cli_note("--stream-rows would meet the budget");
+        return;
+    }
+    double percent = recompute_that_fits(model, *options, missed);
+    if (percent > 0) {
+        cli_note("--recompute %g would meet the budget", percent);
+        return;
+    }
+    percent = options->stream_rows ? 0 : recompute_that_fits(model, streamed, missed);
+    if (percent > 0)
+        cli_note("--stream-rows with --recompute %g would meet the budget", percent);
+    else
+        cli_note("neither streaming rows nor recomputing would meet the budget");
+}

@@ -289,7 +289,7 @@ multiplication on the M4, with its FPU, and 152 on RV32 without one. That is the
 count of its self-test under *scripts/run-firmware*.
 
 *scripts/test -m slow -k test_emit_wild* takes the 21 models under 1 MB that makers
-ship, quantizing the 9 that are not int8. Each passes its self-test on an emulated M4
+ship, quantizing the 8 that are not int8. Each passes its self-test on an emulated M4
 and RV32, but for one that is too large for them and passes on the host.
 
 # ACCURACY

@@ -30,7 +30,7 @@ static bool prepare_result(describer *self, int index)
     const dnn_graph *graph = self->interpreter.graph;
     const dnn_op *store = store_of(self->program, index);
     const dnn_port *port = dnn_port_of(store);
-    dnn_data data = {.type = store->inputs[0]->type};
+    dnn_data data = {.type = graph->outputs[index]->type}; /* the port has any scale */
     dnn_item item = {.name = port->name, .shape = port->shape, .data = &data};
     dnn_reading reading;
     if (!dnn_reading_start(&reading, graph, graph->outputs[index], &item, self->error))

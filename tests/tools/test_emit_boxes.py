@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from emitted import Library
 from graphs import Graph
+from onnx import TensorProto
 from onnx_models import add_input
 from support import json_of, npy_bytes, shell
 
@@ -81,6 +82,9 @@ def save_passing_model(outputs, scale=None):
             names.append(
                 graph.add("DequantizeLinear", graph.add("QuantizeLinear", name, *form), *form)
             )
+        elif values.size == 1:  # a count, as TFLite's post-processing gives it
+            count = graph.add("Cast", name, to=TensorProto.UINT8)
+            names.append(graph.add("Cast", count, to=TensorProto.FLOAT))
         else:
             names.append(graph.add("Neg", graph.add("Mul", name, np.float32(-1))))
     graph.save("model.onnx", *names)

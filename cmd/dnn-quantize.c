@@ -9,11 +9,13 @@ static const char *profile_path, *formats_path, *table_path;
 static bool is_uniform;
 static int rounding = -1, threads;
 static bool integer_only, skips_tuning;
-static cli_real min_sqnr;
+static cli_real min_sqnr, mixed;
 
 static const cli_option OPTIONS[] = {
     {"rounding", "even|up|floor", cli_parse_choice, &rounding,
      "how activations round (default: even)", 0},
+    {"mixed", "PERCENT", cli_parse_real, &mixed,
+     "give 16-bit inputs to at most this share of the multiplications", 0},
     {"min-sqnr", "DB", cli_parse_real, &min_sqnr, "widen as few tensors as it takes to reach DB",
      0},
     {"integer-only", NULL, cli_parse_flag, &integer_only, "leave no layer in floats, or fail", 0},
@@ -111,6 +113,8 @@ static bool quantize(dnn_model *model, dnn_inputs *inputs, dnn_output *table,
     options.integer_only = integer_only;
     options.skips_tuning = skips_tuning;
     options.min_sqnr = min_sqnr.value;
+    options.is_mixed = mixed.given;
+    options.mixed_percent = mixed.value;
     options.formats = formats_path;
     options.formats_table = table;
     options.threads = threads;

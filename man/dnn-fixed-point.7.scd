@@ -48,6 +48,10 @@ single numbers, is one table: an activation, however it is spelled out. A table
 has 256 entries for an 8-bit input and 65,536 for a 16-bit one. A positive factor
 before a softmax or a product of two tensors only changes the scale.
 
+An activation between products with a constant for each channel is still one lookup,
+if its input has 8 bits. Channels with the same constants share a table. Such a
+constant after a product of two tensors goes into that product's multipliers.
+
 The layers below work with more bits than their result has, and then round once.
 A result that is very close to a tie may therefore differ from the exact one by a
 step. Every backend has the same bits all the same.

@@ -158,7 +158,8 @@ What ONNX cannot say is in the model's metadata_props.
 
 *dnn.gains*
 	A JSON object with, for each equalised tensor, a gain per channel. The tensor
-	holds the float model's values times these.
+	holds the float model's values times these. A list runs along axis 1; for another
+	axis, an object has *axis* and the list as *gains*.
 
 *dnn.state*
 	JSON, by input name: the output whose value it takes for the next pass, and

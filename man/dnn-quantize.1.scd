@@ -79,7 +79,8 @@ calibrated as it runs through each file, and keeps one format from pass to pass.
 Some layers magnify small errors: a norm, a softmax, a root, a logarithm, a
 division, the grid of a GridSample and the state of a recurrent layer. What they
 read has 16 bits, as has the arithmetic that leads to it, such as a transformer's
-residual sums. Those tensors count as widened in the closing line. The inputs of
+residual sums. So have attention's shares, most of which 8 bits would round to zero.
+Those tensors count as widened in the closing line. All other inputs of
 convolutions and matrix products keep the width of *--activation-bits*, and with
 *--uniform* all tensors do.
 
@@ -103,20 +104,59 @@ rest, each layer in turn is fitted to what the quantized layers before it give:
 - each weight's rounding error is passed on to the weights not yet rounded.
 
 The held-out samples decide how much of each is kept. The same is then done for
-an *equalised* model. That is cross-layer equalization: a channel is multiplied
-by a gain in one layer and divided by it in the next, so that it uses more of its
-tensor's levels (see *dnn-fixed-point*(7)).
-Gains pass through ReLU and its kin, pools, sums and concatenation. The model's
-inputs and outputs never have gains. *dnn-run --dump* and *dnn-profile --against*
-take them out of other tensors; *--raw* and *--to* show them as they are.
+an *equalised* model, which the next section describes. The untuned, the tuned and
+the equalised model run on the held-out samples, and the best is written. The fewer
+those are, the more clearly tuning must win. One sample, or a profile alone, gives
+the untuned model.
 
-The untuned, the tuned and the equalised model run on the held-out samples, and
-the best is written. The fewer those are, the more clearly tuning must win. One
-sample, or a profile alone, gives the untuned model.
+Tuning keeps a seeded random subset of the inputs: at most 512 samples, and as many
+as fit 128 MiB, but 40 if those fit 512 MiB. All inputs count for the ranges of
+tensors without gains. The first layers, whose tensors are large, are fitted on a
+part of the subset, and the rest joins as the tensors shrink. Their activations
+take about 128 MiB, and up to 1 GiB where a layer with few positions lies between
+large tensors. The output is the same on every run and for any number of threads.
 
-All inputs count for the ranges. Tuning uses a seeded random subset of at most
-512 samples, fewer if their activations would exceed 1 GiB. The output is the same
-on every run and for any number of threads.
+# A SCALE FOR EACH CHANNEL
+
+A tensor has one format, but its channels can differ a hundredfold in range. In the
+equalised model, a channel is multiplied by a *gain* in one layer and divided by it
+in the next, so that it uses more of the levels. This is cross-layer equalization.
+It moves outliers out of the activations and into the weights, and amounts to a
+scale for each channel. Gains pass through ReLU and its kin, pools, sums, gates,
+concatenation, and moves that keep the channels on one axis.
+
+The schemes shift and affine go further, for activations of up to 8 bits:
+
+- A layer norm gives its result gains through its scale and shift.
+- Before Swish, hard-swish, GELU, Mish and ELU, a Mul by a constant takes the gains
+  off, and another after it puts new ones on. The three nodes run as one table
+  lookup. Gains are rounded so that many channels share a table; a layer typically
+  has 10 to 40 tables of 256 bytes.
+- The product of squeeze-and-excite gets new gains, within its own rounding.
+- A skip connection after such an activation gets a Mul, and one more rounding,
+  where its channels' ranges are very unlike those of the sum.
+
+In the equalised model, a format also ends where the function that reads it is flat:
+at -3 for hard-swish, and at about -8 for Swish. *dnn-profile*(1) counts the values
+beyond as saturated, although they do no harm.
+
+The model's inputs and outputs never have gains. *dnn-run --dump* and
+*dnn-profile --against* take them out of other tensors; *--raw* and *--to* show them
+as they are.
+
+# MIXING 8 AND 16 BITS
+
+A few tensors usually do nearly all the harm. *--mixed* and *--min-sqnr* measure each
+tensor's harm in one pass: they round it alone, leave all else in floats, and compare
+the outputs on a few samples. Tensors that only move values count as one. Those with
+the most harm for each multiplication that reads them get 16 bits first, and the
+model is then tuned again.
+
+A tensor that no weights read costs no multiplications, so even *--mixed 0* helps.
+It still takes twice the memory, and an activation with a 16-bit input has a table
+of 65,536 entries. So tensors stay narrow if together they would add less than a
+tenth to the noise that is left. On a microcontroller, check the result with
+*dnn-plan*(1) and *dnn-emit*(1).
 
 # THE TABLE OF FORMATS
 
@@ -193,10 +233,16 @@ above the header, and comments from # or // are skipped.
 	How activations round: halves to even (the default, and ONNX's rule), halves
 	up, or down. Other runtimes know only the first.
 
+*--mixed* _PERCENT_
+	Chooses 8 or 16 bits for each tensor, so that at most this share of the
+	multiplications by weights has a 16-bit input. 25 is a good start. Not for the
+	scheme pipecnn.
+
 *--min-sqnr* _DB_
-	Widens tensors and weights to 16 bits, the noisiest first, until the closing
-	line's SQNR is _DB_. Tensors that only move values count as one. If that
-	cannot be reached, nothing is written and the status is 1.
+	Widens tensors and weights to 16 bits until the closing line's SQNR is _DB_,
+	within the share of *--mixed* if that is given too. It tunes the model up to
+	four more times, the last with everything wide. If _DB_ is not reached, nothing
+	is written and the status is 1.
 
 *--integer-only*
 	Rounds the layers after the last with weights too, to 16 bits, and gives 16

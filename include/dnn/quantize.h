@@ -43,6 +43,11 @@ typedef struct dnn_quantize_options {
     bool is_uniform;
     /* Rounds the last layers too, and fails if any layer would still compute in floats. */
     bool integer_only;
+    /* Widens the most harmful tensors to 16 bits, so that at most `mixed_percent` of the
+     * multiplications by weights have such an input. With `min_sqnr`, only as many as that takes.
+     */
+    bool is_mixed;
+    double mixed_percent;
 } dnn_quantize_options;
 
 /* An output, or one of the unlike things that it joins. */

@@ -68,11 +68,11 @@ static bool lower_and_plan(const dnn_graph *graph, const dnn_emit_options *optio
 /* A dump takes the gains of equalisation out of floats, which then are not the firmware's. */
 static bool hide_floats_with_gains(const dnn_graph *graph, dnn_program *program, dnn_error *error)
 {
-    dnn_gain_table gains = dnn_metadata_gains(graph, &program->heap, error);
+    const dnn_gains *gains = dnn_metadata_gains(graph, &program->heap, error);
     for (int i = 0; gains && i < program->shown_count; i++) {
         dnn_shown_tensor *shown = &program->shown[i];
         const dnn_value *value = dnn_map_get(&graph->values, shown->name);
-        if (value && gains[value->index] && shown->format.scale == 0)
+        if (value && gains[value->index].factors && shown->format.scale == 0)
             shown->tensor = NULL;
     }
     return gains != NULL;

@@ -4,22 +4,26 @@
 
 static const char KEY[] = "dnn.gains";
 
-static bool add_tensor(json_t *all, const dnn_value *value, const double *gains)
+/* A list for axis 1, and otherwise an object with the list and its axis. */
+static bool add_tensor(json_t *all, const dnn_value *value, dnn_gains gains)
 {
     json_t *list = json_array();
-    bool ok = json_object_set_new_nocheck(all, value->name, list) == 0;
-    for (int64_t c = 0; ok && c < value->shape.dims[1]; c++)
-        ok = json_array_append_new(list, json_real(gains[c])) == 0;
+    json_t *entry = gains.axis == 1 ? list : json_pack("{siso}", "axis", gains.axis, "gains", list);
+    bool ok = json_object_set_new_nocheck(all, value->name, entry) == 0;
+    for (int64_t c = 0; ok && c < value->shape.dims[gains.axis]; c++)
+        ok = json_array_append_new(list, json_real(gains.factors[c])) == 0;
     return ok;
 }
 
-bool dnn_metadata_set_gains(dnn_graph *graph, double *const *gains, dnn_error *error)
+bool dnn_metadata_set_gains(dnn_graph *graph, const dnn_gains *gains, dnn_error *error)
 {
     json_t *all = json_object();
     bool ok = all != NULL;
-    for (int i = 0; ok && i < graph->node_count; i++) {
-        const dnn_value *value = graph->nodes[i]->outputs[0];
-        ok = !gains[value->index] || add_tensor(all, value, gains[value->index]);
+    for (int i = 0; i < graph->node_count; i++) {
+        for (int j = 0; ok && j < graph->nodes[i]->output_count; j++) {
+            const dnn_value *value = graph->nodes[i]->outputs[j];
+            ok = !gains[value->index].factors || add_tensor(all, value, gains[value->index]);
+        }
     }
     if (!ok)
         json_decref(all);
@@ -41,24 +45,27 @@ bool dnn_note_gains(const dnn_graph *graph, dnn_value *const *values, int count,
     return ok;
 }
 
-static bool read_tensor(const json_t *list, const dnn_value *value, dnn_heap *heap, double **gains,
-                        dnn_error *error)
+static bool read_tensor(const json_t *entry, const dnn_value *value, dnn_heap *heap,
+                        dnn_gains *gains, dnn_error *error)
 {
+    bool is_list = json_is_array(entry);
+    const json_t *list = is_list ? entry : json_object_get(entry, "gains");
+    json_int_t axis = is_list ? 1 : json_integer_value(json_object_get(entry, "axis"));
     size_t count = json_array_size(list);
-    bool fits = value->shape.rank >= 2 && (int64_t)count == value->shape.dims[1];
-    *gains = dnn_heap_alloc(heap, count, sizeof **gains, error);
-    if (!*gains)
+    bool fits = axis >= 0 && axis < value->shape.rank && (int64_t)count == value->shape.dims[axis];
+    *gains = (dnn_gains){dnn_heap_alloc(heap, count, sizeof(double), error), (int)axis};
+    if (!gains->factors)
         return false;
     for (size_t c = 0; fits && c < count; c++) {
-        (*gains)[c] = json_number_value(json_array_get(list, c));
-        fits = (*gains)[c] > 0;
+        gains->factors[c] = json_number_value(json_array_get(list, c));
+        fits = gains->factors[c] > 0;
     }
     return fits || dnn_fail(error, "metadata '%s' does not fit tensor '%s'", KEY, value->name);
 }
 
-dnn_gain_table dnn_metadata_gains(const dnn_graph *graph, dnn_heap *heap, dnn_error *error)
+dnn_gains *dnn_metadata_gains(const dnn_graph *graph, dnn_heap *heap, dnn_error *error)
 {
-    dnn_gain_table gains = dnn_heap_alloc(heap, graph->value_count, sizeof *gains, error);
+    dnn_gains *gains = dnn_heap_alloc(heap, graph->value_count, sizeof *gains, error);
     json_t *all = gains ? dnn_metadata_load(graph, KEY, error) : NULL;
     bool ok = all != NULL;
     for (void *entry = json_object_iter(all); ok && entry;

@@ -23,6 +23,7 @@ typedef enum dnn_role {
     DNN_ROLE_EXPAND,
     DNN_ROLE_FLATTEN,
     DNN_ROLE_IDENTITY,
+    DNN_ROLE_LAYER_NORM,
     DNN_ROLE_MATMUL, /* Gemm too */
     DNN_ROLE_MAX_POOL,
     DNN_ROLE_PAD,

@@ -20,6 +20,7 @@ sources += files(
   'rules/conv.c',
   'rules/curve.c',
   'rules/elementwise.c',
+  'rules/gains.c',
   'rules/gather.c',
   'rules/grid_sample.c',
   'rules/indexed.c',

@@ -57,9 +57,11 @@ static void lookup_pixel(const dnn_op *op, const void *in, void *out)
     size_t size = dnn_type_size(op->outputs[0]->type);
     const char *table = (const char *)dnn_lookup_of(op)->table;
     int64_t lowest = dnn_type_min(from);
-    for (int c = 0; c < op->outputs[0]->channels; c++)
-        memcpy((char *)out + c * size, table + (size_t)(dnn_level_at(from, in, c) - lowest) * size,
-               size);
+    const uint8_t *choices = dnn_lookup_of(op)->choices;
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
+        int64_t place = (choices ? choices[c] << 8 : 0) + dnn_level_at(from, in, c) - lowest;
+        memcpy((char *)out + c * size, table + (size_t)place * size, size);
+    }
 }
 
 static void run_lookup(const dnn_op *op, const dnn_call *call)
@@ -69,7 +71,8 @@ static void run_lookup(const dnn_op *op, const dnn_call *call)
 
 static size_t table_bytes(const dnn_op *op)
 {
-    return dnn_type_size(op->outputs[0]->type) << (8 * dnn_type_size(op->inputs[0]->type));
+    size_t choice_bytes = dnn_lookup_of(op)->choices ? (size_t)op->outputs[0]->channels : 0;
+    return dnn_lookup_size(op) * dnn_type_size(op->outputs[0]->type) + choice_bytes;
 }
 
 static const void *operand_pixel(const dnn_op *op, const dnn_call *call, int input, int y, int x)

@@ -51,13 +51,25 @@ static inline dnn_conversion *dnn_conversion_of(const dnn_op *op)
     return op->parameters;
 }
 
+enum { DNN_MOST_TABLES = 256 };
+
 typedef struct dnn_lookup {
     const void *table; /* results, from the input type's lowest level up */
+    /* Optional, for 8-bit inputs: there are so many tables in a row, and each channel has one. */
+    const uint8_t *choices;
+    int table_count;
 } dnn_lookup;
 
 static inline dnn_lookup *dnn_lookup_of(const dnn_op *op)
 {
     return op->parameters;
+}
+
+/* The results in all its tables. */
+static inline size_t dnn_lookup_size(const dnn_op *op)
+{
+    size_t count = dnn_lookup_of(op)->choices ? (size_t)dnn_lookup_of(op)->table_count : 1;
+    return count << (8 * dnn_type_size(op->inputs[0]->type));
 }
 
 #endif

@@ -73,11 +73,11 @@ static bool share_inputs(dnn_study *study, const dnn_graph *reference, dnn_error
 }
 
 /* This model's values of each sample, in the float model's units. */
-static const float *keep_comparable(dnn_study *study, dnn_subject *subject, const double *gains,
+static const float *keep_comparable(dnn_study *study, dnn_subject *subject, dnn_gains gains,
                                     dnn_error *error)
 {
     const float *kept = dnn_study_keep(study, subject, error);
-    if (!kept || (!gains && subject->offset == 0))
+    if (!kept || (!gains.factors && subject->offset == 0))
         return kept;
     subject->gains = gains;
     subject->comparable = dnn_heap_alloc(
@@ -88,9 +88,10 @@ static const float *keep_comparable(dnn_study *study, dnn_subject *subject, cons
 static void make_comparable(const dnn_subject *subject)
 {
     const dnn_shape *shape = &subject->value->shape;
-    int64_t run = dnn_shape_product(shape, 2, shape->rank);
+    dnn_gains gains = subject->gains;
+    int64_t run = dnn_shape_product(shape, gains.factors ? gains.axis + 1 : 0, shape->rank);
     for (int64_t plane = 0; plane < dnn_shape_count(shape) / run; plane++) {
-        double gain = subject->gains ? subject->gains[plane % shape->dims[1]] : 1;
+        double gain = gains.factors ? gains.factors[plane % shape->dims[gains.axis]] : 1;
         for (int64_t i = plane * run; i < (plane + 1) * run; i++)
             subject->comparable[i] = (float)((subject->kept[i] + subject->offset) / gain);
     }
@@ -101,7 +102,7 @@ bool dnn_study_errors(dnn_study *study, const dnn_graph *reference, dnn_error *e
     dnn_heap *heap = &study->heap;
     dnn_replay_role *whole = dnn_heap_alloc(heap, reference->value_count, sizeof *whole, error);
     dnn_replay_role *alone = dnn_heap_alloc(heap, reference->value_count, sizeof *alone, error);
-    dnn_gain_table gains = dnn_metadata_gains(study->graph, heap, error);
+    const dnn_gains *gains = dnn_metadata_gains(study->graph, heap, error);
     if (!whole || !alone || !gains || !share_inputs(study, reference, error))
         return false;
     int matches = 0;

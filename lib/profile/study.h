@@ -2,6 +2,7 @@
 #ifndef DNN_PROFILE_STUDY_H
 #define DNN_PROFILE_STUDY_H
 
+#include "graph/gains.h"
 #include "profile/replay.h"
 #include "profile/stored.h"
 #include "quant/profile.h"
@@ -12,10 +13,10 @@ typedef struct dnn_subject {
     const dnn_value *value;
     const dnn_port *port;
     dnn_profile_entry *entry;
-    float *kept;         /* this sample's real values, if another run needs them */
-    float offset;        /* see dnn_stored_format */
-    const double *gains; /* optional: what equalisation has multiplied the channels by */
-    float *comparable;   /* the kept values with those two undone, if there are any */
+    float *kept;       /* this sample's real values, if another run needs them */
+    float offset;      /* see dnn_stored_format */
+    dnn_gains gains;   /* what equalisation has multiplied the channels by */
+    float *comparable; /* the kept values with those two undone, if there are any */
 } dnn_subject;
 
 /* A zeroed study is empty. */

@@ -23,6 +23,13 @@ bool dnn_quantize_settings(const dnn_quantize_options *given, dnn_quantize_optio
     if ((unsigned)options->scheme > DNN_SCHEME_PIPECNN ||
         (unsigned)options->rounding > DNN_ROUND_FLOOR)
         return dnn_fail(error, "no such scheme or rounding rule");
+    if (options->is_mixed && !(options->mixed_percent >= 0 && options->mixed_percent <= 100))
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`mixed` takes a share from 0 to 100 percent");
+    if (options->is_mixed &&
+        (options->activation_bits > 8 || options->scheme == DNN_SCHEME_PIPECNN))
+        return dnn_fail_as(
+            error, DNN_ERROR_OPTIONS, "`mixed` widens some tensors to 16 bits, but %s",
+            options->activation_bits > 8 ? "all are stored so already" : "PipeCNN has only 8");
     if (options->scheme != DNN_SCHEME_PIPECNN)
         return true;
     options->rounding = DNN_ROUND_UP;
@@ -49,6 +56,9 @@ static bool gather_data(dnn_search *search, const dnn_profile *profile, dnn_inpu
         return dnn_fail(error, "PipeCNN has 8 bits, so nothing can be widened to reach an SQNR");
     if (!inputs && search->options.min_sqnr != 0)
         return dnn_fail(error, "an SQNR can be reached only on inputs, not on a profile alone");
+    if (!inputs && search->options.is_mixed)
+        return dnn_fail(error,
+                        "tensors can be chosen for 16 bits only on inputs, not on a profile alone");
     bool ok =
         (!profile || dnn_profile_merge(&search->profile, profile, error)) &&
         (!inputs || (dnn_samples_read(&search->samples, search->graph, inputs, &search->profile,
@@ -56,6 +66,9 @@ static bool gather_data(dnn_search *search, const dnn_profile *profile, dnn_inpu
                      dnn_validator_start(&search->validator, &search->samples, threads, error)));
     if (ok && search->options.min_sqnr != 0 && search->validator.tensor_count == 0)
         return dnn_fail(error, "no output is a computed float, so there is no SQNR to reach");
+    if (ok && search->options.is_mixed && search->validator.tensor_count == 0)
+        return dnn_fail(error,
+                        "no output is a computed float, so no tensor's harm can be measured");
     return ok;
 }
 
@@ -73,8 +86,7 @@ static bool gather_constraints(dnn_search *search, dnn_error *error)
 static void note_clipping(const dnn_search *search, const dnn_value *value, const dnn_error *error)
 {
     const dnn_quant_plan *plan = &search->best.plan;
-    const dnn_histogram *histogram =
-        dnn_profile_find(dnn_profile_for(search, search->best.method), value->name);
+    const dnn_histogram *histogram = dnn_profile_find(&search->profile, value->name);
     dnn_quant_format format = plan->formats[value->index];
     const dnn_pin *pin = &plan->tensor_pins[plan->leaders[value->index]];
     const dnn_node *layer = value->producer;
@@ -122,16 +134,13 @@ bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, dnn_inputs *inpu
         return dnn_fail(error, "the model is quantized already");
     dnn_search search = {.graph = graph};
     const dnn_quantize_options *settings = &search.options;
-    bool ok =
-        dnn_quantize_settings(options, &search.options, error) &&
-        gather_data(&search, profile, inputs, error) &&
-        dnn_prepare_for_integers(graph, &search.profile, settings, error) &&
-        gather_constraints(&search, error) && dnn_search_methods(&search, error) &&
-        (settings->min_sqnr == 0 || dnn_widen(&search, pow(10, -settings->min_sqnr / 10), error));
+    bool ok = dnn_quantize_settings(options, &search.options, error) &&
+              gather_data(&search, profile, inputs, error) &&
+              dnn_prepare_for_integers(graph, &search.profile, settings, error) &&
+              gather_constraints(&search, error) && dnn_search_methods(&search, error) &&
+              dnn_widen(&search, error);
     ok = ok && report_formats(&search, error);
-    ok = ok &&
-         (!search.best.method.is_equalised || dnn_apply_gains(&search.equaliser, graph, error)) &&
-         (!summary || dnn_summarise(&search, summary, error)) &&
+    ok = ok && (!summary || dnn_summarise(&search, summary, error)) &&
          dnn_apply_quant_plan(graph, &search.best.plan, error) &&
          dnn_report_floats(graph, settings, error);
     dnn_search_release(&search);

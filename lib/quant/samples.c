@@ -4,32 +4,23 @@
 
 #include "quant/screen.h"
 
-enum { MOST_SAMPLES = 512, FEWEST_SAMPLES = 2, CHECKING_PERIOD = 5 };
+enum { MOST_SAMPLES = 512, ENOUGH_SAMPLES = 40, FEWEST_SAMPLES = 2, CHECKING_PERIOD = 5 };
 
-/* For the samples and their activations. */
-static const size_t MEMORY_BUDGET = (size_t)1 << 30;
+/* Samples may take the first amount, or the second where that would hold fewer than tuning needs.
+ */
+static const size_t USUAL_BYTES = (size_t)128 << 20, MOST_BYTES = (size_t)512 << 20;
 
-/* Tuning holds what is alive at a layer twice, in floats and rounded, for every sample. */
-static int room_for_samples(const dnn_graph *graph, dnn_heap *heap, dnn_error *error)
+static int room_for_samples(const dnn_graph *graph)
 {
-    size_t *freed_after = dnn_heap_alloc(heap, graph->node_count, sizeof *freed_after, error);
-    if (!freed_after)
-        return 0;
-    size_t alive = 0;
-    size_t peak = 1;
+    size_t bytes = 1;
     for (int i = 0; i < graph->input_count; i++)
-        alive += dnn_value_bytes(graph->inputs[i]);
-    for (int i = 0; i < graph->node_count; i++) {
-        for (int j = 0; j < graph->nodes[i]->output_count; j++) {
-            const dnn_value *value = graph->nodes[i]->outputs[j];
-            size_t bytes = value->constant ? 0 : dnn_value_bytes(value);
-            alive += bytes;
-            freed_after[value->last_reader ? value->last_reader->index : i] += bytes;
-        }
-        peak = dnn_max_size(peak, alive);
-        alive -= freed_after[i];
-    }
-    return (int)dnn_clamp((int64_t)(MEMORY_BUDGET / 2 / peak), FEWEST_SAMPLES, MOST_SAMPLES);
+        bytes += dnn_value_bytes(graph->inputs[i]);
+    /* The float model's results are kept for those that check. */
+    for (int i = 0; i < graph->output_count; i++)
+        bytes += dnn_value_bytes(graph->outputs[i]) / CHECKING_PERIOD;
+    size_t count =
+        dnn_max_size(USUAL_BYTES / bytes, dnn_min_size(MOST_BYTES / bytes, ENOUGH_SAMPLES));
+    return (int)dnn_clamp((int64_t)count, FEWEST_SAMPLES, MOST_SAMPLES);
 }
 
 /* Reads the sample that the engine is bound to into a place in the set. */
@@ -79,12 +70,12 @@ static void set_aside(dnn_samples *self)
 
 static bool take_all(dnn_samples *self, dnn_inputs *inputs, dnn_engine *engine, dnn_error *error)
 {
-    int capacity = room_for_samples(self->graph, &self->heap, error);
+    int capacity = room_for_samples(self->graph);
     self->arrays = dnn_heap_alloc(&self->heap, (size_t)capacity * self->graph->input_count,
                                   sizeof(void *), error);
     dnn_feed feed = {0};
     dnn_screen screen = {0};
-    bool ok = capacity > 0 && self->arrays && dnn_feed_start(&feed, self->graph, inputs, error) &&
+    bool ok = self->arrays && dnn_feed_start(&feed, self->graph, inputs, error) &&
               dnn_screen_start(&screen, self->graph, error);
     while (ok && (ok = dnn_feed_next_batch(&feed, error)) && feed.sample_count > 0) {
         for (int64_t sample = 0; ok && sample < feed.sample_count; sample++)
@@ -112,6 +103,25 @@ bool dnn_samples_read(dnn_samples *samples, const dnn_graph *graph, dnn_inputs *
     return ok;
 }
 
+bool dnn_samples_borrow(const dnn_samples *all, int fitting, int checking, dnn_samples *some,
+                        dnn_error *error)
+{
+    int inputs = all->graph->input_count;
+    int all_checking = all->count - all->fitting_count;
+    fitting = dnn_min(fitting, all->fitting_count);
+    checking = dnn_min(checking, all_checking);
+    *some =
+        (dnn_samples){.graph = all->graph, .count = fitting + checking, .fitting_count = fitting};
+    some->arrays = dnn_heap_alloc(&some->heap, (size_t)some->count * inputs, sizeof(void *), error);
+    for (int k = 0; some->arrays && k < some->count; k++) {
+        int from = k < fitting ? k * all->fitting_count / fitting
+                               : all->fitting_count + (k - fitting) * all_checking / checking;
+        for (int i = 0; i < inputs; i++)
+            some->arrays[k * inputs + i] = all->arrays[from * inputs + i];
+    }
+    return some->arrays != NULL;
+}
+
 void dnn_samples_release(dnn_samples *samples)
 {
     dnn_heap_release(&samples->heap);
@@ -130,17 +140,5 @@ bool dnn_samples_run(const dnn_samples *samples, int sample, dnn_engine *engine,
     }
     bool ok = data && dnn_engine_pass(engine, error);
     free(data);
-    return ok;
-}
-
-bool dnn_samples_profile(const dnn_samples *samples, const dnn_graph *graph, dnn_profile *profile,
-                         int threads, dnn_error *error)
-{
-    dnn_engine engine = {0};
-    bool ok = dnn_profile_attach(profile, &engine, graph, threads, error);
-    for (int sample = 0; ok && sample < samples->fitting_count; sample++)
-        ok = dnn_samples_run(samples, sample, &engine, error);
-    ok = ok && dnn_profile_count_passes(profile, &engine, error);
-    dnn_engine_release(&engine);
     return ok;
 }

@@ -18,6 +18,11 @@ typedef struct dnn_samples {
 bool dnn_samples_read(dnn_samples *samples, const dnn_graph *graph, dnn_inputs *inputs,
                       dnn_profile *profile, int threads, dnn_error *error);
 
+/* An even choice of at most so many samples for fitting, and so many for checking. They stay in the
+ * memory of `all`. Release `some` also after a failure. */
+bool dnn_samples_borrow(const dnn_samples *all, int fitting, int checking, dnn_samples *some,
+                        dnn_error *error);
+
 void dnn_samples_release(dnn_samples *samples);
 
 static inline const void *dnn_sample_input(const dnn_samples *samples, int sample, int input)
@@ -27,10 +32,6 @@ static inline const void *dnn_sample_input(const dnn_samples *samples, int sampl
 
 /* One pass of an engine whose graph has the same inputs. */
 bool dnn_samples_run(const dnn_samples *samples, int sample, dnn_engine *engine, dnn_error *error);
-
-/* Adds the samples for fitting to the profile of a graph with the same inputs. */
-bool dnn_samples_profile(const dnn_samples *samples, const dnn_graph *graph, dnn_profile *profile,
-                         int threads, dnn_error *error);
 
 static inline size_t dnn_value_bytes(const dnn_value *value)
 {

@@ -1,13 +1,12 @@
 #include "quant/search.h"
 
 #include "graph/copy.h"
+#include "quant/refit/apply.h"
 #include "quant/refit/refit.h"
 
 void dnn_search_release(dnn_search *search)
 {
     dnn_quant_plan_release(&search->best.plan);
-    dnn_heap_release(&search->equalised_profile.heap);
-    dnn_graph_release(&search->equalised_graph);
     dnn_equaliser_release(&search->equaliser);
     dnn_validator_release(&search->validator);
     dnn_samples_release(&search->samples);
@@ -15,28 +14,39 @@ void dnn_search_release(dnn_search *search)
     dnn_quant_plan_release(&search->constraints);
 }
 
-static bool try_method(dnn_search *self, dnn_method method, float **peaks, dnn_candidate *candidate,
-                       dnn_error *error)
+/* The float model that plans are made for. */
+typedef struct subject {
+    const dnn_graph *graph;
+    const dnn_profile *profile;
+    const dnn_quant_plan *constraints;
+} subject;
+
+static subject own_subject(const dnn_search *self)
 {
-    const dnn_graph *graph = dnn_graph_for(self, method);
-    const dnn_profile *profile = dnn_profile_for(self, method);
-    dnn_quant_plan *plan = &candidate->plan;
-    *candidate = (dnn_candidate){method, .noise = NAN};
-    bool ok = dnn_quant_plan_start(plan, graph, &self->options, error);
-    if (ok)
-        dnn_copy_pins(&self->constraints, self->graph, plan);
-    ok = ok && dnn_choose_formats(graph, profile, plan, error) &&
-         (method.is_tuned ? dnn_tune(graph, &self->samples, plan, peaks, &self->progress, error)
-                          : dnn_round_layers(graph, plan, error)) &&
-         (self->validator.tensor_count == 0 ||
-          dnn_validate(&self->validator, graph, plan, &candidate->noise, error));
-    return ok;
+    return (subject){self->graph, &self->profile, &self->constraints};
 }
 
-bool dnn_try_method(dnn_search *search, dnn_method method, dnn_candidate *candidate,
-                    dnn_error *error)
+static bool try_method(dnn_search *self, subject model, dnn_method method, dnn_candidate *candidate,
+                       dnn_error *error)
 {
-    return try_method(search, method, NULL, candidate, error);
+    const dnn_graph *graph = model.graph;
+    dnn_quant_plan *plan = &candidate->plan;
+    *candidate = (dnn_candidate){method, .noise = NAN};
+    if (!dnn_quant_plan_start(plan, graph, &self->options, error))
+        return false;
+    dnn_copy_pins(model.constraints, graph, plan);
+    if (!dnn_choose_formats(graph, model.profile, plan, error))
+        return false;
+    dnn_unround_beside_gains(graph, plan);
+    return (method.is_tuned ? dnn_tune(graph, &self->samples, plan, &self->progress, error)
+                            : dnn_round_layers(graph, plan, error)) &&
+           (self->validator.tensor_count == 0 ||
+            dnn_validate(&self->validator, graph, plan, &candidate->noise, error));
+}
+
+bool dnn_try_constraints(dnn_search *search, dnn_candidate *candidate, dnn_error *error)
+{
+    return try_method(search, own_subject(search), search->best.method, candidate, error);
 }
 
 void dnn_promote(dnn_search *search, dnn_candidate *candidate)
@@ -55,20 +65,63 @@ static bool is_clearly_better(const dnn_search *self, const dnn_candidate *candi
     return dnn_decibels_of(candidate->noise) > dnn_decibels_of(self->best.noise) + margin;
 }
 
-static bool compete(dnn_search *self, dnn_method method, float **peaks, dnn_error *error)
+static bool compete(dnn_search *self, subject model, dnn_method method, dnn_error *error)
 {
     dnn_candidate candidate;
-    bool ok = try_method(self, method, peaks, &candidate, error);
+    bool ok = try_method(self, model, method, &candidate, error);
     if (ok && (is_clearly_better(self, &candidate) || (method.is_equalised && self->must_equalise)))
         dnn_promote(self, &candidate);
     dnn_quant_plan_release(&candidate.plan);
     return ok;
 }
 
+/* The same pins for the graph with its gains, in which the nodes have other indices. */
+static bool carry_constraints(const dnn_search *self, const dnn_graph *equalised,
+                              dnn_quant_plan *constraints, dnn_error *error)
+{
+    const dnn_graph *graph = self->graph;
+    if (!dnn_quant_plan_start(constraints, equalised, &self->options, error))
+        return false;
+    for (int i = 0; i < graph->value_count; i++)
+        constraints->tensor_pins[i] = self->constraints.tensor_pins[i];
+    for (int i = 0; i < equalised->node_count; i++) {
+        const dnn_value *result = equalised->nodes[i]->outputs[0];
+        if (dnn_is_beside_gains(result))
+            constraints->tensor_pins[result->index].bits = DNN_MOST_BITS;
+        if (!dnn_is_weighted(equalised->nodes[i]))
+            continue;
+        const dnn_value *original = dnn_map_get(&graph->values, result->name);
+        constraints->weight_pins[i] = self->constraints.weight_pins[original->producer->index];
+    }
+    return true;
+}
+
+static bool try_equalising(dnn_search *self, dnn_error *error)
+{
+    dnn_graph graph = {0};
+    dnn_profile profile = {0};
+    dnn_quant_plan constraints = {0};
+    bool ok =
+        dnn_equalise(&self->equaliser, &self->best.plan, &self->samples, &profile, error) &&
+        dnn_graph_copy(self->graph, &graph, error) &&
+        dnn_apply_gains(&self->equaliser, &graph, error) &&
+        carry_constraints(self, &graph, &constraints, error) &&
+        compete(self, (subject){&graph, &profile, &constraints}, (dnn_method){true, true}, error);
+    dnn_graph_release(&graph);
+    bool has_won = ok && self->best.method.is_equalised;
+    dnn_heap_release(has_won ? &self->profile.heap : &profile.heap);
+    dnn_quant_plan_release(has_won ? &self->constraints : &constraints);
+    if (!has_won)
+        return ok;
+    self->profile = profile;
+    self->constraints = constraints;
+    return dnn_apply_gains(&self->equaliser, self->graph, error);
+}
+
 bool dnn_search_methods(dnn_search *search, dnn_error *error)
 {
     dnn_equaliser *equaliser = &search->equaliser;
-    if (!dnn_try_method(search, (dnn_method){0}, &search->best, error))
+    if (!try_method(search, own_subject(search), (dnn_method){0}, &search->best, error))
         return false;
     search->untuned_noise = search->best.noise;
     if (search->options.skips_tuning || search->validator.tensor_count == 0 ||
@@ -76,15 +129,9 @@ bool dnn_search_methods(dnn_search *search, dnn_error *error)
         return !search->must_equalise ||
                dnn_fail(error, "the table of formats is of an equalised model, so it needs tuning, "
                                "on the inputs that it was made with");
-    if (!dnn_equaliser_start(equaliser, search->graph, &search->best.plan, error))
+    if (!dnn_equaliser_start(equaliser, search->graph, &search->profile, &search->best.plan, error))
         return false;
     search->progress = (dnn_progress){&search->options, "tuning", equaliser->has_groups ? 2 : 1, 0};
-    if (!compete(search, (dnn_method){true, false}, equaliser->peaks, error))
-        return false;
-    return !equaliser->has_groups ||
-           (dnn_equalise(equaliser, &search->best.plan, &search->samples,
-                         &search->equalised_profile, error) &&
-            dnn_graph_copy(search->graph, &search->equalised_graph, error) &&
-            dnn_apply_gains(equaliser, &search->equalised_graph, error) &&
-            compete(search, (dnn_method){true, true}, NULL, error));
+    return compete(search, own_subject(search), (dnn_method){true, false}, error) &&
+           (!equaliser->has_groups || try_equalising(search, error));
 }

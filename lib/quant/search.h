@@ -26,10 +26,7 @@ typedef struct dnn_search {
     dnn_samples samples;
     dnn_validator validator;
     dnn_progress progress;
-
     dnn_equaliser equaliser;
-    dnn_graph equalised_graph;
-    dnn_profile equalised_profile;
 
     dnn_candidate best;
     double untuned_noise;
@@ -37,27 +34,19 @@ typedef struct dnn_search {
 
 void dnn_search_release(dnn_search *search);
 
-static inline const dnn_graph *dnn_graph_for(const dnn_search *search, dnn_method method)
-{
-    return method.is_equalised ? &search->equalised_graph : search->graph;
-}
-
-static inline const dnn_profile *dnn_profile_for(const dnn_search *search, dnn_method method)
-{
-    return method.is_equalised ? &search->equalised_profile : &search->profile;
-}
-
-/* Makes a plan from the constraints and validates it. Release it also after a failure. */
-bool dnn_try_method(dnn_search *search, dnn_method method, dnn_candidate *candidate,
-                    dnn_error *error);
+/* Makes a plan from the constraints by the best method, and validates it. Release it also after a
+ * failure. */
+bool dnn_try_constraints(dnn_search *search, dnn_candidate *candidate, dnn_error *error);
 
 /* Makes the candidate the best, and leaves the former best in its place. */
 void dnn_promote(dnn_search *search, dnn_candidate *candidate);
 
-/* Finds the best method. */
+/* Finds the best method. If that is equalised, the graph, the profile and the constraints become
+ * those of the equalised model. */
 bool dnn_search_methods(dnn_search *search, dnn_error *error);
 
-/* Widens tensors and weights until the best plan has no more than that noise, or all is wide. */
-bool dnn_widen(dnn_search *search, double allowed_noise, dnn_error *error);
+/* Widens formats as the options ask: to reach an SQNR, within a share of the multiplications, or
+ * both. */
+bool dnn_widen(dnn_search *search, dnn_error *error);
 
 #endif

@@ -81,6 +81,6 @@ bool dnn_read_formats(const char *path, const dnn_graph *graph, dnn_quant_plan *
 
 /* `gains` is NULL unless the model is equalised. */
 bool dnn_write_formats(const dnn_graph *graph, const dnn_quant_plan *plan, bool could_equalise,
-                       double *const *gains, dnn_output *output, dnn_error *error);
+                       const dnn_gains *gains, dnn_output *output, dnn_error *error);
 
 #endif

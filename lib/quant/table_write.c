@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "quant/refit/apply.h"
 #include "quant/table.h"
 
 /* Longer names would push the numbers off the screen. */
@@ -14,7 +15,7 @@ enum { SCALE_WIDTH = 14 };
 
 typedef struct writer {
     const dnn_quant_plan *plan;
-    double *const *gains;
+    const dnn_gains *gains;
     dnn_table_names names;
     dnn_table_subject *rows; /* the layers with weights, then other tensors */
     int row_count;
@@ -108,7 +109,7 @@ static void write_row(const writer *self, int index)
     cell cells[DNN_COLUMN_COUNT] = {0};
     if (row->layer) {
         describe_weights(&plan->layers[row->layer->index], cells);
-        bool has_gains = self->gains && self->gains[row->layer->outputs[0]->index];
+        bool has_gains = self->gains && self->gains[row->layer->outputs[0]->index].factors;
         cells[DNN_COLUMN_EQUALISED] = has_gains ? (cell){"yes"} : (cell){"no"};
     }
     if (row->input)
@@ -163,7 +164,7 @@ static void add_tensor(writer *self, const dnn_value *value)
     bool is_special = dnn_is_left_in_floats(plan, value) ||
                       dnn_pins_step(&plan->tensor_pins[leader]) ||
                       (bits && bits != plan->options->activation_bits);
-    if (!is_special || self->is_listed[leader])
+    if (!is_special || self->is_listed[leader] || dnn_is_beside_gains(value))
         return;
     const char *name = value->name;
     if (!leads_to(self, name, value) && value->producer)
@@ -202,7 +203,7 @@ static void write_table(const writer *self)
 }
 
 bool dnn_write_formats(const dnn_graph *graph, const dnn_quant_plan *plan, bool could_equalise,
-                       double *const *gains, dnn_output *output, dnn_error *error)
+                       const dnn_gains *gains, dnn_output *output, dnn_error *error)
 {
     bool is_affine = plan->options->scheme == DNN_SCHEME_AFFINE;
     writer self = {

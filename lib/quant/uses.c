@@ -116,6 +116,17 @@ static bool multiplies(const dnn_node *node, int input)
            (dnn_has_role(node, DNN_ROLE_RECURRENT) && input == 0);
 }
 
+/* Attention spreads its weight over many tokens, most of whose shares 8 bits would round to zero.
+ */
+static bool weighs_values(const dnn_node *node, int input)
+{
+    const dnn_node *source = node->inputs[input]->producer;
+    while (source && source->op->select)
+        source = source->inputs[0]->producer;
+    return dnn_has_role(node, DNN_ROLE_MATMUL) && !dnn_node_has_fixed_filters(node) &&
+           dnn_has_role(source, DNN_ROLE_SOFTMAX);
+}
+
 static bool magnifies(const dnn_node *node, int input)
 {
     if (dnn_has_role(node, DNN_ROLE_RECURRENT))
@@ -151,6 +162,10 @@ static void pass_back(const surveyor *self, const dnn_node *node)
             continue;
         dnn_tensor_use *use = &self->uses[node->inputs[i]->index];
         use->softmax_readers += is_score;
+        if (is_needed && weighs_values(node, i)) {
+            use->wants_precision = true;
+            continue;
+        }
         use->is_multiplied |= results.is_multiplied || multiplies(node, i);
         use->wants_precision |=
             is_needed && !multiplies(node, i) && (results.wants_precision || magnifies(node, i));

@@ -1,187 +1,171 @@
-/* Reaching an SQNR with as few wide tensors as it takes. Each format's own noise is measured with
- * all else in floats. The noisiest are widened first, and each choice is tuned and validated. */
+/* Choosing the formats that get 16 bits: those that do the most harm for each multiplication. */
 #include <stdlib.h>
 
-#include "base/numbers.h"
-#include "quant/search.h"
+#include "quant/harm.h"
 
-enum { WIDE_BITS = 16 };
+/* Each attempt at an SQNR tunes the model again. If all these miss, everything is widened. */
+enum { MOST_ATTEMPTS = 3 };
 
-/* In a choice of at most so many, each is tested for whether the others can do without it. */
-enum { MOST_TO_PRUNE = 6 };
+/* Formats stay narrow if together they add no more than this to the noise that is left. */
+static const double NEGLIGIBLE_SHARE = 0.1;
 
-/* The formats of a group of tensors, or of a layer's weights. */
-typedef struct suspect {
-    const dnn_node *layer; /* NULL for tensors */
-    int leader;
-    dnn_pin *pin; /* among the constraints */
-    double noise;
-    int order;
-} suspect;
+/* Each attempt aims below the allowed noise, and the more so the later it comes. */
+static const double MARGIN = 0.8;
 
 typedef struct widener {
     dnn_search *search;
-    double allowed_noise;
-    suspect *suspects;
+    dnn_suspect *suspects; /* the most harm for the cost first */
+    dnn_suspect **mildest; /* the same, from the least harm up */
     int count;
+    double spare_macs; /* the multiplications that may still get a wide input */
     dnn_error *error;
 } widener;
 
-static void add_suspect(widener *self, const dnn_node *layer, int leader, dnn_pin *pin)
+static bool is_wide(const dnn_suspect *one)
 {
-    self->suspects[self->count] = (suspect){layer, leader, pin, 0, self->count};
-    self->count++;
+    return one->pin->bits == DNN_MOST_BITS;
 }
 
-static bool is_free(const dnn_pin *pin)
+/* A tensor that no weights read still costs its memory. */
+static double urgency(const dnn_suspect *one)
 {
-    return !pin->bits && !dnn_pins_step(pin);
+    return one->harm / (double)(one->macs + one->elements);
 }
 
-static void list_suspects(widener *self)
+static int compare_urgency(const void *left, const void *right)
 {
-    dnn_search *search = self->search;
-    const dnn_quant_plan *plan = &search->best.plan;
-    for (int i = 0; i < search->graph->value_count; i++) {
-        int bits = plan->formats[i].bits;
-        dnn_pin *pin = &search->constraints.tensor_pins[i];
-        if (bits && bits < WIDE_BITS && plan->leaders[i] == i && is_free(pin))
-            add_suspect(self, NULL, i, pin);
-    }
-    for (int i = 0; i < search->graph->node_count; i++) {
-        dnn_pin *pin = &search->constraints.weight_pins[i];
-        if (plan->layers[i].filters && plan->layers[i].bits < WIDE_BITS && is_free(pin))
-            add_suspect(self, search->graph->nodes[i], 0, pin);
-    }
+    const dnn_suspect *a = left;
+    const dnn_suspect *b = right;
+    if (urgency(a) != urgency(b))
+        return urgency(a) > urgency(b) ? -1 : 1;
+    if (!a->layer != !b->layer)
+        return a->layer ? 1 : -1;
+    return a->layer ? a->layer->index - b->layer->index : a->tensor->index - b->tensor->index;
 }
 
-/* A plan in which nothing but the suspect is rounded. */
-static bool isolate(const widener *self, const suspect *one, const dnn_graph *graph,
-                    dnn_quant_plan *alone)
+static int compare_harm(const void *left, const void *right)
 {
-    const dnn_quant_plan *best = &self->search->best.plan;
-    if (!dnn_quant_plan_start(alone, graph, best->options, self->error))
-        return false;
-    for (int i = 0; i < graph->value_count; i++) {
-        alone->leaders[i] = best->leaders[i];
-        if (!one->layer && best->leaders[i] == one->leader)
-            alone->formats[i] = best->formats[i];
-    }
-    if (!one->layer)
-        return true;
-    const dnn_node *node = graph->nodes[one->layer->index];
-    dnn_layer_terms terms = dnn_terms_of(best, node);
-    return dnn_round_layer(node, &terms, &alone->heap, &alone->layers[node->index], self->error);
+    const dnn_suspect *a = *(dnn_suspect *const *)left;
+    const dnn_suspect *b = *(dnn_suspect *const *)right;
+    if (a->harm != b->harm)
+        return a->harm < b->harm ? -1 : 1;
+    return a > b ? -1 : 1;
 }
 
-static int compare_noise(const void *left, const void *right)
+/* Noises add up. */
+static double narrow_harm(const widener *self)
 {
-    const suspect *a = left;
-    const suspect *b = right;
-    if (a->noise != b->noise)
-        return a->noise > b->noise ? -1 : 1;
-    return a->order - b->order;
+    double total = 0;
+    for (int i = 0; i < self->count; i++)
+        total += is_wide(&self->suspects[i]) ? 0 : self->suspects[i].harm;
+    return total;
 }
 
-static bool rank_suspects(widener *self)
-{
-    /* About what tuning leaves of the noise of weights that are simply rounded. */
-    const double tuned_share = 1.0 / 8;
-    dnn_search *search = self->search;
-    const dnn_graph *graph = dnn_graph_for(search, search->best.method);
-    search->progress = (dnn_progress){&search->options, "measuring each layer", 1, 0};
-    bool ok = true;
-    for (int i = 0; ok && i < self->count; i++) {
-        suspect *one = &self->suspects[i];
-        dnn_quant_plan alone;
-        dnn_progress_report(&search->progress, (double)i / self->count);
-        ok = isolate(self, one, graph, &alone) &&
-             dnn_validate(&search->validator, graph, &alone, &one->noise, self->error);
-        one->noise *= one->layer && search->best.method.is_tuned ? tuned_share : 1;
-        dnn_quant_plan_release(&alone);
-    }
-    qsort(self->suspects, self->count, sizeof *self->suspects, compare_noise);
-    return ok;
-}
-
-static void widen_first(const widener *self, int count)
+/* Widens by urgency until no more than that harm is left, as far as the multiplications allow. A
+ * negative one widens all that they allow. */
+static void widen_down_to(const widener *self, double allowed)
 {
     for (int i = 0; i < self->count; i++)
-        self->suspects[i].pin->bits = i < count ? WIDE_BITS : 0;
+        self->suspects[i].pin->bits = 0;
+    double spare = self->spare_macs;
+    for (int i = 0; i < self->count && narrow_harm(self) > allowed; i++) {
+        const dnn_suspect *one = &self->suspects[i];
+        double macs = one->tensor ? (double)one->macs : 0;
+        if (macs > 0 && macs > spare)
+            continue;
+        one->pin->bits = DNN_MOST_BITS;
+        spare -= macs;
+    }
 }
 
-/* Keeps the plan from the constraints if it meets the target, or is the closest so far. */
-static bool attempt(const widener *self, bool *meets)
+/* Takes the mildest back, while no more than that harm is left. */
+static void narrow_up_to(const widener *self, double allowed)
+{
+    double left = narrow_harm(self);
+    for (int i = 0; i < self->count; i++) {
+        const dnn_suspect *one = self->mildest[i];
+        if (is_wide(one) && left + one->harm <= allowed) {
+            one->pin->bits = 0;
+            left += one->harm;
+        }
+    }
+}
+
+/* Keeps the plan from the constraints if it has less noise than the best. */
+static bool attempt(const widener *self, double *noise)
 {
     dnn_search *search = self->search;
     dnn_candidate candidate;
     search->progress = (dnn_progress){&search->options, "trying wider formats", 1, 0};
-    bool ok = dnn_try_method(search, search->best.method, &candidate, self->error);
-    *meets = ok && candidate.noise <= self->allowed_noise;
-    if (*meets || (ok && candidate.noise < search->best.noise))
+    bool ok = dnn_try_constraints(search, &candidate, self->error);
+    *noise = candidate.noise;
+    if (ok && candidate.noise < search->best.noise)
         dnn_promote(search, &candidate);
     dnn_quant_plan_release(&candidate.plan);
     return ok;
 }
 
-/* Noises add up, which tells roughly how many suspects must go. */
-static int estimate_count(const widener *self)
+static bool spend_all(const widener *self)
 {
-    double total = 0;
-    for (int i = 0; i < self->count; i++)
-        total += self->suspects[i].noise;
-    double left = total;
-    int count = 0;
-    do
-        left -= self->suspects[count++].noise;
-    while (count < self->count && left * self->search->best.noise > self->allowed_noise * total);
-    return count;
+    double noise;
+    widen_down_to(self, -1);
+    narrow_up_to(self, narrow_harm(self) * (1 + NEGLIGIBLE_SHARE));
+    return attempt(self, &noise);
 }
 
-/* Steps away from the estimate in growing strides until the answer is bracketed, then bisects.
- * The count is above the number of suspects if not even all of them do. */
-static bool find_least_count(const widener *self, int *enough)
+/* Each attempt shows how much noise the harm that was left comes to, after tuning. */
+static bool reach(const widener *self, double allowed_noise)
 {
-    int too_few = 0;
-    int count = estimate_count(self);
-    *enough = self->count + 1;
-    for (int stride = 1; *enough - too_few > 1; stride *= 2) {
-        bool meets;
-        widen_first(self, count);
-        if (!attempt(self, &meets))
+    double noise = self->search->best.noise;
+    double margin = MARGIN;
+    for (int round = 0; round <= MOST_ATTEMPTS && noise > allowed_noise; round++) {
+        double before = narrow_harm(self);
+        double allowed = round < MOST_ATTEMPTS ? before * allowed_noise / noise * margin : -1;
+        widen_down_to(self, allowed);
+        narrow_up_to(self, allowed);
+        if ((round == MOST_ATTEMPTS || narrow_harm(self) < before) && !attempt(self, &noise))
             return false;
-        *(meets ? enough : &too_few) = count;
-        int middle = (too_few + *enough) / 2;
-        count = meets ? dnn_max(count - stride, middle) : dnn_min(count + stride, middle);
+        margin *= margin;
     }
     return true;
 }
 
-static bool prune(const widener *self, int count)
+static double spare_macs(const dnn_search *search)
 {
-    widen_first(self, count);
-    for (int i = count - 2; count <= MOST_TO_PRUNE && i >= 0; i--) {
-        bool meets;
-        self->suspects[i].pin->bits = 0;
-        if (!attempt(self, &meets))
-            return false;
-        self->suspects[i].pin->bits = meets ? 0 : WIDE_BITS;
+    const dnn_quant_plan *plan = &search->best.plan;
+    double spare = 0;
+    for (int i = 0; i < search->graph->node_count; i++) {
+        const dnn_node *node = search->graph->nodes[i];
+        if (!dnn_is_weighted(node))
+            continue;
+        bool is_wide_already = plan->formats[node->inputs[0]->index].bits > 8;
+        spare +=
+            (double)dnn_layer_macs(node) * (search->options.mixed_percent - 100 * is_wide_already);
     }
-    return true;
+    return search->options.is_mixed ? spare / 100 : INFINITY;
 }
 
-bool dnn_widen(dnn_search *search, double allowed_noise, dnn_error *error)
+bool dnn_widen(dnn_search *search, dnn_error *error)
 {
-    if (!(search->best.noise > allowed_noise))
+    bool has_target = search->options.min_sqnr != 0;
+    double allowed_noise = pow(10, -search->options.min_sqnr / 10);
+    if (has_target ? !(search->best.noise > allowed_noise) : !search->options.is_mixed)
         return true;
-    size_t most = (size_t)search->graph->value_count + (size_t)search->graph->node_count;
-    widener self = {search, allowed_noise, dnn_alloc(most, sizeof(suspect), error), 0, error};
-    if (!self.suspects)
-        return false;
-    list_suspects(&self);
-    int enough;
-    bool ok = self.count == 0 || (rank_suspects(&self) && find_least_count(&self, &enough) &&
-                                  (enough > self.count || prune(&self, enough)));
-    free(self.suspects);
+    dnn_suspects suspects = {0};
+    bool ok = dnn_measure_harm(search, has_target, &suspects, error);
+    widener self = {search, suspects.items, NULL, suspects.count, spare_macs(search), error};
+    if (ok && self.count > 0) {
+        qsort(self.suspects, self.count, sizeof *self.suspects, compare_urgency);
+        self.mildest = dnn_alloc(self.count, sizeof(dnn_suspect *), error);
+        ok = self.mildest != NULL;
+    }
+    if (ok && self.count > 0) {
+        for (int i = 0; i < self.count; i++)
+            self.mildest[i] = &self.suspects[i];
+        qsort((void *)self.mildest, self.count, sizeof(dnn_suspect *), compare_harm);
+        ok = has_target ? reach(&self, allowed_noise) : spend_all(&self);
+    }
+    free((void *)self.mildest);
+    free(suspects.items);
     return ok;
 }

@@ -19,7 +19,7 @@ typedef struct dnn_dump_part {
     const dnn_port *port;
     const char *name;
     uint64_t offset, bytes; /* within a sample */
-    const double *gains;    /* per channel, of an equalised tensor */
+    dnn_gains gains;        /* of an equalised tensor */
 } part;
 
 dnn_shape dnn_port_stacked_shape(const dnn_port *port, int64_t count)
@@ -48,13 +48,13 @@ static bool spool_without_gains(dnn_sink *sink, size_t first, size_t count, cons
 {
     const part *self = (const part *)sink;
     const dnn_shape *shape = &self->port->shape;
-    int axis = self->port->has_moved_channels ? shape->rank - 1 : 1;
+    int axis = dnn_gains_axis(self->gains, self->port->has_moved_channels);
     size_t run = (size_t)dnn_shape_product(shape, axis + 1, shape->rank);
     float values[1024];
     for (size_t done = 0; done < count; done += DNN_COUNT(values)) {
         size_t length = dnn_min_size(DNN_COUNT(values), count - done);
         for (size_t i = done; i < done + length; i++) {
-            double gain = self->gains[(first + i) / run % (size_t)shape->dims[axis]];
+            double gain = self->gains.factors[(first + i) / run % (size_t)shape->dims[axis]];
             values[i - done] = (float)(((const float *)elements)[i] / gain);
         }
         if (!spool_part(sink, first + done, length, values, error))
@@ -64,13 +64,13 @@ static bool spool_without_gains(dnn_sink *sink, size_t first, size_t count, cons
 }
 
 /* Returns whether the part has gains that stay in it, as they must in integers. */
-static bool set_gains(part *self, const dnn_graph *graph, dnn_gain_table gains)
+static bool set_gains(part *self, const dnn_graph *graph, const dnn_gains *gains)
 {
     const dnn_value *value = dnn_map_get(&graph->values, self->port->name);
-    self->gains = value ? gains[value->index] : NULL;
-    if (self->gains && self->port->type == DNN_FLOAT32)
+    self->gains = value ? gains[value->index] : (dnn_gains){0};
+    if (self->gains.factors && self->port->type == DNN_FLOAT32)
         self->sink.write = spool_without_gains;
-    return self->gains && self->port->type != DNN_FLOAT32;
+    return self->gains.factors && self->port->type != DNN_FLOAT32;
 }
 
 static bool make_folder(const char *folder, dnn_error *error)
@@ -88,7 +88,7 @@ bool dnn_dump_start(dnn_dump *dump, dnn_engine *engine, const char *folder, dnn_
     const dnn_program *program = &engine->program;
     *dump = (dnn_dump){folder, .part_count = program->output_count - program->model_output_count};
     dump->parts = dnn_heap_alloc(&dump->heap, dump->part_count, sizeof *dump->parts, error);
-    dnn_gain_table gains = dnn_metadata_gains(engine->graph, &dump->heap, error);
+    const dnn_gains *gains = dnn_metadata_gains(engine->graph, &dump->heap, error);
     if (!dump->parts || !gains || !make_folder(folder, error))
         return false;
     if (dnn_dump_has_index(folder) && !dnn_dump_read_index(folder, &dump->heap, &dump->old, error))

@@ -125,11 +125,20 @@ static void lookup_case(trial *self)
 {
     add_operands(self, &dnn_lookup_family);
     dnn_type type = self->op->outputs[0]->type = random_type(self);
-    size_t count = (size_t)1 << 8 * dnn_type_size(self->type);
+    dnn_lookup *lookup = dnn_lookup_of(self->op);
+    if (dnn_type_size(self->type) == 1 && trial_between(self, 0, 1)) {
+        int channels = self->op->outputs[0]->channels;
+        uint8_t *choices = trial_alloc(self, channels, sizeof *choices);
+        lookup->table_count = trial_between(self, 2, DNN_MOST_TABLES);
+        for (int c = 0; c < channels; c++)
+            choices[c] = (uint8_t)trial_between(self, 0, lookup->table_count - 1);
+        lookup->choices = choices;
+    }
+    size_t count = dnn_lookup_size(self->op);
     void *table = trial_alloc(self, count, dnn_type_size(type));
     for (size_t i = 0; i < count; i++)
         dnn_level_set(type, table, i, trial_between(self, 0, UINT16_MAX));
-    dnn_lookup_of(self->op)->table = table;
+    lookup->table = table;
 }
 
 static void accumulate_case(trial *self)

@@ -41,17 +41,16 @@ static bool describe_mean(dnn_writer *self)
     return dnn_requant_field(self);
 }
 
-static size_t level_count(dnn_type type)
-{
-    return (size_t)1 << 8 * dnn_type_size(type);
-}
-
 static bool describe_lookup(dnn_writer *self)
 {
     const dnn_op *op = self->op;
-    dnn_array_field(self, "table",
-                    (dnn_array){NULL, op->outputs[0]->type, dnn_lookup_of(op)->table,
-                                level_count(op->inputs[0]->type)});
+    dnn_array_field(
+        self, "table",
+        (dnn_array){NULL, op->outputs[0]->type, dnn_lookup_of(op)->table, dnn_lookup_size(op)});
+    if (dnn_lookup_of(op)->choices)
+        dnn_array_field(
+            self, "choices",
+            (dnn_array){NULL, DNN_UINT8, dnn_lookup_of(op)->choices, op->outputs[0]->channels});
     return true;
 }
 

@@ -176,11 +176,14 @@ static void describe_conversion(dnn_cl_description *self)
 static void describe_lookup(dnn_cl_description *self)
 {
     dnn_cl_layer *layer = &self->layer;
-    size_t count = (size_t)1 << (8 * layer->inputs[0].element_bytes);
+    const dnn_lookup *lookup = dnn_lookup_of(self->op);
     dnn_cl_move *move = self->parameters;
-    move->levels = dnn_cl_tables_copy(&self->tables, dnn_lookup_of(self->op)->table, count,
+    move->levels = dnn_cl_tables_copy(&self->tables, lookup->table, dnn_lookup_size(self->op),
                                       layer->output.element_bytes);
-    move->kind = DNN_CL_LOOKUP;
+    if (lookup->choices)
+        move->channels =
+            dnn_cl_tables_copy(&self->tables, lookup->choices, layer->output.channels, 1);
+    move->kind = lookup->choices ? DNN_CL_LOOKUP_BY_CHANNEL : DNN_CL_LOOKUP;
 }
 
 static void describe_copy(dnn_cl_description *self)

@@ -285,6 +285,7 @@ const dnn_operator dnn_layer_operators[] = {
         .infer = infer_layer_norm,
         .mixes_samples = layer_norm_mixes_samples,
         .follow_axis = follow_layer_norm,
+        .role = DNN_ROLE_LAYER_NORM,
         .traits = DNN_HAS_ONE_OPERAND | DNN_MAGNIFIES_ERRORS,
         .extra_outputs = 2,
     },

@@ -8,15 +8,15 @@ extern const dnn_rule dnn_view_rules[], dnn_cast_rules[], dnn_elementwise_rules[
     dnn_resize_rules[], dnn_reduce_rules[], dnn_select_rules[], dnn_recurrent_rules[];
 extern const dnn_rule dnn_typed_rules[], dnn_indexed_rules[], dnn_varying_rules[],
     dnn_grid_sample_rules[];
-extern const dnn_rule dnn_curve_rules[], dnn_level_norm_rules[];
+extern const dnn_rule dnn_curve_rules[], dnn_level_norm_rules[], dnn_gain_rules[];
 
 /* Views and casts come first, as they alone take a value that is held in another type. */
 static const dnn_rule *const TABLES[] = {
-    dnn_view_rules,        dnn_cast_rules,      dnn_curve_rules,       dnn_typed_rules,
-    dnn_elementwise_rules, dnn_conv_rules,      dnn_matmul_rules,      dnn_pool_rules,
-    dnn_level_norm_rules,  dnn_norm_rules,      dnn_concat_rules,      dnn_gather_rules,
-    dnn_indexed_rules,     dnn_resize_rules,    dnn_grid_sample_rules, dnn_reduce_rules,
-    dnn_select_rules,      dnn_recurrent_rules, dnn_varying_rules,
+    dnn_view_rules,   dnn_cast_rules,        dnn_gain_rules,      dnn_curve_rules,
+    dnn_typed_rules,  dnn_elementwise_rules, dnn_conv_rules,      dnn_matmul_rules,
+    dnn_pool_rules,   dnn_level_norm_rules,  dnn_norm_rules,      dnn_concat_rules,
+    dnn_gather_rules, dnn_indexed_rules,     dnn_resize_rules,    dnn_grid_sample_rules,
+    dnn_reduce_rules, dnn_select_rules,      dnn_recurrent_rules, dnn_varying_rules,
 };
 
 static dnn_match try_table(dnn_lowering *self, const dnn_rule *rule, const dnn_node *node)

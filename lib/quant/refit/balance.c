@@ -11,8 +11,14 @@ static const double LEAST_WEIGHT_SHARE = 1.0 / 256;
 /* A channel may be made to reach its Clip's limit at this many times its peak, and no sooner. */
 static const double CLIP_MARGIN = 1.1;
 
+/* Tuning makes up for much of the weights' error, so the activations count for more. Around a
+ * smooth rectifier they count for more still: they are rounded twice, and half their levels go
+ * unused. */
+static const double LEAN = 0.6, SMOOTH_LEAN = 0.85;
+
 typedef struct channel_group {
     double gain, least_gain, most_gain;
+    double lean;
     double fullness; /* the largest share of a range that it takes where a gain enlarges it */
     double reading;  /* and where a gain shrinks it; 0 if that is nowhere */
 } channel_group;
@@ -52,24 +58,24 @@ static double largest_of(const float *numbers, size_t count)
     return largest;
 }
 
-static double gained_peak(const balancer *self, const dnn_value *value, double largest)
+static double gained_peak(const balancer *self, const dnn_grouped_tensor *tensor, double largest)
 {
-    const float *peaks = self->equaliser->peaks[value->index];
-    const int *groups = self->equaliser->grouping.channel_groups[value->index];
+    const float *peaks = self->equaliser->peaks[tensor->value->index];
+    const int *groups = tensor->channel_groups;
     double peak = 0;
-    for (size_t c = 0; c < (size_t)value->shape.dims[1]; c++)
+    for (size_t c = 0; c < (size_t)tensor->channels; c++)
         peak = fmax(peak, cautious_peak(self, peaks, c, largest) * gain_at(self, groups, c));
     return peak;
 }
 
-static void weigh_tensor(balancer *self, const dnn_value *value)
+static void weigh_tensor(balancer *self, const dnn_grouped_tensor *tensor)
 {
-    const float *peaks = self->equaliser->peaks[value->index];
-    const int *groups = self->equaliser->grouping.channel_groups[value->index];
-    size_t channels = (size_t)value->shape.dims[1];
+    const float *peaks = self->equaliser->peaks[tensor->value->index];
+    const int *groups = tensor->channel_groups;
+    size_t channels = (size_t)tensor->channels;
     double largest = largest_of(peaks, channels);
-    double peak = gained_peak(self, value, largest);
-    double ceiling = dnn_ceiling_of(value->producer);
+    double peak = gained_peak(self, tensor, largest);
+    double ceiling = dnn_ceiling_of(tensor->value->producer);
     for (size_t c = 0; peak > 0 && c < channels; c++) {
         channel_group *group = &self->groups[groups[c]];
         double own = cautious_peak(self, peaks, c, largest);
@@ -129,19 +135,17 @@ static void weigh_link(balancer *self, const link *layer)
 static void improve(balancer *self)
 {
     const dnn_equaliser *equaliser = self->equaliser;
-    for (int i = 0; i < equaliser->graph->node_count; i++) {
-        const dnn_value *value = equaliser->graph->nodes[i]->outputs[0];
-        if (equaliser->peaks[value->index])
-            weigh_tensor(self, value);
+    for (int i = 0; i < equaliser->grouping.tensor_count; i++) {
+        if (equaliser->peaks[i])
+            weigh_tensor(self, &equaliser->grouping.tensors[i]);
     }
     for (int i = 0; i < self->link_count; i++)
         weigh_link(self, &self->links[i]);
-    /* Tuning makes up for much of the weights' error, so the activations count for more. */
-    const double lean = 0.6;
     for (channel_group *group = self->groups;
          group < self->groups + equaliser->grouping.channel_group_count; group++) {
         if (group->fullness == 0)
             continue;
+        double lean = group->lean;
         double change = group->reading > 0
                             ? pow(group->reading, 1 - lean) / pow(group->fullness, lean)
                             : 1 / group->fullness;
@@ -153,10 +157,10 @@ static void improve(balancer *self)
 
 static bool add_link(balancer *self, const dnn_node *node, dnn_heap *heap, dnn_error *error)
 {
-    int *const *groups = self->equaliser->grouping.channel_groups;
+    const dnn_grouped_tensor *tensors = self->equaliser->grouping.tensors;
     link *layer = &self->links[self->link_count];
-    *layer = (link){dnn_filter_shape_of(node), NULL, groups[node->inputs[0]->index],
-                    groups[node->outputs[0]->index]};
+    *layer = (link){dnn_filter_shape_of(node), NULL, tensors[node->inputs[0]->index].channel_groups,
+                    tensors[node->outputs[0]->index].channel_groups};
     if (!layer->inputs && !layer->outputs)
         return true;
     size_t count = (size_t)layer->shape.channels * (size_t)layer->shape.inputs;
@@ -193,15 +197,20 @@ bool dnn_balance_gains(dnn_equaliser *equaliser, const dnn_quant_plan *plan, int
     bool ok = self.groups && self.links;
     for (int i = 0; ok && i < grouping->channel_group_count; i++)
         self.groups[i] = (channel_group){.gain = 1, .least_gain = 0x1p-10, .most_gain = 0x1p10};
+    for (int i = 0; ok && i < grouping->tensor_count; i++) {
+        const dnn_grouped_tensor *tensor = &grouping->tensors[i];
+        for (int c = 0; c < tensor->channels; c++)
+            self.groups[tensor->channel_groups[c]].lean =
+                dnn_has_gain_nodes(grouping, tensor) ? SMOOTH_LEAN : LEAN;
+    }
     for (int i = 0; ok && i < graph->node_count; i++)
         ok = !dnn_is_weighted(graph->nodes[i]) || add_link(&self, graph->nodes[i], &heap, error);
     for (int round = 0; ok && round < ROUNDS; round++)
         improve(&self);
-    for (int i = 0; ok && i < graph->node_count; i++) {
-        const dnn_value *value = graph->nodes[i]->outputs[0];
-        for (int64_t c = 0; grouping->channel_groups[value->index] && c < value->shape.dims[1]; c++)
-            equaliser->gains[value->index][c] =
-                self.groups[grouping->channel_groups[value->index][c]].gain;
+    for (int i = 0; ok && i < grouping->tensor_count; i++) {
+        const dnn_grouped_tensor *tensor = &grouping->tensors[i];
+        for (int c = 0; c < tensor->channels; c++)
+            equaliser->gains[i].factors[c] = self.groups[tensor->channel_groups[c]].gain;
     }
     dnn_heap_release(&heap);
     return ok;

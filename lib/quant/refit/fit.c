@@ -1,5 +1,8 @@
 #include "quant/refit/fit.h"
 
+#include <float.h>
+#include <stdlib.h>
+
 #include "graph/operator.h"
 #include "quant/refit/solve.h"
 
@@ -8,8 +11,22 @@ enum { MOST_BLOCK_INPUTS = 2304 };
 
 enum { PATCHES_PER_INPUT = 24, FEWEST_PATCHES = 4096, MOST_PATCHES = 16384 };
 
+/* No patch counts as missing by more than so many times what nine in ten stay within. */
+enum { MOST_MISS = 3, RANKED_PATCHES = 512 };
+
 /* The power of each input is measured on fewer. */
 enum { SURVEY_PATCHES = 1024 };
+
+/* A depthwise filter uses one float of each cache line that it reads, so this many are gathered
+ * together. */
+enum { BUNDLED_GROUPS = DNN_CACHE_LINE / sizeof(float), MOST_BUNDLED_TAPS = 49 };
+
+/* The patches of some neighbouring groups, one group after another. */
+typedef struct bundle {
+    const dnn_patches *patches; /* NULL while it is empty */
+    size_t first_group;
+    dnn_matrix rows; /* without elements, unless the layer is depthwise */
+} bundle;
 
 typedef struct fitter {
     const dnn_algebra *algebra;
@@ -23,6 +40,8 @@ typedef struct fitter {
     /* Each has room for the largest block. */
     dnn_matrix rounded, exact, weights, changes, misses;
     float *means, *steps;
+    dnn_matrix gathered; /* the rounded inputs of the last block that was added to the misses */
+    bundle bundles[2];   /* of the rounded inputs, and of the exact ones */
 } fitter;
 
 /* Some inputs of one group. */
@@ -36,13 +55,25 @@ static block block_at(const fitter *self, size_t group, size_t first)
                    dnn_min_size(first + self->weights.rows, self->floats.shape.depth)};
 }
 
-static dnn_matrix gather(const fitter *self, const dnn_patches *patches, block part,
-                         void *const *tensors, dnn_matrix room)
+static dnn_matrix gather(fitter *self, const dnn_patches *patches, block part, void *const *tensors,
+                         dnn_matrix room)
 {
     dnn_matrix rows =
         dnn_matrix_rows(dnn_matrix_columns(room, 0, part.end - part.first), 0, patches->count);
-    dnn_gather_patches(patches, tensors, part.group * self->floats.shape.depth + part.first, rows);
-    return rows;
+    bundle *own = &self->bundles[tensors != self->inputs->rounded];
+    if (!own->rows.elements) {
+        dnn_gather_patches(patches, tensors, part.group * self->floats.shape.depth + part.first,
+                           rows);
+        return rows;
+    }
+    size_t member = part.group % BUNDLED_GROUPS;
+    if (own->patches != patches || own->first_group != part.group - member) {
+        *own = (bundle){patches, part.group - member, own->rows};
+        size_t left = (size_t)self->floats.shape.groups - own->first_group;
+        dnn_gather_channels(patches, tensors, own->first_group, dnn_min_size(left, BUNDLED_GROUPS),
+                            own->rows);
+    }
+    return dnn_matrix_rows(own->rows, member * patches->count, (member + 1) * patches->count);
 }
 
 /* Takes their means off the rows, since the bias can make up for those. Means of few rows are
@@ -110,6 +141,7 @@ static dnn_matrix load_weights(const fitter *self, block part)
 static void add_misses(fitter *self, block part)
 {
     dnn_matrix rounded = gather(self, &self->patches, part, self->inputs->rounded, self->rounded);
+    self->gathered = rounded;
     dnn_matrix errors = gather(self, &self->patches, part, self->inputs->exact, self->exact);
     for (size_t patch = 0; patch < errors.rows; patch++) {
         float *error = dnn_matrix_row(errors, patch);
@@ -118,6 +150,34 @@ static void add_misses(fitter *self, block part)
             error[i] -= row[i];
     }
     dnn_add_product(self->algebra, 1, errors, load_weights(self, part), self->misses);
+}
+
+static int compare_floats(const void *left, const void *right)
+{
+    float a = *(const float *)left, b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
+/* A few patches can miss by far more than the others, as a transformer's massive tokens do. Making
+ * up for those would spoil the rest, so their misses are cut down. */
+static void limit_misses(fitter *self)
+{
+    dnn_matrix misses = self->misses;
+    size_t count = dnn_min_size(misses.rows, RANKED_PATCHES);
+    float powers[RANKED_PATCHES];
+    for (size_t i = 0; i < count; i++) {
+        size_t patch = i * misses.rows / count;
+        dnn_matrix row = dnn_matrix_rows(misses, patch, patch + 1);
+        powers[i] = (float)fmin(dnn_matrix_dot(row, row), FLT_MAX);
+    }
+    qsort(powers, count, sizeof *powers, compare_floats);
+    double limit = (double)MOST_MISS * MOST_MISS * powers[count * 9 / 10];
+    for (size_t patch = 0; limit > 0 && patch < misses.rows; patch++) {
+        dnn_matrix row = dnn_matrix_rows(misses, patch, patch + 1);
+        double power = dnn_matrix_dot(row, row);
+        for (size_t c = 0; power > limit && c < row.columns; c++)
+            row.elements[c] *= (float)sqrt(limit / power);
+    }
 }
 
 /* Moves the mean miss into the bias, as far as the patches for checking bear it out. */
@@ -148,7 +208,7 @@ static bool round_block(fitter *self, block part, float *bias, dnn_error *error)
     bool is_gathered = self->weights.rows == depth;
     dnn_rounding_problem problem = {
         .inputs = is_gathered
-                      ? self->rounded
+                      ? self->gathered
                       : gather(self, &self->patches, part, self->inputs->rounded, self->rounded),
         .misses = self->misses,
         .fitting_count = self->patches.fitting_count,
@@ -186,6 +246,8 @@ static bool fit_group(fitter *self, size_t group, dnn_error *error)
     dnn_matrix_clear(self->misses);
     for (size_t first = 0; first < depth; first += self->weights.rows)
         add_misses(self, block_at(self, group, first));
+    if (self->outputs > 1)
+        limit_misses(self);
     if (self->has_bias)
         correct_bias(self, bias);
     for (size_t first = 0; first < depth; first += self->weights.rows) {
@@ -199,11 +261,16 @@ static bool fit_group(fitter *self, size_t group, dnn_error *error)
     return true;
 }
 
+size_t dnn_patches_wanted(size_t depth)
+{
+    return (size_t)dnn_clamp(PATCHES_PER_INPUT * (int64_t)depth, FEWEST_PATCHES, MOST_PATCHES);
+}
+
 static bool allocate(fitter *self, const dnn_node *node, dnn_heap *work, dnn_error *error)
 {
     int64_t depth = (int64_t)self->floats.shape.depth;
     size_t inputs = (size_t)dnn_divide_up(depth, dnn_divide_up(depth, MOST_BLOCK_INPUTS));
-    size_t wanted = (size_t)dnn_clamp(PATCHES_PER_INPUT * depth, FEWEST_PATCHES, MOST_PATCHES);
+    size_t wanted = dnn_patches_wanted((size_t)depth);
     self->outputs = (size_t)(self->floats.shape.channels / self->floats.shape.groups);
     if (!dnn_choose_patches(node, self->inputs->samples, wanted, work, &self->patches, error))
         return false;
@@ -214,6 +281,14 @@ static bool allocate(fitter *self, const dnn_node *node, dnn_heap *work, dnn_err
     self->changes = dnn_matrix_create(work, inputs, self->outputs, error);
     self->means = dnn_heap_alloc(work, inputs + 2 * self->outputs, sizeof(float), error);
     self->steps = dnn_heap_alloc(work, self->outputs, sizeof(float), error);
+    const dnn_filter_shape *shape = &self->floats.shape;
+    bool is_depthwise = shape->inputs == 1 && shape->groups > 1 && shape->taps <= MOST_BUNDLED_TAPS;
+    for (int i = 0; is_depthwise && i < DNN_COUNT(self->bundles); i++) {
+        self->bundles[i].rows =
+            dnn_matrix_create(work, BUNDLED_GROUPS * self->patches.count, inputs, error);
+        if (!self->bundles[i].rows.elements)
+            return false;
+    }
     return self->rounded.elements && self->exact.elements && self->misses.elements &&
            self->weights.elements && self->changes.elements && self->means && self->steps;
 }

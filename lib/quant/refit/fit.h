@@ -11,6 +11,9 @@ typedef struct dnn_layer_inputs {
     void *const *rounded; /* after the layers that are quantized so far */
 } dnn_layer_inputs;
 
+/* The patches that it takes to fit filters of that depth. */
+size_t dnn_patches_wanted(size_t depth);
+
 /* The integer layer, allocated in `heap`, that best turns the rounded inputs into what the float
  * layer makes of the exact ones. */
 bool dnn_fit_layer(const dnn_algebra *algebra, const dnn_node *node, const dnn_layer_terms *terms,

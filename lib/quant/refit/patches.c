@@ -129,18 +129,23 @@ static const float *first_channel(const dnn_patches *patches, void *const *tenso
     return tensor + first / patches->taps * patches->channel_stride;
 }
 
+/* Patches lie far apart, so each would otherwise wait for memory. */
+static void prefetch_later(const dnn_patches *patches, void *const *tensors, size_t patch,
+                           size_t first)
+{
+    size_t later = dnn_min_size(patch + PREFETCH_DISTANCE, patches->count - 1);
+    const float *channel = first_channel(patches, tensors, later, first);
+    for (size_t tap = 0; tap < patches->taps; tap++)
+        __builtin_prefetch(channel + dnn_max(patches->offsets[later * patches->taps + tap], 0));
+}
+
 void dnn_gather_patches(const dnn_patches *patches, void *const *tensors, size_t first,
                         dnn_matrix rows)
 {
     size_t taps = patches->taps;
     for (size_t patch = 0; patch < patches->count; patch++) {
-        /* Patches lie far apart, so each would otherwise wait for memory. */
-        size_t later = dnn_min_size(patch + PREFETCH_DISTANCE, patches->count - 1);
-        const float *channel = first_channel(patches, tensors, later, first);
-        for (size_t tap = 0; tap < taps; tap++)
-            __builtin_prefetch(channel + dnn_max(patches->offsets[later * taps + tap], 0));
-
-        channel = first_channel(patches, tensors, patch, first);
+        prefetch_later(patches, tensors, patch, first);
+        const float *channel = first_channel(patches, tensors, patch, first);
         const int32_t *offsets = patches->offsets + patch * taps;
         float *row = dnn_matrix_row(rows, patch);
         if (taps == 1 && patches->channel_stride == 1 && offsets[0] >= 0) {
@@ -154,6 +159,22 @@ void dnn_gather_patches(const dnn_patches *patches, void *const *tensors, size_t
                 tap = 0;
                 channel += patches->channel_stride;
             }
+        }
+    }
+}
+
+void dnn_gather_channels(const dnn_patches *patches, void *const *tensors, size_t first,
+                         size_t count, dnn_matrix rows)
+{
+    size_t taps = patches->taps;
+    for (size_t patch = 0; patch < patches->count; patch++) {
+        prefetch_later(patches, tensors, patch, first * taps);
+        const float *channel = first_channel(patches, tensors, patch, first * taps);
+        const int32_t *offsets = patches->offsets + patch * taps;
+        for (size_t c = 0; c < count; c++, channel += patches->channel_stride) {
+            float *row = dnn_matrix_row(rows, c * patches->count + patch);
+            for (size_t tap = 0; tap < taps; tap++)
+                row[tap] = offsets[tap] < 0 ? 0 : channel[offsets[tap]];
         }
     }
 }

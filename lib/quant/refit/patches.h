@@ -28,4 +28,9 @@ bool dnn_choose_patches(const dnn_node *node, const dnn_samples *samples, size_t
 void dnn_gather_patches(const dnn_patches *patches, void *const *tensors, size_t first,
                         dnn_matrix rows);
 
+/* The same for `count` channels from `first` on, each with rows of its own, and a column per tap.
+ */
+void dnn_gather_channels(const dnn_patches *patches, void *const *tensors, size_t first,
+                         size_t count, dnn_matrix rows);
+
 #endif

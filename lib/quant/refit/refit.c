@@ -5,7 +5,7 @@
 
 #include "backends/cpu/kernels.h"
 #include "quant/refit/fit.h"
-#include "quant/refit/stage.h"
+#include "quant/refit/waves.h"
 
 enum { EXACT, ROUNDED, STREAMS };
 
@@ -17,10 +17,12 @@ typedef struct block {
 } block;
 
 typedef struct tuner {
-    const dnn_samples *samples;
+    const dnn_graph *graph;
+    const dnn_samples *all_samples;
     dnn_quant_plan *plan;
-    float **peaks;
     dnn_error *error;
+    dnn_samples samples;   /* those of the current wave */
+    const int *wave_sizes; /* by stage */
     dnn_heap heap;
     dnn_algebra algebra;
     dnn_refit_stage *stages;
@@ -46,16 +48,16 @@ static block *find_block(tuner *self, size_t size)
 static bool make_room(tuner *self, int stream, const dnn_value *value)
 {
     size_t bytes = dnn_round_up(dnn_value_bytes(value), DNN_CACHE_LINE);
-    size_t size = bytes * (size_t)self->samples->count;
+    size_t size = bytes * (size_t)self->samples.count;
     block *room = find_block(self, size);
     if (room->size < size) {
         free(room->bytes);
         *room = (block){dnn_alloc_aligned(size, self->error), size, NULL};
     }
-    void **arrays = dnn_heap_alloc(&self->heap, self->samples->count, sizeof(void *), self->error);
+    void **arrays = dnn_heap_alloc(&self->heap, self->samples.count, sizeof(void *), self->error);
     if (!room->bytes || !arrays)
         return false;
-    for (int sample = 0; sample < self->samples->count; sample++)
+    for (int sample = 0; sample < self->samples.count; sample++)
         arrays[sample] = room->bytes + sample * bytes;
     room->tenant = value;
     self->stores[stream][value->index] = arrays;
@@ -66,12 +68,12 @@ static bool load_input(tuner *self, const dnn_value *input, int number)
 {
     const dnn_quant_plan *plan = self->plan;
     dnn_quant_format format = plan->formats[input->index];
-    void **exact = dnn_heap_alloc(&self->heap, self->samples->count, sizeof(void *), self->error);
+    void **exact = dnn_heap_alloc(&self->heap, self->samples.count, sizeof(void *), self->error);
     self->stores[EXACT][input->index] = self->stores[ROUNDED][input->index] = exact;
     if (!exact || (format.bits && !make_room(self, ROUNDED, input)))
         return false;
-    for (int sample = 0; sample < self->samples->count; sample++) {
-        exact[sample] = (void *)dnn_sample_input(self->samples, sample, number);
+    for (int sample = 0; sample < self->samples.count; sample++) {
+        exact[sample] = (void *)dnn_sample_input(&self->samples, sample, number);
         if (format.bits)
             dnn_round_values(exact[sample], (size_t)dnn_shape_count(&input->shape), format,
                              plan->options->rounding, self->stores[ROUNDED][input->index][sample]);
@@ -79,35 +81,12 @@ static bool load_input(tuner *self, const dnn_value *input, int number)
     return true;
 }
 
-static void raise_peaks(const float *restrict values, size_t channels, size_t run,
-                        float *restrict peaks)
-{
-    for (size_t c = 0; run == 1 && c < channels; c++)
-        peaks[c] = fabsf(values[c]) > peaks[c] ? fabsf(values[c]) : peaks[c];
-    for (size_t i = 0; run > 1 && i < channels * run; i++)
-        peaks[i / run] = fmaxf(peaks[i / run], fabsf(values[i]));
-}
-
-static void measure_peaks(const tuner *self, const dnn_value *value)
-{
-    const dnn_shape *shape = &value->shape;
-    size_t channels = (size_t)shape->dims[1];
-    size_t run =
-        dnn_is_kept_as_pixels(value) ? 1 : (size_t)dnn_shape_product(shape, 2, shape->rank);
-    size_t count = (size_t)dnn_shape_count(shape);
-    for (int sample = 0; sample < self->samples->fitting_count; sample++) {
-        const float *values = self->stores[EXACT][value->index][sample];
-        for (size_t first = 0; first < count; first += channels * run)
-            raise_peaks(values + first, channels, run, self->peaks[value->index]);
-    }
-}
-
 static bool fit(tuner *self, const dnn_node *node)
 {
     dnn_quant_plan *plan = self->plan;
     int input = node->inputs[0]->index;
     dnn_layer_terms terms = dnn_terms_of(plan, node);
-    dnn_layer_inputs inputs = {self->samples, self->stores[EXACT][input],
+    dnn_layer_inputs inputs = {&self->samples, self->stores[EXACT][input],
                                self->stores[ROUNDED][input]};
     return dnn_fit_layer(&self->algebra, node, &terms, &inputs, &plan->heap,
                          &plan->layers[node->index], self->error);
@@ -124,18 +103,62 @@ static bool advance(tuner *self, const dnn_refit_stage *stage)
                 return false;
         }
         if (!dnn_run_stage(stage, stream == ROUNDED ? self->plan : NULL, self->stores[stream],
-                           self->samples->count, self->plan->options->threads, self->error))
+                           self->samples.count, self->plan->options->threads, self->error))
             return false;
-    }
-    for (int i = 0; is_read && self->peaks && i < stage->output_count; i++) {
-        if (self->peaks[stage->outputs[i]->index])
-            measure_peaks(self, stage->outputs[i]);
     }
     return true;
 }
 
-static bool start(tuner *self, const dnn_graph *graph)
+static void free_blocks(tuner *self)
 {
+    for (int i = 0; i < self->block_count; i++) {
+        free(self->blocks[i].bytes);
+        self->blocks[i] = (block){0};
+    }
+    self->block_count = 0;
+}
+
+/* Fills the stores with what the stages before `first` make, and the others still read. */
+static bool catch_up(tuner *self, int first)
+{
+    const dnn_value **values =
+        dnn_heap_alloc(&self->heap, self->graph->value_count, sizeof(dnn_value *), self->error);
+    int count = 0;
+    for (int i = 0; values && i < first; i++) {
+        for (int j = 0; j < self->stages[i].output_count; j++) {
+            if (self->last_stage[self->stages[i].outputs[j]->index] >= first)
+                values[count++] = self->stages[i].outputs[j];
+        }
+    }
+    bool ok = values != NULL;
+    for (int stream = 0; ok && count > 0 && stream < STREAMS; stream++) {
+        for (int i = 0; ok && i < count; i++)
+            ok = make_room(self, stream, values[i]);
+        ok = ok && dnn_run_up_to(self->graph, stream == ROUNDED ? self->plan : NULL, values, count,
+                                 &self->samples, self->plan->options->threads, self->stores[stream],
+                                 self->error);
+    }
+    return ok;
+}
+
+static bool start_wave(tuner *self, int stage)
+{
+    const dnn_samples *all = self->all_samples;
+    int count = self->wave_sizes[stage];
+    int checking = (int)dnn_divide_up(count * (all->count - all->fitting_count), all->count);
+    free_blocks(self);
+    dnn_samples_release(&self->samples);
+    bool ok = dnn_samples_borrow(all, count - checking, checking, &self->samples, self->error);
+    for (int i = 0; ok && i < self->graph->input_count; i++) {
+        const dnn_value *input = self->graph->inputs[i];
+        ok = self->last_stage[input->index] < stage || load_input(self, input, i);
+    }
+    return ok && catch_up(self, stage);
+}
+
+static bool start(tuner *self)
+{
+    const dnn_graph *graph = self->graph;
     dnn_heap *heap = &self->heap;
     const dnn_isa *isa = dnn_choose_isa(self->error);
     self->stages = dnn_find_stages(graph, self->plan, heap, &self->stage_count, self->error);
@@ -153,21 +176,21 @@ static bool start(tuner *self, const dnn_graph *graph)
     }
     self->algebra =
         (dnn_algebra){isa->multiply, dnn_workers_create(self->plan->options->threads, self->error)};
-    bool ok = self->algebra.workers != NULL;
-    for (int i = 0; ok && i < graph->input_count; i++)
-        ok = load_input(self, graph->inputs[i], i);
-    return ok;
+    self->wave_sizes = dnn_plan_waves(self->stages, self->stage_count, self->last_stage,
+                                      self->all_samples, heap, self->error);
+    return self->algebra.workers && self->wave_sizes;
 }
 
 bool dnn_tune(const dnn_graph *graph, const dnn_samples *samples, dnn_quant_plan *plan,
-              float **peaks, dnn_progress *progress, dnn_error *error)
+              dnn_progress *progress, dnn_error *error)
 {
-    tuner self = {samples, plan, peaks, error};
-    bool ok = start(&self, graph);
+    tuner self = {graph, samples, plan, error};
+    bool ok = start(&self);
     for (int i = 0; ok && i < self.stage_count; i++) {
         const dnn_node *node = self.stages[i].layer;
         dnn_progress_report(progress, (double)i / self.stage_count);
-        ok = ((!dnn_rounds_weights(plan, node) || fit(&self, node)) &&
+        ok = ((self.wave_sizes[i] == self.samples.count || start_wave(&self, i)) &&
+              (!dnn_rounds_weights(plan, node) || fit(&self, node)) &&
               advance(&self, &self.stages[i])) ||
              dnn_node_failed(node, error);
         for (block *room = self.blocks; room < self.blocks + self.block_count; room++) {
@@ -176,8 +199,8 @@ bool dnn_tune(const dnn_graph *graph, const dnn_samples *samples, dnn_quant_plan
         }
     }
     dnn_progress_next(progress);
-    for (int i = 0; i < self.block_count; i++)
-        free(self.blocks[i].bytes);
+    free_blocks(&self);
+    dnn_samples_release(&self.samples);
     dnn_workers_destroy(self.algebra.workers);
     dnn_heap_release(&self.heap);
     return ok;

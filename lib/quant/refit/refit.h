@@ -6,10 +6,8 @@
 #include "quant/progress.h"
 #include "quant/samples.h"
 
-/* Fills in the layers of a plan that has its formats. Some samples must be set aside. If given,
- * `peaks` gets, by value index, the largest magnitude along axis 1 of each tensor that has a
- * non-NULL array there. */
+/* Fills in the layers of a plan that has its formats. Some samples must be set aside. */
 bool dnn_tune(const dnn_graph *graph, const dnn_samples *samples, dnn_quant_plan *plan,
-              float **peaks, dnn_progress *progress, dnn_error *error);
+              dnn_progress *progress, dnn_error *error);
 
 #endif

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/copy.h"
 #include "graph/operator.h"
+#include "quant/refit/apply.h"
 #include "quant/refit/patches.h"
 
 static const int64_t TO_PIXELS[] = {0, 2, 3, 1}, TO_PLANES[] = {0, 3, 1, 2};
@@ -83,6 +85,14 @@ static bool bring_along(dnn_refit_stage *stage, dnn_heap *heap, dnn_error *error
     return true;
 }
 
+/* Whether the value goes unrounded to a node that is fused with its producer. */
+static bool is_passed_on(const dnn_quant_plan *plan, const dnn_value *value)
+{
+    return value->producer->output_count == 1 && is_stored(value) &&
+           !plan->formats[value->index].bits &&
+           (dnn_is_fused_away(value) || dnn_is_beside_gains(value));
+}
+
 dnn_refit_stage *dnn_find_stages(const dnn_graph *graph, const dnn_quant_plan *plan, dnn_heap *heap,
                                  int *count, dnn_error *error)
 {
@@ -98,8 +108,7 @@ dnn_refit_stage *dnn_find_stages(const dnn_graph *graph, const dnn_quant_plan *p
         dnn_refit_stage *stage = &stages[(*count)++];
         stage->layer = node;
         ok = append_node(stage, node, heap, error);
-        if (ok && node->output_count == 1 && is_stored(result) &&
-            !plan->formats[result->index].bits && dnn_is_fused_away(result)) {
+        for (; ok && is_passed_on(plan, result); result = result->last_reader->outputs[0]) {
             ok = append_node(stage, result->last_reader, heap, error);
             is_due[result->last_reader->index] = false;
         }
@@ -257,5 +266,48 @@ bool dnn_run_stage(const dnn_refit_stage *stage, const dnn_quant_plan *plan, dnn
               run_samples(stage, plan, store, sample_count, &engine, &self.graph.heap, error);
     dnn_engine_release(&engine);
     dnn_graph_release(&self.graph);
+    return ok;
+}
+
+/* Keeps every input, which cutting the graph would not. */
+static bool end_at(dnn_graph *graph, const dnn_value *const *values, int count, dnn_error *error)
+{
+    dnn_builder builder = {graph, error, false};
+    for (int i = 0; i < graph->output_count; i++)
+        graph->outputs[i]->is_output = graph->outputs[i]->is_state = false;
+    graph->output_count = 0;
+    graph->outputs = NULL;
+    for (int i = 0; i < count; i++) {
+        dnn_value *output = dnn_map_get(&graph->values, values[i]->name);
+        if (dnn_is_kept_as_pixels(output))
+            output = build_transpose(&builder, output, TO_PIXELS);
+        dnn_build_mark_output(&builder, output);
+    }
+    return !builder.failed && dnn_graph_tidy(graph, error);
+}
+
+bool dnn_run_up_to(const dnn_graph *graph, const dnn_quant_plan *plan,
+                   const dnn_value *const *values, int count, const dnn_samples *samples,
+                   int threads, dnn_tensor_store store, dnn_error *error)
+{
+    dnn_graph copy;
+    dnn_engine engine = {0};
+    dnn_run_options options = {.plan = &(dnn_plan_options){DNN_SCHEDULE_WHOLE_LAYERS},
+                               .threads = threads};
+    bool ok = dnn_graph_copy(graph, &copy, error) &&
+              (!plan || dnn_apply_quant_plan(&copy, plan, error)) &&
+              end_at(&copy, values, count, error) &&
+              dnn_engine_start(&engine, &copy, (dnn_lower_options){0}, &options, error);
+    dnn_memory_sink *sinks = ok ? dnn_heap_alloc(&copy.heap, count, sizeof *sinks, error) : NULL;
+    ok = sinks != NULL;
+    for (int sample = 0; ok && sample < samples->count; sample++) {
+        for (int i = 0; i < count; i++) {
+            sinks[i] = dnn_sink_to_memory(DNN_FLOAT32, store[values[i]->index][sample]);
+            engine.outputs[i] = (dnn_output_binding){&sinks[i].sink, 0};
+        }
+        ok = dnn_samples_run(samples, sample, &engine, error);
+    }
+    dnn_engine_release(&engine);
+    dnn_graph_release(&copy);
     return ok;
 }

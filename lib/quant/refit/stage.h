@@ -27,6 +27,12 @@ typedef void ***dnn_tensor_store;
 bool dnn_run_stage(const dnn_refit_stage *stage, const dnn_quant_plan *plan, dnn_tensor_store store,
                    int sample_count, int threads, dnn_error *error);
 
+/* Fills some tensors in the store by running the graph as far as those, from its inputs. A plan
+ * must have all the layers before them. */
+bool dnn_run_up_to(const dnn_graph *graph, const dnn_quant_plan *plan,
+                   const dnn_value *const *values, int count, const dnn_samples *samples,
+                   int threads, dnn_tensor_store store, dnn_error *error);
+
 /* What QuantizeLinear and DequantizeLinear make of them. */
 void dnn_round_values(const float *values, size_t count, dnn_quant_format format,
                       dnn_rounding rounding, float *rounded);

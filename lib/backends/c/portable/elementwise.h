@@ -6,23 +6,29 @@
 
 typedef struct mcu_map {
     mcu_tensor in, out;
-    const void *table;   /* results, from the input type's lowest level up */
-    mcu_requant requant; /* without a table */
+    const void *table;      /* results, from the input type's lowest level up */
+    const uint8_t *choices; /* if set, which of the tables of 256 each channel has */
+    mcu_requant requant;    /* without a table */
 } mcu_map;
+
+MCU_INLINE int32_t mcu_look_up(const mcu_map *layer, const uint8_t *pixel, int32_t channel)
+{
+    int32_t first = layer->choices ? layer->choices[channel] << 8 : 0;
+    int32_t place = mcu_get(layer->in.type, pixel, channel) - mcu_type_min(layer->in.type);
+    return mcu_get(layer->out.type, layer->table, first + place);
+}
 
 MCU_INLINE void mcu_map_rows(uint8_t *arena, const mcu_map *layer, int32_t begin, int32_t end)
 {
-    mcu_type from = layer->in.type;
     mcu_type to = layer->out.type;
     for (int32_t y = begin; y < end; y++) {
         for (int32_t x = 0; x < layer->out.width; x++) {
             const uint8_t *in = mcu_input(arena, &layer->in, y, x);
             uint8_t *out = mcu_output(arena, &layer->out, y, x);
             for (int32_t c = 0; c < layer->out.channels; c++) {
-                int32_t level =
-                    layer->table
-                        ? mcu_get(to, layer->table, mcu_get(from, in, c) - mcu_type_min(from))
-                        : mcu_requantize(&layer->requant, c, mcu_centred(&layer->in, in, c));
+                int32_t level = layer->table ? mcu_look_up(layer, in, c)
+                                             : mcu_requantize(&layer->requant, c,
+                                                              mcu_centred(&layer->in, in, c));
                 mcu_set(to, out, c, level);
             }
         }

@@ -37,10 +37,29 @@ static void look_up_byte_run(const dnn_op *op, const void *table, const void *in
     }
 }
 
+/* `count` is whole pixels. */
+DNN_INLINE void look_up_by_channel(const dnn_op *op, const uint8_t *in, void *out, size_t count,
+                                   const dnn_type to)
+{
+    const dnn_lookup lookup = *dnn_lookup_of(op);
+    size_t channels = (size_t)op->outputs[0]->channels;
+    size_t flip = op->inputs[0]->type == DNN_INT8 ? 0x80 : 0;
+    for (size_t first = 0; first < count; first += channels) {
+        _Pragma("GCC unroll 4") for (size_t c = 0; c < channels; c++)
+            dnn_level_set(to, out, first + c,
+                          dnn_level_at(to, lookup.table,
+                                       (size_t)lookup.choices[c] << 8 | (in[first + c] ^ flip)));
+    }
+}
+
 static void look_up(const dnn_op *op, const void *table, const void *in, void *out, size_t count)
 {
     bool takes_bytes = is_byte(op->inputs[0]->type);
-    if (takes_bytes && is_byte(op->outputs[0]->type))
+    if (dnn_lookup_of(op)->choices && is_byte(op->outputs[0]->type))
+        look_up_by_channel(op, in, out, count, DNN_UINT8);
+    else if (dnn_lookup_of(op)->choices)
+        look_up_by_channel(op, in, out, count, DNN_UINT16);
+    else if (takes_bytes && is_byte(op->outputs[0]->type))
         look_up_byte_run(op, table, in, out, count);
     else if (takes_bytes)
         look_up_as(op, in, out, count, DNN_UINT8, DNN_UINT16);

@@ -1,6 +1,6 @@
 /* Operations that move elements and compute nothing. */
 
-enum { DNN_CL_COPY, DNN_CL_TRANSPOSE, DNN_CL_GATHER, DNN_CL_LOOKUP };
+enum { DNN_CL_COPY, DNN_CL_TRANSPOSE, DNN_CL_GATHER, DNN_CL_LOOKUP, DNN_CL_LOOKUP_BY_CHANNEL };
 
 /* One axis of a transpose. */
 typedef struct dnn_cl_stride {
@@ -11,7 +11,7 @@ typedef struct dnn_cl_move {
     int kind;
     dnn_cl_table axes; /* of a transpose; dnn_cl_stride, from the innermost */
     int rank, offset;
-    dnn_cl_table rows, columns, channels; /* of a gather; int */
+    dnn_cl_table rows, columns, channels; /* of a gather; int. A lookup has uchar channels */
     dnn_cl_table fill, levels;            /* output elements: a gather's one, and a lookup's */
 } dnn_cl_move;
 
@@ -61,6 +61,8 @@ static global const uchar *looked_up(const step_data *self, int y, int x, int ch
     global const dnn_cl_layer *op = self->op;
     int place =
         level_at(&op->inputs[0], input_at(self, 0, y, x, channel)) + sign_bit(op->inputs[0].type);
+    if (parameters(op)->kind == DNN_CL_LOOKUP_BY_CHANNEL)
+        place += TABLE(uchar, op, parameters(op)->channels)[channel] << 8;
     return TABLE(uchar, op, parameters(op)->levels) + place * op->output.element_bytes;
 }
 
@@ -72,6 +74,7 @@ static global const uchar *source_of(const step_data *self, int y, int x, int ch
     case DNN_CL_GATHER:
         return gathered(self, y, x, channel);
     case DNN_CL_LOOKUP:
+    case DNN_CL_LOOKUP_BY_CHANNEL:
         return looked_up(self, y, x, channel);
     default:
         return input_at(self, 0, y, x, channel);

@@ -1,10 +1,7 @@
-"""The accuracy of fixed point on the zoo's models, beside ONNX Runtime's static quantizer."""
+"""The accuracy of fixed point on the zoo's models and on today's, beside other quantizers."""
 
-import contextlib
-import io
-import logging
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
@@ -13,7 +10,9 @@ import numpy as np
 import onnx
 from PIL import Image
 
+from benchmarks import accuracy_modern
 from benchmarks.common import ZOO, Array, Settings, print_table, tool
+from benchmarks.quantizers import Trial, quantize_ours, quantize_with_peer, run_peer, sqnr
 
 
 @dataclass(frozen=True)
@@ -74,17 +73,6 @@ CONTESTANTS = {
 MOST_CALIBRATION_SAMPLES = 100
 
 
-@dataclass(frozen=True)
-class Trial:
-    """The files and float results of one subject."""
-
-    model: Path
-    calibration: Path
-    samples: Path
-    labels: Array
-    reference: list[Array]
-
-
 def fit_samples(subject: Subject, shape: Sequence[int]) -> Array:
     stored: Array = np.load(ZOO / "data" / subject.data / "inputs.npy")
     is_planar = shape[1] in (1, 3)
@@ -95,29 +83,6 @@ def fit_samples(subject: Subject, shape: Sequence[int]) -> Array:
         stored = np.stack([np.asarray(image) for image in resized])
     samples = ((stored.astype(np.float32) - subject.offset) / subject.divisor).astype(np.float32)
     return np.ascontiguousarray(samples.transpose(0, 3, 1, 2)) if is_planar else samples
-
-
-def run_ours(model: Path, samples: Path) -> list[Array]:
-    data = tool("dnn-run", model, samples)
-    stream = io.BytesIO(data)
-    outputs = []
-    while stream.tell() < len(data):
-        outputs.append(np.load(stream))
-    return outputs
-
-
-def run_peer(model: Path, samples: Path) -> list[Array]:
-    """As written: its fused int8 kernels saturate on CPUs without VNNI."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(str(model), options)
-    name = session.get_inputs()[0].name
-    results = [session.run(None, {name: sample[None]}) for sample in np.load(samples)]
-    return [np.concatenate(output) for output in zip(*results, strict=True)]
 
 
 def prepare(subject: Subject, folder: Path) -> Trial:
@@ -133,44 +98,6 @@ def prepare(subject: Subject, folder: Path) -> Trial:
     return Trial(model, calibration, measured, labels[~calibrates], run_peer(model, measured))
 
 
-def sqnr(outputs: list[Array], reference: list[Array]) -> float:
-    pairs = [(a, b.astype(np.float64)) for a, b in zip(outputs, reference, strict=True)]
-    noise = sum(np.sum((a - b) ** 2) for a, b in pairs)
-    return float(10 * np.log10(sum(np.sum(b**2) for _, b in pairs) / noise))
-
-
-def quantize_with_peer(trial: Trial, calibrator: str) -> list[Array]:
-    from onnxruntime import quantization
-
-    name = onnx.load(trial.model).graph.input[0].name
-
-    class Reader(quantization.CalibrationDataReader):
-        def __init__(self) -> None:
-            self.samples: Iterator[Array] = iter(np.load(trial.calibration))
-
-        def get_next(self) -> dict[str, Array] | None:
-            sample = next(self.samples, None)
-            return None if sample is None else {name: sample[None]}
-
-    quantized = trial.model.with_name("peer.onnx")
-    logging.disable(logging.WARNING)
-    with contextlib.redirect_stdout(io.StringIO()):
-        quantization.quantize_static(
-            trial.model,
-            quantized,
-            Reader(),
-            per_channel=True,
-            calibrate_method=quantization.CalibrationMethod[calibrator],
-        )
-    return run_peer(quantized, trial.samples)
-
-
-def quantize_ours(trial: Trial, *options: str) -> list[Array]:
-    quantized = trial.model.with_name("ours.onnx")
-    tool("dnn-quantize", trial.model, trial.calibration, *options, "-o", quantized)
-    return run_ours(quantized, trial.samples)
-
-
 def compete(trial: Trial) -> dict[str, list[Array]]:
     peers = [quantize_with_peer(trial, calibrator) for calibrator in ("MinMax", "Percentile")]
     results = {"peer": max(peers, key=lambda outputs: sqnr(outputs, trial.reference))}
@@ -184,7 +111,7 @@ def top_class_shares(results: dict[str, list[Array]], wanted: Array) -> dict[str
     }
 
 
-def run(settings: Settings) -> None:
+def run_zoo(settings: Settings) -> None:
     figures: dict[str, dict[str, float]] = {}
     right, kept = [], []
     for name in settings.choose(SUBJECTS):
@@ -204,7 +131,13 @@ def run(settings: Settings) -> None:
         figures["mean"] = {
             key: mean(figures[name][key] for name in SUBJECTS) for key in ("peer", *CONTESTANTS)
         }
-    print_table("SQNR in dB", [{"model": name, **row} for name, row in figures.items()])
+    if figures:
+        print_table("SQNR in dB", [{"model": name, **row} for name, row in figures.items()])
     if right:
         print_table("Top-1 in percent", right)
         print_table("The float model's top class kept, in percent", kept)
+
+
+def run(settings: Settings) -> None:
+    run_zoo(settings)
+    accuracy_modern.run(settings)

@@ -37,7 +37,7 @@ static bool try_method(dnn_search *self, subject model, dnn_method method, dnn_c
     dnn_copy_pins(model.constraints, graph, plan);
     if (!dnn_choose_formats(graph, model.profile, plan, error))
         return false;
-    dnn_unround_beside_gains(graph, plan);
+    dnn_settle_gain_formats(graph, plan);
     return (method.is_tuned ? dnn_tune(graph, &self->samples, plan, &self->progress, error)
                             : dnn_round_layers(graph, plan, error)) &&
            (self->validator.tensor_count == 0 ||
@@ -86,8 +86,9 @@ static bool carry_constraints(const dnn_search *self, const dnn_graph *equalised
         constraints->tensor_pins[i] = self->constraints.tensor_pins[i];
     for (int i = 0; i < equalised->node_count; i++) {
         const dnn_value *result = equalised->nodes[i]->outputs[0];
-        if (dnn_is_beside_gains(result))
-            constraints->tensor_pins[result->index].bits = DNN_MOST_BITS;
+        if (dnn_is_made_for_gains(result))
+            constraints->tensor_pins[result->index].bits =
+                dnn_is_beside_gains(result) ? DNN_MOST_BITS : self->options.activation_bits;
         if (!dnn_is_weighted(equalised->nodes[i]))
             continue;
         const dnn_value *original = dnn_map_get(&graph->values, result->name);

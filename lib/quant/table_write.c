@@ -164,7 +164,7 @@ static void add_tensor(writer *self, const dnn_value *value)
     bool is_special = dnn_is_left_in_floats(plan, value) ||
                       dnn_pins_step(&plan->tensor_pins[leader]) ||
                       (bits && bits != plan->options->activation_bits);
-    if (!is_special || self->is_listed[leader] || dnn_is_beside_gains(value))
+    if (!is_special || self->is_listed[leader] || dnn_is_made_for_gains(value))
         return;
     const char *name = value->name;
     if (!leads_to(self, name, value) && value->producer)

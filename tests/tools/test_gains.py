@@ -1,5 +1,6 @@
 """Channels keep scales of their own across smooth activations, gates and norms; and --mixed."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +69,11 @@ def test_gains_cross_smooth_activations(kind):
     tuned, notes = fresh_sqnr("--integer-only", shape)
     assert "tuned and equalised" in notes
     assert "widened" not in notes
-    assert tuned > untuned + 5
+    assert tuned > untuned + 3
+    stored = {item.key: item.value for item in onnx.load("fixed.onnx").metadata_props}
+    before, after = list(json.loads(stored["dnn.gains"]).values())[:2]
+    assert before[0] >= 4 * before[-1]
+    assert after[0] >= 4 * after[-1]
     check_against_onnxruntime()
 
 

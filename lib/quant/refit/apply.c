@@ -215,7 +215,26 @@ bool dnn_is_beside_gains(const dnn_value *value)
            (dnn_is_binary(value->producer, DNN_BINARY_MUL) && next && dnn_is_weighted(next));
 }
 
-void dnn_unround_beside_gains(const dnn_graph *graph, dnn_quant_plan *plan)
+static bool is_loose_operand(const dnn_value *value)
+{
+    return dnn_is_gain_node(value->producer) && !dnn_is_beside_gains(value) &&
+           !dnn_is_beside_gains(value->producer->inputs[0]);
+}
+
+bool dnn_is_made_for_gains(const dnn_value *value)
+{
+    return dnn_is_beside_gains(value) || is_loose_operand(value);
+}
+
+/* A term can be larger than its sum, and wide formats have the bits to spare. */
+static void follow_sum(dnn_quant_plan *plan, const dnn_value *term)
+{
+    dnn_quant_format sum = plan->formats[term->last_reader->outputs[0]->index];
+    if (sum.bits > 8 || !sum.bits)
+        plan->formats[term->index] = (dnn_quant_format){.bits = sum.bits, .step = 4 * sum.step};
+}
+
+void dnn_settle_gain_formats(const dnn_graph *graph, dnn_quant_plan *plan)
 {
     for (int i = 0; i < graph->node_count; i++) {
         const dnn_node *node = graph->nodes[i];
@@ -223,5 +242,7 @@ void dnn_unround_beside_gains(const dnn_graph *graph, dnn_quant_plan *plan)
         if (dnn_is_beside_gains(node->outputs[0]) &&
             (is_product || plan->formats[node->inputs[0]->index].bits <= 8))
             plan->formats[node->outputs[0]->index] = (dnn_quant_format){0};
+        if (is_loose_operand(node->outputs[0]))
+            follow_sum(plan, node->outputs[0]);
     }
 }

@@ -14,8 +14,11 @@ bool dnn_is_gain_node(const dnn_node *node);
 /* Whether the value lies between a gain node and its function or product. */
 bool dnn_is_beside_gains(const dnn_value *value);
 
-/* Such values take the formats of wide tensors. Where the function's input has 8 bits or fewer they
- * need none, since a table or an exact product then does all: this takes theirs away. */
-void dnn_unround_beside_gains(const dnn_graph *graph, dnn_quant_plan *plan);
+/* Whether it is that, or a skip connection with its sum's gains. The float model has neither. */
+bool dnn_is_made_for_gains(const dnn_value *value);
+
+/* Such values follow their neighbours' widths. Those beside gains come with 16-bit formats, and
+ * lose them where a table or a product does all in one step. */
+void dnn_settle_gain_formats(const dnn_graph *graph, dnn_quant_plan *plan);
 
 #endif

@@ -226,7 +226,8 @@ static bool aim_at_device(dnn_plan_options *plan, const char **stored, dnn_error
         return true;
     if (*stored) {
         dnn_note(error, "the stored plan is not for `target` device: planning again");
-        *plan = (dnn_plan_options){.schedule = plan->schedule, .budget = plan->budget};
+        *plan = (dnn_plan_options){
+            .schedule = plan->schedule, .budget = plan->budget, .recompute = plan->recompute};
         *stored = NULL;
     }
     if (plan->target != DNN_TARGET_HOST)
@@ -245,7 +246,8 @@ static bool leave_core(dnn_plan_options *plan, const char **stored, dnn_error *e
     if (!dnn_target_has(target, DNN_CONTIGUOUS_PORTS))
         return true;
     dnn_note(error, "a plan for %s gives raw results only: planning for the host", target->name);
-    *plan = (dnn_plan_options){.schedule = plan->schedule, .budget = plan->budget};
+    *plan = (dnn_plan_options){
+        .schedule = plan->schedule, .budget = plan->budget, .recompute = plan->recompute};
     *stored = NULL;
     return true;
 }

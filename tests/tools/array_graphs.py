@@ -16,21 +16,26 @@ class Array:
 
 
 class RandomArrays:
+    OPSET = 21
+
     def __init__(self, seed, layers=10):
         self.random = np.random.default_rng(seed)
         self.shape = self.pick_shape(1 + seed % 5)
-        self.graph = Graph(self.shape)
+        self.graph = Graph(self.shape, self.OPSET)
         self.arrays = [Array("input", self.shape)]
-        kinds = [self.activation, self.arithmetic, self.transpose, self.reshape, self.cast]
-        kinds += [self.dense, self.product, self.attention, self.resize, self.normalize]
-        kinds += [self.reduce, self.concat, self.crop, self.pad, self.choose]
-        kinds += [self.conv, self.conv, self.pool]
+        kinds = self.kinds()
         while len(self.arrays) <= layers:
             source = self.arrays[-1] if self.random.random() < 0.85 else self.pick(self.arrays)
             result = self.pick(kinds)(source)
             if result and 1 < np.prod(result.shape) <= MOST_ELEMENTS:
                 self.arrays.append(result)
         self.outputs = list(dict.fromkeys([self.arrays[-1].name, self.pick(self.arrays[1:]).name]))
+
+    def kinds(self):
+        kinds = [self.activation, self.arithmetic, self.transpose, self.reshape, self.cast]
+        kinds += [self.dense, self.product, self.attention, self.resize, self.normalize]
+        kinds += [self.reduce, self.concat, self.crop, self.pad, self.choose]
+        return [*kinds, self.conv, self.conv, self.pool]
 
     def save(self, path):
         self.graph.save(path, *self.outputs)

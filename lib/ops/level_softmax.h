@@ -38,7 +38,8 @@ static inline size_t dnn_power_count(const dnn_op *op)
 /* What turns a power into its share of `total`: their product, over 2^31. */
 static inline int64_t dnn_inverse_total(int64_t total)
 {
-    return (INT64_C(1) << (DNN_SHARE_OF_ONE_BITS + 31)) / total;
+    const int64_t one = 1 << DNN_SHARE_OF_ONE_BITS; /* the largest level's power */
+    return (one << 31) / (total > one ? total : one);
 }
 
 #endif

@@ -16,6 +16,8 @@ static bool has_weights(const dnn_node *node)
 
 static bool ends_backbone(const dnn_node *node)
 {
+    if (has_weights(node))
+        return true;
     for (int i = 0; i < node->input_count; i++) {
         if (node->inputs[i] && dnn_bias_sum(node->inputs[i]->producer) == node)
             return true;
@@ -24,7 +26,7 @@ static bool ends_backbone(const dnn_node *node)
         if (node->outputs[i]->is_state)
             return true;
     }
-    return has_weights(node);
+    return false;
 }
 
 bool *dnn_find_backbone(const dnn_graph *graph, dnn_error *error)

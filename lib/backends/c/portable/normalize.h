@@ -40,8 +40,8 @@ MCU_INLINE void mcu_softmax_pixel(const mcu_level_softmax *layer, const void *in
     int32_t largest = INT16_MIN;
     for (int32_t c = 0; c < layer->in.channels; c++)
         largest = mcu_clamp(mcu_get(layer->in.type, in, c), largest, INT32_MAX);
-    int64_t total = 0;
-    for (int32_t c = 0; c < layer->in.channels; c++)
+    int64_t total = mcu_power_at(layer, largest - mcu_get(layer->in.type, in, 0));
+    for (int32_t c = 1; c < layer->in.channels; c++)
         total += mcu_power_at(layer, largest - mcu_get(layer->in.type, in, c));
     uint32_t inverse = (uint32_t)((INT64_C(1) << 61) / total);
     int64_t log_total = 0;

@@ -17,12 +17,12 @@ enum {
 typedef struct product {
     const dnn_op *op;
     const dnn_call *call;
+    vlong (*totals)[VECTORS]; /* NULL where the sums are enough */
     channel_block channels;
     int first_pixel, pixels;
     int16_t left[PANEL_PIXELS][PANEL_DEPTH];
     vint right[PANEL_DEPTH / 2][VECTORS];
     vuint sums[PANEL_PIXELS][VECTORS];
-    vlong (*totals)[VECTORS]; /* NULL where the sums are enough */
 } product;
 
 typedef enum digit { WHOLE, LOW_BYTE, HIGH_BYTES } digit;

@@ -42,7 +42,8 @@ static moments measure(const step_data *self, int y, int x)
     long spread = (squares << norm->spread_bits) - (rest * rest << norm->spread_bits) / count +
                   *TABLE(long, self->op, norm->epsilon);
     int room = (clz(spread) - 2) / 2;
-    moments found = {sum * (1 << DNN_MEAN_BITS) / count, (1L << 61) / square_root(spread << 2 * room),
+    moments found = {sum * (1 << DNN_MEAN_BITS) / count,
+                     (1L << 61) / square_root(spread << 2 * room),
                      61 + DNN_MEAN_BITS - DNN_UNIT_BITS - norm->spread_bits / 2 - room};
     return found;
 }

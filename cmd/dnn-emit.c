@@ -1,3 +1,5 @@
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/advice.h"
@@ -18,6 +20,10 @@ static const cli_option OPTIONS[] = {
      "store a sample of INPUT, or noise, with its output", 0},
     {"integer-only", NULL, cli_parse_flag, &options.integer_only,
      "refuse a model that needs floats", 0},
+    {"flash-budget", "SIZE", cli_parse_size, &options.flash_budget,
+     "the fastest code that fits, else status 1", 0},
+    {"layers", NULL, cli_parse_flag, &options.lists_layers, "report each layer's flash and cycles",
+     0},
     {"json", NULL, cli_parse_flag, &as_json, "report as JSON", 0},
     {"channel-multiple", "N", cli_parse_count, &channel_multiple,
      "for PipeCNN: of VEC_SIZE and LANE_NUM (default: 16)", 0},
@@ -55,10 +61,11 @@ static void settle_options(int operand_count)
     if (!folder || !*folder || strcmp(folder, "-") == 0)
         cli_usage_error("needs a folder for its files: give -o DIR");
     bool has_c_options = options.name || cpu >= 0 || options.has_self_test ||
-                         options.integer_only || as_json || cli_given_plan();
+                         options.integer_only || options.flash_budget || options.lists_layers ||
+                         as_json || cli_given_plan();
     if (format != FORMAT_C && has_c_options)
-        cli_usage_error("--name, --cpu, --self-test, --integer-only, --json and plan options "
-                        "are for --format c");
+        cli_usage_error("--name, --cpu, --self-test, --integer-only, --flash-budget, --layers, "
+                        "--json and plan options are for --format c");
     if (format != FORMAT_PIPECNN && channel_multiple > 0)
         cli_usage_error("--channel-multiple is for --format pipecnn");
     if (format != FORMAT_PIPECNN && design >= 0)
@@ -67,6 +74,7 @@ static void settle_options(int operand_count)
         cli_usage_error("--memory-format, --word-bits and --layout are for --format rtl");
     if (format == FORMAT_C && operand_count > 1 && !options.has_self_test)
         cli_usage_error("takes an input only with --self-test");
+    options.lists_layers |= as_json;
     options.plan = cli_given_plan();
     if (cpu >= 0)
         options.cpu = (dnn_target_kind)(DNN_TARGET_GENERIC + cpu);
@@ -97,6 +105,17 @@ static bool emit(const dnn_model *model, dnn_emit_figures *figures, dnn_error *e
     return dnn_model_emit(model, &options, cli_output_path(), figures, error);
 }
 
+static bool meets_flash_budget(const dnn_emit_figures *figures)
+{
+    if (figures->excess_flash_bytes == 0)
+        return true;
+    cli_note("the smallest code needs %" PRIu64 " bytes of flash, %" PRIu64
+             " over the budget of %" PRIu64 "; %" PRIu64 " of them are constants",
+             figures->flash_bytes, figures->excess_flash_bytes, options.flash_budget,
+             figures->constant_bytes);
+    return false;
+}
+
 int main(int argc, char **argv)
 {
     char **operands;
@@ -113,9 +132,10 @@ int main(int argc, char **argv)
     cli_name_flags(error->message, &QUANTIZER);
     if (format != FORMAT_C)
         return cli_finish(ok);
-    if (ok && !cli_meets_budget(&figures.plan))
+    if (ok && (!cli_meets_budget(&figures.plan) || !meets_flash_budget(&figures)))
         return CLI_CHECK_FAILED;
     dnn_output *report = ok ? dnn_output_open(NULL, error) : NULL;
     ok = cli_close(report, report && dnn_emit_report(&figures, as_json, report, error));
+    free(figures.layers);
     return cli_finish(ok);
 }

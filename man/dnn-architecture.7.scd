@@ -166,7 +166,8 @@ that backends call before each step, since a kernel cannot fail.
 	layers.c. Convolutions are written in assembly by assembly/, over the few
 	instructions of machine.h, which cortex_m/ and riscv/ spell and count. choice.c
 	counts every tiling and keeps the best, and records.c packs its weights.
-	*scripts/run-firmware* builds and runs the result under QEMU.
+	cost/layers.c sums a layer in C from measured parts; without an entry there, it
+	has no estimate of cycles. *scripts/run-firmware* builds and runs the result under QEMU.
 
 *A kind of output for dnn-decode*
 	Add a file to lib/decode/decoders/, whose function turns one sample's results

@@ -170,14 +170,21 @@ cortex-m55, cortex-m85                 Helium, once it is enabled in CPACR
 rv32imc                                32-bit RISC-V with the M extension
 ```
 
-On a core, convolutions, depthwise convolutions and dense layers are assembly
-macros that unroll themselves for each layer's shape. They take 8- and 16-bit
-data with any window, stride, padding, dilation, groups and depth multiplier, and
-need GCC or Clang with a matching -mcpu. Their speed does not depend on the
-weights: zeros are not skipped.
+On a core, convolutions, depthwise convolutions and dense layers are assembly that
+is written for each layer's shape. It takes 8- and 16-bit data with any window,
+stride, padding, dilation, groups and depth multiplier, and needs GCC or Clang with
+a matching -mcpu or -march. Each layer gets the tiling that counts the fewest
+cycles, unless that costs much flash for little time, and layers that would have
+the same code share it.
 
-These take the slower portable C: transposed convolutions, filters that are
-computed, and layers whose weights allow a sum beyond 32 bits. Unsigned 16-bit
+The weights' values count too. Those that all lie from -8 to 7, as after
+*dnn-quantize --weight-bits 4*, take half a byte each; only Helium's depthwise
+layers and the slower C below give them a whole one. If most of a layer's 8-bit
+weights are zero and it has no groups, its kernel may skip them; on the M4 that
+pays from about three quarters. The time never depends much on the input.
+
+These take slower C on every core: transposed convolutions, filters that are
+computed, windows of more than 64 rows, and layers whose weights allow a sum beyond 32 bits. Unsigned 16-bit
 inputs cannot use SMLAD. On the M0, and for means, the compiler's support library
 supplies long multiplication and division.
 
@@ -188,8 +195,20 @@ supplies long multiplication and division.
 	which *dnn-plan --target* _CPU_ reports too. A *--budget* covers all three.
 
 *flash_data_bytes*
-	The constants, as they are packed. Code comes on top, about 1 to 2 kB for each
-	convolution.
+	The constants, as they are packed.
+
+*flash_bytes*
+	Those and the code, as *size* counts the objects after GCC with -O2. The self-test
+	and what the C library and the compiler's own supply are left out. Constants and
+	assembly are counted, and the code in C is estimated; for *generic*, as on an M4.
+
+*estimated_cycles*
+	Of one run on a Cortex-M0, M3 or M4 whose memory has no wait states; flash with
+	five of them behind a cache adds about a tenth. Layers in assembly are counted by
+	the core's timing table. Those in C are estimated, and one of them alone can be
+	far off, as *dnn-benchmarks*(7) shows. There is no estimate for other cores, or
+	for layers whose kernel is *reference*, as those in floats are. The total is then
+	"-" or null, and a note gives that of the other layers.
 
 *weight_bytes*, *macs*
 	The model's own weights and biases, and the multiplications of one run.
@@ -231,8 +250,17 @@ supplies long multiplication and division.
 *--integer-only*
 	Refuse a model that needs floats, naming the layer that needs them most.
 
+*--flash-budget* _SIZE_
+	Writes the fastest code whose *flash_bytes* are at most _SIZE_, by trading
+	unrolling and the form of the constants for size. If even the smallest is too
+	large, the status is 1 and no files are written. *generic* has only one size.
+
+*--layers*
+	Report each layer's *operation*, *kernel*, *macs*, *flash_bytes* and
+	*estimated_cycles* in place of the totals.
+
 *--json*
-	Report as JSON.
+	Report the totals as JSON, with those rows as *layers*.
 
 The plan options are in *dnn-plan*(1). Without any, a stored plan is used, or made
 again for the core with its schedule and budget. A missed *--budget* gives status

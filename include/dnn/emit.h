@@ -15,15 +15,33 @@ typedef struct dnn_emit_options {
     bool has_self_test;
     dnn_inputs *inputs; /* the self-test takes the first sample; by default, seeded noise */
     bool integer_only;  /* refuses a model that needs floats */
+    /* If not 0, the code is the fastest whose flash_bytes are within this. A miss is no error: see
+     * `excess_flash_bytes`. */
+    uint64_t flash_budget;
+    bool lists_layers; /* in the figures */
 } dnn_emit_options;
+
+typedef struct dnn_emitted_layer {
+    char name[128];
+    const char *operation, *kernel;
+    uint64_t macs, flash_bytes;
+    uint64_t estimated_cycles; /* 0 if there is no estimate */
+} dnn_emitted_layer;
 
 typedef struct dnn_emit_figures {
     dnn_plan_figures plan;   /* the emitted arena holds the plan's arena, scratch and state */
     uint64_t constant_bytes; /* weights as they are packed, and tables; no code */
+    uint64_t flash_bytes;    /* those, and an estimate of the code as GCC compiles it with -O2 */
+    uint64_t excess_flash_bytes; /* by how much the smallest code misses the budget */
+    /* Of one run without wait states, leaving out the layers that have no estimate. On any core
+     * but the Cortex-M0, M3 and M4, that is all of them. */
+    uint64_t estimated_cycles;
+    int layer_count, untimed_layers;
+    dnn_emitted_layer *layers; /* NULL unless asked for. Release with free(). */
 } dnn_emit_figures;
 
 /* Writes C into a folder, which is made if need be. Fold the model first. Nothing is written on a
- * failure, or if the plan misses its budget, which is none. `options` may be NULL. */
+ * failure, or if a budget is missed, which is none. `options` may be NULL. */
 bool dnn_model_emit(const dnn_model *model, const dnn_emit_options *options, const char *folder,
                     dnn_emit_figures *figures, dnn_error *error);
 
@@ -69,7 +87,8 @@ typedef struct dnn_rtl_options {
 bool dnn_model_emit_rtl(const dnn_model *model, const dnn_rtl_options *options, const char *folder,
                         dnn_error *error);
 
-/* Writes the figures as columns under a header, or as JSON. */
+/* Writes the figures as columns under a header, or as JSON. If they list layers, the columns are
+ * those layers', and the JSON has them as "layers". */
 bool dnn_emit_report(const dnn_emit_figures *figures, bool as_json, dnn_output *output,
                      dnn_error *error);
 

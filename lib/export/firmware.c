@@ -1,4 +1,6 @@
 /* From a graph to C for a microcontroller: the choice of a plan, and the self-test. */
+#include <inttypes.h>
+
 #include "backends/compile.h"
 #include "export/detector.h"
 #include "export/export.h"
@@ -9,7 +11,6 @@
 #include "graph/metadata.h"
 #include "graph/state.h"
 #include "lower/lowering.h"
-#include "report/table.h"
 
 static bool is_emitted(dnn_target_kind target)
 {
@@ -53,6 +54,17 @@ static void note_what_is_left_out(const dnn_graph *graph, const dnn_program *pro
             dnn_note(error, "the trailing softmax '%s' is left out: the output is what enters it",
                      graph->nodes[i]->name);
     }
+}
+
+static void note_untimed_layers(const dnn_target *target, const dnn_emit_figures *figures,
+                                dnn_error *error)
+{
+    if (dnn_target_has(target, DNN_HAS_TIMING_TABLE) && figures->untimed_layers > 0 &&
+        figures->estimated_cycles > 0)
+        dnn_note(
+            error,
+            "there is no estimate of the cycles of %d of the %d layers; the others take %" PRIu64,
+            figures->untimed_layers, figures->layer_count, figures->estimated_cycles);
 }
 
 static bool lower_and_plan(const dnn_graph *graph, const dnn_emit_options *options,
@@ -120,29 +132,14 @@ bool dnn_export_firmware(const dnn_graph *graph, const dnn_emit_options *options
         ok = complete_job(graph, options, &program, &job, error) &&
              (!job.trial || dnn_run_trial(graph, &program, &plan, options->inputs, job.state_starts,
                                           &trial, error)) &&
-             dnn_emit_c(&job, &figures->constant_bytes, error);
-        if (ok) {
+             dnn_emit_c(&job, options, figures, error);
+        if (ok && figures->excess_flash_bytes == 0) {
             note_what_is_left_out(graph, &program, error);
             dnn_note_float_layers(&program, error);
+            note_untimed_layers(program.target, figures, error);
         }
     }
     dnn_plan_release(&plan);
     dnn_program_release(&program);
     return ok;
-}
-
-bool dnn_firmware_report(const dnn_emit_figures *figures, bool as_json, dnn_output *output,
-                         dnn_error *error)
-{
-    const dnn_plan_figures *plan = &figures->plan;
-    dnn_report_row row = {0};
-    dnn_row_count(&row, "ram_bytes",
-                  (int64_t)(plan->arena_bytes + plan->scratch_bytes + plan->state_bytes));
-    dnn_row_count(&row, "arena_bytes", (int64_t)plan->arena_bytes);
-    dnn_row_count(&row, "scratch_bytes", (int64_t)plan->scratch_bytes);
-    dnn_row_count(&row, "flash_data_bytes", (int64_t)figures->constant_bytes);
-    dnn_row_count(&row, "weight_bytes", (int64_t)plan->weight_bytes);
-    dnn_row_count(&row, "macs", (int64_t)plan->macs);
-    dnn_row_count(&row, "state_bytes", (int64_t)plan->state_bytes);
-    return dnn_row_write(&row, as_json, output, error);
 }

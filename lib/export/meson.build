@@ -1,6 +1,7 @@
 sources += files(
   'detector.c',
   'firmware.c',
+  'firmware_report.c',
   'floats.c',
   'photo_inputs.c',
   'pipecnn/check.c',

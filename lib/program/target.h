@@ -31,6 +31,7 @@ enum {
     DNN_HAS_HELIUM = 1 << 8,
     DNN_HAS_RV32IM = 1 << 9,
     DNN_HAS_THUMB = DNN_HAS_THUMB1_ONLY | DNN_HAS_THUMB2,
+    DNN_HAS_TIMING_TABLE = 1 << 16, /* the cycles that dnn-emit counts are this very core's */
 };
 
 typedef struct dnn_target {

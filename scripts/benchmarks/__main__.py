@@ -14,6 +14,7 @@ SUITES = [
     "recurrent",
     "accuracy",
     "cortex-m",
+    "cycles",
 ]
 
 

@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Firmware:
     def __init__(self, model: Path, folder: Path, cpu: str, *options: object) -> None:
         self.folder, self.cpu = folder.resolve(), cpu  # set cpu to run generic code on a core
         report = tool("dnn-emit", model, "--cpu", cpu, "-o", folder, "--json", *options)
-        self.report: dict[str, int] = json.loads(report)
+        self.report: dict[str, Any] = json.loads(report)
         header = (folder / "net.h").read_text()
         self.macros = dict(re.findall(r"^#define NET_(\w+) (.+)$", header, re.MULTILINE))
 
@@ -82,6 +83,11 @@ class Firmware:
         if abs(timing.instructions - run.instructions) > 1:  # the timer leaves out a return
             raise RuntimeError(f"traced {timing.instructions} of {run.instructions} instructions")
         return run, timing
+
+    def noise(self) -> list[Array]:
+        """Seeded levels for every input."""
+        arena = np.random.default_rng(1).integers(0, 256, int(self.macros["ARENA_BYTES"]), np.uint8)
+        return [self.view(arena, f"INPUT{i}") for i in range(int(self.macros["INPUTS"]))]
 
     def flash_bytes(self) -> int:
         """After a run: the code and constants of the emitted files."""

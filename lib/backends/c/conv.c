@@ -4,8 +4,6 @@
 
 #include "backends/c/writer.h"
 
-enum { PORTABLE_BLOCK = 8 }; /* as in portable/blocks.h */
-
 /* Padding counts as the zero point, so that each product's range includes 0. */
 static dnn_sum_range range_of(const dnn_op *op, const int32_t *filters, int channel)
 {
@@ -69,6 +67,7 @@ static bool write_portable(dnn_writer *self, const void *filters, dnn_type filte
         dnn_array_field(self, "filters",
                         (dnn_array){NULL, filter_type, filters, dnn_conv_filters(op)->count});
     }
+    dnn_count_plain_conv(self->cost, is_wide);
     return end_portable(self, "conv", is_wide);
 }
 
@@ -133,9 +132,10 @@ static bool write_blocks(dnn_writer *self, const int32_t *filters)
         return false;
     size_t count = 0;
     for (int end = channels / groups; end <= channels; end += channels / groups) {
-        for (int first = end - channels / groups; first < end; first += PORTABLE_BLOCK)
-            count = put_block(op, filters, (dnn_rows){first, dnn_min(first + PORTABLE_BLOCK, end)},
-                              bits, ordered, count);
+        for (int first = end - channels / groups; first < end; first += DNN_PORTABLE_BLOCK)
+            count =
+                put_block(op, filters, (dnn_rows){first, dnn_min(first + DNN_PORTABLE_BLOCK, end)},
+                          bits, ordered, count);
     }
     dnn_window_field(self, &dnn_conv_of(op)->window);
     dnn_field(self, "groups", "%d", groups);
@@ -143,6 +143,7 @@ static bool write_blocks(dnn_writer *self, const int32_t *filters)
         dnn_field(self, "is_depthwise", "true");
     dnn_field(self, "weight_bits", "%d", bits);
     dnn_array_field(self, "filters", (dnn_array){NULL, type, ordered, count});
+    dnn_count_blocks(self->cost, bits);
     return end_portable(self, "blocks", false);
 }
 

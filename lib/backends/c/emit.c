@@ -52,11 +52,74 @@ bool dnn_check_emittable(const dnn_program *program, const dnn_plan *plan, dnn_e
            dnn_fail(error, "an arena of %zu bytes is too large to emit", plan->arena_bytes);
 }
 
+/* State is copied before the first layer and after the last, which count that as theirs. */
+static void count_state_copies(const dnn_writer *self, dnn_layer_cost *costs)
+{
+    const dnn_program *program = self->program;
+    dnn_layer_cost *first = NULL;
+    dnn_layer_cost *last = NULL;
+    for (int i = 0; i < self->plan->step_count; i++) {
+        if (!dnn_op_is_port(program->ops[self->plan->steps[i].op])) {
+            last = &costs[self->plan->steps[i].op];
+            first = first ? first : last;
+        }
+    }
+    for (int i = 0; first && i < program->state_count; i++) {
+        int64_t bytes = (int64_t)dnn_port_bytes(dnn_state_port(program, &dnn_load_family, i));
+        dnn_count_memcpy(first, 1, bytes, bytes % 4 == 0);
+        dnn_count_memcpy(last, 1, bytes, bytes % 4 == 0);
+    }
+}
+
+/* The costs of the operations, with what the plan has each of them do. */
+static dnn_layer_cost *start_costs(const dnn_writer *self, dnn_heap *heap)
+{
+    const dnn_program *program = self->program;
+    dnn_layer_cost *costs = dnn_heap_alloc(heap, program->op_count, sizeof *costs, self->error);
+    for (int i = 0; costs && i < program->op_count; i++) {
+        const char *kernel = runs_reference(program->ops[i]) ? "reference" : "portable";
+        costs[i] = (dnn_layer_cost){program->target, program->ops[i], kernel};
+    }
+    for (int i = 0; costs && i < self->plan->step_count; i++) {
+        const dnn_step *step = &self->plan->steps[i];
+        costs[step->op].steps++;
+        costs[step->op].rows += step->rows.end - step->rows.begin;
+    }
+    if (costs)
+        count_state_copies(self, costs);
+    return costs;
+}
+
+static void add_to_totals(const dnn_writer *self, dnn_emitted_layer *list, dnn_c_totals *totals)
+{
+    const dnn_layer_cost *cost = self->cost;
+    bool is_timed = !cost->lacks_cycles && dnn_target_has(cost->target, DNN_HAS_TIMING_TABLE);
+    double code_bytes = cost->assembly_bytes + cost->compiled_bytes;
+    dnn_emitted_layer layer = {
+        .operation = self->op->family->name,
+        .kernel = cost->kernel,
+        .macs = dnn_op_macs(self->op),
+        .flash_bytes = self->constant_bytes - totals->constant_bytes + (uint64_t)code_bytes,
+        .estimated_cycles = is_timed ? (uint64_t)cost->cycles : 0,
+    };
+    snprintf(layer.name, sizeof layer.name, "%s", self->op->name);
+    if (list)
+        list[totals->layer_count] = layer;
+    totals->layer_count++;
+    totals->untimed_layers += !is_timed;
+    totals->cycles += layer.estimated_cycles;
+    totals->constant_bytes = self->constant_bytes;
+    totals->assembly_bytes += cost->assembly_bytes;
+    totals->compiled_bytes += cost->compiled_bytes;
+}
+
 /* Writes each operation that is no port, and gives it its number in `layers`. */
-static bool write_layers(dnn_writer *self, int *layers)
+static bool write_layers(dnn_writer *self, int *layers, dnn_layer_cost *costs,
+                         dnn_emitted_layer *list, dnn_c_totals *totals)
 {
     for (int i = 0; i < self->program->op_count; i++) {
         self->op = self->program->ops[i];
+        self->cost = &costs[i];
         if (dnn_op_is_port(self->op))
             continue;
         layers[i] = self->layer;
@@ -64,6 +127,7 @@ static bool write_layers(dnn_writer *self, int *layers)
         dnn_heap_release(&self->work);
         if (!ok)
             return false;
+        add_to_totals(self, list, totals);
         self->layer++;
     }
     return true;
@@ -79,6 +143,22 @@ static bool open_excerpt(dnn_writer *self)
         }
     }
     return true;
+}
+
+static dnn_type offset_type(const dnn_writer *self)
+{
+    for (int i = 0; i < self->program->op_count; i++) {
+        const dnn_op *op = self->program->ops[i];
+        for (int k = 0; k < op->input_count; k++) {
+            const dnn_tensor *root = op->inputs[k] ? op->inputs[k]->root : NULL;
+            bool is_packed =
+                op->family == &dnn_conv_family && k == DNN_CONV_FILTERS && !runs_reference(op);
+            if (root && root->constant && !is_packed &&
+                root->rows * dnn_row_bytes(root) > UINT16_MAX)
+                return DNN_UINT32;
+        }
+    }
+    return self->scratch_bytes + self->plan->arena_bytes > UINT16_MAX ? DNN_UINT32 : DNN_UINT16;
 }
 
 static bool open_files(dnn_writer *self)
@@ -99,6 +179,8 @@ static bool open_files(dnn_writer *self)
                    "#define MCU_CONSTANT\n"
                    "#endif\n");
     fprintf(self->source, "#include \"%s.h\"\n\n", self->name);
+    self->offset_type = offset_type(self);
+    fprintf(self->source, "#define MCU_OFFSET %s\n", dnn_c_type(self->offset_type));
     if (dnn_machine_for(self->program->target)) {
         self->assembly = dnn_folder_add(folder, self->error, "%s_kernels.S", self->name);
         if (!self->assembly)
@@ -133,7 +215,23 @@ static void remove_if_ours(const dnn_c_job *job, const char *ending)
         unlink(path);
 }
 
-bool dnn_emit_c(const dnn_c_job *job, uint64_t *constant_bytes, dnn_error *error)
+static bool keep_files(dnn_writer *self, bool ok)
+{
+    if (!dnn_folder_close(&self->folder, ok, self->error))
+        return false;
+    if (!self->assembly)
+        remove_if_ours(self->job, "_kernels.S");
+    if (!self->excerpt.file)
+        remove_if_ours(self->job, "_reference.h");
+    if (!self->job->detector.scan)
+        remove_if_ours(self->job, "_boxes.c");
+    if (!self->job->trial)
+        remove_if_ours(self->job, "_self_test.c");
+    return true;
+}
+
+bool dnn_write_c(const dnn_c_job *job, dnn_c_attempt attempt, dnn_c_totals *totals,
+                 dnn_error *error)
 {
     const dnn_program *program = job->program;
     dnn_writer self = {program,       job->plan,
@@ -146,21 +244,19 @@ bool dnn_emit_c(const dnn_c_job *job, uint64_t *constant_bytes, dnn_error *error
     self.has_levels = dnn_heap_alloc(&heap, program->tensor_count, sizeof(bool), error);
     self.paddings = dnn_heap_alloc(&heap, program->op_count, sizeof *self.paddings, error);
     self.kernels = dnn_heap_alloc(&heap, program->op_count, sizeof *self.kernels, error);
-    self.byte_price = 8;
-    bool ok = layers && self.kernels && self.has_rows && self.has_levels && self.paddings &&
-              open_files(&self) && write_layers(&self, layers) && end_files(&self, layers) &&
-              dnn_write_interface(&self) && dnn_write_build_file(&self) &&
-              (!job->trial || dnn_write_self_test(&self));
-    ok = dnn_folder_close(&self.folder, ok, error);
-    if (ok && !self.assembly)
-        remove_if_ours(job, "_kernels.S");
-    if (ok && !self.excerpt.file)
-        remove_if_ours(job, "_reference.h");
-    if (ok && !job->detector.scan)
-        remove_if_ours(job, "_boxes.c");
-    if (ok && !job->trial)
-        remove_if_ours(job, "_self_test.c");
-    *constant_bytes = self.constant_bytes;
+    self.byte_price = attempt.byte_price;
+    dnn_layer_cost *costs = start_costs(&self, &heap);
+    *totals = (dnn_c_totals){.compiled_bytes = dnn_runner_bytes(program->target)};
+    bool ok = layers && costs && self.kernels && self.has_rows && self.has_levels &&
+              self.paddings && open_files(&self) &&
+              write_layers(&self, layers, costs, attempt.layers, totals) &&
+              end_files(&self, layers) && dnn_write_interface(&self) &&
+              dnn_write_build_file(&self) && (!job->trial || dnn_write_self_test(&self));
+    if (attempt.keeps_files)
+        ok = keep_files(&self, ok);
+    else
+        dnn_folder_close(&self.folder, false, error);
+    totals->constant_bytes = self.constant_bytes;
     dnn_heap_release(&self.work);
     dnn_heap_release(&self.excerpt.heap);
     dnn_heap_release(&heap);

@@ -78,13 +78,15 @@ bool dnn_place_tensor(dnn_writer *self, const dnn_tensor *tensor)
     if (self->has_rows[tensor->index])
         return true;
     self->has_rows[tensor->index] = true;
-    uint32_t *rows = dnn_heap_alloc(&self->work, tensor->rows, sizeof *rows, self->error);
+    void *rows =
+        dnn_heap_alloc(&self->work, tensor->rows, dnn_type_size(self->offset_type), self->error);
     if (!rows)
         return false;
     for (int row = 0; row < tensor->rows; row++)
-        rows[row] = (uint32_t)dnn_row_place(self, tensor, row);
+        dnn_element_set_real(self->offset_type, rows, (size_t)row,
+                             (double)dnn_row_place(self, tensor, row));
     dnn_add_constant(self, numbered("tensor", tensor->index, "rows").text,
-                     (dnn_array){NULL, DNN_UINT32, rows, tensor->rows});
+                     (dnn_array){NULL, self->offset_type, rows, tensor->rows});
     const dnn_tensor *root = tensor->root;
     if (!root->constant || self->has_levels[root->index])
         return true;

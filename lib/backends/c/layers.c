@@ -157,7 +157,11 @@ static bool describe_softmax(dnn_writer *self)
 {
     const dnn_integer_softmax *softmax = dnn_integer_softmax_of(self->op);
     if (softmax->powers) {
-        integers_field(self, "powers", softmax->powers, DNN_SOFTMAX_POWERS);
+        int last = DNN_SOFTMAX_POWERS - 1;
+        while (last > 0 && softmax->powers[last - 1] == softmax->powers[last])
+            last--;
+        integers_field(self, "powers", softmax->powers, last + 1);
+        dnn_field(self, "last_power", "%d", last);
         return true;
     }
     dnn_field(self, "factor", "{%d, %d}", softmax->factor.multiplier, softmax->factor.shift);
@@ -287,10 +291,13 @@ bool dnn_write_layer(dnn_writer *self)
 {
     const layer_kind *kind = kind_of(self->op);
     fprintf(self->source, "\n/* %s */\n", dnn_comment_on(self->op->name).text);
-    if (!dnn_has_portable_kernel(self->op))
+    if (!dnn_has_portable_kernel(self->op)) {
+        dnn_count_reference(self->cost);
         return dnn_write_reference(self);
+    }
     if (!kind->kernel)
         return kind->describe(self);
+    dnn_count_portable(self->cost);
     if (!dnn_begin_layer(self, kind->kernel) || (kind->describe && !kind->describe(self)))
         return false;
     dnn_end_layer(self, kind->kernel);

@@ -6,7 +6,7 @@ static bool write_step_table(dnn_writer *self, const int *layers)
 {
     const dnn_plan *plan = self->plan;
     int32_t *steps = dnn_heap_alloc(&self->work, plan->step_count, 3 * sizeof *steps, self->error);
-    uint16_t *narrow =
+    int32_t *narrow =
         dnn_heap_alloc(&self->work, plan->step_count, 3 * sizeof *narrow, self->error);
     if (!steps || !narrow)
         return false;
@@ -21,10 +21,9 @@ static bool write_step_table(dnn_writer *self, const int *layers)
         largest = dnn_max(largest, step->rows.end);
     }
     count = dnn_max_size(count, 3); /* a step of no rows, if there is no layer */
-    dnn_convert(DNN_INT32, steps, DNN_UINT16, narrow, count);
-    dnn_array table = {"struct step", DNN_UINT16, narrow, count, 3};
-    if (largest > UINT16_MAX)
-        table = (dnn_array){"struct step", DNN_INT32, steps, count, 3};
+    dnn_type type = largest <= UINT8_MAX ? DNN_UINT8 : DNN_UINT16;
+    dnn_array table = {"struct step", largest <= UINT16_MAX ? type : DNN_INT32, narrow, count, 3};
+    dnn_convert(DNN_INT32, steps, table.type, narrow, count);
     fprintf(self->constants, "\nstruct step {\n    %s layer, begin, end;\n};\n",
             dnn_c_type(table.type));
     dnn_add_constant(self, "steps", table);

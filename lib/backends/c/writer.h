@@ -3,6 +3,7 @@
 #define DNN_C_WRITER_H
 
 #include "backends/c/assembly/choice.h"
+#include "backends/c/cost/cost.h"
 #include "backends/c/excerpt.h"
 #include "backends/c/job.h"
 #include "io/folder.h"
@@ -22,6 +23,7 @@ typedef struct dnn_writer {
     dnn_folder folder;
     FILE *source, *constants, *assembly; /* no assembly for the generic target */
     size_t scratch_bytes;                /* at the start of the arena, before the plan's rows */
+    dnn_type offset_type;                /* of the tables of rows */
     uint64_t constant_bytes;
     dnn_excerpt excerpt;         /* has no file unless a layer runs a reference kernel */
     bool *has_rows, *has_levels; /* by tensor: whether those arrays have been written */
@@ -33,6 +35,7 @@ typedef struct dnn_writer {
     /* The operation being written. Its arrays are called layerN_SOMETHING. */
     const dnn_op *op;
     int layer;
+    dnn_layer_cost *cost;
     dnn_heap work; /* released after it */
     dnn_error *error;
 } dnn_writer;

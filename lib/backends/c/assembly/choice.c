@@ -39,13 +39,6 @@ const dnn_known_kernel *dnn_find_kernel(const dnn_kernel_terms *terms, const dnn
     return NULL;
 }
 
-int64_t dnn_kernel_calls(const dnn_tiled_conv *conv)
-{
-    bool is_depthwise = conv->tiling.kind == DNN_TILING_DEPTHWISE;
-    int turns = is_depthwise ? dnn_conv_group_outputs(conv->op) : dnn_conv_of(conv->op)->groups;
-    return (int64_t)conv->op->outputs[0]->rows * turns;
-}
-
 /* Hashing needs the text, which takes time. So lengths are compared first. */
 static bool is_known(const search *self, const dnn_tiled_conv *conv, int64_t bytes)
 {
@@ -68,7 +61,7 @@ static void consider(search *self, dnn_tiling tiling)
         conv.patch_type = DNN_UINT8;
     dnn_listing code = dnn_list_kernel(self->machine, &conv, NULL, false);
     double price = self->terms->byte_price;
-    double cost = code.cycles * (double)dnn_kernel_calls(&conv);
+    double cost = code.cycles * self->op->outputs[0]->rows * dnn_kernel_turns(&conv);
     if (cost < self->least)
         cost += price * 4 * (double)dnn_record_words(&conv);
     if (cost < self->least && !is_known(self, &conv, code.bytes))

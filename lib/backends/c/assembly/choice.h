@@ -25,9 +25,6 @@ dnn_listing dnn_list_kernel(const dnn_machine *machine, const dnn_tiled_conv *co
 /* NULL if there is none with the text of this hashed listing. */
 const dnn_known_kernel *dnn_find_kernel(const dnn_kernel_terms *terms, const dnn_listing *code);
 
-/* How often a run calls the kernel. */
-int64_t dnn_kernel_calls(const dnn_tiled_conv *conv);
-
 /* Gives `conv`, which has its epilogue, the tiling with the least sum of cycles and priced bytes,
  * and returns that sum. `weight_bits` is the least that the weights' values need. */
 double dnn_choose_tiling(const dnn_kernel_terms *terms, const dnn_sum_range *ranges,

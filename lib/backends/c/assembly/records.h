@@ -29,6 +29,13 @@ static inline int dnn_record_lanes(const dnn_tiling *tiling)
     return tiling->method == DNN_MULTIPLY_VECTORS ? DNN_VECTOR_LANES : 1;
 }
 
+/* How often the kernel runs for each output row. */
+static inline int dnn_kernel_turns(const dnn_tiled_conv *conv)
+{
+    bool is_depthwise = conv->tiling.kind == DNN_TILING_DEPTHWISE;
+    return is_depthwise ? dnn_conv_group_outputs(conv->op) : dnn_conv_of(conv->op)->groups;
+}
+
 /* The bytes that so many weights take. */
 static inline int64_t dnn_weight_bytes(const dnn_tiling *tiling, int64_t count)
 {

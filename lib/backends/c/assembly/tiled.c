@@ -10,8 +10,10 @@ static int write_kernel(dnn_writer *self, const dnn_tiled_conv *conv)
     dnn_kernel_terms terms = dnn_kernel_terms_of(self);
     dnn_listing code = dnn_list_kernel(machine, conv, NULL, true);
     const dnn_known_kernel *known = dnn_find_kernel(&terms, &code);
+    self->cost->cycles += code.cycles * (double)self->cost->rows * dnn_kernel_turns(conv);
     if (known)
         return known->layer;
+    self->cost->assembly_bytes += (double)code.bytes;
     self->kernels[self->kernel_count++] = (dnn_known_kernel){code.hash, code.bytes, self->layer};
 
     char name[DNN_MAX_EMITTED_NAME + 32];
@@ -90,7 +92,7 @@ static void describe_turns(dnn_writer *self, const dnn_tiled_conv *conv, size_t 
 {
     const dnn_op *op = conv->op;
     bool is_depthwise = conv->tiling.kind == DNN_TILING_DEPTHWISE;
-    int64_t turns = dnn_kernel_calls(conv) / op->outputs[0]->rows;
+    int64_t turns = dnn_kernel_turns(conv);
     dnn_field(self, "turns", "%" PRId64, turns);
     if (turns == 1)
         return;
@@ -116,6 +118,9 @@ bool dnn_write_tiled(dnn_writer *self, const dnn_tiled_conv *conv)
         return false;
     dnn_pack_records(conv, words);
     int owner = write_kernel(self, conv);
+    self->cost->kernel =
+        conv->tiling.method == DNN_MULTIPLY_SPARSE ? "sparse_assembly" : self->op->kernel.name;
+    dnn_count_tiled(self->cost, conv, padding_length(conv) > 0);
     if ((calls && !write_epilogue_function(self)) || !dnn_begin_layer(self, "tiled"))
         return false;
     dnn_window_field(self, &dnn_conv_of(conv->op)->window);

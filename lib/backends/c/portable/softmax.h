@@ -9,6 +9,7 @@
 typedef struct mcu_softmax {
     mcu_tensor in, out;
     const int32_t *powers; /* 8-bit inputs: the exponential of each distance, as a Q0 */
+    int32_t last_power;    /* which all greater distances have too */
     /* 16-bit inputs: from a negated distance to the first curve's argument, and two curves. */
     mcu_factor factor;
     const int16_t *exponential, *reciprocal;
@@ -40,6 +41,11 @@ MCU_INLINE int32_t mcu_q_reciprocal(int32_t half)
     return mcu_saturate(2 * (int64_t)estimate);
 }
 
+MCU_INLINE int32_t mcu_narrow_power(const mcu_softmax *layer, int32_t distance)
+{
+    return layer->powers[distance < layer->last_power ? distance : layer->last_power];
+}
+
 MCU_INLINE void mcu_narrow_softmax(const mcu_softmax *layer, const void *in, int32_t largest,
                                    void *out)
 {
@@ -48,11 +54,13 @@ MCU_INLINE void mcu_narrow_softmax(const mcu_softmax *layer, const void *in, int
     int32_t bits = 8 * mcu_type_bytes(to);
     uint64_t total = 0; /* in units of 2^-19 */
     for (int32_t c = 0; c < layer->in.channels; c++)
-        total += ((uint32_t)layer->powers[largest - mcu_get(from, in, c)] + (1U << 11)) >> 12;
+        total +=
+            ((uint32_t)mcu_narrow_power(layer, largest - mcu_get(from, in, c)) + (1U << 11)) >> 12;
     int32_t length = mcu_bit_length(total | 1);
     int32_t inverse = mcu_q_reciprocal((int32_t)(total << (64 - length) >> 33));
     for (int32_t c = 0; c < layer->in.channels; c++) {
-        int32_t share = mcu_q_product(inverse, layer->powers[largest - mcu_get(from, in, c)]);
+        int32_t share =
+            mcu_q_product(inverse, mcu_narrow_power(layer, largest - mcu_get(from, in, c)));
         int32_t steps = mcu_shift_rounded(share, length + 11 - bits, MCU_ROUND_AWAY);
         mcu_set(to, out, c, mcu_clamp(steps, 0, (INT32_C(1) << bits) - 1) + mcu_type_min(to));
     }

@@ -23,6 +23,11 @@
 #define MCU_INLINE static inline
 #endif
 
+/* A model whose offsets are all small has defined a shorter type. */
+#ifndef MCU_OFFSET
+#define MCU_OFFSET uint32_t
+#endif
+
 typedef enum mcu_type { MCU_INT8, MCU_UINT8, MCU_INT16, MCU_UINT16, MCU_INT32 } mcu_type;
 
 /* Rows of pixels of channels. Each row has a place of its own. */
@@ -31,7 +36,7 @@ typedef struct mcu_tensor {
     int32_t height, width, channels;
     int32_t pixel_bytes; /* from one pixel to the next */
     int32_t zero_point;
-    const uint32_t *rows; /* offsets into the arena, or into the constant */
+    const MCU_OFFSET *rows; /* offsets into the arena, or into the constant */
     const void *constant;
 } mcu_tensor;
 

@@ -15,7 +15,7 @@ typedef struct dnn_op {
 
 typedef struct dnn_view {
     uint8_t *base;
-    const uint32_t *row_offsets;
+    const MCU_OFFSET *row_offsets;
     size_t pixel_bytes;
 } dnn_view;
 

@@ -1,0 +1,31 @@
+/* What emitted code costs in flash and in cycles. Assembly is counted instruction by instruction as
+ * it is written. C depends on its compiler, so it is estimated as a sum of measured parts. */
+#ifndef DNN_C_COST_H
+#define DNN_C_COST_H
+
+#include "backends/c/assembly/records.h"
+
+enum { DNN_PORTABLE_BLOCK = 8 }; /* as in portable/blocks.h */
+
+typedef struct dnn_layer_cost {
+    const dnn_target *target;
+    const dnn_op *op;
+    const char *kernel;
+    int64_t steps, rows; /* that a run computes */
+    double cycles, assembly_bytes, compiled_bytes;
+    bool lacks_cycles; /* no part has been measured for a layer of this kind */
+} dnn_layer_cost;
+
+/* These add the C of a layer. A layer whose family or kernel they do not know lacks cycles. */
+void dnn_count_portable(dnn_layer_cost *cost);
+void dnn_count_reference(dnn_layer_cost *cost);
+void dnn_count_tiled(dnn_layer_cost *cost, const dnn_tiled_conv *conv, bool has_padding);
+void dnn_count_blocks(dnn_layer_cost *cost, int weight_bits);
+void dnn_count_plain_conv(dnn_layer_cost *cost, bool is_wide);
+
+void dnn_count_memcpy(dnn_layer_cost *cost, double times, int64_t bytes, bool is_aligned);
+
+/* The bytes of the functions that run the layers. */
+double dnn_runner_bytes(const dnn_target *target);
+
+#endif

@@ -175,7 +175,9 @@ is written for each layer's shape. It takes 8- and 16-bit data with any window,
 stride, padding, dilation, groups and depth multiplier, and needs GCC or Clang with
 a matching -mcpu or -march. Each layer gets the tiling that counts the fewest
 cycles, unless that costs much flash for little time, and layers that would have
-the same code share it.
+the same code share it. Max pools are assembly too, and so are sums, products and
+changes of format, if they scale all channels alike and, with 16-bit data, fit 32
+bits.
 
 The weights' values count too. Those that all lie from -8 to 7, as after
 *dnn-quantize --weight-bits 4*, take half a byte each; only Helium's depthwise

@@ -159,7 +159,14 @@ def test_random_graphs_in_the_smallest_arena(seed, cpu):
     check_quantized("quantized.onnx", cpu, "--smallest")
 
 
-@pytest.mark.parametrize("cpu", ["generic", "cortex-m0"])
+@pytest.mark.parametrize(
+    "cpu",
+    [
+        "generic",
+        "cortex-m0",
+        *(pytest.param(cpu, marks=pytest.mark.release_only) for cpu in ("cortex-m4", "rv32imc")),
+    ],
+)
 def test_layers_that_random_graphs_lack(cpu):
     graph = Graph([1, 4, 6, 5])
     zero = np.array(3, np.int8)
@@ -180,6 +187,11 @@ def test_layers_that_random_graphs_lack(cpu):
         rounded(graph.add("Sub", image, constant), 0.06),
         rounded(graph.add("GlobalAveragePool", image), 0.011),
         rounded(graph.add("GlobalMaxPool", image)),
+        rounded(
+            graph.add("MaxPool", image, kernel_shape=[3, 4], pads=[1, 2, 0, 1], strides=[2, 1])
+        ),
+        rounded(graph.add("Add", rounded(graph.add("Neg", image), 0.086), image), 0.172),
+        rounded(graph.add("Relu", corner), 0.017),
         rounded(graph.add("AveragePool", image, kernel_shape=[3, 2], pads=[1, 1, 1, 0]), 0.02),
     ]
     graph.save("model.onnx", *outputs)

@@ -246,7 +246,7 @@ bool dnn_write_c(const dnn_c_job *job, dnn_c_attempt attempt, dnn_c_totals *tota
     self.kernels = dnn_heap_alloc(&heap, program->op_count, sizeof *self.kernels, error);
     self.byte_price = attempt.byte_price;
     dnn_layer_cost *costs = start_costs(&self, &heap);
-    *totals = (dnn_c_totals){.compiled_bytes = dnn_runner_bytes(program->target)};
+    *totals = (dnn_c_totals){0};
     bool ok = layers && costs && self.kernels && self.has_rows && self.has_levels &&
               self.paddings && open_files(&self) &&
               write_layers(&self, layers, costs, attempt.layers, totals) &&
@@ -257,6 +257,8 @@ bool dnn_write_c(const dnn_c_job *job, dnn_c_attempt attempt, dnn_c_totals *tota
     else
         dnn_folder_close(&self.folder, false, error);
     totals->constant_bytes = self.constant_bytes;
+    totals->compiled_bytes +=
+        dnn_shared_bytes(program->target, self.excerpt.file != NULL, job->detector.scan != NULL);
     dnn_heap_release(&self.work);
     dnn_heap_release(&self.excerpt.heap);
     dnn_heap_release(&heap);

@@ -297,6 +297,12 @@ bool dnn_write_layer(dnn_writer *self)
     }
     if (!kind->kernel)
         return kind->describe(self);
+    bool is_written;
+    if (!dnn_try_pointwise(self, &is_written) ||
+        (!is_written && !dnn_try_max_pool(self, &is_written)))
+        return false;
+    if (is_written)
+        return true;
     dnn_count_portable(self->cost);
     if (!dnn_begin_layer(self, kind->kernel) || (kind->describe && !kind->describe(self)))
         return false;

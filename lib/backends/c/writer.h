@@ -134,6 +134,17 @@ bool dnn_write_matmul(dnn_writer *self);
 dnn_kernel_terms dnn_kernel_terms_of(const dnn_writer *self);
 bool dnn_write_tiled(dnn_writer *self, const dnn_tiled_conv *conv);
 
+/* Writes and counts a kernel that runs `turns` times for each row, unless an earlier layer has the
+ * same. Returns the layer after which it is named. */
+int dnn_write_kernel(dnn_writer *self, const dnn_tiled_conv *conv, int turns);
+
+/* For a kernel that has nothing else to choose. */
+void dnn_choose_tile(const dnn_writer *self, dnn_tiled_conv *conv);
+
+/* These write the layer if they have a kernel for it. */
+bool dnn_try_max_pool(dnn_writer *self, bool *is_written);
+bool dnn_try_pointwise(dnn_writer *self, bool *is_written);
+
 /* Any other layer, in reference.c and parameters.c. */
 
 typedef struct dnn_shared_kernel {

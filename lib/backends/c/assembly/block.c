@@ -54,7 +54,7 @@ void dnn_finish_block(dnn_listing *code, dnn_block *block, int64_t weight_bytes,
         for (int pixel = 0; pixel < block->pixels; pixel++) {
             int level = machine->finish(code, block->sums[c][pixel], place);
             machine->store(code, output->type, level, out,
-                           pixel * dnn_pixel_step(output) + c * dnn_level_bytes(output));
+                           pixel * block->out_step + c * dnn_level_bytes(output));
         }
     }
     machine->add_constant(code, out, step);

@@ -25,6 +25,8 @@ dnn_listing dnn_list_kernel(const dnn_machine *machine, const dnn_tiled_conv *co
                         .far_offset = -1};
     if (conv->tiling.kind == DNN_TILING_DEPTHWISE)
         dnn_list_depthwise(&code);
+    else if (conv->tiling.kind == DNN_TILING_POINTWISE)
+        dnn_list_pointwise(&code);
     else
         dnn_list_matrix(&code);
     return code;

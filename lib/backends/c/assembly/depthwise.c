@@ -27,11 +27,15 @@ static void fill_frame(const depthwise *self)
     enum { ROWS = 0, FIRST = 3, SPARE = 4 };
     dnn_listing *code = self->code;
     const dnn_machine *machine = code->machine;
-    size_t words = dnn_record_words(code->conv) / (size_t)dnn_conv_group_outputs(self->op);
+    /* Without records, their pointer counts channels. */
+    size_t bytes =
+        self->method == &dnn_depthwise_maxima
+            ? (size_t)self->blocks
+            : 4 * dnn_record_words(code->conv) / (size_t)dnn_conv_group_outputs(self->op);
     if (code->conv->epilogue.form == DNN_EPILOGUE_CALL)
         dnn_store_slot(code, 3, DNN_SLOT_FUNCTION);
     dnn_store_slot(code, DNN_RECORDS, DNN_SLOT_RECORDS);
-    machine->add_constant(code, DNN_RECORDS, 4 * (int64_t)words);
+    machine->add_constant(code, DNN_RECORDS, (int64_t)bytes);
     dnn_store_slot(code, DNN_RECORDS, SLOT_RECORDS_END);
     machine->move(code, ROWS, 1);
     machine->load(code, DNN_INT32, DNN_SOURCE, ROWS, 0);
@@ -110,7 +114,8 @@ static void list_tile(const depthwise *self, int first_output, int pixels)
 {
     dnn_listing *code = self->code;
     dnn_cursor records = {DNN_RECORDS};
-    dnn_block block = {1, pixels, .records = &records};
+    dnn_block block = {1, pixels, .records = &records,
+                       .out_step = dnn_pixel_step(self->op->outputs[0])};
     dnn_label start = dnn_new_label(code);
     dnn_assign_sums(code, &block);
     dnn_load_slot(code, DNN_RECORDS, DNN_SLOT_RECORDS);
@@ -162,6 +167,7 @@ void dnn_list_depthwise(dnn_listing *code)
         [DNN_MULTIPLY_SINGLES] = &dnn_depthwise_singles,
         [DNN_MULTIPLY_PAIRS] = &dnn_depthwise_pairs,
         [DNN_MULTIPLY_VECTORS] = &dnn_depthwise_vectors,
+        [DNN_MULTIPLY_NOTHING] = &dnn_depthwise_maxima,
     };
     const dnn_op *op = code->conv->op;
     int lanes = dnn_record_lanes(&code->conv->tiling);

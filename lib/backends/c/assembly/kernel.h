@@ -12,12 +12,14 @@
 
 void dnn_list_matrix(dnn_listing *code);
 void dnn_list_depthwise(dnn_listing *code);
+void dnn_list_pointwise(dnn_listing *code);
 
 /* Some channels of a tile. */
 typedef struct dnn_block {
     int channels, pixels;
     int sums[DNN_MOST_BLOCK][DNN_MOST_TILE]; /* their registers */
     dnn_cursor *records;
+    int64_t out_step; /* the bytes from one pixel's outputs to the next one's */
 } dnn_block;
 
 /* Gives the sums the last registers, and returns the first of those. */
@@ -90,6 +92,7 @@ typedef struct dnn_depthwise_method {
 
 enum { DNN_SECOND_ROW = 7 };
 
-extern const dnn_depthwise_method dnn_depthwise_singles, dnn_depthwise_pairs, dnn_depthwise_vectors;
+extern const dnn_depthwise_method dnn_depthwise_singles, dnn_depthwise_pairs, dnn_depthwise_vectors,
+    dnn_depthwise_maxima;
 
 #endif

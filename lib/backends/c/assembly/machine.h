@@ -67,6 +67,7 @@ typedef struct dnn_machine {
     void (*add_constant)(dnn_listing *code, int to, int64_t amount);
     void (*move)(dnn_listing *code, int to, int from);
     void (*add)(dnn_listing *code, int to, int other);
+    void (*shift_right)(dnn_listing *code, int sum, int bits); /* rounds down */
     void (*subtract)(dnn_listing *code, int to, int a, int b);
 
     /* Offsets are not negative, and may lie beyond the reach. */
@@ -76,6 +77,8 @@ typedef struct dnn_machine {
 
     /* sum = addend + a * b. Its last use may destroy `a`. */
     void (*multiply_add)(dnn_listing *code, int sum, int addend, int a, int b, bool is_last_use);
+
+    void (*keep_larger)(dnn_listing *code, int largest, int level);
 
     /* Loads a channel's constants. `finish` returns the register with a sum's output level. */
     void (*begin_finish)(dnn_listing *code, dnn_finish_place place);

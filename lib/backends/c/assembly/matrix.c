@@ -30,7 +30,8 @@ static void list_blocks(dnn_listing *code, int pixels)
     dnn_loop loop = {
         dnn_conv_group_outputs(op), tiling->block, DNN_IN_SLOT(DNN_SLOT_COUNTERS), {&records}};
     while (dnn_next_part(code, &loop)) {
-        dnn_block block = {loop.count, pixels, .records = &records};
+        dnn_block block = {loop.count, pixels, .records = &records,
+                           .out_step = dnn_pixel_step(op->outputs[0])};
         int64_t weight_bytes = sum[tiling->method](code, &block);
         dnn_finish_block(code, &block, weight_bytes, DNN_SOURCE,
                          loop.count * dnn_level_bytes(op->outputs[0]));

@@ -1,16 +1,16 @@
 /* A layer with an assembly kernel: the kernel, its records, and the description that calls it. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "backends/c/writer.h"
 
-/* Returns the layer in whose name the kernel is. */
-static int write_kernel(dnn_writer *self, const dnn_tiled_conv *conv)
+int dnn_write_kernel(dnn_writer *self, const dnn_tiled_conv *conv, int turns)
 {
     const dnn_machine *machine = dnn_machine_for(self->program->target);
     dnn_kernel_terms terms = dnn_kernel_terms_of(self);
     dnn_listing code = dnn_list_kernel(machine, conv, NULL, true);
     const dnn_known_kernel *known = dnn_find_kernel(&terms, &code);
-    self->cost->cycles += code.cycles * (double)self->cost->rows * dnn_kernel_turns(conv);
+    self->cost->cycles += code.cycles * (double)self->cost->rows * turns;
     if (known)
         return known->layer;
     self->cost->assembly_bytes += (double)code.bytes;
@@ -66,7 +66,7 @@ static size_t padding_length(const dnn_tiled_conv *conv)
 /* A layer takes an earlier one's row of padding, if that has the same level and is long enough. */
 static bool padding_field(dnn_writer *self, const dnn_tiled_conv *conv)
 {
-    const dnn_op *op = self->op;
+    const dnn_op *op = conv->op;
     dnn_pad_row wanted = {op->inputs[0]->type, op->formats[0].zero_point, padding_length(conv)};
     if (wanted.length == 0)
         return true;
@@ -109,25 +109,53 @@ dnn_kernel_terms dnn_kernel_terms_of(const dnn_writer *self)
                               self->kernel_count};
 }
 
-bool dnn_write_tiled(dnn_writer *self, const dnn_tiled_conv *conv)
+void dnn_choose_tile(const dnn_writer *self, dnn_tiled_conv *conv)
 {
-    bool calls = conv->epilogue.form == DNN_EPILOGUE_CALL;
+    dnn_tiled_conv other = *conv;
+    double least = INFINITY;
+    for (other.tiling.tile = 1; other.tiling.tile <= DNN_MOST_TILE; other.tiling.tile++) {
+        if (other.tiling.kind == DNN_TILING_DEPTHWISE &&
+            !dnn_can_unroll(other.op, other.tiling.tile))
+            continue;
+        dnn_listing code =
+            dnn_list_kernel(dnn_machine_for(self->program->target), &other, NULL, false);
+        double cost =
+            code.cycles * (double)self->cost->rows + self->byte_price * (double)code.bytes;
+        if (cost < least) {
+            *conv = other;
+            least = cost;
+        }
+    }
+}
+
+static bool records_field(dnn_writer *self, const dnn_tiled_conv *conv)
+{
+    if (conv->tiling.method == DNN_MULTIPLY_NOTHING) {
+        describe_turns(self, conv, 0);
+        return true;
+    }
     size_t count = dnn_record_words(conv);
     uint32_t *words = dnn_heap_alloc(&self->work, count, sizeof *words, self->error);
     if (!words)
         return false;
     dnn_pack_records(conv, words);
-    int owner = write_kernel(self, conv);
+    describe_turns(self, conv, count);
+    dnn_array_field(self, "records", (dnn_array){NULL, DNN_UINT32, words, count});
+    return true;
+}
+
+bool dnn_write_tiled(dnn_writer *self, const dnn_tiled_conv *conv)
+{
+    bool calls = conv->epilogue.form == DNN_EPILOGUE_CALL;
+    int owner = dnn_write_kernel(self, conv, dnn_kernel_turns(conv));
     self->cost->kernel =
-        conv->tiling.method == DNN_MULTIPLY_SPARSE ? "sparse_assembly" : self->op->kernel.name;
+        conv->tiling.method == DNN_MULTIPLY_SPARSE ? "sparse_assembly" : conv->op->kernel.name;
     dnn_count_tiled(self->cost, conv, padding_length(conv) > 0);
     if ((calls && !write_epilogue_function(self)) || !dnn_begin_layer(self, "tiled"))
         return false;
     dnn_window_field(self, &dnn_conv_of(conv->op)->window);
-    if (!padding_field(self, conv))
+    if (!padding_field(self, conv) || !records_field(self, conv))
         return false;
-    describe_turns(self, conv, count);
-    dnn_array_field(self, "records", (dnn_array){NULL, DNN_UINT32, words, count});
     dnn_field(self, "kernel", "%s_layer%d_kernel", self->name, owner);
     if (calls)
         dnn_field(self, "finish", "finish_layer%d", self->layer);

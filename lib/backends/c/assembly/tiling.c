@@ -11,7 +11,6 @@ enum {
     /* With one input channel and more outputs than this, gathering patches pays. */
     MOST_LONE_MULTIPLIER = 16,
     WANTED_SCRATCH = 2560, /* tiles shrink to keep their patches within this */
-    MOST_BYTES = 1 << 24,  /* any offset or count in a kernel then fits 32 bits */
 };
 
 const dnn_machine *dnn_machine_for(const dnn_target *target)
@@ -48,7 +47,7 @@ bool dnn_can_unroll(const dnn_op *op, int tile)
     return (tiles - shared) * (size_t)tile * dnn_conv_taps(op) <= MOST_UNROLLED_PRODUCTS;
 }
 
-static bool suits_depthwise(const dnn_op *op)
+bool dnn_suits_depthwise(const dnn_op *op)
 {
     const dnn_window *window = &dnn_conv_of(op)->window;
     int channels = op->inputs[0]->channels;
@@ -62,9 +61,9 @@ static bool is_of_moderate_size(const dnn_op *op)
 {
     const dnn_window_axis *axis = &dnn_conv_of(op)->window.x;
     int64_t columns = (int64_t)op->outputs[0]->width * axis->stride + dnn_window_reach(axis);
-    return columns <= MOST_BYTES / dnn_pixel_step(op->inputs[0]) &&
-           op->outputs[0]->width * dnn_pixel_step(op->outputs[0]) <= MOST_BYTES &&
-           dnn_conv_filters(op)->count <= MOST_BYTES;
+    return columns <= DNN_MOST_KERNEL_BYTES / dnn_pixel_step(op->inputs[0]) &&
+           op->outputs[0]->width * dnn_pixel_step(op->outputs[0]) <= DNN_MOST_KERNEL_BYTES &&
+           dnn_conv_filters(op)->count <= DNN_MOST_KERNEL_BYTES;
 }
 
 dnn_tiling_kind dnn_tiling_kind_for(const dnn_target *target, const dnn_op *op)
@@ -73,7 +72,7 @@ dnn_tiling_kind dnn_tiling_kind_for(const dnn_target *target, const dnn_op *op)
         dnn_conv_of(op)->is_transposed || dnn_conv_of(op)->window.y.size > MOST_WINDOW_ROWS ||
         !is_of_moderate_size(op))
         return DNN_TILING_NONE;
-    return suits_depthwise(op) ? DNN_TILING_DEPTHWISE : DNN_TILING_MATRIX;
+    return dnn_suits_depthwise(op) ? DNN_TILING_DEPTHWISE : DNN_TILING_MATRIX;
 }
 
 static bool stays_inside(const dnn_window_axis *axis, int outputs, int inputs)

@@ -10,6 +10,7 @@ typedef enum dnn_tiling_kind {
     DNN_TILING_NONE, /* portable C */
     DNN_TILING_DEPTHWISE,
     DNN_TILING_MATRIX,
+    DNN_TILING_POINTWISE, /* no convolution: see pointwise.h */
 } dnn_tiling_kind;
 
 /* How products are formed. */
@@ -18,9 +19,13 @@ typedef enum dnn_multiply_form {
     DNN_MULTIPLY_PAIRS,   /* SMLAD and SMLAxy */
     DNN_MULTIPLY_VECTORS, /* Helium */
     DNN_MULTIPLY_SPARSE,  /* singles, from a list of the weights that are not zero */
+    DNN_MULTIPLY_NOTHING, /* a depthwise kernel takes the largest input, and has no records */
 } dnn_multiply_form;
 
 enum { DNN_MOST_TILE = 6, DNN_MOST_BLOCK = 6, DNN_VECTOR_LANES = 4 };
+
+/* With no row or filters longer than this, any offset or count in a kernel fits 32 bits. */
+enum { DNN_MOST_KERNEL_BYTES = 1 << 24 };
 
 typedef struct dnn_tiling {
     dnn_tiling_kind kind;
@@ -35,11 +40,16 @@ typedef struct dnn_tiling {
     bool is_in_place; /* patches are read from the input; otherwise gathered in the scratch */
     bool is_compact;  /* gathering has the least code */
     bool is_stacked;  /* two channels' 8-bit weights are multiplied as one number; see dsp.c */
+
+    int dropped_bits; /* of a pointwise sum that is too long for a word */
 } dnn_tiling;
 
 /* For any operation of a finished program. */
 dnn_tiling_kind dnn_tiling_kind_for(const dnn_target *target, const dnn_op *op);
 size_t dnn_tiling_scratch(const dnn_target *target, const dnn_op *op);
+
+/* For a convolution. */
+bool dnn_suits_depthwise(const dnn_op *op);
 
 /* Whether each patch is a run of adjacent inputs. */
 bool dnn_has_whole_patches(const dnn_op *op);

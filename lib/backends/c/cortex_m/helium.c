@@ -207,8 +207,7 @@ static void finish_depthwise(dnn_listing *code, dnn_block *block, int64_t step)
         scale_vector(code, sum);
         PUT("vmax.s32 q%d, q%d, q3", sum, sum);
         PUT("vmin.s32 q%d, q%d, q4", sum, sum);
-        transfer(code, size == 1 ? "vstrb.32" : "vstrh.32", sum, out, sum * dnn_pixel_step(output),
-                 size);
+        transfer(code, size == 1 ? "vstrb.32" : "vstrh.32", sum, out, sum * block->out_step, size);
     }
     code->machine->add_constant(code, out, step);
     dnn_store_slot(code, out, DNN_SLOT_OUTPUT);

@@ -113,7 +113,9 @@ static void load(dnn_listing *code, dnn_type type, int to, int base, int64_t off
 
 static void store(dnn_listing *code, dnn_type type, int from, int base, int64_t offset)
 {
-    transfer(code, false, type, from, base, offset);
+    if (from >= DNN_LOW_REGISTERS)
+        dnn_thumb_move(code, PRODUCT, from);
+    transfer(code, false, type, from < DNN_LOW_REGISTERS ? from : PRODUCT, base, offset);
 }
 
 static void load_nibble(dnn_listing *code, int to, int base, int64_t offset, bool is_high)
@@ -133,6 +135,22 @@ static void multiply_add(dnn_listing *code, int sum, int addend, int level, int 
     if (sum != addend)
         dnn_thumb_move(code, sum, addend);
     dnn_thumb_add(code, sum, product);
+}
+
+static void shift_right(dnn_listing *code, int sum, int bits)
+{
+    dnn_thumb_move(code, PRODUCT, sum);
+    PUT("asrs r6, r6, #%d", bits);
+    dnn_thumb_move(code, sum, PRODUCT);
+}
+
+/* The branch is mostly taken. */
+static void keep_larger(dnn_listing *code, int largest, int level)
+{
+    PUT("cmp %s, %s", R(largest), R(level));
+    dnn_put(code, 2, 1.75, "bge 1f");
+    dnn_thumb_move(code, largest, level);
+    dnn_put(code, 0, 0, "1:");
 }
 
 /* A multiplier is cut into signed halves in r3 and r4, and r5 has the addend or else the shift. */
@@ -294,6 +312,8 @@ const dnn_machine dnn_thumb1 = {
     .store = store,
     .load_nibble = load_nibble,
     .multiply_add = multiply_add,
+    .shift_right = shift_right,
+    .keep_larger = keep_larger,
     .begin_finish = begin_finish,
     .finish = finish,
 };

@@ -121,6 +121,18 @@ static void multiply_add(dnn_listing *code, int sum, int addend, int level, int 
             R(weight), R(addend));
 }
 
+static void shift_right(dnn_listing *code, int sum, int bits)
+{
+    PUT("asr %s, %s, #%d", R(sum), R(sum), bits);
+}
+
+static void keep_larger(dnn_listing *code, int largest, int level)
+{
+    dnn_put(code, 2, 1, "cmp %s, %s", R(largest), R(level));
+    dnn_put(code, 2, 1, "it lt");
+    dnn_put(code, 2, 1, "movlt %s, %s", R(largest), R(level));
+}
+
 static void begin_finish(dnn_listing *code, dnn_finish_place place)
 {
     const dnn_tiled_epilogue *epilogue = &code->conv->epilogue;
@@ -222,16 +234,16 @@ static int finish(dnn_listing *code, int sum, dnn_finish_place place)
     return sum;
 }
 
-#define THUMB2(pairs, vectors)                                                                  \
-    {                                                                                           \
-        .names = dnn_thumb_names, .register_count = DNN_THUMB_REGISTERS,                        \
-        .free_registers = DNN_THUMB_REGISTERS, .first_sum = DNN_SHIFT + 1, .output = 7,         \
-        .reach = REACH, .has_pairs = (pairs), .has_vectors = (vectors),                         \
-        .prologue = DNN_THUMB_PROLOGUE, .enter = enter, .leave = leave, .branch = branch,       \
-        .constant = constant, .add_constant = add_constant, .move = dnn_thumb_move,             \
-        .add = dnn_thumb_add, .subtract = dnn_thumb_subtract, .load = load, .store = store,     \
-        .load_nibble = load_nibble, .multiply_add = multiply_add, .begin_finish = begin_finish, \
-        .finish = finish                                                                        \
+#define THUMB2(pairs, vectors)                                                                \
+    {                                                                                         \
+        .names = dnn_thumb_names, .register_count = DNN_THUMB_REGISTERS,                      \
+        .free_registers = DNN_THUMB_REGISTERS, .first_sum = DNN_SHIFT + 1, .output = 7,       \
+        .reach = REACH, .has_pairs = (pairs), .has_vectors = (vectors),                       \
+        .prologue = DNN_THUMB_PROLOGUE, .enter = enter, .leave = leave, .branch = branch,     \
+        .constant = constant, .add_constant = add_constant, .move = dnn_thumb_move,           \
+        .add = dnn_thumb_add, .subtract = dnn_thumb_subtract, .load = load, .store = store,   \
+        .load_nibble = load_nibble, .multiply_add = multiply_add, .shift_right = shift_right, \
+        .keep_larger = keep_larger, .begin_finish = begin_finish, .finish = finish            \
     }
 
 const dnn_machine dnn_thumb2 = THUMB2(false, false);

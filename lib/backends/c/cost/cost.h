@@ -20,12 +20,13 @@ typedef struct dnn_layer_cost {
 void dnn_count_portable(dnn_layer_cost *cost);
 void dnn_count_reference(dnn_layer_cost *cost);
 void dnn_count_tiled(dnn_layer_cost *cost, const dnn_tiled_conv *conv, bool has_padding);
+void dnn_count_pointwise(dnn_layer_cost *cost);
 void dnn_count_blocks(dnn_layer_cost *cost, int weight_bits);
 void dnn_count_plain_conv(dnn_layer_cost *cost, bool is_wide);
 
 void dnn_count_memcpy(dnn_layer_cost *cost, double times, int64_t bytes, bool is_aligned);
 
-/* The bytes of the functions that run the layers. */
-double dnn_runner_bytes(const dnn_target *target);
+/* The code that is no layer's own. */
+double dnn_shared_bytes(const dnn_target *target, bool has_references, bool has_detector);
 
 #endif

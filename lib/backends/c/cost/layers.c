@@ -107,7 +107,9 @@ static void count_arithmetic(dnn_layer_cost *cost)
     else if (arithmetic->term_shift == 0)
         count_scaled(cost, DNN_PART_SUM_OF_WEIGHTS, true);
     else
-        count_scaled(cost, is_narrow ? DNN_PART_SUM_OF_TABLES : DNN_PART_SUM_OF_SCALED, false);
+        count_scaled(cost, DNN_PART_SUM_OF_TABLES, false);
+    for (int i = 0; i < 2 && arithmetic->term_shift != 0 && !is_narrow; i++)
+        count_scaling(cost, false); /* in place of a table */
 }
 
 static void count_resize(dnn_layer_cost *cost)
@@ -292,7 +294,7 @@ void dnn_count_tiled(dnn_layer_cost *cost, const dnn_tiled_conv *conv, bool has_
 {
     int turns = dnn_kernel_turns(conv);
     double calls = (double)cost->rows * turns;
-    int rows = dnn_conv_of(cost->op)->window.y.size;
+    int rows = dnn_conv_of(conv->op)->window.y.size;
     dnn_count_part(cost, DNN_PART_TILED_STEP, (double)cost->steps);
     dnn_count_part(cost, DNN_PART_TILED_CALL, calls);
     dnn_count_part(cost, DNN_PART_TILED_TAP, rows > 1 ? calls * rows : 0);
@@ -302,6 +304,12 @@ void dnn_count_tiled(dnn_layer_cost *cost, const dnn_tiled_conv *conv, bool has_
         dnn_count_part(cost, DNN_PART_TILED_FINISH, elements_of(cost));
         count_scaling(cost, false);
     }
+}
+
+void dnn_count_pointwise(dnn_layer_cost *cost)
+{
+    dnn_count_part(cost, DNN_PART_TILED_STEP, (double)cost->steps);
+    dnn_count_part(cost, DNN_PART_TILED_CALL, (double)cost->rows);
 }
 
 /* For each output: the taps that are tested, and the products. */
@@ -374,9 +382,11 @@ void dnn_count_reference(dnn_layer_cost *cost)
     cost->lacks_cycles = true;
 }
 
-double dnn_runner_bytes(const dnn_target *target)
+double dnn_shared_bytes(const dnn_target *target, bool has_references, bool has_detector)
 {
     dnn_layer_cost cost = {target};
     dnn_count_part(&cost, DNN_PART_RUNNER, 1);
+    dnn_count_part(&cost, DNN_PART_MATHEMATICS, has_references);
+    dnn_count_part(&cost, DNN_PART_DETECTOR, has_detector);
     return cost.compiled_bytes;
 }

@@ -6,19 +6,21 @@
 #include "backends/c/cost/cost.h"
 
 typedef enum dnn_code_part {
-    DNN_PART_RUNNER, /* net_run and its kin */
-    DNN_PART_STEP, /* any layer's call, with its place in the table of layers */
+    DNN_PART_RUNNER,       /* net_run and its kin */
+    DNN_PART_MATHEMATICS,  /* what reference kernels share */
+    DNN_PART_DETECTOR,     /* net_boxes.c */
+    DNN_PART_STEP,         /* any layer's call, with its place in the table of layers */
     DNN_PART_SCALING_STEP, /* more, for a layer that needs all registers */
     DNN_PART_ROW,
-    DNN_PART_PIXEL, /* if a row has several */
+    DNN_PART_PIXEL,   /* if a row has several */
     DNN_PART_CHANNEL, /* if a pixel has several */
     DNN_PART_TILED_STEP,
     DNN_PART_TILED_CALL,
-    DNN_PART_TILED_TAP, /* a window row */
+    DNN_PART_TILED_TAP,        /* a window row */
     DNN_PART_TILED_PADDED_TAP, /* more, if it may lie outside */
-    DNN_PART_TILED_TURN, /* more, if there are several */
-    DNN_PART_TILED_FINISH, /* an epilogue in C, beside its scaling */
-    DNN_PART_SCALE_BY_SHIFT, /* the factor is a constant power of two */
+    DNN_PART_TILED_TURN,       /* more, if there are several */
+    DNN_PART_TILED_FINISH,     /* an epilogue in C, beside its scaling */
+    DNN_PART_SCALE_BY_SHIFT,   /* the factor is a constant power of two */
     DNN_PART_SCALE_BY_CONSTANT,
     DNN_PART_SCALE_BY_SIGN, /* one of two constants */
     DNN_PART_SCALE_BY_CHANNEL,
@@ -35,11 +37,10 @@ typedef enum dnn_code_part {
     DNN_PART_CONVERT,
     DNN_PART_SUM_OF_TABLES,
     DNN_PART_SUM_OF_WEIGHTS,
-    DNN_PART_SUM_OF_SCALED,
     DNN_PART_PRODUCT,
     DNN_PART_QUOTIENT,
     DNN_PART_COPY_INLINE, /* a word of a short copy, with Thumb-2 */
-    DNN_PART_COPY, /* a call of memcpy */
+    DNN_PART_COPY,        /* a call of memcpy */
     DNN_PART_COPY_WORD,
     DNN_PART_COPY_BYTE,
     DNN_PART_TRANSPOSE,
@@ -74,7 +75,7 @@ typedef enum dnn_code_part {
     DNN_PART_CONV,
     DNN_PART_CONV_TAP,
     DNN_PART_CONV_PRODUCT,
-    DNN_PART_CONV_WIDE_PRODUCT, /* more */
+    DNN_PART_CONV_WIDE_PRODUCT,    /* more */
     DNN_PART_CONV_COMPUTED_WEIGHT, /* more */
     DNN_PART_REFERENCE, /* any other family's kernel; only the bytes of these are known */
     DNN_PART_REFERENCE_CONVERT,

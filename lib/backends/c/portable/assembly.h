@@ -1,4 +1,4 @@
-/* A convolution with a kernel in assembly, which computes one output row at a time. */
+/* Layers with a kernel in assembly, which computes one output row at a time. */
 #ifndef MCU_ASSEMBLY_H
 #define MCU_ASSEMBLY_H
 
@@ -19,6 +19,7 @@ typedef int32_t mcu_finish(int32_t sum, int32_t channel);
 typedef void mcu_kernel(const uint32_t *records, const void *const *rows, void *scratch,
                         mcu_finish *finish);
 
+/* A convolution, or a max pool. */
 typedef struct mcu_tiled {
     mcu_tensor in, out;
     mcu_window window;
@@ -46,8 +47,28 @@ MCU_INLINE void mcu_tiled_rows(uint8_t *arena, const mcu_tiled *layer, int32_t b
                                 : layer->padding_row;
             }
             rows[taps] = mcu_output(arena, &layer->out, y, 0) + turn * layer->out_step;
-            layer->kernel(layer->records + turn * layer->record_words, rows, arena, layer->finish);
+            layer->kernel(turn > 0 ? layer->records + turn * layer->record_words : layer->records,
+                          rows, arena, layer->finish);
         }
+    }
+}
+
+/* A sum, a product or, without `other`, a change of format. An input of one row is repeated. */
+typedef struct mcu_pointwise {
+    mcu_tensor in, other, out;
+    const uint32_t *record;
+    mcu_kernel *kernel;
+} mcu_pointwise;
+
+MCU_INLINE void mcu_pointwise_rows(uint8_t *arena, const mcu_pointwise *layer, int32_t begin,
+                                   int32_t end)
+{
+    const mcu_tensor *other = layer->other.rows ? &layer->other : &layer->in;
+    for (int32_t y = begin; y < end; y++) {
+        const void *rows[] = {mcu_input(arena, &layer->in, layer->in.height > 1 ? y : 0, 0),
+                              mcu_input(arena, other, other->height > 1 ? y : 0, 0),
+                              mcu_output(arena, &layer->out, y, 0)};
+        layer->kernel(layer->record, rows, NULL, NULL);
     }
 }
 

@@ -162,6 +162,18 @@ static void multiply_add(dnn_listing *code, int sum, int addend, int level, int 
     PUT(sum == addend, "add %s, %s, t6", R(sum), R(addend));
 }
 
+static void shift_right(dnn_listing *code, int sum, int bits)
+{
+    PUT(is_short(sum), "srai %s, %s, %d", R(sum), R(sum), bits);
+}
+
+static void keep_larger(dnn_listing *code, int largest, int level)
+{
+    PUT(false, "bge %s, %s, 1f", R(largest), R(level));
+    dnn_put(code, 2, 0.5, "mv %s, %s", R(largest), R(level));
+    dnn_put(code, 0, 0, "1:");
+}
+
 static void begin_finish(dnn_listing *code, dnn_finish_place place)
 {
     const dnn_tiled_epilogue *epilogue = &code->conv->epilogue;
@@ -280,6 +292,8 @@ const dnn_machine dnn_rv32 = {
     .store = store,
     .load_nibble = load_nibble,
     .multiply_add = multiply_add,
+    .shift_right = shift_right,
+    .keep_larger = keep_larger,
     .begin_finish = begin_finish,
     .finish = finish,
 };

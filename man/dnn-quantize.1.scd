@@ -19,6 +19,10 @@ The result is an ONNX model with QuantizeLinear and DequantizeLinear nodes (QDQ)
 which *dnn-run*(1) executes in integers. It still takes and gives floats.
 *dnn-fixed-point*(7) explains formats, levels and the arithmetic.
 
+Start without options, and read the closing report. If the result is poor, it says
+what to try next, which is most often *--mixed 25*. To dictate formats, as for
+hardware of your own, give a table of them; *dnn-fpga*(7) is a guide to that.
+
 # THE CLOSING REPORT
 
 Standard error gets a comparison with the float model. It is made on a fifth of
@@ -46,6 +50,28 @@ new.
 A few samples give only a rough figure. For the accuracy on labelled data, use
 *dnn-decode --truth*.
 
+# WARNINGS AND ADVICE
+
+A result is called *poor* if its lowest SQNR is under 15 dB, if the top class
+changes on more than a tenth of the samples plus one, or if more than a fifth of the
+boxes plus two are lost or new. With *--min-sqnr*, your limit replaces the first
+rule. The model is written all the same, and the status is 0; to fail a build, use
+*--min-sqnr*.
+
+The warning names up to three tensors or layers' weights whose rounding does the
+most harm, each with the SQNR that it alone would leave. A table of formats takes
+these names.
+
+Other options are then tried on the held-out samples, from the cheapest to run up:
+another scheme, 8 bits for what has fewer, *--mixed 25*, wider activations, and
+wider weights as well. An option is named only if it gains 1.5 dB over all before
+it. Most trials skip tuning and say so; the real run then usually does better. All
+this can take twice as long as the quantizing itself.
+
+The default scheme is always compared with *--scheme affine*, also if the result is
+good. Its powers of two can leave many levels unused, which costs small models
+several dB.
+
 # CHECKS OF THE INPUTS
 
 A sample that holds NaN or an infinity is refused. The faults below get a warning,
@@ -70,17 +96,21 @@ Another scale
 # WHAT BECOMES INTEGERS
 
 Everything that feeds a layer with weights, or the next pass's state, becomes
-integers: also softmax, layer and instance norm, attention, recurrent layers and
-constants. After the last such layer, integers go on through pools, sums and
-moves; scores and box arithmetic stay in floats, unless *--integer-only* is given.
-A tensor that leaves the integers keeps its whole range. A model's state is
+integers. That includes softmax, layer and instance norm, attention, recurrent
+layers and constants. After the last layer with weights, integers go on through
+pools, sums and layers that only move values. Scores and box arithmetic stay in
+floats, unless *--integer-only* is given.
+
+Each tensor gets the format with the least squared error on the inputs. That may
+clip rare values, but an error from clipping counts fourfold. Where the integers
+end, nothing is clipped, since that would change the answer. A model's state is
 calibrated as it runs through each file, and keeps one format from pass to pass.
 
 Some layers magnify small errors: a norm, a softmax, a root, a logarithm, a
 division, the grid of a GridSample and the state of a recurrent layer. What they
 read has 16 bits, as has the arithmetic that leads to it, such as a transformer's
-residual sums. So have attention's shares, most of which 8 bits would round to zero.
-Those tensors count as widened in the closing line. All other inputs of
+residual sums. So has the result of attention's softmax, most of which 8 bits would
+round to zero. Those tensors count as widened in the closing line. All other inputs of
 convolutions and matrix products keep the width of *--activation-bits*, and with
 *--uniform* all tensors do.
 
@@ -96,21 +126,23 @@ and tanh.
 
 # TUNING
 
-Tuning is GPTQ-style error feedback. A fifth of the samples is held out. On the
-rest, each layer in turn is fitted to what the quantized layers before it give:
+Rounding each weight to the nearest level is seldom the best choice. Tuning fits
+each layer in turn, so that it gives the float model's result from what the
+quantized layers before it give. It uses the samples that are not held out:
 
 - its bias takes up the mean error;
 - a least-squares change of its weights takes up what it can of the rest;
-- each weight's rounding error is passed on to the weights not yet rounded.
+- each weight's rounding error is passed on to the weights not yet rounded, as
+  GPTQ does.
 
-The held-out samples decide how much of each is kept. The same is then done for
+The held-out samples decide how much of each correction is kept. The same is then done for
 an *equalised* model, which the next section describes. The untuned, the tuned and
 the equalised model run on the held-out samples, and the best is written. The fewer
 those are, the more clearly tuning must win. One sample, or a profile alone, gives
 the untuned model.
 
-Tuning keeps a seeded random subset of the inputs: at most 512 samples, and as many
-as fit 128 MiB, but 40 if those fit 512 MiB. All inputs count for the ranges of
+Tuning keeps a seeded random subset of the inputs: as many as fit in 128 MiB, and at
+most 512. Of large inputs it keeps up to 40, within 512 MiB. All inputs count for the ranges of
 tensors without gains. The first layers, whose tensors are large, are fitted on a
 part of the subset, and the rest joins as the tensors shrink. Their activations
 take about 128 MiB, and up to 1 GiB where a layer with few positions lies between
@@ -278,9 +310,11 @@ The common and model options are in *dnn-tools*(7).
 
 ```
 dnn-quantize net.onnx photos/ -o net8.onnx
+dnn-quantize yolox.onnx photos/ --detector yolox --mixed 25 -o mixed.onnx
 dnn-fold yolo.cfg | dnn-quantize - photos/ --scheme qformat > yolo8.onnx
 ```
 
 # SEE ALSO
 
-*dnn-tools*(7), *dnn-profile*(1), *dnn-fixed-point*(7), *dnn-pipecnn*(7)
+*dnn-tools*(7), *dnn-profile*(1), *dnn-fixed-point*(7), *dnn-fpga*(7),
+*dnn-pipecnn*(7)

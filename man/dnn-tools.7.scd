@@ -156,13 +156,18 @@ dnn-profile int8.onnx samples/ --against net.onnx
 A terminal shortens names; *| grep worst* shows them whole. If that row's
 *clipped* share is large, as here, the layer needs fewer fractional bits, or the
 calibration inputs were not typical. Otherwise it needs more bits: *bits_dout* for
-its result, *bits_w* for its weights, and for the model's input *bits_din* of
-layer 1. The table may leave all else open.
+its result, or *bits_w* for its weights. A row may name any layer or tensor, the
+model's input too, and the table may leave all else open. A width of 32 leaves
+floats.
 
 ```
 printf '%s\\n' 'layer bits_dout' "$layer 16" > formats.txt
 dnn-quantize net.onnx samples/ --formats formats.txt -o fixed.onnx
 ```
+
+Where no layer stands out, the cause is a small error that later layers magnify.
+In a YOLO that is usually at the first few Swishes. The warning of *dnn-quantize*
+names such tensors, by their harm to the outputs; give each a row like this one.
 
 Or let *dnn-quantize* find what to widen. *--write-formats* shows what it chose.
 

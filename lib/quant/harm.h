@@ -25,4 +25,7 @@ uint64_t dnn_layer_macs(const dnn_node *layer);
 bool dnn_measure_harm(dnn_search *search, bool with_weights, dnn_suspects *suspects,
                       dnn_error *error);
 
+/* As dnn_widen, among suspects that are measured already. Sorts them. */
+bool dnn_widen_among(dnn_search *search, dnn_suspects *suspects, dnn_error *error);
+
 #endif

@@ -28,6 +28,7 @@ sources += files(
   'refit/stage.c',
   'refit/survey.c',
   'refit/waves.c',
+  'remedy.c',
   'rewrite.c',
   'samples.c',
   'screen.c',

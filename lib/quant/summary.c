@@ -4,6 +4,7 @@
 #include "graph/operator.h"
 #include "graph/recurrence.h"
 #include "quant/agreement.h"
+#include "quant/remedy.h"
 
 static uint64_t stored_bytes(uint64_t count, int bits)
 {
@@ -89,5 +90,6 @@ bool dnn_summarise(dnn_search *search, dnn_quantize_summary *summary, dnn_error 
     return search->validator.tensor_count == 0 ||
            (measure_parts(search, summary, error) &&
             dnn_measure_agreement(&search->validator, search->graph, &search->best.plan,
-                                  &summary->agreement, error));
+                                  &summary->agreement, error) &&
+            dnn_find_remedies(search, summary, error));
 }

@@ -145,27 +145,37 @@ static double spare_macs(const dnn_search *search)
     return search->options.is_mixed ? spare / 100 : INFINITY;
 }
 
+static double allowed_noise_of(const dnn_search *search)
+{
+    return pow(10, -search->options.min_sqnr / 10);
+}
+
+bool dnn_widen_among(dnn_search *search, dnn_suspects *suspects, dnn_error *error)
+{
+    if (suspects->count == 0)
+        return true;
+    widener self = {search, suspects->items, NULL, suspects->count, spare_macs(search), error};
+    qsort(self.suspects, self.count, sizeof *self.suspects, compare_urgency);
+    self.mildest = dnn_alloc(self.count, sizeof(dnn_suspect *), error);
+    if (!self.mildest)
+        return false;
+    for (int i = 0; i < self.count; i++)
+        self.mildest[i] = &self.suspects[i];
+    qsort((void *)self.mildest, self.count, sizeof(dnn_suspect *), compare_harm);
+    bool ok =
+        search->options.min_sqnr != 0 ? reach(&self, allowed_noise_of(search)) : spend_all(&self);
+    free((void *)self.mildest);
+    return ok;
+}
+
 bool dnn_widen(dnn_search *search, dnn_error *error)
 {
     bool has_target = search->options.min_sqnr != 0;
-    double allowed_noise = pow(10, -search->options.min_sqnr / 10);
-    if (has_target ? !(search->best.noise > allowed_noise) : !search->options.is_mixed)
+    if (has_target ? !(search->best.noise > allowed_noise_of(search)) : !search->options.is_mixed)
         return true;
     dnn_suspects suspects = {0};
-    bool ok = dnn_measure_harm(search, has_target, &suspects, error);
-    widener self = {search, suspects.items, NULL, suspects.count, spare_macs(search), error};
-    if (ok && self.count > 0) {
-        qsort(self.suspects, self.count, sizeof *self.suspects, compare_urgency);
-        self.mildest = dnn_alloc(self.count, sizeof(dnn_suspect *), error);
-        ok = self.mildest != NULL;
-    }
-    if (ok && self.count > 0) {
-        for (int i = 0; i < self.count; i++)
-            self.mildest[i] = &self.suspects[i];
-        qsort((void *)self.mildest, self.count, sizeof(dnn_suspect *), compare_harm);
-        ok = has_target ? reach(&self, allowed_noise) : spend_all(&self);
-    }
-    free((void *)self.mildest);
+    bool ok = dnn_measure_harm(search, has_target, &suspects, error) &&
+              dnn_widen_among(search, &suspects, error);
     free(suspects.items);
     return ok;
 }

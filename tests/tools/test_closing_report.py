@@ -92,3 +92,64 @@ def test_a_classifier_gets_its_top_1_agreement():
     kept = np.sum(fixed.argmax(1) == exact.argmax(1))
     assert kept < 40
     assert f"top-1 agreement with the float model: {kept} of 40 " in report
+
+
+def network_with_one_bad_tensor():
+    """A Swish holds a loud channel that nothing needs, beside the quiet ones that matter."""
+    graph = Graph((1, 8, 6, 6))
+    value = graph.add("Conv", "input", noise(8, 8, 1, 1) / 3, np.array([300.0] + [0] * 7))
+    swish = graph.add("Mul", value, graph.add("Sigmoid", value))
+    weights = noise(4, 8, 1, 1, seed=1)
+    weights[:, 0] = 0
+    narrow = graph.add("Conv", swish, weights)
+    graph.save("model.onnx", graph.add("Conv", narrow, noise(16, 4, 3, 3, seed=2)))
+    return value, swish
+
+
+def advised_options(report):
+    return re.findall(r"[,;] (--[^;]*?) gave (\S+) dB", report)
+
+
+def test_a_poor_result_names_its_cause_and_options_that_help():
+    culprits = network_with_one_bad_tensor()
+    samples = noise(20, 8, 6, 6)
+    report, (fixed,), (exact,) = report_and_results(samples)
+    poor = sqnr(fixed, exact)
+    assert poor < 15
+    warning = re.search("warning: the result is poor.*", report)[0]
+    assert set(re.findall("'(.*?)'", warning)) == set(culprits)
+    assert "--mixed 25" in dict(advised_options(report))
+    for options, promised in advised_options(report):
+        _, (fixed,), _ = report_and_results(samples, options)
+        assert poor + 1 < float(promised) == pytest.approx(sqnr(fixed, exact), abs=0.5)
+
+
+def test_narrow_weights_are_blamed_and_widened():
+    graph = Graph((1, 64))
+    weights = noise(64, 10)
+    weights[0] *= 40
+    graph.save("model.onnx", graph.add("Gemm", "input", weights))
+    samples = noise(20, 64)
+    samples[:, 0] = 0
+    report = report_and_results(samples, "--weight-bits 4")[0]
+    assert "the most harm at the weights of 'gemm0'" in report
+    assert "--weight-bits 8" in dict(advised_options(report))
+
+
+def test_a_fair_result_hears_of_the_affine_scheme_only_where_that_is_better():
+    """Powers of two, with a sign, waste three quarters of the levels on inputs from -0.1 to 1.1."""
+    graph = Graph((1, 16))
+    graph.save("model.onnx", graph.add("Gemm", "input", noise(16, 10)))
+    samples = np.random.default_rng(0).uniform(-0.1, 1.1, (40, 16)).astype(np.float32)
+    report = report_and_results(samples)[0]
+    assert "warning" not in report
+    ((options, promised),) = advised_options(report)
+    report, (fixed,), (exact,) = report_and_results(samples, options)
+    assert options == "--scheme affine"
+    assert float(promised) == pytest.approx(sqnr(fixed, exact), abs=0.1)
+    assert not advised_options(report)
+
+
+def test_advice_for_an_old_opset_says_that_it_must_go():
+    network_with_one_bad_tensor()
+    assert "16 bits need --opset 21" in report_and_results(noise(20, 8, 6, 6), "--opset 13")[0]

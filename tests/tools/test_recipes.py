@@ -1,5 +1,6 @@
 """The recipes of dnn-tools(7), run as the page has them."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -37,6 +38,30 @@ def test_the_ruinous_layer_is_found_and_fixed():
     logits = -2
     for repaired in fixed, widened:
         assert repaired[logits]["cumulative_sqnr"] > ruined[logits]["cumulative_sqnr"] + 15
+
+
+@needs_zoo
+@pytest.mark.release_only
+def test_the_same_recipe_fixes_a_swish_of_a_yolo():
+    wild = Path(os.environ.get("DNN_WILD", ZOO.parent / "wild"))
+    shutil.rmtree("samples")
+    Path("samples").mkdir()
+    for photo in sorted((wild / "coco/calibration").iterdir())[:5]:
+        shutil.copy(photo, "samples")
+    model = quoted(wild / "models/yolox-nano-onnx.onnx")
+    shell(f"dnn-fold {model} --shape 1x3x96x96 --std 1 --bgr -o net.onnx")
+    swish = "687"
+    recipe = re.sub("layer=.*", f"layer={swish}", FIX.rpartition("dnn-quantize")[0])
+    said = follow(recipe).stderr.decode()
+    assert f"the most harm at '{swish}'" in said
+    ruined, fixed = (
+        json_of(f"dnn-profile {name}.onnx samples --against net.onnx --json")
+        for name in ("int8", "fixed")
+    )
+    worst = min((row for row in ruined if row["mark"]), key=lambda row: row["own_sqnr"])
+    assert (worst["tensor"], worst["kind"]) == (swish, "Swish")
+    assert next(row for row in fixed if row["tensor"] == swish)["own_sqnr"] > 50
+    assert fixed[-1]["cumulative_sqnr"] > ruined[-1]["cumulative_sqnr"] + 5
 
 
 @pytest.mark.release_only

@@ -139,15 +139,16 @@ a container or a CI job. The least of these counts.
 
 If the weights do not all fit, as many as do stay resident and the rest are streamed.
 A few plans are compared by an estimate of their time, with Winograd's method for
-fewer and fewer layers. If the run would not fit even with all weights streamed, the
-arena is made smaller, and then inputs and outputs go by rows. A stored plan, a
+fewer and fewer layers. If the run would clearly not fit even with all weights streamed,
+the arena is made smaller, and then inputs and outputs go by rows. A stored plan, a
 schedule or a *--budget* is kept as it is, and *--weight-mode resident* turns all this
 off. So the last bits of float results can depend on the limit. When a photo comes
 that must be decoded whole, more weights are streamed from then on to make room.
 
 A ulimit or a cgroup ends a run that passes it, and other processes may share the
 cgroup. Weights that do not all fit therefore get only half of what these leave, and
-a note says so.
+a note says so. Under a ulimit, each thread's stack counts whole, so the default
+number of threads may be lower.
 
 A model that comes through a pipe is copied to a file under *TMPDIR*. If that is a
 tmpfs, the copy takes RAM that RSS does not show. It is then reported as

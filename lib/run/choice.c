@@ -110,7 +110,9 @@ static bool try_leaner_kernels(search *self, dnn_error *error)
 {
     static const int LEAST_PIXELS[] = {16 * 16, 32 * 32, 64 * 64};
     dnn_lower_options lowering = self->best.lowering;
-    for (int i = 0; i < DNN_COUNT(LEAST_PIXELS) && uses_winograd(&self->engine->program); i++) {
+    bool has_room = self->best.room.for_some > self->engine->plan.arena_bytes;
+    for (int i = 0;
+         i < DNN_COUNT(LEAST_PIXELS) && has_room && uses_winograd(&self->engine->program); i++) {
         lowering.least_winograd_pixels = LEAST_PIXELS[i];
         if (!try_plan(self, lowering, error))
             return false;
@@ -135,6 +137,17 @@ static bool try_smaller_arenas(search *self, dnn_lower_options lowering, dnn_err
     return true;
 }
 
+/* Searching for small plans takes several times the memory that the first one took to make, and
+ * could spoil a run that would just fit. So the miss must be beyond doubt, and the arena worth it.
+ */
+static bool needs_smaller_plan(const search *self)
+{
+    enum { SEARCH_WORK_FACTOR = 3 };
+    const dnn_plan *plan = &self->engine->plan;
+    return self->best.excess_bytes > self->best.room.doubt_bytes &&
+           plan->arena_bytes > SEARCH_WORK_FACTOR * plan->work_bytes;
+}
+
 /* First in the arena alone, and then with inputs and outputs that are never whole. */
 static bool try_smaller_plans(search *self, dnn_error *error)
 {
@@ -154,7 +167,7 @@ static bool search_plans(search *self, dnn_error *error)
 {
     uint64_t given_budget = self->best.lowering.plan.budget;
     if ((self->may_hold && !try_leaner_kernels(self, error)) ||
-        (self->best.excess_bytes > 0 && !try_smaller_plans(self, error)) ||
+        (needs_smaller_plan(self) && !try_smaller_plans(self, error)) ||
         (!self->is_last_best &&
          !lower_and_plan(self->engine, self->best.lowering, NULL, true, error)))
         return false;

@@ -29,6 +29,8 @@ bool dnn_engine_start(dnn_engine *engine, const dnn_graph *graph, dnn_lower_opti
     engine->graph = graph;
     engine->options = *options;
     engine->options.plan = NULL; /* the caller's, and needed only here */
+    if (options->threads <= 0)
+        engine->options.threads = dnn_affordable_threads();
     if (!dnn_choose_plan(engine, lowering, options->plan, error))
         return false;
     engine->inputs =

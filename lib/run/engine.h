@@ -9,7 +9,8 @@ enum { DNN_KEPT_LATENCIES = 1024 };
 
 /* What a backend may allocate, or DNN_NO_LIMIT. */
 typedef struct dnn_room {
-    uint64_t at_most;      /* past this, the limit is sure to be missed */
+    uint64_t at_most;      /* by an estimate that errs on the low side */
+    uint64_t doubt_bytes;  /* by up to this much */
     uint64_t for_all;      /* with a margin: for holding all the weights */
     uint64_t for_some;     /* for holding as many as fit, which leaves no more than the margin */
     bool is_set_by_system; /* and not by the options */

@@ -43,6 +43,15 @@ uint64_t dnn_spooled_bytes(const dnn_graph *graph)
     return bytes;
 }
 
+int dnn_affordable_threads(void)
+{
+    int threads = dnn_allowed_cpus();
+    uint64_t left = threads > 1 ? dnn_memory_left(0) : DNN_NO_LIMIT;
+    while (left != DNN_NO_LIMIT && threads > 1 && dnn_memory_left(threads) < left / 2)
+        threads /= 2;
+    return threads;
+}
+
 /* The system's limits end the process, or its pipeline, and others may share them. So weights that
  * do not all fit get only half of what those leave. */
 dnn_room dnn_room_for(const dnn_engine *engine)
@@ -60,6 +69,9 @@ dnn_room dnn_room_for(const dnn_engine *engine)
     uint64_t at_most = dnn_min_size(asked, allowed);
     return (dnn_room){
         .at_most = at_most,
+        /* The backend may be given memory that planning has freed. */
+        .doubt_bytes =
+            RUNNING_BYTES / 2 + (uint64_t)threads * THREAD_BYTES + engine->plan.work_bytes,
         .for_all = dnn_left_of(at_most, MARGIN_BYTES),
         .for_some = dnn_left_of(dnn_min_size(asked, allowed / 2), MARGIN_BYTES),
         .is_set_by_system = allowed < asked,

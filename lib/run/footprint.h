@@ -4,6 +4,9 @@
 
 #include "run/engine.h"
 
+/* The CPUs allowed, or fewer if their stacks would take over half of what a ulimit leaves. */
+int dnn_affordable_threads(void);
+
 /* For an engine that has its program, by what the process takes now. */
 dnn_room dnn_room_for(const dnn_engine *engine);
 

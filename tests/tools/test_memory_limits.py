@@ -88,6 +88,11 @@ def test_a_ulimit_counts(heavy, limit, threads):
     assert_close([np.load("out.npy")], [np.load(heavy / "expected.npy")])
 
 
+def test_threads_whose_stacks_do_not_fit_are_not_started(heavy):
+    run = f"ulimit -s 65536 -v 60000; dnn-run {heavy}/m.onnx {heavy}/one.npy"
+    assert stats_of(run)["threads"] == 1
+
+
 @pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="needs a tmpfs")
 def test_a_model_that_is_spooled_to_ram_counts(heavy):
     run = f"dnn-run - {heavy}/one.npy --threads 1 --max-rss 16M"

@@ -56,7 +56,8 @@ float input takes floats of any width.
 
 For any input but a uint8 one, an array of uint8 counts as images if its shape is
 N,H,W,C or H,W,C with 1 or 3 channels, N,H,W, or the input's own H,W. 3,H,W is
-refused for an input of three channels, as it may be one image or three.
+refused for an input of three channels, as it may be one image or three. So is a
+last axis of 2 or 4, which may be channels with transparency.
 
 ## npz
 
@@ -67,15 +68,16 @@ turn comes.
 
 ## CSV
 
-A row is a sample, or the last axes of one; a single column is a run of elements.
-Columns count by their place, and the values are not normalized, even for a model
+A row is a sample, or the last axes of one; a single column is a run of elements,
+and gives an open last axis its length. Columns count by their place, and the values are not normalized, even for a model
 that takes images. An integer input takes whole numbers within its type.
 
 Commas, semicolons, tabs, bars or blanks separate the numbers. Titles, a header of
 words, empty rows and # comments are skipped, and so is a first column that the
 header leaves unnamed, as pandas writes it. Decimal commas are understood. A
 missing value is refused, and so is 1,234 in a file where nothing shows what its
-comma means. A table is read whole, also from a pipe.
+comma means. An empty row within a single column gets a note, as it may be a
+missing value. A table is read whole, also from a pipe, and may have 64 MiB.
 
 # IMAGES
 
@@ -184,8 +186,8 @@ ffmpeg -i street.mp4 -s 224x224 -f rawvideo -pix_fmt rgb24 - |
 	Commas, semicolons, tabs or bars separate its columns. Its header calls the
 	names name, label, class or category, and the classes' numbers id, index,
 	label, class or target. A column of any other name that counts from 0 serves
-	as the numbers too. Two columns need no header if one of them counts from 0 or
-	1.
+	as the numbers too. Two columns may have any header or none, if one of them
+	counts from 0 or 1.
 
 *JSON or YAML*
 	A list of names or of records with an id and a name, or a dictionary from

@@ -81,19 +81,45 @@ char *dnn_text_decode(char *text, size_t count, dnn_heap *heap, dnn_error *error
     return text;
 }
 
-char *dnn_text_read(dnn_source *source, dnn_heap *heap, dnn_error *error)
+static bool check_size(uint64_t size, dnn_error *error)
 {
-    if (!dnn_source_spool(source, error))
-        return NULL;
-    if (source->size > DNN_MAX_TEXT_BYTES) {
-        dnn_error_set(error, "text files may have %d MiB at most", DNN_MAX_TEXT_BYTES >> 20);
-        return NULL;
+    return size <= DNN_MAX_TEXT_BYTES ||
+           dnn_fail(error, "text files may have %d MiB at most", DNN_MAX_TEXT_BYTES >> 20);
+}
+
+/* Stops at the limit, as a pipe may never end. */
+static bool copy_pipe(dnn_source *pipe, dnn_source *copy, dnn_error *error)
+{
+    copy->size = 0;
+    for (size_t count = 1; count > 0; copy->size += count) {
+        uint8_t bytes[DNN_SOURCE_ARRIVED_BYTES];
+        if (!check_size(copy->size, error) ||
+            !dnn_source_peek_arrived(pipe, copy->size, bytes, &count, error) ||
+            !dnn_temporary_write(copy->descriptor, copy->size, count, bytes, error))
+            return false;
     }
+    return true;
+}
+
+static char *read_whole(dnn_source *source, dnn_heap *heap, dnn_error *error)
+{
+    if (!check_size(source->size, error))
+        return NULL;
     size_t count = source->size;
     char *text = dnn_heap_alloc(heap, count + 1, 1, error);
     if (!text || !dnn_source_read(source, 0, count, text, error))
         return NULL;
     return dnn_text_decode(text, count, heap, error);
+}
+
+char *dnn_text_read(dnn_source *source, dnn_heap *heap, dnn_error *error)
+{
+    if (!source->is_pipe)
+        return read_whole(source, heap, error);
+    dnn_source *copy = dnn_source_temporary(source->name, error);
+    char *text = copy && copy_pipe(source, copy, error) ? read_whole(copy, heap, error) : NULL;
+    dnn_source_close(copy);
+    return text;
 }
 
 char *dnn_text_read_file(const char *path, dnn_heap *heap, dnn_error *error)

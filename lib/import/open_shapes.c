@@ -27,6 +27,10 @@ static void fill_from_item(dnn_value *input, const dnn_item *item, int first_axi
         image.is_planar)
         offered =
             (dnn_shape){4, {offered.dims[0], offered.dims[3], offered.dims[1], offered.dims[2]}};
+    /* A table's single column is a run of elements, such as a recording. */
+    if (item->kind == DNN_ITEM_TABLE && offered.dims[1] == 1 && input->shape.rank > 1 &&
+        input->shape.dims[input->shape.rank - 1] == DNN_OPEN)
+        offered = (dnn_shape){2, {1, offered.dims[0]}};
     if (input->shape.rank == DNN_UNKNOWN_RANK)
         input->shape = offered;
     /* A lone sample may come without its leading axis. */

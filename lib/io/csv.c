@@ -13,7 +13,8 @@ typedef struct table {
     bool has_row_names; /* in its first column */
     double *values;
     size_t count, columns;
-    int first_line; /* of the numbers */
+    int first_line, last_line; /* of the numbers */
+    int gap_line;              /* the first between those that was skipped; 0 if none was */
 } table;
 
 /* What a line's cells are. Its numbers are added after the table's. */
@@ -151,7 +152,7 @@ static bool refuse_cell(const row *cells, dnn_error *error)
 
 static bool is_word(const char *cell)
 {
-    if (dnn_text_lists("NaN nan -nan NA N/A n/a null NULL None inf -inf Inf -Inf", cell) ||
+    if (dnn_text_lists("NaN NAN nan -nan NA N/A n/a null NULL None inf -inf Inf -Inf", cell) ||
         *cell == '#')
         return false;
     while (*cell && !isalpha((unsigned char)*cell) && isascii(*cell))
@@ -186,6 +187,9 @@ static bool add_line(table *self, char *line, int number, dnn_error *error)
     if (cells.numbers != self->columns)
         return dnn_fail(error, "has %zu numbers, but line %d has %zu", cells.numbers,
                         self->first_line, self->columns);
+    if (self->count > 0 && self->gap_line == 0 && number > self->last_line + 1)
+        self->gap_line = self->last_line + 1;
+    self->last_line = number;
     self->count += cells.numbers;
     return true;
 }
@@ -207,23 +211,30 @@ static bool read_table(table *self, char *text, dnn_heap *work, dnn_error *error
                     "not an npy array, an image or a table: it is text without rows of numbers");
 }
 
-bool dnn_csv_read(dnn_source *source, dnn_item *item, dnn_error *error)
+static void note_doubts(const table *self, const char *name, dnn_error *error)
+{
+    if (self->columns > 1 && self->count > self->columns &&
+        counts_from_zero(self->values, self->columns))
+        dnn_note(error,
+                 "%s: line %d counts from 0 as a header of pandas does, but is taken as data", name,
+                 self->first_line);
+    if (self->columns == 1 && self->gap_line > 0)
+        dnn_note(error, "%s: line %d has no number, and the later ones move up to fill such gaps",
+                 name, self->gap_line);
+}
+
+bool dnn_csv_read(char *text, dnn_item *item, dnn_error *error)
 {
     DNN_USE_C_LOCALE;
     dnn_heap work = {0};
     table self = {0};
-    char *text = dnn_text_read(source, &work, error);
-    if (text) /* a number and its separator take two bytes or more */
-        self.values = dnn_heap_alloc(&item->heap, strlen(text) / 2 + 2, sizeof(double), error);
+    /* A number and its separator take two bytes or more. */
+    self.values = dnn_heap_alloc(&item->heap, strlen(text) / 2 + 2, sizeof(double), error);
     bool ok = self.values && read_table(&self, text, &work, error);
     dnn_heap_release(&work);
     if (!ok)
         return false;
-    if (self.columns > 1 && self.count > self.columns &&
-        counts_from_zero(self.values, self.columns))
-        dnn_note(error,
-                 "%s: line %d counts from 0 as a header of pandas does, but is taken as data",
-                 source->name, self.first_line);
+    note_doubts(&self, item->name, error);
     item->kind = DNN_ITEM_TABLE;
     item->shape = (dnn_shape){2, {(int64_t)(self.count / self.columns), (int64_t)self.columns}};
     item->data = dnn_data_in_memory(&item->heap, DNN_FLOAT64, self.count, self.values, error);

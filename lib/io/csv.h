@@ -5,7 +5,7 @@
 #include "io/item.h"
 
 /* Makes the item a table. Titles and a header above the numbers are skipped, and so is a first
- * column that the header leaves unnamed. */
-bool dnn_csv_read(dnn_source *source, dnn_item *item, dnn_error *error);
+ * column that the header leaves unnamed. Cuts up the text. */
+bool dnn_csv_read(char *text, dnn_item *item, dnn_error *error);
 
 #endif

@@ -143,6 +143,30 @@ static bool read_photo(dnn_item_file *file, dnn_item *item, dnn_error *error)
     return item->data != NULL;
 }
 
+/* `cause` is why it is no text, if it started like that. Only a model's inputs may be raw. */
+static bool refuse_format(const dnn_item_rules *rules, const char *cause, dnn_error *error)
+{
+    return dnn_fail(error,
+                    "not an npy array, an npz or CSV file, an ONNX tensor, or a " DNN_PHOTO_FORMATS
+                    " image%s%s%s%s",
+                    cause ? " (as text: " : "", cause ? cause : "", cause ? ")" : "",
+                    rules->taker_count > 0 ? "; samples without headers need `input_format`" : "");
+}
+
+/* Raw samples may start with bytes that look like text. */
+static bool read_table(dnn_source *source, const dnn_item_rules *rules, dnn_item *item,
+                       dnn_error *error)
+{
+    dnn_heap work = {0};
+    char *text = dnn_text_read(source, &work, error);
+    bool ok = text && dnn_csv_read(text, item, error);
+    dnn_heap_release(&work);
+    if (text || error->code != DNN_ERROR_OTHER || dnn_has_extension(source->name, ".csv .tsv .txt"))
+        return ok;
+    dnn_error cause = *error;
+    return refuse_format(rules, cause.message, error);
+}
+
 /* The formats that take up their whole file. */
 static bool read_whole_file(dnn_item_file *file, const dnn_item_rules *rules, const head *start,
                             dnn_item *item, dnn_error *error)
@@ -161,10 +185,8 @@ static bool read_whole_file(dnn_item_file *file, const dnn_item_rules *rules, co
         return false;
     if (dnn_text_probe(start->bytes, start->count) &&
         !dnn_has_extension(source->name, DNN_BINARY_EXTENSIONS))
-        return dnn_csv_read(source, item, error);
-    return dnn_fail(error,
-                    "not an npy array, an npz or CSV file, an ONNX tensor, or a " DNN_PHOTO_FORMATS
-                    " image");
+        return read_table(source, rules, item, error);
+    return refuse_format(rules, NULL, error);
 }
 
 static bool read_item(dnn_item_file *file, const dnn_item_rules *rules, const head *start,

@@ -88,8 +88,9 @@ static bool refuse_images(const dnn_value *input, dnn_error *error)
                     dnn_type_name(input->type), dnn_shape_format(&input->shape).text);
 }
 
-/* Three planes for an input of three channels are more likely C,H,W than three grey images, and a
- * matrix of another size than the input's is more likely flattened samples than one image. */
+/* Three planes for an input of three channels are more likely C,H,W than three grey images, a last
+ * axis of 2 or 4 is more likely channels with alpha than a width, and a matrix of another size than
+ * the input's is more likely flattened samples than one image. */
 static bool are_bytes_photos(const dnn_item *item, const dnn_value *input, dnn_shape *pixels)
 {
     const dnn_shape *given = &item->shape;
@@ -101,6 +102,9 @@ static bool are_bytes_photos(const dnn_item *item, const dnn_value *input, dnn_s
         return given->rank == 4 && input->type == DNN_FLOAT32;
     if (given->rank == 2)
         return given->dims[0] == image.height && given->dims[1] == image.width;
+    if (given->rank == 3 && (given->dims[2] == 2 || given->dims[2] == 4) &&
+        (given->dims[1] != image.height || given->dims[2] != image.width))
+        return false;
     return given->rank == 4 || pixels->dims[0] != 3 || image.channels != 3;
 }
 
@@ -119,10 +123,12 @@ bool dnn_divide_item(const dnn_item *item, const dnn_value *input, dnn_item_samp
     }
     dnn_type type = item->data->type;
     if (type != input->type && !(dnn_type_is_float(type) && dnn_type_is_float(input->type)))
-        return dnn_fail(error, "an array of %s does not fit input '%s', which is %s%s",
-                        dnn_type_name(type), input->name, dnn_type_name(input->type),
-                        type == DNN_UINT8 ? " (uint8 images must be shaped N,H,W,C, N,H,W or H,W,C)"
-                                          : "");
+        return dnn_fail(
+            error, "an array of %s does not fit input '%s', which is %s%s", dnn_type_name(type),
+            input->name, dnn_type_name(input->type),
+            type == DNN_UINT8
+                ? " (uint8 images must be shaped N,H,W,C, N,H,W or H,W,C, with 1 or 3 channels)"
+                : "");
     return count_array_samples(&item->shape, input, &samples->count, error);
 }
 

@@ -131,7 +131,9 @@ def test_arrays_of_bytes_are_images(size):
     assert_same(arrays_of(f"{RUN} grey.npy"), [np.concatenate(planar(grey.repeat(3, 3)))])
 
 
-@pytest.mark.parametrize("shape", [(3, 6, 9), (10, 54)], ids=["planes", "flattened"])
+@pytest.mark.parametrize(
+    "shape", [(3, 6, 9), (10, 54), (6, 9, 4)], ids=["planes", "flattened", "alpha"]
+)
 def test_bytes_that_may_be_something_else(shape):
     write_copier(6, 9)
     np.save("x.npy", np.zeros(shape, np.uint8))
@@ -188,6 +190,26 @@ def test_a_table_fills_samples_by_rows(shape, columns):
 def test_table_that_is_refused(text, cause):
     write_negation((1, 3))
     assert cause in refusal("dnn-run net.onnx", text.encode())
+
+
+@pytest.mark.parametrize("shape", [(1, "t"), ("n", "t"), (1, 1, "t"), (1, "t", 1)])
+def test_a_column_gives_an_open_length(shape):
+    write_negation(shape)
+    (result,) = arrays_of("dnn-run net.onnx", b"level\n1\n2\n3\n")
+    assert result.shape == tuple({"t": 3, "n": 1}.get(size, size) for size in shape)
+    assert result.ravel().tolist() == [-1, -2, -3]
+
+
+def test_a_gap_in_a_single_column_is_noted():
+    write_negation((1, 1))
+    assert b"line 3 has no number" in shell("dnn-run net.onnx", stdin=b'v\n1\n""\n3\n').stderr
+    assert not shell("dnn-run net.onnx", stdin=b"v\n\n1\n3\n\n").stderr
+
+
+@pytest.mark.parametrize("source", ["printf 'light blue of the sky\\0'", "printf '\\1\\2'", "yes"])
+def test_raw_samples_without_their_option(source):
+    write_negation((1, 3))
+    assert "need --input-format" in refusal(f"dnn-run net.onnx <({source})")
 
 
 def test_a_table_for_an_input_of_integers():

@@ -41,6 +41,10 @@ FORMS = {
     "sorted by pandas": lambda names: lines(
         ";label;name\n", "{};{};{}", [(row, *entry) for row, entry in enumerate(by_name(names))]
     ),
+    "camel case": lambda names: lines("ClassId;Name\n", "{};{}", by_name(names, 1)),
+    "ids as floats": lambda names: lines("name;id\n", "{1};{0}.0", by_name(names)),
+    "header in other words": lambda names: lines("Nr;Art\n", "{};{}", by_name(names)),
+    "series of pandas": lambda names: lines(";0\n", "{};{}", by_name(names)),
     "no header": lambda names: lines("", "{};{}", by_name(names)),
     "no header, names first": lambda names: lines("", "{1}\t{0}", by_name(names)),
 }
@@ -81,6 +85,11 @@ def test_numbers_that_could_mean_another_order_are_noted():
     assert labels == ["1 cat", "0 dog"] and "count as they stand" in said
     labels, said = labels_of("id,name\n90,cat\n1,dog\n")
     assert labels == ["dog", "cat"] and "from 1 to 90" in said
+    labels, said = labels_of("name,code\ncat,2\ndog,1\n")
+    assert labels == ["cat", "dog"] and "if column 2 has the classes' numbers" in said
+    assert labels_of("name,row\ncat,1\ndog,2\n") == (["cat", "dog"], "")
+    labels, said = labels_of("0  cat\n1  dog\n3  eel\n")
+    assert len(labels) == 3 and "have gaps" in said
 
 
 @pytest.mark.parametrize(

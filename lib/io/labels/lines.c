@@ -11,12 +11,13 @@ enum { MOST_TITLE_LINES = 4 };
 
 static const char SEPARATORS[] = ",;\t|";
 
-/* Headers, from the surest to the least sure. */
+/* Headers without their blanks and dashes, from the surest to the least sure. */
 static const char *const NAME_WORDS[] = {
-    "name names display_name class_name classname label_name category_name",
+    "name names displayname classname labelname categoryname",
     "class classes label labels category",
 };
-static const char NUMBER_WORDS[] = "id idx index class_id class_index label_id category_id";
+static const char NUMBER_WORDS[] =
+    "id idx index classid classidx classindex labelid labelindex categoryid";
 static const char LIKELY_NUMBER_WORDS[] = "class classes label labels target targets number no nr";
 
 typedef struct line {
@@ -25,6 +26,7 @@ typedef struct line {
 } line;
 
 typedef struct table {
+    const char *path;
     const line *rows;
     size_t count;
     char separator;
@@ -60,8 +62,10 @@ static bool is_headed(const table *self, int column, const char *words)
 {
     const char *cell = column < self->header.count ? self->header.items[column] : "";
     char word[32] = "";
-    for (size_t i = 0; cell[i] && i + 1 < sizeof word; i++)
-        word[i] = (char)(strchr(" -", cell[i]) ? '_' : tolower((unsigned char)cell[i]));
+    for (size_t length = 0; *cell && length + 1 < sizeof word; cell++) {
+        if (!strchr(" -_", *cell))
+            word[length++] = (char)tolower((unsigned char)*cell);
+    }
     return dnn_text_lists(words, word);
 }
 
@@ -73,10 +77,15 @@ static const char *cell_at(table *self, size_t row, int column)
     return column < self->cells.count ? self->cells.items[column] : "";
 }
 
+/* pandas and spreadsheets may write 3 as 3.0. */
 static bool number_at(table *self, size_t row, int column, int64_t *number)
 {
     const char *cell = cell_at(self, row, column);
-    return cell && dnn_text_to_integer(cell, number);
+    if (!cell)
+        return false;
+    char *end;
+    *number = strtoll(cell, &end, 10);
+    return end != cell && (!*end || dnn_text_lists(".0 .00 ,0 ,00", end));
 }
 
 /* Spreadsheets save an empty row as its separators. */
@@ -161,7 +170,7 @@ static bool count_from(const int64_t *numbers, size_t count, int64_t first)
     return count > 1 && difference == 0;
 }
 
-typedef enum certainty { NOT_NUMBERS, UNNAMED_NUMBERS, NAMED_NUMBERS } certainty;
+typedef enum certainty { NOT_NUMBERS, MAYBE_RANKS, UNNAMED_NUMBERS, NAMED_NUMBERS } certainty;
 
 static certainty judge_column(const table *self, int column, const int64_t *numbers)
 {
@@ -172,7 +181,17 @@ static certainty judge_column(const table *self, int column, const int64_t *numb
     if (is_headed(self, column, NUMBER_WORDS) ||
         (counts && is_headed(self, column, LIKELY_NUMBER_WORDS)))
         return NAMED_NUMBERS;
-    return from_zero || (counts && self->header.count == 0) ? UNNAMED_NUMBERS : NOT_NUMBERS;
+    if (from_zero || (counts && self->header.count == 0))
+        return UNNAMED_NUMBERS;
+    return counts ? MAYBE_RANKS : NOT_NUMBERS;
+}
+
+static bool is_ascending(const int64_t *numbers, size_t count)
+{
+    size_t i = 1;
+    while (i < count && numbers[i] > numbers[i - 1])
+        i++;
+    return i >= count;
 }
 
 static bool rise_together(const int64_t *a, const int64_t *b, size_t count)
@@ -204,7 +223,7 @@ static bool check_numbers(table *self, int column)
 static bool find_order(table *self, int columns, int name_column, int64_t **order)
 {
     certainty best = NOT_NUMBERS;
-    int chosen = 0;
+    int chosen = 0, doubtful = -1;
     *order = NULL;
     for (int column = 0; column < columns; column++) {
         int64_t *numbers = NULL;
@@ -213,6 +232,10 @@ static bool find_order(table *self, int columns, int name_column, int64_t **orde
         if (!numbers && is_headed(self, column, NUMBER_WORDS) && !check_numbers(self, column))
             return false;
         certainty found = judge_column(self, column, numbers);
+        if (found == MAYBE_RANKS) {
+            doubtful = is_ascending(numbers, self->count) ? doubtful : column;
+            continue;
+        }
         if (numbers && *order && found == best && !rise_together(*order, numbers, self->count))
             return dnn_fail(self->error,
                             "columns %d and %d number the classes differently: remove one",
@@ -223,6 +246,11 @@ static bool find_order(table *self, int columns, int name_column, int64_t **orde
             *order = numbers;
         }
     }
+    if (!*order && doubtful >= 0)
+        dnn_note(self->error,
+                 "%s: its rows count as they stand: if column %d has the classes' numbers, call it "
+                 "id",
+                 self->path, doubtful + 1);
     return true;
 }
 
@@ -242,7 +270,7 @@ static bool add_rows(table *self, int name_column, const int64_t *order, dnn_lab
     return true;
 }
 
-/* Without a header, two columns are a table if one of them counts the rows. */
+/* Without a known header, two columns are a table if one of them counts the rows. */
 static bool try_bare_table(table *self, line *lines, size_t count, dnn_label_list *list)
 {
     self->separator = lines[0].text[strcspn(lines[0].text, SEPARATORS)];
@@ -264,23 +292,39 @@ static bool try_bare_table(table *self, line *lines, size_t count, dnn_label_lis
     return true;
 }
 
+/* Whether the first line has two cells and may be a header in words of its own, like "Nr;Art". */
+static bool may_be_header(table *self, const line *lines, size_t count)
+{
+    self->separator = lines[0].text[strcspn(lines[0].text, SEPARATORS)];
+    self->rows = lines;
+    return count > 1 && self->separator && strchr(lines[1].text, self->separator) &&
+           cell_at(self, 0, 0) && self->cells.count == 2;
+}
+
 /* Such numbers may be part of the names, as in "2 fingers", so they do not move anything. */
-static bool note_numbered_lines(const line *lines, size_t count, const char *path, table *self)
+static bool note_numbered_lines(const line *lines, size_t count, table *self)
 {
     int64_t *numbers = dnn_heap_alloc(self->heap, count, sizeof *numbers, self->error);
-    bool is_in_order = true;
+    bool is_in_order = true, rises_from_zero = true;
     for (size_t i = 0; numbers && i < count; i++) {
         char *end;
         numbers[i] = strtoll(lines[i].text, &end, 10);
         if (end == lines[i].text || !*end)
             return true;
         is_in_order = is_in_order && numbers[i] == (int64_t)i;
+        rises_from_zero = rises_from_zero && isblank((unsigned char)*end) &&
+                          (i == 0 ? numbers[i] == 0 : numbers[i] > numbers[i - 1]);
     }
     if (numbers && !is_in_order && count_from(numbers, count, 0))
         dnn_note(self->error,
                  "%s: its lines count as they stand, not by the numbers that they "
-                 "start with: for that, put a comma after each number",
-                 path);
+                 "start with: for that, make it a table with a header like id,name",
+                 self->path);
+    else if (numbers && !is_in_order && rises_from_zero)
+        dnn_note(self->error,
+                 "%s: its lines count as they stand, though the numbers that they start with "
+                 "have gaps: if the model has those too, add a line for each",
+                 self->path);
     return numbers != NULL;
 }
 
@@ -290,7 +334,7 @@ bool dnn_labels_from_lines(char *text, const char *path, dnn_label_list *list, d
     line *lines = split_lines(text, &count, list->heap, error);
     if (!lines || count == 0)
         return lines != NULL;
-    table self = {.heap = list->heap, .error = error};
+    table self = {.path = path, .heap = list->heap, .error = error};
     int header = find_header(&self, lines, count);
     if (header >= 0) {
         drop_empty_rows(&self, lines + header + 1, count - (size_t)header - 1);
@@ -301,11 +345,14 @@ bool dnn_labels_from_lines(char *text, const char *path, dnn_label_list *list, d
     }
     if (!try_bare_table(&self, lines, count, list))
         return false;
+    if (list->count == 0 && may_be_header(&self, lines, count) &&
+        !try_bare_table(&self, lines + 1, count - 1, list))
+        return false;
     if (list->count > 0)
         return true;
     for (size_t i = 0; i < count; i++) {
         if (!dnn_label_add(list, lines[i].text, -1, error))
             return false;
     }
-    return note_numbered_lines(lines, count, path, &self);
+    return note_numbered_lines(lines, count, &self);
 }

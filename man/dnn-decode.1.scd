@@ -47,7 +47,8 @@ with *--to* drops it, but for the heads of Darknet that are left.
 # KINDS OF OUTPUT
 
 For any other model, *--detector* names one of these. It is a model option, so a
-model that is written keeps it. Below, C is the number of classes and N that of
+model that is written keeps it. Without it, the message names the kind of YOLO that
+the output's shape suggests. Below, C is the number of classes and N that of
 the boxes.
 
 *yolov8*
@@ -124,14 +125,15 @@ exports, and otherwise as pixels. Labels may leave out a background class.
 *--names* _FILE_
 	Sample names, from *dnn-run --names*. *--truth* and *--draw* find the photos by
 	them, unless there is *--image*. That file is complete only when *dnn-run* ends,
-	so the answers wait for it, and for those two options a pipe's tensors wait in
-	*TMPDIR*.
+	so the answers wait for it. For those two options, and for a folder as *--image*,
+	a pipe's tensors wait in *TMPDIR*.
 
 *--image* _PATH_
 	Give boxes and masks in the photos' pixels, and not in the model's. A crop or a
 	letterbox is undone, and upright boxes and key points are cut to the photo. One
 	photo serves for all samples. A folder, or a stream of frames, must have one for
-	each, as *dnn-run* got them; a folder's also name the samples.
+	each, as *dnn-run* got them; a folder's also name the samples, or must agree
+	with *--names*.
 
 *--draw* _PATH_
 	Write each photo as a PNG, with its labelled boxes, masks and key points, its
@@ -204,7 +206,8 @@ has, so folders may be nested.
 The report has *correct*, *accuracy* (top-1), and *top_accuracy* for the best *top*
 classes. The truth is one of:
 
-- An npy array of class numbers, in the samples' order.
+- An npy array of class numbers, in the samples' order. An npz file's is named like
+  *mnist.npz:y_test*.
 - A text file with a class number or a label on each line, in that order. A number
   that is also a label counts as that label.
 - A text file whose lines are a file's name and its class, in any order. A table

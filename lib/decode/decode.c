@@ -49,7 +49,8 @@ static bool next_array(session *self, dnn_item **item)
  * them. Where they find photos or their truth, tensors from a pipe wait in a temporary file. */
 static bool needs_names_first(const dnn_decode_options *options)
 {
-    return options->names && (options->truth || options->draw);
+    bool has_folder = options->image && dnn_is_folder(options->image);
+    return options->names && (options->truth || options->draw || has_folder);
 }
 
 static bool await_names(session *self)

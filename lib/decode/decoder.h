@@ -73,6 +73,9 @@ const dnn_decoder *dnn_decoder_named(const char *name, dnn_error *error);
 /* Stores that the model's outputs are read by the decoder of this name. */
 bool dnn_choose_decoder(dnn_graph *graph, const char *name, dnn_error *error);
 
+/* The kind of YOLO that the first result's number of cells suggests; NULL if none. */
+const char *dnn_likely_yolo(const dnn_question *question);
+
 /* Fails with the outputs' shapes and what the decoder `needs` instead. */
 bool dnn_refuse_results(const dnn_question *question, const char *needs);
 

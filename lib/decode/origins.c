@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -42,7 +43,7 @@ static bool is_no_array(const uint8_t *head, size_t count)
     return false;
 }
 
-static dnn_inputs *open_photos(const char *path, dnn_error *error)
+dnn_inputs *dnn_open_origin(const char *path, dnn_error *error)
 {
     return dnn_inputs_create(&path, 1, (dnn_array_format){.probe = is_no_array}, error);
 }
@@ -53,7 +54,7 @@ bool dnn_origins_look_ahead(dnn_origins *self)
     if (!path || self->next_photo)
         return true;
     if (!self->photos) {
-        self->photos = open_photos(path, self->error);
+        self->photos = dnn_open_origin(path, self->error);
         self->are_photos_files = dnn_is_folder(path);
     }
     return self->photos && dnn_inputs_next(self->photos, &self->next_photo, self->error);
@@ -83,15 +84,41 @@ static bool take_given_photo(dnn_origins *self)
                     self->options->image, self->photo_count);
 }
 
+/* A name that repeats means the file's next frame, or after its last one the file anew. */
+static bool read_named_photo(dnn_origins *self, const char *name)
+{
+    bool repeats = self->photo && strcmp(self->photo->name, name) == 0;
+    if (repeats && !dnn_inputs_next(self->named_file, &self->next_photo, self->error))
+        return false;
+    if (self->next_photo)
+        return true;
+    if (strcmp(name, "standard input") == 0 && access(name, F_OK) != 0)
+        return dnn_fail(self->error, "came through a pipe: give the frames as `image`");
+    dnn_inputs_close(self->named_file);
+    self->named_file = dnn_open_origin(name, self->error);
+    return self->named_file && dnn_inputs_next(self->named_file, &self->next_photo, self->error) &&
+           (self->next_photo || dnn_fail(self->error, "%s: holds none", name));
+}
+
 static bool take_named_photo(dnn_origins *self, const char *name)
 {
-    dnn_inputs *photos = open_photos(name, self->error);
-    bool ok = photos && dnn_inputs_next(photos, &self->next_photo, self->error) &&
-              (self->next_photo || dnn_fail(self->error, "%s: holds none", name)) &&
-              take_photo(self);
-    dnn_inputs_close(photos);
-    return ok || dnn_fail_at(self->error, "%s: the photo of sample %zu", self->options->names,
-                             self->count - 1);
+    return (read_named_photo(self, name) && take_photo(self)) ||
+           dnn_fail_at(self->error, "%s: the photo of sample %zu", self->options->names,
+                       self->count - 1);
+}
+
+/* A sample that was a photo itself must meet its namesake in a folder. */
+static bool check_namesake(const dnn_origins *self, const char *name)
+{
+    if (!dnn_has_extension(name, ".png .jpg .jpeg .bmp .webp"))
+        return true;
+    const char *own = dnn_base_name(name);
+    const char *given = dnn_base_name(self->photo->name);
+    int length = dnn_stem_length(own);
+    return (length == dnn_stem_length(given) && strncmp(own, given, (size_t)length) == 0) ||
+           dnn_fail(self->error,
+                    "%s: sample %zu is %s, but `image` has %s in that place: run the folder itself",
+                    self->options->names, self->count - 1, name, self->photo->name);
 }
 
 bool dnn_origins_next(dnn_origins *self, bool wants_photo, dnn_sample *sample)
@@ -105,6 +132,8 @@ bool dnn_origins_next(dnn_origins *self, bool wants_photo, dnn_sample *sample)
     if (!self->photos && !(wants_photo && sample->name))
         return true;
     if (!(self->photos ? take_given_photo(self) : take_named_photo(self, sample->name)))
+        return false;
+    if (self->are_photos_files && sample->name && !check_namesake(self, sample->name))
         return false;
     sample->photo = &self->photo->image;
     if (self->are_photos_files && !self->options->names)
@@ -127,5 +156,6 @@ void dnn_origins_release(dnn_origins *self)
     dnn_item_free(self->photo);
     dnn_item_free(self->next_photo);
     dnn_inputs_close(self->photos);
+    dnn_inputs_close(self->named_file);
     dnn_heap_release(&self->heap);
 }

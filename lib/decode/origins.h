@@ -21,7 +21,8 @@ typedef struct dnn_origins {
     bool has_names;
     size_t count; /* of those taken */
     dnn_inputs *photos;
-    bool are_photos_files; /* they come from a folder */
+    dnn_inputs *named_file; /* of the last sample; it may have more frames */
+    bool are_photos_files;  /* they come from a folder */
     size_t photo_count;
     dnn_item *photo, *next_photo;
 } dnn_origins;
@@ -40,6 +41,9 @@ bool dnn_origins_next(dnn_origins *self, bool wants_photo, dnn_sample *sample);
 bool dnn_origins_finish(dnn_origins *self);
 
 void dnn_origins_release(dnn_origins *self);
+
+/* The photos or arrays of one file, folder or pipe. */
+dnn_inputs *dnn_open_origin(const char *path, dnn_error *error);
 
 bool dnn_is_folder(const char *path);
 

@@ -397,3 +397,19 @@ def test_trained_models_find_the_person(model, options):
     if "pose" in model.name:
         nose, shoulder, hip, ankle = (box["keypoints"][i][1] for i in (0, 6, 12, 16))
         assert 96 < nose < shoulder < hip < ankle < 378
+
+
+@pytest.mark.parametrize(
+    ("shape", "kind"),
+    [((7, CELLS), "yolov8"), ((3 * CELLS, 8), "yolov5"), ((CELLS, 8), "yolox")],
+)
+def test_the_kind_that_a_shape_suggests_works(shape, kind):
+    write_model(np.full((1, *shape), 0.9))
+    assert f"give --detector, such as {kind}," in refusal("dnn-decode net.onnx out.npy")
+    assert boxes_in(f"--detector {kind}")
+
+
+@pytest.mark.parametrize("kind", ["yolov5", "rtdetr-scores"])
+def test_a_table_is_not_read_along_the_wrong_axis(kind):
+    write_model(np.full((1, 7, CELLS), 0.9))
+    assert "such as yolov8" in refusal(f"dnn-decode net.onnx out.npy --detector {kind}")

@@ -82,6 +82,27 @@ def test_photos_and_samples_must_pair_up(samples, cause):
     assert cause in refusal(f"dnn-decode net.onnx {'out.npy ' * samples} --image photos")
 
 
+def test_names_must_agree_with_a_folder_of_photos():
+    write_detector()
+    write_photos(["photos/b.png", "photos/a.png"], [(192, 128), (48, 32)])
+    command = "dnn-decode net.onnx out.npy out.npy --names names.txt --image photos"
+    assert "sample 0 is photos/b.png, but --image has photos/a.png" in refusal(command)
+    Path("names.txt").write_text("small/a.jpg\nsmall/b.jpg\n")
+    assert [line["boxes"][0]["x"] for line in lines_of(command)] == [12, 48]
+
+
+def test_names_find_each_frame_of_a_file():
+    write_detector()
+    sizes = [(192, 128), (48, 32)]
+    write_photos(["a.ppm", "b.ppm"], sizes)
+    shell("cat a.ppm b.ppm > film.ppm")
+    run = "dnn-run net.onnx --names names.txt -o out.npy"
+    decode = "dnn-decode net.onnx out.npy --names names.txt --draw drawn/"
+    lines = lines_of(f"{run} film.ppm film.ppm && {decode}")
+    assert [line["boxes"][0]["x"] for line in lines] == [48, 12, 48, 12]
+    assert "give the frames as --image" in refusal(f"{run} < film.ppm && {decode}")
+
+
 def test_an_open_size_is_that_of_the_first_photo():
     write_model(np.array([[BOX]]), shape=(1, 3, "height", "width"))
     write_photos(["photos/a.png", "photos/b.png"], [(100, 50), (50, 100)])

@@ -58,6 +58,14 @@ def test_classes_in_a_text_file(form):
     assert_accuracy(json_of(f"{JUDGE} --truth truth.txt --json"))
 
 
+def test_classes_in_an_npz_file():
+    write_classifier()
+    np.savez("set.npz", x=np.zeros(3), y=np.uint8(TRUE))
+    assert_accuracy(json_of(f"{JUDGE} --truth set.npz:y --json"))
+    assert "must be integers" in refusal(f"{JUDGE} --truth set.npz:x")
+    assert "FILE.npz:NAME" in refusal(f"{JUDGE} --truth set.npz")
+
+
 def test_class_folders_go_by_name_or_else_by_order():
     write_classifier(names=dict(enumerate(LABELS)))
     Path("val/Nut").rename("val/nut")  # now after hex_bolt

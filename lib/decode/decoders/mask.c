@@ -93,6 +93,12 @@ bool dnn_decode_mask(const dnn_question *question, dnn_answer *answer)
     dnn_error *error = question->error;
     bool is_one_plane = shape->rank == 3 || (shape->rank == 4 && shape->dims[1] == 1);
     bool has_indices = result->holds_indices && is_one_plane;
+    const char *likely = has_indices ? NULL : dnn_likely_yolo(question);
+    if (likely)
+        return dnn_fail(error,
+                        "an output of %s holds no class scores: give `detector`, such as %s, which "
+                        "has this shape",
+                        dnn_shape_format(shape).text, likely);
     if (shape->rank != 4 && !has_indices)
         return dnn_fail(error,
                         "an output of %s holds no class scores: give `detector` if it holds boxes "

@@ -30,6 +30,19 @@ static int grids_for(const dnn_framing *framing, int64_t count, int per_cell)
     return 0;
 }
 
+const char *dnn_likely_yolo(const dnn_question *question)
+{
+    const dnn_framing *framing = &question->framing;
+    const dnn_shape *shape = &question->results[0].shape;
+    if (shape->rank != 3 || framing->input_width == 0)
+        return NULL;
+    if (grids_for(framing, shape->dims[2], 1))
+        return "yolov8";
+    if (grids_for(framing, shape->dims[1], YOLOV5_ANCHORS))
+        return "yolov5";
+    return grids_for(framing, shape->dims[1], 1) ? "yolox" : NULL;
+}
+
 /* Converters may swap the table's axes, which shows in the number of cells. */
 static void orient(dnn_candidates *table, int per_cell)
 {
@@ -76,11 +89,23 @@ static bool check_scores(const dnn_candidates *table, range scores, float full)
                     table->question->decoder->name, scores.least, scores.most);
 }
 
+/* Read along the wrong axis, a table has a few boxes and a class for each cell. */
+static bool check_axes(const dnn_candidates *table)
+{
+    const dnn_question *question = table->question;
+    return table->rows >= table->fields || !grids_for(&question->framing, table->fields, 1) ||
+           dnn_fail(question->error,
+                    "read as `detector` %s, the model has %d boxes of %d numbers: it is of another "
+                    "kind, such as yolov8",
+                    question->decoder->name, table->rows, table->fields);
+}
+
 /* Each row stands for its best class. `full` is the score of certainty. */
 static bool add_rows(const dnn_candidates *table, int first_class, float full)
 {
     int classes = table->fields - table->extras - first_class;
-    if (!check_scores(table, range_of(table, DNN_BOX_FIELDS, first_class + classes), full) ||
+    if (!check_axes(table) ||
+        !check_scores(table, range_of(table, DNN_BOX_FIELDS, first_class + classes), full) ||
         !dnn_set_class_count(table->answer, classes, table->question->error))
         return false;
     for (int row = 0; row < table->rows; row++) {

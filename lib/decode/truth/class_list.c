@@ -198,19 +198,34 @@ static bool read_text(dnn_truth *truth, dnn_source *source, dnn_class_list *list
     return true;
 }
 
+static bool load_classes(dnn_truth *truth, const dnn_data *data, dnn_class_list *list)
+{
+    if (dnn_type_is_float(data->type))
+        return dnn_fail(truth->error, "class numbers must be integers");
+    list->classes = dnn_data_load(data, DNN_INT64, &truth->heap, truth->error);
+    list->count = data->count;
+    return list->classes != NULL;
+}
+
 static bool read_array(dnn_truth *truth, dnn_source *source, dnn_class_list *list)
 {
     dnn_npy_header header;
     if (!dnn_npy_read_header(source, 0, &header, truth->error))
         return false;
-    if (dnn_type_is_float(header.type))
-        return dnn_fail(truth->error, "class numbers must be integers");
     const dnn_data *data = dnn_npy_data(&truth->heap, source, &header, truth->error);
-    if (!data)
-        return false;
-    list->classes = dnn_data_load(data, DNN_INT64, &truth->heap, truth->error);
-    list->count = data->count;
-    return list->classes != NULL;
+    return data && load_classes(truth, data, list);
+}
+
+/* For a path like mnist.npz:y_test. */
+static bool read_archived(dnn_truth *truth, dnn_class_list *list)
+{
+    dnn_inputs *arrays = dnn_open_origin(truth->options->truth, truth->error);
+    dnn_item *item = NULL;
+    bool ok = arrays && dnn_inputs_next(arrays, &item, truth->error) &&
+              (load_classes(truth, item->data, list) || dnn_item_blame(item, truth->error));
+    dnn_item_free(item);
+    dnn_inputs_close(arrays);
+    return ok;
 }
 
 static bool read_list(dnn_truth *truth, dnn_source *source, dnn_class_list *list)
@@ -223,12 +238,16 @@ static bool read_list(dnn_truth *truth, dnn_source *source, dnn_class_list *list
     if (dnn_npy_probe(head, count))
         return read_array(truth, source, list);
     if (!dnn_text_probe(head, count))
-        return dnn_fail(truth->error, "not an npy array, and not text");
+        return dnn_fail(
+            truth->error,
+            "not an npy array, and not text; an npz file's array is named like FILE.npz:NAME");
     return read_text(truth, source, list);
 }
 
 bool dnn_read_class_list(dnn_truth *truth, dnn_class_list *list)
 {
+    if (strcasestr(truth->options->truth, ".npz:"))
+        return read_archived(truth, list);
     dnn_source *source = dnn_source_open(truth->options->truth, truth->error);
     if (!source)
         return false;

@@ -100,10 +100,11 @@ lib/backends  cpu/ (f32/ and int/ are compiled per instruction set, over simd/),
 lib/run       a model ready to run, its state, and feeding it samples
 lib/decode    outputs to answers, by decoders/; drawings; truth/ measures accuracy
 lib/export    firmware, PipeCNN and memory files
-lib/quant     ranges, the choice of formats, rewriting the Graph; refit/ tunes it
               and finds the gains
-lib/profile   dnn-profile's runs, table and plot
 lib/info      dnn-info's description, from a reader's outline of the file
+lib/quant     ranges, the choice of formats, rewriting the Graph, the closing
+              report; refit/ tunes the weights
+lib/profile   dnn-profile's runs, table and plot
 lib/api       thin wrappers that implement include/dnn/
 cmd           the tools, which use include/dnn/ alone
 ```

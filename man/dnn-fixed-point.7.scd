@@ -7,21 +7,49 @@ dnn-fixed-point - the integer arithmetic of dnn-tools
 # FORMATS
 
 A *level* is a quantized integer, and the level q means (q - zero_point) \* scale.
-A *format* is a width, a sign, a scale and a zero point. In the schemes shift and
-qformat the zero point is 0 and the scale is 2^-frac_bits.
+A *format* is a width, a sign, a scale and a zero point. A scale of 2^-n is also
+called n *fractional bits*. With 8 signed bits, 5 of them fractional, the levels
+-128 to 127 mean -4 to 3.97, in steps of 1/32.
 
-A quantized model is ONNX QDQ. Every QuantizeLinear is one rounding, and running
-in integers never adds or removes one. The tensor _T_ is rounded from
-_T_/unrounded through the integers _T_/quantized. Values beyond a format
-saturate, and NaN becomes the zero point, so a quantized model hides a NaN in its
-input.
+Values beyond a format *saturate*: they become its lowest or highest level. NaN
+becomes the zero point, so a quantized model hides a NaN in its input.
 
-# A LAYER
+# SCHEMES
+
+A *scheme* says which formats *dnn-quantize*(1) may choose. Weights are always
+signed, with a zero point of 0.
+
+shift
+	Scales are powers of two, so a layer ends in a shift and needs no multiplier.
+	Weights have a scale for each output channel. Zero points are 0, and a tensor
+	that cannot be negative is unsigned.
+
+qformat
+	The same, but every tensor is signed, and all of a layer's weights share one
+	scale. This is the Q format of most FPGA designs and DSP libraries.
+
+affine
+	Activations are signed, and have any scale and zero point. Weights have any
+	scale for each output channel. TFLite and most accelerators work so.
+
+pipecnn
+	qformat, with the arithmetic of *dnn-pipecnn*(7).
+
+# THE MODEL'S FILE
+
+A quantized model is ONNX in the QDQ form: the float layers remain, and a
+QuantizeLinear and a DequantizeLinear node stand wherever a tensor is rounded. The
+tensor _T_ is rounded from _T_/unrounded through the integers _T_/quantized. Every
+QuantizeLinear is one rounding, and running in integers never adds or removes one.
+
+# A LAYER WITH WEIGHTS
 
 A convolution sums the products of its inputs and weights, less their zero
 points, and adds an integer bias in the same units. The sum is exact: it has 32
 bits where that is proven enough, and 64 otherwise. A bias too wide for int32 is
 stored as two tensors, high \* 2^24 + low.
+
+The sum is then brought to the result's format, which is called requantizing:
 
 ```
 product = sum * multiplier
@@ -44,9 +72,10 @@ once. *dnn-quantize* gives 16 bits to the constants among their operands, and
 turns a division by constants into a product.
 
 Any run of element-wise operators that depends on one tensor, and otherwise on
-single numbers, is one table: an activation, however it is spelled out. A table
-has 256 entries for an 8-bit input and 65,536 for a 16-bit one. A positive factor
-before a softmax or a product of two tensors only changes the scale.
+single numbers, becomes one lookup table. That covers an activation however it is
+spelled out. A table has 256 entries for an 8-bit input and 65,536 for a 16-bit
+one. A positive factor before a softmax or a product of two tensors only changes
+the scale.
 
 An activation between products with a constant for each channel is still one lookup,
 if its input has 8 bits. Channels with the same constants share a table. Such a
@@ -96,10 +125,10 @@ LSTM
 	Each of a gate's two products is rounded twice to 16 bits, of which 12 are
 	the fraction. Logistic, tanh and the cell state are in 16-bit fixed point.
 
-Other quantized functions, such as DIV, RSQRT, SQUARED_DIFFERENCE and SVDF, are rounded
-from their exact result and may differ by a step; a note says so. So may an int16
-layer whose 32-bit sums could overflow. SUM is exact also for signed types, which
-that version's reference kernel misreads.
+Other quantized functions, such as DIV, RSQRT, SQUARED_DIFFERENCE and SVDF, are
+rounded from their exact result and may differ by a step; a note says so. So may
+an int16 layer whose 32-bit sums could overflow. SUM is exact also for signed
+types, which that version's reference kernel misreads.
 
 TFLite's own results depend on the kernels: its optimized ones and its delegates
 round otherwise in places, and so do the reference dense layers of LiteRT 1.4 and
@@ -119,4 +148,5 @@ close to a tie may differ by one step.
 
 # SEE ALSO
 
-*dnn-quantize*(1), *dnn-profile*(1), *dnn-pipecnn*(7), *dnn-formats*(5)
+*dnn-quantize*(1), *dnn-profile*(1), *dnn-fpga*(7), *dnn-pipecnn*(7),
+*dnn-formats*(5)

@@ -55,8 +55,9 @@ layer shifts its sums right by frac_w + frac_din - frac_dout.
 
 The closing lines compare fixed.onnx with the float model on samples that tuning
 has not seen. If the result is poor, a warning names the layers at fault and what
-would help; see *dnn-quantize*(1). Tuning changes the weights, so take them from
-fixed.onnx, as step 6 does, and never from the original model.
+would help; see *dnn-quantize*(1). Tuning changes the weights, and may rescale the
+channels between layers. So take weights and formats from this step, as step 6
+does, and not from the original model.
 
 # 4. KEEP WHAT THE DESIGN DICTATES
 

@@ -23,6 +23,64 @@ Start without options, and read the closing report. If the result is poor, it sa
 what to try next, which is most often *--mixed 25*. To dictate formats, as for
 hardware of your own, give a table of them; *dnn-fpga*(7) is a guide to that.
 
+# OPTIONS
+
+*--scheme* shift|qformat|affine|pipecnn
+	The kind of formats; *dnn-fixed-point*(7) compares them. The default is *shift*,
+	whose scales are powers of two. *affine* is usually the most accurate, and
+	*qformat* needs the least hardware.
+
+*--weight-bits* _N_, *--activation-bits* _N_
+	From 4 to 16; the default is 8. Weights of 4 bits are stored two to a byte, as
+	ONNX's int4, and the CPU keeps them so in memory, except in depthwise layers.
+	With an *--opset* below 21 they take a byte each. Other levels are stored in 8
+	or 16 bits, and a Clip keeps narrower activations within their width.
+
+*--rounding* even|up|floor
+	How activations round: halves to even (the default, and ONNX's rule), halves
+	up, or down. Other runtimes know only the first.
+
+*--mixed* _PERCENT_
+	Chooses 8 or 16 bits for each tensor, so that at most this share of the
+	multiplications by weights has a 16-bit input. 25 is a good start. Not for the
+	scheme pipecnn.
+
+*--min-sqnr* _DB_
+	Widens tensors and weights to 16 bits until the closing line's SQNR is _DB_,
+	within the share of *--mixed* if that is given too. It tunes the model up to
+	four more times, the last with everything wide. If _DB_ is not reached, nothing
+	is written and the status is 1.
+
+*--integer-only*
+	Rounds the layers after the last with weights too, to 16 bits, and gives 16
+	bits to an input that would be normalised in floats. If a layer still needs
+	floats, it is named, nothing is written and the status is 2.
+
+*--write-formats* _FILE_
+	Writes the table of formats.
+
+*--formats* _FILE_
+	Keeps the formats in such a table, and chooses the rest.
+
+*--opset* _N_
+	The ONNX opset of the written model, as for *dnn-fold*(1).
+
+*--no-tuning*
+	Only rounds each weight to the nearest level.
+
+*--uniform*
+	Gives 16 bits to no tensor or constant unless another option asks for it. This is
+	for runtimes and accelerators that have 8 bits only, and costs a transformer much
+	of its accuracy. An *--opset* below 21, which has no 16-bit levels, implies it.
+
+*--profile* _FILE_
+	Ranges from *dnn-profile --save*, in place of inputs or beside them.
+
+*--threads* _N_
+	The default is the CPUs allowed.
+
+The common and model options are in *dnn-tools*(7).
+
 # THE CLOSING REPORT
 
 Standard error gets a comparison with the float model. It is made on a fifth of
@@ -93,89 +151,6 @@ Another scale
 	quarter, or if all samples together use less than a 32nd of it. For other
 	models no range is known.
 
-# WHAT BECOMES INTEGERS
-
-Everything that feeds a layer with weights, or the next pass's state, becomes
-integers. That includes softmax, layer and instance norm, attention, recurrent
-layers and constants. After the last layer with weights, integers go on through
-pools, sums and layers that only move values. Scores and box arithmetic stay in
-floats, unless *--integer-only* is given.
-
-Each tensor gets the format with the least squared error on the inputs. That may
-clip rare values, but an error from clipping counts fourfold. Where the integers
-end, nothing is clipped, since that would change the answer. A model's state is
-calibrated as it runs through each file, and keeps one format from pass to pass.
-
-Some layers magnify small errors: a norm, a softmax, a root, a logarithm, a
-division, the grid of a GridSample and the state of a recurrent layer. What they
-read has 16 bits, as has the arithmetic that leads to it, such as a transformer's
-residual sums. So has the result of attention's softmax, most of which 8 bits would
-round to zero. Those tensors count as widened in the closing line. All other inputs of
-convolutions and matrix products keep the width of *--activation-bits*, and with
-*--uniform* all tensors do.
-
-A model may start by shifting and scaling its input. If rounding the input first
-would cost more than a bit, as when channels have large offsets or unlike units,
-that is done in floats before the rounding.
-
-A note names the layers that stay in floats. Between integers, those are LRN,
-GridSample, MaxUnpool, cubic resizing, comparisons, a power or a Clip whose
-second input is computed, and rare reductions such as products and running sums.
-So is a recurrent layer with peepholes, or with other functions than the logistic
-and tanh.
-
-# TUNING
-
-Rounding each weight to the nearest level is seldom the best choice. Tuning fits
-each layer in turn, so that it gives the float model's result from what the
-quantized layers before it give. It uses the samples that are not held out:
-
-- its bias takes up the mean error;
-- a least-squares change of its weights takes up what it can of the rest;
-- each weight's rounding error is passed on to the weights not yet rounded, as
-  GPTQ does.
-
-The held-out samples decide how much of each correction is kept. The same is then done for
-an *equalised* model, which the next section describes. The untuned, the tuned and
-the equalised model run on the held-out samples, and the best is written. The fewer
-those are, the more clearly tuning must win. One sample, or a profile alone, gives
-the untuned model.
-
-Tuning keeps a seeded random subset of the inputs: as many as fit in 128 MiB, and at
-most 512. Of large inputs it keeps up to 40, within 512 MiB. All inputs count for the ranges of
-tensors without gains. The first layers, whose tensors are large, are fitted on a
-part of the subset, and the rest joins as the tensors shrink. Their activations
-take about 128 MiB, and up to 1 GiB where a layer with few positions lies between
-large tensors. The output is the same on every run and for any number of threads.
-
-# A SCALE FOR EACH CHANNEL
-
-A tensor has one format, but its channels can differ a hundredfold in range. In the
-equalised model, a channel is multiplied by a *gain* in one layer and divided by it
-in the next, so that it uses more of the levels. This is cross-layer equalization.
-It moves outliers out of the activations and into the weights, and amounts to a
-scale for each channel. Gains pass through ReLU and its kin, pools, sums, gates,
-concatenation, and moves that keep the channels on one axis.
-
-The schemes shift and affine go further, for activations of up to 8 bits:
-
-- A layer norm gives its result gains through its scale and shift.
-- Before Swish, hard-swish, GELU, Mish and ELU, a Mul by a constant takes the gains
-  off, and another after it puts new ones on. The three nodes run as one table
-  lookup. Gains are rounded so that many channels share a table; a layer typically
-  has 10 to 40 tables of 256 bytes.
-- The product of squeeze-and-excite gets new gains, within its own rounding.
-- A skip connection after such an activation gets a Mul, and one more rounding,
-  where its channels' ranges are very unlike those of the sum.
-
-In the equalised model, a format also ends where the function that reads it is flat:
-at -3 for hard-swish, and at about -8 for Swish. *dnn-profile*(1) counts the values
-beyond as saturated, although they do no harm.
-
-The model's inputs and outputs never have gains. *dnn-run --dump* and
-*dnn-profile --against* take them out of other tensors; *--raw* and *--to* show them
-as they are.
-
 # MIXING 8 AND 16 BITS
 
 A few tensors usually do nearly all the harm. *--mixed* and *--min-sqnr* measure each
@@ -227,8 +202,9 @@ A row gives the formats of a layer's weights (\_w), input (\_din) and output
 	bits and scales beside a 32 do not count.
 
 *equalised*
-	yes: the row is for the equalised model, which is then used. no: the layer's
-	result gets no gains. Without the column, the better model is taken.
+	Whether the layer's result has a scale for each channel, as described below.
+	A yes in any row selects the equalised model, and a no keeps gains off that
+	layer's result. Without the column, the better model is taken.
 
 *bias*
 	byte or wide; see *dnn-pipecnn*(7).
@@ -246,65 +222,89 @@ Cells may be separated by tabs, spaces, commas or semicolons, and quoted as in
 CSV. The columns may have any order and case; other columns, blank lines, titles
 above the header, and comments from # or // are skipped.
 
-# OPTIONS
+# WHAT BECOMES INTEGERS
 
-*--scheme* shift|qformat|affine|pipecnn
-	*shift*, the default, scales by powers of two, per channel for weights, and
-	is unsigned where a tensor cannot be negative. *qformat* is signed, with one
-	power of two per tensor. *affine* has any scale and a zero point for
-	activations, and symmetric weights with a scale per channel, as TFLite has.
-	*pipecnn* is qformat with the arithmetic of *dnn-pipecnn*(7).
+Everything that feeds a layer with weights, or the next pass's state, becomes
+integers. That includes softmax, layer and instance norm, attention, recurrent
+layers and constants. After the last layer with weights, integers go on through
+pools, sums and layers that only move values. Scores and box arithmetic stay in
+floats, unless *--integer-only* is given.
 
-*--weight-bits* _N_, *--activation-bits* _N_
-	From 4 to 16; the default is 8. Weights of 4 bits are stored two to a byte, as
-	ONNX's int4, and the CPU keeps them so in memory, except in depthwise layers.
-	With an *--opset* below 21 they take a byte each. Other levels are
-	stored in 8 or 16 bits, and a Clip keeps narrower activations within their width.
+Each tensor gets the format with the least squared error on the inputs. That may
+clip rare values, but an error from clipping counts fourfold. Where the integers
+end, nothing is clipped, since that would change the answer. A model's state is
+calibrated as it runs through each file, and keeps one format from pass to pass.
 
-*--rounding* even|up|floor
-	How activations round: halves to even (the default, and ONNX's rule), halves
-	up, or down. Other runtimes know only the first.
+Some layers magnify small errors: a norm, a softmax, a root, a logarithm, a
+division, the grid of a GridSample and the state of a recurrent layer. What they
+read has 16 bits, as has the arithmetic that leads to it, such as a transformer's
+residual sums. So has the result of attention's softmax, most of which 8 bits would
+round to zero. Those tensors count as widened in the closing line. All other inputs of
+convolutions and matrix products keep the width of *--activation-bits*, and with
+*--uniform* all tensors do.
 
-*--mixed* _PERCENT_
-	Chooses 8 or 16 bits for each tensor, so that at most this share of the
-	multiplications by weights has a 16-bit input. 25 is a good start. Not for the
-	scheme pipecnn.
+A model may start by shifting and scaling its input. If rounding the input first
+would cost more than a bit, as when channels have large offsets or unlike units,
+that is done in floats before the rounding.
 
-*--min-sqnr* _DB_
-	Widens tensors and weights to 16 bits until the closing line's SQNR is _DB_,
-	within the share of *--mixed* if that is given too. It tunes the model up to
-	four more times, the last with everything wide. If _DB_ is not reached, nothing
-	is written and the status is 1.
+A note names the layers that stay in floats. Between integers, those are LRN,
+GridSample, MaxUnpool, cubic resizing, comparisons, a power or a Clip whose
+second input is computed, and rare reductions such as products and running sums.
+So is a recurrent layer with peepholes, or with other functions than the logistic
+and tanh.
 
-*--integer-only*
-	Rounds the layers after the last with weights too, to 16 bits, and gives 16
-	bits to an input that would be normalised in floats. If a layer still needs
-	floats, it is named, nothing is written and the status is 2.
+# TUNING
 
-*--write-formats* _FILE_
-	Writes the table of formats.
+Rounding each weight to the nearest level is seldom the best choice. Tuning fits
+each layer in turn, so that it gives the float model's result from what the
+quantized layers before it give. It uses the samples that are not held out:
 
-*--formats* _FILE_
-	Keeps the formats in such a table, and chooses the rest.
+- its bias takes up the mean error;
+- a least-squares change of its weights takes up what it can of the rest;
+- each weight's rounding error is passed on to the weights not yet rounded, as
+  GPTQ does.
 
-*--opset* _N_
-	The ONNX opset of the written model, as for *dnn-fold*(1).
+The held-out samples decide how much of each correction is kept. The same is then
+done for an *equalised* model, which the next section describes. The untuned, the
+tuned and the equalised model run on the held-out samples, and the best is
+written. The fewer those are, the more clearly tuning must win. One sample, or a
+profile alone, gives the untuned model.
 
-*--no-tuning*
-	Only rounds each weight to the nearest level.
+Tuning keeps a seeded random subset of the inputs: as many as fit in 128 MiB, and
+at most 512. Of large inputs it keeps up to 40, within 512 MiB. All inputs count
+for the ranges of tensors without gains. The first layers, whose tensors are
+large, are fitted on a part of the subset, and the rest joins as the tensors
+shrink. Their activations take about 128 MiB, and up to 1 GiB where a layer with
+few positions lies between large tensors. The output is the same on every run and
+for any number of threads.
 
-*--uniform*
-	Gives 16 bits to no tensor or constant unless another option asks for it. This is
-	for runtimes and accelerators that have 8 bits only, and costs a transformer much
-	of its accuracy. An *--opset* below 21, which has no 16-bit levels, implies it.
+# A SCALE FOR EACH CHANNEL
 
-*--profile* _FILE_
-	Ranges from *dnn-profile --save*, in place of inputs or beside them.
+A tensor has one format, but its channels can differ a hundredfold in range. In the
+equalised model, a channel is multiplied by a *gain* in one layer and divided by it
+in the next, so that it uses more of the levels. This is cross-layer equalization.
+It moves outliers out of the activations and into the weights, and amounts to a
+scale for each channel. Gains pass through ReLU and its kin, pools, sums, gates,
+concatenation, and moves that keep the channels on one axis.
 
-*--threads* _N_
-	The default is the CPUs allowed.
+The schemes shift and affine go further, for activations of up to 8 bits:
 
-The common and model options are in *dnn-tools*(7).
+- A layer norm gives its result gains through its scale and shift.
+- Before Swish, hard-swish, GELU, Mish and ELU, a Mul by a constant takes the gains
+  off, and another after it puts new ones on. The three nodes run as one table
+  lookup. Gains are rounded so that many channels share a table; a layer typically
+  has 10 to 40 tables of 256 bytes.
+- The product of squeeze-and-excite gets new gains, within its own rounding.
+- A skip connection after such an activation gets a Mul, and one more rounding,
+  where its channels' ranges are very unlike those of the sum.
+
+In the equalised model, a format also ends where the function that reads it is flat:
+at -3 for hard-swish, and at about -8 for Swish. *dnn-profile*(1) counts the values
+beyond as saturated, although they do no harm.
+
+The model's inputs and outputs never have gains. *dnn-run --dump* and
+*dnn-profile --against* take them out of other tensors; *--raw* and *--to* show them
+as they are.
 
 # EXAMPLES
 

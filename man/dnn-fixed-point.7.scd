@@ -8,8 +8,8 @@ dnn-fixed-point - the integer arithmetic of dnn-tools
 
 A *level* is a quantized integer, and the level q means (q - zero_point) \* scale.
 A *format* is a width, a sign, a scale and a zero point. A scale of 2^-n is also
-called n *fractional bits*. With 8 signed bits, 5 of them fractional, the levels
--128 to 127 mean -4 to 3.97, in steps of 1/32.
+called n *fractional bits*. With 8 signed bits, 5 of them fractional, the
+levels -128 to 127 mean -4 to 3.97, in steps of 1/32.
 
 Values beyond a format *saturate*: they become its lowest or highest level. NaN
 becomes the zero point, so a quantized model hides a NaN in its input.

@@ -342,7 +342,8 @@ static void round_results(rewriter *self, dnn_node *node)
     const dnn_quant_plan *plan = self->plan;
     const dnn_integer_layer *layer = &plan->layers[node->index];
     dnn_value *result = node->outputs[0];
-    if (layer->filters && plan->options->scheme == DNN_SCHEME_PIPECNN) {
+    bool is_integer = layer->filters && plan->formats[node->inputs[0]->index].bits;
+    if (is_integer && plan->options->scheme == DNN_SCHEME_PIPECNN) {
         const dnn_value *activated = dnn_rounded_result(plan, result);
         dnn_quant_format format = plan->formats[activated->index];
         if (layer->has_byte_bias) {

@@ -98,7 +98,8 @@ the boxes.
 
 *image*
 	One image, for *--draw*. Its values are taken to mean what the input's do, so
-	*--mean*, *--std* and *--bgr* are undone.
+	*--mean*, *--std* and *--bgr* are undone. A note says if most of them are
+	then beyond black or white.
 
 The YOLO kinds give each box its best class alone. A second output of prototypes
 gives the boxes masks, and a box whose mask is empty is dropped. Positions are read
@@ -212,7 +213,7 @@ classes. The truth is one of:
   that is also a label counts as that label.
 - A text file whose lines are a file's name and its class, in any order. A table
   may have more columns, under a header that calls these two file and class, or
-  the like.
+  the like. For samples that have names, a column called id has the files too.
 - A folder that has the photos in a folder for each class.
 
 Folders, and COCO's categories, are matched with the model's labels by name, in any

@@ -1,6 +1,9 @@
 #include "base/cells.h"
 
+#include <ctype.h>
 #include <string.h>
+
+#include "base/text.h"
 
 static bool is_blank(char letter)
 {
@@ -90,4 +93,14 @@ bool dnn_split_text_cells(const char *line, char separator, dnn_cells *cells)
 bool dnn_cell_needs_quotes(const char *text)
 {
     return !*text || strpbrk(text, DNN_CELL_SEPARATORS "\"") || starts_comment(text);
+}
+
+bool dnn_is_heading(const char *cell, const char *words)
+{
+    char word[32] = "";
+    for (size_t length = 0; *cell && length + 1 < sizeof word; cell++) {
+        if (!strchr(" -_", *cell))
+            word[length++] = (char)tolower((unsigned char)*cell);
+    }
+    return dnn_text_lists(words, word);
 }

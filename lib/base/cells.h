@@ -25,4 +25,8 @@ bool dnn_split_text_cells(const char *line, char separator, dnn_cells *cells);
 /* Whether the text needs quotes to be one cell under every separator. */
 bool dnn_cell_needs_quotes(const char *text);
 
+/* Whether a header's cell is one of `words`, which are in lower case. Its own case, blanks, dashes
+ * and underscores do not count. */
+bool dnn_is_heading(const char *cell, const char *words);
+
 #endif

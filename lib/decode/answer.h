@@ -47,6 +47,7 @@ typedef struct dnn_answer {
     dnn_mask mask;
     const char *text;
     dnn_image image;
+    size_t clipped; /* how many of its values were beyond black or white */
 } dnn_answer;
 
 typedef struct dnn_label {

@@ -80,6 +80,15 @@ static void note_shared_photo(const session *self, const dnn_sample *sample, dnn
                  sample->photo->width, sample->photo->height);
 }
 
+static void note_clipping(const session *self, const dnn_sample *sample, const dnn_answer *answer)
+{
+    const dnn_image *image = &answer->image;
+    size_t values = (size_t)image->width * (size_t)image->height * (size_t)image->channels;
+    if (sample->number == 0 && 2 * answer->clipped > values)
+        dnn_note(self->error, "most of the image is beyond black or white: the model may need "
+                              "another `mean` and `std`");
+}
+
 static bool read_results(session *self, int64_t place, dnn_heap *heap)
 {
     for (int i = 0; i < dnn_result_count(self->graph); i++) {
@@ -109,6 +118,7 @@ static bool answer_sample(session *self)
         (options->draw && !dnn_gallery_add(&self->gallery, answer, &sample, self->error)))
         return false;
     note_shared_photo(self, &sample, kind);
+    note_clipping(self, &sample, answer);
     if (options->truth)
         return dnn_truth_add(&self->truth, answer, &sample);
     dnn_report_answer(&self->report, answer, sample.number, sample.name);

@@ -79,8 +79,10 @@ bool dnn_set_class_count(dnn_answer *answer, int64_t count, dnn_error *error)
 {
     answer->class_count = (int)count;
     if (answer->labels.count > 0 && (int64_t)answer->labels.count != count)
-        return dnn_fail(error, "there are %zu labels, but the model has %" PRId64 " classes",
-                        answer->labels.count, count);
+        return dnn_fail(error,
+                        "there are %zu labels, but the model has %" PRId64
+                        " classes; the first label is '%.60s'",
+                        answer->labels.count, count, answer->labels.items[0]);
     return true;
 }
 

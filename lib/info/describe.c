@@ -101,12 +101,20 @@ static json_t *list_labels(const dnn_graph *graph, dnn_heap *heap, dnn_error *er
     return list;
 }
 
-static bool put_metadata(dnn_report_row *info, const dnn_graph *graph, dnn_heap *heap,
-                         dnn_error *error)
+/* Stores it first, as it may only follow from other metadata. */
+static json_t *describe_preprocessing(dnn_graph *graph, dnn_error *error)
 {
-    json_t *preprocessing = dnn_graph_property(graph, "dnn.preprocess")
-                                ? dnn_metadata_load(graph, "dnn.preprocess", error)
-                                : json_null();
+    dnn_preprocess preprocess;
+    bool is_known;
+    if (!dnn_metadata_preprocess(graph, &preprocess, &is_known, error) ||
+        (is_known && !dnn_metadata_set_preprocess(graph, &preprocess, error)))
+        return NULL;
+    return is_known ? dnn_metadata_load(graph, "dnn.preprocess", error) : json_null();
+}
+
+static bool put_metadata(dnn_report_row *info, dnn_graph *graph, dnn_heap *heap, dnn_error *error)
+{
+    json_t *preprocessing = describe_preprocessing(graph, error);
     if (!preprocessing)
         return dnn_graph_locate(graph, false, error);
     dnn_row_put(info, "preprocessing", preprocessing);

@@ -413,3 +413,10 @@ def test_the_kind_that_a_shape_suggests_works(shape, kind):
 def test_a_table_is_not_read_along_the_wrong_axis(kind):
     write_model(np.full((1, 7, CELLS), 0.9))
     assert "such as yolov8" in refusal(f"dnn-decode net.onnx out.npy --detector {kind}")
+
+
+def test_an_image_of_another_range_is_noted():
+    write_model(np.full((1, 3, 4, 4), 100.0))
+    command = "dnn-decode net.onnx out.npy --detector image --draw out.png"
+    assert b"another --mean and --std" in shell(command).stderr
+    assert not shell(f"{command} --std 1").stderr

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from answers import CELLS, settings, write_model
 from graphs import Graph
 from onnx import TensorProto, helper
 from support import FASHION, ZOO, json_of, load_onnxruntime, needs_zoo, refusal, shell
@@ -40,6 +41,12 @@ def test_an_onnx_file_is_described_as_onnx_sees_it():
     assert info["labels"] == (FASHION / "labels.txt").read_text().splitlines()
     assert info["preprocessing"]["std"] == [255] * 3
     assert json_of("cat net.onnx | dnn-info --json") == info
+
+
+def test_the_preprocessing_that_ultralytics_metadata_implies():
+    write_model(np.zeros((1, 7, CELLS)), **settings("detect"))
+    shown = json_of("dnn-info net.onnx --json")["preprocessing"]
+    assert (shown["resize"], shown["letterbox_fill"]) == ("letterbox", 114)
 
 
 def test_open_shapes_are_shown_and_can_be_given():

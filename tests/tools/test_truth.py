@@ -36,6 +36,8 @@ CLASS_LISTS = {
     "labels": "\n\n".join(LABELS[c].upper() for c in TRUE),
     "pairs": "".join(f"{file} {c}\n" for file, c in PAIRS),
     "stems": "".join(f"{file[:-4]}\t{LABELS[c]}\n" for file, c in PAIRS),
+    "ids": "id,label\n" + "".join(f"{file[:-4]},{c}\n" for file, c in PAIRS),
+    "other words": "Bild;Width;ClassId\n" + "".join(f"{file};9;{c}\n" for file, c in PAIRS),
     "table": "Set 1\nLabel;size;File name\n" + "".join(f'{c};9;"{f}"\n' for f, c in PAIRS) + ";;\n",
 }
 

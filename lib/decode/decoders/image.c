@@ -22,6 +22,7 @@ bool dnn_decode_image(const dnn_question *question, dnn_answer *answer)
             float value = result->values[plane * pixels + i];
             if (!result->holds_indices)
                 value = value * preprocess->std[colour] + preprocess->mean[colour];
+            answer->clipped += value < -1 || value > UINT8_MAX + 1;
             image->pixels[i * image->channels + colour] =
                 (uint8_t)lrintf(fminf(fmaxf(value, 0), UINT8_MAX));
         }

@@ -2,7 +2,6 @@
  * a header may have those two columns anywhere, and others too. */
 #include "decode/truth/class_list.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -12,10 +11,12 @@
 #include "decode/truth/names.h"
 #include "io/npy.h"
 
-static const char CLASS_HEADINGS[] = "class classes label labels target category truth class_id "
-                                     "class_name label_id";
-static const char FILE_HEADINGS[] = "file files filename file_name filepath path image image_id "
-                                    "image_name name photo sample";
+static const char CLASS_HEADINGS[] =
+    "class classes label labels target category truth classid classname labelid";
+static const char FILE_HEADINGS[] =
+    "file files filename filepath path image imageid imagename name photo sample";
+/* This may as well count the rows, so it stands for files only if the samples have names. */
+static const char ID_HEADINGS[] = "id";
 
 typedef struct parser {
     dnn_truth *truth;
@@ -29,11 +30,7 @@ typedef struct parser {
 static int find_column(const dnn_cells *header, const char *headings)
 {
     for (int i = 0; i < header->count; i++) {
-        char word[32] = "";
-        for (size_t j = 0; header->items[i][j] && j + 1 < sizeof word; j++)
-            word[j] =
-                (char)(header->items[i][j] == ' ' ? '_' : tolower((uint8_t)header->items[i][j]));
-        if (dnn_text_lists(headings, word))
+        if (dnn_is_heading(header->items[i], headings))
             return i;
     }
     return -1;
@@ -47,6 +44,9 @@ static bool read_header(parser *self, const char *line)
             continue;
         self->class_column = find_column(&self->cells, CLASS_HEADINGS);
         self->file_column = find_column(&self->cells, FILE_HEADINGS);
+        const dnn_decode_options *options = self->truth->options;
+        if (self->file_column < 0 && (options->names || options->image))
+            self->file_column = find_column(&self->cells, ID_HEADINGS);
         bool is_prose = *separator == ' ' && self->file_column < 0;
         if (self->class_column >= 0 && !is_prose) {
             self->separator = *separator;
@@ -118,12 +118,25 @@ static bool refuse_class(const parser *self, const char *text)
                     text);
 }
 
+/* A column of photos' names is that of the files, whatever its header says. */
+static void find_photos(parser *self)
+{
+    for (int i = 0; i < self->cells.count; i++) {
+        bool is_known =
+            self->file_column >= 0 && self->file_column < self->cells.count &&
+            dnn_has_extension(self->cells.items[self->file_column], DNN_BINARY_EXTENSIONS);
+        if (!is_known && dnn_has_extension(self->cells.items[i], DNN_BINARY_EXTENSIONS))
+            self->file_column = i;
+    }
+}
+
 static bool read_row(parser *self, const char *line)
 {
     const dnn_cells *cells = &self->cells;
     int64_t index;
     if (!dnn_split_text_cells(line, self->separator, &self->cells))
         return dnn_fail(self->truth->error, "is too long, or leaves a quote open");
+    find_photos(self);
     const int columns[] = {self->class_column, self->file_column};
     for (int i = 0; i < DNN_COUNT(columns); i++) {
         if (columns[i] >= cells->count || (columns[i] >= 0 && !*cells->items[columns[i]]))

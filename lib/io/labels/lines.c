@@ -11,7 +11,7 @@ enum { MOST_TITLE_LINES = 4 };
 
 static const char SEPARATORS[] = ",;\t|";
 
-/* Headers without their blanks and dashes, from the surest to the least sure. */
+/* Headers, from the surest to the least sure. */
 static const char *const NAME_WORDS[] = {
     "name names displayname classname labelname categoryname",
     "class classes label labels category",
@@ -60,13 +60,7 @@ static line *split_lines(char *text, size_t *count, dnn_heap *heap, dnn_error *e
 
 static bool is_headed(const table *self, int column, const char *words)
 {
-    const char *cell = column < self->header.count ? self->header.items[column] : "";
-    char word[32] = "";
-    for (size_t length = 0; *cell && length + 1 < sizeof word; cell++) {
-        if (!strchr(" -_", *cell))
-            word[length++] = (char)tolower((unsigned char)*cell);
-    }
-    return dnn_text_lists(words, word);
+    return column < self->header.count && dnn_is_heading(self->header.items[column], words);
 }
 
 /* NULL if the row cannot be split. */

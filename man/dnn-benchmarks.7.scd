@@ -151,6 +151,11 @@ stream*, steady passes of ResNet-50 on one thread run at 0.85 of ONNX Runtime's
 speed. With *--weight-mode resident*, as under SPEED, its peak RSS is 155 MiB.
 Both are read from *dnn-run --repeat --stats*.
 
+The *rss_bytes* of *dnn-plan* is from 0.89 to 1.04 of the measured peak RSS on these
+networks, streamed, resident or with *--smallest*. On the 108 trained and exported
+models that its constants were fitted to, it is within 10% in 314 of those 324 cases.
+Eight of the misses are with *--smallest*, by up to 26%; the others are under 12%.
+
 With resident weights and *--direct*, the most that a pass takes over one with
 *--whole-layers*, among these networks:
 

@@ -78,12 +78,23 @@ dnn_room dnn_room_for(const dnn_engine *engine)
     };
 }
 
-/* The constants are fitted to dnn-run as Debian's GCC builds it. */
+/* The pages of the tool and its libraries that a run touches. */
+static uint64_t code_bytes(const dnn_program *program)
+{
+    enum { USUAL_BYTES = 4950000, INTEGER_BYTES = 450000 };
+    for (int i = 0; i < program->op_count; i++) {
+        if (!dnn_op_is_port(program->ops[i]) && dnn_op_is_quantized(program->ops[i]))
+            return USUAL_BYTES + INTEGER_BYTES;
+    }
+    return USUAL_BYTES;
+}
+
+/* The constants here and above are fitted to dnn-run as Debian's GCC builds it. */
 bool dnn_predict_rss(const dnn_graph *graph, const dnn_program *program, const dnn_plan *plan,
                      uint64_t *bytes, dnn_error *error)
 {
     enum {
-        CODE_BYTES = 5150000,
+
         HEAP_PERCENT = 108,
         KEPT_WORK_PERCENT = 70,
         PREDICTION_STEP = 100000
@@ -104,7 +115,7 @@ bool dnn_predict_rss(const dnn_graph *graph, const dnn_program *program, const d
     /* The allocator keeps much of what planning has freed; and planning itself may be the peak. */
     uint64_t peak_bytes =
         dnn_max_size(needs.bytes + array_bytes(program, plan, false), plan->work_bytes);
-    *bytes = CODE_BYTES + heap_bytes * HEAP_PERCENT / 100 +
+    *bytes = code_bytes(program) + heap_bytes * HEAP_PERCENT / 100 +
              plan->work_bytes * KEPT_WORK_PERCENT / 100 + peak_bytes;
     *bytes = dnn_round_up(*bytes, PREDICTION_STEP);
     return true;

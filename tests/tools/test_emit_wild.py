@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from emitted import Library
+from benchmarks.firmware import Firmware
 from support import ROOT, json_of, needs_zoo, quoted, shell, sqnr
 from test_wild import ENTRIES, WILD
 
@@ -49,14 +49,15 @@ def given_inputs(checker, entry, step):
     ]
 
 
-@pytest.mark.parametrize(
-    ("name", "cpu"),
-    [
+def cases(*names):
+    return [
         pytest.param(name, cpu, marks=[] if (name, cpu) in QUICK else pytest.mark.slow)
-        for name in SMALL
+        for name in names
         for cpu in ("cortex-m4", "rv32imc")
-    ],
-)
+    ]
+
+
+@pytest.mark.parametrize(("name", "cpu"), cases(*SMALL))
 def test_it_passes_its_self_test(checker, name, cpu):
     """On this machine, if it is too large for the board."""
     entry = SMALL[name]
@@ -81,31 +82,45 @@ def test_it_passes_its_self_test(checker, name, cpu):
     shell(f"{RUN_FIRMWARE} {cpu} -Inet main.c net/*.[cS]")
 
 
+STREAM = """
+    #include "board.h"
+    #include "net.h"
+    #include <string.h>
+    static NET_ARENA(arena);
+    static uint8_t frames[10][NET_INPUT0_BYTES], results[10][NET_OUTPUT0_BYTES];
+    int main(void)
+    {
+        board_read_file("frames.bin", frames, sizeof frames);
+        net_reset(arena);
+        for (int i = 0; i < 10; i++) {
+            memcpy((uint8_t *)arena + NET_INPUT0_OFFSET, frames[i], sizeof frames[i]);
+            net_run(arena);
+            memcpy(results[i], (uint8_t *)arena + NET_OUTPUT0_OFFSET, sizeof results[i]);
+        }
+        board_write_file("results.bin", results, sizeof results);
+        return 0;
+    }"""
+
+
 @pytest.mark.parametrize(
-    "name",
-    ["mww-okay-nabu", "tflm-dtln-int8"]
-    + [
-        pytest.param(name, marks=pytest.mark.slow)
-        for name in ("gtcrn", "dtln-2-hybrid", "tflm-mnist-lstm")
-    ],
+    ("name", "cpu"),
+    cases("mww-okay-nabu", "tflm-dtln-int8", "gtcrn", "dtln-2-hybrid", "tflm-mnist-lstm"),
 )
-def test_state_matches_the_origin_over_ten_steps(checker, name):
+def test_state_matches_the_origin_over_ten_steps(checker, name, cpu):
     entry = SMALL[name] | {"steps": 10}
     expected = checker.expected(entry, path_of(entry))[entry["outputs"][0]]
-    library = Library(path_of(entry), *options_of(entry))
-    assert library.report["state_bytes"] > 0
-    library.call("net_reset")
-    is_transposed = {
-        side: library.macros.get(f"{side}PUT0_IS_TRANSPOSED") == "1" for side in ("IN", "OUT")
-    }
-    results = []
-    for step in range(10):
-        (frame,) = given_inputs(checker, entry, step)
-        library.port("INPUT0")[...] = np.moveaxis(frame, 1, 3) if is_transposed["IN"] else frame
-        library.call("net_run")
-        result = library.port("OUTPUT0").copy()
-        results.append(np.moveaxis(result, 3, 1) if is_transposed["OUT"] else result)
-    results = np.concatenate(results)
+    firmware = Firmware(path_of(entry), Path("net"), cpu, *options_of(entry))
+    assert firmware.report["state_bytes"] > 0
+    frames = np.concatenate([given_inputs(checker, entry, step)[0] for step in range(10)])
+    if firmware.macros.get("INPUT0_IS_TRANSPOSED") == "1":
+        frames = np.moveaxis(frames, 1, 3)
+    frames.tofile("frames.bin")
+    Path("main.c").write_text(STREAM)
+    shell(f"{RUN_FIRMWARE} {cpu} -Inet main.c net/*.[cS]")
+    shape = json.loads(f"[{firmware.macros['OUTPUT0_SHAPE'].strip('{}')}]")
+    results = np.fromfile("results.bin", expected.dtype).reshape(10, *shape[1:])
+    if firmware.macros.get("OUTPUT0_IS_TRANSPOSED") == "1":
+        results = np.moveaxis(results, 3, 1)
     if name == "tflm-mnist-lstm":  # its trailing softmax is left out
         results = np.exp(results) / np.exp(results).sum(1, keepdims=True)
     least = entry.get("tolerance", {}).get("sqnr", 80)

@@ -363,6 +363,7 @@ void dnn_count_reference(dnn_layer_cost *cost)
         dnn_code_part part;
     } kinds[] = {
         {&dnn_convert_family, DNN_PART_REFERENCE_CONVERT},
+        {&dnn_lookup_family, DNN_PART_REFERENCE_CONVERT},
         {&dnn_unary_family, DNN_PART_REFERENCE_UNARY},
         {&dnn_arithmetic_family, DNN_PART_REFERENCE_ARITHMETIC},
         {&dnn_float_product_family, DNN_PART_REFERENCE_PRODUCT},

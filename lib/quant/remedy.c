@@ -14,6 +14,8 @@ static const double WORTHWHILE_GAIN = 1.5;
 
 enum { NAMED_SUSPECTS = 3 };
 
+static const char POOR[] = "the result is poor";
+
 typedef struct doctor {
     const dnn_search *search;
     dnn_quantize_summary *summary;
@@ -51,10 +53,13 @@ static bool warn(doctor *self)
     bool suspects_weights = !self->summary->is_tuned || options->weight_bits < 8 ||
                             !dnn_has_channel_steps(options->scheme) || options->formats ||
                             options->activation_bits > 8;
-    if (!dnn_measure_harm(&self->trial, suspects_weights, &self->suspects, self->error))
-        return false;
+    if (!dnn_measure_harm(&self->trial, suspects_weights, &self->suspects, self->error)) {
+        self->suspects.count = 0;
+        self->summary->warning = POOR;
+        return self->error->code != DNN_ERROR_OUT_OF_MEMORY;
+    }
     qsort(self->suspects.items, self->suspects.count, sizeof(dnn_suspect), compare_harm);
-    const char *text = "the result is poor";
+    const char *text = POOR;
     for (int i = 0; text && i < NAMED_SUSPECTS && i < self->suspects.count; i++) {
         const dnn_suspect *one = &self->suspects.items[i];
         if (!(one->harm > self->suspects.items[0].harm / 100))

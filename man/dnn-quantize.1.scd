@@ -70,8 +70,9 @@ hardware of your own, give a table of them; *dnn-fpga*(7) is a guide to that.
 
 *--uniform*
 	Gives 16 bits to no tensor or constant unless another option asks for it. This is
-	for runtimes and accelerators that have 8 bits only, and costs a transformer much
-	of its accuracy. An *--opset* below 21, which has no 16-bit levels, implies it.
+	for runtimes and accelerators that have 8 bits only. It costs accuracy, most of
+	all in a transformer, and gains then stop at Swish and its kin. An *--opset*
+	below 21, which has no 16-bit levels, implies it.
 
 *--profile* _FILE_
 	Ranges from *dnn-profile --save*, in place of inputs or beside them.

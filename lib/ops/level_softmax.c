@@ -22,7 +22,7 @@ static int64_t power_at(const int32_t *powers, int32_t distance)
 /* Of a total of at least one. Each squaring of the mantissa gives a bit. */
 static int64_t binary_logarithm(int64_t total)
 {
-    int64_t result = dnn_bit_length((uint64_t)total) - 1 - DNN_SHARE_OF_ONE_BITS;
+    int64_t result = dnn_bit_length((uint64_t)total >> DNN_SHARE_OF_ONE_BITS >> 1);
     int64_t mantissa = total >> result;
     for (int bit = 0; bit < DNN_LOG2_BITS; bit++) {
         mantissa = mantissa * mantissa >> DNN_SHARE_OF_ONE_BITS;

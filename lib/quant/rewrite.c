@@ -265,8 +265,9 @@ void dnn_round_constants(dnn_builder *builder, dnn_node *node, const dnn_node *o
 static bool takes_clip(const dnn_quant_plan *plan, const dnn_node *node)
 {
     bool is_arithmetic = node->op->binary && node->op->binary != DNN_BINARY_PRELU;
-    return is_arithmetic || plan->layers[node->index].filters ||
-           !plan->formats[node->inputs[0]->index].bits;
+    bool continues =
+        !plan->formats[node->inputs[0]->index].bits && !dnn_has_trait(node, DNN_MOVES_VALUES);
+    return is_arithmetic || plan->layers[node->index].filters || continues;
 }
 
 /* Whether no level of the result can lie outside its format. */

@@ -136,6 +136,18 @@ def test_a_model_can_be_kept_to_8_bits(options):
         assert sqnr(ours, theirs) > 20
 
 
+def test_uniform_also_leaves_out_the_wide_factors_around_a_swish():
+    graph = Graph(SHAPE)
+    ranges = np.array([30, 1, 0.5, 0.2]).reshape(4, 1, 1, 1)
+    first = graph.add("Conv", "input", noise(4, 4, 1, 1) * ranges)
+    weights = noise(3, 4, 1, 1) / ranges.reshape(1, 4, 1, 1)
+    graph.save("model.onnx", graph.add("Conv", graph.add("HardSwish", first), weights))
+    np.save("samples.npy", noise(20, *SHAPE[1:]))
+    for options, has_wide in (("", True), ("--uniform", False)):
+        shell(f"dnn-quantize model.onnx samples.npy {options} -o fixed.onnx")
+        assert any(item.itemsize == 2 for item in constants_of("fixed.onnx").values()) == has_wide
+
+
 @pytest.mark.release_only
 def test_tuning_and_the_other_tools_take_all_the_layers():
     save_between_layers(*(LAYERS | SELECTIONS).values())

@@ -12,7 +12,7 @@ from test_wild import ENTRIES, WILD
 pytestmark = [needs_zoo, pytest.mark.release_only]
 
 FLOAT_ENTRIES = [entry for entry in ENTRIES if entry.get("numbers") in ("float", "fp16")]
-STEPS = 2
+STEPS = 3
 QUICK = ["dtln-1-onnx", "gtcrn", "plcmos", "silero-vad-v6"]
 
 
@@ -31,7 +31,7 @@ def quantize(entry, monkeypatch):
     pairs = [
         f"--state={port['state']}={port['name']}" for port in entry["inputs"] if "state" in port
     ]
-    shell(f"dnn-quantize {quoted(model, *pairs)} samples.npy --no-tuning -o fixed.onnx")
+    shell(f"dnn-quantize {quoted(model, *pairs)} samples.npy -o fixed.onnx")
 
 
 @pytest.mark.parametrize(

@@ -399,8 +399,8 @@ bool dnn_group_channels(const dnn_graph *graph, const dnn_quant_plan *plan,
         .grouping = grouping,
         .heap = heap,
         .error = error,
-        .has_gain_nodes =
-            dnn_has_channel_steps(plan->options->scheme) && plan->options->activation_bits <= 8,
+        .has_gain_nodes = dnn_has_channel_steps(plan->options->scheme) &&
+                          plan->options->activation_bits <= 8 && !plan->options->is_uniform,
         .channel_links = dnn_heap_alloc(heap, (size_t)most_groups(graph), sizeof(int), error),
         .tensor_links = dnn_heap_alloc(heap, count, sizeof(int), error),
         .is_fixed = dnn_heap_alloc(heap, count, sizeof(bool), error),

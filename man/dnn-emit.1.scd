@@ -180,15 +180,15 @@ changes of format, if they scale all channels alike and, with 16-bit data, fit 3
 bits.
 
 The weights' values count too. Those that all lie from -8 to 7, as after
-*dnn-quantize --weight-bits 4*, take half a byte each; only Helium's depthwise
-layers and the slower C below give them a whole one. If most of a layer's 8-bit
-weights are zero and it has no groups, its kernel may skip them; on the M4 that
-pays from about three quarters. The time never depends much on the input.
+*dnn-quantize --weight-bits 4*, take half a byte each; they get a whole one in
+Helium's depthwise layers, in recurrent layers and in the slower C below. If a
+layer has no groups and most of its 8-bit weights are zero, its kernel may skip
+those; on the M4 that pays from about three quarters.
 
 These take slower C on every core: transposed convolutions, filters that are
-computed, windows of more than 64 rows, and layers whose weights allow a sum beyond 32 bits. Unsigned 16-bit
-inputs cannot use SMLAD. On the M0, and for means, the compiler's support library
-supplies long multiplication and division.
+computed, windows of more than 64 rows, and layers whose weights allow a sum beyond
+32 bits. Unsigned 16-bit inputs cannot use SMLAD. On the M0, and for means, the
+compiler's support library supplies long multiplication and division.
 
 # REPORT
 

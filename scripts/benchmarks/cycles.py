@@ -1,4 +1,4 @@
-"""Emitted code's cycles and flash as they are measured, and how far dnn-emit's estimates are off."""
+"""Emitted code's measured cycles and flash, and how far dnn-emit's estimates are off."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from benchmarks.timing import TIMED_CORES
 
 WILD = Path(os.environ.get("DNN_WILD", ZOO.parent / "wild"))
 MOST_BYTES = 1_000_000
+MOST_TRACED_MACS = 15_000_000  # a longer trace takes minutes
 TOLERANCE = 0.1
 
 
@@ -45,19 +46,20 @@ def measure(name: str, model: Path, core: str, folder: Path, layers: list[LayerC
     """On a benchmark's own sample, and otherwise on noise. Adds to `layers`."""
     firmware = Firmware(model, folder, core)
     inputs = [network_case(name)[1]] if name in NETWORKS else firmware.noise()
-    _, timing = firmware.trace(inputs)
-    for layer, cycles in zip(firmware.report["layers"], timing.layer_cycles, strict=True):
-        if layer["estimated_cycles"] is not None:
-            kind = layer["operation"] if layer["kernel"] == "portable" else layer["kernel"]
-            layers.append(LayerCycles(core, kind, cycles, layer["estimated_cycles"]))
-    return {
-        "model": name,
-        "core": core,
-        "cycles": timing.cycles,
-        "cycles_off": percent_off(firmware.report["estimated_cycles"], timing.cycles),
-        "flash": firmware.flash_bytes(),
-        "flash_off": percent_off(firmware.report["flash_bytes"], firmware.flash_bytes()),
-    }
+    row: Row = {"model": name, "core": core}
+    if firmware.report["macs"] > MOST_TRACED_MACS:
+        firmware.run(inputs)
+    else:
+        _, timing = firmware.trace(inputs)
+        row["cycles"] = timing.cycles
+        row["cycles_off"] = percent_off(firmware.report["estimated_cycles"], timing.cycles)
+        for layer, cycles in zip(firmware.report["layers"], timing.layer_cycles, strict=True):
+            if layer["estimated_cycles"] is not None:
+                kind = layer["operation"] if layer["kernel"] == "portable" else "assembly"
+                layers.append(LayerCycles(core, kind, cycles, layer["estimated_cycles"]))
+    row["flash"] = firmware.flash_bytes()
+    row["flash_off"] = percent_off(firmware.report["flash_bytes"], firmware.flash_bytes())
+    return row
 
 
 def kind_row(kind: str, layers: list[LayerCycles]) -> Row:

@@ -14,7 +14,8 @@ static const struct {
      "the DSP extension"},
     {DNN_HAS_THUMB2, "defined(__thumb2__)", "Thumb-2"},
     {DNN_HAS_THUMB1_ONLY, "defined(__thumb__)", "Thumb"},
-    {DNN_HAS_RV32IM, "defined(__riscv_mul) && __riscv_xlen == 32", "RV32 with the M extension"},
+    {DNN_HAS_RV32IM, "defined(__riscv_mul) && __riscv_xlen == 32 && !defined(__riscv_32e)",
+     "RV32I with the M extension"},
 };
 
 static int needs_of(const dnn_writer *self)

@@ -19,7 +19,8 @@ static void find_axes(const dnn_op *op, axis *outer, axis *inner)
     axis channels = {op->outputs[0]->channels};
     bool is_gapless = true;
     for (int i = 0; i < OPERANDS; i++) {
-        const dnn_tensor *tensor = i == OUTPUT ? op->outputs[0] : op->inputs[i % op->input_count];
+        const dnn_tensor *tensor =
+            i == OUTPUT ? op->outputs[0] : op->inputs[i % dnn_pointwise_inputs(op)];
         pixels.steps[i] = tensor->width > 1 ? dnn_pixel_step(tensor) : 0;
         channels.steps[i] = tensor->channels > 1 ? dnn_level_bytes(tensor) : 0;
         is_gapless = is_gapless && pixels.steps[i] == channels.count * channels.steps[i];
@@ -90,12 +91,12 @@ static void add_terms(dnn_listing *code, const dnn_block *block, const axis *inn
 {
     const dnn_op *op = code->conv->op;
     bool is_product = dnn_pointwise_of(op).function == DNN_BINARY_MUL;
-    for (int i = 0; i < op->input_count; i++)
+    for (int i = 0; i < dnn_pointwise_inputs(op); i++)
         prepare_input(code, i, bias_word);
     for (int element = 0; element < block->pixels; element++) {
         if (is_product)
             add_product(code, block->sums[0][element], inner, element);
-        for (int i = 0; i < op->input_count && !is_product; i++)
+        for (int i = 0; i < dnn_pointwise_inputs(op) && !is_product; i++)
             add_term(code, block->sums[0][element], i, element * inner->steps[i]);
     }
 }
@@ -111,7 +112,7 @@ static void list_elements(dnn_listing *code, const axis *inner, int count)
     dnn_assign_sums(code, &block);
     machine->load(code, DNN_INT32, sums[0], DNN_RECORDS,
                   dropped_bits > 0 ? 4 * DNN_LOW_BIAS_WORD : 0);
-    for (int i = 0; i < op->input_count; i++)
+    for (int i = 0; i < dnn_pointwise_inputs(op); i++)
         dnn_load_slot(code, POINTERS[i], SLOTS[i]);
     for (int element = 1; element < count; element++)
         machine->move(code, sums[element], sums[0]);
@@ -124,7 +125,7 @@ static void list_elements(dnn_listing *code, const axis *inner, int count)
         }
     }
     add_terms(code, &block, inner, 0);
-    for (int i = 0; i < op->input_count; i++) {
+    for (int i = 0; i < dnn_pointwise_inputs(op); i++) {
         machine->add_constant(code, POINTERS[i], count * inner->steps[i]);
         dnn_store_slot(code, POINTERS[i], SLOTS[i]);
     }
@@ -149,7 +150,7 @@ void dnn_list_pointwise(dnn_listing *code)
         while (dnn_next_part(code, &loop))
             list_elements(code, &inner, loop.count);
         for (int i = 0; i < OPERANDS && outer.count > 1; i++) {
-            if (i < op->input_count || i == OUTPUT)
+            if (i < dnn_pointwise_inputs(op) || i == OUTPUT)
                 dnn_add_to_slot(code, SLOTS[i], outer.steps[i] - inner.count * inner.steps[i]);
         }
     }

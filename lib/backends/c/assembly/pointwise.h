@@ -25,4 +25,9 @@ static inline dnn_arithmetic dnn_pointwise_of(const dnn_op *op)
     return *dnn_arithmetic_of(op);
 }
 
+static inline int dnn_pointwise_inputs(const dnn_op *op)
+{
+    return op->family == &dnn_convert_family ? 1 : 2;
+}
+
 #endif

@@ -17,7 +17,7 @@ static bool has_kernel(const dnn_op *op)
                  output->width * dnn_pixel_step(output) <= DNN_MOST_KERNEL_BYTES &&
                  (arithmetic.function == DNN_BINARY_ADD || arithmetic.function == DNN_BINARY_SUB ||
                   arithmetic.function == DNN_BINARY_MUL);
-    for (int i = 0; i < op->input_count; i++) {
+    for (int i = 0; i < dnn_pointwise_inputs(op); i++) {
         const dnn_tensor *input = op->inputs[i];
         suits = suits && dnn_type_is_quantized(input->type) &&
                 input->width * dnn_pixel_step(input) <= DNN_MOST_KERNEL_BYTES &&
@@ -36,7 +36,7 @@ static dnn_sum_range range_of(const dnn_op *op)
     dnn_sum_range range = {INT64_MAX, INT64_MIN};
     for (int corner = 0; corner < 4; corner++) {
         int64_t sum = is_product;
-        for (int i = 0; i < op->input_count; i++) {
+        for (int i = 0; i < dnn_pointwise_inputs(op); i++) {
             dnn_type type = op->inputs[i]->type;
             int64_t centred = (corner >> i & 1 ? dnn_type_max(type) : dnn_type_min(type)) -
                               op->formats[i].zero_point;
@@ -56,7 +56,7 @@ static size_t pack_record(const dnn_tiled_conv *conv, uint32_t *words)
     int dropped_bits = conv->tiling.dropped_bits;
     uint32_t low_bits = (UINT32_C(1) << dropped_bits) - 1;
     int64_t bias = conv->channels->offset * (INT64_C(1) << dropped_bits);
-    for (int i = 0; i < op->input_count; i++) {
+    for (int i = 0; i < dnn_pointwise_inputs(op); i++) {
         int64_t lowest = dnn_type_min(op->inputs[i]->type) - op->formats[i].zero_point;
         words[DNN_WEIGHT_WORD + i] = (uint32_t)(arithmetic.weights[i] >> dropped_bits);
         if (dropped_bits > 0)
@@ -86,7 +86,7 @@ static size_t pack_record(const dnn_tiled_conv *conv, uint32_t *words)
 static bool can_drop_bits(const dnn_op *op, const dnn_requant *shorter, int bits)
 {
     dnn_arithmetic arithmetic = dnn_pointwise_of(op);
-    if (op->input_count < 2 || arithmetic.function == DNN_BINARY_MUL ||
+    if (dnn_pointwise_inputs(op) < 2 || arithmetic.function == DNN_BINARY_MUL ||
         arithmetic.term_shift != 0 || dnn_level_bytes(op->inputs[0]) > 1 ||
         dnn_level_bytes(op->inputs[1]) > 1 || shorter->scalers->positive.shift < 1 ||
         shorter->scalers->negative.shift < 1)

@@ -205,12 +205,11 @@ compiler's support library supplies long multiplication and division.
 	assembly are counted, and the code in C is estimated; for *generic*, as on an M4.
 
 *estimated_cycles*
-	Of one run on a Cortex-M0, M3 or M4 whose memory has no wait states; flash with
-	five of them behind a cache adds about a tenth. Layers in assembly are counted by
-	the core's timing table. Those in C are estimated, and one of them alone can be
-	far off, as *dnn-benchmarks*(7) shows. There is no estimate for other cores, or
-	for layers whose kernel is *reference*, as those in floats are. The total is then
-	"-" or null, and a note gives that of the other layers.
+	Of one run on a Cortex-M0, M3 or M4 whose memory has no wait states; slow flash
+	adds to it. Layers in assembly are counted by the core's timing table. Those in C
+	are estimated, and one of them alone can be far off, as *dnn-benchmarks*(7) shows.
+	There is no estimate for other cores, or for some kinds of layer, such as all those
+	in floats. The total is then "-" or null; a note gives that of any other layers.
 
 *weight_bytes*, *macs*
 	The model's own weights and biases, and the multiplications of one run.

@@ -1,4 +1,4 @@
-"""Emitted code under QEMU: executed instructions against CMSIS-NN's, and RAM and flash."""
+"""Emitted code under QEMU: executed instructions against CMSIS-NN's, and RAM."""
 
 import csv
 import re
@@ -74,9 +74,6 @@ def memory_row(name: str, default: Firmware, smallest: Firmware, runs: list[Run]
         "smallest_ram": smallest.report["ram_bytes"],
         "smallest_cost": runs[1].instructions / runs[0].instructions,
         "stack": max(run.stack_bytes for run in runs),
-        "weights": default.report["weight_bytes"],
-        "more_flash": max(default.flash_bytes(), smallest.flash_bytes())
-        - default.report["weight_bytes"],
     }
 
 

@@ -178,6 +178,7 @@ def test_layers_that_random_graphs_lack(cpu):
     image = rounded("input")
     constant = rounded(np.linspace(-3, 3, 24).reshape(1, 4, 6, 1))
     corner = rounded(graph.add("Slice", image, [0, 0], [3, 2], [2, 3]))
+    flat = graph.add("Pad", graph.add("Flatten", image), [0, 0, 0, 8])
     filters = rounded(graph.add("Reshape", corner, [4, 1, 3, 2]))
     outputs = [
         rounded(graph.add("Conv", image, filters, group=4, pads=[1, 0, 1, 1]), 0.7),
@@ -192,6 +193,7 @@ def test_layers_that_random_graphs_lack(cpu):
         ),
         rounded(graph.add("Add", rounded(graph.add("Neg", image), 0.086), image), 0.172),
         rounded(graph.add("Relu", corner), 0.017),
+        rounded(graph.add("Reshape", graph.add("Slice", flat, [16], [112], [1]), [1, 1, 3, 32])),
         rounded(graph.add("AveragePool", image, kernel_shape=[3, 2], pads=[1, 1, 1, 0]), 0.02),
     ]
     graph.save("model.onnx", *outputs)

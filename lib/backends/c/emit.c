@@ -58,13 +58,13 @@ static void count_state_copies(const dnn_writer *self, dnn_layer_cost *costs)
     const dnn_program *program = self->program;
     dnn_layer_cost *first = NULL;
     dnn_layer_cost *last = NULL;
+    for (int i = 0; i < program->op_count && !first; i++)
+        first = dnn_op_is_port(program->ops[i]) ? NULL : &costs[i];
     for (int i = 0; i < self->plan->step_count; i++) {
-        if (!dnn_op_is_port(program->ops[self->plan->steps[i].op])) {
+        if (!dnn_op_is_port(program->ops[self->plan->steps[i].op]))
             last = &costs[self->plan->steps[i].op];
-            first = first ? first : last;
-        }
     }
-    for (int i = 0; first && i < program->state_count; i++) {
+    for (int i = 0; last && i < program->state_count; i++) {
         int64_t bytes = (int64_t)dnn_port_bytes(dnn_state_port(program, &dnn_load_family, i));
         dnn_count_memcpy(first, 1, bytes, bytes % 4 == 0);
         dnn_count_memcpy(last, 1, bytes, bytes % 4 == 0);

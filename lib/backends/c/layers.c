@@ -114,6 +114,7 @@ static bool describe_transpose(dnn_writer *self)
     }
     dnn_field(self, "rank", "%d", layout->shape.rank);
     dnn_field(self, "offset", "%" PRId64, layout->offset);
+    dnn_field(self, "run", "%" PRId64, dnn_transpose_run(self->op));
     integers_field(self, "sizes", sizes, layout->shape.rank);
     integers_field(self, "strides", strides, layout->shape.rank);
     return true;

@@ -24,6 +24,9 @@ void dnn_count_pointwise(dnn_layer_cost *cost);
 void dnn_count_blocks(dnn_layer_cost *cost, int weight_bits);
 void dnn_count_plain_conv(dnn_layer_cost *cost, bool is_wide);
 
+/* The most elements that a transpose can always copy at once. */
+int64_t dnn_transpose_run(const dnn_op *op);
+
 void dnn_count_memcpy(dnn_layer_cost *cost, double times, int64_t bytes, bool is_aligned);
 
 /* The code that is no layer's own. */

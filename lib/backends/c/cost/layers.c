@@ -1,4 +1,6 @@
 /* The parts that each kind of layer in portable/ is made of, and how often they run. */
+#include <stdlib.h>
+
 #include "backends/c/cost/parts.h"
 #include "ops/elementwise.h"
 #include "ops/float_product.h"
@@ -15,7 +17,8 @@
 enum {
     LEAST_WORD_COPY = 16, /* newlib's memcpy copies less, or what is not aligned, by bytes */
     MOST_INLINE_COPY = 64,
-    MOST_UNROLLED_AXES = 2,
+    MOST_UNROLLED_AXES = 3,
+    MOST_UNROLLED_TAPS = 3,
 };
 
 static double pixels_of(const dnn_layer_cost *cost)
@@ -28,14 +31,14 @@ static double elements_of(const dnn_layer_cost *cost)
     return pixels_of(cost) * cost->op->outputs[0]->channels;
 }
 
-/* The compiler drops a loop of one turn. */
-static void count_loops(dnn_layer_cost *cost)
+/* The compiler drops a loop of one turn. `items` are the turns of the innermost one, in all. */
+static void count_loops(dnn_layer_cost *cost, double items)
 {
     const dnn_tensor *output = cost->op->outputs[0];
     dnn_count_part(cost, DNN_PART_STEP, (double)cost->steps);
     dnn_count_part(cost, DNN_PART_ROW, (double)cost->rows);
     dnn_count_part(cost, DNN_PART_PIXEL, output->width > 1 ? pixels_of(cost) : 0);
-    dnn_count_part(cost, DNN_PART_CHANNEL, output->channels > 1 ? elements_of(cost) : 0);
+    dnn_count_part(cost, DNN_PART_CHANNEL, items > pixels_of(cost) ? items : 0);
 }
 
 static bool is_same_factor(dnn_factor a, dnn_factor b)
@@ -156,16 +159,44 @@ static bool needs_division(int64_t size)
     return (size & (size - 1)) != 0;
 }
 
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b == 0 ? llabs(a) : common_divisor(b, a % b);
+}
+
+int64_t dnn_transpose_run(const dnn_op *op)
+{
+    const dnn_layout *layout = dnn_transpose_of(op);
+    int last = layout->shape.rank - 1;
+    if (last < 0 || layout->strides[last] != 1)
+        return 1;
+    int64_t run = common_divisor(op->inputs[0]->channels, op->outputs[0]->channels);
+    run = common_divisor(common_divisor(run, layout->shape.dims[last]), layout->offset);
+    for (int axis = 0; axis < last; axis++)
+        run = common_divisor(run, layout->strides[axis]);
+    return run * dnn_level_bytes(op->outputs[0]) < LEAST_WORD_COPY ? 1 : run;
+}
+
 static void count_transpose(dnn_layer_cost *cost)
 {
     const dnn_shape *shape = &dnn_transpose_of(cost->op)->shape;
     const dnn_tensor *input = cost->op->inputs[0];
-    int divisions = needs_division(input->channels) + needs_division(input->width);
-    dnn_count_part(cost, DNN_PART_TRANSPOSE, elements_of(cost));
-    dnn_count_part(cost, DNN_PART_TRANSPOSE_DIVISION, divisions * elements_of(cost));
-    dnn_count_part(cost, DNN_PART_TRANSPOSE_AXIS, shape->rank * elements_of(cost));
+    int divisions = (input->rows * input->width > 1 && needs_division(input->channels)) +
+                    (input->rows > 1 && needs_division(input->width));
+    for (int axis = 1; axis < shape->rank; axis++)
+        divisions += needs_division(shape->dims[axis]);
+    int axes = shape->rank - 1 + (input->rows * input->width > 1) + (input->rows > 1);
+    int64_t run = dnn_transpose_run(cost->op);
+    int64_t bytes = run * dnn_level_bytes(input);
+    double runs = elements_of(cost) / (double)run;
+    count_loops(cost, runs);
+    dnn_count_part(cost, DNN_PART_TRANSPOSE, runs);
+    dnn_count_part(cost, DNN_PART_TRANSPOSE_DIVISION, divisions * runs);
+    dnn_count_part(cost, DNN_PART_TRANSPOSE_AXIS, axes * runs);
     if (shape->rank > MOST_UNROLLED_AXES)
-        dnn_count_part(cost, DNN_PART_TRANSPOSE_LOOPED_AXIS, shape->rank * elements_of(cost));
+        dnn_count_part(cost, DNN_PART_TRANSPOSE_LOOPED_AXIS, (shape->rank - 1) * runs);
+    if (run > 1)
+        dnn_count_memcpy(cost, runs, bytes, bytes % 4 == 0 && is_word_aligned(input));
 }
 
 static void count_remap(dnn_layer_cost *cost)
@@ -195,10 +226,9 @@ static double columns_inside(const dnn_op *op, const dnn_window *window, bool is
 }
 
 /* A sum times a long multiplier seldom fits a word. */
-static void count_division(dnn_layer_cost *cost)
+static bool has_long_multiplier(const dnn_op *op)
 {
-    bool is_long = cost->op->epilogue.requant.scalers->positive.multiplier > UINT16_MAX;
-    count_scaled(cost, is_long ? DNN_PART_DIVIDE_LONG : DNN_PART_DIVIDE, false);
+    return op->epilogue.requant.scalers->positive.multiplier > UINT16_MAX;
 }
 
 static void count_pool(dnn_layer_cost *cost)
@@ -214,15 +244,30 @@ static void count_pool(dnn_layer_cost *cost)
     if (taps < rows * window->x.size)
         dnn_count_part(cost, DNN_PART_PADDED_POOL_TAP, rows * window->x.size);
     if (pooling->kind == DNN_POOL_MEAN)
-        count_division(cost);
+        count_scaled(cost, has_long_multiplier(cost->op) ? DNN_PART_DIVIDE_LONG : DNN_PART_DIVIDE,
+                     false);
     else if (!is_max)
         count_scaling(cost, true);
 }
 
 static void count_totals(dnn_layer_cost *cost)
 {
+    int width = cost->op->inputs[0]->width;
+    dnn_count_part(cost, DNN_PART_STEP, (double)cost->steps);
+    dnn_count_part(cost, DNN_PART_ROW, (double)cost->rows);
     dnn_count_part(cost, DNN_PART_TOTAL, elements_of(cost));
-    dnn_count_part(cost, DNN_PART_TOTAL_TAP, elements_of(cost) * cost->op->inputs[0]->width);
+    dnn_count_part(cost,
+                   width > MOST_UNROLLED_TAPS ? DNN_PART_TOTAL_TAP : DNN_PART_TOTAL_UNROLLED_TAP,
+                   elements_of(cost) * width);
+}
+
+static void count_mean(dnn_layer_cost *cost)
+{
+    static const dnn_code_part parts[2][2] = {{DNN_PART_MEAN_BY_SHIFT, DNN_PART_MEAN_BY_SHIFT_LONG},
+                                              {DNN_PART_MEAN, DNN_PART_MEAN_LONG}};
+    bool divides = needs_division(dnn_mean_of(cost->op)->count);
+    dnn_count_part(cost, DNN_PART_TILED_STEP, (double)cost->steps);
+    dnn_count_part(cost, parts[divides][has_long_multiplier(cost->op)], elements_of(cost));
 }
 
 static void count_softmax(dnn_layer_cost *cost)
@@ -260,33 +305,33 @@ void dnn_count_portable(dnn_layer_cost *cost)
 {
     static const struct {
         const dnn_family *family;
-        void (*count)(dnn_layer_cost *cost); /* beside the loops */
+        void (*count)(dnn_layer_cost *cost);
+        bool has_usual_loops; /* which are counted here */
     } kinds[] = {
-        {&dnn_lookup_family, count_lookup},
-        {&dnn_convert_family, count_convert},
-        {&dnn_arithmetic_family, count_arithmetic},
-        {&dnn_interpolate_family, count_resize},
+        {&dnn_lookup_family, count_lookup, true},
+        {&dnn_convert_family, count_convert, true},
+        {&dnn_arithmetic_family, count_arithmetic, true},
+        {&dnn_interpolate_family, count_resize, true},
+        {&dnn_gather_family, count_remap, true},
+        {&dnn_pool_family, count_pool, true},
+        {&dnn_integer_softmax_family, count_softmax, true},
+        {&dnn_level_softmax_family, count_level_softmax, true},
+        {&dnn_level_norm_family, count_norm, true},
+        {&dnn_level_recurrent_family, count_recurrence, true},
+        {&dnn_copy_family, count_copy},
         {&dnn_transpose_family, count_transpose},
-        {&dnn_gather_family, count_remap},
-        {&dnn_pool_family, count_pool},
         {&dnn_accumulate_family, count_totals},
-        {&dnn_mean_family, count_division},
-        {&dnn_integer_softmax_family, count_softmax},
-        {&dnn_level_softmax_family, count_level_softmax},
-        {&dnn_level_norm_family, count_norm},
-        {&dnn_level_recurrent_family, count_recurrence},
+        {&dnn_mean_family, count_mean},
     };
-    if (cost->op->family == &dnn_copy_family) {
-        count_copy(cost);
+    for (int i = 0; i < DNN_COUNT(kinds); i++) {
+        if (kinds[i].family != cost->op->family)
+            continue;
+        if (kinds[i].has_usual_loops)
+            count_loops(cost, elements_of(cost));
+        kinds[i].count(cost);
         return;
     }
-    count_loops(cost);
-    for (int i = 0; i < DNN_COUNT(kinds); i++) {
-        if (kinds[i].family == cost->op->family) {
-            kinds[i].count(cost);
-            return;
-        }
-    }
+    dnn_count_part(cost, DNN_PART_REFERENCE, 1);
     cost->lacks_cycles = true;
 }
 
@@ -332,7 +377,7 @@ void dnn_count_blocks(dnn_layer_cost *cost, int weight_bits)
     int groups = dnn_conv_is_depthwise(op) ? 1 : dnn_conv_of(op)->groups;
     size_t group_blocks = dnn_divide_up(op->outputs[0]->channels / groups, DNN_PORTABLE_BLOCK);
     double blocks = pixels_of(cost) * groups * (double)group_blocks;
-    count_loops(cost);
+    count_loops(cost, elements_of(cost));
     count_scaled(cost, DNN_PART_BLOCK, false);
     dnn_count_part(cost, DNN_PART_BLOCK_TAP, dnn_conv_taps(op) > 1 ? blocks * taps_tested(op) : 0);
     dnn_count_part(cost, DNN_PART_BLOCK_INPUT, blocks * products_of(op));
@@ -345,7 +390,7 @@ void dnn_count_plain_conv(dnn_layer_cost *cost, bool is_wide)
 {
     const dnn_op *op = cost->op;
     double products = elements_of(cost) * products_of(op);
-    count_loops(cost);
+    count_loops(cost, elements_of(cost));
     count_scaled(cost, DNN_PART_CONV, is_wide);
     dnn_count_part(cost, DNN_PART_CONV_TAP,
                    dnn_conv_taps(op) > 1 ? elements_of(cost) * taps_tested(op) : 0);

@@ -57,6 +57,11 @@ typedef enum dnn_code_part {
     DNN_PART_PADDED_POOL_TAP, /* more, for either */
     DNN_PART_TOTAL,
     DNN_PART_TOTAL_TAP,
+    DNN_PART_TOTAL_UNROLLED_TAP,
+    DNN_PART_MEAN_BY_SHIFT,      /* of totals, with its scaling; the count is a power of two */
+    DNN_PART_MEAN_BY_SHIFT_LONG, /* and so with a long multiplier */
+    DNN_PART_MEAN,
+    DNN_PART_MEAN_LONG,
     DNN_PART_SOFTMAX_PIXEL,
     DNN_PART_SOFTMAX,
     DNN_PART_WIDE_SOFTMAX,

@@ -24,30 +24,39 @@ MCU_INLINE void mcu_copy_rows(uint8_t *arena, const mcu_copy *layer, int32_t beg
 typedef struct mcu_gather {
     mcu_tensor in, out;
     int32_t rank, offset;
+    int32_t run; /* they come in runs of so many, which are adjacent in a pixel of each */
     const int32_t *sizes, *strides;
 } mcu_gather;
 
-MCU_INLINE int32_t mcu_gathered(const uint8_t *arena, const mcu_gather *layer, int32_t index)
+MCU_INLINE const uint8_t *mcu_gathered(const uint8_t *arena, const mcu_gather *layer, int32_t index)
 {
     const mcu_tensor *in = &layer->in;
     int32_t element = layer->offset;
-    for (int32_t axis = layer->rank - 1; axis >= 0; axis--) {
+    for (int32_t axis = layer->rank - 1; axis > 0; axis--) {
         element += index % layer->sizes[axis] * layer->strides[axis];
         index /= layer->sizes[axis];
     }
-    int32_t pixel = element / in->channels;
-    return mcu_get(in->type, mcu_input(arena, in, pixel / in->width, pixel % in->width),
-                   element % in->channels);
+    element += layer->rank > 0 ? index * layer->strides[0] : 0;
+    int32_t pixel = in->height * in->width > 1 ? element / in->channels : 0;
+    int32_t row = in->height > 1 ? pixel / in->width : 0;
+    return mcu_input(arena, in, row, pixel - row * in->width) +
+           (element - pixel * in->channels) * mcu_type_bytes(in->type);
 }
 
 MCU_INLINE void mcu_gather_rows(uint8_t *arena, const mcu_gather *layer, int32_t begin, int32_t end)
 {
+    int32_t bytes = mcu_type_bytes(layer->out.type);
     int32_t index = begin * layer->out.width * layer->out.channels;
     for (int32_t y = begin; y < end; y++) {
         for (int32_t x = 0; x < layer->out.width; x++) {
             uint8_t *out = mcu_output(arena, &layer->out, y, x);
-            for (int32_t c = 0; c < layer->out.channels; c++)
-                mcu_set(layer->out.type, out, c, mcu_gathered(arena, layer, index++));
+            for (int32_t c = 0; c < layer->out.channels; c += layer->run, index += layer->run) {
+                const uint8_t *in = mcu_gathered(arena, layer, index);
+                if (layer->run == 1)
+                    mcu_set(layer->out.type, out, c, mcu_get(layer->in.type, in, 0));
+                else
+                    memcpy(out + c * bytes, in, (size_t)(layer->run * bytes));
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ from benchmarks.common import Settings
 
 SUITES = [
     "speed",
+    "race",
     "cold",
     "memory",
     "opencl",

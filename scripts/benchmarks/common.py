@@ -48,10 +48,14 @@ def benchmark_model(name: str) -> tuple[Path, Path]:
 
 
 def tool(name: str, *arguments: object, env: Mapping[str, str] | None = None) -> bytes:
-    """Runs one of our tools and returns its standard output."""
+    """Runs one of our tools and returns its standard output. Its notes show only if it fails."""
     command = [str(BUILD / "cmd" / name), *map(str, arguments)]
     environment = {**os.environ, **(env or {})}
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout
+    result = subprocess.run(command, check=False, capture_output=True, env=environment)
+    if result.returncode != 0:
+        sys.stderr.buffer.write(result.stderr)
+    result.check_returncode()
+    return result.stdout
 
 
 def run_stats(*arguments: object, env: Mapping[str, str] | None = None) -> dict[str, Any]:

@@ -26,10 +26,16 @@ bool dnn_label_add(dnn_label_list *list, const char *name, int64_t number, dnn_e
 }
 
 /* Whether the text opens a list or a dictionary with one of `letters`, and closes one. A plain list
- * may start with a name like [PAD]. */
+ * may start with a name like [PAD] or [0, 10), which is closed on its own line. */
 static bool opens_with(const char *text, const char *letters)
 {
     if (*text != '{' && *text != '[')
+        return false;
+    size_t length = strcspn(text, "\n");
+    int depth = 0;
+    for (size_t i = 0; i < length; i++)
+        depth += (strchr("[{(", text[i]) != NULL) - (strchr("]})", text[i]) != NULL);
+    if (depth == 0 && text[length])
         return false;
     char next = text[1 + strspn(text + 1, BLANKS)];
     return next && strchr(letters, next) && strchr("}]", text[strlen(text) - 1]);

@@ -71,6 +71,8 @@ def test_class_folders_that_are_named_by_digits():
     "names",
     [
         ["[PAD]", "a", "[UNK]"],
+        ["[0, 10)", "[10, 20)", "[20, 30]"],
+        ["1,000", "2,000", "3,000"],
         ["1", "2", "0"],
         ["cat", "label, tag", "dog"],
         ["20 km/h", "100 km/h", "30 km/h"],

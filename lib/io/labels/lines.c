@@ -278,6 +278,8 @@ static bool try_bare_table(table *self, line *lines, size_t count, dnn_label_lis
     drop_empty_rows(self, rows, count);
     for (int name_column = 1; name_column >= 0; name_column--) {
         int64_t *order;
+        if (has_only_numbers(self, name_column)) /* as in a list of amounts like 1,000 */
+            continue;
         if (!find_order(self, 2, name_column, &order))
             return false;
         if (order)

@@ -123,13 +123,15 @@ these names.
 
 Other options are then tried on the held-out samples, from the cheapest to run up:
 another scheme, 8 bits for what has fewer, *--mixed 25*, wider activations, and
-wider weights as well. An option is named only if it gains 1.5 dB over all before
-it. Most trials skip tuning and say so; the real run then usually does better. All
-this can take twice as long as the quantizing itself.
+wider weights as well. Each trial changes only what it names, and is mentioned
+only if it gains 1.5 dB over all before it. Most trials skip tuning and say so;
+the real run then usually does better. For a poor result, all this can more than
+double the time. A run that reaches its *--min-sqnr* and keeps its answers makes
+no trials.
 
-The default scheme is always compared with *--scheme affine*, also if the result is
-good. Its powers of two can leave many levels unused, which costs small models
-several dB.
+Without a table, the default scheme is compared with *--scheme affine* even if the
+result is good. Its powers of two can leave many levels unused, which costs small
+models several dB.
 
 # CHECKS OF THE INPUTS
 

@@ -64,6 +64,7 @@ COMMANDS = {
     "merge": f"dnn-profile {SMALL} --merge {KEPT}/float.profile --threads 1 --save - --plot out/a",
     "quantize": f"dnn-quantize {MODEL} {PHOTO} --threads 1 -o out/a",
     "tune": f"dnn-quantize {SMALL} {KEPT}/input.npy --min-sqnr 45 --threads 1 -o out/a",
+    "advice": f"dnn-quantize {SMALL} --weight-bits 4 --activation-bits 4 --threads 1 -o out/a",
     "formats": f"dnn-quantize {SMALL} --scheme qformat --formats {KEPT}/formats.txt --threads 1"
     " --write-formats out/b -o out/a",
     "classes": f"dnn-decode {MODEL} {FASHION}/sample-scores.npy -o out/a",

@@ -183,7 +183,7 @@ The weights' values count too. Those that all lie from -8 to 7, as after
 *dnn-quantize --weight-bits 4*, take half a byte each; they get a whole one in
 Helium's depthwise layers, in recurrent layers and in the slower C below. If a
 layer has no groups and most of its 8-bit weights are zero, its kernel may skip
-those; on the M4 that pays from about three quarters.
+those; on the M4 that pays from about two thirds.
 
 These take slower C on every core: transposed convolutions, filters that are
 computed, windows of more than 64 rows, and layers whose weights allow a sum beyond

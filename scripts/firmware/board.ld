@@ -1,9 +1,11 @@
-/* The command line defines flash_start and ram_start. RAM is 4 MiB. */
+/* The command line defines flash_start, constants_start and ram_start. RAM is 4 MiB. */
 SECTIONS
 {
     . = flash_start;
-    .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) *(.srodata*) }
+    .text : { KEEP(*(.vectors)) *(.text*) }
     .ARM.exidx : { *(.ARM.exidx*) }
+    . = MAX(., constants_start);
+    .rodata : { *(.rodata*) *(.srodata*) }
     data_in_flash = ALIGN(4);
     . = ram_start;
     .data : AT(data_in_flash) { data_start = .; *(.data*) *(.sdata*) data_end = .; }

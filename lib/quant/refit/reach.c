@@ -1,4 +1,6 @@
 /* Where a tensor's readers are flat, as a sigmoid is at both ends, its format need not go on. */
+#include <stdlib.h>
+
 #include "graph/operator.h"
 #include "quant/refit/equalise.h"
 
@@ -42,7 +44,7 @@ static dnn_reach hull(dnn_reach a, dnn_reach b)
     return (dnn_reach){fminf(a.low, b.low), fmaxf(a.high, b.high)};
 }
 
-/* A function whose result stays in floats, as a score does, tells everything apart. */
+/* A function whose result stays in floats tells everything apart. */
 static dnn_reach reach_of_reader(const dnn_equaliser *self, const dnn_quant_plan *plan,
                                  const dnn_node *node)
 {
@@ -59,17 +61,22 @@ static dnn_reach reach_of_reader(const dnn_equaliser *self, const dnn_quant_plan
 bool dnn_find_reaches(dnn_equaliser *equaliser, const dnn_quant_plan *plan, dnn_error *error)
 {
     const dnn_graph *graph = equaliser->graph;
+    bool *is_backbone = dnn_find_backbone(graph, error);
+    if (!is_backbone)
+        return false;
     dnn_reach *reaches = equaliser->reaches =
         dnn_heap_alloc(&equaliser->heap, graph->value_count, sizeof *reaches, error);
     for (int i = 0; reaches && i < graph->output_count; i++)
         reaches[graph->outputs[i]->index] = DNN_UNLIMITED;
     for (int i = graph->node_count - 1; reaches && i >= 0; i--) {
         const dnn_node *node = graph->nodes[i];
-        dnn_reach reach = reach_of_reader(equaliser, plan, node);
+        /* Scores are ranked, however flat their function is. */
+        dnn_reach reach = is_backbone[i] ? reach_of_reader(equaliser, plan, node) : DNN_UNLIMITED;
         for (int j = 0; j < node->input_count; j++) {
             if (node->inputs[j])
                 reaches[node->inputs[j]->index] = hull(reaches[node->inputs[j]->index], reach);
         }
     }
+    free(is_backbone);
     return reaches != NULL;
 }

@@ -37,18 +37,31 @@ static void look_up_byte_run(const dnn_op *op, const void *table, const void *in
     }
 }
 
-/* `count` is whole pixels. */
-DNN_INLINE void look_up_by_channel(const dnn_op *op, const uint8_t *in, void *out, size_t count,
+/* `count` is whole pixels. Vectors work out the places in the tables, a run at a time, which leaves
+ * two loads and a store for each level. */
+DNN_INLINE void look_up_by_channel(const dnn_op *op, const uint8_t *in, uint8_t *out, size_t count,
                                    const dnn_type to)
 {
+    enum { RUN = 256 };
     const dnn_lookup lookup = *dnn_lookup_of(op);
-    size_t channels = (size_t)op->outputs[0]->channels;
-    size_t flip = op->inputs[0]->type == DNN_INT8 ? 0x80 : 0;
-    for (size_t first = 0; first < count; first += channels) {
-        _Pragma("GCC unroll 4") for (size_t c = 0; c < channels; c++)
-            dnn_level_set(to, out, first + c,
-                          dnn_level_at(to, lookup.table,
-                                       (size_t)lookup.choices[c] << 8 | (in[first + c] ^ flip)));
+    int channels = op->outputs[0]->channels;
+    int32_t flip = op->inputs[0]->type == DNN_INT8 ? 0x80 : 0;
+    uint16_t places[RUN + 2 * LANES];
+    for (int channel = 0; count > 0;) {
+        size_t filled = 0;
+        while (filled < RUN && filled < count) {
+            int lanes = dnn_min(LANES, channels - channel);
+            vint levels = load_levels(DNN_UINT8, in + filled, lanes) ^ flip;
+            vint tables = load_levels(DNN_UINT8, lookup.choices + channel, lanes);
+            store_levels(DNN_UINT16, places + filled, LANES, tables << 8 | levels);
+            filled += (size_t)lanes;
+            channel = channel + lanes < channels ? channel + lanes : 0;
+        }
+        _Pragma("GCC unroll 8") for (size_t i = 0; i < filled; i++)
+            dnn_level_set(to, out, i, dnn_level_at(to, lookup.table, places[i]));
+        in += filled;
+        out += filled * level_size(to);
+        count -= filled;
     }
 }
 

@@ -158,14 +158,14 @@ Another scale
 
 A few tensors usually do nearly all the harm. *--mixed* and *--min-sqnr* measure each
 tensor's harm in one pass: they round it alone, leave all else in floats, and compare
-the outputs on a few samples. Tensors that only move values count as one. Those with
+the outputs on some held-out samples. Tensors that only move values count as one. Those with
 the most harm for each multiplication that reads them get 16 bits first, and the
 model is then tuned again.
 
 A tensor that no weights read costs no multiplications, so even *--mixed 0* helps.
 It still takes twice the memory, and an activation with a 16-bit input has a table
-of 65,536 entries. So tensors stay narrow if together they would add less than a
-tenth to the noise that is left. On a microcontroller, check the result with
+of 65,536 entries. So tensors stay narrow if together they would add less than 3%
+to the noise that is left. On a microcontroller, check the result with
 *dnn-plan*(1) and *dnn-emit*(1).
 
 # THE TABLE OF FORMATS

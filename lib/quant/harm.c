@@ -148,7 +148,9 @@ bool dnn_measure_harm(dnn_search *search, bool with_weights, dnn_suspects *suspe
     int64_t count = dnn_clamp(RUNS_PER_SAMPLE * all->count / suspects->count, 1, MOST_SAMPLES);
     dnn_samples few;
     dnn_validator validator = {0};
-    bool ok = dnn_samples_borrow(all, (int)count, 0, &few, error) &&
+    /* Only samples that the gains were not made for show what a format clips. */
+    int fitting = all->fitting_count == all->count ? (int)count : 0;
+    bool ok = dnn_samples_borrow(all, fitting, (int)count, &few, error) &&
               dnn_validator_start(&validator, &few, search->options.threads, error) &&
               measure(search, &validator, suspects, error);
     dnn_validator_release(&validator);

@@ -26,6 +26,19 @@ static subject own_subject(const dnn_search *self)
     return (subject){self->graph, &self->profile, &self->constraints};
 }
 
+/* With gains, every channel reaches the end of its tensor's range, and other samples take some far
+ * beyond. A widened tensor has the bits to spare for those. */
+static void add_headroom(const dnn_equaliser *equaliser, dnn_quant_plan *plan)
+{
+    const float headroom = 8;
+    for (int i = 0; plan->options->activation_bits <= 8 && i < equaliser->grouping.tensor_count;
+         i++) {
+        if (equaliser->gains[i].factors && plan->formats[i].bits == DNN_MOST_BITS &&
+            !dnn_pins_step(&plan->tensor_pins[plan->leaders[i]]))
+            plan->formats[i].step *= headroom;
+    }
+}
+
 static bool try_method(dnn_search *self, subject model, dnn_method method, dnn_candidate *candidate,
                        dnn_error *error)
 {
@@ -37,6 +50,8 @@ static bool try_method(dnn_search *self, subject model, dnn_method method, dnn_c
     dnn_copy_pins(model.constraints, graph, plan);
     if (!dnn_choose_formats(graph, model.profile, plan, error))
         return false;
+    if (method.is_equalised)
+        add_headroom(&self->equaliser, plan);
     dnn_settle_gain_formats(graph, plan);
     return (method.is_tuned ? dnn_tune(graph, &self->samples, plan, &self->progress, error)
                             : dnn_round_layers(graph, plan, error)) &&

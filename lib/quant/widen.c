@@ -7,7 +7,7 @@
 enum { MOST_ATTEMPTS = 3 };
 
 /* Formats stay narrow if together they add no more than this to the noise that is left. */
-static const double NEGLIGIBLE_SHARE = 0.1;
+static const double NEGLIGIBLE_SHARE = 0.03;
 
 /* Each attempt aims below the allowed noise, and the more so the later it comes. */
 static const double MARGIN = 0.8;

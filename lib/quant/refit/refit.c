@@ -33,16 +33,24 @@ typedef struct tuner {
     int block_count;
 } tuner;
 
-/* The smallest free block that is large enough, or else one that can be replaced. */
+/* A free block of about that size, or else an empty one. Then the free blocks go, except for much
+ * larger ones: a bottleneck is soon followed by tensors of their size again. */
 static block *find_block(tuner *self, size_t size)
 {
-    block *best = NULL;
-    for (block *other = self->blocks; other < self->blocks + self->block_count; other++) {
-        if (!other->tenant &&
-            (!best || best->size < size || (other->size >= size && other->size < best->size)))
-            best = other;
+    block *end = self->blocks + self->block_count;
+    for (block *other = self->blocks; other < end; other++) {
+        if (!other->tenant && other->size >= size && other->size <= size + size / 8)
+            return other;
     }
-    return best ? best : &self->blocks[self->block_count++];
+    block *empty = NULL;
+    for (block *other = self->blocks; other < end; other++) {
+        if (!other->tenant && other->size <= 4 * size) {
+            free(other->bytes);
+            *other = (block){0};
+            empty = other;
+        }
+    }
+    return empty ? empty : &self->blocks[self->block_count++];
 }
 
 static bool make_room(tuner *self, int stream, const dnn_value *value)
@@ -50,10 +58,8 @@ static bool make_room(tuner *self, int stream, const dnn_value *value)
     size_t bytes = dnn_round_up(dnn_value_bytes(value), DNN_CACHE_LINE);
     size_t size = bytes * (size_t)self->samples.count;
     block *room = find_block(self, size);
-    if (room->size < size) {
-        free(room->bytes);
+    if (!room->bytes)
         *room = (block){dnn_alloc_aligned(size, self->error), size, NULL};
-    }
     void **arrays = dnn_heap_alloc(&self->heap, self->samples.count, sizeof(void *), self->error);
     if (!room->bytes || !arrays)
         return false;

@@ -14,6 +14,7 @@ typedef struct block {
     char *bytes;
     size_t size;
     const dnn_value *tenant; /* NULL while it is free */
+    int stream;
 } block;
 
 typedef struct tuner {
@@ -66,6 +67,7 @@ static bool make_room(tuner *self, int stream, const dnn_value *value)
     for (int sample = 0; sample < self->samples.count; sample++)
         arrays[sample] = room->bytes + sample * bytes;
     room->tenant = value;
+    room->stream = stream;
     self->stores[stream][value->index] = arrays;
     return true;
 }
@@ -98,19 +100,31 @@ static bool fit(tuner *self, const dnn_node *node)
                          &plan->layers[node->index], self->error);
 }
 
-static bool advance(tuner *self, const dnn_refit_stage *stage)
+static bool run_stream(tuner *self, const dnn_refit_stage *stage, int stream)
 {
+    for (int i = 0; i < stage->output_count; i++) {
+        if (!make_room(self, stream, stage->outputs[i]))
+            return false;
+    }
+    return dnn_run_stage(stage, stream == ROUNDED ? self->plan : NULL, self->stores[stream],
+                         self->samples.count, self->plan->options->threads, self->error);
+}
+
+/* What one stream is done with makes room for the other. */
+static bool advance(tuner *self, int index)
+{
+    const dnn_refit_stage *stage = &self->stages[index];
     bool is_read = false;
     for (int i = 0; i < stage->output_count; i++)
         is_read = is_read || self->last_stage[stage->outputs[i]->index] > 0;
-    for (int stream = 0; is_read && stream < STREAMS; stream++) {
-        for (int i = 0; i < stage->output_count; i++) {
-            if (!make_room(self, stream, stage->outputs[i]))
-                return false;
-        }
-        if (!dnn_run_stage(stage, stream == ROUNDED ? self->plan : NULL, self->stores[stream],
-                           self->samples.count, self->plan->options->threads, self->error))
+    for (int stream = 0; stream < STREAMS; stream++) {
+        if (is_read && !run_stream(self, stage, stream))
             return false;
+        for (block *room = self->blocks; room < self->blocks + self->block_count; room++) {
+            if (room->tenant && room->stream == stream &&
+                self->last_stage[room->tenant->index] <= index)
+                room->tenant = NULL;
+        }
     }
     return true;
 }
@@ -196,13 +210,8 @@ bool dnn_tune(const dnn_graph *graph, const dnn_samples *samples, dnn_quant_plan
         const dnn_node *node = self.stages[i].layer;
         dnn_progress_report(progress, (double)i / self.stage_count);
         ok = ((self.wave_sizes[i] == self.samples.count || start_wave(&self, i)) &&
-              (!dnn_rounds_weights(plan, node) || fit(&self, node)) &&
-              advance(&self, &self.stages[i])) ||
+              (!dnn_rounds_weights(plan, node) || fit(&self, node)) && advance(&self, i)) ||
              dnn_node_failed(node, error);
-        for (block *room = self.blocks; room < self.blocks + self.block_count; room++) {
-            if (room->tenant && self.last_stage[room->tenant->index] <= i)
-                room->tenant = NULL;
-        }
     }
     dnn_progress_next(progress);
     free_blocks(&self);

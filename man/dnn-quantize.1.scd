@@ -52,9 +52,9 @@ hardware of your own, give a table of them; *dnn-fpga*(7) is a guide to that.
 	is written and the status is 1.
 
 *--integer-only*
-	Rounds the layers after the last with weights too, to 16 bits, and gives 16
-	bits to an input that would be normalised in floats. If a layer still needs
-	floats, it is named, nothing is written and the status is 2.
+	Rounds the layers after the last with weights too, to 16 bits. An input that would
+	be normalised in floats gets 16 bits, if that leaves each channel 5 or more. If a
+	layer still needs floats, it is named, nothing is written and the status is 2.
 
 *--write-formats* _FILE_
 	Writes the table of formats.

@@ -10,6 +10,9 @@
  * input's steps would be coarser than the result's. */
 enum { MOST_STRETCH = 2 };
 
+/* An input in integers is of no use if it leaves the normalised values fewer bits. */
+enum { FEWEST_USEFUL_BITS = 5 };
+
 typedef struct surveyor {
     const dnn_graph *graph;
     const dnn_profile *profile;
@@ -102,9 +105,12 @@ static bool mark_normalisation(const surveyor *self, const dnn_value *input)
         span = span_of(self, end->last_reader->outputs[0]);
     if (!(stretched > MOST_STRETCH * span))
         return true;
+    int bits = self->options->is_uniform ? self->options->activation_bits : DNN_MOST_BITS;
+    bool is_rounded =
+        self->options->integer_only && stretched <= ldexp(span, bits - FEWEST_USEFUL_BITS);
     for (const dnn_value *value = input; value != end; value = value->last_reader->outputs[0]) {
         self->uses[value->index].wants_precision = true;
-        if (!self->options->integer_only)
+        if (!is_rounded)
             self->uses[value->index].exemption = DNN_EXEMPT_AS_RAW;
     }
     return true;

@@ -205,6 +205,14 @@ def test_an_input_with_offsets_and_unlike_units_is_normalised_before_it_has_8_bi
     assert sqnr_against_floats(samples) > 30
 
 
+def test_integer_only_refuses_an_input_that_not_even_16_bits_can_hold():
+    samples = save_normalising([1e5, 20, 0, 0], [40.0, 2, 0.01, 1])
+    quantize(samples)
+    assert sqnr_against_floats(samples) > 30
+    message = refusal("dnn-quantize model.onnx samples.npy --integer-only -o refused.onnx")
+    assert message.endswith("cannot run in integers: 'sub0', 'div1'")
+
+
 def test_a_photos_normalisation_stays_in_integers():
     samples = save_normalising([0.48, 0.45, 0.4, 0.5], [0.23, 0.22, 0.22, 0.24])
     assert "floats" not in quantize(samples)

@@ -248,45 +248,43 @@ resnet50        24.55    63.0     0.67      3544       3        249       0
 with -O2 and run under QEMU 7.2, which counts executed instructions exactly. Every
 output is checked against *dnn-run --raw*. The baseline, cmsis_nn_baseline.tsv
 beside the zoo, has the best of several builds of CMSIS-NN 7.0 for the same shapes
-and per-channel requantization, without an interpreter. Zero weights are not
-skipped.
+and per-channel requantization, without an interpreter. Half of vww's
+multiplications have a zero weight, and most of those are skipped.
 
-Instructions are not cycles. LDM, LDRD and the M3's multiplications take several
-cycles each, and unrolled code pays for flash wait states, so the gain in time is
-smaller. It has not been measured on hardware.
+Instructions are not cycles: LDM and the M3's multiplications take several each, so
+the gain in time is smaller. CYCLES AND FLASH has our cycles.
 
 CMSIS-NN's instructions over ours. A depthwise case is height, width, channels,
 window, stride and depth multiplier; the networks are MLPerf Tiny's, in int8.
 
 ```
 case                       M0     M3     M4     M7    M55
-int8 48x48x8 3x3         3.09   4.50   4.86   5.40   4.72
-int8 48x48x16 3x3 /2     2.89   3.88   3.84   4.19   3.02
-int8 24x24x32 3x3        2.91   4.23   4.45   4.87   2.40
-int8 6x6x128 3x3         2.69   3.83   4.14   4.61   1.76
-int8 25x5x64 3x3         2.70   3.80   4.12   4.58   1.77
-  geometric mean         2.86   4.04   4.27   4.71   2.54
-int8 16x16x32 5x5        7.47   8.92   6.28   6.47   1.92
-int8 16x16x32 1x7        7.25  11.65   6.39   6.91   2.06
-int8 49x40x1 10x8 /2 x8  1.65   2.06   2.39   2.45   1.39
-int16, mean of all 8     8.30  12.82   7.07   6.77   5.50
-kws                      1.91   1.85   2.38   2.48   1.72
-vww                      2.09   2.08   2.55   2.66   2.15
-resnet8                  1.91   1.71   1.99   2.07   1.42
-ad                       1.34   1.33   1.55   1.58   2.41
+int8 48x48x8 3x3         3.07   4.39   4.57   5.08   4.61
+int8 48x48x16 3x3 /2     2.86   3.80   3.65   3.99   2.98
+int8 24x24x32 3x3        2.90   4.13   4.19   4.59   2.36
+int8 6x6x128 3x3         2.65   3.74   3.89   4.33   1.73
+int8 25x5x64 3x3         2.68   3.70   3.84   4.26   1.74
+  geometric mean         2.83   3.94   4.02   4.43   2.50
+int8 16x16x32 5x5        7.45   8.82   6.06   6.25   1.90
+int8 16x16x32 1x7        7.20  11.30   6.01   6.50   2.02
+int8 49x40x1 10x8 /2 x8  1.63   2.01   2.32   2.38   1.35
+int16, mean of all 8     8.22  12.52   6.70   6.41   5.40
+kws                      2.00   1.84   2.58   2.69   1.68
+vww                      3.33   3.37   3.93   4.09   2.27
+resnet8                  1.92   1.59   2.44   2.53   1.58
+ad                       1.32   1.55   2.24   2.28   2.32
 ```
 
 Bytes on the M4, which needs the most RAM. The arena, scratch included, is that of
-*--smallest*, which costs under 1% more instructions than the default plan. Flash
-is code and constants beyond the weights and biases. The stack stays under 400
-bytes on every core.
+*--smallest*, which costs under 1% more instructions than the default plan. The
+stack stays under 500 bytes on every core.
 
 ```
-network  instructions   arena  tflite_micro_arena  weights  more_flash
-kws           3114234    4332               22820    25392       22366
-vww           9201732   29568              100708   220088       63654
-resnet8      14345752   12800               54996    79768       30098
-ad             366930    2048                2580   270880       21320
+network  instructions   arena  tflite_micro_arena
+kws           2877449    4332               22820
+vww           5961048   29568              100708
+resnet8      11733533   12800               54996
+ad             254303    2048                2580
 ```
 
 Left in floats, the classifier of testdata/fashion takes 8.5 instructions for each
@@ -296,6 +294,46 @@ count of its self-test under *scripts/run-firmware*.
 *scripts/test -m slow -k test_emit_wild* takes the 21 models under 1 MB that makers
 ship, quantizing the 8 that are not int8. Each passes its self-test on an emulated M4
 and RV32, but for one that is too large for them and passes on the host.
+
+# CYCLES AND FLASH
+
+*scripts/bench cycles*: the same code, with the timing table of Arm's manual for the
+core applied to every instruction of a full trace. Memory has no wait states, a
+taken branch costs two more cycles, and any other range in the table counts as its
+middle. Nothing has been measured on hardware, where flash adds wait states. Flash
+is what arm-none-eabi-size gives for the emitted files' objects.
+
+Cycles, in millions, and the M4's flash in bytes. The last two columns are millions
+of instructions on RV32IMC, built by riscv64-unknown-elf-gcc 12.2 with -O2, for
+*--cpu rv32imc* and for *--cpu generic*.
+
+```
+network     M0     M3     M4   flash  rv32imc  generic
+kws      14.94   9.39   3.79   43153     7.68    13.23
+vww      26.69  15.63   7.62  128539    12.94    38.33
+resnet8  63.62  42.06  15.36  107769    34.47    48.01
+ad        1.72   0.95   0.35  293652     0.88     1.00
+```
+
+CMSIS-NN's portable C takes 16.3, 48.7 and 65.0 million instructions for the first
+three on RV32IMAC, and its M4 code 9.0, 29.0, 35.6 and 0.71 million cycles for the
+four. Those baselines were measured once, and the script does not repeat them.
+
+With *--flash-budget 34kB*, kws takes 33,261 bytes and 5.10 million cycles on the M4.
+The float vww after *dnn-quantize --weight-bits 4* takes 88 kB. Most of its late
+weights are zero; with random ones in their place it takes 162 kB.
+
+The script also checks dnn-emit's estimates on the M0, M3 and M4, with those four
+networks and the 13 shipped int8 TFLite models under 1 MB. Four of the 13 were among
+the models that the costs of C were fitted to.
+
+- *flash_bytes* is within 2.6% for all 17, and within 0.7% for 14.
+- The 12 with at most 15 million multiplications are traced. One has an LSTM with no
+  estimate. The others' *estimated_cycles* are within 4.0%, and within 1% for nine.
+- All their 150 layers in assembly are within 3.5%.
+- Of their 53 layers in C, 40 are within 10% on the M0, 32 on the M3 and 25 on the M4.
+  The worst, a change of format on the M0, is off by 165%. What the compiler makes of
+  such a layer varies with its constants.
 
 # ACCURACY
 

@@ -116,7 +116,7 @@ static int shorten_sum(dnn_op *copy, dnn_scaler *scaler, dnn_sum_range *range)
     scaler->negative.shift -= bits;
     shorter.scalers = scaler;
     shorter.rounding = shorter.rounding == DNN_ROUND_FLOOR ? DNN_ROUND_FLOOR : DNN_ROUND_UP;
-    if (!can_drop_bits(copy, &shorter, bits))
+    if (bits < 1 || !can_drop_bits(copy, &shorter, bits))
         return 0;
     copy->epilogue.requant = shorter;
     *range = (dnn_sum_range){range->low >> bits, range->high >> bits};

@@ -115,7 +115,8 @@ def write_files():
     for kind in "ppm", "bmp", "webp":
         Path("frames", kind).mkdir(parents=True)
         Image.new("RGB", (40, 30), "teal").save(f"frames/{kind}/photo.{kind}")
-    np.savez_compressed("x.npz", np.ones((28, 28), np.uint8))
+    # Not compressed, since minizip leaks its buffer if zlib cannot start.
+    np.savez("x.npz", np.ones((28, 28), np.uint8))
     np.savetxt("x.csv", np.ones((28, 28)), "%d")
     Path("data.yaml").write_text("val: [a]\nnames:\n  1: dog\n  0: cat\n")
     shell(f"dnn-run {KEPT}/region.onnx photo.jpg -o heads.npy")

@@ -82,7 +82,7 @@ def test_plots_are_well_formed(name):
 
 
 def test_messages_are_one_line(name):
-    _, _, miss = harmless_lines(shell("dnn-plan net.onnx --budget 1 >/dev/null", 1).stderr)
+    _, _, miss, _ = harmless_lines(shell("dnn-plan net.onnx --budget 1 >/dev/null", 1).stderr)
     assert name[0] in miss
     model = onnx.load("net.onnx")
     model.graph.node[0].op_type = name

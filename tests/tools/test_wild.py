@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import multiprocessing
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,12 @@ def test_model_matches_its_runtime(entry, monkeypatch):
     checker = importlib.import_module("check_models")
     model = WILD / "models" / (entry["name"] + Path(entry["source"]["path"]).suffix)
     is_dynamic = model.suffix == ".onnx" and entry["numbers"] == "dynamic-int8"
-    expected = checker.expected(entry, with_unsigned_weights(model) if is_dynamic else model)
+    source = with_unsigned_weights(model) if is_dynamic else model
+    try:
+        expected = checker.expected(entry, source)
+    except RuntimeError:  # LiteRT can fail to prepare a custom operator in a well-used process
+        with multiprocessing.get_context("spawn").Pool(1) as fresh:
+            expected = fresh.apply(checker.expected, (entry, source))
     for options in ([], ["--smallest"]):
         actual = checker.actual(entry | {"flags": entry["flags"] + options}, model)
         outcome = checker.judge(entry, expected, actual)

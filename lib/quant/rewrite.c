@@ -181,7 +181,8 @@ dnn_value *dnn_build_rounded(dnn_builder *builder, dnn_value *old, const float *
 
 /* The bias shifted right by `shift`, less all above `mask`. */
 static dnn_value *build_bias_part(dnn_builder *builder, const char *name,
-                                  const dnn_integer_layer *layer, int shift, int64_t mask)
+                                  const dnn_integer_layer *layer, dnn_shape shape, int shift,
+                                  int64_t mask)
 {
     int32_t *part = dnn_build_alloc(builder, layer->shape.channels, sizeof *part);
     if (!part)
@@ -189,23 +190,24 @@ static dnn_value *build_bias_part(dnn_builder *builder, const char *name,
     for (int c = 0; c < layer->shape.channels; c++)
         part[c] = (int32_t)(layer->bias[c] >> shift & mask);
     dnn_value *levels = dnn_build_array(builder, dnn_build_name(builder, name, "quantized"),
-                                        DNN_INT32, (dnn_shape){1, {layer->shape.channels}}, part);
+                                        DNN_INT32, shape, part);
     scale_pair pair =
         build_scales(builder, name, DNN_INT32, layer->step_count > 1 ? layer->shape.channels : 1,
                      layer->steps, layer->step_count, ldexpf(layer->input_step, shift), 0);
-    return build_dequantized(builder, name, levels, pair, 0);
+    return build_dequantized(builder, name, levels, pair, shape.rank - 1);
 }
 
-static dnn_value *build_bias(dnn_builder *builder, const char *name, const dnn_integer_layer *layer)
+static dnn_value *build_bias(dnn_builder *builder, const char *name, const dnn_integer_layer *layer,
+                             dnn_shape shape)
 {
     bool is_wide = false;
     for (int c = 0; c < layer->shape.channels; c++)
         is_wide = is_wide || layer->bias[c] < INT32_MIN || layer->bias[c] > INT32_MAX;
     if (!is_wide)
-        return build_bias_part(builder, name, layer, 0, -1);
-    dnn_value *high =
-        build_bias_part(builder, dnn_build_name(builder, name, "high"), layer, LOW_BIAS_BITS, -1);
-    dnn_value *low = build_bias_part(builder, dnn_build_name(builder, name, "low"), layer, 0,
+        return build_bias_part(builder, name, layer, shape, 0, -1);
+    dnn_value *high = build_bias_part(builder, dnn_build_name(builder, name, "high"), layer, shape,
+                                      LOW_BIAS_BITS, -1);
+    dnn_value *low = build_bias_part(builder, dnn_build_name(builder, name, "low"), layer, shape, 0,
                                      (1 << LOW_BIAS_BITS) - 1);
     return dnn_build_simple(builder, "Add", name, high, low);
 }
@@ -227,10 +229,19 @@ static void round_parameters(dnn_builder *builder, dnn_node *node, const dnn_int
     if (dnn_has_trait(node, DNN_TAKES_BIAS) && (old_bias || has_bias(layer))) {
         const char *name = old_bias ? dnn_inherit_name(builder, old_bias)
                                     : dnn_build_name(builder, node->name, "bias");
-        dnn_build_input(builder, node, build_bias(builder, name, layer));
+        dnn_shape shape = {1, {layer->shape.channels}};
+        dnn_build_input(builder, node, build_bias(builder, name, layer, shape));
     }
     dnn_node_drop_attribute(node, "alpha");
     dnn_node_drop_attribute(node, "beta");
+}
+
+/* A bias for stacked matrices is a row. ONNX Runtime would fuse a vector into a Gemm between
+ * Reshapes, round those by itself, and from opset 21 then refuse its own graph. */
+static dnn_shape bias_shape(const dnn_shape *product)
+{
+    int64_t channels = product->dims[product->rank - 1];
+    return product->rank > 2 ? (dnn_shape){2, {1, channels}} : (dnn_shape){1, {channels}};
 }
 
 /* False unless the node adds the bias of a layer that the plan has rounded. */
@@ -244,9 +255,11 @@ static bool round_bias_sum(dnn_builder *builder, dnn_node *node, const dnn_node 
         return false;
     const dnn_integer_layer *layer = &plan->layers[product->producer->index];
     int input = original->inputs[0] == product;
-    if (layer->filters)
-        node->inputs[input] =
-            build_bias(builder, dnn_inherit_name(builder, node->inputs[input]), layer);
+    dnn_value *old = node->inputs[input];
+    const char *name = dnn_inherit_name(builder, old);
+    dnn_shape shape = bias_shape(&product->shape);
+    node->inputs[input] = layer->filters ? build_bias(builder, name, layer, shape)
+                                         : dnn_build_constant(builder, name, shape, old->constant);
     return true;
 }
 

@@ -1,5 +1,7 @@
 """What the tools write is valid in its opset, and loads in other runtimes as they come."""
 
+from pathlib import Path
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -172,3 +174,20 @@ def test_a_classifier_runs_in_other_runtimes(scheme, opset, load):
     assert theirs.shape == (1, 10)
     if not scheme:  # their integer kernels can saturate, so those are only run
         assert sqnr(theirs, np.load("ours.npy")) > 80
+
+
+@pytest.mark.parametrize("weight_bits", [8, 32])
+def test_a_quantized_token_layer_loads_in_onnxruntime(weight_bits):
+    graph = Graph((1, 7, 6))
+    bias = graph.constant(noise(6, seed=1))
+    tokens = "input"
+    for seed in (2, 3):
+        tokens = graph.add("Add", graph.add("MatMul", tokens, noise(6, 6, seed=seed)), bias)
+        tokens = graph.add("Relu", tokens)
+    graph.save("model.onnx", tokens)
+    samples = noise(20, 7, 6)
+    np.save("samples.npy", samples)
+    Path("table.txt").write_text(f"layer bits_w\n2 {weight_bits}\n")
+    shell("dnn-quantize model.onnx samples.npy --formats table.txt --opset 21 -o written.onnx")
+    theirs = load_default_onnxruntime("written.onnx", 1)(samples[:1])
+    assert sqnr(theirs, run_onnxruntime("model.onnx", samples[:1])[0]) > 20

@@ -172,7 +172,8 @@ to the noise that is left. On a microcontroller, check the result with
 
 *--write-formats* writes the formats that were chosen, and *--formats* reads those
 that you want. With the same inputs and options, an unchanged table gives the same
-model.
+model. It holds what *--mixed* or *--min-sqnr* chose, so leave those out, or they may
+widen more.
 
 ```
 # dnn-quantize formats 1
@@ -215,7 +216,8 @@ A row gives the formats of a layer's weights (\_w), input (\_din) and output
 A tensor has one format, which pooling, reshaping and concatenation keep. Rows
 that differ on it are refused, as is a shift frac_w + frac_din - frac_dout
 outside 0 to 32 (for 8 bits). The message has the line and the fix. A format
-that clips over 1% of the calibration values gets a note.
+that clips over 1% of the calibration values gets a note. So does a frac_w for a
+scaling by constants that needs no weights; it is ignored.
 
 A written table has a row for each layer with weights, and then one for each other
 tensor that was widened or given a format. It has widths only if any is not 8. Its

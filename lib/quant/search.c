@@ -134,14 +134,27 @@ static bool try_equalising(dnn_search *self, dnn_error *error)
     return dnn_apply_gains(&self->equaliser, self->graph, error);
 }
 
+static bool can_tune(const dnn_search *self)
+{
+    return !self->options.skips_tuning && self->validator.tensor_count > 0 &&
+           self->samples.fitting_count < self->samples.count;
+}
+
+bool dnn_reconsider_tuning(dnn_search *search, dnn_error *error)
+{
+    if (search->best.method.is_tuned || !can_tune(search))
+        return true;
+    search->progress = (dnn_progress){&search->options, "tuning", 1, 0};
+    return compete(search, own_subject(search), (dnn_method){true, false}, error);
+}
+
 bool dnn_search_methods(dnn_search *search, dnn_error *error)
 {
     dnn_equaliser *equaliser = &search->equaliser;
     if (!try_method(search, own_subject(search), (dnn_method){0}, &search->best, error))
         return false;
     search->untuned_noise = search->best.noise;
-    if (search->options.skips_tuning || search->validator.tensor_count == 0 ||
-        search->samples.fitting_count == search->samples.count)
+    if (!can_tune(search))
         return !search->must_equalise ||
                dnn_fail(error, "the table of formats is of an equalised model, so it needs tuning, "
                                "on the inputs that it was made with");

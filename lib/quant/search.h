@@ -45,6 +45,10 @@ void dnn_promote(dnn_search *search, dnn_candidate *candidate);
  * those of the equalised model. */
 bool dnn_search_methods(dnn_search *search, dnn_error *error);
 
+/* Tries tuning on the present constraints if it has lost so far. Narrow tensors can hide the noise
+ * of the weights, which it removes. */
+bool dnn_reconsider_tuning(dnn_search *search, dnn_error *error);
+
 /* Widens formats as the options ask: to reach an SQNR, within a share of the multiplications, or
  * both. */
 bool dnn_widen(dnn_search *search, dnn_error *error);

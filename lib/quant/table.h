@@ -41,6 +41,7 @@ typedef struct dnn_table_subject {
     const char *name;
     const dnn_node *layer; /* if it has weights */
     const dnn_value *input, *result;
+    bool is_scaling; /* it only multiplies by constants, or adds them */
 } dnn_table_subject;
 
 /* The names that rows may have in one model. */

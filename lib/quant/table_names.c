@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "graph/operator.h"
 #include "quant/table.h"
+#include "quant/uses.h"
 
 static bool has_format(const dnn_quant_plan *plan, const dnn_value *value)
 {
@@ -41,12 +42,14 @@ dnn_table_subject dnn_table_subject_of(const dnn_table_names *names, const dnn_v
     const dnn_quant_plan *plan = names->plan;
     const dnn_node *node = value->producer;
     const dnn_value *input = first_operand(node);
-    const dnn_value *result = dnn_is_fused_away(value) ? dnn_rounded_result(plan, value) : value;
+    bool is_within_layer = dnn_is_fused_away(value) || dnn_bias_sum(node);
+    const dnn_value *result = is_within_layer ? dnn_rounded_result(plan, value) : value;
     return (dnn_table_subject){
         .name = node ? node->name : value->name,
         .layer = is_numbered(plan, node) ? node : NULL,
         .input = has_format(plan, input) ? input : NULL,
         .result = has_format(plan, result) ? result : NULL,
+        .is_scaling = node && dnn_linear_input(node),
     };
 }
 

@@ -175,7 +175,7 @@ bool dnn_widen(dnn_search *search, dnn_error *error)
         return true;
     dnn_suspects suspects = {0};
     bool ok = dnn_measure_harm(search, has_target, &suspects, error) &&
-              dnn_widen_among(search, &suspects, error);
+              dnn_widen_among(search, &suspects, error) && dnn_reconsider_tuning(search, error);
     free(suspects.items);
     return ok;
 }

@@ -214,3 +214,33 @@ def test_a_row_can_name_a_swish(scheme):
     assert rounding_of("fixed.onnx", swish)[1].itemsize == 2
     assert rounding_of("fixed.onnx", joined)[1].itemsize == 1
     assert shell(f"{command} --formats all.txt").stdout == Path("fixed.onnx").read_bytes()
+
+
+def save_attention():
+    random = np.random.default_rng(2)
+    graph = Graph((1, 5, 4))
+    product = graph.add("MatMul", "input", random.standard_normal((4, 4)) / 2)
+    queries = graph.add("Add", product, random.standard_normal(4))
+    scores = graph.add("MatMul", queries, graph.add("Transpose", "input", perm=[0, 2, 1]))
+    shares = graph.add("Softmax", graph.add("Div", scores, np.array(2.8)))
+    mixed = graph.add("MatMul", shares, "input")
+    graph.save("model.onnx", graph.add("MatMul", mixed, random.standard_normal((4, 3))))
+    np.save("samples.npy", random.standard_normal((20, 5, 4), np.float32))
+
+
+@pytest.mark.parametrize("name", ["1", "matmul0", "add1"])
+def test_a_token_layer_has_its_result_after_its_bias(name):
+    save_attention()
+    Path("table.txt").write_text(f"layer frac_dout\n{name} 2\n")
+    shell(f"{QUANTIZE} --formats table.txt --write-formats all.txt -o fixed.onnx")
+    assert rounding_of("fixed.onnx", "add1") == (0.25, 0)
+    assert Path("all.txt").read_text().splitlines()[2].split()[3] == "2"
+
+
+def test_a_scaling_may_have_the_row_of_a_layer():
+    """Release 0.1.0 made a depthwise layer of every scaling."""
+    save_attention()
+    Path("table.txt").write_text(f"{HEADER}matmul0 7 5 4\ndiv4 8 2 4\n")
+    result = shell(f"{QUANTIZE} --formats table.txt -o fixed.onnx")
+    assert b"'div4' needs no weights" in result.stderr
+    assert rounding_of("fixed.onnx", "add1") == (1 / 16, 0)

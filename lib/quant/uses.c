@@ -141,6 +141,14 @@ static bool magnifies(const dnn_node *node, int input)
     return input == last && dnn_has_trait(node, DNN_MAGNIFIES_ERRORS);
 }
 
+/* After the last layer with weights, integers have 16 bits. A quotient reaches that many only from
+ * a dividend that is as wide. */
+static bool is_late_dividend(const surveyor *self, const dnn_node *node, int input)
+{
+    return self->options->integer_only && !self->is_backbone[node->index] && input == 0 &&
+           dnn_is_binary(node, DNN_BINARY_DIV) && !node->inputs[1]->constant;
+}
+
 static bool passes_scores(const surveyor *self, const dnn_node *node)
 {
     if (dnn_has_role(node, DNN_ROLE_SOFTMAX))
@@ -175,6 +183,7 @@ static void pass_back(const surveyor *self, const dnn_node *node)
         use->is_multiplied |= results.is_multiplied || multiplies(node, i);
         use->wants_precision |=
             is_needed && !multiplies(node, i) && (results.wants_precision || magnifies(node, i));
+        use->wants_precision |= is_late_dividend(self, node, i);
     }
 }
 

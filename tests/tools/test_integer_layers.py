@@ -188,6 +188,16 @@ def test_integer_only_rounds_scores_and_boxes_finely():
     assert arrays_of("dnn-run fixed.onnx samples.npy --raw")[0].dtype == np.int16
 
 
+def test_integer_only_normalises_an_embedding():
+    graph = Graph(SHAPE)
+    features = pointwise(graph, "input", 1)
+    graph.save("model.onnx", graph.add("Div", features, graph.add("ReduceL2", features, ints(1))))
+    samples = noise(6, *SHAPE[1:])
+    assert "floats" not in quantize(samples, "--integer-only")
+    ours = arrays_of("dnn-run fixed.onnx samples.npy")[0]
+    assert sqnr(ours, run_onnxruntime_on_each("model.onnx", samples)[0]) > 25
+
+
 def save_normalising(mean, spread):
     graph = Graph(SHAPE)
     shape = (4, 1, 1)

@@ -48,7 +48,9 @@ paired, because each may hold the arrays of all the inputs in turn.
 # ARRAYS
 
 An array's leading axis may hold many samples, which run one at a time where every
-operator treats that axis independently. A file or a pipe may hold several npy
+operator treats that axis independently. For any model, such as one whose first axis
+is time, an array with one more axis in front holds many samples too. Their results
+are joined along the output's leading axis. A file or a pipe may hold several npy
 arrays, one after another.
 
 An integer input, as in a quantized TFLite model, takes arrays of its own type. A

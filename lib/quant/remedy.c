@@ -135,7 +135,9 @@ static bool consider(doctor *self, dnn_quantize_options options, const char *wor
         return true;
     self->best_sqnr = sqnr;
     self->has_tuned = tunes;
-    self->has_advised_16_bits |= options.is_mixed || options.activation_bits > 8;
+    const dnn_quantize_options *asked = &self->search->options;
+    bool has_16_bits = asked->is_mixed || asked->activation_bits > 8;
+    self->has_advised_16_bits |= !has_16_bits && (options.is_mixed || options.activation_bits > 8);
     self->trials =
         dnn_heap_printf(&self->search->graph->heap, self->error, "%s%s %s gave %.1f dB%s",
                         self->trials ? self->trials : "in a trial,", self->trials ? ";" : "", words,

@@ -22,7 +22,8 @@ static bool count_array_samples(const dnn_shape *given, const dnn_value *input, 
     if (dnn_shape_equal(given, wanted) ||
         (lacks_leading_axis && has_same_tail(given, wanted, given->rank)))
         return true;
-    if (takes_one && given->rank == wanted->rank && has_same_tail(given, wanted, given->rank - 1)) {
+    bool is_stack = given->rank == wanted->rank + 1 || (takes_one && given->rank == wanted->rank);
+    if (is_stack && has_same_tail(given, wanted, given->rank - 1)) {
         *count = given->dims[0];
         return *count > 0 || dnn_fail(error, "the array holds no samples");
     }

@@ -153,3 +153,4 @@ def test_a_fair_result_hears_of_the_affine_scheme_only_where_that_is_better():
 def test_advice_for_an_old_opset_says_that_it_must_go():
     network_with_one_bad_tensor()
     assert "16 bits need --opset 21" in report_and_results(noise(20, 8, 6, 6), "--opset 13")[0]
+    assert "--opset" not in report_and_results(noise(20, 8, 6, 6), "--uniform --mixed 25")[0]

@@ -297,3 +297,16 @@ def test_state_is_carried_in_one_format():
     for after, before in zip(lasts, states, strict=True):
         assert constants[f"{after}/scale"] == constants[f"{before}/scale"]
         assert constants[f"{after}/zero_point"].dtype == np.int16
+
+
+def test_sequences_with_time_first_can_be_stacked():
+    graph = Graph((6, 1, 5))
+    graph.save(
+        "model.onnx", graph.add("Softmax", graph.add("MatMul", "input", noise(5, 3)), axis=0)
+    )
+    samples = noise(10, 6, 1, 5)
+    quantize(samples, "--integer-only")
+    expected = np.concatenate([run_onnxruntime("model.onnx", one)[0] for one in samples])
+    ours = arrays_of("dnn-run fixed.onnx samples.npy")[0]
+    assert ours.shape == expected.shape
+    assert sqnr(ours, expected) > 25

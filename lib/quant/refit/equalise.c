@@ -1,6 +1,7 @@
 #include "quant/refit/equalise.h"
 
 #include "graph/copy.h"
+#include "graph/operator.h"
 #include "quant/refit/apply.h"
 
 /* A tensor group's common factor is one of so many within an octave. */
@@ -107,6 +108,22 @@ static bool fit_powers_of_two(dnn_equaliser *self, const dnn_quant_plan *plan, d
     return errors != NULL;
 }
 
+/* A mean over the whole image has one value for each channel and sample. So few show its range
+ * poorly, and with gains every channel comes near the end of it. */
+static void leave_room_in_means(const dnn_equaliser *self, dnn_profile *profile)
+{
+    const double room = 1.5;
+    for (int i = 0; i < self->grouping.tensor_count; i++) {
+        const dnn_grouped_tensor *tensor = &self->grouping.tensors[i];
+        if (!self->peaks[i] || !dnn_has_trait(tensor->value->producer, DNN_AVERAGES) ||
+            dnn_shape_count(&tensor->value->shape) != tensor->channels)
+            continue;
+        dnn_profile_entry *entry = dnn_map_get(&profile->by_name, tensor->value->name);
+        dnn_histogram before = entry->histogram;
+        dnn_histogram_scale(&before, room, &entry->histogram);
+    }
+}
+
 bool dnn_equalise(dnn_equaliser *equaliser, const dnn_quant_plan *plan, const dnn_samples *samples,
                   dnn_profile *profile, dnn_error *error)
 {
@@ -120,6 +137,9 @@ bool dnn_equalise(dnn_equaliser *equaliser, const dnn_quant_plan *plan, const dn
               dnn_apply_gains(equaliser, &copy, error) &&
               dnn_profile_with_gains(equaliser, &copy, samples, threads, profile, error);
     dnn_graph_release(&copy);
-    return ok && (plan->options->scheme == DNN_SCHEME_AFFINE ||
-                  fit_powers_of_two(equaliser, plan, profile, error));
+    ok = ok && (plan->options->scheme == DNN_SCHEME_AFFINE ||
+                fit_powers_of_two(equaliser, plan, profile, error));
+    if (ok)
+        leave_room_in_means(equaliser, profile);
+    return ok;
 }

@@ -216,8 +216,8 @@ A row gives the formats of a layer's weights (\_w), input (\_din) and output
 A tensor has one format, which pooling, reshaping and concatenation keep. Rows
 that differ on it are refused, as is a shift frac_w + frac_din - frac_dout
 outside 0 to 32 (for 8 bits). The message has the line and the fix. A format
-that clips over 1% of the calibration values gets a note. So does a frac_w for a
-scaling by constants that needs no weights; it is ignored.
+that clips over 1% of the calibration values gets a note. So does a row with a
+frac_w for a scaling by constants that needs no weights; that row is skipped.
 
 A written table has a row for each layer with weights, and then one for each other
 tensor that was widened or given a format. It has widths only if any is not 8. Its

@@ -152,18 +152,6 @@ static bool is_former_layer(const dnn_table_row *row, dnn_table_subject subject)
     return !subject.layer && subject.is_scaling && row->cells[DNN_COLUMN_FRAC_W];
 }
 
-static bool pin_former_layer(reader *self, const dnn_table_row *row, dnn_table_subject subject)
-{
-    dnn_note(self->error,
-             "'%s' needs no weights, so the table's line %d counts only for those of its tensors "
-             "that are rounded",
-             subject.name, row->line);
-    return (!subject.input ||
-            pin_tensor(self, row, subject.name, subject.input, &dnn_din_columns)) &&
-           (!subject.result ||
-            pin_tensor(self, row, subject.name, subject.result, &dnn_dout_columns));
-}
-
 static bool pin_row(reader *self, const dnn_table_row *row, int number, int row_count)
 {
     const dnn_table_names *names = &self->names;
@@ -181,8 +169,11 @@ static bool pin_row(reader *self, const dnn_table_row *row, int number, int row_
                            name);
     if (name)
         note_ambiguity(self, name, subject);
-    if (is_former_layer(row, subject))
-        return pin_former_layer(self, row, subject);
+    if (is_former_layer(row, subject)) {
+        dnn_note(self->error, "'%s' needs no weights, so the table's line %d is skipped",
+                 subject.name, row->line);
+        return true;
+    }
     return pin_weights(self, row, subject) &&
            pin_tensor(self, row, subject.name, subject.input, &dnn_din_columns) &&
            pin_tensor(self, row, subject.name, subject.result, &dnn_dout_columns);

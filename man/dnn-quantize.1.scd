@@ -188,7 +188,8 @@ A row gives the formats of a layer's weights (\_w), input (\_din) and output
 *layer*
 	The name of any layer or tensor, as *dnn-profile*(1) shows it; a tensor is its
 	row's output. A layer with weights may also be given by its number among those
-	layers, from 1. That reading wins if a tensor is named like the number. A table
+	layers, from 1; a scaling of the channels by constants counts as one.
+	That reading wins if a tensor is named like the number. A table
 	without this column lists all layers with weights, in order.
 
 *frac_w*, *frac_din*, *frac_dout*

@@ -48,8 +48,9 @@ typedef struct dnn_table_subject {
 typedef struct dnn_table_names {
     const dnn_graph *graph;
     const dnn_quant_plan *plan;
-    const dnn_node **layers; /* those with weights, in the order of their numbers */
-    int layer_count;
+    const dnn_node **layers;   /* those with weights */
+    const dnn_node **numbered; /* those, and the scalings that could have been such layers */
+    int layer_count, numbered_count;
 } dnn_table_names;
 
 bool dnn_table_names_start(dnn_table_names *names, const dnn_graph *graph,

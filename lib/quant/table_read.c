@@ -156,13 +156,13 @@ static bool pin_row(reader *self, const dnn_table_row *row, int number, int row_
 {
     const dnn_table_names *names = &self->names;
     const char *name = row->cells[DNN_COLUMN_LAYER];
-    if (!name && row_count != names->layer_count)
+    const dnn_node **in_order = row_count == names->layer_count ? names->layers : names->numbered;
+    if (!name && row_count != names->layer_count && row_count != names->numbered_count)
         return dnn_fail(self->error,
                         "the row names no layer: add the column 'layer', or give all %d in order",
                         names->layer_count);
-    dnn_table_subject subject =
-        name ? dnn_table_find(names, name)
-             : dnn_table_subject_of(names, names->layers[number]->outputs[0]);
+    dnn_table_subject subject = name ? dnn_table_find(names, name)
+                                     : dnn_table_subject_of(names, in_order[number]->outputs[0]);
     if (!subject.name)
         return dnn_fail_as(self->error, DNN_ERROR_NO_SUCH_LAYER,
                            "no layer with weights is named '%s', nor any other layer or tensor",

@@ -244,3 +244,22 @@ def test_a_scaling_may_have_the_row_of_a_layer():
     result = shell(f"{QUANTIZE} --formats table.txt -o fixed.onnx")
     assert b"'div4' needs no weights" in result.stderr
     assert rounding_of("fixed.onnx", "add1") == (1 / 16, 0)
+
+
+@pytest.mark.parametrize(
+    "table",
+    ["layer frac_dout\n3 1\n", "frac_w frac_dout\n7 4\n8 4\n6 1\n"],
+    ids=["numbers", "order"],
+)
+def test_a_scaling_counts_among_the_numbered_layers(table):
+    """As in release 0.1.0, although the scaling is now part of a table with its Tanh."""
+    random = np.random.default_rng(0)
+    graph = Graph([1, 4, 6, 6])
+    first = graph.add("Conv", "input", random.normal(size=(4, 4, 1, 1)) / 4)
+    scaled = graph.add("Mul", graph.add("Tanh", first), 0.3)
+    second = graph.add("Conv", graph.add("Tanh", scaled), random.normal(size=(4, 4, 1, 1)) / 4)
+    graph.save("m.onnx", graph.add("Relu", second))
+    np.save("x.npy", random.normal(size=(2, 4, 6, 6)).astype(np.float32))
+    Path("table.txt").write_text(table)
+    shell("dnn-quantize m.onnx x.npy --scheme qformat --formats table.txt -o fixed.onnx")
+    assert rounding_of("fixed.onnx", "relu5") == (0.5, 0)

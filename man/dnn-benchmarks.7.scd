@@ -349,15 +349,15 @@ tiny-darknet          17.2     21.2   22.4    27.5    62.7
 yolo-fastest-1.1      17.1     23.4   24.5    27.0    54.5
 yolo-lite-voc         20.9     26.1   26.9    29.0    65.5
 ultraface-slim-320    16.7     20.4   26.2    27.5    60.2
-mobilenet-v1          14.9     15.9   23.0    24.0    63.9
+mobilenet-v1          14.9     16.0   23.0    24.0    63.9
 lenet-mnist           34.3     32.6   32.8    39.5    58.3
-mnist-8               37.7     33.4   34.6    37.5    83.4
-keywords              30.3     23.9   24.4    34.5    61.0
-mean                  23.6     24.6   26.8    30.8    63.7
+mnist-8               37.7     34.4   34.6    37.7    83.4
+keywords              30.3     23.8   24.3    34.5    61.0
+mean                  23.6     24.7   26.8    30.8    63.7
 ```
 
 The default scheme, shift, beats the peer on the first five models and loses on
-the last three. The keyword model is limited by its input; *--min-sqnr 30* widens
+the last three, where its closing report names *--scheme affine*. The keyword model is limited by its input; *--min-sqnr 30* widens
 that alone, and gives 32.6 dB. Top-1 in percent, and in brackets how often the
 float model's top class is kept:
 
@@ -369,8 +369,34 @@ mnist-8         98.3  98.4 (99.9)  98.4 (99.8)  98.4 (99.9)
 keywords        89.5  90.3 (98.8)  90.0 (97.3)  90.3 (99.0)
 ```
 
-By time(1), *dnn-quantize* with its defaults on 32 photos takes 6.5 s and 0.4 GB
-for Yolo-Fastest, and 36 s and 1.0 GB for timm's pretrained resnet50.a1_in1k.
+*dnn-quantize* peaks at 368 MB of RSS for the MobileNetV2 of scripts/make_models.py
+with the zoo's 100 photos, on one thread.
+
+## Swish, squeeze-and-excite and attention
+
+The same suite measures timm's trained classifiers by the SQNR of their logits, in
+dB. They calibrate on the even photos of the zoo and are measured on the odd ones.
+ORT is ONNX Runtime 1.32 with its MinMax calibrator. NNCF 3.4 has symmetric
+activations by default and asymmetric ones with its preset mixed; for ViT it is in
+its transformer mode. Shift is our default, in which ViT's residual sums and
+attention have 16 bits, and the last column adds *--mixed 25*.
+
+```
+model                ORT  NNCF  NNCF asymmetric  shift  mixed
+efficientnet-b0     -2.6   8.9             12.6   12.3   23.2
+mobilenet-v3-large   5.1   6.2              9.9   12.5   22.5
+vit-tiny            -2.4  16.8             17.1   18.9   22.6
+```
+
+The default beats both peers' defaults on all three, and loses to asymmetric NNCF on
+EfficientNet-B0. Swish is hardly ever negative, so without a zero point it leaves
+half of its levels unused.
+
+YOLOX-Nano calibrates on 32 photos of COCO train2017. On the first 128 of val2017,
+placed in the top left corner of the input, pycocotools gives an mAP50-95 of 0.341 in
+floats, 0.318 with the defaults and 0.335 with *--mixed 25*. On this model,
+*--mixed 25* takes twice the CPU time of finding the 8-bit model, and *--min-sqnr 18*
+2.5 times.
 
 ## Detection
 

@@ -345,15 +345,15 @@ per-channel int8, with the better of its MinMax and Percentile calibrators.
 
 ```
 model                 peer  qformat  shift  affine  16-bit
-tiny-darknet          17.2     21.2   22.4    27.5    62.7
-yolo-fastest-1.1      17.1     23.4   24.5    27.0    54.5
+tiny-darknet          17.2     21.5   22.6    27.6    62.7
+yolo-fastest-1.1      17.1     23.4   24.8    27.0    54.5
 yolo-lite-voc         20.9     26.1   26.9    29.0    65.5
-ultraface-slim-320    16.7     20.4   26.2    27.5    60.2
-mobilenet-v1          14.9     16.0   23.0    24.0    63.9
+ultraface-slim-320    16.7     20.5   26.2    27.1    60.2
+mobilenet-v1          14.9     15.9   22.9    24.0    63.9
 lenet-mnist           34.3     32.6   32.8    39.5    58.3
 mnist-8               37.7     34.4   34.6    37.7    83.4
 keywords              30.3     23.8   24.3    34.5    61.0
-mean                  23.6     24.7   26.8    30.8    63.7
+mean                  23.6     24.8   26.9    30.8    63.7
 ```
 
 The default scheme, shift, beats the peer on the first five models and loses on
@@ -363,10 +363,10 @@ float model's top class is kept:
 
 ```
 model          float         peer        shift       affine
-mobilenet-v1    46.3  44.8 (76.8)  44.8 (91.8)  45.5 (94.0)
+mobilenet-v1    46.3  44.8 (76.8)  44.8 (91.0)  45.3 (94.5)
 lenet-mnist     98.7  98.6 (99.8)  98.6 (99.8)  98.6 (99.8)
 mnist-8         98.3  98.4 (99.9)  98.4 (99.8)  98.4 (99.9)
-keywords        89.5  90.3 (98.8)  90.0 (97.3)  90.3 (99.0)
+keywords        89.5  90.3 (98.8)  89.8 (98.3)  90.3 (99.0)
 ```
 
 *dnn-quantize* peaks at 368 MB of RSS for the MobileNetV2 of scripts/make_models.py

@@ -15,8 +15,8 @@ static const char *const ADVICE[] = {
     [DNN_ERROR_WEIGHTS_UNWANTED] = ": leave out --weights",
     [DNN_ERROR_NOT_A_PROFILE] = " from dnn-profile --save",
     [DNN_ERROR_NO_SUCH_LAYER] = ": --write-formats lists the layers, and dnn-profile all tensors",
-    [DNN_ERROR_NOT_QUANTIZED] = ": quantize the float model with dnn-quantize --integer-only, or "
-                                "cut it with --from and --to",
+    [DNN_ERROR_NOT_QUANTIZED] = (": quantize the float model with dnn-quantize --integer-only, or "
+                                 "cut it with --from and --to"),
     [DNN_ERROR_NO_OPENCL] = ", or use --backend cpu",
     [DNN_ERROR_NO_SUCH_DEVICE] = ": see dnn-run --list-devices",
     [DNN_ERROR_DEVICE_FAILED] = "; try another --device, or --backend cpu",

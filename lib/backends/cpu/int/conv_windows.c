@@ -103,7 +103,7 @@ void copy_windows(const window_source *source, pixel_span span, uint8_t *windows
     for (int tap = 0; tap < phase->y.window.size; tap++, windows += source->run_stride) {
         int y = dnn_window_position(&phase->y.window, span.y, tap);
         bool is_inside = y >= source->readable.begin && y < source->readable.end;
-        row.input = is_inside ? dnn_pixel(&source->input, y, 0) : NULL;
+        row.input = is_inside ? dnn_pixel(&source->input, y, 0) : source->input.base;
         row.width = is_inside ? op->inputs[0]->width : 0;
         if (form->takes_bytes || !is_byte(type))
             copy_row(row, phase->x.window, span, windows, COPY_FLIPPING);

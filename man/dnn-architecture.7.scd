@@ -56,8 +56,10 @@ A target is a row of feature bits and costs in lib/program/target.c.
 
 lib/backends/compile.c has the target's backend choose each operation's kernel
 and scratch, once, and makes the plan. The choice is the same on every machine:
-each instruction set has kernels of the same names. Where memory counts, it
-lowers the Graph a second time with turned rows, and keeps the smaller plan.
+each instruction set has kernels of the same names. Where memory counts, it also
+lowers the Graph in _variants_, and keeps the smallest plan. A variant may turn the
+rows, and may relieve the large tensors that lib/plan/burdens.c finds near the peak:
+lib/lower/passes/relieve.c copies their parts late, or computes them twice.
 
 A product whose right side is constant is a convolution, whose filters are packed
 at load time or streamed. Otherwise it is a matmul, which has the same parameters
@@ -100,10 +102,9 @@ lib/backends  cpu/ (f32/ and int/ are compiled per instruction set, over simd/),
 lib/run       a model ready to run, its state, and feeding it samples
 lib/decode    outputs to answers, by decoders/; drawings; truth/ measures accuracy
 lib/export    firmware, PipeCNN and memory files
-              and finds the gains
 lib/info      dnn-info's description, from a reader's outline of the file
 lib/quant     ranges, the choice of formats, rewriting the Graph, the closing
-              report; refit/ tunes the weights
+              report; refit/ tunes the weights and finds the gains
 lib/profile   dnn-profile's runs, table and plot
 lib/api       thin wrappers that implement include/dnn/
 cmd           the tools, which use include/dnn/ alone

@@ -120,15 +120,26 @@ device plans have 107 to 235 steps.
 model          input    whole default smallest streamed device buffers
 alexnet        227x227   2.35    1.08     0.74     0.40   0.72    2.33
 googlenet      227x227   5.00    2.25     0.98     0.95   1.28    7.08
-inception5h    224x224   4.83    2.19     0.94     0.92   1.28    6.59
+inception5h    224x224   4.83    2.19     0.93     0.92   1.28    6.59
 squeezenet1.1  227x227   4.08    1.33     0.73     0.31   0.85    4.28
 resnet50       224x224   5.17    3.24     1.43     1.43   2.23    5.63
 enet           512x256  12.59   10.76    10.51     1.61  10.51   14.16
 tiny_yolo_voc  416x416  13.85    2.40     2.27     0.47   2.32   13.85
 ```
 
-*dnn-plan* takes at most 12 ms for a default plan and 0.3 s for a smallest one,
+*dnn-plan* takes at most 12 ms for a default plan and 1.2 s for a smallest one,
 reading the model included.
+
+Newer networks, as *scripts/bench race* exports them. Each figure is the arena plus
+scratch that *dnn-plan --smallest* reports with those options, in kB.
+
+```
+model             numbers  options           kB  added multiplications
+yolo11n at 320    fp32                     1675                     0%
+vit_tiny          fp32     --stream-rows    974                     0%
+efficientnet_b0   int8                      571                     0%
+efficientnet_b0   int8     --recompute 15   265                    13%
+```
 
 In MiB, with streamed weights, two threads and every contestant reading the same
 ONNX file: the peak RSS of our whole process, and what loading and one pass add to

@@ -222,7 +222,8 @@ tensors also have *saturated*, and layers with sums *acc_bits* and *acc_seen*.
 # VERSIONS
 
 Metadata, plans, profiles, format tables and the index of a dump each carry a
-version, and all are at 1. Later releases open these files whole. A version that
+version. Plans go up to 3 and format tables to 2; the others are at 1.
+Later releases open these files whole. A version that
 is later than the tools know is refused.
 
 # LIMITS

@@ -54,7 +54,7 @@ def espcn() -> nn.Module:
 
 
 def build(name: str) -> tuple[nn.Module, int, int]:
-    """The network, in training mode if its weights are random, and its input's channels and side."""
+    """The network, in training mode unless it is trained, and its input's channels and side."""
     if name == "unet":
         return UNet(), 3, 256
     if name == "espcn":

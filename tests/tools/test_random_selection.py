@@ -196,6 +196,7 @@ def test_against_onnxruntime(seed):
 def test_every_kind_is_drawn():
     drawn = {node.op_type for seed in SEEDS for node in RandomSelection(seed, 6).graph.nodes}
     wanted = """And Or Xor Not Where Mod Gather GatherElements GatherND ScatterND ScatterElements
-        OneHot Clip If TopK CumSum Einsum GridSample Attention RMSNormalization Trilu Conv MaxPool"""
+        OneHot Clip If TopK CumSum Einsum GridSample Attention RMSNormalization Trilu Conv
+        MaxPool"""
     assert {*wanted.split(), *RECURRENT, *REDUCTIONS, *COMPARISONS} <= drawn
     assert len(drawn & set(TRIGONOMETRY)) > 6

@@ -14,6 +14,7 @@ typedef struct rewriter {
     dnn_builder builder;
     const dnn_quant_plan *plan;
     dnn_value **rounded_inputs; /* by value index: what to read in place of an input */
+    int value_count;            /* of the graph as it was, which is all that the plan knows */
 } rewriter;
 
 static dnn_type storage_type(int bits, bool is_unsigned)
@@ -274,20 +275,29 @@ void dnn_round_constants(dnn_builder *builder, dnn_node *node, const dnn_node *o
         dnn_round_operands(builder, node, original, plan);
 }
 
-/* Whether the operation that the node is part of ends in an activation. */
-static bool takes_clip(const dnn_quant_plan *plan, const dnn_node *node)
+/* False for a constant that has just been rounded, which is a new value. */
+static bool is_planned(const rewriter *self, const dnn_value *value)
 {
+    return value->index < self->value_count;
+}
+
+/* Whether the operation that the node is part of ends in an activation. */
+static bool takes_clip(const rewriter *self, const dnn_node *node)
+{
+    const dnn_quant_plan *plan = self->plan;
+    bool reads_levels =
+        is_planned(self, node->inputs[0]) && plan->formats[node->inputs[0]->index].bits;
     bool is_arithmetic = node->op->binary && node->op->binary != DNN_BINARY_PRELU;
-    bool continues =
-        !plan->formats[node->inputs[0]->index].bits && !dnn_has_trait(node, DNN_MOVES_VALUES);
+    bool continues = !reads_levels && !dnn_has_trait(node, DNN_MOVES_VALUES);
     return is_arithmetic || plan->layers[node->index].filters || continues;
 }
 
 /* Whether no level of the result can lie outside its format. */
-static bool keeps_format(const dnn_quant_plan *plan, const dnn_node *node, const dnn_value *result)
+static bool keeps_format(const rewriter *self, const dnn_node *node, const dnn_value *result)
 {
-    return dnn_only_picks(node) &&
-           plan->leaders[node->inputs[0]->index] == plan->leaders[result->index];
+    const int *leaders = self->plan->leaders;
+    return dnn_only_picks(node) && is_planned(self, node->inputs[0]) &&
+           leaders[node->inputs[0]->index] == leaders[result->index];
 }
 
 /* A rounded tensor keeps its name; what the node computes before rounding gets a new one. */
@@ -309,12 +319,12 @@ static void round_result(rewriter *self, dnn_node *node, int output)
     dnn_builder *builder = &self->builder;
     dnn_value *result = node->outputs[output];
     dnn_quant_format format = self->plan->formats[result->index];
-    bool is_within = keeps_format(self->plan, node, result);
+    bool is_within = keeps_format(self, node, result);
     dnn_value *real = detach_result(builder, node, output);
     if (is_within)
         build_round_trip(builder, result->name, format, real, result);
     else
-        build_rounding(builder, result->name, format, takes_clip(self->plan, node), real, result);
+        build_rounding(builder, result->name, format, takes_clip(self, node), real, result);
 }
 
 /* Takes the bias out of the layer, and adds it to the rounded sums. */
@@ -414,7 +424,8 @@ static bool rewrite(rewriter *self, dnn_graph *graph)
 
 bool dnn_apply_quant_plan(dnn_graph *graph, const dnn_quant_plan *plan, dnn_error *error)
 {
-    rewriter self = {{graph, error, false}, plan, NULL};
+    rewriter self = {
+        .builder = {graph, error, false}, .plan = plan, .value_count = graph->value_count};
     return rewrite(&self, graph) && dnn_graph_tidy(graph, error) &&
            dnn_metadata_set_rounding(graph, plan->options->rounding, error) &&
            dnn_graph_set_property(graph, DNN_KEY_PLAN, NULL, error);

@@ -2,7 +2,6 @@
 
 import os
 import resource
-import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -47,7 +46,10 @@ def export_classifier(name: str, path: Path) -> None:
 
 def make_trial(model: Path, calibration: Array, samples: Array, folder: Path) -> Trial:
     files = folder / "float.onnx", folder / "a.npy", folder / "b.npy"
-    shutil.copyfile(model, files[0])
+    network = onnx.load(model)
+    if network.opset_import[0].version < 13:  # the peers' scales per channel need it
+        network = onnx.version_converter.convert_version(network, 13)
+    onnx.save(network, files[0])
     np.save(files[1], calibration)
     np.save(files[2], samples)
     return Trial(*files, labels=np.empty(0), reference=run_ours(files[0], files[2]))

@@ -15,6 +15,13 @@ static const float *operand_pixel(const dnn_op *op, const dnn_call *call, int in
     return float_pixel(&call->inputs[input], tensor->rows == 1 ? 0 : y, tensor->width == 1 ? 0 : x);
 }
 
+/* Whether an operand has one value for a whole run. */
+static bool repeats(const dnn_op *op, int input)
+{
+    const dnn_tensor *tensor = op->inputs[input];
+    return tensor->channels == 1 && (op->outputs[0]->channels > 1 || tensor->width == 1);
+}
+
 DNN_INLINE vfloat combine(dnn_binary function, vfloat a, vfloat b)
 {
     if (function == DNN_BINARY_ADD)
@@ -30,8 +37,8 @@ DNN_INLINE void run_as(const dnn_op *op, const dnn_call *call, const dnn_binary 
 {
     dnn_activation activation = op->epilogue.activation;
     pixel_runs runs = runs_of_pointwise(op, call);
-    bool repeats_a = op->inputs[0]->channels < op->outputs[0]->channels;
-    bool repeats_b = op->inputs[1]->channels < op->outputs[0]->channels;
+    bool repeats_a = repeats(op, 0);
+    bool repeats_b = repeats(op, 1);
     bool is_plain = !repeats_a && !repeats_b && !changes_values(&activation);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         for (int x = 0; x < runs.count; x++) {

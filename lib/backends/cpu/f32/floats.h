@@ -50,7 +50,7 @@ static inline pixel_runs runs_of_pointwise(const dnn_op *op, const dnn_call *cal
         const dnn_tensor *input = op->inputs[i];
         bool is_like = call->inputs[i].pixel_bytes == pixel_bytes &&
                        input->width == output->width && input->channels == output->channels;
-        bool is_one_value = input->width == 1 && input->channels == 1 && output->channels > 1;
+        bool is_one_value = input->width == 1 && input->channels == 1;
         is_one_run = is_one_run && (is_like || is_one_value);
     }
     return is_one_run ? (pixel_runs){1, output->width * output->channels}

@@ -20,20 +20,23 @@ static inline place place_of(const dnn_tensor *tensor, int64_t element)
         .row = row, .column = rest / tensor->channels, .channel = rest % tensor->channels};
 }
 
-/* Copies `count` elements that are `step` apart; if they are adjacent, a pixel's at a time. */
+/* Copies `count` elements that are `step` apart to places `spacing` bytes apart; if both are
+ * adjacent, a pixel's at a time. */
 DNN_INLINE void copy_run(const dnn_tensor *input, dnn_view view, place at, place step, int count,
-                         char *out, const size_t size)
+                         char *out, size_t spacing, const size_t size)
 {
     int64_t width = input->width;
     int64_t channels = input->channels;
-    bool are_adjacent = step.row == 0 && step.column == 0 && step.channel == 1;
-    if (step.channel == 0 && step.row == 0 && at.column + (count - 1) * step.column < width) {
+    bool are_adjacent = step.row == 0 && step.column == 0 && step.channel == 1 && spacing == size;
+    if (!are_adjacent && step.row == 0 && at.column + (count - 1) * step.column < width &&
+        at.channel + (count - 1) * step.channel < channels) {
         const char *in = (char *)dnn_pixel(&view, (int)at.row, (int)at.column) + at.channel * size;
         for (int i = 0; i < count; i++)
-            memcpy(out + i * size, in + i * step.column * view.pixel_bytes, size);
+            memcpy(out + i * spacing,
+                   in + i * (step.column * view.pixel_bytes + step.channel * size), size);
         return;
     }
-    for (int64_t length = 1; count > 0; count -= (int)length, out += length * size) {
+    for (int64_t length = 1; count > 0; count -= (int)length, out += length * spacing) {
         const char *in = (char *)dnn_pixel(&view, (int)at.row, (int)at.column) + at.channel * size;
         if (are_adjacent) {
             length = dnn_min(count, (int)(channels - at.channel));
@@ -64,13 +67,15 @@ DNN_INLINE void transpose_row(const dnn_op *op, const dnn_call *call, int y, con
     dnn_layout_cursor cursor =
         dnn_layout_seek(layout, (int64_t)y * op->outputs[0]->width * op->outputs[0]->channels);
     int width = op->outputs[0]->width;
-    int joined = call->outputs[0].pixel_bytes == op->outputs[0]->channels * size ? width : 1;
+    size_t spacing = op->outputs[0]->channels == 1 ? call->outputs[0].pixel_bytes : size;
+    int joined = call->outputs[0].pixel_bytes == op->outputs[0]->channels * spacing ? width : 1;
     for (int x = 0; x < width; x += joined) {
         char *out = dnn_pixel(&call->outputs[0], y, x);
         for (int left = joined * op->outputs[0]->channels, run; left > 0;
-             left -= run, out += run * size) {
+             left -= run, out += run * spacing) {
             run = dnn_min(left, (int)(layout->shape.dims[last] - cursor.position[last]));
-            copy_run(input, call->inputs[0], place_of(input, cursor.element), step, run, out, size);
+            copy_run(input, call->inputs[0], place_of(input, cursor.element), step, run, out,
+                     spacing, size);
             dnn_layout_advance(layout, &cursor, run);
         }
     }

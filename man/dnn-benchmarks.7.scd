@@ -14,8 +14,8 @@ The script installs the peers from PyPI in a virtual environment. Contestants
 take turns within one run and the least time of each counts, so a figure is a
 ratio that holds on a noisy machine. Outputs are checked against each peer's.
 
-The machine is two cores of an AMD EPYC (Zen 5), with Debian 12 and GCC 12. The
-peers are ONNX Runtime 1.32, OpenVINO 2026.5 and OpenCV 4.14.
+Unless a section names another, the machine is two cores of an AMD EPYC (Zen 5),
+with Debian 12 and GCC 12. The peers are ONNX Runtime 1.32, OpenVINO 2026.5 and OpenCV 4.14.
 
 # SPEED
 
@@ -61,31 +61,42 @@ enet             9.95         3.12      8.05    4.02  1.69
 
 The geometric mean is 1.37.
 
-## Networks that the kernels were not tuned on
+## Today's networks
 
-These are not part of *scripts/bench*. They are exports from PyTorch, timm and
-Ultralytics, and OpenCV's YuNet, on one thread with resident weights. Contestants
-take turns as above. Each figure is the time of the fastest of ONNX Runtime,
-OpenVINO, ncnn, MNN and LiteRT over ours, so below 1 we lose.
+*scripts/bench race* exports networks from PyTorch, timm and Ultralytics, and takes
+YuNet and MLPerf Tiny's files from the zoo. *--model* also takes any other name of
+timm or Ultralytics. The weights are resident, and most of these networks were
+profiled while the kernels were tuned. Each ratio is the time of the fastest of ONNX
+Runtime, OpenVINO, ncnn, MNN and, for TFLite files, LiteRT 2.4 over ours, so below 1
+we lose. In fp32, no peer may use bfloat16. In int8, the peers are ONNX Runtime and
+OpenVINO on ONNX Runtime's quantized file and OpenVINO on NNCF's; we run the first of
+those files and our own, and the faster counts.
+
+These figures are from two cores of an Intel Xeon (Ice Lake), which has no bfloat16.
+The times are for one thread.
 
 ```
-model              our_fp32_ms     fp32  int8
-espcn                      5.2      1.9  0.74
-resnet18                    13      1.6  0.99
-unet-256                    20      1.6  0.76
-shufflenet_v2              2.7      1.4   1.9
-yolov8n-320                 10      1.4   1.0
-mobilenet_v3_large         4.6      1.1   1.1
-yolo11n-320                 12      1.1  0.80
-yunet                      2.7  0.8-1.1   1.1
-efficientnet_b0            8.5      1.0   1.9
-convnext_atto               11     0.88     -
-vit_tiny                    71     0.25     -
-geometric mean                  1.0-1.1  1.06
+model               fp32_ms  fp32  2 threads  int8_ms  int8
+resnet18              18.56  1.36       1.31     6.01  1.13
+mobilenet_v3_large     6.06  1.05       1.04     2.67  1.49
+efficientnet_b0       10.17  1.23       1.13     4.61  2.58
+shufflenet_v2          3.55  1.26       1.47     1.51  1.78
+unet-256              26.79  1.62       1.61    14.85  0.91
+espcn                  6.82  1.79       1.75     4.20  0.91
+yolov8n-320           12.71  1.38       1.33     7.57  1.34
+yolo11n-320           12.56  1.16       1.14     7.06  1.47
+yunet                  3.79  0.74       0.78     1.96  1.23
+convnext_atto         10.04  1.07       1.24        -     -
+vit_tiny              19.00  1.02       0.90        -     -
+geometric mean               1.21       1.21           1.36
 ```
 
-In the fp32 column every contestant computes in fp32. By default OpenVINO uses
-bfloat16 on this processor, and against that the mean is 0.7.
+On MLPerf Tiny's int8 files the ratios are 1.24 for kws, 1.09 for vww and 0.74 for
+ResNet-8, and on its float files 0.98 for vww and 1.53 for ResNet-8. Their mean is
+1.08.
+
+Where a processor has bfloat16, OpenVINO uses it by default and can be faster than
+our fp32. We have no such mode.
 
 # COLD START
 

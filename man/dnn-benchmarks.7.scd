@@ -229,22 +229,22 @@ Runtime or, for TFLite files, LiteRT 1.2 with its default delegate. A peer's tim
 includes its call from Python. The models and their list, models.json, are read
 from the folder that DNN_WILD names. On a CPU without VNNI, ONNX Runtime uses its
 8-bit kernels that cannot saturate. The ratio is the peer's time over ours, here on
-a Zen 2, which has no VNNI.
+an Ice Lake Xeon, which has VNNI.
 
 ```
 model                         peer  our_us  ratio
-dtln-1-onnx            onnxruntime      63   1.54
-gtcrn                  onnxruntime     754   1.37
-plcmos                 onnxruntime   18607   0.68
-silero-vad-v6          onnxruntime      77   2.04
-tashkeel-rawi-dynq     onnxruntime    3131   0.82
-voicefilter-lite-dynq  onnxruntime     296   1.04
-tflm-dtln-int8              litert      34   4.04
-tflm-mnist-lstm             litert      16   3.09
+dtln-1-onnx            onnxruntime      72   1.34
+gtcrn                  onnxruntime     433   2.01
+plcmos                 onnxruntime    3586   2.17
+silero-vad-v6          onnxruntime      54   3.00
+tashkeel-rawi-dynq     onnxruntime     882   1.14
+voicefilter-lite-dynq  onnxruntime     265   1.33
+tflm-dtln-int8              litert      15   9.08
+tflm-mnist-lstm             litert      10   3.92
 ```
 
-plcmos spends nearly all its time in dilated convolutions. The 8-bit products of
-the two dynamically quantized models do not use VNNI.
+dtln-1 and voicefilter spend most of a step in fetching their weights, so their
+ratios vary most from run to run.
 
 # OPENCL
 
@@ -405,9 +405,9 @@ attention have 16 bits, and the last column adds *--mixed 25*.
 
 ```
 model                ORT  NNCF  NNCF asymmetric  shift  mixed
-efficientnet-b0     -2.6   8.9             12.6   12.3   23.2
-mobilenet-v3-large   5.1   6.2              9.9   12.5   22.5
-vit-tiny            -2.4  16.8             17.1   18.9   22.6
+efficientnet-b0     -2.6   8.9             12.6   12.4   23.2
+mobilenet-v3-large   5.0   6.3              9.9   12.4   22.5
+vit-tiny            -2.4  16.7             17.0   18.9   22.8
 ```
 
 The default beats both peers' defaults on all three, and loses to asymmetric NNCF on
@@ -416,8 +416,9 @@ half of its levels unused.
 
 YOLOX-Nano calibrates on 32 photos of COCO train2017. On the first 128 of val2017,
 placed in the top left corner of the input, pycocotools gives an mAP50-95 of 0.341 in
-floats, 0.318 with the defaults and 0.335 with *--mixed 25*. On this model,
-*--mixed 25* takes twice the CPU time of finding the 8-bit model, and *--min-sqnr 18*
+floats, 0.318 with the defaults and 0.335 with *--mixed 25*. ONNX Runtime gets 0.186,
+and NNCF does better than our default: 0.323, or 0.336 with asymmetric activations.
+On this model, *--mixed 25* takes twice the CPU time of finding the 8-bit model, and *--min-sqnr 18*
 2.5 times.
 
 ## Detection

@@ -152,6 +152,10 @@ efficientnet_b0   int8                      571                     0%
 efficientnet_b0   int8     --recompute 15   265                    13%
 ```
 
+Recomputing does not help every network. With *--stream-rows --recompute 15*, nothing
+is computed twice in the fp32 U-Net, which takes 6,523 kB, or in the int8 YOLOv8n,
+which takes 1,414 kB.
+
 In MiB, with streamed weights, two threads and every contestant reading the same
 ONNX file: the peak RSS of our whole process, and what loading and one pass add to
 a process in which the peer has already run a tiny model. OpenCV has not been
@@ -349,7 +353,8 @@ The script also checks dnn-emit's estimates on the M0, M3 and M4, with those fou
 networks and the 13 shipped int8 TFLite models under 1 MB. Four of the 13 were among
 the models that the costs of C were fitted to.
 
-- *flash_bytes* is within 2.6% for all 17, and within 0.7% for 14.
+- *flash_bytes* is within 2.6% for all 17, and within 0.7% for 14. Outside this
+  suite, it was 16% too low for one tiny model with float layers on the M3.
 - The 12 with at most 15 million multiplications are traced. One has an LSTM with no
   estimate. The others' *estimated_cycles* are within 4.0%, and within 1% for nine.
 - All their 150 layers in assembly are within 3.5%.

@@ -202,9 +202,11 @@ OFFSET
 ```
 
 Three kinds of line may come before *arena*, in this order. *recompute* _PARTS_
-gives that option in millionths. *turned* says that the rows are turned (see
-*dnn-plan*(1)). Each *relieved* _TENSOR_ numbers a tensor that is copied late or
-computed twice. *turned* needs version 2 and the others version 3; a plan is
+is the allowance of *--recompute* in millionths, so that 15% is 150000.
+*turned* says that the rows are turned (see
+*dnn-plan*(1)). Each *relieved* _TENSOR_ gives the number of a tensor that is never
+held whole, because its parts are copied in late or it is computed twice.
+*turned* needs version 2 and the others version 3; a plan is
 written in the lowest version that has all its lines.
 
 A plan is checked whenever it is loaded. If it does not fit the operations that

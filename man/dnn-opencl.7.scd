@@ -22,7 +22,7 @@ the backend.
 
 Devices are numbered across all platforms from 0, GPUs first.
 
-*It has run on two devices only*: PoCL 3.1 on an x86-64 CPU with AVX-512, and
+*It is tested on two devices only*: PoCL 3.1 on an x86-64 CPU with AVX-512, and
 the Oclgrind 21.10 simulator. It has never run on a GPU. The work sizes for GPUs
 give the right results on those two, but their speed is unmeasured.
 
@@ -99,6 +99,11 @@ cache of its own there, and builds nothing new unless it can write to that;
 
 *DNN_OPENCL_TUNING*
 	*cpu* or *gpu*: use the vectors and work sizes for that kind of device.
+
+# BUGS
+
+Mesa's rusticl on llvmpipe ends a loop after 65,535 turns without an error, so a dense
+layer with 100,000 inputs gives 0 there. Use *--backend cpu* in its place.
 
 # SEE ALSO
 

@@ -68,11 +68,11 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 	are whole at the start, and all outputs at the end. For the host only.
 
 *--recompute* _PERCENT_
-	Allow this many more multiplications in return for memory; the default is 0. A
+	Allow up to _PERCENT_ more multiplications in return for memory; the default is 0. A
 	large tensor that has several readers is then computed again for the last one,
 	from a smaller tensor, so that it is never whole. This helps most in
 	squeeze-and-excite blocks, where a mean must be known before a product. The
-	results keep their bits, and *macs* counts the added work. With *--budget*, only
+	results stay the same, bit for bit, and *macs* counts the added work. With *--budget*, only
 	a plan that would miss it recomputes.
 
 *--target* _NAME_

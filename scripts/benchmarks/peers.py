@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from benchmarks.common import Array
 
@@ -17,7 +18,7 @@ def import_peer(name: str) -> ModuleType:
     return importlib.import_module("cv2" if name == "opencv" else name)
 
 
-def load_onnxruntime(model: Path, threads: int) -> Pass:
+def onnxruntime_session(model: Path, threads: int) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -25,7 +26,11 @@ def load_onnxruntime(model: Path, threads: int) -> Pass:
     options.log_severity_level = 3
     # Between turns its threads would spin on the cores that the next contestant needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(str(model), options)
+    return onnxruntime.InferenceSession(str(model), options)
+
+
+def load_onnxruntime(model: Path, threads: int) -> Pass:
+    session = onnxruntime_session(model, threads)
     name = session.get_inputs()[0].name
     return lambda sample: session.run(None, {name: sample})[0]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import CACHE, Array
-from benchmarks.peers import import_peer
+from benchmarks.peers import import_peer, onnxruntime_session
 
 Pass = Callable[[], list[Array]]
 
@@ -25,13 +25,7 @@ def derived(model: Path, suffix: str, make: Callable[[Path], object]) -> Path:
 
 
 def load_onnxruntime(model: Path, sample: Array, threads: int) -> Pass:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(str(model), options)
+    session = onnxruntime_session(model, threads)
     feed = {session.get_inputs()[0].name: sample}
     return lambda: session.run(None, feed)
 

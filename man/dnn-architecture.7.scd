@@ -4,7 +4,15 @@ dnn-architecture(7)
 
 dnn-architecture - the source of dnn-tools, and how to extend it
 
+# DESCRIPTION
+
+This page is for someone who wants to change the source. It follows a model through the
+library, says what each folder does, and shows how to add an operator, a kernel or a
+format. *dnn-tools*(7) defines the terms that users see too.
+
 # THE WAY DATA FLOWS
+
+A model takes three forms on its way from a file to a result:
 
 ```
 file --import--> Graph --fold, quantize--> Graph --write--> ONNX
@@ -12,43 +20,46 @@ file --import--> Graph --fold, quantize--> Graph --write--> ONNX
                  lower --> Program --plan--> Plan --> cpu | opencl | C
 ```
 
-A *Graph* is what the model means: ONNX semantics, NCHW, with each framework's
-conventions made explicit by its importer. Constants stay in their file until
-something reads a part of them. Each operator states its role and its traits,
-such as that it only moves values or keeps their sign. Passes ask for those and
-never for a name, and an operator that states none is computed in floats,
-between signed formats of its own.
+A *Graph* says what the model computes, in ONNX's terms and NCHW order. Each importer makes
+its framework's conventions explicit, so later code never asks where a model came from.
+Constants stay in their file until something reads a part of them. Each operator states
+its role and its _traits_, such as that it only moves values or that it keeps their sign.
+Passes ask for the traits, and never test an operator's name. An operator without traits
+gets the safe treatment when it is quantized: it is computed in floats, and its input
+and result have signed formats of their own.
 
-A *Program* is what will run: operations on tensors of rows, pixels and channels.
-An operation has lists of inputs and outputs, and parameters whose type is in its
-_family's_ header. Its _epilogue_ is the activation and requantization that it
-applies to each result. Weights are constant inputs. A _level_ is a quantized
-integer.
+A *Program* is what will run: a list of operations on tensors that are laid out as rows,
+pixels and channels. Each operation belongs to a _family_, such as convolution or pooling,
+whose header declares its parameters. It has lists of inputs and outputs, and its weights
+are constant inputs. Its _epilogue_ is the activation and requantization that it applies
+to each result.
 
 A *Plan* is a list of steps and the arena offset of every row. A kernel computes
 a range of rows and channels, never allocates, and never assumes that rows are
 adjacent.
 
-State that lasts between passes is a pair of an input and an output in all three.
-lib/run keeps its values and closes the loop, so backends need not know of it.
-Emitted code keeps it at the end of its arena, in the format of its first readers.
+In all three forms, state that lasts between passes is a pair of an input and an output.
+lib/run keeps its values and feeds the output back, so backends need not know of it.
+Emitted code keeps it at the end of its arena, in the format of the first layers that
+read it.
 
 Under a limit on memory, lib/run/choice.c compiles a few candidates, asks the CPU
 backend what each would allocate and cost, and keeps the fastest that fits.
 
 # LOWERING
 
-Each node is offered to tables of rules, which answer failed, declined or done.
-The tables of the _dialects_ come first: they have TFLite's and PipeCNN's
-arithmetic, which nothing else names. Reshapes, transposes and slices only edit
-a layout. Elements move when a rule asks for a value in another _arrangement_ of
-its axes as rows, width and channels.
+Lowering turns the Graph into a Program. Each node is offered to tables of rules, and a
+rule answers that it failed, declined the node or is done with it. The tables of the
+_dialects_ come first. They hold TFLite's and PipeCNN's special arithmetic, so that no
+other code need know of it. Reshapes, transposes and slices only change the description
+of a value's layout. Its elements are moved only when a rule asks for another
+_arrangement_, that is, another mapping of its axes to rows, width and channels.
 
 An operation works on levels if its inputs are dequantized and its result is
 quantized next; otherwise it works in floats. The quantizer therefore decides only
 where to round (lib/quant/uses.c and activations.c), and then lowers its result to
 learn what is left in floats. A _curve_ is a run of element-wise nodes on one
-tensor: lib/graph/curves.c finds them for both, and each becomes a table.
+tensor: lib/graph/curves.c finds them for the quantizer and for lowering, and each becomes a lookup table.
 
 Passes then adapt the Program to its target, mark the float operations that must
 be exact because integers come before or after them, and remove needless copies.
@@ -67,23 +78,24 @@ and packs its right side a small panel at a time, on the stack.
 
 # THE PLANNER
 
-It knows operations only by their family's facts, and machines by their target's
-row. In lib/plan:
+The planner knows no operator. It knows only what each family states, such as which input
+rows an output row reads, and the costs in the target's row. Its stages are in lib/plan:
 
 . order.c and depth_first.c each order the operations; flow.c keeps the better.
 . sweep.c schedules a group of adjacent operations for a given size of band,
   pulling rows on demand.
-. groups.c cuts the order into groups, as the shortest path in added time that
-  stays under a peak, and bisects on that peak.
+. groups.c cuts the order into groups of interleaved operations. For a given peak of
+  memory, the cut that adds the least time is a shortest path; a binary search finds
+  the lowest peak.
 . place.c puts rows in the arena by first fit, in several orders; buffers.c puts
   tensors in separate buffers, and spans.c streamed weights in theirs.
-. check.c replays the result over who owns each byte.
+. check.c replays the steps, and tracks which row owns each byte of the arena.
 
 choose.c says what each kind of plan asks of these.
 
 # FOLDERS
 
-Each may use only some of those above it; scripts/check_layers.py says which.
+A folder may include headers from only some of those above it; scripts/check_layers.py says which.
 
 ```
 lib/base      errors, heaps, byte sources, atomic output, worker threads
@@ -117,8 +129,8 @@ name no flags: cmd/common/advice.c adds what to do for each error's code.
 
 # ADDING AN OPERATOR
 
-TopK has two outputs, one of them indices. It is in these places, and the
-planner and the quantizer know nothing of it:
+Take TopK as an example, which has two outputs, one of them indices. It appears in these
+places, and neither the planner nor the quantizer knows of it:
 
 . lib/graph/operators/reduce.c has its row. The shape rule gives both outputs K
   along the axis. Its traits say that it moves values and keeps their sign, so
@@ -127,7 +139,7 @@ planner and the quantizer know nothing of it:
   operator that changed after opset 13 would also need a row in downgrade.c.
 . lib/ops/top_k.h declares its parameters and its family. top_k.c has the
   reference kernel, and the family's facts: one input, two outputs, and that
-  each row reads the same row. That is enough for it to go by bands.
+  each row reads the same row. That is enough for it to run in bands.
 . lib/lower/rules/select.c has its rule, which fetches the input with the axis as
   the channels, makes the two outputs and binds them to the node's. A new file of
   rules is listed in rules.c.
@@ -140,15 +152,16 @@ then copies the reference kernel, with all that it calls, into the emitted code.
 such a kernel must also be C++, call no function that calls it back, and read only
 the fields that shared/operation.h has.
 
-An operator that is a composition of others needs no family, only a rule. A family
-whose inputs can hold values without a right result, such as indices, has a _check_
-that backends call before each step, since a kernel cannot fail.
+An operator that is a composition of others needs no family, only a rule. A kernel
+cannot fail. So if some input values are invalid, such as an index outside its axis, the
+family has a _check_ that backends call before each step.
 
 # ADDING OTHER THINGS
 
 *An operator that others can express*
-	Give its row a recipe, as in lib/graph/composite/attention.c. The recipe builds
-	it from other operators once the shapes are known, and is its shape rule too.
+	Give its row a _recipe_, as in lib/graph/composite/attention.c. This is a function
+	that builds it from other operators once the shapes are known. It serves as the
+	shape rule too.
 
 *A tuned kernel*
 	Add it to lib/backends/cpu/f32/ or int/, and to table.c there. It is written
@@ -187,7 +200,9 @@ that backends call before each step, since a kernel cannot fail.
 
 *A model format*
 	Add a folder in lib/import/ and a row in import.c, with its probe and the list
-	of its operators. It counts the file's operators into the outline. Give it a fuzz target and seeds.
+	of its operators. The reader counts the file's operators into the _outline_, from
+	which *dnn-info* describes even a model that cannot run. Give it a fuzz target and
+	seeds.
 
 # TESTS
 
@@ -195,7 +210,7 @@ that backends call before each step, since a kernel cannot fail.
 tests/tools/, which drive the tools through pipes. Its arguments go to pytest.
 Tests on real models read the folder that *DNN_ZOO* names, by default
 ../shared/zoo, and the models as their makers ship them in *DNN_WILD*, by default
-../shared/wild. They are skipped without the first, unless *CI* is set.
+../shared/wild. If the zoo is missing, those tests are skipped, unless *CI* is set.
 
 *scripts/test-aarch64* cross-builds the kernel harness and runs it under QEMU,
 with and without Arm's dot products. Nothing else is tested on AArch64.
@@ -227,9 +242,9 @@ UBSan. The targets *caffe*, *darknet*, *onnx*, *tensorflow*, *tensorflow-text*,
 *tflite* and *torch* read, fold, lower and plan a model, and write, run or emit a
 small one. *arrays*, *baseline*, *dump*, *formats*, *labels*, *metadata*, *photos*,
 *trace*, *plan* and *profile*
-read what comes with one. *results*, *settings*, *truth-classes*, *truth-coco*,
-*truth-masks* and *truth-yolo* read what dnn-decode does. A refusal must be one
-printable line, and no internal error.
+read the other files that the tools take. *results*, *settings*, *truth-classes*, *truth-coco*,
+*truth-masks* and *truth-yolo* read what dnn-decode does. A target also fails if a
+refusal is not one printable line, or reports an internal error.
 
 tests/tools/fuzz_seeds.py makes the seeds. Faults are saved in
 build-fuzz/runs/found/; once one is fixed, put its input in

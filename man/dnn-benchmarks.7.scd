@@ -10,9 +10,16 @@ dnn-benchmarks - measured figures and their methods
 
 # DESCRIPTION
 
-The script installs the peers from PyPI in a virtual environment. Contestants
-take turns within one run and the least time of each counts, so a figure is a
-ratio that holds on a noisy machine. Outputs are checked against each peer's.
+This page has the measured speed, memory and accuracy of the tools, with the method behind
+each figure. *scripts/bench* repeats the measurements, one suite at a time. It compares us
+with other runtimes and quantizers, the _peers_, which it installs from PyPI in a virtual
+environment, and it checks our outputs against theirs.
+
+We and the peers take turns within one run, and the best time of each counts. Speeds are
+given as ratios of those times, which hold even on a noisy machine.
+
+Some suites need trained models and labelled samples that are not in the repository. They
+read them from the _zoo_, the folder that *DNN_ZOO* names; see *dnn-architecture*(7).
 
 Unless a section names another, the machine is two cores of an AMD EPYC (Zen 5),
 with Debian 12 and GCC 12. The peers are ONNX Runtime 1.32, OpenVINO 2026.5 and OpenCV 4.14.
@@ -122,8 +129,8 @@ geometric mean          5.04           5.33
 # MEMORY
 
 *scripts/bench memory*: fp32 and one sample, on the zoo's topologies and its
-Torch ENet. Arena plus scratch, in MB of 10^6 bytes; these do not depend on the
-machine. The columns are *--whole-layers*, no option, *--smallest*, that with
+Torch ENet. Each figure is the arena plus scratch, in MB of 10^6 bytes, and does not
+depend on the machine. The columns are *--whole-layers*, no option, *--smallest*, that with
 *--stream-rows*, *--target device --smallest* and *--separate-buffers*. The
 device plans have 107 to 235 steps.
 
@@ -156,9 +163,10 @@ Recomputing does not help every network. With *--stream-rows --recompute 15*, no
 is computed twice in the fp32 U-Net, which takes 6,523 kB, or in the int8 YOLOv8n,
 which takes 1,414 kB.
 
-In MiB, with streamed weights, two threads and every contestant reading the same
-ONNX file: the peak RSS of our whole process, and what loading and one pass add to
-a process in which the peer has already run a tiny model. OpenCV has not been
+The next table has the memory of a process in MiB, on two threads, with every runtime
+reading the same ONNX file. Ours is the peak RSS of the whole process, with streamed
+weights. A peer's is only what loading the model and one pass add to a process in which
+it has already run a tiny model. OpenCV has not been
 measured on ENet.
 
 ```
@@ -182,8 +190,9 @@ networks, streamed, resident or with *--smallest*. On the 108 trained and export
 models that its constants were fitted to, it is within 10% in 314 of those 324 cases.
 Eight of the misses are with *--smallest*, by up to 26%; the others are under 12%.
 
-With resident weights and *--direct*, the most that a pass takes over one with
-*--whole-layers*, among these networks:
+Bands cost a little time. This table has the time of a pass with the default and the
+smallest plan, divided by that with *--whole-layers*. Each figure is the worst among these
+networks, with resident weights and *--direct*.
 
 ```
 threads  default  smallest
@@ -280,7 +289,8 @@ multiplications have a zero weight, and most of those are skipped.
 Instructions are not cycles: LDM and the M3's multiplications take several each, so
 the gain in time is smaller. CYCLES AND FLASH has our cycles.
 
-CMSIS-NN's instructions over ours. A depthwise case is height, width, channels,
+Each figure is CMSIS-NN's count of instructions divided by ours. A depthwise case is
+named by its height, width, channels,
 window, stride and depth multiplier; the networks are MLPerf Tiny's, in int8.
 
 ```
@@ -301,16 +311,17 @@ resnet8                  1.92   1.59   2.44   2.53   1.58
 ad                       1.32   1.55   2.24   2.28   2.32
 ```
 
-Bytes on the M4, which needs the most RAM. The arena, scratch included, is that of
-*--smallest*, which costs under 1% more instructions than the default plan. The
+The next table is for the M4, whose code needs the most RAM. The arena is in bytes and
+includes the scratch. It is that of *--smallest*, which costs under 1% more instructions
+than the default plan. The
 stack stays under 500 bytes on every core.
 
 ```
-network  instructions   arena  tflite_micro_arena
-kws           2877449    4332               22820
-vww           5961048   29568              100708
-resnet8      11733533   12800               54996
-ad             254303    2048                2580
+network  instructions   arena
+kws           2877449    4332
+vww           5961048   29568
+resnet8      11733533   12800
+ad             254303    2048
 ```
 
 Left in floats, the classifier of testdata/fashion takes 8.5 instructions for each
@@ -368,7 +379,8 @@ the models that the costs of C were fitted to.
 Models calibrate on 100 samples of the zoo (the first four on 50 of its 100
 photos) and are measured on the rest. The peer is ONNX Runtime's static
 per-channel int8, with the better of its MinMax and Percentile calibrators.
-16-bit is the shift scheme with 16-bit weights and activations.
+The next three
+columns are our schemes, and 16-bit is the shift scheme with 16-bit weights and activations.
 
 ```
 model                 peer  qformat  shift  affine  16-bit
@@ -385,8 +397,8 @@ mean                  23.6     24.8   26.9    30.8    63.7
 
 The default scheme, shift, beats the peer on the first five models and loses on
 the last three, where its closing report names *--scheme affine*. The keyword model is limited by its input; *--min-sqnr 30* widens
-that alone, and gives 32.6 dB. Top-1 in percent, and in brackets how often the
-float model's top class is kept:
+that alone, and gives 32.6 dB. The next table has the top-1 accuracy in percent, and in
+brackets how often the float model's top class is kept:
 
 ```
 model          float         peer        shift       affine

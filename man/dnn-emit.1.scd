@@ -10,25 +10,33 @@ dnn-emit - write a model as standalone C, or a quantized one for an FPGA
 
 # DESCRIPTION
 
-Turns a model into source files for a firmware project. It takes every model that
-*dnn-run* does, and gives the same integers as *dnn-run --raw --target* _CPU_. The
-code is C99 that also compiles as C++. It uses no heap and no libc beyond memcpy,
-memmove and memset, keeps its weights constant, and needs under 1 kB of stack, or
-2 kB with reference kernels.
+*dnn-emit* turns a model into source files that you add to a firmware project. They
+need no runtime library and no operating system. This writes a keyword spotter for a
+Cortex-M4 into the folder kws, and reports the RAM and flash that it needs:
 
-The conversions from and to floats at a quantized model's ends are left out, with
-a note, and so is a trailing float softmax. A model that runs in integers between
-those ends (from *dnn-quantize*, ONNX QDQ or TFLite) uses no floating point. See
-*FLOATS* for any other.
+```
+dnn-emit kws.tflite --cpu cortex-m4 --smallest --name kws -o kws
+```
 
-*--format pipecnn* writes files for that FPGA design instead, and *--format rtl*
-for any other; see *dnn-pipecnn*(7) and *dnn-rtl*(7).
+*dnn-firmware*(7) is a guide from a trained model to firmware that runs under QEMU,
+and *dnn-tools*(7) defines the terms used here. For an FPGA, *--format pipecnn* and
+*--format rtl* write memory files in place of C; see *dnn-pipecnn*(7) and *dnn-rtl*(7).
+
+Any model that *dnn-run* takes can be emitted, and the code gives the same integers as
+*dnn-run --raw --target* _CPU_. It is C99 that also compiles as C++. It uses no heap,
+and nothing of libc but memcpy, memmove and memset. Its weights are constants, so they
+can stay in flash. It needs under 1 kB of stack, or 2 kB if it has reference kernels.
+
+The code of a quantized model takes and gives integers. The conversions from and to
+floats at the model's ends are left out, with a note, and so is a float softmax at
+its end. If all layers between run in integers, as in most models from *dnn-quantize*,
+ONNX QDQ or TFLite, the code uses no floating point. FLOATS covers the other models.
 
 # FILES
 
-_DIR_ is made if its parent exists. Compile the .c and .S files directly in it,
-best with -O2. All names start with _NAME_, so several models can share a folder
-and an image.
+_DIR_ is created if need be, but its parent must exist. Compile the .c and .S files that
+lie directly in it, preferably with -O2. All names start with the _NAME_ of *--name*,
+so several models can share a folder and be linked into one program.
 
 ```
 CMakeLists.txt     a library for each model in the folder
@@ -43,15 +51,17 @@ net_self_test.c    with --self-test
 ```
 
 The files are replaced only on success. Those of an earlier run are removed if
-they are no longer wanted. A CMakeLists.txt of your own stays, with a note.
+they are no longer wanted. A CMakeLists.txt that you wrote yourself is left alone,
+with a note.
 
 With CMake, the Pico SDK or Zephyr, call *add_subdirectory(*_DIR_*)* and link the
-library _NAME_ to the firmware. In ESP-IDF, _DIR_ is a component. The sources
-get -O2, unless the CMake variable *DNN_OPTIMIZATION* has other options. It
-has been built with plain CMake and with the Pico SDK 2.2, but not with the other two.
+library _NAME_ to the firmware. In ESP-IDF, _DIR_ is a component. The sources are
+compiled with -O2, unless you put other options in the CMake variable
+*DNN_OPTIMIZATION*. The CMake file has been tried with plain CMake and with the Pico
+SDK 2.2, but not with Zephyr or ESP-IDF.
 
-Code for a core stops with one #error in each file if the compiler's options name
-a core that cannot run it.
+If the compiler's options name a core that cannot run the code, each file stops with
+an #error.
 
 # INTERFACE
 
@@ -65,25 +75,26 @@ net_run(arena);
 const NET_OUTPUT0_TYPE *scores = (void *)(bytes + NET_OUTPUT0_OFFSET);
 ```
 
-The arena belongs to the caller. It has NET_ARENA_BYTES, aligned to
-NET_ARENA_ALIGNMENT, which is 4, or 8 for a model with 64-bit elements. Nothing
-else is ever written, so runs on different arenas may overlap. A run destroys its
+You provide the arena: NET_ARENA_BYTES of RAM, aligned to NET_ARENA_ALIGNMENT, which is
+4, or 8 for a model with 64-bit elements. The code writes to no other memory but its
+stack, so runs on different arenas may go on at the same time. A run overwrites its
 inputs.
 
 *Inputs and outputs*
-	For each, net.h defines *OFFSET*, *BYTES*, *TYPE*, *RANK*, *SHAPE*, *SCALE* and
-	*ZERO_POINT*. Elements lie without gaps, images as NHWC, and an element _q_
-	means (_q_ - ZERO_POINT) × SCALE. *net_input0_from_real* and
-	*net_output0_to_real* convert one. An output whose length varies has its count,
-	an int64_t, at *LENGTH_OFFSET*. For one of four axes, *IS_TRANSPOSED* says
-	whether the model's axis 1 has been moved to the end.
+	For each of them, net.h defines *OFFSET*, *BYTES*, *TYPE*, *RANK*, *SHAPE*, *SCALE*
+	and *ZERO_POINT*, as in NET_INPUT0_OFFSET. The elements are contiguous, and images
+	are NHWC. The integer _q_ stands for (_q_ - ZERO_POINT) × SCALE;
+	*net_input0_from_real* and *net_output0_to_real* convert one element. If an
+	output's length varies, that length is an int64_t at *LENGTH_OFFSET*. For an output
+	with four axes, *IS_TRANSPOSED* says whether the model's axis 1, usually the
+	channels, has been moved to the end.
 
 *Images*
 	*net_input0_from_pixels(arena, first, count, pixels)* fills some pixels of the
 	input from RGB or grey bytes, exactly as *dnn-run* would. It applies the model's
-	mean, std and channel order by a table, without floats. The photo must have the
-	input's *WIDTH* and *HEIGHT*; *RESIZE* says how *dnn-run* gets it there. *MEAN*,
-	*STD* and *IS_BGR* are defined too.
+	mean, std and channel order by a table, without floats. The photo must already
+	have the input's *WIDTH* and *HEIGHT*; *RESIZE* says how *dnn-run* would resize it.
+	*MEAN*, *STD* and *IS_BGR* are defined too.
 
 *Labels*
 	If the model has them, or got them from *--labels*, *NET_LABELS* initializes an
@@ -111,55 +122,60 @@ inputs.
 
 # DETECTORS
 
-A model for which *dnn-decode*(1) gives boxes, by its metadata or by *--detector*,
-gets a function that finds the same ones after a run:
+If *dnn-decode*(1) can read a model's outputs as boxes, from its metadata or with
+*--detector*, the code gets a function that finds the same boxes after a run:
 
 ```
 net_box boxes[20];
 int count = net_find_boxes(arena, NET_THRESHOLD, NET_IOU, boxes, 20);
 ```
 
-They come best first, each with the *index* of its class, its *score*, and *left*,
-*top*, *right* and *bottom* in the input's pixels. The list is all the memory that
-it needs, and a short one gets the best boxes. Key points and masks are not
-decoded; *row* says where a box has them in the output.
+The boxes come best first. Each has the *index* of its class, its *score*, and its
+*left*, *top*, *right* and *bottom* in the input's pixels. The function needs no memory
+but your array; if that is too short for all the boxes, it gets the best ones. Key
+points and masks are not decoded, but a box's *row* says where they are in the output.
 
-It computes in floats, so *--integer-only* leaves it out, and the report does not
-count it. Oriented boxes, YOLOv1, trees of classes and DIoU suppression get a note
-instead of code.
+This function computes in floats, so *--integer-only* leaves it out. The report does not
+count it. It is not written for oriented boxes, YOLOv1, trees of classes or DIoU
+suppression, and a note then says so.
 
 # TRACING
 
-If net.c is compiled with -DNET_TRACE, *net_trace(arena, send, read_clock)* runs the
-network and reports each layer. *send* takes a string, for example to write it to
-a UART. *read_clock* returns a 32-bit count of cycles, or is NULL; the time spent
-sending is not counted. Log the text, and compare it with a dump of the same input:
+A trace finds the first layer in which a board differs from the host. If net.c is
+compiled with -DNET_TRACE, *net_trace(arena, send, read_clock)* runs the network and
+reports each layer's result as text. You supply both functions. *send* takes a string,
+and might write it to a UART. *read_clock* returns a 32-bit count of cycles, or is
+NULL; the time spent in sending is not counted. Log the text, and compare it with a
+dump of the same input:
 
 ```
 dnn-run net8.onnx cat.png --raw --dump golden -o /dev/null
 dnn-diff uart.log golden --trace
 ```
 
-A layer whose result is in no dump, such as a copy, adds its cycles to the next.
-Float layers need a *--tolerance*.
+The cycles of a step that has no file in the dump, such as a copy, are added to the
+next layer. To compare float layers, give *dnn-diff* a *--tolerance*.
 
 # FLOATS
 
-A layer that has no integer kernel, such as box arithmetic or all of a float
-model, gets the C of *dnn-run*'s reference kernel. A note says how many such layers
-there are, which does the most, and what they compute. *--integer-only* refuses
-them instead.
+A layer that has no integer kernel, such as a detector's box arithmetic or any layer of
+a float model, is emitted as the C of *dnn-run*'s reference kernel. A note says how
+many such layers there are, what they compute, and which of them does the most work.
+With *--integer-only*, such a model is refused.
 
-Products are summed in single precision, and a function of 8-bit integers, such as a
-final sigmoid, is a table. Otherwise functions such as exp and tanh are
-taken in double precision, which a core without it does in software at a few
-thousand instructions each. The code has its own, and needs no libm. It
-refuses -ffast-math. Floats match *dnn-run*'s to about 1e-5 of an output's largest value.
+Products are summed in single precision. A function of 8-bit integers, such as a final
+sigmoid, becomes a lookup table. Otherwise exp, tanh and the like are computed in
+double precision, at a few thousand instructions each on a core without hardware for
+it. The code has its own versions of these functions and needs no libm, but it refuses
+to compile with -ffast-math. Its floats match *dnn-run*'s to about 1e-5 of an output's
+largest value.
 
 Where *dnn-run* stops at a bad value, firmware goes on: an index outside its axis
 is taken as the nearest one, and an integer divided by zero gives 0.
 
 # CORES
+
+These are the values of *--cpu*, with the instructions that their kernels rely on:
 
 ```
 generic                                portable C, for any other
@@ -170,64 +186,69 @@ cortex-m55, cortex-m85                 Helium, once it is enabled in CPACR
 rv32imc                                32-bit RISC-V with the M extension
 ```
 
-On a core, convolutions, depthwise convolutions and dense layers are assembly that
-is written for each layer's shape. It takes 8- and 16-bit data with any window,
-stride, padding, dilation, groups and depth multiplier, and needs GCC or Clang with
-a matching -mcpu or -march. Each layer gets the tiling that counts the fewest
-cycles, unless that costs much flash for little time, and layers that would have
-the same code share it. Max pools are assembly too, and so are sums, products and
-changes of format, if they scale all channels alike and, with 16-bit data, fit 32
-bits.
+For every core but *generic*, convolutions, depthwise convolutions and dense layers are
+assembly that is generated for each layer's shape. Build it with GCC or Clang and a
+matching -mcpu or -march. It handles 8- and 16-bit data with any window, stride,
+padding, dilation, groups and depth multiplier. Each layer gets the tiling with the
+fewest cycles, unless that takes much more flash to save little time. Layers that would
+have the same code share it. Max pools are assembly too. So are element-wise sums,
+products and requantizations, provided that they scale all channels alike and, for
+16-bit data, that their intermediate values fit 32 bits.
 
-The weights' values count too. Those that all lie from -8 to 7, as after
-*dnn-quantize --weight-bits 4*, take half a byte each; they get a whole one in
-Helium's depthwise layers, in recurrent layers and in the slower C below. If a
-layer has no groups and most of its 8-bit weights are zero, its kernel may skip
-those; on the M4 that pays from about two thirds.
+The code also depends on the values of the weights. If all of a layer's weights lie
+from -8 to 7, as after *dnn-quantize --weight-bits 4*, they take half a byte each. The
+exceptions are Helium's depthwise layers, recurrent layers and the slower C below. If a
+layer has no groups and most of its 8-bit weights are zero, its kernel may skip the
+zeros; on the M4 that pays once about two thirds are zero.
 
-These take slower C on every core: transposed convolutions, filters that are
-computed, windows of more than 64 rows, and layers whose weights allow a sum beyond
-32 bits. Unsigned 16-bit inputs cannot use SMLAD. On the M0, and for means, the
+These layers use slower C on every core: transposed convolutions, convolutions whose
+filters are computed at run time, windows of more than 64 rows, and layers whose sums
+could exceed 32 bits. Unsigned 16-bit inputs cannot use SMLAD. On the M0, and for means, the
 compiler's support library supplies long multiplication and division.
 
 # REPORT
 
 *ram_bytes*
-	NET_ARENA_BYTES: the sum of *arena_bytes*, *scratch_bytes* and *state_bytes*,
-	which *dnn-plan --target* _CPU_ reports too. A *--budget* covers all three.
+	The RAM that the code needs beside its stack, which is NET_ARENA_BYTES. It is the sum
+	of *arena_bytes*, *scratch_bytes* and *state_bytes*, which *dnn-plan --target* _CPU_
+	reports too. A *--budget* covers all three.
 
 *flash_data_bytes*
-	The constants, as they are packed.
+	The size of the weights and the other constants, as they are stored.
 
 *flash_bytes*
-	Those and the code, as *size* counts the objects after GCC with -O2. The self-test
-	and what the C library and the compiler's own supply are left out. Constants and
-	assembly are counted, and the code in C is estimated; for *generic*, as on an M4.
+	The constants and the code together, as *size* would count them after GCC with -O2.
+	It leaves out the self-test, the C library and the compiler's support library. The
+	size of constants and assembly is counted, and that of the C code is estimated; for
+	*generic*, the estimate is for an M4.
 
 *estimated_cycles*
-	Of one run on a Cortex-M0, M3 or M4 whose memory has no wait states; slow flash
-	adds to it. Layers in assembly are counted by the core's timing table. Those in C
-	are estimated, and one of them alone can be far off, as *dnn-benchmarks*(7) shows.
-	There is no estimate for other cores, or for some kinds of layer, such as all those
-	in floats. The total is then "-" or null; a note gives that of any other layers.
+	The cycles of one run on a Cortex-M0, M3 or M4 whose memory has no wait states; slow
+	flash adds to this. Layers in assembly are counted from the core's timing table.
+	Layers in C are estimated, and a single one can be far off, as *dnn-benchmarks*(7)
+	shows. There is no estimate for other cores, or for some kinds of layer, such as
+	those in floats. The total is then "-", or null in JSON, and a note gives the sum
+	for the layers that do have one.
 
 *weight_bytes*, *macs*
-	The model's own weights and biases, and the multiplications of one run.
+	The size of the model's own weights and biases, and the multiplications of one run.
 
 # OPTIONS
 
 *--cpu* _CORE_
-	One of those under CORES. By default that of *--target* or of the stored plan, else generic.
+	The core to write code for; see CORES. The default is the core of *--target* or of
+	the stored plan, or else generic.
 
 *--name* _NAME_
-	Starts the names of files, functions and, in upper case, macros. The default
+	The prefix of the names of files, functions and, in upper case, macros. The default
 	is net.
 
 *--format* c|pipecnn|rtl
-	What to write.
+	Write C (the default), files for PipeCNN, or memory files for any other hardware.
 
 *--channel-multiple* _N_
-	For PipeCNN: a multiple of the design's VEC_SIZE and LANE_NUM; 16 by default.
+	For PipeCNN: pad each layer's channels to a multiple of _N_, which the design's
+	VEC_SIZE and LANE_NUM must divide. The default is 16.
 
 *--design* 392692b|116eb73|qwik
 	For PipeCNN: its version; 392692b by default.
@@ -243,18 +264,18 @@ compiler's support library supplies long multiplication and division.
 	For RTL: the order of images and filters; nhwc by default.
 
 *--self-test*
-	Adds *uint32_t net_self_test(void \*arena)*, which runs the first sample of
+	Add *uint32_t net_self_test(void \*arena)*, which runs the first sample of
 	_INPUT_, or else seeded noise, and returns the number of output elements that
-	differ from the reference kernels'. A float may differ by 1e-5 of its output's
-	largest. A model with state runs the sample three times, and is reset afterwards.
+	differ from what the host computed. A float may differ by 1e-5 of its output's
+	largest value. A model with state runs the sample three times, and is reset afterwards.
 
 *--integer-only*
 	Refuse a model that needs floats, naming the layer that needs them most.
 
 *--flash-budget* _SIZE_
-	Writes the fastest code whose *flash_bytes* are at most _SIZE_, by trading
-	unrolling and the form of the constants for size. If even the smallest is too
-	large, the status is 1 and no files are written. *generic* has only one size.
+	Write the fastest code whose *flash_bytes* are at most _SIZE_. To save flash, loops
+	are unrolled less and constants are stored more compactly. If even the smallest code
+	is too large, the status is 1 and no files are written. *generic* has only one size.
 
 *--layers*
 	Report each layer's *operation*, *kernel*, *macs*, *flash_bytes* and
@@ -263,18 +284,11 @@ compiler's support library supplies long multiplication and division.
 *--json*
 	Report the totals as JSON, with those rows as *layers*.
 
-The plan options are in *dnn-plan*(1). Without any, a stored plan is used, or made
-again for the core with its schedule and budget. A missed *--budget* gives status
+The plan options are in *dnn-plan*(1). If you give none, a plan that is stored in the
+model is used; one for another target is made again for this core, with the same
+schedule and budget. A missed *--budget* gives status
 1 and no files. The common and model options are in *dnn-tools*(7).
-
-# EXAMPLE
-
-```
-dnn-emit kws.tflite --cpu cortex-m4 --smallest --name kws -o kws
-```
-
-*dnn-firmware*(7) is a guide from a trained model to firmware that runs under QEMU.
 
 # SEE ALSO
 
-*dnn-tools*(7), *dnn-plan*(1), *dnn-fixed-point*(7), *dnn-benchmarks*(7)
+*dnn-tools*(7), *dnn-firmware*(7), *dnn-plan*(1), *dnn-fixed-point*(7), *dnn-benchmarks*(7)

@@ -4,62 +4,69 @@ dnn-formats(5)
 
 dnn-formats - the files that dnn-tools reads and writes
 
-# ONNX
+# DESCRIPTION
 
-See *dnn-onnx*(7). The operators of every format are in *dnn-operators*(7).
+The tools read models in ONNX, TFLite, TensorFlow, Darknet, Caffe and Torch7 format, and
+write only ONNX. To see what they make of a file, run *dnn-info*(1) on it.
+
+The first half of this page says what is read of each format, and what is refused. ONNX
+has a page of its own, *dnn-onnx*(7), and *dnn-operators*(7) lists the operators of
+every format. The second half describes what the tools store, and their size limits.
 
 # DARKNET
 
-A cfg file and its weights, from the original or from the YOLOv4 fork. Layers are
-named by section and index: convolutional120. An option that would change the
+A Darknet model is a cfg file and its weights, from the original Darknet or from the
+YOLOv4 fork. A layer is named by its section and index, as in convolutional120. An option that would change the
 result and is not implemented, such as *xnor* or *antialiasing*, is refused.
 
-A detector's outputs are its raw heads, in the cfg's order: what enters each
-of [yolo], [region] and [detection].
+A detector's outputs are its raw heads, in the cfg's order. These are the tensors that
+enter its [yolo], [region] and [detection] sections; *dnn-decode*(1) turns them into boxes.
 
-The weights must have exactly the size that the cfg needs, unless they end with a
-layer and *--to* cuts within them. Two variants are recognised by the file's
+The weights file must have exactly the size that the cfg needs. A shorter one is
+accepted if it ends after a whole layer and *--to* cuts off the layers without
+weights. Two variants are recognised by the file's
 size: the shorter header that 32-bit builds write, and the biases that the YOLOv4
 fork stores for [batchnorm].
 
-The rule for [maxpool] is today's: *padding* is the total, by default size - 1.
-Builds from November 2016 to August 2018 rounded odd sizes down; *padding=0* gives
-that for a 2x2 pool of stride 2.
+A [maxpool] follows current Darknet: *padding* is the total for both sides, and is size - 1
+by default. Builds from November 2016 to August 2018 rounded odd sizes down instead. For
+a 2x2 pool of stride 2, *padding=0* gives that behaviour.
 
 A 1x1 convolution takes its stride and padding like any other, as in OpenCV; the
 original's CPU code ignores them.
 
-A *tree* file is sought from the current folder, then from the cfg's and the one
-above it.
+The path of a *tree* file is tried relative to the current folder, then to the cfg's
+folder, and then to its parent.
 
 # CAFFE
 
-A prototxt with *layer* or V1 *layers*, and a caffemodel of any version, whose
-layers are matched by name. A layer that finds no weights, or two sets of them, is
+A Caffe model is a prototxt, with *layer* or V1 *layers*, and a caffemodel of any version.
+Their layers are matched by name. A layer that finds no weights, or two sets of them, is
 an error. The network is read in its TEST phase, and its outputs are the blobs
 that nothing reads.
 
-From forks come BN with *bn_mode: INFERENCE*, Upsample with a pool's mask or
-without, Axpy, ConvolutionDepthwise, Interp, Mish, Normalize, Permute, ReLU6 and
-ShuffleChannel.
+These layers from forks of Caffe are read too: BN with *bn_mode: INFERENCE*, Upsample with
+or without a pool's mask, Axpy, ConvolutionDepthwise, Interp, Mish, Normalize, Permute,
+ReLU6 and ShuffleChannel.
 
-A training file's data layer is an input that needs *--shape*; cut before the
-losses with *--to*. A deploy file does not say how it takes images: most want
-*--bgr* and a *--mean*.
+In a prototxt for training, the data layer becomes an input, which needs *--shape*. Cut
+off the losses with *--to*. A prototxt does not say how images are prepared; most
+Caffe models need *--bgr* and a *--mean*.
 
 # TORCH7
 
-A file from torch.save, binary or ASCII, that holds an nn or nngraph network or a
-table with one. cudnn classes and CUDA tensors are read like the plain ones.
-Functions in the file are stepped over, and nothing in it is run. The network is
-read as in evaluation mode. Layers are named by class and by their place among
-all the modules, from 0: SpatialConvolution2. A table of results gives an output
-for each tensor.
+A Torch7 model is a file from Lua's torch.save, binary or ASCII, that holds an nn or
+nngraph network or a table with one. (Export a PyTorch model to ONNX instead.) cudnn
+classes and CUDA tensors are read like the plain ones. Functions in the file are
+skipped, and nothing in it is run. The network is read as in evaluation mode. A layer
+is named by its class and its place among all the modules, counted from 0, as in
+SpatialConvolution2. If the result is a table, each of its tensors is an output.
 
-The file records no input. Its rank and size come from *--shape*, or else from the
-first INPUT; without either they are open, and the rank is 4, or 2 for a network
-that starts with Linear. Dimensions count as Torch counts them for that rank, so a
-network made for samples without a batch needs a shape such as 3x32x32. A network
+The file does not record the input's shape, so that comes from *--shape*, or else from
+the first INPUT. Without either, its dimensions are open and its rank is 4, or 2 for a
+network that starts with Linear. A module's dimensions are counted as Torch counts them
+for that rank, so a network made for samples without a batch axis needs a shape such as
+3x32x32. A network
 that starts with a ParallelTable has the inputs input1, input2 and so on.
 
 A module that works in place is refused if what it overwrites is read later.
@@ -69,17 +76,18 @@ with its default of 1e-6 is ReLU.
 
 # TFLITE
 
-The first subgraph of a .tflite file: float, hybrid, int8, uint8 or int16x8, with
-weights that may be float16, int4 or sparse. Inputs, outputs and the ends of a cut
+The first subgraph of a .tflite file is read. It may be float, hybrid, int8, uint8 or
+int16x8, and its weights may be float16, int4 or sparse. Inputs, outputs and the ends of a cut
 keep TFLite's layout (NHWC) and type. Integer results are those of TFLite's
-reference kernels; see *dnn-fixed-point*(7). A hybrid model runs in floats, where
-TFLite would also round the inputs of its layers. As in TFLite, 8-bit tensors are
+reference kernels; see *dnn-fixed-point*(7). A hybrid model (integer weights, float
+activations) runs wholly in floats, whereas TFLite would also quantize the inputs of
+its layers. As in TFLite, 8-bit tensors are
 compared after their values are rounded to multiples of 1/256.
 
 Of the custom operators, MediaPipe's Convolution2DTransposeBias is read, and so is
-TFLite_Detection_PostProcess, with its fast or its regular suppression. Zeros fill
-the places of detections that were not made, also in NON_MAX_SUPPRESSION_V4 and
-V5, whose limits must be constants and whose suppression must not be soft.
+TFLite_Detection_PostProcess, with its fast or its regular suppression. Unused
+slots for detections are filled with zeros. The same holds for NON_MAX_SUPPRESSION_V4
+and V5, which need constant limits and cannot use soft suppression.
 Blockwise quantization is refused.
 
 UNIDIRECTIONAL_SEQUENCE_LSTM and SVDF run in floats or int8. Their variable tensors
@@ -95,8 +103,9 @@ The names in the first subgraph's signature work in *--from*, *--to*, *--shape* 
 *--state*, unless a tensor has the same name. Without *--from* and *--to*, inputs and
 outputs are in the subgraph's order, and a note lists it if the signature's differs.
 
-The model's metadata gives the mean and std of the first image input. An 8-bit input
-that they bring to within a step of the pixels gets the pixels exactly. The labels
+The model's metadata gives the mean and std of the first image input. If applying them
+and quantizing to 8 bits would change no pixel by more than one level, the input gets
+the pixels unchanged. The labels
 come from the zip file at the model's end, if they name the values of an output or
 an axis of every output. Options override both. The settings that Ultralytics
 puts in that zip file count as they do in ONNX. Metadata that cannot be read is
@@ -104,66 +113,70 @@ skipped with a note, as are the labels in a build without minizip.
 
 # TENSORFLOW
 
-A frozen GraphDef, binary or text; a SavedModel or a graph with variables must be
+A TensorFlow model is a frozen GraphDef, binary or text. A SavedModel or a graph with variables must be
 frozen first. Inputs, outputs and the ends of a cut keep TensorFlow's layout, and
 are named _NODE_ or _NODE_:_PORT_. The inputs are the placeholders and the outputs
 are the nodes that nothing reads, both in the file's order. A placeholder without a
-shape is taken for images.
+shape is assumed to take images.
 
-What training left is taken out. A boolean placeholder counts as false, with a
-note; Switch and Merge follow it. Dropout is skipped with its rate, and summaries,
-savers and assertions are no outputs. A FusedBatchNorm with *is_training* uses the
+Nodes that only serve training are removed. A boolean placeholder, such as is_training,
+counts as false, with a note, and Switch and Merge take that branch. Dropout is skipped,
+and so is the input that gives its rate. Summaries, savers and assertions do not count as
+outputs. A FusedBatchNorm with *is_training* uses the
 statistics of its input, as in TensorFlow.
 
-Dequantize'd weights become floats. In both formats, SpaceToBatchND and
+Weights that pass through Dequantize become floats. In TensorFlow and TFLite alike, SpaceToBatchND and
 BatchToSpaceND around a 2-D convolution become its dilation. Axes, paddings and
 slice bounds must be constants or follow from shapes; then those shapes must be
 known.
 
-A graph whose filters all lack values is a bare topology, for *--random-weights*.
+A graph whose filters all lack values is a topology without weights, which runs with
+*--random-weights*.
 
 # METADATA
 
-What ONNX cannot say is in the model's metadata_props.
+The tools store what ONNX itself cannot express under these keys of the model's
+metadata_props. Other runtimes ignore them.
 
 *dnn.version*
-	1. A model with a later version is refused.
+	The version of these keys, which is 1. A model with a later version is refused.
 
 *dnn.preprocess*
-	JSON: mean and std (red, green, blue), bgr, resize, and align_corners, which
-	selects Darknet's way of resizing. Present only where they are set:
-	letterbox_fill, crop_fraction, antialias, background, and round_size, which
-	rounds a fitted image's size to nearest.
+	How an image becomes the input, as JSON. It has mean and std (red, green, blue), bgr,
+	resize, and align_corners, which selects Darknet's way of resizing. These fields are
+	present only if they are set: letterbox_fill, crop_fraction, antialias, background,
+	and round_size, which rounds a fitted image's size to the nearest pixel.
 
 *dnn.labels*
 	Class names, one a line.
 
 *dnn.heads*
-	JSON, by output name: kind (yolo, region or detection), classes, softmax,
+	The heads of a Darknet detector, as JSON by output name: kind (yolo, region or detection), classes, softmax,
 	activated (Darknet's new_coords), root_sizes (its sqrt), scale_xy and anchors
 	(width, height). Where nms_kind counts the distance between boxes,
 	distance_power is its exponent.
 
 *dnn.detector*
-	JSON: kind, as *--detector* names it, and for a pose model keypoints, which is
-	their number and the 2 or 3 values of each. The kind is empty in a model that
+	How to read the outputs, as JSON. It has kind, as *--detector* names it. A pose
+	model also has keypoints: their number, and whether each has 2 or 3 values. The kind is empty in a model that
 	was cut before its outputs.
 
 *dnn.trees*
-	JSON, by output name: the parent of each class, or -1.
+	Darknet's trees of classes, as JSON by output name: the parent of each class, or -1.
 
 *dnn.rounding*
 	How the QuantizeLinear nodes round: even, up, floor or away (from zero); or
 	tflite, for all of TFLite's arithmetic.
 
 *dnn.gains*
-	A JSON object with, for each equalised tensor, a gain per channel. The tensor
-	holds the float model's values times these. A list runs along axis 1; for another
-	axis, an object has *axis* and the list as *gains*.
+	The gains of cross-layer equalization (see *dnn-quantize*(1)), as JSON by tensor name.
+	Each channel of that tensor holds the float model's values times its gain. The gains
+	are a list if the channels are axis 1, and otherwise an object with *axis* and *gains*.
 
 *dnn.state*
-	JSON, by input name: the output whose value it takes for the next pass, and
-	start, the value of its elements in the first. To any other reader, both are
+	The state of a streaming model, as JSON by input name. Each entry names the output
+	that the input takes in the next pass, and has start, the value of its elements in
+	the first pass. To any other reader, both are
 	ordinary inputs and outputs.
 
 *dnn.cell_clips*
@@ -171,14 +184,16 @@ What ONNX cannot say is in the model's metadata_props.
 	Other readers do not limit it.
 
 *dnn.plan*
-	See below.
+	The memory plan; see STORED PLANS.
 
 # STORED PLANS
 
-Text. The options come first; the last three of them are 0 or 1, and a budget of
-0 means none. A step computes the rows _BEGIN_ to _END_ - 1 of one operation. The
-offsets of all rows in the arena follow, in runs that are _GAP_ bytes apart, and
-then the offsets at which any separate buffers start.
+A plan is stored as text, in the form below. The options come first: a budget of 0 means
+none, and stream-rows, separate-buffers and direct are 0 or 1. Each line under *steps*
+computes the rows _BEGIN_ to _END_ - 1 of one operation. The lines under *rows* give
+every row's offset in the arena; each stands for _LENGTH_ rows that start at _OFFSET_
+and lie _GAP_ bytes apart. The lines under *buffers* give the offsets at which any
+separate buffers start.
 
 ```
 dnn-plan 1
@@ -215,10 +230,10 @@ with the stored options.
 
 # PROFILES
 
-JSON with *dnn_profile* (the version, 1), *samples* and *tensors*. Each tensor
-has *name*, *min*, *max*, the counts *zeros* and *not_finite*, and the lists
-*positive* and *negative* of [bin, count]. Bins go by magnitude: each power of
-two from 2^-40 to 2^40 is cut into 16. In a quantized model's profile, rounded
+A profile from *dnn-profile --save* is JSON with *dnn_profile* (the version, 1), *samples*
+and *tensors*. Each tensor has its *name*, *min* and *max*, and the counts *zeros* and
+*not_finite*. Its histogram is the lists *positive* and *negative*, of [bin, count]. The
+bins are logarithmic: each power of two from 2^-40 to 2^40 is cut into 16. In a quantized model's profile, rounded
 tensors also have *saturated*, and layers with sums *acc_bits* and *acc_seen*.
 
 # VERSIONS
@@ -230,7 +245,7 @@ is later than the tools know is refused.
 
 # LIMITS
 
-Past one of these, or when a header promises more than its file holds, the tools
+If a file exceeds one of these limits, or its header promises more than it holds, the tools
 end with status 2 and the cause.
 
 [[ *What*

@@ -10,58 +10,79 @@ dnn-plan - plan a model's memory
 
 # DESCRIPTION
 
-Decides when each layer runs and where each row of each tensor lives, in one
-block of memory: the arena. Groups of layers run interleaved, a band of rows at
-a time, so that the tensors between them are never whole. Unless you allow it,
-nothing is computed twice. The results are those of whole layers, bit for bit. Branches are
-reordered; concatenations, slices and reshapes are views where the layout
-allows; element-wise layers work in place. An independent checker proves every
-plan.
+*dnn-plan* tells you how much memory a model needs, and makes that amount as small
+as you ask. Use it to see which layers need the most, to check that a model fits a
+device, or to store a plan in the model for *dnn-run*(1) and *dnn-emit*(1):
 
-A signal, a sequence of tokens and an image of one row are one row at first,
-which is fastest. If such a tensor is in the peak of a plan that is to be small
-(*--smallest*, *--stream-rows*, or a *--budget* that is missed), the rows are
-also tried _turned_: each time step, token or column becomes a row, and
-attention goes by tokens. The smaller plan is kept. Turned rows take longer to
-plan and to run, and in emitted C each costs four bytes of flash.
+```
+dnn-plan net.onnx
+dnn-plan net.onnx --budget 2MB -o planned.onnx
+```
 
-A concatenation whose parts are views is held whole from its first part on, which
-is wasteful where that part comes from far back, as a skip connection does. In
-such plans, each large concatenation near the peak is therefore also tried with
-its parts copied in just before it is read.
+The first command prints a table of the layers, and a summary on standard error. It
+works even if the model's weights are missing. The second finds the fastest plan that
+fits in 2 MB, and writes the model with its weights and that plan in place of the
+table. Any plan that the model already has is replaced.
 
-A plan depends on the model and the options alone, never on the machine. A plan
-that the model already carries is replaced.
+A plan says when each layer runs, and where each row of each tensor lies in the arena.
+It depends only on the model and the options, never on the machine that makes it.
+*dnn-tools*(7) defines arena, band, step and the other terms used here.
 
-The report is a table of the layers, and a summary goes to standard error; it
-needs no weights. With *-o*, the model is written with its weights and its plan,
-in place of the table.
+# HOW A PLAN SAVES MEMORY
+
+Consecutive layers can run interleaved, a band of rows at a time, so that the tensors
+between them are never in memory whole. This is also known as depth-first or
+fused-layer execution. The results are the same, bit for bit, as when each layer runs
+whole, and nothing is computed twice unless you allow it.
+
+The planner also chooses the order of the branches, and lets element-wise layers
+overwrite their input. Where the layout allows, a concatenation, slice or reshape is
+a _view_: it shares the memory of another tensor, and copies nothing. A separate
+checker replays every plan, to prove that no value is overwritten while it is needed.
+
+With *--smallest* or *--stream-rows*, or when a *--budget* would be missed, the planner
+also tries the changes below, and keeps the smallest plan.
+
+*Turning the rows*
+	A signal, a sequence of tokens and an image of height 1 are normally stored as a
+	single row. That is fastest, but cannot be cut into bands. If such a tensor is
+	part of the peak, each time step, token or column becomes a row of its own, and
+	attention is computed a few tokens at a time. Such a plan takes longer to make
+	and to run, and in emitted C each row costs four bytes of flash.
+
+*Copying the parts of a concatenation late*
+	If the parts are views, the whole concatenation takes memory from the moment that
+	its first part is written. That is wasteful when this part is made much earlier, as
+	in a skip connection. So the parts of a large concatenation near the peak may stay
+	apart, and be copied together just before they are read.
 
 # OPTIONS
 
-*dnn-run* and *dnn-emit* take those up to *--direct* as well.
+The options from *--budget* to *--direct* are the _plan options_, which *dnn-run* and
+*dnn-emit* take as well.
 
-With no option, the plan is the smallest whose bands add under 0.3% to the time
-of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
+With no option, you get the smallest plan whose bands are estimated to add less than
+0.3% to the time of a pass. *dnn-run* uses this plan for a single sample.
 
 *--budget* _SIZE_
-	The fastest plan whose arena and scratch fit in _SIZE_. If none is found, the
-	smallest is reported, a message says by how much it misses and which layers
-	make its peak, no model is written, and the status is 1. A second message says
-	whether *--stream-rows* or *--recompute* would meet the budget. With one of the next
-	three options, that plan is only checked against _SIZE_.
+	Find the fastest plan whose arena and scratch fit in _SIZE_. If none is found, the
+	smallest plan is reported, no model is written, and the status is 1. A message
+	says by how much that plan misses and which layers make its peak, and a second one
+	says whether *--stream-rows* or *--recompute* would meet the budget. Together with
+	*--smallest*, *--whole-layers* or *--no-reuse*, this option only checks that plan
+	against _SIZE_.
 
 *--smallest*
-	The smallest plan that is found, with the tallest bands that fit in it. This is
-	the smallest arena, and may well be a larger process: layers that are interleaved
-	hold their weights at once, and the search itself takes memory. Compare
+	Find the smallest arena, and then use the tallest bands that fit in it. The
+	process as a whole may well grow, because interleaved layers need their weights at
+	the same time and the search itself takes memory. To limit the process, compare
 	*rss_bytes*, or let *dnn-run --max-rss* choose the plan.
 
 *--whole-layers*
-	One step per layer.
+	Run each layer whole, in one step, without bands.
 
 *--no-reuse*
-	One step per layer, and a place of its own for every tensor.
+	Run each layer whole, and give every tensor memory of its own.
 
 *--stream-rows*
 	Read the inputs and write the outputs a band at a time. Otherwise all inputs
@@ -76,36 +97,40 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 	a plan that would miss it recomputes.
 
 *--target* _NAME_
-	*host* is the default. On a *device* every step is a launch, so a plan has at
-	most 250 steps, or a quarter more than its operations if that is more. For
+	The machine to plan for. The default, *host*, is the CPU that runs *dnn-run*. On an
+	OpenCL *device* every step is a kernel launch, so the plan is limited to 250 steps,
+	or to 1.25 times the number of operations if that is more. For
 	*generic*, *cortex-m0*, *cortex-m0plus*, *cortex-m3*, *cortex-m4*, *cortex-m7*,
 	*cortex-m23*, *cortex-m33*, *cortex-m55*, *cortex-m85* and *rv32imc*,
-	arena, scratch and state add up to the arena of *dnn-emit*(1).
+	the plan is that of *dnn-emit*(1), whose one block of RAM holds the arena, the
+	scratch and the state.
 
 *--separate-buffers*
-	For devices that limit one allocation: whole layers, and each tensor whole in
-	one of a few buffers that are reused. Implies *--target device*.
+	Use a few separate buffers in place of one arena, for devices that limit the size
+	of an allocation. Layers run whole, each tensor lies whole in one buffer, and the
+	buffers are reused. Implies *--target device*.
 
 *--weight-mode* *stream*|*resident*
-	Interleaved layers need their weights at once. For *stream*, which is assumed,
-	the default plan makes the sum of the arena and these weights least. For
-	*resident* it weighs the arena alone; the default and whole-layer plans may
-	then use Winograd's convolution for floats.
+	Whether the run will read the weights as it needs them or hold them all; see
+	*dnn-run*(1). Interleaved layers need their weights at the same time. So for
+	*stream*, which is assumed, the default plan minimizes the arena plus those
+	weights. For *resident* it minimizes the arena alone, and the default and
+	whole-layer plans may use Winograd's convolution for floats.
 
 *--direct*
-	Never use Winograd's convolution, which is faster, but takes more scratch and
-	up to four times the memory for its weights, and rounds differently.
+	Never use Winograd's convolution. That method is faster, but it takes more scratch
+	and up to four times the memory for its weights, and it rounds differently.
 
 *--json*
-	Report as one JSON object: the summary, with the table as *layers*. With *-o*,
-	the summary alone, on standard error.
+	Report as one JSON object, which has the summary's fields and the table as *layers*.
+	With *-o*, only the summary is reported, on standard error.
 
 *--baseline* _FILE.json_
-	Compare with an earlier report from *--json*, which should have been made with the
-	same options. A message says how arena and scratch together have changed. If they
-	grew, up to ten more name the layers that did: first those that are new or have a
-	larger result or scratch, then those that only have more alive around them.
-	If the growth is more than *--allow*, no model is written and the status is 1.
+	Compare the plan with an earlier report from *--json*, which should have been made
+	with the same options. A message says how the sum of arena and scratch has changed.
+	If it grew, up to ten layers are named: first those that are new or have a larger
+	result or scratch, then those during which other tensors take more memory. If it
+	grew by more than *--allow*, no model is written and the status is 1.
 
 *--allow* _SIZE_
 	The growth that *--baseline* accepts. The default is 0.
@@ -114,27 +139,28 @@ of a pass, by an estimate. It is the plan that *dnn-run* uses for one sample.
 	The ONNX opset of the written model, as for *dnn-fold*(1).
 
 *--plot* _FILE.svg_
-	Draw the arena over time, with a colour for each tensor. A browser names the
-	rows under the pointer.
+	Draw the arena over time, with a colour for each tensor. In a browser, point at
+	a rectangle to see which rows it stands for.
 
 The common and model options are in *dnn-tools*(7).
 
 # THE SUMMARY
 
 *arena_bytes*
-	Inputs, outputs and all activations.
+	The size of the arena, which holds the inputs, the outputs and all activations.
 
 *scratch_bytes*
-	All other working memory of one thread, weights aside.
+	The other working memory of one thread, not counting weights.
 
 *lower_bound_bytes*
-	The most that is alive at once. No placement of these steps needs less.
+	The most data that is alive at one time. With these steps, no arena can be smaller.
 
 *unshared_bytes*
-	All tensors together.
+	The size of all tensors together, as if no memory were reused.
 
 *weight_bytes*, *held_weight_bytes*
-	All weights, each once, and the most that interleaved layers need at once.
+	The size of all weights, with shared ones counted once; and the most that
+	interleaved layers need at the same time.
 
 *macs*, *tensors*, *steps*, *buffers*
 	The multiplications of one pass, and how many tensors, steps and buffers the
@@ -146,58 +172,61 @@ The common and model options are in *dnn-tools*(7).
 
 *rss_bytes*
 	An estimate of the peak RSS of *dnn-run*(1) with the same options, on one thread
-	and one npy sample. It is for streamed weights, unless *--weight-mode resident* is
-	given, as it should be to foresee a run on several samples; it then depends on this
-	machine's instruction set. Other targets than the host have none.
+	and one npy sample. It assumes streamed weights. To estimate a run on several
+	samples, give *--weight-mode resident*; the figure then depends on this machine's
+	instruction set. Only the target *host* has an estimate.
 	*dnn-benchmarks*(7) says how close it comes.
 
 # THE TABLE
 
-One row per operation, in the order in which they start; an operation may be
-several layers fused. Beside its *macs*, *weight_bytes*, *steps* and
-*scratch_bytes*, it has:
+The table has a row for each operation, in the order in which they start. An operation
+may be several layers fused into one. Beside its *macs*, *weight_bytes*, *steps* and
+*scratch_bytes*, a row has these columns:
 
 *shape*
-	Of its result: rows, width, channels.
+	The shape of the operation's result, as rows, width and channels.
 
 *live_bytes*
-	The most that is alive during its steps.
+	The most data that is alive during any of its steps.
 
 *arena_bytes*
-	How far up the arena its result reaches.
+	The highest offset in the arena that its result reaches.
 
 *kernel*
-	What will run it. On the host, *reference* is a slow kernel that reads like
-	the definition: the operation has no tuned one, or it computes floats between
-	the integers of a quantized model, which must be the same on every machine. On
-	a device, *host* marks an operation that the CPU runs. For emitted C, it is
-	*portable*, an assembly kernel (unless the weights turn out to need 64-bit
-	sums), or *reference*. Loads and stores have *port*.
+	The code that will run it. On the host, *reference* is the slow, plain version.
+	It is used if the operation has no tuned kernel, or if it computes floats between
+	the integers of a quantized model, since those must be the same on every machine.
+	On a device, *host* marks an operation that is left to the CPU. In emitted C, the
+	kernel is *portable* C, *reference*, or the name of an assembly kernel, which is
+	replaced if the weights turn out to need 64-bit sums. *port* marks the loading of
+	an input or the storing of an output.
 
-In the column *operation*, *correlate* is a product or convolution whose right
-side is computed, *gather* is a transposing copy, and *remap* pads or picks by a
-table. In a batch from *--shape*, a convolution has a row for each sample.
+Three names in the column *operation* need explaining. *correlate* is a matrix product
+or a convolution whose second operand is computed and not constant. *gather* is a copy
+that transposes. *remap* pads a tensor, or picks its elements by a table. If *--shape*
+sets a batch size, a convolution has a row for each sample.
 
-The last row, *total*, has the plan's figures: its *live_bytes* is the lower
-bound.
+The last row, *total*, has the figures of the whole plan; its *live_bytes* is the
+lower bound.
 
 On a terminal, the table and the summary are laid out for reading. Sizes have units,
 which are powers of 1000. A bar shows what is alive during each operation, and
 "peak" marks those with the most, in red unless *NO_COLOR* is set. Shapes are the
 model's own: NCHW, or NHWC for a TFLite or TensorFlow file. To fit the width, long
-names keep only their end, and lesser columns are left out. A pipe, even to *cat*,
+names are cut at the front and the less important columns are left out. A pipe, even to *cat*,
 gets all the columns above, with exact numbers.
 
 # EXAMPLES
 
-The total and the five operations with the most alive, and a picture:
+Draw the smallest plan, and list its total and the five operations that have the
+most data alive:
 
 ```
 dnn-plan net.onnx --smallest --plot arena.svg | sort -k7,7nr | head -6
 ```
 
 Keep a model from growing. Commit memory.json, run the second line in CI, and run the
-first again when a growth is meant:
+first again whenever the model is meant to grow:
 
 ```
 dnn-plan yolo8.onnx --smallest --json > memory.json

@@ -10,30 +10,43 @@ dnn-run - run a model on arrays or images
 
 # DESCRIPTION
 
-For each input array or image, writes one npy array per model output, in the
-model's order, with samples along the leading axis.
+*dnn-run* runs a model, in floats or in integers, and writes its outputs as npy arrays.
+Pipe them to *dnn-decode*(1) to see classes or boxes, or keep them for a program of
+your own:
 
-It allocates exactly the planned arena, and nothing per pass. A stored plan is
-used unless plan options, even *--weight-mode* alone, are given; one that no
-longer fits the model is made again, with a note. A plan for a Cortex-M core or
-*generic* runs with *--raw*; without it, the same kind of plan is made for the
-host, with a note.
+```
+dnn-run net.onnx photos/ | dnn-decode net.onnx --top 1
+dnn-run net.onnx input.npy -o output.npy
+```
 
-Layers that run in integers give the same results on every backend, plan and
-thread count. Float results are repeatable and do not depend on the thread count,
-but their last bits can differ between backends, processors and weight modes.
-Where a model rounds the result of a float layer, such as a float convolution,
-those bits can move a level by one, and the integers after it then differ too.
+For each input array or image, it writes one array for each output of the model, in
+the model's order. If an input array holds several samples, their results lie along
+the leading axis. *dnn-inputs*(7) describes the inputs, and *dnn-tools*(7) defines
+the terms used here.
 
-If standard error is a terminal, a run of more than half a second shows its
-progress there. It does not when the results go to a pipe, whose reader may be
-writing to the same terminal.
+It allocates exactly the arena that the memory plan needs, and allocates nothing
+during a pass. If *dnn-plan*(1) has stored a plan in the model, that plan is used,
+unless you give any plan option, even just *--weight-mode*. A stored plan that no
+longer fits the model is made again, with a note. A plan for a Cortex-M core or for
+*generic* is used only with *--raw*; otherwise a plan of the same kind is made for
+the host, with a note.
+
+Layers that run in integers give the same results with every backend, plan and number
+of threads. Float results are repeatable and do not depend on the number of threads,
+but their last bits can differ between backends, processors and weight modes. If a
+model quantizes the result of a float layer, such as a float convolution, those bits
+can change an integer by one, and the integers after it then differ too.
+
+If standard error is a terminal, a run of more than half a second shows its progress
+there. It does not when the results go to a pipe, since the reader may be writing to
+the same terminal.
 
 # OPTIONS
 
 *--backend* cpu|reference|opencl
-	The tuned kernels (the default), slow ones that read like the definitions, or
-	an OpenCL device: see *dnn-opencl*(7).
+	Which kernels run the model. *cpu*, the default, has the fast ones. *reference* has
+	slow, plain ones that the others are tested against. *opencl* uses a GPU or another
+	OpenCL device; see *dnn-opencl*(7).
 
 *--device* _N_
 	The OpenCL device; implies *--backend opencl*. The default is 0, which is a
@@ -43,14 +56,14 @@ writing to the same terminal.
 	List the OpenCL devices with their numbers, and exit.
 
 *--threads* _N_
-	The default is the CPUs that the process's affinity and its cgroup's quota
-	allow. Threads sleep while a pipe is idle. With more than one, the next
+	The default is the number of CPUs that the process's affinity and its cgroup's
+	quota allow. Threads sleep while a pipe is idle. With more than one thread, the next
 	file is decoded while a sample runs, unless *--max-rss* or *--repeat* is given.
 
 *--raw*
-	Write what the C from *dnn-emit*(1) gives: quantized outputs as integers,
-	images as NHWC, and before any trailing float softmax. It applies to *--dump*
-	too.
+	Write the outputs as the C code from *dnn-emit*(1) gives them. Quantized outputs
+	stay integers, images are NHWC, and a float softmax at the model's end is left out.
+	This applies to *--dump* too.
 
 *--dump* _DIR_
 	Write the input and every layer's result to _DIR_, on any backend: one npy
@@ -58,96 +71,103 @@ writing to the same terminal.
 	activation count as one, and a stored plan is not used. See DUMPS.
 
 *--names* _FILE_
-	Write each sample's source, one a line, for *dnn-decode*(1).
+	Write the path of each sample's file to _FILE_, one a line, so that
+	*dnn-decode*(1) can name its answers.
 
 *--repeat* _N_
 	Run each sample _N_ times. A line on standard error then gives the median, least
 	and greatest time of a pass, and the time that loading took.
 
 *--max-rss* _SIZE_
-	Run in the fastest way that keeps the process within _SIZE_: see LIMITS. If its
-	peak RSS passes _SIZE_ all the same, the output and the statistics are still
-	written, a message says by how much and which layers make the arena's peak,
-	and the status is 1. A missed *--budget* is treated alike.
-	Where a photo that must be decoded whole is the cause, the message names that
-	instead: see *dnn-inputs*(7).
+	Run in the fastest way that keeps the peak RSS of the process within _SIZE_; see
+	LIMITS. If the RSS exceeds _SIZE_ all the same, the status is 1, but the output and
+	the statistics are still written. A message says by how much, and names the cause:
+	the layers at the arena's peak, or a photo that had to be decoded whole (see
+	*dnn-inputs*(7)). A missed *--budget* is reported in the same way.
 
 *--reset-state* file|sample|never
-	When a model's state takes its first value again. See STATE.
+	When a streaming model forgets its state: before each file (the default), before
+	each sample, or never. See STATE.
 
 *--no-fold*
-	Run the model's layers as they are.
+	Run the model's layers as they are, without the folding of *dnn-fold*(1).
 
 *--stats* _FILE_
-	Write JSON with *arena_bytes* and *scratch_bytes* as allocated,
-	*peak_rss_bytes* (VmHWM), *weight_mode*, *load_ms*, *latency_ms* (*min*,
-	*median* and *max*, from input tensor to output tensor), *passes*, *backend*,
-	*isa*, *threads*, *host_fallbacks* (operations that a device left to the
-	host), *state_bytes*, *resident_weight_bytes* (what is packed once, even if
-	*weight_mode* is "stream") and *spooled_bytes* (see LIMITS). With OpenCL, *isa* is the device's name and *threads*
-	its compute units.
+	Write the run's memory and times as JSON. For memory, the fields are *arena_bytes*
+	and *scratch_bytes* as allocated, *state_bytes*, *peak_rss_bytes* (the kernel's
+	VmHWM), *weight_mode*, *resident_weight_bytes* (weights that are packed once and
+	kept, which some may be even in the mode "stream") and *spooled_bytes* (see LIMITS).
+
+	For time, they are *load_ms*, *passes* and *latency_ms*, which has the *min*,
+	*median* and *max* from input tensor to output tensor. *backend*, *isa* and
+	*threads* say what ran the model. With OpenCL, *isa* is the device's name, *threads*
+	counts its compute units, and *host_fallbacks* counts the operations that it left
+	to the CPU.
 
 The plan options are in *dnn-plan*(1), the common and model options in
 *dnn-tools*(7).
 
 # STATE
 
-A streaming model remembers what it has seen. TFLite's variables and stateful
-layers are recognised by themselves. For a model that hands its state back as an
-output, name each pair with *--state* (see *dnn-tools*(7)). The state is then
-neither given nor written.
+A streaming model, such as a voice detector, keeps state from one sample to the next.
+TFLite's variables and stateful layers are recognised as state without any option.
+Other models have an output that must be fed back to an input; name each such pair
+with *--state* (see *dnn-tools*(7)). You then give no data for that input, and that
+output is not written.
 
-It carries from each sample to the next, and by default starts anew with each
-file. A pipe is one file, and each array on it is answered before the next is
-read, so such a model works as a filter:
+By default the state starts anew with each file. A pipe counts as one file, and each
+array on it is answered before the next is read, so such a model works as a filter:
 
 ```
 dnn-fold vad.onnx --state stateN=state -o streaming.onnx
 make-frames | dnn-run streaming.onnx - | read-scores
 ```
 
-With *--repeat*, only the last pass on a sample moves the state on.
+With *--repeat*, only the last pass on each sample updates the state.
 
 # WEIGHTS
 
-With *--weight-mode stream*, each pass reads the weights from the model's file,
-a few hundred kB at a time. Layers that run in bands keep theirs from the first
-band to the last, up to 6 MiB in all. Any other constant of more than 32 kB is
-read by rows, as each step needs them. The file passes through the page cache,
-which the kernel can reclaim and RSS does not count. If the file's size or time of
-modification changes, the next read of it stops the run with status 2. Renaming a
-new file over it does no harm.
+The weights are often much larger than the arena, so there are two ways to keep them.
+By default they are streamed for a single sample, and resident for several samples or
+with *--repeat*. A pipe that starts with one sample streams them until a second sample
+comes. The plan then stays as it is, so that the results do not change.
 
-With *--weight-mode resident*, they are packed once, which takes memory and
-makes every later pass faster. Layers that have the same weights and biases share
-them. Most 3x3 and 5x5 float convolutions then go by
-Winograd's method, whose weights are up to four times larger and whose results
-differ by rounding from those of a streamed run. *--direct* turns that off.
+*--weight-mode stream* takes the least memory. Each pass reads the weights from the
+model's file, a few hundred kB at a time. Layers that run in bands keep theirs from
+the first band to the last, up to 6 MiB in all. Any other constant of more than 32 kB
+is read by rows, as each step needs them. The file passes through the page cache,
+which Linux can reclaim and which RSS does not count. If the file's size or
+modification time changes, the next read stops the run with status 2. It is safe to
+replace the file by renaming a new one over it.
 
-The default is to stream for one sample, and to hold them for several or with
-*--repeat*. A pipe that starts with one sample is streamed until a second comes;
-the plan then stays, so the results do not change.
+*--weight-mode resident* is the fastest. The weights are rearranged for the kernels
+(packed) once, and kept in memory; layers with the same weights and biases share one
+copy. Most 3x3 and 5x5 float convolutions then use Winograd's method. Its weights are
+up to four times larger, and its results differ by rounding from those of a streamed
+run. *--direct* turns it off.
 
 With *--stream-rows*, NCHW samples that come from or go to a pipe pass through a
 temporary file one at a time, since a band is scattered over their planes.
 
 # LIMITS
 
-Memory is limited by *--max-rss*, by the shell's *ulimit -v*, *-d* and *-m*, and by
-what the process's cgroups have left under their *memory.max* or *memory.high*, as in
-a container or a CI job. The least of these counts.
+*dnn-run* keeps within the lowest of these limits: *--max-rss*; the shell's
+*ulimit -v*, *-d* and *-m*; and what the process's cgroups have left under their
+*memory.max* or *memory.high*, as in a container or a CI job.
 
 If the weights do not all fit, as many as do stay resident and the rest are streamed.
-A few plans are compared by an estimate of their time, with Winograd's method for
-fewer and fewer layers. If the run would clearly not fit even with all weights streamed,
-the arena is made smaller, and then inputs and outputs go by rows. A stored plan, a
-schedule or a *--budget* is kept as it is, and *--weight-mode resident* turns all this
-off. So the last bits of float results can depend on the limit. When a photo comes
-that must be decoded whole, more weights are streamed from then on to make room.
+A few plans, which use Winograd's method for fewer and fewer layers, are compared by
+their estimated time. If the run would clearly not fit even with all weights streamed,
+it takes a smaller arena, and as a last resort it uses *--stream-rows*. When a photo
+must be decoded whole, more weights are streamed from then on to make room for it.
 
-A ulimit or a cgroup ends a run that passes it, and other processes may share the
-cgroup. Weights that do not all fit therefore get only half of what these leave, and
-a note says so. Under a ulimit, each thread's stack counts whole, so the default
+The last bits of float results can therefore depend on the limit. A plan that you
+chose is never changed, whether it is stored in the model or given by an option such
+as *--smallest* or *--budget*. *--weight-mode resident* turns all these adjustments off.
+
+A run that exceeds a ulimit or a cgroup's limit is ended, and other processes may share
+the cgroup. So if the weights do not all fit, they get only half of the memory that
+such a limit leaves, and a note says so. Under a ulimit, each thread's stack counts whole, so the default
 number of threads may be lower.
 
 A model that comes through a pipe is copied to a file under *TMPDIR*. If that is a
@@ -178,21 +198,24 @@ Give it *open("out.npy", "rb")*, *sys.stdin.buffer*, or the *stdout* of a
 
 # DUMPS
 
-Files are named like _007-conv2_1.npy_: the layer's place in the model, then the
-name of its result with all but ASCII letters, digits, ".", "-" and "\_"
-replaced. The folder changes only after the last sample has run. Files of an
-earlier dump there are removed, and no others.
+A dump has a file for each layer, named like _007-conv2_1.npy_. The number is the
+layer's place in the model. The rest is the name of its result, in which anything but
+ASCII letters, digits, ".", "-" and "\_" is replaced. The folder changes only after
+the last sample has run. The files of an earlier dump are then removed from it, and
+all others are left alone.
 
-The index, _.layers.json_, has a *version* (1) and *layers*, each with its exact
-*name*, its *file*, its *layout* (*model*, or *nhwc* where *--raw* moved the
-channels), and for integers their *scale* and *zero_point* (otherwise 0).
-*dnn-diff*(1) reads it.
+*dnn-diff*(1) reads the dump's index, _.layers.json_. That has a *version* (1) and a
+list of *layers*. Each layer has its exact *name*, its *file*, and its *layout*, which
+is *model*, or *nhwc* if *--raw* moved the channels. Its *scale* and *zero_point* are
+0 unless it holds integers.
 
 # EXAMPLES
 
+Time a model, and then run it in at most 10 MiB:
+
 ```
-dnn-run net.onnx photos/ | dnn-decode net.onnx --top 1
 dnn-run net.onnx input.npy --repeat 20 --stats stats.json -o /dev/null
+dnn-run net.onnx cat.png --max-rss 10M -o out.npy
 ```
 
 # SEE ALSO

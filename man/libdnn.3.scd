@@ -12,8 +12,10 @@ cc program.c $(*pkg-config --cflags --libs dnn*)
 
 # DESCRIPTION
 
-The tools are thin programs over this static library, so it does all that they
-do. The headers state each function's contract. From C++, include dnn/dnn.h.
+Use this static library to open, quantize, plan or run models from a program of your own.
+The tools are thin programs over it, so it does all that they do. EXAMPLE has a whole
+program. The headers below state each function's contract; dnn/dnn.h includes them all,
+and is the one to include from C++.
 
 ```
 dnn/info.h      describe a model, even one that cannot run
@@ -30,40 +32,48 @@ dnn/output.h    files that are replaced only on success
 dnn/spelling.h  guesses at mistyped names
 ```
 
-The library never prints or exits. A function that returns false or NULL has put
-one line in its *dnn_error*; notes go to that struct's *on_note*, if it is set.
-In every struct of options zero means the default, so start from a zeroed one.
+In every struct of options, zero means the default, so start from a zeroed struct.
+
+# ERRORS
+
+The library never prints or exits. A function that returns false or NULL has put a
+one-line message in the *dnn_error* that you passed. Notes and warnings go to that
+struct's callback *on_note*, if you set it.
 
 The error's *code* names a cause that the caller can act on, such as
 *DNN_ERROR_OPEN_SHAPE* or *DNN_ERROR_DEVICE_MEMORY*; dnn/error.h lists them. It is
-*DNN_ERROR_OTHER* where the message says all that is known. Messages name no
-flags, which the tools add. Where one speaks of an option, it gives the field's
-name in backquotes.
+*DNN_ERROR_OTHER* where the message says all that is known. Messages do not
+name the tools' command-line options. Where one speaks of an option, it gives the name
+of the struct's field in backquotes.
 
-It has no global mutable state. Separate handles may be used on separate
-threads; one handle belongs to one thread at a time.
+The library survives a failed allocation, with one exception. It reads JSON with Jansson,
+whose parser can overrun a buffer if one allocation fails and the next succeeds. To
+guard against that, pass *dnn_set_json_allocator*() a function that keeps failing once it
+has failed, as the tools do. If memory runs out within a long number, Jansson aborts with
+a message.
 
-JSON is read with Jansson, whose parser can overrun a buffer if one allocation
-fails and the next succeeds. A program that must survive that passes
-*dnn_set_json_allocator*() a function that goes on failing once it has failed, as
-the tools do. If memory runs out within a long number, Jansson aborts with a
-message.
+# THREADS, LOCALE AND SIGNALS
 
-Numbers in text have a decimal point under any locale: during a call, callbacks
-included, the calling thread is in the C locale. While files take their places,
-that thread blocks SIGHUP, SIGINT, SIGQUIT and SIGTERM. The library's own threads
-always block them.
+The library has no global mutable state. Separate handles may be used on separate
+threads, but each handle by only one thread at a time.
 
-A program needs no files. *dnn_model_open_memory*() opens a model from its bytes,
+During a call, and in its callbacks, the calling thread is in the C locale, so numbers in
+text always have a decimal point. While finished output files are moved into place, that
+thread blocks SIGHUP, SIGINT, SIGQUIT and SIGTERM. The library's own threads always block
+them.
+
+# WORKING IN MEMORY
+
+A program need not use files. *dnn_model_open_memory*() opens a model from its bytes,
 and *dnn_inputs_open_memory*() turns arrays into inputs for calibrating or
 profiling. Both borrow the memory until their handle is closed.
 
 To run on data in memory, *dnn_runner_run*() takes one pointer per input and output,
 in the shapes of *dnn_model_input*() and *dnn_model_output*(). It allocates
-nothing. A model's state is not among these: it carries from call to call, until
-*dnn_runner_reset*().
-Where an output's length depends on the data, that shape is its capacity,
-and *dnn_runner_output_shape*() tells how much the last pass filled.
+nothing. A streaming model's state has no pointer: the runner carries it from call to
+call, until *dnn_runner_reset*(). If an output's length depends on the data, its shape
+gives the most that it can hold, and *dnn_runner_output_shape*() tells how much the
+last pass filled.
 
 # EXAMPLE
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/advice.h"
+#include "common/budget.h"
 #include "common/model.h"
 
 enum { FORMAT_C, FORMAT_PIPECNN, FORMAT_RTL };
@@ -116,6 +117,19 @@ static bool meets_flash_budget(const dnn_emit_figures *figures)
     return false;
 }
 
+static bool meets_budget(dnn_model *model, const dnn_plan_figures *figures)
+{
+    if (cli_meets_budget(figures))
+        return true;
+    if (options.plan) {
+        dnn_plan_options plan = *options.plan;
+        if (plan.target == DNN_TARGET_HOST)
+            plan.target = cpu >= 0 ? options.cpu : DNN_TARGET_GENERIC;
+        cli_advise_on_budget(model, &plan, figures);
+    }
+    return false;
+}
+
 int main(int argc, char **argv)
 {
     char **operands;
@@ -127,12 +141,14 @@ int main(int argc, char **argv)
         options.inputs || count <= 1 ? cli_open_model(operands, count, options.inputs, true) : NULL;
     dnn_emit_figures figures = {0};
     bool ok = model && dnn_model_fold(model, false, error) && emit(model, &figures, error);
+    bool fails_check = ok && format == FORMAT_C &&
+                       (!meets_budget(model, &figures.plan) || !meets_flash_budget(&figures));
     dnn_model_close(model);
     dnn_inputs_close(options.inputs);
     cli_name_flags(error->message, &QUANTIZER);
     if (format != FORMAT_C)
         return cli_finish(ok);
-    if (ok && (!cli_meets_budget(&figures.plan) || !meets_flash_budget(&figures)))
+    if (fails_check)
         return CLI_CHECK_FAILED;
     dnn_output *report = ok ? dnn_output_open(NULL, error) : NULL;
     ok = cli_close(report, report && dnn_emit_report(&figures, as_json, report, error));

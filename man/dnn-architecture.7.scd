@@ -41,7 +41,8 @@ adjacent.
 In all three forms, state that lasts between passes is a pair of an input and an output.
 lib/run keeps its values and feeds the output back, so backends need not know of it.
 Emitted code keeps it at the end of its arena, in the format of the first layers that
-read it.
+read it. With streamed rows, its loads and stores are steps that call the firmware
+(lib/backends/c/stream.c), and the state is stored last, since it has only one copy.
 
 Under a limit on memory, lib/run/choice.c compiles a few candidates, asks the CPU
 backend what each would allocate and cost, and keeps the fastest that fits.

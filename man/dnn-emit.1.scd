@@ -120,6 +120,61 @@ inputs.
 	compiling, as in -DNET_CONSTANTS_SECTION='".qspi"'. The weights and tables, or
 	what *NET_ARENA* defines, then go in that section.
 
+# STREAMED ROWS
+
+An image is often most of the arena. With *--stream-rows*, inputs and outputs are never
+whole in it. The code asks for each row of an input just before it is needed, and hands
+over each row of an output when it is done. net.h then defines *NET_STREAMS_ROWS*, and
+*net_run*, *net_step* and *net_trace* take your two functions after the arena:
+
+```
+int read(void *context, int input, int32_t row,
+         int32_t first_column, int32_t columns, void *elements);
+int write(void *context, int output, int32_t row,
+          int32_t first_column, int32_t columns, const void *elements);
+
+const net_io io = {.read = read, .write = write, .context = &camera};
+net_run(arena, &io);
+```
+
+*Rows and columns*
+	In place of *OFFSET*, each input and output has *ROWS*, *COLUMNS* and
+	*COLUMN_BYTES*. Its elements keep their order, so a call's place in the whole is
+	(row × COLUMNS + first_column) × COLUMN_BYTES. In an NHWC image, a row is a line and
+	a column is a pixel. *elements* points into the arena, is aligned for one element,
+	and is valid during the call only.
+
+*Order*
+	If *NET_ROWS_IN_ORDER* is 1, each row is moved once and whole, and the rows of one
+	input or output come from first to last. Calls for different inputs and outputs are
+	interleaved.
+
+*Waiting*
+	A function returns nonzero when it has moved the row. If it returns 0, the same call
+	comes again: at once from *net_run*, or in the next *net_step*. The network sets the
+	pace, and does much work between two rows. A camera must therefore be able to wait,
+	or have a FIFO, or be clocked slowly enough.
+
+*Pixels*
+	*net_input0_row_from_pixels(elements, columns, pixels)* takes the place of
+	*net_input0_from_pixels*. For an input of 8-bit elements it may convert in place, so
+	a camera's line can go straight to *elements*.
+
+*Whole outputs*
+	*net_collect* is a ready-made *write*, whose context is a *net_outputs*. That is a
+	struct with the arrays *output0*, *output1* and so on, and it is what
+	*net_find_boxes* takes in place of the arena. It is not part of *ram_bytes*.
+
+*Lengths that vary*
+	If an output's length along its *VARYING_AXIS* varies, net_io has a third function,
+	*set_length(context, output, length)*, which is called before that output's first
+	row. All its rows follow, filled or not. *net_collect_length* keeps the length in
+	*length0*, *length1* and so on of a net_outputs.
+
+State stays in the arena, and the self-test is called as usual. *estimated_cycles*
+leaves out the time spent in your functions. A plan that is stored for a core keeps its
+*--stream-rows*, but one that is stored for the host or a device does not.
+
 # DETECTORS
 
 If *dnn-decode*(1) can read a model's outputs as boxes, from its metadata or with

@@ -86,7 +86,8 @@ With no option, you get the smallest plan whose bands are estimated to add less 
 
 *--stream-rows*
 	Read the inputs and write the outputs a band at a time. Otherwise all inputs
-	are whole at the start, and all outputs at the end. For the host only.
+	are whole at the start, and all outputs at the end. In emitted C, the rows pass
+	through functions that the firmware supplies; see *dnn-emit*(1).
 
 *--recompute* _PERCENT_
 	Allow up to _PERCENT_ more multiplications in return for memory; the default is 0. A

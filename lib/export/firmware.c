@@ -28,6 +28,9 @@ static bool choose_options(const dnn_emit_options *options, const char **stored,
                             : (dnn_plan_options){.schedule = recorded.schedule,
                                                  .budget = recorded.budget,
                                                  .recompute = recorded.recompute};
+    /* It changes the interface, so a plan for another kind of machine does not lend it. */
+    if (!options->plan && is_emitted(recorded.target))
+        chosen->stream_rows = recorded.stream_rows;
     if (options->cpu != DNN_TARGET_HOST)
         chosen->target = options->cpu;
     if (chosen->target == DNN_TARGET_HOST)

@@ -273,6 +273,23 @@ static bool check_ports(const dnn_program *program, const dnn_plan *plan, dnn_er
     return true;
 }
 
+/* Emitted code has one copy of its state. */
+static bool check_state(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
+{
+    bool is_replaced = false;
+    for (int s = 0; s < plan->step_count; s++) {
+        const dnn_op *op = program->ops[plan->steps[s].op];
+        if (op->family == &dnn_store_family)
+            is_replaced |=
+                dnn_port_of(op)->index >= program->model_output_count - program->state_count &&
+                dnn_port_of(op)->index < program->model_output_count;
+        if (op->family == &dnn_load_family && is_replaced &&
+            dnn_target_has(program->target, DNN_CONTIGUOUS_PORTS))
+            return dnn_fail(error, "'%s' is loaded after state is stored", op->name);
+    }
+    return true;
+}
+
 static bool lies_in_one_buffer(const dnn_plan *plan, const dnn_tensor *root)
 {
     const size_t *offsets = plan->offsets + root->first_slot;
@@ -308,7 +325,7 @@ bool dnn_plan_check(const dnn_program *program, const dnn_plan *plan, dnn_error 
     checker self = {.program = program, .plan = plan, .error = error};
     dnn_heap heap = {0};
     bool ok = prepare(&self, &heap) && replay_all(&self) && check_ports(program, plan, error) &&
-              check_buffers(program, plan, error);
+              check_state(program, plan, error) && check_buffers(program, plan, error);
     dnn_heap_release(&heap);
     return ok;
 }

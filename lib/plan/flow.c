@@ -19,7 +19,9 @@ static uint64_t step_cost(const dnn_target *target, const dnn_op *op)
 {
     uint64_t pixels = (uint64_t)dnn_op_result(op)->rows * (uint64_t)dnn_op_result(op)->width;
     /* Each plane of a band is a read or write of its own. */
-    int parts = dnn_op_is_port(op) && dnn_port_of(op)->is_planar ? dnn_op_result(op)->channels : 1;
+    bool has_planes = dnn_op_is_port(op) && dnn_port_of(op)->is_planar &&
+                      !dnn_target_has(target, DNN_CONTIGUOUS_PORTS);
+    int parts = has_planes ? dnn_op_result(op)->channels : 1;
     return target->step_cost * (uint64_t)parts + target->step_pixels * arithmetic_cost(op) / pixels;
 }
 
@@ -105,12 +107,20 @@ static void note_later_reads(dnn_flow *flow)
     }
 }
 
+/* Emitted code has one copy of its state, which it may replace only when all has been read. */
+static int stores_at_the_end(const dnn_program *program, const dnn_plan_options *options)
+{
+    if (!options->stream_rows)
+        return program->model_output_count;
+    return dnn_target_has(program->target, DNN_CONTIGUOUS_PORTS) ? program->state_count : 0;
+}
+
 static bool make_in_order(const dnn_program *program, const dnn_plan_options *options,
                           dnn_ordering *reorder, dnn_flow *flow, dnn_error *error)
 {
     int count = program->op_count;
     *flow = (dnn_flow){.begin = options->stream_rows ? 0 : program->input_count,
-                       .end = count - (options->stream_rows ? 0 : program->model_output_count)};
+                       .end = count - stores_at_the_end(program, options)};
     dnn_heap *heap = &flow->heap;
     flow->stages = dnn_heap_alloc(heap, count, sizeof *flow->stages, error);
     flow->cut_bytes = dnn_heap_alloc(heap, (size_t)count + 1, sizeof *flow->cut_bytes, error);

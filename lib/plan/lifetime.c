@@ -83,8 +83,9 @@ static void start_lives(const dnn_program *program, const dnn_plan *plan, dnn_li
             lives[life.home] = life;
         }
     }
-    for (int i = 0; i < program->op_count && dnn_target_has(program->target, DNN_CONTIGUOUS_PORTS);
-         i++) {
+    bool has_whole_ports =
+        dnn_target_has(program->target, DNN_CONTIGUOUS_PORTS) && !plan->options.stream_rows;
+    for (int i = 0; has_whole_ports && i < program->op_count; i++) {
         const dnn_op *op = program->ops[i];
         const dnn_tensor *root = dnn_op_is_port(op) ? dnn_op_result(op)->root : NULL;
         for (int row = 0; root && row < root->rows; row++)

@@ -65,21 +65,17 @@ bool dnn_check_plan_options(const dnn_plan_options *options, dnn_error *error)
     if (options->separate_buffers && options->target != DNN_TARGET_DEVICE)
         return dnn_fail_as(error, DNN_ERROR_OPTIONS,
                            "`separate_buffers` is for `target` device, not %s", name);
-    if (options->stream_rows && options->target != DNN_TARGET_HOST)
-        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`stream_rows` is for `target` host, not %s",
-                           name);
     if (options->weight_mode == DNN_WEIGHTS_STREAM && options->target != DNN_TARGET_HOST)
         return dnn_fail_as(error, DNN_ERROR_OPTIONS,
                            "`weight_mode` stream is for `target` host, not %s", name);
-    if (options->stream_rows && (options->schedule == DNN_SCHEDULE_WHOLE_LAYERS ||
-                                 options->schedule == DNN_SCHEDULE_NO_REUSE))
+    bool has_bands = !options->separate_buffers && (options->schedule == DNN_SCHEDULE_DEFAULT ||
+                                                    options->schedule == DNN_SCHEDULE_SMALLEST);
+    if (options->stream_rows && !has_bands)
         return dnn_fail_as(error, DNN_ERROR_OPTIONS,
                            "`stream_rows` needs a plan by rows, not by whole layers");
     if (!(options->recompute >= 0 && options->recompute <= DNN_MOST_RECOMPUTE))
         return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`recompute` must be from 0 to %d",
                            DNN_MOST_RECOMPUTE);
-    bool has_bands = !options->separate_buffers && (options->schedule == DNN_SCHEDULE_DEFAULT ||
-                                                    options->schedule == DNN_SCHEDULE_SMALLEST);
     if (options->recompute > 0 && !has_bands)
         return dnn_fail_as(error, DNN_ERROR_OPTIONS,
                            "`recompute` needs a plan by rows, not by whole layers");

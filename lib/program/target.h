@@ -16,7 +16,8 @@ typedef enum dnn_target_backend {
 enum {
     DNN_STREAMS_WEIGHTS = 1 << 0,
     /* Each input and output is one gapless NHWC block of the arena, which the caller fills or
-     * reads: its load or store step only marks a time, and needs no scratch. */
+     * reads: its load or store step only marks a time, and needs no scratch. If rows are streamed,
+     * that holds for each row, and the step hands it to the caller. */
     DNN_CONTIGUOUS_PORTS = 1 << 1,
     /* Global pools become an accumulate and a mean operation, so that their input is never whole.
      */

@@ -259,8 +259,10 @@ static bool leave_core(dnn_plan_options *plan, const char **stored, dnn_error *e
     if (!dnn_target_has(target, DNN_CONTIGUOUS_PORTS))
         return true;
     dnn_note(error, "a plan for %s gives raw results only: planning for the host", target->name);
-    *plan = (dnn_plan_options){
-        .schedule = plan->schedule, .budget = plan->budget, .recompute = plan->recompute};
+    *plan = (dnn_plan_options){.schedule = plan->schedule,
+                               .budget = plan->budget,
+                               .stream_rows = plan->stream_rows,
+                               .recompute = plan->recompute};
     *stored = NULL;
     return true;
 }

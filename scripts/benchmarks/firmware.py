@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import re
 import subprocess
@@ -26,6 +27,10 @@ class Run:
     stack_bytes: int
 
 
+def random_bytes(count: int, seed: int) -> Array:
+    return np.random.default_rng(seed).integers(0, 256, count, np.uint8)
+
+
 class Firmware:
     """A model emitted into a folder."""
 
@@ -35,6 +40,23 @@ class Firmware:
         self.report: dict[str, Any] = json.loads(report)
         header = (folder / "net.h").read_text()
         self.macros = dict(re.findall(r"^#define NET_(\w+) (.+)$", header, re.MULTILINE))
+        self.streams = "STREAMS_ROWS" in self.macros
+        # The inputs and outputs lie in the arena, unless they are streamed.
+        self.ports_file = self.folder / ("ports.bin" if self.streams else "arena.bin")
+        self.port_bytes = self.place_ports() if self.streams else int(self.macros["ARENA_BYTES"])
+
+    def place_ports(self) -> int:
+        """Gives streamed ports their places, tells measure.c, and returns the bytes of all."""
+        lines, end = [], 0
+        for side in "INPUT", "OUTPUT":
+            lines.append(f"static const port {side.lower()}s[] = {{")
+            for port in (f"{side}{i}" for i in range(int(self.macros[f"{side}S"]))):
+                self.macros[f"{port}_OFFSET"] = str(end)
+                lines.append(f"    {{{end}, NET_{port}_COLUMNS, NET_{port}_COLUMN_BYTES}},")
+                end += math.ceil(int(self.macros[f"{port}_BYTES"]) / 8) * 8
+            lines.append("};")
+        (self.folder / "ports.h").write_text("\n".join([*lines, f"#define PORT_BYTES {end}\n"]))
+        return end
 
     def view(self, arena: Array, port: str) -> Array:
         start, count = int(self.macros[f"{port}_OFFSET"]), int(self.macros[f"{port}_BYTES"])
@@ -47,11 +69,11 @@ class Firmware:
         self, inputs: Sequence[Array], flags: Sequence[str], **environment: str
     ) -> subprocess.Popen[str]:
         """Builds and runs NHWC integers in an arena that is otherwise full of noise."""
-        size = int(self.macros["ARENA_BYTES"])
-        arena = np.random.default_rng(0).integers(0, 256, size, np.uint8)
+        random_bytes(int(self.macros["ARENA_BYTES"]), 0).tofile(self.folder / "arena.bin")
+        ports = random_bytes(self.port_bytes, 0)
         for index, array in enumerate(inputs):
-            self.view(arena, f"INPUT{index}")[...] = array
-        arena.tofile(self.folder / "arena.bin")
+            self.view(ports, f"INPUT{index}")[...] = array
+        ports.tofile(self.ports_file)
         sources = [*self.folder.glob("*.[cS]"), ROOT / "scripts" / "firmware" / "measure.c"]
         command = [ROOT / "scripts" / "run-firmware", self.cpu, "-I.", *flags, *sources]
         return subprocess.Popen(
@@ -67,8 +89,8 @@ class Firmware:
         report, errors = process.communicate()
         if process.returncode != 0:
             raise RuntimeError(f"{self.cpu}: {report}{errors[:4000]}")
-        arena = np.fromfile(self.folder / "arena.bin", np.uint8)
-        outputs = [self.view(arena, f"OUTPUT{i}") for i in range(int(self.macros["OUTPUTS"]))]
+        ports = np.fromfile(self.ports_file, np.uint8)
+        outputs = [self.view(ports, f"OUTPUT{i}") for i in range(int(self.macros["OUTPUTS"]))]
         return Run(outputs, **json.loads(report))
 
     def run(self, inputs: Sequence[Array], *flags: str, compiler: str = "gcc") -> Run:
@@ -86,8 +108,8 @@ class Firmware:
 
     def noise(self) -> list[Array]:
         """Seeded levels for every input."""
-        arena = np.random.default_rng(1).integers(0, 256, int(self.macros["ARENA_BYTES"]), np.uint8)
-        return [self.view(arena, f"INPUT{i}") for i in range(int(self.macros["INPUTS"]))]
+        ports = random_bytes(self.port_bytes, 1)
+        return [self.view(ports, f"INPUT{i}") for i in range(int(self.macros["INPUTS"]))]
 
     def flash_bytes(self) -> int:
         """After a run: the code and constants of the emitted files."""

@@ -33,8 +33,7 @@ def check(firmware, inputs, expected, compiler="gcc"):
 def check_quantized(path, cpu, *options):
     """For a model that takes NCHW floats: gives it ones that are exactly the firmware's levels."""
     firmware = Firmware(Path(path), Path("net"), cpu, *options)
-    arena = np.zeros(firmware.report["ram_bytes"], np.uint8)
-    place = firmware.view(arena, "INPUT0")
+    place = firmware.noise()[0]
     levels = RandomLayers(0, "even").levels(place.dtype, place.shape)
     centred = levels.astype(np.float32) - int(firmware.macros["INPUT0_ZERO_POINT"].strip("()"))
     reals = centred * np.float32(firmware.macros["INPUT0_SCALE"].removesuffix("f"))

@@ -45,7 +45,9 @@ def assert_small_result(path="out.npy"):
     assert_same([np.load(path)], [np.maximum(np.load("input.npy"), 0)])
 
 
-@pytest.mark.parametrize("plan", ["", "--smallest", "--separate-buffers", "--no-reuse"])
+@pytest.mark.parametrize(
+    "plan", ["", "--smallest", "--smallest --stream-rows", "--separate-buffers", "--no-reuse"]
+)
 def test_activations_take_what_the_plan_says(plan):
     planned = json_of(f"dnn-plan {MODEL} --target device {plan} --json")
     assert spied(f"{RUN} {plan} --stats stats.json")["activations"] == planned["arena_bytes"]

@@ -19,7 +19,7 @@ from zoo import case_names, load_case
 
 pytestmark = [needs_opencl, pytest.mark.release_only]
 
-PLANS = ["", "--smallest", "--separate-buffers", "--no-reuse"]
+PLANS = ["", "--smallest", "--separate-buffers", "--no-reuse", "--smallest --stream-rows"]
 OCLGRIND = "oclgrind --data-races --uniform-writes --check-api --log oclgrind.log"
 WIDE = "--weight-bits 16 --activation-bits 16"
 
@@ -54,7 +54,7 @@ def test_kernels_against_the_reference(tuning):
 @pytest.mark.parametrize("seed", seeds(0, 8, 60))
 def test_random_float_graph(seed):
     prepare(seed)
-    assert_agrees(on_device, f"model.onnx samples.npy {PLANS[seed % 4]}")
+    assert_agrees(on_device, f"model.onnx samples.npy {PLANS[seed % 5]}")
 
 
 @pytest.mark.parametrize("seed", seeds(100, 12, 120))
@@ -130,7 +130,7 @@ def test_random_graph_under_oclgrind(seed):
     formats = [None, "--scheme affine", WIDE][seed % 3]
     prepare(seed, formats, layers=8)
     run = partial(under_oclgrind, tuning="gpu" if seed % 5 else "cpu")
-    assert_agrees(run, f"model.onnx input.npy {PLANS[seed % 4]}")
+    assert_agrees(run, f"model.onnx input.npy {PLANS[seed % 5]}")
 
 
 @needs_zoo

@@ -214,7 +214,7 @@ def test_a_missed_budget_is_explained_and_writes_no_model():
         ("--budget -1", "must be a size"),
         ("--smallest --whole-layers", "exclude each other"),
         ("--stream-rows --whole-layers", "needs a plan by rows"),
-        ("--stream-rows --target device", "is for --target host"),
+        ("--stream-rows --separate-buffers", "needs a plan by rows"),
         ("--separate-buffers --target host", "is for --target device"),
         ("--plot -", "a file of its own"),
         ("--plot absent/plot.svg", "absent/plot.svg"),

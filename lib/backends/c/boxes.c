@@ -2,8 +2,17 @@
  * always computes in floats. */
 #include "backends/c/writer.h"
 
+/* Streamed outputs are not in the arena, so the firmware collects them. */
+static dnn_c_text source_parameter(const dnn_writer *self)
+{
+    return dnn_streams_rows(self) ? dnn_c_printf("const struct %s_outputs *outputs", self->name)
+                                  : dnn_c_printf("const void *arena");
+}
+
 void dnn_declare_boxes(const dnn_writer *self, FILE *file)
 {
+    if (dnn_streams_rows(self))
+        dnn_write_code(self, file, "\nstruct $_outputs;\n");
     dnn_write_code(
         self, file,
         "\n"
@@ -19,9 +28,18 @@ void dnn_declare_boxes(const dnn_writer *self, FILE *file)
         " * union, the weaker is dropped. The macros are dnn-decode's defaults. */\n"
         "#define @_THRESHOLD %g\n"
         "#define @_IOU %g\n"
-        "int $_find_boxes(const void *arena, double threshold, double iou, $_box *boxes, int "
-        "capacity);\n",
-        self->job->detector.threshold, self->job->detector.iou);
+        "int $_find_boxes(%s, double threshold, double iou, $_box *boxes, int capacity);\n",
+        self->job->detector.threshold, self->job->detector.iou, source_parameter(self).text);
+}
+
+static dnn_c_text offset_of(const dnn_writer *self, dnn_output_part part, const dnn_tensor *tensor)
+{
+    size_t skipped = (size_t)part.first * dnn_type_size(tensor->type);
+    if (!dnn_streams_rows(self))
+        return dnn_c_printf("%zu", dnn_row_place(self, tensor, 0) + skipped);
+    return dnn_c_printf("offsetof(%s_outputs, %s%d) + %zu", self->name,
+                        part.is_length ? "length" : "output", dnn_port_of(part.store)->index,
+                        skipped);
 }
 
 static void write_part(const dnn_writer *self, FILE *file, const char *field, dnn_output_part part)
@@ -30,10 +48,9 @@ static void write_part(const dnn_writer *self, FILE *file, const char *field, dn
         return;
     const dnn_tensor *tensor = part.store->inputs[part.is_length ? DNN_STORE_LENGTH : 0];
     dnn_quant_params format = dnn_port_of(part.store)->meaning;
-    fprintf(file, "        .%s = {%s, %zu, %d, %d, %d, %s},\n", field,
-            dnn_library_type(tensor->type),
-            dnn_row_place(self, tensor, 0) + (size_t)part.first * dnn_type_size(tensor->type),
-            part.row_step, part.field_step, format.zero_point,
+    fprintf(file, "        .%s = {%s, %s, %d, %d, %d, %s},\n", field,
+            dnn_library_type(tensor->type), offset_of(self, part, tensor).text, part.row_step,
+            part.field_step, format.zero_point,
             dnn_c_float(format.scale > 0 ? format.scale : 1).text);
 }
 
@@ -91,18 +108,18 @@ bool dnn_write_boxes(dnn_writer *self)
     fputs("\nstatic const mcu_head heads[] = {\n", file);
     for (int i = 0; i < detector->head_count; i++)
         write_head(self, file, &detector->heads[i]);
-    dnn_write_code(
-        self, file,
-        "};\n\n"
-        "int $_find_boxes(const void *arena, double threshold, double iou, $_box *boxes,\n"
-        "    int capacity)\n"
-        "{\n"
-        "    uint8_t marks[%d];\n"
-        "    mcu_search search = {(const uint8_t *)arena, %d, %d, threshold, iou, boxes, "
-        "capacity, marks};\n"
-        "    return mcu_find_boxes(&search, %s, heads, %d);\n"
-        "}\n",
-        dnn_max(detector->mark_count, 1), detector->width, detector->height, detector->scan,
-        detector->head_count);
+    dnn_write_code(self, file,
+                   "};\n\n"
+                   "int $_find_boxes(%s, double threshold, double iou, $_box *boxes,\n"
+                   "    int capacity)\n"
+                   "{\n"
+                   "    uint8_t marks[%d];\n"
+                   "    mcu_search search = {(const uint8_t *)%s, %d, %d, threshold, iou, boxes, "
+                   "capacity, marks};\n"
+                   "    return mcu_find_boxes(&search, %s, heads, %d);\n"
+                   "}\n",
+                   source_parameter(self).text, dnn_max(detector->mark_count, 1),
+                   dnn_streams_rows(self) ? "outputs" : "arena", detector->width, detector->height,
+                   detector->scan, detector->head_count);
     return true;
 }

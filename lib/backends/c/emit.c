@@ -52,8 +52,8 @@ bool dnn_check_emittable(const dnn_program *program, const dnn_plan *plan, dnn_e
            dnn_fail(error, "an arena of %zu bytes is too large to emit", plan->arena_bytes);
 }
 
-/* State is copied before the first layer and after the last, which count that as theirs. */
-static void count_state_copies(const dnn_writer *self, dnn_layer_cost *costs)
+/* The first layer counts the loads as its own, and the last the stores. */
+static void count_ports(const dnn_writer *self, dnn_layer_cost *costs)
 {
     const dnn_program *program = self->program;
     dnn_layer_cost *first = NULL;
@@ -64,10 +64,17 @@ static void count_state_copies(const dnn_writer *self, dnn_layer_cost *costs)
         if (!dnn_op_is_port(program->ops[self->plan->steps[i].op]))
             last = &costs[self->plan->steps[i].op];
     }
-    for (int i = 0; last && i < program->state_count; i++) {
-        int64_t bytes = (int64_t)dnn_port_bytes(dnn_state_port(program, &dnn_load_family, i));
-        dnn_count_memcpy(first, 1, bytes, bytes % 4 == 0);
-        dnn_count_memcpy(last, 1, bytes, bytes % 4 == 0);
+    for (int i = 0; last && i < program->op_count; i++) {
+        const dnn_op *op = program->ops[i];
+        if (!dnn_op_is_port(op))
+            continue;
+        dnn_layer_cost *payer = op->family == &dnn_load_family ? first : last;
+        int64_t pieces = dnn_streams_rows(self) ? costs[i].rows : 1;
+        int64_t bytes = (int64_t)dnn_port_bytes(op) / pieces;
+        if (dnn_streams_rows(self))
+            dnn_count_streamed_port(payer, &costs[i]);
+        if (!dnn_is_public_port(program, op))
+            dnn_count_memcpy(payer, (double)pieces, bytes, bytes % 4 == 0);
     }
 }
 
@@ -86,7 +93,7 @@ static dnn_layer_cost *start_costs(const dnn_writer *self, dnn_heap *heap)
         costs[step->op].rows += step->rows.end - step->rows.begin;
     }
     if (costs)
-        count_state_copies(self, costs);
+        count_ports(self, costs);
     return costs;
 }
 
@@ -194,7 +201,7 @@ static bool open_files(dnn_writer *self)
     return true;
 }
 
-static bool end_files(dnn_writer *self, const int *layers)
+static bool end_files(dnn_writer *self, int *layers)
 {
     if (!dnn_write_steps(self, layers) || !dnn_write_trace(self) ||
         (self->job->detector.scan && !dnn_write_boxes(self)))
@@ -258,7 +265,8 @@ bool dnn_write_c(const dnn_c_job *job, dnn_c_attempt attempt, dnn_c_totals *tota
         dnn_folder_close(&self.folder, false, error);
     totals->constant_bytes = self.constant_bytes;
     totals->compiled_bytes +=
-        dnn_shared_bytes(program->target, self.excerpt.file != NULL, job->detector.scan != NULL);
+        dnn_shared_bytes(program->target, dnn_streams_rows(&self), self.excerpt.file != NULL,
+                         job->detector.scan != NULL);
     dnn_heap_release(&self.work);
     dnn_heap_release(&self.excerpt.heap);
     dnn_heap_release(&heap);

@@ -36,6 +36,7 @@ sources += files(
   'riscv/rv32.c',
   'self_test.c',
   'steps.c',
+  'stream.c',
   'text.c',
   'trace.c',
 )

@@ -29,13 +29,25 @@ static dnn_c_text shape_text(const dnn_port *port)
     return dnn_c_printf("{%s}", list.text);
 }
 
+static void write_rows(const dnn_writer *self, FILE *file, const dnn_op *op)
+{
+    const dnn_tensor *tensor = dnn_op_result(op);
+    size_t column_bytes = (size_t)tensor->channels * dnn_type_size(tensor->type);
+    define(self, file, op, "ROWS", dnn_c_printf("%d", tensor->rows));
+    define(self, file, op, "COLUMNS", dnn_c_printf("%d", tensor->width));
+    define(self, file, op, "COLUMN_BYTES", dnn_c_printf("%zu", column_bytes));
+}
+
 static void write_place(const dnn_writer *self, FILE *file, const dnn_op *op)
 {
     const dnn_port *port = dnn_port_of(op);
     const dnn_tensor *tensor = dnn_op_result(op);
     dnn_quant_params format = port->meaning.scale > 0 ? port->meaning : (dnn_quant_params){1, 0};
     fprintf(file, "\n/* %s */\n", dnn_comment_on(port->name).text);
-    define(self, file, op, "OFFSET", dnn_c_printf("%zu", dnn_row_place(self, tensor, 0)));
+    if (dnn_streams_rows(self))
+        write_rows(self, file, op);
+    else
+        define(self, file, op, "OFFSET", dnn_c_printf("%zu", dnn_row_place(self, tensor, 0)));
     define(self, file, op, "BYTES", dnn_c_printf("%zu", dnn_port_bytes(op)));
     define(self, file, op, "TYPE", dnn_c_printf("%s", dnn_c_type(tensor->type)));
     define(self, file, op, "RANK", dnn_c_printf("%d", dnn_max(port->shape.rank, 1)));
@@ -45,7 +57,9 @@ static void write_place(const dnn_writer *self, FILE *file, const dnn_op *op)
     if (port->shape.rank == 4)
         define(self, file, op, "IS_TRANSPOSED",
                dnn_c_printf("%d", port->is_planar || port->has_moved_channels));
-    if (!port->varies)
+    if (port->varies && dnn_streams_rows(self))
+        define(self, file, op, "VARYING_AXIS", dnn_c_printf("%d", port->varying_axis));
+    if (!port->varies || dnn_streams_rows(self))
         return;
     fprintf(file, "/* An int64_t: how much of axis %d is filled. */\n", port->varying_axis);
     define(self, file, op, "LENGTH_OFFSET",
@@ -132,6 +146,13 @@ static void write_preprocessing(const dnn_writer *self, FILE *file, const dnn_op
                dnn_c_float((float)photo->preprocess.crop_fraction));
 }
 
+static void write_pixel_table(FILE *file, const dnn_op *op, const dnn_photo_input *photo)
+{
+    size_t count = (size_t)photo->shape.channels * DNN_PIXEL_VALUES;
+    dnn_write_array(file, "    ", "elements",
+                    (dnn_array){NULL, op->outputs[0]->type, photo->elements, count});
+}
+
 static void write_pixel_function(const dnn_writer *self, FILE *file, const dnn_op *op,
                                  const dnn_photo_input *photo)
 {
@@ -149,8 +170,7 @@ static void write_pixel_function(const dnn_writer *self, FILE *file, const dnn_o
         "                                          const uint8_t *pixels)\n"
         "{",
         channels == 3 ? "RGB" : "grey", index);
-    dnn_write_array(file, "    ", "elements",
-                    (dnn_array){NULL, type, photo->elements, (size_t)channels * DNN_PIXEL_VALUES});
+    write_pixel_table(file, op, photo);
     dnn_write_code(self, file,
                    "    %s *input = (%s *)(void *)((uint8_t *)arena + @_INPUT%d_OFFSET);\n"
                    "    for (uint32_t i = first; i < first + count; i++, pixels += %d) {\n",
@@ -159,6 +179,34 @@ static void write_pixel_function(const dnn_writer *self, FILE *file, const dnn_o
         fprintf(file, "        input[%d * i + %d] = elements[%d + pixels[%d]];\n",
                 has_planes ? 1 : channels, has_planes ? c * pixels : c, c * DNN_PIXEL_VALUES,
                 photo->preprocess.bgr ? channels - 1 - c : c);
+    fputs("    }\n}\n", file);
+}
+
+/* Only where a column is a pixel. */
+static void write_row_function(const dnn_writer *self, FILE *file, const dnn_op *op,
+                               const dnn_photo_input *photo)
+{
+    int channels = photo->shape.channels;
+    const char *type = dnn_c_type(op->outputs[0]->type);
+    bool has_planes = photo->shape.is_planar && !dnn_port_of(op)->is_planar;
+    if (has_planes || op->outputs[0]->channels != channels)
+        return;
+    dnn_write_code(
+        self, file,
+        "\n/* Makes `count` columns of the input from as many pixels of %s bytes. If an element\n"
+        " * is one byte, the pixels may lie in the same place. */\n"
+        "static inline void $_input%d_row_from_pixels(void *row, int32_t count, "
+        "const uint8_t *pixels)\n"
+        "{",
+        channels == 3 ? "RGB" : "grey", dnn_port_of(op)->index);
+    write_pixel_table(file, op, photo);
+    fprintf(file, "    for (%s *to = (%s *)row; count > 0; count--, to += %d, pixels += %d) {\n",
+            type, type, channels, channels);
+    for (int c = 0; c < channels; c++)
+        fprintf(file, "        uint8_t shade%d = pixels[%d];\n", c,
+                photo->preprocess.bgr ? channels - 1 - c : c);
+    for (int c = 0; c < channels; c++)
+        fprintf(file, "        to[%d] = elements[%d + shade%d];\n", c, c * DNN_PIXEL_VALUES, c);
     fputs("    }\n}\n", file);
 }
 
@@ -176,20 +224,24 @@ static void write_port(const dnn_writer *self, FILE *file, const dnn_op *op)
     const dnn_photo_input *photo = &self->job->photos[dnn_port_of(op)->index];
     if (photo->shape.channels > 0)
         write_preprocessing(self, file, op, photo);
-    if (photo->elements)
+    if (photo->elements && dnn_streams_rows(self))
+        write_row_function(self, file, op, photo);
+    else if (photo->elements)
         write_pixel_function(self, file, op, photo);
 }
 
 void dnn_write_ports(const dnn_writer *self, FILE *file)
 {
     const dnn_program *program = self->program;
-    dnn_write_code(
-        self, file,
-        "\n/* Inputs and outputs lie in the arena without gaps, images as NHWC. An element q\n"
-        " * means (q - ZERO_POINT) * SCALE. */\n"
-        "#define @_INPUTS %d\n"
-        "#define @_OUTPUTS %d\n",
-        program->input_count - program->state_count, program->output_count - program->state_count);
+    dnn_write_code(self, file,
+                   "\n/* Inputs and outputs %s, images as NHWC. An element q\n"
+                   " * means (q - ZERO_POINT) * SCALE. */\n"
+                   "#define @_INPUTS %d\n"
+                   "#define @_OUTPUTS %d\n",
+                   dnn_streams_rows(self) ? "are ROWS of COLUMNS of COLUMN_BYTES"
+                                          : "lie in the arena without gaps",
+                   program->input_count - program->state_count,
+                   program->output_count - program->state_count);
     for (int i = 0; i < program->op_count; i++) {
         if (dnn_is_public_port(program, program->ops[i]))
             write_port(self, file, program->ops[i]);

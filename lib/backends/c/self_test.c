@@ -23,16 +23,20 @@ static float tolerance_for(dnn_array expected)
     return (float)(largest * FLOAT_TOLERANCE);
 }
 
+/* A function that counts the wrong ones among some of an output's elements. */
 static void write_comparison(const dnn_writer *self, FILE *file, const dnn_op *op)
 {
     dnn_array expected = stored_array(self, op);
     const char *type = dnn_c_type(expected.type);
     int index = dnn_port_of(op)->index;
-    dnn_write_code(self, file,
-                   "    for (size_t i = 0; i < %zu; i++) {\n"
-                   "        %s got = ((const %s *)(const void *)(bytes + @_OUTPUT%d_OFFSET))[i];\n"
-                   "        %s wanted = output%d[i];\n",
-                   expected.count, type, type, index, type, index);
+    fprintf(file,
+            "\nstatic uint32_t compare%d(const void *elements, size_t first, size_t count)\n"
+            "{\n"
+            "    uint32_t wrong = 0;\n"
+            "    for (size_t i = 0; i < count; i++) {\n"
+            "        %s got = ((const %s *)elements)[i];\n"
+            "        %s wanted = output%d[first + i];\n",
+            index, type, type, type, index);
     if (expected.type == DNN_FLOAT32 || expected.type == DNN_FLOAT64)
         fprintf(file,
                 "        if (got != wanted && !(isnan(got) && isnan(wanted)))\n"
@@ -40,23 +44,86 @@ static void write_comparison(const dnn_writer *self, FILE *file, const dnn_op *o
                 dnn_c_float(tolerance_for(expected)).text);
     else
         fputs("        wrong += got != wanted;\n", file);
-    fputs("    }\n", file);
+    fputs("    }\n    return wrong;\n}\n", file);
 }
 
-static void write_trial_steps(const dnn_writer *self, FILE *file, const dnn_family *family)
+static void write_callbacks(const dnn_writer *self, FILE *file)
 {
-    for (int i = 0; i < self->program->op_count; i++) {
-        const dnn_op *op = self->program->ops[i];
-        if (op->family != family || !dnn_is_public_port(self->program, op))
-            continue;
-        int index = dnn_port_of(op)->index;
-        if (family == &dnn_load_family)
-            dnn_write_code(self, file,
-                           "        memcpy(bytes + @_INPUT%d_OFFSET, input%d, sizeof input%d);\n",
-                           index, index, index);
-        else
-            write_comparison(self, file, op);
-    }
+    fputs("\nstatic int give(void *context, int input, int32_t row, int32_t first_column, "
+          "int32_t columns,\n    void *elements)\n{\n    (void)context;\n",
+          file);
+    for (int i = 0; i < self->program->input_count - self->program->state_count; i++)
+        dnn_write_code(
+            self, file,
+            "    if (input == %d)\n"
+            "        memcpy(elements, (const uint8_t *)input%d +\n"
+            "               (row * @_INPUT%d_COLUMNS + first_column) * @_INPUT%d_COLUMN_BYTES,\n"
+            "               (size_t)columns * @_INPUT%d_COLUMN_BYTES);\n",
+            i, i, i, i, i);
+    fputs("    return 1;\n}\n"
+          "\n/* An element counts as wrong until it has come. */\n"
+          "static int take(void *wrong, int output, int32_t row, int32_t first_column, "
+          "int32_t columns,\n    const void *elements)\n{\n",
+          file);
+    for (int i = 0; i < self->program->output_count - self->program->state_count; i++)
+        dnn_write_code(
+            self, file,
+            "    if (output == %d) {\n"
+            "        size_t channels = @_OUTPUT%d_COLUMN_BYTES / sizeof *output%d;\n"
+            "        size_t first = (size_t)(row * @_OUTPUT%d_COLUMNS + first_column) * channels;\n"
+            "        size_t count = (size_t)columns * channels;\n"
+            "        *(uint32_t *)wrong -= (uint32_t)count - compare%d(elements, first, count);\n"
+            "    }\n",
+            i, i, i, i, i);
+    fputs("    return 1;\n}\n", file);
+    if (dnn_has_varying_output(self->program))
+        fputs("\nstatic void skip_length(void *context, int output, int64_t length)\n"
+              "{\n    (void)context, (void)output, (void)length;\n}\n",
+              file);
+}
+
+static void write_streamed_run(const dnn_writer *self, FILE *file)
+{
+    dnn_write_code(self, file, "        const $_io io = {give, take, &wrong%s};\n",
+                   dnn_has_varying_output(self->program) ? ", skip_length" : "");
+    for (int i = 0; i < self->program->output_count - self->program->state_count; i++)
+        fprintf(file, "        wrong += sizeof output%d / sizeof *output%d;\n", i, i);
+    dnn_write_code(self, file, "        $_run(arena, &io);\n");
+}
+
+static void write_whole_run(const dnn_writer *self, FILE *file)
+{
+    fputs("        uint8_t *bytes = (uint8_t *)arena;\n", file);
+    for (int i = 0; i < self->program->input_count - self->program->state_count; i++)
+        dnn_write_code(self, file,
+                       "        memcpy(bytes + @_INPUT%d_OFFSET, input%d, sizeof input%d);\n", i, i,
+                       i);
+    dnn_write_code(self, file, "        $_run(arena);\n");
+    for (int i = 0; i < self->program->output_count - self->program->state_count; i++)
+        dnn_write_code(self, file,
+                       "        wrong += compare%d(bytes + @_OUTPUT%d_OFFSET, 0, "
+                       "sizeof output%d / sizeof *output%d);\n",
+                       i, i, i, i);
+}
+
+/* Only the last run's results are stored. */
+static void write_test(const dnn_writer *self, FILE *file)
+{
+    if (dnn_streams_rows(self))
+        write_callbacks(self, file);
+    dnn_write_code(self, file,
+                   "\nuint32_t $_self_test(void *arena)\n"
+                   "{\n"
+                   "    uint32_t wrong = 0;\n"
+                   "    $_reset(arena);\n"
+                   "    for (int run = 0; run < %d; run++) {\n"
+                   "        wrong = 0;\n",
+                   self->job->trial->runs);
+    if (dnn_streams_rows(self))
+        write_streamed_run(self, file);
+    else
+        write_whole_run(self, file);
+    dnn_write_code(self, file, "    }\n    $_reset(arena);\n    return wrong;\n}\n");
 }
 
 bool dnn_write_self_test(dnn_writer *self)
@@ -72,20 +139,12 @@ bool dnn_write_self_test(dnn_writer *self)
                    has_floats ? "#include <math.h>\n" : "");
     for (int i = 0; i < self->program->op_count; i++) {
         const dnn_op *op = self->program->ops[i];
-        if (dnn_is_public_port(self->program, op))
-            dnn_write_array(file, "", dnn_port_label(op, false).text, stored_array(self, op));
+        if (!dnn_is_public_port(self->program, op))
+            continue;
+        dnn_write_array(file, "", dnn_port_label(op, false).text, stored_array(self, op));
+        if (op->family == &dnn_store_family)
+            write_comparison(self, file, op);
     }
-    dnn_write_code(self, file,
-                   "\nuint32_t $_self_test(void *arena)\n"
-                   "{\n"
-                   "    uint8_t *bytes = (uint8_t *)arena;\n"
-                   "    uint32_t wrong = 0;\n"
-                   "    $_reset(arena);\n"
-                   "    for (int run = 0; run < %d; run++) {\n",
-                   self->job->trial->runs);
-    write_trial_steps(self, file, &dnn_load_family);
-    dnn_write_code(self, file, "        $_run(arena);\n    }\n");
-    write_trial_steps(self, file, &dnn_store_family);
-    dnn_write_code(self, file, "    $_reset(arena);\n    return wrong;\n}\n");
+    write_test(self, file);
     return true;
 }

@@ -13,12 +13,12 @@ static bool write_step_table(dnn_writer *self, const int *layers)
     size_t count = 0;
     int largest = self->layer;
     for (const dnn_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        if (dnn_op_is_port(self->program->ops[step->op]))
+        if (dnn_op_is_port(self->program->ops[step->op]) && !dnn_streams_rows(self))
             continue;
         steps[count++] = layers[step->op];
         steps[count++] = step->rows.begin;
         steps[count++] = step->rows.end;
-        largest = dnn_max(largest, step->rows.end);
+        largest = dnn_max(largest, dnn_max(step->rows.end, layers[step->op]));
     }
     count = dnn_max_size(count, 3); /* a step of no rows, if there is no layer */
     dnn_type type = largest <= UINT8_MAX ? DNN_UINT8 : DNN_UINT16;
@@ -44,19 +44,26 @@ static void write_layer_table(const dnn_writer *self)
     fputs("};\n", file);
 }
 
-/* Between runs, each state lies after the plan's rows and the states before it. */
+/* After the plan's rows and the states before it. */
+size_t dnn_state_home(const dnn_writer *self, int state)
+{
+    size_t home = self->scratch_bytes + self->plan->arena_bytes;
+    for (int i = 0; i < state; i++)
+        home += dnn_port_bytes(dnn_state_port(self->program, &dnn_load_family, i));
+    return home;
+}
+
 static void write_state_copies(const dnn_writer *self, const dnn_family *family)
 {
     bool takes = family == &dnn_load_family;
-    size_t home = self->scratch_bytes + self->plan->arena_bytes;
     fprintf(self->source, "\nstatic void %s_state(uint8_t *arena)\n{\n", takes ? "take" : "keep");
     for (int i = 0; i < self->program->state_count; i++) {
         const dnn_op *port = dnn_state_port(self->program, family, i);
+        size_t home = dnn_state_home(self, i);
         size_t place = dnn_row_place(self, dnn_op_result(port), 0);
         fprintf(self->source, "    memcpy(arena + %zu, arena + %zu, %zu); /* %s */\n",
                 takes ? place : home, takes ? home : place, dnn_port_bytes(port),
                 dnn_comment_on(dnn_port_of(port)->name).text);
-        home += dnn_port_bytes(port);
     }
     fputs(self->program->state_count > 0 ? "}\n" : "    (void)arena;\n}\n", self->source);
 }
@@ -74,10 +81,10 @@ static dnn_c_text start_of_state(const dnn_op *load, double start)
 
 static void write_reset(const dnn_writer *self)
 {
-    size_t home = self->scratch_bytes + self->plan->arena_bytes;
     dnn_write_code(self, self->source, "\nvoid $_reset(void *arena)\n{\n");
     for (int i = 0; i < self->program->state_count; i++) {
         const dnn_op *load = dnn_state_port(self->program, &dnn_load_family, i);
+        size_t home = dnn_state_home(self, i);
         fprintf(self->source,
                 "    const %s start%d = %s;\n"
                 "    for (size_t at = %zu; at < %zu; at += sizeof start%d)\n"
@@ -85,7 +92,6 @@ static void write_reset(const dnn_writer *self)
                 dnn_c_type(load->outputs[0]->type), i,
                 start_of_state(load, self->job->state_starts[i]).text, home,
                 home + dnn_port_bytes(load), i, i, i);
-        home += dnn_port_bytes(load);
     }
     fputs(self->program->state_count > 0 ? "}\n" : "    (void)arena;\n}\n", self->source);
 }
@@ -116,12 +122,14 @@ static const char RUN[] =
     "    return 0;\n"
     "}\n";
 
-bool dnn_write_steps(dnn_writer *self, const int *layers)
+bool dnn_write_steps(dnn_writer *self, int *layers)
 {
     write_layer_table(self);
+    write_reset(self);
+    if (dnn_streams_rows(self))
+        return dnn_write_streamed_run(self, layers) && write_step_table(self, layers);
     write_state_copies(self, &dnn_load_family);
     write_state_copies(self, &dnn_store_family);
-    write_reset(self);
     dnn_write_code(self, self->source, RUN);
     return write_step_table(self, layers);
 }

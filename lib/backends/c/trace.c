@@ -54,15 +54,21 @@ static void write_layer_links(const dnn_writer *self, const int *numbers, int co
                     op->family->accumulates);
         next += numbers[i] >= 0;
     }
-    fputs(self->layer > 0 ? "};\n" : "    {0, 0, 0},\n};\n", file);
+    if (self->layer == 0)
+        fputs("    {0, 0, 0},\n", file);
+    for (int i = 0; dnn_streams_rows(self) && i < self->program->op_count; i++) {
+        if (dnn_op_is_port(self->program->ops[i]))
+            fprintf(file, "    {%d, %d, 0},\n", numbers[i], numbers[i] >= 0);
+    }
+    fputs("};\n", file);
 }
 
 static const char START[] =
     "\n"
-    "void $_trace(void *memory, void (*send)(const char *text), uint32_t (*read_clock)(void))\n"
+    "void $_trace(void *memory%s, void (*send)(const char *text), uint32_t (*read_clock)(void))\n"
     "{\n"
     "    uint8_t *arena = (uint8_t *)memory;\n"
-    "    take_state(arena);\n"
+    "%s"
     "    send(\"dnn-trace 1\\n\");\n"
     "    for (const mcu_traced *tensor = traced; tensor->line; tensor++)\n"
     "        send(tensor->line);\n";
@@ -73,8 +79,8 @@ static const char STEPS[] =
     "{\n"
     "        int32_t tensor = traced_layers[step->layer].tensor;\n"
     "        uint32_t start = read_clock ? read_clock() : 0;\n"
-    "        layers[step->layer](arena, step->begin, step->end);\n"
-    "        if (read_clock && tensor >= 0) {\n"
+    "        %s;\n"
+    "        if (read_clock && tensor >= 0%s) {\n"
     "            mcu_send_head(send, \"dnn-cycles\", (uint32_t)tensor, read_clock() - start);\n"
     "            send(\"\\n\");\n"
     "        }\n"
@@ -83,10 +89,32 @@ static const char STEPS[] =
     "            mcu_send_rows(send, arena, traced, tensor, is_one_row ? 0 : step->begin,\n"
     "                          is_one_row ? 1 : step->end);\n"
     "    }\n"
-    "    keep_state(arena);\n"
+    "%s"
     "    send(\"dnn-end\\n\");\n"
     "}\n"
     "#endif\n";
+
+static void write_function(const dnn_writer *self, const int *numbers)
+{
+    FILE *file = self->source;
+    dnn_write_code(self, file, START, "", "    take_state(arena);\n");
+    for (int i = 0; i < self->program->op_count; i++) {
+        if (numbers[i] >= 0 && dnn_op_is_port(self->program->ops[i]))
+            fprintf(file, "    mcu_send_rows(send, arena, traced, %d, 0, traced[%d].height);\n",
+                    numbers[i], numbers[i]);
+    }
+    dnn_write_code(self, file, STEPS, "layers[step->layer](arena, step->begin, step->end)", "",
+                   "    keep_state(arena);\n");
+}
+
+/* The time that a port waits for the firmware is no layer's. */
+static void write_streamed_function(const dnn_writer *self)
+{
+    dnn_write_code(self, self->source, START, dnn_c_printf(", const %s_io *io", self->name).text,
+                   "");
+    dnn_write_code(self, self->source, STEPS, "run_step(arena, io, step)",
+                   " && step->layer < LAYERS", "");
+}
 
 bool dnn_write_trace(dnn_writer *self)
 {
@@ -110,12 +138,9 @@ bool dnn_write_trace(dnn_writer *self)
         write_traced(self, shown[i], i);
     fputs("    {NULL},\n};\n", file);
     write_layer_links(self, numbers, count);
-    dnn_write_code(self, file, START);
-    for (int i = 0; i < program->op_count; i++) {
-        if (numbers[i] >= 0 && dnn_op_is_port(program->ops[i]))
-            fprintf(file, "    mcu_send_rows(send, arena, traced, %d, 0, traced[%d].height);\n",
-                    numbers[i], numbers[i]);
-    }
-    dnn_write_code(self, file, STEPS);
+    if (dnn_streams_rows(self))
+        write_streamed_function(self);
+    else
+        write_function(self, numbers);
     return true;
 }

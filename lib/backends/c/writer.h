@@ -40,6 +40,11 @@ typedef struct dnn_writer {
     dnn_error *error;
 } dnn_writer;
 
+static inline bool dnn_streams_rows(const dnn_writer *self)
+{
+    return self->plan->options.stream_rows;
+}
+
 /* Text, in text.c. */
 
 /* A name from the model, cut down to what is harmless in any comment. */
@@ -161,8 +166,17 @@ bool dnn_write_reference(dnn_writer *self);
 
 /* The rest, each in the file of its name. */
 
-/* `layers` has the number of each operation that is no port. */
-bool dnn_write_steps(dnn_writer *self, const int *layers);
+/* `layers` has the number of each operation that is no port. Streamed ports get the next ones. */
+bool dnn_write_steps(dnn_writer *self, int *layers);
+
+/* Where a state lies in the arena between runs. */
+size_t dnn_state_home(const dnn_writer *self, int state);
+
+/* In stream.c: the firmware's callbacks, the outputs that they may collect, and the calls. */
+bool dnn_has_varying_output(const dnn_program *program);
+void dnn_declare_io(const dnn_writer *self, FILE *file);
+void dnn_declare_outputs(const dnn_writer *self, FILE *file);
+bool dnn_write_streamed_run(dnn_writer *self, int *layers);
 
 bool dnn_write_interface(dnn_writer *self);
 void dnn_write_ports(const dnn_writer *self, FILE *file);

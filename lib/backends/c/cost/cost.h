@@ -29,7 +29,11 @@ int64_t dnn_transpose_run(const dnn_op *op);
 
 void dnn_count_memcpy(dnn_layer_cost *cost, double times, int64_t bytes, bool is_aligned);
 
+/* Adds the calls that a port's rows take, without what the firmware does in them. */
+void dnn_count_streamed_port(dnn_layer_cost *cost, const dnn_layer_cost *port);
+
 /* The code that is no layer's own. */
-double dnn_shared_bytes(const dnn_target *target, bool has_references, bool has_detector);
+double dnn_shared_bytes(const dnn_target *target, bool streams_rows, bool has_references,
+                        bool has_detector);
 
 #endif

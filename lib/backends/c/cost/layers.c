@@ -428,10 +428,17 @@ void dnn_count_reference(dnn_layer_cost *cost)
     cost->lacks_cycles = true;
 }
 
-double dnn_shared_bytes(const dnn_target *target, bool has_references, bool has_detector)
+void dnn_count_streamed_port(dnn_layer_cost *cost, const dnn_layer_cost *port)
+{
+    dnn_count_part(cost, DNN_PART_PORT_STEP, (double)port->steps);
+    dnn_count_part(cost, DNN_PART_PORT_ROW, (double)port->rows);
+}
+
+double dnn_shared_bytes(const dnn_target *target, bool streams_rows, bool has_references,
+                        bool has_detector)
 {
     dnn_layer_cost cost = {target};
-    dnn_count_part(&cost, DNN_PART_RUNNER, 1);
+    dnn_count_part(&cost, streams_rows ? DNN_PART_STREAMED_RUNNER : DNN_PART_RUNNER, 1);
     dnn_count_part(&cost, DNN_PART_MATHEMATICS, has_references);
     dnn_count_part(&cost, DNN_PART_DETECTOR, has_detector);
     return cost.compiled_bytes;

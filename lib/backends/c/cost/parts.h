@@ -6,7 +6,10 @@
 #include "backends/c/cost/cost.h"
 
 typedef enum dnn_code_part {
-    DNN_PART_RUNNER,       /* net_run and its kin */
+    DNN_PART_RUNNER, /* net_run and its kin */
+    DNN_PART_STREAMED_RUNNER,
+    DNN_PART_PORT_STEP,
+    DNN_PART_PORT_ROW,
     DNN_PART_MATHEMATICS,  /* what reference kernels share */
     DNN_PART_DETECTOR,     /* net_boxes.c */
     DNN_PART_STEP,         /* any layer's call, with its place in the table of layers */

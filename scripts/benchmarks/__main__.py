@@ -10,6 +10,7 @@ SUITES = [
     "race",
     "cold",
     "memory",
+    "arenas",
     "opencl",
     "integer",
     "recurrent",

@@ -118,6 +118,76 @@ dnn-diff uart.log golden --trace
 The first row is the input itself. If *net_trace* gets a function that reads the
 core's cycle counter, the table also shows where the time goes.
 
+# 7. IF THE PHOTO ITSELF IS TOO LARGE
+
+A colour photo can be most of the arena. With *--stream-rows*, the network asks for
+each line when it needs it, and no buffer holds the whole photo:
+
+```
+dnn-emit int8.onnx --cpu cortex-m4 --smallest --stream-rows -o small
+```
+
+The firmware now gives *net_run* two functions. The first has the camera put its next
+line straight into the arena, and converts the pixels there. The second is ready-made,
+and collects the scores. In camera.c, the file stands in for the sensor:
+
+```
+cat > camera.c << END
+#include <string.h>
+#include "board.h"
+
+void camera_next_line(uint8_t *pixels)
+{
+    static uint8_t scene[28][28];
+    static int line;
+    if (line == 0)
+        board_read_file("photo.raw", scene, sizeof scene);
+    memcpy(pixels, scene[line], sizeof scene[line]);
+    line = (line + 1) % 28;
+}
+END
+cat > lines.c << END
+#include "board.h"
+#include "net.h"
+
+#if !NET_ROWS_IN_ORDER
+#error "The camera gives each line only once."
+#endif
+
+void camera_next_line(uint8_t *pixels);
+
+static NET_ARENA(arena);
+static const char *const labels[] = NET_LABELS;
+
+static int read_line(void *context, int input, int32_t row,
+                     int32_t first_column, int32_t columns, void *elements)
+{
+    (void)context, (void)input, (void)row, (void)first_column;
+    camera_next_line(elements);
+    net_input0_row_from_pixels(elements, columns, elements);
+    return 1;
+}
+
+int main(void)
+{
+    net_outputs outputs;
+    net_io io = {.read = read_line, .write = net_collect, .context = &outputs};
+    net_run(arena, &io);
+    int best = 0;
+    for (int i = 1; i < NET_LABEL_COUNT; i++)
+        best = outputs.output0[i] > outputs.output0[best] ? i : best;
+    board_print(labels[best]);
+    return 0;
+}
+END
+"$src"/scripts/run-firmware cortex-m4 -Ismall lines.c camera.c small/*.[cS]
+```
+
+This prints "bag" again. The network computes between one line and the next, so the
+camera must be able to wait for it, or have a FIFO. A function whose line has not come
+yet may return 0, and *net_step* then returns to the main loop. An output that is an
+image, such as a mask, can leave by rows in the same way; see *dnn-emit*(1).
+
 # SEE ALSO
 
 *dnn-emit*(1), *dnn-quantize*(1), *dnn-plan*(1), *dnn-diff*(1), *dnn-benchmarks*(7)

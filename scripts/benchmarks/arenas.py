@@ -113,7 +113,9 @@ def firmware_row(case: Case, model: Path, folder: Path) -> Row:
 def run(settings: Settings) -> None:
     models = {case: model_of(case) for case in CASES if settings.choose([case.name])}
     if plans := [plan_row(case, model) for case, model in models.items()]:
-        print_table("Bytes with --smallest: arena plus scratch without the options, and with", plans)
+        print_table(
+            "Bytes with --smallest: arena plus scratch without the options, and with", plans
+        )
     runs = []
     for case, model in models.items():
         if case.is_emitted:

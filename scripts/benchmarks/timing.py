@@ -105,7 +105,7 @@ def count_transitions(trace: Iterable[str]) -> Counter[tuple[int, Block, int]]:
             name = function[0] if function else ""
             if running:
                 counts[layer, running, blocks[key][0]] += 1
-            if name == "net_run" and not caller:
+            if name in ("net_run", "run_streamed") and not caller:
                 caller = last_function
             elif caller and name == caller:
                 caller = ""

@@ -45,7 +45,7 @@ static int write_row(void *context, int output, int32_t row, int32_t first_colum
     return 1;
 }
 
-static void run(void *arena)
+static void run_streamed(void *arena)
 {
     static const net_io io = {.read = read_row, .write = write_row};
     net_run(arena, &io);
@@ -54,7 +54,7 @@ static void run(void *arena)
 static board_cost measure(void *arena)
 {
     board_read_file("ports.bin", ports, sizeof ports);
-    board_cost cost = board_measure(run, arena);
+    board_cost cost = board_measure(run_streamed, arena);
     board_write_file("ports.bin", ports, sizeof ports);
     return cost;
 }

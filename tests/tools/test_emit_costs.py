@@ -66,11 +66,13 @@ def test_the_timing_table_gives_the_cycles_of_a_known_loop(cpu, cycles):
 
 
 @pytest.mark.release_only
-@pytest.mark.parametrize("cpu", TIMED_CORES)
-def test_estimates_are_near_the_trace_and_the_objects(cpu):
+@pytest.mark.parametrize(
+    ("cpu", "options"), [*((cpu, "") for cpu in TIMED_CORES), ("cortex-m4", "--stream-rows")]
+)
+def test_estimates_are_near_the_trace_and_the_objects(cpu, options):
     source = quoted(FASHION / "model.onnx", FASHION / "samples")
     shell(f"dnn-quantize {source} --mean 0 --std 255 --scheme affine --no-tuning -o int8.onnx")
-    firmware = Firmware(Path("int8.onnx"), Path("net"), cpu)
+    firmware = Firmware(Path("int8.onnx"), Path("net"), cpu, *options.split())
     _, timing = firmware.trace(firmware.noise())
     report = firmware.report
     assert report["flash_bytes"] == pytest.approx(firmware.flash_bytes(), rel=0.05)

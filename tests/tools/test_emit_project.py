@@ -254,3 +254,4 @@ def test_the_guide_leads_to_firmware_that_names_the_bag():
     shutil.copytree(FASHION, ".", dirs_exist_ok=True)
     printed = shell(f"set -e; src={quoted(ROOT)}\n{script}").stdout.decode()
     assert re.search(r"^bag.*max_error", printed, re.MULTILINE)
+    assert printed.endswith("\nbag")

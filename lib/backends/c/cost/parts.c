@@ -9,9 +9,9 @@ static const struct {
     int bytes[RV32 + 1];
 } PARTS[] = {
     [DNN_PART_RUNNER] = {{0, 0, 0}, {142, 142, 138, 227}},
-    [DNN_PART_STREAMED_RUNNER] = {{0, 0, 0}, {240, 240, 240, 340}},
-    [DNN_PART_PORT_STEP] = {{20, 15, 15}, {0, 0, 0, 0}},
-    [DNN_PART_PORT_ROW] = {{50, 40, 40}, {40, 40, 40, 40}},
+    [DNN_PART_STREAMED_RUNNER] = {{0, 0, 0}, {254, 226, 234, 346}},
+    [DNN_PART_PORT_STEP] = {{22, 18, 18}, {0, 0, 0, 0}},
+    [DNN_PART_PORT_ROW] = {{53, 45, 45}, {41, 37, 36, 32}},
     [DNN_PART_MATHEMATICS] = {{0, 0, 0}, {800, 800, 800, 800}},
     [DNN_PART_DETECTOR] = {{0, 0, 0}, {5500, 5500, 5500, 6500}},
     [DNN_PART_STEP] = {{54, 27, 23.1}, {9, 35, 0, 0}},

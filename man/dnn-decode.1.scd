@@ -10,59 +10,73 @@ dnn-decode - turn a model's outputs into classes, boxes, masks, text or images
 
 # DESCRIPTION
 
-Reads what *dnn-run*(1) wrote for _MODEL_, with or without *--raw*, and answers
-each sample as it arrives. Integers are given the scale that the model has for
-them, and images may be NCHW or NHWC. A float model's raw output looks like any
-other, so its scores stay logits.
+*dnn-decode* turns the arrays that *dnn-run*(1) writes into answers: the best classes, boxes,
+masks or text. It can print them, draw them on the photos, or compare them with labelled
+data to measure the model's accuracy. It needs the model too, to know what the arrays mean:
 
-Repeat the model options that *dnn-run* got: boxes are misplaced under another
-*--resize*. A model from *dnn-fold*(1) carries them. An open input size is found as
-*dnn-run* finds it for photos, so give *--shape* for a model that ran on arrays.
+```
+dnn-run net.onnx cat.png | dnn-decode net.onnx --labels classes.txt
+dnn-run yolo.onnx dog.jpg | dnn-decode yolo.onnx --image dog.jpg --draw boxes.png
+```
+
+Each sample is answered as soon as it arrives. The arrays may come from *dnn-run --raw*:
+integers are converted with the model's scales, and images may be NCHW or NHWC. But the raw
+output of a float model cannot be told from its usual one, so the softmax that *--raw* left
+out is not applied, and the scores are logits.
+
+Give *dnn-decode* the same model options as *dnn-run*; with another *--resize*, for example,
+the boxes would be misplaced. It is simplest to store them in the model with *dnn-fold*(1).
+If the model leaves its input size open, it is taken from the photos, as in *dnn-run*. If
+such a model ran on arrays, give *--shape*.
+
+# MODELS THAT ARE RECOGNISED
 
 These models need no further option:
 
 *A classifier*
-	One list of scores gives the best classes.
+	Its output is one list of scores, and the answer is the best classes.
 
 *A segmenter*
-	One image of scores, or of class numbers, gives a mask. Each class in it is
-	listed with its share of the pixels as its score.
+	Its output is one image of scores or of class numbers, and the answer is a mask. Each
+	class in the mask is listed, with its share of the pixels as its score.
 
 *An export from Ultralytics*
 	Its metadata, in ONNX or TFLite, tells whether it gives boxes, instance masks,
 	key points or oriented boxes, and whether it has suppressed them itself.
 
 *A Darknet detector*
-	Its anchors travel with the model, and so does *nms_kind*: greedynms and diounms
-	lower the overlap of two boxes by the distance between their centres. With a
-	*tree*, a box gets the narrowest class whose product along its path is over 0.5,
-	and scores its objectness. A classifier's leaves score that product.
+	Its anchors are stored in the model, and so is its *nms_kind*. With greedynms and
+	diounms, the overlap of two boxes counts for less the farther their centres are apart.
+	With a *tree* of classes, a class's probability is the product of those along its path
+	from the root. A box gets the most specific class whose probability is over 0.5, and
+	has its objectness as its score. A classifier with a tree scores each leaf by that
+	probability.
 
 *An SSD with its post-processing*
 	That is TFLite's TFLite_Detection_PostProcess or Caffe's DetectionOutput.
 
 What a model says of its outputs survives *dnn-fold*(1) and *dnn-quantize*(1). A cut
-with *--to* drops it, but for the heads of Darknet that are left.
+with *--to* drops that description, except for any Darknet heads that remain.
 
 # KINDS OF OUTPUT
 
-For any other model, *--detector* names one of these. It is a model option, so a
-model that is written keeps it. Without it, the message names the kind of YOLO that
-the output's shape suggests. Below, C is the number of classes and N that of
-the boxes.
+For any other model, say what its output is with *--detector* and one of the kinds below.
+That is a model option, so a model that is written with it remembers it. If you leave it
+out and the output's shape suggests a kind of YOLO, the message names that kind. In the
+shapes below, C is the number of classes and N the number of boxes.
 
 *yolov8*
-	1 x (4 + C) x N: a centre, a size and the class scores. YOLO11, YOLO26 and
-	YOLOv5u have this too. Such a model was trained with *--letterbox-fill 114*, and
+	1 x (4 + C) x N: each box has a centre, a size and the class scores. YOLO11, YOLO26
+	and YOLOv5u have this output too. Those models were trained with *--letterbox-fill 114*, and
 	finds less in a stretched photo.
 
 *yolov5*
-	1 x N x (5 + C), with an objectness before the class scores, which it
-	multiplies. Scores may be in per cent, as Swift-YOLO's are. This also reads a
+	1 x N x (5 + C): each box also has an objectness, which comes before the class
+	scores and multiplies them. Scores may be in per cent, as Swift-YOLO's are. This also reads a
 	YOLOX that decodes its own boxes.
 
 *yolox*
-	The same, but with each box relative to its cell of 8, 16, 32 or 64 pixels.
+	Like yolov5, but each box is relative to its grid cell of 8, 16, 32 or 64 pixels.
 	YOLOX takes its photos with *--bgr --std 1 --letterbox-fill 114*.
 
 *end2end*
@@ -71,82 +85,86 @@ the boxes.
 
 *yolov8-pose*, *end2end-pose*
 	Each box is followed by key points. Without metadata or labels, yolov8-pose is
-	taken to have one class.
+	assumed to have one class.
 
 *yolov8-obb*, *end2end-obb*
-	Each box is a centre and a size, and an angle comes last.
+	Oriented boxes: each has a centre and a size, and an angle as its last value.
 
 *rtdetr*, *rtdetr-scores*
-	1 x N x 6 with a centre and a size, or 1 x N x (4 + C) as older exports have it.
+	rtdetr is 1 x N x 6, like end2end but with a centre and a size in place of corners.
+	rtdetr-scores is 1 x N x (4 + C), as older exports have it.
 
 *ssd*
-	One of: boxes, classes, scores and a count, as TensorFlow 1 or 2 orders them;
-	torchvision's boxes, scores and labels; Caffe's rows of 7; or the corners and
-	the class scores of every anchor, with the background as class 0. A model that
-	gives offsets from its anchors is refused, as its file does not hold them.
+	Any of four forms: boxes, classes, scores and a count, in the order of TensorFlow 1 or
+	2; torchvision's boxes, scores and labels; Caffe's rows of 7 numbers; or the corners
+	and the class scores of every anchor, with the background as class 0. A model that
+	gives offsets from its anchors is refused, because the anchors are not in its file.
 
 *fomo*
 	A grid of class scores, with the background as class 0. Cells of one class that
 	touch, at a side or a corner, make one box, which has their best score.
 
 *ctc*, *ctc-last*
-	Text, from class scores for each step. The best classes are taken, repeats are
-	merged, and the blank is dropped. It is class 0, as in PyTorch and PaddleOCR, or
-	the last, as in Keras. The labels are the characters. They may leave out the
-	blank, and with it a space that is the last character. The score is the mean
-	probability of the characters.
+	Text, by greedy CTC decoding: the best class of each time step is taken, repeats are
+	merged, and blanks are dropped. For ctc the blank is class 0, as in PyTorch and
+	PaddleOCR; for ctc-last it is the last class, as in Keras. The labels are the
+	characters. They may omit the blank, and if so also a space that would be the last
+	character. The score is the mean probability of the characters.
 
 *image*
-	One image, for *--draw*. Its values are taken to mean what the input's do, so
-	*--mean*, *--std* and *--bgr* are undone. A note says if most of them are
+	One image, as from a super-resolution model, for *--draw*. It is assumed to be
+	normalized like the input, so *--mean*, *--std* and *--bgr* are undone. A note says if most values are
 	then beyond black or white.
 
-The YOLO kinds give each box its best class alone. A second output of prototypes
-gives the boxes masks, and a box whose mask is empty is dropped. Positions are read
-as fractions of the input's size if all of a sample's are under 4, as in TFLite
-exports, and otherwise as pixels. Labels may leave out a background class.
+The YOLO kinds give each box only its best class. If the model has a second output of mask
+prototypes, each box gets a mask, and a box whose mask is empty is dropped. If all of a
+sample's coordinates are under 4, they are read as fractions of the input's size, as in
+TFLite exports; otherwise they are pixels. Labels may leave out a background class.
 
 # OPTIONS
 
 *--top* _N_
-	The most per sample. The default is 5 for a classifier, 300 for yolov5, yolov8
+	Give at most _N_ answers for each sample. The default is 5 for a classifier, 300 for yolov5, yolov8
 	and yolox, and otherwise all.
 
 *--threshold* _P_
-	The least score. The default is 0.25 for boxes, 0.5 for FOMO's, and 0.001 for
-	either with *--truth*. For a mask of one plane it is where class 1 begins, by
-	default 0.5.
+	Drop answers that score less than _P_. The default is 0.25 for boxes, 0.5 for FOMO's
+	boxes, and 0.001 for both with *--truth*. For a mask with a single channel, _P_ is the
+	score from which a pixel is class 1, by default 0.5.
 
 *--iou* _F_
-	Of two boxes of one class that overlap by more than this share of their union,
-	the weaker is dropped (non-maximum suppression). The default is 0.45, whereas
-	Ultralytics' predictor uses 0.7. By default, a model that has chosen its own
-	boxes keeps them all. Oriented boxes overlap by their ProbIoU.
+	The limit for non-maximum suppression (NMS): if two boxes of one class have an
+	intersection over union of more than _F_, the weaker is dropped. The default is 0.45,
+	whereas Ultralytics' predictor uses 0.7. If the model has already suppressed its boxes,
+	the default is to keep them all. The overlap of oriented boxes is their ProbIoU.
 
 *--names* _FILE_
-	Sample names, from *dnn-run --names*. *--truth* and *--draw* find the photos by
-	them, unless there is *--image*. That file is complete only when *dnn-run* ends,
-	so the answers wait for it. For those two options, and for a folder as *--image*,
-	a pipe's tensors wait in *TMPDIR*.
+	Name the samples from the file that *dnn-run --names* wrote. Unless you give *--image*,
+	*--truth* and *--draw* find the photos by these names. The file is complete only when
+	*dnn-run* ends, so in a pipeline the answers wait until then. With *--truth*, *--draw*
+	or a folder as *--image*, the arrays from a pipe are meanwhile kept in *TMPDIR*.
 
 *--image* _PATH_
-	Give boxes and masks in the photos' pixels, and not in the model's. A crop or a
-	letterbox is undone, and upright boxes and key points are cut to the photo. One
-	photo serves for all samples. A folder, or a stream of frames, must have one for
-	each, as *dnn-run* got them; a folder's also name the samples, or must agree
-	with *--names*.
+	The photos that the model ran on. Boxes and masks are then given in the photos' pixels,
+	and not in those of the model's input. A crop or a letterbox is undone, and upright
+	boxes and key points are clipped to the photo. A single photo serves for all samples.
+	A folder or a stream of frames must have one photo for each sample, in the order in
+	which *dnn-run* got them. The files of a folder also give the samples their names; with
+	*--names*, the two must agree.
 
 *--draw* _PATH_
 	Write each photo as a PNG, with its labelled boxes, masks and key points, its
 	best classes or its text. Without *--image*, a segmenter's mask is written alone,
 	as a palette image whose pixel values are the class numbers.
 
-	A file takes one sample. A folder, or a new name that ends in /, gets a file for
-	each sample as soon as it is answered, named after its photo or else its number.
-	A pipe, or - with *-o* for the report, gets one PNG after another.
+	If _PATH_ is a file, there must be only one sample. If it is a folder, or a new name
+	that ends in /, each sample gets a file as soon as it is answered, named after its
+	photo or else its number. A pipe gets one PNG after another. So does standard output,
+	named as -, if *-o* sends the report elsewhere.
 
 *--truth* _PATH_
-	Report the accuracy in place of the answers; see ACCURACY.
+	Compare the answers with the correct ones in _PATH_, and report the accuracy in their
+	place; see ACCURACY.
 
 *--per-class*
 	With *--truth*, print a row for each class in place of the row for all.
@@ -164,18 +182,19 @@ exports, and otherwise as pixels. Labels may leave out a background class.
 	of golden.dat.
 
 *--text*
-	Print the tensors' numbers instead.
+	Print the numbers in the arrays, without decoding them.
 
 *--json*
-	One line per sample; see JSON.
+	Print one line of JSON for each sample; see JSON.
 
 The common and model options, *--labels* and *--detector* among them, are in
 *dnn-tools*(7).
 
 # JSON
 
-A line has *sample* (its number or name) and a list: *classes*, *boxes*, or
-*characters* beside *text* and *score*. Items have *index*, *label* and *score*. For
+Each line has *sample*, which is its number or name, and a list of answers: *classes*,
+*boxes* or *characters*. The last comes with the whole *text* and its *score*. Every item
+of the list has *index*, *label* and *score*. For
 an image, the line has its *width* and *height*.
 
 A box also has *x* and *y* (its top left corner), *width* and *height*, and these
@@ -196,30 +215,33 @@ The table has no columns for *corners*, *keypoints* and *mask*.
 
 # ACCURACY
 
-What *--truth* names depends on the model. The report is one row, which starts with
-the number of *samples*; in JSON, *classes* has the same figures for each class.
-All but a list in the samples' order need *--names*, or the photos' folder as
-*--image*. A sample's file is found by the longest end of its path that the truth
-has, so folders may be nested.
+*--truth* takes true classes for a classifier, boxes for a detector, and masks for a
+segmenter. The report is one row, which starts with the number of *samples*. In JSON,
+*classes* has the same figures for each class.
+
+Unless the truth is a list in the samples' order, it is matched with the samples by their
+file names. So give *--names*, or the photos' folder as *--image*. The match is the longest
+end of a sample's path that the truth has, so folders may be nested.
 
 ## Classes
 
-The report has *correct*, *accuracy* (top-1), and *top_accuracy* for the best *top*
-classes. The truth is one of:
+The report has *correct*, *accuracy* (top-1), and *top_accuracy*, which is how often the
+true class is among the best *top*. The truth is one of:
 
-- An npy array of class numbers, in the samples' order. An npz file's is named like
+- An npy array of class numbers, in the samples' order. An array in an npz file is
+  named like
   *mnist.npz:y_test*.
 - A text file with a class number or a label on each line, in that order. A number
   that is also a label counts as that label.
 - A text file whose lines are a file's name and its class, in any order. A table
   may have more columns, under a header that calls these two file and class, or
-  the like. For samples that have names, a column called id has the files too.
+  the like. If the samples have names, the column of files may also be called id.
 - A folder that has the photos in a folder for each class.
 
-Folders, and COCO's categories, are matched with the model's labels by name, in any
-letter case. Failing that, they are class numbers if they are all numbers. Failing
-that, if there are as many as the model has classes, they are taken in order, with
-a note: folders by the bytes of their names, and categories by id.
+The names of class folders, and of COCO's categories, are matched with the model's labels,
+in any letter case. If that fails and the names are all numbers, they are taken as class
+numbers. Otherwise, if there are as many of them as the model has classes, they are taken
+in order, with a note: folders sorted by the bytes of their names, and categories by id.
 
 ## Boxes
 
@@ -233,9 +255,9 @@ Classes without a true object do not count. The truth is one of:
   box's centre and size as fractions of the photo's. Key points may follow. A
   polygon stands for the box around it, or for an oriented box if the model gives
   those. A photo without a file has no objects, and a note counts such photos.
-- COCO's JSON. Boxes within a crowd are neither right nor wrong. Images that are
-  not among the samples do not count, nor do categories that a model lacks if all
-  its labels are there.
+- COCO's JSON. Boxes inside a region that is marked as a crowd are neither right nor
+  wrong. Images that are not among the samples do not count. If every label of the model
+  is one of the categories, the other categories do not count either.
 
 Masks and key points are not judged. Ultralytics' own figure differs a little,
 since it lets a box have several classes and interpolates in another way.
@@ -248,7 +270,7 @@ all photos, among the classes that are labelled or found.
 
 The truth is a folder with NAME.png for each photo, of the same size, whose palette
 indices or greys are class numbers. Pixels of 255 do not count, nor do those that a
-crop kept from the model. For a model of two classes, 255 is class 1 if no pixel is
+crop cut off before the model saw them. For a model of two classes, 255 is class 1 if no pixel is
 1.
 
 # RECIPES
@@ -285,7 +307,6 @@ dnn-decode yolo8.onnx out.npy --names names.txt --truth val/labels \\
 # EXAMPLES
 
 ```
-dnn-run net.onnx cat.png | dnn-decode net.onnx --labels classes.txt
 dnn-run net.onnx images.npy | dnn-decode net.onnx --truth labels.npy
 dnn-run net.onnx val | dnn-decode net.onnx --image val --truth val --per-class
 dnn-run enet.onnx a.png | dnn-decode enet.onnx --image a.png --draw b.png

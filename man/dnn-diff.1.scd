@@ -10,23 +10,34 @@ dnn-diff - compare tensors
 
 # DESCRIPTION
 
-Compares two files, streams or folders of npy arrays, pair by pair. Each row
-gives *max_error*, *relative_error* (of the reference's largest magnitude),
-*sqnr_db*, how many elements are *differing*, where the first is (*first_at*, in
-the reference's order of axes), and the *result*, ok or differs. A message names
-the first array or layer that fails, with that element and both its values.
-Without a tolerance, any difference gives status 1.
+*dnn-diff* checks results against a reference, and shows where they first differ. Use it to
+compare these tools with another framework, a quantized model with the float one, or a
+board with the host:
 
-*dnn-run* writes arrays per input file, so a reference for a folder of images
-holds them one after another too, and not stacked.
+```
+dnn-run net.onnx input.npy | dnn-diff - expected.npy --tolerance 1e-4
+```
+
+_A_ and _REFERENCE_ are files, pipes or folders of npy arrays, which are compared pair by
+pair. The status is 1 if any pair differs by more than *--tolerance* or *--min-sqnr* allows.
+Without those options, the arrays must be equal. A message then names the first array or
+layer that fails, with its first wrong element and both values.
+
+The report has a row for each pair. It gives the *max_error*, the *relative_error* (that
+error over the reference's largest magnitude), the SQNR as *sqnr_db*, and how many elements
+are *differing*. *first_at* is the index of the first of them, in the reference's order of
+axes, and *result* is ok or differs.
+
+*dnn-run* writes separate arrays for each input file. So the reference for a folder of
+images must also hold one array after another, and not one stacked array.
 
 If _REFERENCE_ is a dump from *dnn-run --dump*, _A_ may be:
 
 *Another dump*
-	Layers are paired by name, and integers and NHWC images of a raw dump are
-	compared by what they mean. So a quantized model's dump can be compared with
-	the float model's; for an equalised model, dump without *--raw*. A note counts
-	the layers that only one of them has.
+	Layers are paired by name. The integers of a raw dump are compared as the real numbers
+	that they stand for, and its NHWC images are reordered. So a quantized model's dump can
+	be compared with the float model's. If the model was equalized (see *dnn-quantize*(1)),
+	dump it without *--raw*. A note counts the layers that only one dump has.
 
 *A folder*
 	Each file is named after a layer, with any extension: _conv2.bin_, or as in
@@ -41,31 +52,32 @@ If _REFERENCE_ is a dump from *dnn-run --dump*, _A_ may be:
 	Allow errors of _R_ times the reference's largest magnitude.
 
 *--min-sqnr* _DB_
-	Allow errors down to this signal-to-noise ratio.
+	Allow errors as long as the SQNR is at least _DB_; see *dnn-tools*(7).
 
 *--layer* _NAME_
-	Compare only this layer of the reference dump, which names it by its result.
+	Compare only this layer of the reference dump. A dump names each layer after the
+	tensor that it writes.
 
 *--type* int8|uint8|int16|uint16|int32|float16|float32
-	_A_ holds bare little-endian elements, as a board's memory does. Their shape
-	comes from the reference, and their number must be exact.
+	_A_ has no npy header, only little-endian elements of this type, as in a board's
+	memory. Their shape is taken from the reference, and their number must match it.
 
 *--frac-bits* _N_
-	An integer _q_ of _A_ means _q_ / 2^_N_. Without it, integers have the format
-	of an integer reference.
+	An integer _q_ of _A_ means _q_ / 2^_N_. Without this option, integers are
+	taken to have the same format as those of the reference.
 
 *--layout* nchw|nhwc
-	How _A_'s images are laid out. The default is as the reference's are.
+	How _A_'s images are laid out. The default is the reference's layout.
 
 *--reference-layout* nchw|nhwc
-	How the reference's are. A dump says that itself; otherwise the default is
+	How the reference's images are laid out. A dump records its layout; otherwise the default is
 	NHWC for integers and NCHW for floats, as *dnn-run* writes them with and
 	without *--raw*.
 
 *--trace*
 	_A_ is a log of what emitted code's *net_trace* sent, and _REFERENCE_ is a raw
-	dump of the same sample; see *dnn-emit*(1). The log may have other lines and time
-	stamps, and its first run is compared. Lost or damaged lines are refused. If the
+	dump of the same sample; see *dnn-emit*(1). The log may contain other lines and time
+	stamps. If it has several runs, the first is compared. Lost or damaged lines are refused. If the
 	board counted cycles, each row ends with the layer's *cycles*.
 
 *--pipecnn* _DIR_
@@ -86,8 +98,9 @@ The common options are in *dnn-tools*(7).
 
 # EXAMPLES
 
+Check that a quantized model stays close to the float one:
+
 ```
-dnn-run net.onnx input.npy | dnn-diff - expected.npy --tolerance 1e-4
 dnn-diff <(dnn-run net8.onnx cat.png) <(dnn-run net.onnx cat.png) --min-sqnr 20
 ```
 

@@ -4,12 +4,18 @@ dnn-fixed-point(7)
 
 dnn-fixed-point - the integer arithmetic of dnn-tools
 
+# DESCRIPTION
+
+This page says exactly what a quantized model computes. Read it to choose a scheme for
+*dnn-quantize*(1), to build hardware that gives the same integers, or to learn why another
+runtime's results differ.
+
 # FORMATS
 
-A *level* is a quantized integer, and the level q means (q - zero_point) \* scale.
-A *format* is a width, a sign, a scale and a zero point. A scale of 2^-n is also
-called n *fractional bits*. With 8 signed bits, 5 of them fractional, the
-levels -128 to 127 mean -4 to 3.97, in steps of 1/32.
+A tensor's format says what its levels, the quantized integers, mean: the level q stands
+for (q - zero_point) \* scale. A scale of 2^-n is also called n *fractional bits*. For
+example, with 8 signed bits, 5 of them fractional, the levels -128 to 127 stand for -4 to
+3.97, in steps of 1/32.
 
 Values beyond a format *saturate*: they become its lowest or highest level. NaN
 becomes the zero point, so a quantized model hides a NaN in its input.
@@ -25,28 +31,29 @@ shift
 	that cannot be negative is unsigned.
 
 qformat
-	The same, but every tensor is signed, and all of a layer's weights share one
+	Like shift, but every tensor is signed, and all of a layer's weights share one
 	scale. This is the Q format of most FPGA designs and DSP libraries.
 
 affine
 	Activations are signed, and have any scale and zero point. Weights have any
-	scale for each output channel. TFLite and most accelerators work so.
+	scale for each output channel. This is the scheme of TFLite and of most accelerators.
 
 pipecnn
-	qformat, with the arithmetic of *dnn-pipecnn*(7).
+	Like qformat, but with the arithmetic of the PipeCNN design; see *dnn-pipecnn*(7).
 
 # THE MODEL'S FILE
 
 A quantized model is ONNX in the QDQ form: the float layers remain, and a
-QuantizeLinear and a DequantizeLinear node stand wherever a tensor is rounded. The
-tensor _T_ is rounded from _T_/unrounded through the integers _T_/quantized. Every
+QuantizeLinear and a DequantizeLinear node stand wherever a tensor is rounded. For a rounded
+tensor _T_, the value before rounding is named _T_/unrounded, and the integers
+_T_/quantized. Every
 QuantizeLinear is one rounding, and running in integers never adds or removes one.
 
 # A LAYER WITH WEIGHTS
 
-A convolution sums the products of its inputs and weights, less their zero
-points, and adds an integer bias in the same units. The sum is exact: it has 32
-bits where that is proven enough, and 64 otherwise. A bias too wide for int32 is
+A convolution subtracts the zero points from its inputs and weights, sums their products,
+and adds an integer bias that has the same scale as the sum. The sum is exact: its
+accumulator has 32 bits if no input can overflow that, and 64 otherwise. A bias too wide for int32 is
 stored as two tensors, high \* 2^24 + low.
 
 The sum is then brought to the result's format, which is called requantizing:
@@ -57,33 +64,35 @@ result  = clamp(round(product / 2^shift) + zero_point, low, high)
 ```
 
 Each channel has its own multiplier and shift; for powers of two the multiplier
-is 1. ReLU and Clip set the limits. Leaky ReLU and PReLU give negative sums a
-second multiplier and shift, so they cost no extra rounding; *dnn-quantize*(1)
-rounds their slopes to as many bits as an activation has, and at least 8: 0.1
-becomes 13/128. The affine scheme keeps them as they are up to 8 bits.
+is 1. A ReLU or Clip after the layer only sets low and high. Leaky ReLU and PReLU give
+negative sums a second multiplier and shift, so they cost no extra rounding.
+*dnn-quantize*(1) rounds their slopes to as many bits as an activation has, and at least
+8, so that 0.1 becomes 13/128. In the affine scheme with activations of up to 8 bits, the
+slopes are not rounded.
 
-MatMul takes no bias, so an Add of a constant that follows it without a rounding
-is its bias.
+ONNX's MatMul has no bias. If the Add of a constant follows it with no rounding between
+them, that constant is used as its bias.
 
 # OTHER LAYERS
 
-Sums, products, maxima and minima of tensors, means and linear resizing also round
-once. *dnn-quantize* gives 16 bits to the constants among their operands, and
+Element-wise sums, products, maxima and minima also round only once, and so do means and
+linear resizing. *dnn-quantize* gives 16 bits to the constants among their operands, and
 turns a division by constants into a product.
 
-Any run of element-wise operators that depends on one tensor, and otherwise on
-single numbers, becomes one lookup table. That covers an activation however it is
-spelled out. A table has 256 entries for an 8-bit input and 65,536 for a 16-bit
-one. A positive factor before a softmax or a product of two tensors only changes
-the scale.
+A chain of element-wise operators that depends on only one tensor and on scalar constants
+becomes one lookup table. That covers any activation function, however the exporter
+spelled it out. A table has 256 entries for an 8-bit input and 65,536 for a 16-bit
+one. Multiplying by a positive scalar before a softmax, or before a product of two
+tensors, only changes a scale and needs no table.
 
-An activation between products with a constant for each channel is still one lookup,
-if its input has 8 bits. Channels with the same constants share a table. Such a
-constant after a product of two tensors goes into that product's multipliers.
+Equalization may put a multiplication by per-channel constants before and after an
+activation function. If the input has 8 bits, all three are still one lookup, and channels
+with the same constants share a table. Per-channel constants after a product of two tensors
+become part of that product's multipliers.
 
 The layers below work with more bits than their result has, and then round once.
-A result that is very close to a tie may therefore differ from the exact one by a
-step. Every backend has the same bits all the same.
+A result that is very close to a tie may therefore differ from the exact one by one
+level. Even so, every backend gives the same bits.
 
 Softmax
 	Exponentials come from a table for each byte of the input, with 30 bits of
@@ -92,46 +101,48 @@ Softmax
 Layer norm, instance norm, ReduceL2
 	Sums and sums of squares are exact, and their root has up to 31 bits.
 
-Quotients
-	They have 24 bits of fraction. Dividing by zero saturates, and 0 / 0 is 0.
+Division
+	A quotient has 24 bits of fraction. Dividing by zero saturates, and 0 / 0 is 0.
 
 RNN, GRU and LSTM
-	Both products are exact. Gates and the cell state have 16 bits of fraction, and
+	The products with the input and with the hidden state are exact. Gates and the cell state have 16 bits of fraction, and
 	tanh is interpolated in a table of 513 points. From step to step the hidden
 	state has 16 bits, whatever the format of the layer's result.
 
 # TFLITE MODELS
 
 A model from TFLite keeps the arithmetic of TFLite 2.19's reference kernels, bit
-for bit, also after *dnn-fold*(1). ONNX cannot say this, so other runtimes run the
-folded model with their own rounding.
+for bit, also after *dnn-fold*(1). ONNX cannot express that arithmetic, so other runtimes run the
+folded model with their own rounding. These are the rules:
 
 Convolutions, dense layers, matrix and other products, means, rectifiers, requantizing
 	The product with a 31-bit multiplier is rounded twice: half up at bit 31,
-	then half away from zero. 7984 \* 1583594044 / 2^40 is 11.499 and gives 12.
+	then half away from zero. For example, 7984 \* 1583594044 / 2^40 is 11.499, but
+	gives 12.
 	An int16 layer has a 15-bit multiplier and rounds half up, unless its bias or
 	its quantized_bias_type is int32.
 
 Sums
-	Each input is first rounded to 2^-19 of the larger scale; 2^-14 for int16.
+	Each input is first rounded to a multiple of 2^-19 times the larger of the two scales,
+	or of 2^-14 times it for int16.
 
 Average pools, bilinear resizing, quantizing floats
 	Halves go away from zero. The first two work on levels, zero point included.
 
 Softmax, logistic, tanh, hard-swish, ELU
-	TFLite's fixed-point series and tables.
+	These use the same fixed-point series and tables as TFLite.
 
 LSTM
 	Each of a gate's two products is rounded twice to 16 bits, of which 12 are
 	the fraction. Logistic, tanh and the cell state are in 16-bit fixed point.
 
 Other quantized functions, such as DIV, RSQRT, SQUARED_DIFFERENCE and SVDF, are
-rounded from their exact result and may differ by a step; a note says so. So may
+rounded from their exact result and may differ from TFLite's by one level; a note says so. So may
 an int16 layer whose 32-bit sums could overflow. SUM is exact also for signed
 types, which that version's reference kernel misreads.
 
 TFLite's own results depend on the kernels: its optimized ones and its delegates
-round otherwise in places, and so do the reference dense layers of LiteRT 1.4 and
+round differently in places, and so do the reference dense layers of LiteRT 1.4 and
 2.4.
 
 # AGREEMENT WITH OTHER RUNTIMES
@@ -144,7 +155,7 @@ its floats round and our sums do not.
 Linear resizing agrees bit for bit if its weights are short binary fractions, as
 when 8-bit levels are enlarged 2, 4 or 8 times about the pixels' centres. Other
 weights are rounded, to 16 bits here and to floats there, so a result that is
-close to a tie may differ by one step.
+close to a tie may differ by one level.
 
 # SEE ALSO
 

@@ -10,21 +10,28 @@ dnn-fold - write a model as plain, folded ONNX
 
 # DESCRIPTION
 
-Reads a model in any format of *dnn-formats*(5) and writes it as ONNX. Batch
-norm, scales and biases are folded into the layer before them, padding into the
-window after it, and constant subgraphs into constants. SiLU, GELU, Mish,
-hard-swish, hard-sigmoid and layer norm that an exporter spelled out become one
-layer each.
+*dnn-fold* converts a model of any format in *dnn-formats*(5) to ONNX, and simplifies it for
+inference. It is also the usual place to say how images are prepared and what the classes
+are called. The written model remembers that, so the other tools need no such options:
 
-A fold is made only where the result stays the same, up to float rounding. So a
-layer whose result has a second reader, or is an output, keeps its batch norm.
-Layer and tensor names survive.
+```
+dnn-fold model.onnx --mean 124,116,104 --std 58,57,57 --labels classes.txt -o net.onnx
+```
 
-A model that cannot run is refused with one line, which names all its unsupported
-operators and gives the *--to* options that keep the part before them.
-If they come first, like an audio front end, start after them with *--from*.
+To _fold_ a layer is to merge it into a neighbour. Batch norms, scales and biases are
+folded into the weights of the layer before them, and padding into the convolution or pool
+after it. Whatever depends only on constants is computed once. If an exporter has spelled
+out SiLU, GELU, Mish, hard-swish, hard-sigmoid or layer norm in several operators, each
+becomes one layer again.
 
-The other tools fold for themselves; use this one to convert or to inspect.
+A fold is made only if the results stay the same, up to float rounding. For example, a
+batch norm stays if the result of the layer before it is also an output or is read by
+another layer. Layers and tensors keep their names. The other tools fold a model as they
+read it, so you need this one only to convert, to store options or to see what is folded.
+
+If a model has unsupported operators, one message names them all, and gives the *--to*
+options that keep the part before them. If they come first, like an audio front end, start
+after them with *--from*.
 
 # OPTIONS
 
@@ -47,6 +54,8 @@ The other tools fold for themselves; use this one to convert or to inspect.
 The common and model options are in *dnn-tools*(7).
 
 # EXAMPLES
+
+Convert a Darknet model, whose weights are in yolo.weights, and a Caffe model:
 
 ```
 dnn-fold yolo.cfg -o yolo.onnx

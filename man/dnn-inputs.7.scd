@@ -6,8 +6,15 @@ dnn-inputs - the arrays, images, frames and labels that the tools read
 
 # DESCRIPTION
 
-An _INPUT_ is a file, a folder, or *-* for standard input. A file's format is
-recognised by its content.
+The tools that run a model take its inputs as _INPUT_ operands. Each is a file, a folder, or
+*-* for standard input:
+
+```
+dnn-run net.onnx cat.jpg photos/ frames.npy -o out.npy
+```
+
+This page says how they become the model's samples, and which files of class names
+*--labels* takes. A file's format is recognised by its content.
 
 [[ *Kind*
 :[ *Formats*
@@ -20,114 +27,118 @@ recognised by its content.
 
 Arrays reach the model as they are. Images are fitted to the input and normalized
 by the model options of *dnn-tools*(7). A build without minizip, libwebp or
-libyaml refuses npz, WebP or YAML files by name.
+libyaml refuses npz, WebP or YAML files, and says which library it lacks.
 
 # FOLDERS
 
-A folder gives its npy arrays, tensors and images, in the order of their names'
-bytes. If it has none of its own, it gives those of its subfolders by the same
-rule, which suits a data set with a folder for each class. npz and CSV files count
-only where nothing else is found, since beside images they are mostly labels.
-Hidden files are ignored, and anything else is skipped with a note.
+A folder stands for the npy arrays, ONNX tensors and images in it, sorted by the bytes of
+their names. If it has none, it stands for those of its subfolders, by the same rule; that
+suits a data set with a folder for each class. npz and CSV files are used only if nothing
+else is found, since those that lie beside images usually hold labels. Hidden files are
+ignored, and anything else is skipped with a note.
 
 # MODELS WITH SEVERAL INPUTS
 
-The arrays and images go to the model's inputs in turn, in the model's order.
+The arrays and images are dealt out to the model's inputs in turn: the first to the first
+input, the second to the second, and so on.
 
-Where there are as many operands as inputs, and they are folders or frames, each
-operand serves one input:
+There is one exception. If you give as many operands as the model has inputs, and they are
+folders or streams of frames, each operand feeds one input:
 
 ```
 dnn-run stereo.onnx left/ right/ -o depth.npy
 ```
 
-Folders are paired in their order. They must have the same number of files, and
-two files of the same name must be at the same place. Files of npy arrays are not
-paired, because each may hold the arrays of all the inputs in turn.
+The folders' files are paired in sorted order. The folders must have the same number of
+files, and a name that occurs in both must be at the same position. npy files as operands
+are not paired in this way, because one of them may hold the arrays of all the inputs in turn.
 
 # ARRAYS
 
-An array's leading axis may hold many samples, which run one at a time where every
-operator treats that axis independently. For any model, such as one whose first axis
-is time, an array with one more axis in front holds many samples too. Their results
-are joined along the output's leading axis. A file or a pipe may hold several npy
+One array can hold many samples, in two ways. They may lie along the model's batch axis,
+the first; they then run one at a time, provided that no operator mixes them. Or the array
+may have one more axis in front of the input's shape. That works for any model, even one
+whose first axis is time. The samples' results are joined along the output's leading axis. A file or a pipe may hold several npy
 arrays, one after another.
 
 An integer input, as in a quantized TFLite model, takes arrays of its own type. A
 float input takes floats of any width.
 
-For any input but a uint8 one, an array of uint8 counts as images if its shape is
-N,H,W,C or H,W,C with 1 or 3 channels, N,H,W, or the input's own H,W. 3,H,W is
-refused for an input of three channels, as it may be one image or three. So is a
-last axis of 2 or 4, which may be channels with transparency.
+An array of uint8 is treated as images, and so resized and normalized, unless the model's
+input is itself uint8. Its shape must be N,H,W,C or H,W,C with 1 or 3 channels, or N,H,W,
+or just H,W at the input's own size. For an input of three channels, 3,H,W is refused,
+since it could be one image or three. A last axis of 2 or 4 is refused too, since it could
+be channels with transparency.
 
 ## npz
 
-Arrays that have the names of all the model's inputs go to those inputs, and the
-others are left out. Otherwise all are taken, as they are stored. An operand like
-*mnist.npz:x_test* takes just one. Each array is unpacked under *TMPDIR* when its
+If the file has an array named after each of the model's inputs, those are used and the
+others are left out. Otherwise all arrays are used, in the order in which they are stored.
+To choose one, write an operand like *mnist.npz:x_test*. Each array is unpacked under *TMPDIR* when its
 turn comes.
 
 ## CSV
 
-A row is a sample, or the last axes of one; a single column is a run of elements,
-and gives an open last axis its length. Columns count by their place, and the values are not normalized, even for a model
-that takes images. An integer input takes whole numbers within its type.
+Each row is one sample, or fills the last axes of one. A table with a single column is read
+as a series of elements; if the input's last axis is open, it takes that length. Columns are
+matched by position, and not by name. The values are not normalized, even for a model that
+takes images. An integer input takes whole numbers within its type.
 
 Commas, semicolons, tabs, bars or blanks separate the numbers. Titles, a header of
 words, empty rows and # comments are skipped, and so is a first column that the
 header leaves unnamed, as pandas writes it. Decimal commas are understood. A
-missing value is refused, and so is 1,234 in a file where nothing shows what its
-comma means. An empty row within a single column gets a note, as it may be a
-missing value. A table is read whole, also from a pipe, and may have 64 MiB.
+missing value is refused, and so is a number like 1,234 if nothing else in the file shows
+whether the comma marks decimals or thousands. An empty row within a single column gets a note, as it may be a
+missing value. A table is read whole, also from a pipe, and may be up to 64 MiB.
 
 # IMAGES
 
-Samples keep their values: no gamma or colour profile is applied. 16 bits keep
-their precision, and are divided by 257 so that white is 255. The EXIF orientation
+Pixels keep their values: no gamma or colour profile is applied. 16-bit images keep their
+precision, and are divided by 257 so that white is 255. The EXIF orientation
 of a JPEG, PNG or WebP is applied. Transparency is dropped with a note, unless
 *--background* is given. Colour becomes grey as 0.299 R + 0.587 G + 0.114 B.
 
 A JPEG with an odd header or with padding is read, and so is a baseline one that
 lacks only its end marker. One whose pixels are missing or corrupt is refused.
 
-For an integer input, an image's pixels are spread over that type, with a note.
-With *--mean* or *--std*, the result is rounded to the input's scale and zero
-point instead.
+If the model's input is an integer tensor, the pixels 0 to 255 are spread over the range of
+its type, with a note. With *--mean* or *--std*, the pixels are normalized instead, and then
+quantized with the input's scale and zero point.
 
 ## Size and place
 
-*--resize* stretch fills the input. A letterbox fits the whole image inside it,
-and a crop covers it. In both, one side becomes the input's and the other is
-scaled alike and rounded down. The image is centred, and an odd pixel of bar or
-excess goes to the right or the bottom.
+With *--resize stretch*, the image fills the input, whatever its proportions. A *letterbox*
+fits the whole image inside the input and fills the rest with grey bars. A *crop* covers the
+input and cuts off the excess. In those two, one side of the image is scaled to the input's
+size, and the other by the same factor, rounded down. The image is centred; if the bars or
+the excess come to an odd number of pixels, the extra one is at the right or the bottom.
 
 With *--crop-fraction* _F_, the image is fitted to the input's size divided by _F_
-and rounded down, as in timm. Half of an odd excess is then rounded to even, as in
-torchvision.
+and rounded down, as in timm. If the excess is odd, the crop's offset, which is half of it, is
+rounded to even, as in torchvision.
 
 An export of Ultralytics is treated as by its own predictor, unless options say
-otherwise. A detector gets a letterbox of 114 whose size is rounded to nearest,
+otherwise. A detector gets a letterbox with bars of grey 114, and the image's size is
+rounded to the nearest pixel.
 RT-DETR is stretched, and a classifier gets a crop with antialiasing.
 
-An open height and width become the size in Ultralytics' metadata, or else that of
+If the model leaves its height and width open, they become the size in Ultralytics' metadata, or else that of
 the first image. Later images are resized to it, and a note names the first that
 differs. *--shape* chooses another size.
 
 ## Resampling
 
-Resampling is bilinear, in floats, and its result is not rounded. Of a side that
-goes from _m_ pixels to _n_, pixel _i_ lies at (_i_ + 0.5) _m_ / _n_ - 0.5 in the
-image, and blends the two pixels around that place. This is OpenCV's
+Resampling is bilinear, in floats, and its result is not rounded. When a side goes from
+_m_ pixels to _n_, the new pixel _i_ lies at (_i_ + 0.5) _m_ / _n_ - 0.5 in the image, and is
+a blend of the two pixels around that place. This is OpenCV's
 INTER\_LINEAR. Darknet models align the corners instead, with pixel _i_ at _i_
 (_m_ - 1) / (_n_ - 1).
 
-With *--antialias*, a side that shrinks takes the mean under a triangle that
+With *--antialias*, a side that shrinks takes a weighted mean, with a triangular filter that
 reaches _m_ / _n_ pixels each way from that place. This is Pillow's BILINEAR.
 There is no bicubic filter.
 
-Those libraries round images of bytes, so their results differ from ours by up to
-one level.
+Those libraries round their results to bytes, so they differ from ours by up to 1 in 255.
 
 ## Memory
 
@@ -141,36 +152,37 @@ the message names it.
 
 # FRAMES
 
-Images may follow one another on a pipe, in any of the formats. Each is answered
+To run on a video, send its frames down a pipe as images, one after another, in any of the
+formats above. Each is answered
 as soon as its last byte has come, and memory does not grow with their number.
 
 ```
 ffmpeg -i street.mp4 -f image2pipe -c:v ppm - | dnn-run net.onnx > out.npy
 ```
 
-A file may hold frames too, unless its name ends in .jpg, .jpeg or .png: cameras
-append previews and films to those. On a pipe, the previews that a JPEG lists are
+A file may hold several frames too, unless its name ends in .jpg, .jpeg or .png. Only the
+first image of those is read, because cameras append previews and videos to them. On a pipe, the previews that a JPEG lists are
 skipped with a note, and so is a trailer after the first image. Zeros and blanks
 between frames are ignored. A damaged frame ends the run with status 2 and the
 frame's number.
 
 # RAW SAMPLES
 
-With *--input-format*, every file is a run of samples without headers, and a
-folder gives all its files. The input's shape must be known, from the model or
+With *--input-format*, every file is read as a series of samples without headers, and a
+folder stands for all its files. The input's shape must be known, from the model or
 from *--shape*.
 
 *tensor*
-	The input's own type and shape, little-endian.
+	Each sample has the input's own type and shape, little-endian.
 
 *rgb*, *grey*
-	Three bytes or one for each pixel, by rows, at the input's size. They are
-	normalized as any image is.
+	Each sample is an image at the input's size, row by row, with three bytes or one for
+	each pixel. It is normalized like any other image.
 
 *raw*
-	rgb for an input that takes images, and otherwise tensor. An input takes
-	images if it has four axes and three channels, or one channel in a model that
-	has a *--std* or another option for images. A note says where rgb is a guess.
+	This means rgb if the input takes images, and otherwise tensor. An input is taken to
+	be an image if it has four axes and three channels. One channel is enough if the model
+	has a *--std* or another option for images. A note says when rgb is only a guess.
 
 ```
 ffmpeg -i street.mp4 -s 224x224 -f rawvideo -pix_fmt rgb24 - |
@@ -185,11 +197,11 @@ ffmpeg -i street.mp4 -s 224x224 -f rawvideo -pix_fmt rgb24 - |
 	One name a line. Blank lines and # comments are skipped.
 
 *A table*
-	Commas, semicolons, tabs or bars separate its columns. Its header calls the
-	names name, label, class or category, and the classes' numbers id, index,
-	label, class or target. A column of any other name that counts from 0 serves
-	as the numbers too. Two columns may have any header or none, if one of them
-	counts from 0 or 1.
+	Commas, semicolons, tabs or bars separate its columns. The header tells which
+	column has the names (name, label, class or category) and which has the class numbers
+	(id, index, label, class or target). A column with another heading also serves as the
+	numbers if it counts from 0. A table of two columns needs no header, or may have any,
+	if one column counts from 0 or 1.
 
 *JSON or YAML*
 	A list of names or of records with an id and a name, or a dictionary from
@@ -197,10 +209,9 @@ ffmpeg -i street.mp4 -s 224x224 -f rawvideo -pix_fmt rgb24 - |
 	id2label or categories, as in a data set's YAML, a config.json of Hugging
 	Face, or COCO's annotations.
 
-Where classes have numbers, they are sorted by them, and then count from 0. Gaps
-in the numbers are closed, with a note, as models that are trained on COCO's 80
-classes need. For a model that keeps the gaps, give a list with a line for every
-number.
+Classes that have numbers are sorted by them, and then renumbered from 0. Gaps in the numbers
+are closed, with a note, which is what a model trained on COCO's 80 classes needs. If your
+model keeps the gaps, give a list that has a line for every number.
 
 # SEE ALSO
 

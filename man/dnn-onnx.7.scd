@@ -6,9 +6,16 @@ dnn-onnx - how dnn-tools reads and writes ONNX
 
 # DESCRIPTION
 
-Opsets 6 to 29 are read, and 13 to 29 are written. *dnn-operators*(7) lists the
-operators. An operator, attribute or element type that is not supported is
-refused by name.
+ONNX is the format that the tools write, and the usual way to bring in a model from PyTorch.
+Look here when a model is refused, or when another runtime must load what the tools wrote.
+For example, this writes an 8-bit model for a toolchain that stops at opset 13:
+
+```
+dnn-quantize net.onnx photos/ --opset 13 -o net8.onnx
+```
+
+Opsets 6 to 29 are read, and 13 to 29 are written. *dnn-operators*(7) lists the operators.
+If an operator, attribute or element type is not supported, the message names it.
 
 # WRITTEN OPSETS
 
@@ -20,9 +27,10 @@ last in a pipeline.
 Weights of 4 bits are written as int4, two to a byte. Below opset 21 the same
 levels are written as int8, with a note; the results do not change.
 
-Before their opsets, HardSwish (14), LayerNormalization (17), Mish (18) and Gelu
-(20) are spelled out in older operators, as Swish always is. What an opset cannot
-express is refused, with the layer and the opset that it needs:
+HardSwish needs opset 14, LayerNormalization 17, Mish 18 and Gelu 20. In an older opset they
+are spelled out in simpler operators, as Swish always is. The features below cannot be
+spelled out. For a lower opset they are refused, and the message names the layer and the
+opset that it needs.
 
 [[ 21
 :[ 16-bit integers, which every width above 8 and PipeCNN's byte bias use
@@ -42,27 +50,26 @@ window is not square.
 
 # SHAPES
 
-Every shape is fixed before a model runs. Symbolic dimensions come from *--shape*
-or from the first input, and *dnn-fold* leaves them open if it has neither. Shape
-arithmetic is worked out on load. Inputs that decide a shape, and pads, axes and
-quantization scales, must be constants by then.
+Every shape is fixed before a model runs. Open (dynamic) dimensions come from *--shape*
+or from the first input, and *dnn-fold* leaves them open if it has neither. Operators
+that compute shapes are evaluated as the model is loaded. After that, every input that
+decides a shape must be a constant, and so must pads, axes and quantization scales.
 
 Convolutions and pools have one to three axes. A pool in ceil mode drops a window
 that would start in the end padding, in every opset. GridSample takes 2-D images,
-and holds a whole image while it reads it. *dnn-quantize* rounds a computed grid
-like any other activation, and 8 bits are too few for a large image.
+and holds a whole image while it reads it.
 
-The weights of Conv, ConvTranspose, Gemm and MatMul may be computed, and MatMul
-takes stacks of matrices. These run by a slower path, in floats or in integers.
+The weights of Conv, ConvTranspose, Gemm and MatMul may be computed at run time, and MatMul
+takes batches of matrices. These run by a slower path, in floats or in integers.
 
-The indices of MaxPool can go to MaxUnpool only. BatchNormalization in training
-mode works on constants, as for standardized weights. Model-local functions are
+The indices that MaxPool gives can be used only by MaxUnpool. BatchNormalization in training
+mode is supported only on constants, as in weight standardization. Model-local functions are
 refused.
 
-An array's samples run one at a time if no layer mixes them, wherever the batch
-axis moves inside the graph and whatever shapes the graph computes. A declared
-batch size is then also taken out of Reshape, Resize and Expand, and out of
-constants that are the same for every sample. Otherwise the array is one batch.
+The samples of a batch run one at a time if no layer mixes them, even if the graph moves the
+batch axis or computes shapes from it. If the model declares a fixed batch size, that size is
+then also removed from Reshape, Resize and Expand, and from constants that are the same for
+every sample. If some layer does mix the samples, the whole array runs as one batch.
 
 # BRANCHES AND LOOPS
 
@@ -81,16 +88,17 @@ limits. A model cannot be cut inside a loop.
 
 # WHAT EXPORTERS ADD
 
-The property "names" that Ultralytics writes becomes the model's labels, unless a
-lone output holds scores for another number of classes. The task tells
+The metadata key "names" that Ultralytics writes becomes the model's labels, unless the model
+has one output and that has scores for another number of classes. Their key "task" tells
 *dnn-decode*(1) how to read the outputs.
 
 An export with nms=True filters its boxes before it suppresses them, so its shapes
 depend on the data. It is rewritten to give the same result with fixed shapes, unless
-it is cut. One for oriented boxes, or for a batch of several images, is refused:
+you cut it with *--to* or *--from*. Such an export for oriented boxes, or for a batch of
+several images, is refused:
 export those without nms, and *dnn-decode* suppresses their boxes.
 
-The property "character", in which RapidOCR lists a model's characters, becomes its
+The key "character", in which RapidOCR lists a model's characters, becomes its
 labels in the same way.
 
 # COMPOSITE OPERATORS
@@ -128,23 +136,23 @@ An index outside its axis and an integer division by zero end the run with statu
 2 and a message that names the layer. OneHot is the exception: as its definition
 says, such an index turns no element on.
 
-A gather holds all the rows that its indices could choose, and a scatter holds its
-whole tensors.
+Since the indices are not known in advance, a gather keeps in memory all the rows that they
+could choose, and a scatter keeps its whole tensors.
 
 # RECURRENT LAYERS
 
-RNN, GRU and LSTM run in floats, in either direction or both, and in either
+RNN, GRU and LSTM run in either direction or both, and in either
 layout. Their weights, peepholes and initial states may be computed. The
 activations Affine and ScaledTanh are refused, and so is a sequence_lens that is
-not a constant equal to the number of steps. *dnn-quantize* leaves these layers in
-floats.
+not a constant equal to the number of steps. *dnn-quantize*(1) can turn these layers into
+integers.
 
 A time step is a row, so with *--smallest --stream-rows* a stack of forward layers
 needs as much memory for a long sequence as for a short one. The steps of one
 direction run on one thread.
 
 ONNX Runtime's DynamicQuantizeLSTM runs in 8 bits, and is written as it is. It
-rounds its input within the range of the whole sequence, so that is held in
+quantizes its input by the range of the whole sequence, so the whole sequence is held in
 memory. On a CPU without VNNI, ONNX Runtime's own sums saturate and its results
 differ, unless its option session.x64quantprecision is set.
 
@@ -166,22 +174,23 @@ Any smaller model is written as one file.
 
 QDQ models from other quantizers run in integers wherever a layer lies between
 DequantizeLinear and QuantizeLinear: convolutions, dense layers, batch norm, sums,
-products, pools, nearest and bilinear resizing, and activations. Other layers,
-such as softmax and layer norm, run in floats between the same roundings.
+products, pools, nearest and bilinear resizing, activation functions, softmax and
+layer norm. A layer that has no integer kernel runs in floats between the same roundings.
 Activations have one scale, and weights may have one per output channel.
 
-A float bias is rounded to the unit of its layer's sums. If that could move a
-result by more than a sixteenth of a step, the layer runs in floats. On the same
-inputs a layer is within one step of ONNX Runtime's float emulation.
+A float bias is rounded to the scale of its layer's sums. If that could move a result by more
+than a sixteenth of a level, the layer runs in floats. Given the same inputs, a layer's
+results are within one level of ONNX Runtime's float emulation.
 
-Other forms are read as below, and are written in that form. Float8 and float4
+Other forms of quantization are converted on reading, as listed below, and are written in
+the converted form. Float8 and float4
 are refused.
 
 QLinear operators
-	Their QDQ form.
+	These become their QDQ equivalents.
 
 QuantizeLinear, Clip, DequantizeLinear
-	The narrow formats that training leaves. The Clip costs nothing after a
+	Quantization-aware training writes widths under 8 bits in this way. The Clip costs nothing after a
 	convolution, a dense layer, a sum or a product.
 
 4-bit integers
@@ -203,7 +212,7 @@ Dynamic quantization
 	no faster than float layers, and large sums may be off by some 1e-6 of their size.
 
 Resize of plain integers
-	Nearest, or bilinear on NCHW, which drops the fraction as ONNX Runtime does.
+	This may be nearest, or bilinear on NCHW, which drops the fraction as ONNX Runtime does.
 
 The fused float operators that ONNX Runtime's optimizer writes at its extended level
 are taken apart; *dnn-operators*(7) lists them. Its NCHWc layout is refused.

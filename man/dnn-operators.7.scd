@@ -6,8 +6,11 @@ dnn-operators - the operators that dnn-tools reads, by format
 
 # DESCRIPTION
 
-*dnn-fold --list-operators* prints these lists. The limits of single operators
-are in *dnn-formats*(5) and *dnn-onnx*(7).
+These are the operators and layers that the tools read, under the names that each format gives
+them. *dnn-fold --list-operators* prints the same lists. Some operators are supported only
+in part; *dnn-formats*(5) and *dnn-onnx*(7) give their limits.
+
+To check a model of your own, run *dnn-info*(1) on it. It names whatever is not supported.
 
 # CAFFE
 

@@ -16,26 +16,34 @@ dnn-run yolo8.onnx dog.jpg |
 
 # DESCRIPTION
 
-PipeCNN (github.com/doonny/PipeCNN) is an OpenCL design that runs a chain of
-8-bit convolutions. *dnn-emit --design* chooses one of three versions:
+PipeCNN (github.com/doonny/PipeCNN) is an FPGA design, written in OpenCL, that runs a chain
+of 8-bit convolutions. This page shows how to put a network of your own on it. The commands
+above rewrite a Darknet detector into layers that the design has, quantize it with the
+design's arithmetic, write the files that its host program loads, and draw the boxes that
+the board should find.
+
+There are three versions of the design, and *dnn-emit --design* chooses one. They differ
+mainly in the _reader_, the kernel that fetches each layer's input from memory.
 
 *392692b*
-	That commit, built without RESNET. It is the default.
+	PipeCNN at this commit, built without RESNET. It is the default.
 
 *116eb73*
-	That commit, whose reader is older and takes more shapes.
+	PipeCNN at this earlier commit, whose reader handles more shapes.
 
 *qwik*
 	The branch yolo of github.com/hammadj/Qwik-e-Classifier, a fork of 2018 for
-	tiny-YOLO. It has no pool buffer, and takes an image wider than 255 pixels if
-	the first layer's result is not.
+	tiny-YOLO. It has no pool buffer. Its input image may be wider than 255 pixels,
+	provided that the first layer's result is not.
 
 The files of one version give wrong results on another.
 
 # ARITHMETIC
 
-Activations and weights are signed bytes with one power of two per tensor. With
-rnd(v, n) = floor(v / 2^n + 1/2), a layer with a *byte* bias computes:
+Activations and weights are signed bytes, and each tensor has one scale, a power of two.
+frac_w, frac_din and frac_dout are the fractional bits of a layer's weights, input and
+output. Let rnd(v, n) = floor(v / 2^n + 1/2). The design's own bias is one *byte*, and with
+that a layer computes:
 
 ```
 a = rnd(sum of x * w, frac_w + frac_din - frac_dout)
@@ -43,22 +51,23 @@ y = 127 if a > 127, and -128 if a < -128; otherwise
 y = a + rnd(bias, frac_w - frac_dout), wrapped to 8 bits
 ```
 
-That bias has 8 bits at frac_w, and can wrap a large result to the other sign. A
-*wide* bias avoids both: it is part of the sum, and the result saturates.
+A byte bias has two drawbacks: it has only 8 bits, with frac_w of them fractional, and adding
+it can wrap a large result around to the other sign. A *wide* bias avoids both, because it
+is part of the sum and the result saturates. FILES says how it runs on the unchanged design.
 
-*dnn-quantize* gives a layer a wide bias, unless a table of formats pins its
-frac_w and frac_dout and the bias then fits a byte. The table's column bias
-overrides that. Formats chain, and both shifts lie from 1 to 32. *dnn-run*
-computes either kind exactly.
+*dnn-quantize* gives a layer a wide bias, unless a table of formats sets its frac_w and
+frac_dout and the bias then fits a byte. The table's column *bias* overrides that choice.
+Each layer's frac_din is the frac_dout of the layer before, and both shifts in the formula
+must lie from 1 to 32. *dnn-run* computes either kind of bias exactly.
 
-The scheme also takes layers that the stock design lacks, so that a modified one
-has golden outputs: *dnn-run --raw --dump* writes each layer's. Leaky ReLU works
+*--scheme pipecnn* also quantizes layers that the stock design lacks. If you add those to the
+design, *dnn-run --raw --dump* gives the golden (expected) output of each layer. Leaky ReLU works
 on the 8-bit result, so a negative y becomes rnd(y \* 13, 7) for a slope of 0.1.
 Pooling, at any stride, keeps the format. Other layers are as in qformat.
 
 # REWRITING
 
-*dnn-fold --for pipecnn* replaces two layers of a float model with convolutions
+*dnn-fold --for pipecnn* replaces two kinds of layer that the design lacks with convolutions
 and ReLUs. The results stay the same up to float rounding, and so do the outputs'
 names, the anchors and the preprocessing. A note gives the cost in
 multiplications, and another names the layers that the design still lacks.
@@ -74,9 +83,9 @@ multiplications, and another names the layers that the design still lacks.
 	width and one along the height. Each computes the difference at b's pixel, so
 	that beyond the edge the next layer's zero padding is the right answer.
 
-YOLO-LITE then takes 2.05 times the multiplications, and tiny-yolo-voc 3.24 times.
+After this rewriting, YOLO-LITE takes 2.05 times the multiplications, and tiny-yolo-voc 3.24 times.
 Calibrated on six of Darknet's photos, YOLO-LITE's output for a seventh, dog.jpg,
-has an SQNR of 25.1 dB, against 25.6 dB with a leaky ReLU in the datapath.
+has an SQNR of 25.1 dB, against 25.6 dB on a design that had a leaky ReLU of its own.
 
 # FILES
 
@@ -89,7 +98,7 @@ has an SQNR of 25.1 dB, against 25.6 dB with a leaky ReLU in the datapath.
 	channel, row and column. A trailing softmax is left to the host.
 
 *layer_config.h*
-	Replaces the host's: layer_config, precision_config, input_config and
+	This replaces the host program's header, and has layer_config, precision_config, input_config and
 	output_config. It also defines LAYER_NUM, CONV_NUM and the files' sizes, so
 	delete those from main.cpp, and put the three files' paths there.
 
@@ -102,11 +111,12 @@ has an SQNR of 25.1 dB, against 25.6 dB with a leaky ReLU in the datapath.
 	*output_order* lists its elements if they are not in the last layer's order.
 
 Every layer's outputs are padded with zero channels to a multiple of 16, or of
-*--channel-multiple*, which VEC_SIZE and LANE_NUM must divide. The model's
-channels come first; with two groups, first in each half.
+*--channel-multiple*, which VEC_SIZE and LANE_NUM must divide. The model's own
+channels come first, or first in each half if the layer has two groups.
 
-A wide bias becomes the weights of extra input channels that hold 64 or 1. The
-layer before makes those from its bias bytes. Its row of precision_config then
+To run a wide bias, a layer gets extra input channels that hold the constant 64 or 1, and
+the bias becomes the weights of those channels. The layer before makes the constants with
+its bias bytes. Its row of precision_config then
 reads {frac_dout + 1, frac_w + frac_din - frac_dout - 1, frac_dout}, which gives
 the same shift; a comment has the true formats. For the first layer the
 constants follow the image's channels in image.dat: keep them when you put in
@@ -125,8 +135,8 @@ setting in hw_param.cl stops the host's build with an #error. The header cannot
 check those in main.cpp: MAX_LAYER_NUM, IN_BUF_SIZE, OUT_BUF_SIZE and
 POOL_BUF_SIZE.
 
-The reader takes a row of outputs in runs of G = CONV_GP_SIZE_X, which comes as 7.
-For some shapes it then sends too much, too little or the wrong data, and the
+The reader works through a row of outputs in runs of G = CONV_GP_SIZE_X, which is 7 in the
+stock design. For some shapes it sends too much, too little or the wrong data, and the
 export asks for the largest G up to 7 that suits every layer. Let a layer have
 the stride s, a kernel k wide and h high, and r outputs in the last run of a row.
 If the row has more than one output, the reader is wrong where:
@@ -159,22 +169,23 @@ ofstream("board/" + to_string(j + 1) + ".bin", ios::binary)
     .write(bytes.data(), bytes.size());
 ```
 
-This then names the first layer that is wrong, with an element and both its
-values. Give the design's VEC_SIZE, which comes as 16, and as 8 in qwik:
+These commands then name the first layer that is wrong, with an element and both its values.
+Give the design's VEC_SIZE, which is 16 in the stock design and 8 in qwik:
 
 ```
 dnn-run yolo8.onnx dog.jpg --raw --dump golden -o /dev/null
 dnn-diff board golden --pipecnn data --vec-size 16
 ```
 
-The last buffer gives boxes or classes. So does golden.dat, with a size of 1:
+*dnn-decode* turns the last buffer into boxes or classes. It reads golden.dat too, with
+*--vec-size 1*.
 
 ```
 dnn-decode yolo8.onnx board/13.bin --pipecnn data --vec-size 16 \\
     --image dog.jpg --draw boxes.png
 ```
 
-A file may go on beyond its layer, as the dump of a whole buffer does.
+A file may be longer than its layer's result, as the dump of a whole buffer is.
 
 # LIMITS
 
@@ -203,7 +214,7 @@ in a channel:
 - 20 seeded chains of random layers, of which qwik can express 19;
 - on qwik alone, tiny-yolo-voc at 416x416.
 
-The test suite runs the files on a model of its own of each version's buffers,
+The test suite runs the files on its own simulation of each version's buffers,
 reader and arithmetic.
 
 # SEE ALSO

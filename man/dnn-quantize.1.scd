@@ -10,128 +10,137 @@ dnn-quantize - turn a float model into fixed point
 
 # DESCRIPTION
 
-Runs the model on the inputs to find the range of every tensor, chooses a
-fixed-point format for each, tunes the weights, and reports how much accuracy is
-left. The inputs need no labels; 30 to 100 typical ones are enough. A terminal
-shows progress.
+*dnn-quantize* turns a trained float model into one that computes in integers. With the
+default of 8 bits, its weights and activations take a quarter of the memory. This is
+post-training quantization: it needs no retraining and no labels, only 30 to 100 typical
+inputs.
 
-The result is an ONNX model with QuantizeLinear and DequantizeLinear nodes (QDQ),
-which *dnn-run*(1) executes in integers. It still takes and gives floats.
-*dnn-fixed-point*(7) explains formats, levels and the arithmetic.
+```
+dnn-quantize net.onnx photos/ -o net8.onnx
+```
 
-Start without options, and read the closing report. If the result is poor, it says
-what to try next, which is most often *--mixed 25*. To dictate formats, as for
-hardware of your own, give a table of them; *dnn-fpga*(7) is a guide to that.
+It runs the model on the inputs to find the range of every tensor, chooses a fixed-point
+format for each, and tunes the weights to make up for the rounding. At the end it reports
+how much accuracy is left. A terminal shows its progress.
+
+Start without options, and read that closing report. If the result is poor, the report
+says what to try next, which is most often *--mixed 25*. If your hardware dictates the
+formats, give a table of them; *dnn-fpga*(7) is a guide to that.
+
+The result is an ONNX model with QuantizeLinear and DequantizeLinear nodes (the QDQ form),
+which *dnn-run*(1) executes in integers. Its inputs and outputs are still floats.
+*dnn-tools*(7) defines level, format and SQNR, and *dnn-fixed-point*(7) has the arithmetic.
 
 # OPTIONS
 
 *--scheme* shift|qformat|affine|pipecnn
-	The kind of formats; *dnn-fixed-point*(7) compares them. The default is *shift*,
-	whose scales are powers of two. *affine* is usually the most accurate, and
-	*qformat* needs the least hardware.
+	The kind of formats to choose from; *dnn-fixed-point*(7) compares them. The default
+	is *shift*, whose scales are powers of two. *affine* allows any scale and zero point,
+	and is usually the most accurate. *qformat* needs the least hardware.
 
 *--weight-bits* _N_, *--activation-bits* _N_
-	From 4 to 16; the default is 8. Weights of 4 bits are stored two to a byte, as
-	ONNX's int4, and the CPU keeps them so in memory, except in depthwise layers.
-	With an *--opset* below 21 they take a byte each. Other levels are stored in 8
-	or 16 bits, and a Clip keeps narrower activations within their width.
+	The width of the integers, from 4 to 16; the default is 8. Weights of 4 bits are
+	stored two to a byte, as ONNX's int4, unless *--opset* is below 21. The CPU backend
+	keeps them so in memory too, except in depthwise layers. All other widths are stored
+	in 8 or 16 bits, and a Clip keeps narrower activations within their range.
 
 *--rounding* even|up|floor
-	How activations round: halves to even (the default, and ONNX's rule), halves
-	up, or down. Other runtimes know only the first.
+	How activations are rounded: to the nearest level with ties to even (the default, and
+	ONNX's rule), to the nearest with ties upward, or always down. Other runtimes know
+	only the first.
 
 *--mixed* _PERCENT_
-	Chooses 8 or 16 bits for each tensor, so that at most this share of the
-	multiplications by weights has a 16-bit input. 25 is a good start. Not for the
-	scheme pipecnn.
+	Use mixed precision: give 16 bits to the tensors that lose the most at 8. At most
+	_PERCENT_ of the multiplications by weights may then have a 16-bit input; 25 is a good
+	start. See MIXING 8 AND 16 BITS. The scheme pipecnn does not allow this.
 
 *--min-sqnr* _DB_
-	Widens tensors and weights to 16 bits until the closing line's SQNR is _DB_,
-	within the share of *--mixed* if that is given too. It tunes the model up to
-	four more times, the last with everything wide. If _DB_ is not reached, nothing
-	is written and the status is 1.
+	Widen tensors and weights to 16 bits until the SQNR in the report's last line reaches
+	_DB_. With *--mixed*, stay within its limit. The model is tuned up to four more times,
+	the last time with everything wide. If _DB_ is not reached, nothing is written and
+	the status is 1.
 
 *--integer-only*
-	Rounds the layers after the last with weights too, to 16 bits. An input that would
-	be normalised in floats gets 16 bits, if that leaves each channel 5 or more. If a
-	layer still needs floats, it is named, nothing is written and the status is 2.
+	Leave no layer in floats, as for a core without an FPU. The layers after the last one
+	with weights, such as a softmax, then get 16-bit integers. An input that would be
+	normalized in floats gets 16 bits too, provided that each channel then still has 5
+	bits of precision. If a layer needs floats even so, a message names it, nothing is
+	written and the status is 2.
 
 *--write-formats* _FILE_
-	Writes the table of formats.
+	Write the formats that were chosen; see THE TABLE OF FORMATS.
 
 *--formats* _FILE_
-	Keeps the formats in such a table, and chooses the rest.
+	Use the formats in such a table, and choose only those that it leaves out.
 
 *--opset* _N_
 	The ONNX opset of the written model, as for *dnn-fold*(1).
 
 *--no-tuning*
-	Only rounds each weight to the nearest level.
+	Only round each weight to the nearest level. This is faster; see TUNING.
 
 *--uniform*
-	Gives 16 bits to no tensor or constant unless another option asks for it. This is
-	for runtimes and accelerators that have 8 bits only. It costs accuracy, most of
-	all in a transformer, and gains then stop at Swish and its kin. An *--opset*
-	below 21, which has no 16-bit levels, implies it.
+	Give 16 bits to no tensor or constant unless another option asks for it. This is for
+	runtimes and accelerators that have only 8 bits. It costs accuracy, most of all in a
+	transformer, and equalization no longer reaches through Swish and similar functions.
+	An *--opset* below 21, which has no 16-bit levels, implies this option.
 
 *--profile* _FILE_
-	Ranges from *dnn-profile --save*, in place of inputs or beside them.
+	Take the ranges from a file that *dnn-profile --save* wrote, in place of inputs or in
+	addition to them.
 
 *--threads* _N_
-	The default is the CPUs allowed.
+	The default is the number of CPUs that the process may use.
 
 The common and model options are in *dnn-tools*(7).
 
 # THE CLOSING REPORT
 
-Standard error gets a comparison with the float model. It is made on a fifth of
-the samples, which are held out: they count for the ranges and decide between the
-methods of tuning, but no weight is fitted to them.
+At the end, a comparison with the float model goes to standard error. It is made on a fifth of the samples, which are _held out_: no weight is fitted to them.
+They do count for the ranges, and they decide between the methods of tuning.
 
-The measure is the signal-to-quantization-noise ratio, or *SQNR*: the squares of
-the float model's values over the squares of the errors, in dB. A bit of
-precision is worth 6 dB, and at 0 dB the error is as large as the signal.
+Each output has its own SQNR. If an output concatenates unlike things, each part has its
+own, since errors in the scores would otherwise be hidden by the much larger box
+coordinates beside them. A softmax is measured at its logits, and a model that sorts its
+results is measured before the sort. The last line gives the size of the weights, and the
+lowest of these SQNRs before and after tuning.
 
-Each output has its own SQNR. So has each part of an output that concatenates
-unlike things, since boxes in pixels would hide all damage to the scores beside
-them. A softmax is measured at its logits, and a model that sorts its results is
-measured before it does. The last line gives the size of the weights and the
-lowest of these figures, before and after tuning.
+A model whose only output is a list of scores is taken for a classifier. It also gets its
+*top-1 agreement*: the number of samples for which both models choose the same class.
 
-A model whose only output is a list is taken for a classifier, and also gets its
-*top-1 agreement*: on how many samples both models choose the same class. A
-detector that *dnn-decode*(1) can read, if need be with *--detector*, gets the
-number of boxes that *survive*. A box of the float model survives if the quantized
-one has a box of the same class with an intersection over union of 0.5 or more,
-at the usual threshold. Boxes that only the quantized model has are counted as
-new.
+A detector that *dnn-decode*(1) can read, if need be with *--detector*, gets the number of
+boxes that *survive*. A box of the float model survives if the quantized model finds one
+of the same class whose intersection over union with it is 0.5 or more. Both use the
+default score threshold. Boxes that only the quantized model finds are counted as new.
 
-A few samples give only a rough figure. For the accuracy on labelled data, use
+A few samples give only a rough figure. To measure the accuracy on labelled data, use
 *dnn-decode --truth*.
 
 # WARNINGS AND ADVICE
 
-A result is called *poor* if its lowest SQNR is under 15 dB, if the top class
-changes on more than a tenth of the samples plus one, or if more than a fifth of the
-boxes plus two are lost or new. With *--min-sqnr*, your limit replaces the first
-rule. The model is written all the same, and the status is 0; to fail a build, use
-*--min-sqnr*.
+A result is called *poor*, in a warning, if any of these holds:
 
-The warning names up to three tensors or layers' weights whose rounding does the
-most harm, each with the SQNR that it alone would leave. A table of formats takes
-these names.
+- its lowest SQNR is under 15 dB, or under your limit if you gave *--min-sqnr*;
+- the top class changes on more samples than a tenth of them plus one;
+- more boxes are lost or new than a fifth of them plus two.
 
-Other options are then tried on the held-out samples, from the cheapest to run up:
-another scheme, 8 bits for what has fewer, *--mixed 25*, wider activations, and
-wider weights as well. Each trial changes only what it names, and is mentioned
-only if it gains 1.5 dB over all before it. Most trials skip tuning and say so;
-the real run then usually does better. For a poor result, all this can more than
-double the time. A run that reaches its *--min-sqnr* and keeps its answers makes
-no trials.
+The model is written all the same, and the status is 0. To fail a build, use *--min-sqnr*.
 
-Without a table, the default scheme is compared with *--scheme affine* even if the
-result is good. Its powers of two can leave many levels unused, which costs small
-models several dB.
+The warning names up to three tensors, or layers' weights, whose rounding does the most
+harm. Beside each is the SQNR that the output would have if only that one were rounded.
+You can use these names in a table of formats.
+
+Other options are then tried on the held-out samples, starting with those whose model
+would run fastest: another scheme, 8 bits for whatever has fewer, *--mixed 25*, wider
+activations, and wider weights as well. Each trial changes only the options that it names.
+It is reported only if it beats all before it by 1.5 dB. Most trials skip tuning and say
+so; a real run with that option then usually does better. For a poor result, the trials
+can more than double the time. There are none if a run reaches its *--min-sqnr* and keeps
+its classes or boxes.
+
+Unless you give a table of formats, the default scheme is compared with *--scheme affine*
+even if the result is good. Scales that are powers of two can leave many levels unused,
+which costs small models several dB.
 
 # CHECKS OF THE INPUTS
 
@@ -140,40 +149,40 @@ and the samples are used all the same. Each message names the file, and the
 sample's place in it, counted from 0.
 
 Constant samples
-	All elements are equal, or in an image all pixels. If every sample is
+	All elements of a sample, or all pixels of an image, are equal. If every sample is
 	constant, the ranges and the report say nothing about real data.
 
 Outliers
-	A sample reaches 8 times as far as nine in ten of the others, or a value is 16
-	times as large as all but a thousandth of the values.
+	A sample's largest value is 8 times that of nine in ten of the other samples, or one
+	value is 16 times as large as 99.9% of all values.
 
 Another scale
-	Arrays are used as they are, while photos are preprocessed. If the model says
-	how it takes images, or *--mean* or *--std* does, an array is expected within
-	the range that pixels then have. It gets a warning if it leaves that range by a
-	quarter, or if all samples together use less than a 32nd of it. For other
-	models no range is known.
+	Photos are normalized, but arrays are used as they are, so it is easy to give an array
+	in the wrong units. If the model, *--mean* or *--std* says how images are normalized,
+	an array is expected to have the range of normalized pixels. It gets a warning if it
+	exceeds that range by a quarter, or if all samples together use less than 1/32 of it.
+	For other models the expected range is unknown, and there is no check.
 
 # MIXING 8 AND 16 BITS
 
-A few tensors usually do nearly all the harm. *--mixed* and *--min-sqnr* measure each
-tensor's harm in one pass: they round it alone, leave all else in floats, and compare
-the outputs on some held-out samples. Tensors that only move values count as one. Those with
-the most harm for each multiplication that reads them get 16 bits first, and the
-model is then tuned again.
+A few tensors usually cause nearly all the error. *--mixed* and *--min-sqnr* find them by a
+sensitivity analysis: they round one tensor, leave all others in floats, and compare the
+outputs on some held-out samples. Tensors between which values are only moved count as
+one. The cost of widening a tensor is the number of multiplications that read it. Those
+with the most harm for their cost get 16 bits first, and the model is then tuned again.
 
-A tensor that no weights read costs no multiplications, so even *--mixed 0* helps.
-It still takes twice the memory, and an activation with a 16-bit input has a table
-of 65,536 entries. So tensors stay narrow if together they would add less than 3%
-to the noise that is left. On a microcontroller, check the result with
-*dnn-plan*(1) and *dnn-emit*(1).
+A tensor that is not multiplied by weights costs nothing by that measure, so even
+*--mixed 0* helps. But a wide tensor takes twice the memory, and an activation function
+with a 16-bit input needs a table of 65,536 entries. So the least harmful tensors stay
+narrow, as long as together they add less than 3% to the remaining noise. For a
+microcontroller, check the result's size with *dnn-plan*(1) and *dnn-emit*(1).
 
 # THE TABLE OF FORMATS
 
 *--write-formats* writes the formats that were chosen, and *--formats* reads those
-that you want. With the same inputs and options, an unchanged table gives the same
-model. It holds what *--mixed* or *--min-sqnr* chose, so leave those out, or they may
-widen more.
+that you want. With the same inputs and options, a table that you have not changed gives the
+same model again. It already holds what *--mixed* or *--min-sqnr* chose, so leave those
+options out, or they may widen more.
 
 ```
 # dnn-quantize formats 1
@@ -183,18 +192,18 @@ conv2       8         5          3         no
 ```
 
 A row gives the formats of a layer's weights (\_w), input (\_din) and output
-(\_dout). Leave a row or a column out, or write -, to leave that choice open.
+(\_dout). Leave a row or a column out, or write -, to let the tool choose.
 
 *layer*
-	The name of any layer or tensor, as *dnn-profile*(1) shows it; a tensor is its
-	row's output. A layer with weights may also be given by its number among those
-	layers, from 1; a scaling of the channels by constants counts as one.
-	That reading wins if a tensor is named like the number. A table
-	without this column lists all layers with weights, in order.
+	The name of any layer or tensor, as *dnn-profile*(1) shows it. If a row names a tensor,
+	the \_dout columns apply to it. A layer with weights may also be given by its number
+	among such layers, counted from 1; a scaling of the channels by constants counts as
+	one of them. If a tensor's name is such a number, the number wins. A table without
+	this column must list all layers with weights, in order.
 
 *frac_w*, *frac_din*, *frac_dout*
-	Fractional bits. For weights, a range such as 5..9 limits the channels of the
-	shift scheme.
+	Fractional bits. In the scheme shift, each channel of the weights has its own, and a
+	range such as 5..9 limits them.
 
 *scale_din*, *zero_din*, *scale_dout*, *zero_dout*
 	Scales and zero points, which the affine scheme has in place of fractional
@@ -204,24 +213,26 @@ A row gives the formats of a layer's weights (\_w), input (\_din) and output
 	Widths from 4 to 16, or 32 for floats. With a *bits_w* of 32 the layer keeps
 	its weights and computes in floats, between rounded tensors. A tensor of 32 bits
 	is not rounded, so the layers that read it compute in floats too. Fractional
-	bits and scales beside a 32 do not count.
+	bits and scales are ignored where the width is 32.
 
 *equalised*
-	Whether the layer's result has a scale for each channel, as described below.
-	A yes in any row selects the equalised model, and a no keeps gains off that
-	layer's result. Without the column, the better model is taken.
+	Whether the layer's result has a gain for each channel; see CROSS-LAYER EQUALIZATION.
+	A yes in any row turns equalization on for the model, and a no exempts that layer's
+	result. Without this column, the model is equalized if that makes it better.
 
 *bias*
-	byte or wide; see *dnn-pipecnn*(7).
+	For the scheme pipecnn, whether the bias is a byte or wide; see *dnn-pipecnn*(7).
 
-A tensor has one format, which pooling, reshaping and concatenation keep. Rows
-that differ on it are refused, as is a shift frac_w + frac_din - frac_dout
-outside 0 to 32 (for 8 bits). The message has the line and the fix. A format
-that clips over 1% of the calibration values gets a note. So does a row with a
-frac_w for a scaling by constants that needs no weights; that row is skipped.
+A tensor has only one format, and pooling, reshaping and concatenation keep it. So one
+layer's frac_dout is the next one's frac_din, and rows that disagree on a tensor are
+refused. So is a shift, frac_w + frac_din - frac_dout, outside 0 to 32 (for 8 bits). The
+message gives the line and the fix. A format that clips over 1% of the calibration values
+gets a note. If a row gives a frac_w for a scaling by constants that turns out to need no
+weights, that row is skipped, with a note.
 
 A written table has a row for each layer with weights, and then one for each other
-tensor that was widened or given a format. It has widths only if any is not 8. Its
+tensor that was widened or given a format. It has the columns of widths only if some
+width is not 8. Its
 first line says version 2 if it has scales, a width of 32 or such further rows.
 
 Cells may be separated by tabs, spaces, commas or semicolons, and quoted as in
@@ -230,92 +241,94 @@ above the header, and comments from # or // are skipped.
 
 # WHAT BECOMES INTEGERS
 
-Everything that feeds a layer with weights, or the next pass's state, becomes
-integers. That includes softmax, layer and instance norm, attention, recurrent
-layers and constants. After the last layer with weights, integers go on through
-pools, sums and layers that only move values. Scores and box arithmetic stay in
-floats, unless *--integer-only* is given.
+Everything that leads to a layer with weights, or to the next pass's state, is computed in
+integers. That includes softmax, layer and instance norm, attention, recurrent layers and
+constants. After the last layer with weights, only pools, sums and layers that move values
+stay in integers. A final softmax and a detector's box arithmetic are left in floats,
+unless *--integer-only* is given.
 
-Each tensor gets the format with the least squared error on the inputs. That may
-clip rare values, but an error from clipping counts fourfold. Where the integers
-end, nothing is clipped, since that would change the answer. A model's state is
-calibrated as it runs through each file, and keeps one format from pass to pass.
+Each tensor gets the format with the least mean squared error on the inputs. Such a format
+may clip rare values, but an error from clipping counts four times. The last integer
+tensors before the outputs are never clipped, since that would change the answer. A
+model's state is calibrated as the model runs through each file, and has the same format
+in every pass.
 
-Some layers magnify small errors: a norm, a softmax, a root, a logarithm, a
-division, the grid of a GridSample and the state of a recurrent layer. What they
-read has 16 bits, as has the arithmetic that leads to it, such as a transformer's
-residual sums. So has the result of attention's softmax, most of which 8 bits would
-round to zero. Those tensors count as widened in the closing line. All other inputs of
-convolutions and matrix products keep the width of *--activation-bits*, and with
-*--uniform* all tensors do.
+Some layers magnify small errors: norms, softmax, roots, logarithms, divisions, the grid
+of a GridSample and the state of a recurrent layer. Their inputs therefore get 16 bits,
+and so does the arithmetic that leads to them, such as a transformer's residual sums. The
+result of attention's softmax gets 16 bits too, because 8 would round most of it to zero.
+The report's last line counts these tensors as widened. All other inputs of convolutions
+and matrix products keep the width of *--activation-bits*. With *--uniform*, all tensors do.
 
-A model may start by shifting and scaling its input. If rounding the input first
-would cost more than a bit, as when channels have large offsets or unlike units,
-that is done in floats before the rounding.
+Some models start by shifting and scaling their input. If rounding the input before that
+would cost more than a bit of precision, as when its channels have large offsets or
+different units, the shifting and scaling is done in floats first.
 
-A note names the layers that stay in floats. Between integers, those are LRN,
-GridSample, MaxUnpool, cubic resizing, comparisons, a power or a Clip whose
-second input is computed, and rare reductions such as products and running sums.
-So is a recurrent layer with peepholes, or with other functions than the logistic
-and tanh.
+A note names the layers that stay in floats. These do so even between integer layers: LRN,
+GridSample, MaxUnpool, cubic resizing, comparisons, a power or a Clip whose second input
+is computed, rare reductions such as products and running sums, and recurrent layers with
+peepholes or with functions other than the logistic and tanh.
 
 # TUNING
 
-Rounding each weight to the nearest level is seldom the best choice. Tuning fits
-each layer in turn, so that it gives the float model's result from what the
-quantized layers before it give. It uses the samples that are not held out:
+Rounding each weight to the nearest level is seldom the best choice. Tuning is layer-wise
+reconstruction: it takes the layers in order, feeds each one what the quantized layers
+before it give, and fits it to give the float model's result. It makes three corrections,
+from the samples that are not held out:
 
-- its bias takes up the mean error;
-- a least-squares change of its weights takes up what it can of the rest;
-- each weight's rounding error is passed on to the weights not yet rounded, as
-  GPTQ does.
+- Bias correction moves the mean error into the layer's bias.
+- A least-squares change of the weights removes as much of the rest as it can.
+- The weights are rounded one input at a time, and those not yet rounded are adjusted to
+  make up for each error. This is the method of GPTQ.
 
-The held-out samples decide how much of each correction is kept. The same is then
-done for an *equalised* model, which the next section describes. The untuned, the
-tuned and the equalised model run on the held-out samples, and the best is
-written. The fewer those are, the more clearly tuning must win. One sample, or a
-profile alone, gives the untuned model.
+The held-out samples decide how much of each correction is kept. An equalized copy of the
+model, which the next section describes, is tuned in the same way. The untuned, the tuned
+and the equalized model then run on the held-out samples, and the best is written. The
+fewer those samples are, the more clearly a tuned model must win. With only one sample, or
+only a *--profile*, you get the untuned model.
 
-Tuning keeps a seeded random subset of the inputs: as many as fit in 128 MiB, and
-at most 512. Of large inputs it keeps up to 40, within 512 MiB. All inputs count
-for the ranges of tensors without gains. The first layers, whose tensors are
-large, are fitted on a part of the subset, and the rest joins as the tensors
-shrink. Their activations take about 128 MiB, and up to 1 GiB where a layer with
-few positions lies between large tensors. The output is the same on every run and
-for any number of threads.
+To bound its memory, tuning uses a seeded random subset of the samples: at most 512, and
+no more than fit in 128 MiB. If the samples are large, it still takes up to 40, as far as
+they fit in 512 MiB. All samples count for the ranges, except in tensors that have gains.
+The first layers, whose tensors are large, are fitted on only a part of the subset, and
+more samples join as the tensors shrink. The activations that tuning holds take about
+128 MiB, or up to 1 GiB where a layer with few positions lies between large tensors. The
+output is the same on every run and for any number of threads.
 
-# A SCALE FOR EACH CHANNEL
+# CROSS-LAYER EQUALIZATION
 
-A tensor has one format, but its channels can differ a hundredfold in range. In the
-equalised model, a channel is multiplied by a *gain* in one layer and divided by it
-in the next, so that it uses more of the levels. This is cross-layer equalization.
-It moves outliers out of the activations and into the weights, and amounts to a
-scale for each channel. Gains pass through ReLU and its kin, pools, sums, gates,
-concatenation, and moves that keep the channels on one axis.
+A tensor has one format, but its channels can differ a hundredfold in range, which leaves
+the small ones with only a few levels. Equalization multiplies each channel by a *gain* in
+the layer that makes it, and divides by that gain in the layers that read it. The float
+results stay the same, but each channel uses more of the levels. In effect this gives the
+tensor a scale for each channel, and moves outliers from the activations into the weights.
+Gains can pass through ReLU and its variants, pools, sums, gates, concatenations, and
+reshapes or transposes that keep the channels on one axis.
 
 The schemes shift and affine go further, for activations of up to 8 bits:
 
-- A layer norm gives its result gains through its scale and shift.
-- Before Swish, hard-swish, GELU, Mish and ELU, a Mul by a constant takes the gains
-  off, and another after it puts new ones on. The three nodes run as one table
-  lookup. Gains are rounded so that many channels share a table; a layer typically
+- The result of a layer norm gets gains through the norm's scale and shift.
+- Gains cannot pass through Swish, hard-swish, GELU, Mish or ELU. So a Mul by constants
+  removes them before the function, and another applies new ones after it. The three
+  nodes run as one table lookup. Gains are rounded so that many channels share a table; a layer typically
   has 10 to 40 tables of 256 bytes.
-- The product of squeeze-and-excite gets new gains, within its own rounding.
+- The product in a squeeze-and-excite block gets new gains, without an extra rounding.
 - A skip connection after such an activation gets a Mul, and one more rounding,
-  where its channels' ranges are very unlike those of the sum.
+  if its channels' ranges differ much from those of the sum that it joins.
 
-In the equalised model, a format also ends where the function that reads it is flat:
-at -3 for hard-swish, and at about -8 for Swish. *dnn-profile*(1) counts the values
-beyond as saturated, although they do no harm.
+In an equalized model, a tensor's format also leaves out the values for which the function
+that reads it is flat: those below -3 for hard-swish, and below about -8 for Swish.
+*dnn-profile*(1) counts such values as saturated, although they do no harm.
 
 The model's inputs and outputs never have gains. *dnn-run --dump* and
-*dnn-profile --against* take them out of other tensors; *--raw* and *--to* show them
-as they are.
+*dnn-profile --against* divide them out of the other tensors, but *--raw* and *--to* show
+those with their gains.
 
 # EXAMPLES
 
+Quantize a detector in mixed precision, and a Darknet model for simple hardware:
+
 ```
-dnn-quantize net.onnx photos/ -o net8.onnx
 dnn-quantize yolox.onnx photos/ --detector yolox --mixed 25 -o mixed.onnx
 dnn-fold yolo.cfg | dnn-quantize - photos/ --scheme qformat > yolo8.onnx
 ```

@@ -13,23 +13,28 @@ dnn-emit net8.onnx cat.png --format rtl --word-bits 64 -o memories
 
 # DESCRIPTION
 
-*dnn-emit --format rtl* takes a model that runs in integers, from *dnn-quantize*,
-ONNX QDQ or TFLite. It cuts the model into layers at its integer tensors, and
-writes each layer's constants and each tensor's values for one sample. That is the
-first of _INPUT_, or else seeded noise. The values are those of *dnn-run*(1).
+If you design your own accelerator, *dnn-emit --format rtl* gives you the contents of its
+memories and the vectors for its test bench. It writes each layer's weights, biases and
+shifts, and each integer tensor's _golden_ values: those that the hardware must compute for
+one sample. *dnn-fpga*(7) is a guide that starts from the float model.
+
+The model must run in integers; it may come from *dnn-quantize*, ONNX QDQ or TFLite. Here a
+layer is everything between one integer tensor and the next. The sample is the first of
+_INPUT_, or else seeded noise, and the values are those of *dnn-run*(1).
 
 Conversions and transposes at the model's ends are left out. So are float layers
 before the first integers and after the last, with a note. A layer with weights
-that needs floats is refused by name, as is a dense layer of several rows.
+is refused if it needs floats, and so is a dense layer that is applied to several rows of
+input.
 
-The export computes each layer with weights from its files' numbers, by the
-formula below, and refuses the layer if that does not give its golden output. After
-a refusal the folder is as it was.
+As a check, the export recomputes each layer with weights from the numbers in its files, by
+the formula below. If that does not give the golden output, the layer is refused. A refusal
+leaves the folder as it was.
 
 # FILES
 
-manifest.json describes all the others. It lists no file that an earlier export
-left in the folder, and none is removed.
+manifest.json describes all the other files. Files that an earlier export left in the folder
+are neither listed nor removed.
 
 ```
 000-image.golden.hex       a tensor: the input of a layer
@@ -56,15 +61,15 @@ image's order.
 # THE MANIFEST
 
 Its *version* is 1. *tensors* and *layers* are lists in the order of computing.
-*inputs* and *outputs* list places in *tensors*, counted from 0.
+*inputs* and *outputs* are lists of indices into *tensors*, counted from 0.
 
 Each array, whether a tensor or a layer's constant, has these fields:
 
 *file*, *words*, *word_bits*, *per_word*
-	The file, its words, their width, and the elements in each.
+	The file's name, its number of words, their width, and the elements in each word.
 
 *type*
-	Of the elements: int8, uint8, int16, uint16, int32 or int64.
+	The type of the elements: int8, uint8, int16, uint16, int32 or int64.
 
 *shape*, *order*
 	The shape as ONNX has it, with the channels second, and the order of its axes
@@ -73,8 +78,8 @@ Each array, whether a tensor or a layer's constant, has these fields:
 A tensor also has a *name*, a *scale* and a *zero_point*: the integer q means
 (q - zero_point) \* scale.
 
-A layer has a *name*, a *kind*, a *rounding*, the place of its *output*, and its
-*inputs*. Each of those has the place of a *tensor*, and the *scale* and
+A layer has a *name*, a *kind*, a *rounding*, the index of its *output*, and a list
+of *inputs*. Each input has the index of a *tensor*, and the *scale* and
 *zero_point* with which the layer reads it.
 
 ## Layers with weights
@@ -89,8 +94,8 @@ scaled = round(sum * multiplier / 2^shift)
 output = clamp(scaled + output's zero_point, low, high)
 ```
 
-The product fits 64 bits. If all scales are powers of two, the multiplier is 1,
-unless the sum must grow or keep its size, since a shift is at least 1. *low* and
+The product fits 64 bits. A shift is always at least 1. If all scales are powers of two,
+the multiplier is 1, except where the sum would need a shift of 0 or a shift to the left. *low* and
 *high* include a ReLU. *weight_zero_points* is there only if one is not 0. With a
 leaky activation, a negative sum takes *negative_multipliers* and
 *negative_shifts*.
@@ -113,7 +118,7 @@ twice    h; if shift > 31, 2^30 more, or for a negative product less
 
 ## Other layers
 
-Pools, sums, joins and functions have the kind other, and a list of *nodes*. Each
+Pools, sums, concatenations and activation functions have the kind other, and a list of *nodes*. Each
 has an ONNX *operator*, its *attributes*, and the names of its *inputs* and
 *outputs*; a constant input is an object with a *shape* and *values*. The last
 node's result is rounded to the output's format. *dnn-fixed-point*(7) says how
@@ -127,7 +132,9 @@ the manifest. The tests run it under Icarus Verilog.
 
 # HLS4ML
 
-hls4ml reads QONNX, which qonnx makes from a model of the scheme qformat:
+To build the design with hls4ml instead, quantize with the scheme qformat. hls4ml reads QONNX,
+so the Python below first converts the model with the package qonnx, and then compares
+hls4ml's C simulation with *dnn-run*.
 
 ```
 dnn-quantize net.onnx samples.npy --scheme qformat -o net8.onnx
@@ -174,10 +181,10 @@ outputs = design.predict(np.ascontiguousarray(samples, np.float32))
 print(np.sum(outputs.reshape(golden.shape) != golden), "outputs differ")
 ```
 
-The last step matters. hls4ml gives the input port the type ap_fixed<16,6>, which
+Rounding the input, in the last step, matters. hls4ml gives the input port the type ap_fixed<16,6>, which
 cuts a value to 10 fractional bits before the model's own rounding. A value just
 above a half then becomes a tie, and may go down. The port also wraps beyond 32.
-Rounded inputs within that range pass it unchanged; for others, widen it.
+Rounded inputs within that range pass it unchanged; for larger inputs, widen the port's type.
 
 This was tried in C simulation with hls4ml 1.3.1 and qonnx 1.0.0, on LeNet without
 its softmax and on a small network with random weights. For 100 samples each, all

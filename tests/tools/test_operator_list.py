@@ -9,7 +9,7 @@ def test_the_manual_has_the_same_operators():
     header, *rows = shell("dnn-fold --list-operators").stdout.decode().splitlines()
     assert header.split() == ["format", "operator", "inputs"]
     page = (ROOT / "man" / "dnn-operators.7.scd").read_text()
-    lists = page[page.index("*dnn-onnx*(7).") : page.index("# SEE ALSO")]
+    lists = page[page.index("# CAFFE") : page.index("# SEE ALSO")]
     documented = []
     for title, body in re.findall(r"^# (\w+)\n([^#]*)", lists, re.MULTILINE):
         always, _, limited = body.partition("On constants and shapes only:")

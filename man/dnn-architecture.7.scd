@@ -224,6 +224,8 @@ each in turn, alone and with all that follow it.
 
 testdata/releases/ keeps a file of every kind that each release stored, and every
 later one must open them. tests/tools/keep_release.py writes a new set.
+tests/releases/ has a C program and a shell script that were written against a
+release. They must still print what they did with it, which is kept in that set.
 
 *scripts/lint* runs the formatters' checks, the linters and mypy, and rejects an
 include that points up the folders, and a pass that tests an operator's name.

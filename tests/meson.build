@@ -32,6 +32,8 @@ foreach name, extra : unit_tests
   test(name, program, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 600)
 endforeach
 
+executable('program-0.1.0', 'releases/0.1.0/program.c', dependencies: dnn)
+
 subdir('opencl')
 subdir('fuzz')
 

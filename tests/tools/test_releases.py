@@ -8,11 +8,13 @@ import numpy as np
 import onnx
 import pytest
 from support import (
+    BUILD,
     ROOT,
     arrays_of,
     assert_close,
     assert_same,
     json_of,
+    quoted,
     refusal,
     run_onnxruntime_on_each,
     shell,
@@ -107,6 +109,30 @@ def test_a_table_pins_every_format(path):
 def test_a_dump_is_compared_layer_by_layer(path):
     shell(f"dnn-run {path.parent}/shift.onnx {path.parent}/input.npy --raw --dump now")
     assert len(json_of(f"dnn-diff now {path} --json")) == len(list(path.glob("*.npy")))
+
+
+def is_same_word(now, then):
+    """Floats differ a little between machines."""
+    if all(re.fullmatch(r"-?\d+\.\d+", word) for word in (now, then)):
+        return float(now) == pytest.approx(float(then), rel=1e-3)
+    return now == then
+
+
+def continues(now, then):
+    return len(now) >= len(then) and all(map(is_same_word, now, then))
+
+
+@kept("*.printed")
+def test_a_program_and_a_script_print_what_they_did(path):
+    """Lines may have been added, and so may columns at the end of a line."""
+    version = path.parent.name
+    command = {
+        "program": BUILD / "tests" / f"program-{version}",
+        "script": ROOT / "tests" / "releases" / version / "script.sh",
+    }[path.stem]
+    lines = map(str.split, shell(quoted(command, path.parent)).stdout.decode().splitlines())
+    for then in map(str.split, path.read_text().splitlines()):
+        assert any(continues(now, then) for now in lines), then
 
 
 def test_later_versions_are_refused():

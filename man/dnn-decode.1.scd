@@ -68,7 +68,8 @@ shapes below, C is the number of classes and N the number of boxes.
 *yolov8*
 	1 x (4 + C) x N: each box has a centre, a size and the class scores. YOLO11, YOLO26
 	and YOLOv5u have this output too. Those models were trained with *--letterbox-fill 114*, and
-	finds less in a stretched photo.
+	finds less in a stretched photo. The last two axes may be swapped. YOLOX's output then
+	has the same shape, but is recognised by its values and refused.
 
 *yolov5*
 	1 x N x (5 + C): each box also has an objectness, which comes before the class

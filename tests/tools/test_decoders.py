@@ -200,7 +200,16 @@ def test_yolox():
     raw = np.hstack([BOXES[:, :2] / strides - places, np.log(BOXES[:, 2:] / strides)])
     write_model(np.hstack([raw, np.full((CELLS, 1), 0.5), SCORES])[None])
     assert_suppressed(boxes_in("--detector yolox"), scores=SCORES / 2)
-    assert "such as yolox" in refusal("dnn-decode net.onnx out.npy --detector yolov5")
+    for wrong in "yolov5", "yolov8":
+        assert "such as yolox" in refusal(f"dnn-decode net.onnx out.npy --detector {wrong}")
+
+
+def test_an_objectness_is_not_taken_for_a_class():
+    """Only one cell has an object, but all have class scores."""
+    objectness = np.eye(CELLS, 1)
+    write_model(np.hstack([BOXES, objectness, np.full_like(SCORES, 0.3)])[None])
+    assert "such as yolov5" in refusal("dnn-decode net.onnx out.npy --detector yolov8")
+    assert len(boxes_in("--detector yolov5")) == 1
 
 
 FRACTIONS = corners_of(BOXES) / np.tile(SIZE, 2)

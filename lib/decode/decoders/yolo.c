@@ -8,6 +8,9 @@
 
 enum { FINEST_STRIDE = 8, OBJECTNESS = DNN_BOX_FIELDS, YOLOV5_ANCHORS = 3 };
 
+/* A size that is larger is in pixels, and no logarithm. */
+enum { MOST_LOGARITHM = 20 };
+
 /* How far a quantized score may lie outside its range. */
 static const float SLACK = 0.1F;
 
@@ -122,6 +125,42 @@ static bool add_rows(const dnn_candidates *table, int first_class, float full)
     return dnn_finish_candidates(table);
 }
 
+/* Where a cell is empty, all of YOLOv8's scores are low. Behind an objectness, the classes' scores
+ * are not trained to be. */
+static bool shows_objectness(const dnn_candidates *table)
+{
+    static const float LOW = 0.01F, HIGH = 0.25F;
+    int telling_rows = 0;
+    for (int row = 0; row < table->rows; row++) {
+        float classes = 0;
+        for (int field = OBJECTNESS + 1; field < table->fields - table->extras; field++)
+            classes += *dnn_entry(table, row, field);
+        telling_rows += *dnn_entry(table, row, OBJECTNESS) < LOW && classes > HIGH;
+    }
+    return telling_rows > table->rows / 2;
+}
+
+/* YOLOX's table has the shape of a YOLOv8's whose axes are swapped, so only its values tell. */
+static bool check_not_yolox(const dnn_candidates *table)
+{
+    const dnn_question *question = table->question;
+    const dnn_shape *shape = &question->results[0].shape;
+    if (shape->rank != 3 || !grids_for(&question->framing, shape->dims[1], 1))
+        return true;
+    range boxes = range_of(table, 0, DNN_BOX_FIELDS);
+    /* Neither pixels nor fractions of the input. */
+    if (boxes.most <= MOST_LOGARITHM && boxes.least < -0.5F)
+        return dnn_fail(question->error,
+                        "read as `detector` %s, the model has boxes far outside the image: it is "
+                        "of another kind, such as yolox",
+                        question->decoder->name);
+    return !shows_objectness(table) ||
+           dnn_fail(question->error,
+                    "read as `detector` %s, the model has class scores in nearly every cell, and "
+                    "what looks like an objectness before them: it is of another kind, such as %s",
+                    question->decoder->name, boxes.most > MOST_LOGARITHM ? "yolov5" : "yolox");
+}
+
 bool dnn_decode_yolov8(const dnn_question *asked, dnn_answer *answer)
 {
     dnn_question question = *asked;
@@ -135,7 +174,7 @@ bool dnn_decode_yolov8(const dnn_question *asked, dnn_answer *answer)
             return false;
     }
     int likely_fields = DNN_BOX_FIELDS + dnn_max((int)answer->labels.count, 1);
-    return dnn_count_extras(&table, DNN_BOX_FIELDS + 1, likely_fields) &&
+    return dnn_count_extras(&table, DNN_BOX_FIELDS + 1, likely_fields) && check_not_yolox(&table) &&
            dnn_candidates_to_pixels(&table) && add_rows(&table, DNN_BOX_FIELDS, 1);
 }
 
@@ -186,7 +225,6 @@ static void place_on_grids(const dnn_candidates *table, int grids)
 
 bool dnn_decode_yolox(const dnn_question *question, dnn_answer *answer)
 {
-    enum { MOST_LOGARITHM = 20 };
     dnn_candidates table;
     if (!dnn_need_input_size(question) || !find_with_objectness(question, answer, 1, &table))
         return false;

@@ -105,8 +105,10 @@ coordinates beside them. A softmax is measured at its logits, and a model that s
 results is measured before the sort. The last line gives the size of the weights, and the
 lowest of these SQNRs before and after tuning.
 
-A model whose only output is a list of scores is taken for a classifier. It also gets its
-*top-1 agreement*: the number of samples for which both models choose the same class.
+A classifier also gets its *top-1 agreement*: the number of samples for which both models
+choose the same class. A model counts as one if its only output is a list. The exception is a
+list that is as long as the input, as in a denoiser, and that has neither labels nor a
+softmax. Ignore the figure for other lists that are not scores, such as an embedding.
 
 A detector that *dnn-decode*(1) can read, if need be with *--detector*, gets the number of
 boxes that *survive*. A box of the float model survives if the quantized model finds one

@@ -118,6 +118,17 @@ static void tally(const dnn_answer *original, dnn_answer *rounded, dnn_agreement
     }
 }
 
+/* A denoiser or an autoencoder gives a list too, but with a value for each one of its input. */
+static bool is_classifier(const dnn_interpreter *interpreter)
+{
+    const dnn_graph *graph = interpreter->graph;
+    const dnn_value *output = graph->outputs[0];
+    if (interpreter->labels.count > 0 || dnn_trailing_softmax_of(output))
+        return true;
+    return dnn_given_count(graph) == 0 ||
+           dnn_shape_count(&output->shape) != dnn_shape_count(&graph->inputs[0]->shape);
+}
+
 static bool is_comparable(comparison *self, const dnn_decode_options *options)
 {
     dnn_interpreter *interpreter = &self->original.interpreter;
@@ -126,7 +137,7 @@ static bool is_comparable(comparison *self, const dnn_decode_options *options)
         return false;
     interpreter->question.results[0].shape = self->graph->outputs[0]->shape;
     dnn_answer_kind kind = dnn_expected_answer(interpreter);
-    return kind == DNN_ANSWER_CLASSES || kind == DNN_ANSWER_BOXES;
+    return kind == DNN_ANSWER_BOXES || (kind == DNN_ANSWER_CLASSES && is_classifier(interpreter));
 }
 
 static bool compare(comparison *self, const dnn_quant_plan *plan, dnn_agreement *agreement)

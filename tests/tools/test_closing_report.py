@@ -94,6 +94,14 @@ def test_a_classifier_gets_its_top_1_agreement():
     assert f"top-1 agreement with the float model: {kept} of 40 " in report
 
 
+@pytest.mark.parametrize(("last", "is_classifier"), [("Sigmoid", False), ("Softmax", True)])
+def test_a_mask_over_the_input_has_no_top_class(last, is_classifier):
+    graph = Graph((1, 16))
+    graph.save("model.onnx", graph.add(last, graph.add("Gemm", "input", noise(16, 16))))
+    report, _, _ = report_and_results(noise(20, 16))
+    assert ("top-1" in report) == is_classifier
+
+
 def network_with_one_bad_tensor():
     """A Swish holds a loud channel that nothing needs, beside the quiet ones that matter."""
     graph = Graph((1, 8, 6, 6))

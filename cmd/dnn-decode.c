@@ -5,22 +5,25 @@ static cli_real threshold, iou, min_accuracy;
 static double accuracy;
 
 static const cli_option OPTIONS[] = {
-    {"top", "N", cli_parse_count, &options.top, "the most per sample (default: 5 for classes)", 0},
-    {"threshold", "P", cli_parse_real, &threshold, "the least score (default: 0.25 for boxes)", 0},
-    {"iou", "F", cli_parse_real, &iou, "drop the weaker of two boxes that overlap by more", 0},
-    {"names", "FILE", cli_parse_text, &options.names, "sample names, from dnn-run --names", 0},
+    {"top", "N", cli_parse_count, &options.top,
+     "at most N answers per sample (default: 5 for classes)", 0},
+    {"threshold", "P", cli_parse_real, &threshold,
+     "drop answers that score less (default: 0.25 for boxes)", 0},
+    {"iou", "F", cli_parse_real, &iou, "the overlap limit of box suppression (default: 0.45)", 0},
+    {"names", "FILE", cli_parse_text, &options.names,
+     "name the samples, from the file of dnn-run --names", 0},
     {"image", "PATH", cli_parse_text, &options.image,
-     "answer in the pixels of this photo, folder or stream", 0},
+     "the photo, folder or stream that the model ran on", 0},
     {"draw", "PATH", cli_parse_text, &options.draw, "draw the answers: to FILE.png, DIR/ or a pipe",
      0},
     {"truth", "PATH", cli_parse_text, &options.truth,
      "report the accuracy against these classes, boxes or masks", 0},
-    {"per-class", NULL, cli_parse_flag, &options.per_class, "with --truth, a row for each class",
-     0},
+    {"per-class", NULL, cli_parse_flag, &options.per_class,
+     "with --truth, report each class on its own", 0},
     {"min-accuracy", "F", cli_parse_real, &min_accuracy,
-     "the least accuracy, mAP or mIoU, else status 1", 0},
-    {"text", NULL, cli_parse_flag, &options.as_text, "print the tensors' numbers", 0},
-    {"json", NULL, cli_parse_flag, &options.as_json, "one line of JSON per sample", 0},
+     "exit with 1 if the accuracy, mAP or mIoU is under F", 0},
+    {"text", NULL, cli_parse_flag, &options.as_text, "print the numbers, without decoding them", 0},
+    {"json", NULL, cli_parse_flag, &options.as_json, "print one line of JSON per sample", 0},
     {"pipecnn", "DIR", cli_parse_text, &options.pipecnn,
      "read PipeCNN's last buffer for the export in DIR", 0},
     {"vec-size", "N", cli_parse_count, &options.vec_size, "the design's VEC_SIZE; 1 for golden.dat",
@@ -89,6 +92,6 @@ int main(int argc, char **argv)
     dnn_inputs_close(tensors);
     if (!ok || accuracy >= min_accuracy.value)
         return cli_finish(ok);
-    cli_note("the accuracy is %.6g, under the least of %g", accuracy, min_accuracy.value);
+    cli_note("the accuracy is %.6g, under the --min-accuracy of %g", accuracy, min_accuracy.value);
     return CLI_CHECK_FAILED;
 }

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "common/advice.h"
 #include "common/files.h"
 
 enum { MOST_FRACTIONAL_BITS = 64 };
@@ -14,16 +15,16 @@ static int type = -1, layout = -1, reference_layout = -1;
 static const cli_option OPTIONS[] = {
     {"tolerance", "R", cli_parse_real, &tolerance,
      "allow errors of R times the largest reference value", 0},
-    {"min-sqnr", "DB", cli_parse_real, &min_sqnr, "allow errors down to this signal-to-noise ratio",
-     0},
+    {"min-sqnr", "DB", cli_parse_real, &min_sqnr,
+     "allow errors while the signal-to-noise ratio is DB or more", 0},
     {"layer", "NAME", cli_parse_text, &options.layer, "compare only this layer of a dump", 0},
     {"type", "int8|uint8|int16|uint16|int32|float16|float32", cli_parse_choice, &type,
-     "A holds bare elements of this type", 0},
+     "A has no npy header, only elements of this type", 0},
     {"frac-bits", "N", cli_parse_real, &fractional_bits, "A's integers have N fractional bits", 0},
-    {"layout", "nchw|nhwc", cli_parse_choice, &layout, "of A's images (default: the reference's)",
-     0},
+    {"layout", "nchw|nhwc", cli_parse_choice, &layout,
+     "the layout of A's images (default: the reference's)", 0},
     {"reference-layout", "nchw|nhwc", cli_parse_choice, &reference_layout,
-     "of the reference's, if it is no dump", 0},
+     "the layout of the reference, unless it is a dump", 0},
     {"json", NULL, cli_parse_flag, &options.as_json, "report as JSON", 0},
     {"trace", NULL, cli_parse_flag, &options.trace, "A is a log of emitted code's net_trace", 0},
     {"pipecnn", "DIR", cli_parse_text, &options.pipecnn,
@@ -36,7 +37,7 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-diff",
     "A REFERENCE",
-    "Compare two files, streams, folders or dumps of arrays; status 1 if they differ.",
+    "Compare two files, pipes, folders or dumps of arrays. Exit with 1 if they differ.",
     "  dnn-run net.onnx input.npy | dnn-diff - expected.npy --tolerance 1e-4\n"
     "  dnn-diff <(dnn-run net8.onnx cat.png) <(dnn-run net.onnx cat.png) --min-sqnr 20\n"
     "  dnn-diff board.bin dump/ --layer conv2 --type int8 --layout nchw --frac-bits 4\n"
@@ -45,6 +46,10 @@ static const cli_tool TOOL = {
     "write the report to FILE",
     {OPTIONS},
 };
+
+/* For the messages that name an option of dnn-run. */
+static const cli_option RUNNER_OPTIONS[] = {{.name = "raw"}, {.name = "dump"}, {0}};
+static const cli_tool RUNNER = {.options = {RUNNER_OPTIONS}};
 
 int main(int argc, char **argv)
 {
@@ -74,5 +79,6 @@ int main(int argc, char **argv)
     bool is_match = false;
     bool ok = cli_close(
         output, output && dnn_diff(operands[0], operands[1], &given, output, &is_match, error));
+    cli_name_flags(error->message, &RUNNER);
     return ok && !is_match ? CLI_CHECK_FAILED : cli_finish(ok);
 }

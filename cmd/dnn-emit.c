@@ -14,35 +14,38 @@ static int memory_format = -1, layout = -1, word_bits;
 static bool as_json;
 
 static const cli_option OPTIONS[] = {
-    {"format", "c|pipecnn|rtl", cli_parse_choice, &format, "what to write (default: c)", 0},
-    {"name", "NAME", cli_parse_text, &options.name, "of the files and symbols (default: net)", 0},
-    {"cpu", CLI_CPU_NAMES, cli_parse_choice, &cpu, "the core to tune for (default: generic)", 0},
+    {"format", "c|pipecnn|rtl", cli_parse_choice, &format,
+     "write C (the default), or files for an FPGA", 0},
+    {"name", "NAME", cli_parse_text, &options.name,
+     "the prefix of files and symbols (default: net)", 0},
+    {"cpu", CLI_CPU_NAMES, cli_parse_choice, &cpu, "the core to write code for (default: generic)",
+     0},
     {"self-test", NULL, cli_parse_flag, &options.has_self_test,
-     "store a sample of INPUT, or noise, with its output", 0},
+     "add a function that checks the code on a sample of INPUT", 0},
     {"integer-only", NULL, cli_parse_flag, &options.integer_only,
      "refuse a model that needs floats", 0},
     {"flash-budget", "SIZE", cli_parse_size, &options.flash_budget,
-     "the fastest code that fits, else status 1", 0},
+     "write the fastest code that fits in SIZE, or exit with 1", 0},
     {"layers", NULL, cli_parse_flag, &options.lists_layers, "report each layer's flash and cycles",
      0},
     {"json", NULL, cli_parse_flag, &as_json, "report as JSON", 0},
     {"channel-multiple", "N", cli_parse_count, &channel_multiple,
-     "for PipeCNN: of VEC_SIZE and LANE_NUM (default: 16)", 0},
+     "for PipeCNN: pad channels to a multiple of N (default: 16)", 0},
     {"design", "392692b|116eb73|qwik", cli_parse_choice, &design,
-     "which PipeCNN (default: 392692b)", 0},
+     "for PipeCNN: its version (default: 392692b)", 0},
     {"memory-format", "hex|coe|mif", cli_parse_choice, &memory_format,
-     "for RTL: of the files (default: hex, for $readmemh)", 0},
+     "for RTL: the files' format (default: hex, for $readmemh)", 0},
     {"word-bits", "N", cli_parse_count, &word_bits,
      "for RTL: pack words of N bits (default: one element each)", 0},
     {"layout", "nchw|nhwc", cli_parse_choice, &layout,
-     "for RTL: of tensors and filters (default: nhwc)", 0},
+     "for RTL: the order of tensors and filters (default: nhwc)", 0},
     {0},
 };
 
 static const cli_tool TOOL = {
     "dnn-emit",
     "-o DIR [MODEL] [INPUT]...",
-    "Write a model as standalone C, or a quantized one for an FPGA.",
+    "Write a model as C for a microcontroller, or as memory files for an FPGA.",
     "  dnn-emit kws.tflite --cpu cortex-m4 --name kws --smallest -o kws\n"
     "  dnn-quantize net.onnx photos/ | dnn-emit - cat.png --self-test -o net\n"
     "  dnn-emit net8.onnx cat.png --format pipecnn -o data\n"
@@ -81,7 +84,7 @@ static void settle_options(int operand_count)
         options.cpu = (dnn_target_kind)(DNN_TARGET_GENERIC + cpu);
     if (cpu >= 0 && options.plan && options.plan->target != DNN_TARGET_HOST &&
         options.plan->target != options.cpu)
-        cli_usage_error("--cpu and --target differ");
+        cli_usage_error("--cpu and --target differ: give only --cpu");
 }
 
 static bool emit(const dnn_model *model, dnn_emit_figures *figures, dnn_error *error)

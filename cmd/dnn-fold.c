@@ -6,17 +6,17 @@ static int target = -1;
 static const cli_option OPTIONS[] = {
     {"verbose", NULL, cli_parse_flag, &is_verbose, "say what was folded, and what was not and why",
      'v'},
-    {"for", "pipecnn", cli_parse_choice, &target, "rewrite into the layers that this design has",
-     0},
+    {"for", "pipecnn", cli_parse_choice, &target,
+     "rewrite the model into layers that this FPGA design has", 0},
     {"list-operators", NULL, cli_parse_flag, &lists_operators,
-     "list the operators that are read, by format", 0},
+     "list the supported operators of each format", 0},
     {0},
 };
 
 static const cli_tool TOOL = {
     "dnn-fold",
     "[MODEL]",
-    "Write a model as plain ONNX, with batch norm, padding and constants folded.",
+    "Convert a model to ONNX, and merge its batch norms and padding into other layers.",
     "  dnn-fold yolo.cfg -o yolo.onnx\n"
     "  dnn-fold deploy.prototxt -w net.caffemodel --bgr --mean 123,117,104 > net.onnx\n",
     "FILE",

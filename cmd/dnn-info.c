@@ -11,7 +11,7 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-info",
     "[MODEL]",
-    "Report a model's inputs, outputs, operators and size, and what of it cannot run.",
+    "Show a model's inputs, outputs, operators and size, and whether it can run.",
     "  dnn-info kws.tflite\n"
     "  dnn-info yolo.onnx --shape 1x3x320x320 --json\n",
     "FILE",

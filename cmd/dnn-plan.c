@@ -20,24 +20,24 @@ static const char *parse_allowance(const cli_option *option, char *argument)
 
 static const cli_option OPTIONS[] = {
     {"json", NULL, cli_parse_flag, &as_json, "report as JSON", 0},
-    {"plot", "FILE.svg", cli_parse_text, &plot_path, "draw the arena over time", 0},
+    {"plot", "FILE.svg", cli_parse_text, &plot_path, "draw how the memory is used over time", 0},
     {"baseline", "FILE.json", cli_parse_text, &baseline_path,
-     "status 1 if the plan needs more than in this --json", 0},
-    {"allow", "SIZE", parse_allowance, &allowance.bytes, "how much more it may need (default: 0)",
-     0},
+     "exit with 1 if memory has grown since this --json report", 0},
+    {"allow", "SIZE", parse_allowance, &allowance.bytes,
+     "the growth that --baseline accepts (default: 0)", 0},
     {0},
 };
 
 static const cli_tool TOOL = {
     "dnn-plan",
     "[MODEL]",
-    "Report a model's memory plan. With -o, write the model with its plan instead.",
+    "Show how much memory a model needs, layer by layer, and plan how to use less.",
     "  dnn-plan deploy.prototxt --smallest --plot arena.svg\n"
     "  dnn-plan kws.tflite --target cortex-m4 --budget 8K --json\n"
     "  dnn-plan yolo8.onnx --smallest --baseline memory.json --allow 4K\n"
     "  dnn-fold yolo.cfg | dnn-plan --budget 3MB -o - > planned.onnx\n",
     "FILE",
-    "write the planned ONNX model, and not the table",
+    "write the model with its plan, in place of the table",
     {OPTIONS, cli_plan_options, cli_model_options, cli_write_options},
 };
 

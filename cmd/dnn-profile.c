@@ -9,18 +9,20 @@ static int order = -1;
 static const char *save_path, *plot_path, *against_path;
 
 static const cli_option OPTIONS[] = {
-    {"layers", "FIRST:LAST", cli_parse_text, &report.layers, "only these rows, by name or number",
-     0},
+    {"layers", "FIRST:LAST", cli_parse_text, &report.layers,
+     "show only these rows, given by name or number", 0},
     {"time", NULL, cli_parse_flag, &study.times_layers, "add each layer's time, MACs and memory",
      0},
     {"sort", "ms|macs|weight_bytes|live_bytes", cli_parse_choice, &order,
      "like --time, with the costliest layers first", 0},
     {"against", "FLOAT_MODEL", cli_parse_text, &against_path,
-     "add each layer's own and cumulative SQNR", 0},
+     "add each layer's error (SQNR) against the float model", 0},
     {"plot", "FILE.svg", cli_parse_text, &plot_path, "draw the ranges against the formats", 0},
-    {"save", "FILE", cli_parse_text, &save_path, "keep the profile in FILE", 0},
+    {"save", "FILE", cli_parse_text, &save_path, "save the profile, for --merge or dnn-quantize",
+     0},
     {"merge", "FILE", cli_parse_list, &merged, "add a saved profile; repeatable", 0},
-    {"threads", "N", cli_parse_count, &study.run.threads, "default: the CPUs allowed", 0},
+    {"threads", "N", cli_parse_count, &study.run.threads,
+     "use N threads (default: one per available CPU)", 0},
     {"json", NULL, cli_parse_flag, &report.as_json, "report as JSON", 0},
     {0},
 };
@@ -28,7 +30,7 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-profile",
     "[MODEL] [INPUT]...",
-    "Report each tensor's range over the inputs, and its fixed-point format.",
+    "Run a model on some inputs, and show each layer's range, time or quantization error.",
     "  dnn-profile yolo.cfg photos/ --layers convolutional2:convolutional6\n"
     "  dnn-profile net8.onnx photos/ --against net.onnx\n"
     "  dnn-profile net.onnx --merge day.json --merge night.json --save all.json\n",
@@ -100,7 +102,8 @@ int main(int argc, char **argv)
         cli_will_read(merged.items[i]);
     bool has_inputs = count > 1 || merged.count == 0;
     if (!has_inputs && (against_path || study.times_layers))
-        cli_usage_error("--against and --time need inputs");
+        cli_usage_error(
+            "--against and --time need inputs to run the model on: give photos or arrays after it");
     cli_will_write("-o", cli_output_path(), NULL);
     cli_will_write("--save", save_path, NULL);
     cli_will_write("--plot", plot_path, ".svg");

@@ -11,19 +11,22 @@ static bool skips_folding, lists_devices;
 static const char *names_path, *stats_path;
 
 static const cli_option OPTIONS[] = {
-    {"threads", "N", cli_parse_count, &options.threads, "default: the CPUs allowed", 0},
-    {"raw", NULL, cli_parse_flag, &options.raw, "write NHWC integers, before a trailing softmax",
-     0},
+    {"threads", "N", cli_parse_count, &options.threads,
+     "use N threads (default: one per available CPU)", 0},
+    {"raw", NULL, cli_parse_flag, &options.raw,
+     "write outputs as emitted C does: NHWC integers, no softmax", 0},
     {"dump", "DIR", cli_parse_text, &options.dump, "write every layer's result to DIR", 0},
-    {"names", "FILE", cli_parse_text, &names_path, "write each sample's source, one a line", 0},
+    {"names", "FILE", cli_parse_text, &names_path,
+     "write each sample's path to FILE, for dnn-decode", 0},
     {"repeat", "N", cli_parse_count, &options.repeat,
      "run each sample N times, and say how long a pass takes", 0},
     {"stats", "FILE", cli_parse_text, &stats_path, "write memory and times as JSON", 0},
     {"max-rss", "SIZE", cli_parse_size, &options.max_rss,
-     "keep peak memory within SIZE, else status 1", 0},
+     "keep the whole process within SIZE, or exit with 1", 0},
     {"reset-state", "file|sample|never", cli_parse_choice, &reset_state,
-     "when a model's state starts anew (default: file)", 0},
-    {"no-fold", NULL, cli_parse_flag, &skips_folding, "run the model's layers as they are", 0},
+     "when a streaming model forgets its state (default: file)", 0},
+    {"no-fold", NULL, cli_parse_flag, &skips_folding,
+     "do not merge batch norms and padding into other layers", 0},
     {"list-devices", NULL, cli_parse_flag, &lists_devices, "list the OpenCL devices, and exit", 0},
     {0},
 };
@@ -31,7 +34,7 @@ static const cli_option OPTIONS[] = {
 static const cli_tool TOOL = {
     "dnn-run",
     "[MODEL] [INPUT]...",
-    "Run a model on arrays or images, and write one npy array per input and output.",
+    "Run a model on arrays or images, and write its outputs as npy arrays.",
     "  dnn-run net.onnx cat.png > out.npy\n"
     "  dnn-run net.onnx photos/ | dnn-decode net.onnx --top 1\n"
     "  dnn-run net.onnx input.npy --repeat 20 --stats stats.json -o /dev/null\n"
@@ -73,7 +76,7 @@ static bool blames_photo(const dnn_run_stats *stats)
         return false;
     cli_note("peak RSS is %" PRIu64 " bytes, %" PRIu64 " over the limit of %" PRIu64
              "; %s, must be decoded whole, which takes %" PRIu64
-             ": a baseline JPEG or a plain PNG would go by rows",
+             ": a baseline JPEG or a non-interlaced PNG would be decoded a row at a time",
              peak, peak - options.max_rss, options.max_rss, stats->whole_photo, photo);
     return true;
 }

@@ -17,7 +17,7 @@ const cli_option cli_backend_options[] = {
     {"backend", "cpu|reference|opencl", cli_parse_choice, &backend,
      "which kernels run (default: cpu)", 0},
     {"device", "N", parse_device, &device, "run on this OpenCL device (default: 0)", 0},
-    {0},
+    {.help = "Where the model runs"},
 };
 
 void cli_choose_backend(dnn_run_options *options)

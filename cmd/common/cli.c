@@ -27,7 +27,7 @@ static cli_option common_options[] = {
     {"output", NULL, cli_parse_text, &output_path, NULL, 'o'},
     {"help", NULL, cli_parse_flag, &wants_help, "show this help", 'h'},
     {"version", NULL, cli_parse_flag, &wants_version, "show the version", 0},
-    {0},
+    {.help = "Common options"},
 };
 
 const char *cli_parse_flag(const cli_option *option, char *argument)
@@ -156,15 +156,23 @@ void cli_usage_error(const char *format, ...)
     exit(CLI_ERROR);
 }
 
+/* The entry that ends a list of options may have the list's title as its help. */
+static const char *title_of(const cli_option *list)
+{
+    while (list->name)
+        list++;
+    return list->help ? list->help : "Options";
+}
+
 static void print_help(const cli_option *const *options, int count)
 {
-    printf("Usage: %s [OPTION]... %s\n%s\n", current_tool->name, current_tool->operands,
-           current_tool->summary);
+    printf("Usage: %s [OPTION]... %s\n%s\n\nExamples:\n%s", current_tool->name,
+           current_tool->operands, current_tool->summary, current_tool->examples);
     for (int i = 0; i < count; i++) {
         const cli_option *option = options[i];
         bool starts_group = i == 0 || option != options[i - 1] + 1;
         if (starts_group)
-            putchar('\n');
+            printf("\n%s:\n", title_of(option));
         int used = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
         used += printf("--%s%s%s", option->name, option->argument ? " " : "",
                        option->argument ? option->argument : "");
@@ -174,9 +182,8 @@ static void print_help(const cli_option *const *options, int count)
         }
         printf("%*s%s\n", HELP_COLUMN - used, "", option->help);
     }
-    printf(
-        "\nExamples:\n%s\nThe manual is %s(1); dnn-tools(7) has the shared rules, and recipes.\n",
-        current_tool->examples, current_tool->name);
+    printf("\nThe manual is %s(1). dnn-tools(7) explains the terms, and has recipes.\n",
+           current_tool->name);
 }
 
 static int collect_options(const cli_option **options)

@@ -78,73 +78,81 @@ static const char *parse_triple(const cli_option *option, char *argument)
 }
 
 const cli_option cli_model_options[] = {
-    {"weights", "FILE", cli_parse_text, &model.weights, "Caffe's or Darknet's second file", 'w'},
+    {"weights", "FILE", cli_parse_text, &model.weights, "the weights of a Caffe or Darknet model",
+     'w'},
     {"random-weights", NULL, cli_parse_flag, &model.random_weights,
-     "seeded weights for a bare topology", 0},
+     "use random weights, for a model that has none yet", 0},
     {"darknet-bn", "training|cpu", cli_parse_choice, &darknet_rule,
-     "Darknet's batch-norm rule (default: training)", 0},
+     "Darknet's formula for batch norm (default: training)", 0},
     {"shape", "[NAME=]1x3x224x224", parse_shape, NULL, "set an input's shape", 0},
     {"input-format", "auto|raw|tensor|rgb|grey", cli_parse_choice, &input_format,
-     "for samples without headers", 0},
-    {"from", "TENSOR", cli_parse_list, &from, "make TENSOR an input; repeatable", 0},
-    {"to", "TENSOR", cli_parse_list, &to, "make TENSOR an output; repeatable", 0},
+     "read inputs that have no header (default: auto)", 0},
+    {"from", "TENSOR", cli_parse_list, &from,
+     "cut the model so that it starts at TENSOR; repeatable", 0},
+    {"to", "TENSOR", cli_parse_list, &to, "cut the model so that it ends at TENSOR; repeatable", 0},
     {"state", "OUTPUT=INPUT", parse_state, NULL,
-     "hand an output back as the next input; repeatable", 0},
-    {"mean", "R,G,B", parse_triple, &mean, "images become (pixel - mean) / std", 0},
+     "feed OUTPUT back to INPUT for the next sample; repeatable", 0},
+    {"mean", "R,G,B", parse_triple, &mean, "normalize images as (pixel - mean) / std", 0},
     {"std", "R,G,B", parse_triple, &std, "see --mean; pixels run from 0 to 255", 0},
     {"bgr", NULL, cli_parse_flag, &model.bgr, "the model takes blue first", 0},
     {"rgb", NULL, cli_parse_flag, &model.rgb, "the model takes red first", 0},
     {"resize", "stretch|crop|letterbox", cli_parse_choice, &resize,
      "how images are fitted to the input", 0},
     {"letterbox-fill", "N", cli_parse_real, &letterbox_fill,
-     "the grey of a letterbox (default: 127.5)", 0},
+     "the grey of a letterbox's bars (default: 127.5)", 0},
     {"crop-fraction", "F", cli_parse_real, &crop_fraction,
      "resize to the input's size / F, then crop", 0},
-    {"antialias", NULL, cli_parse_flag, &model.antialias, "shrink images as Pillow does", 0},
-    {"no-antialias", NULL, cli_parse_flag, &model.no_antialias, "shrink images as OpenCV does", 0},
+    {"antialias", NULL, cli_parse_flag, &model.antialias,
+     "smooth images as they shrink, as Pillow does", 0},
+    {"no-antialias", NULL, cli_parse_flag, &model.no_antialias,
+     "shrink images without smoothing, as OpenCV does", 0},
     {"background", "N", cli_parse_real, &background, "the grey behind transparent pixels", 0},
     {"detector", "KIND", cli_parse_text, &model.detector,
-     "what the outputs are: yolov5, yolov8, yolox, ssd, ...", 0},
+     "how to read the outputs: yolov5, yolov8, yolox, ssd, ...", 0},
     {"labels", "FILE", cli_parse_text, &model.labels, "class names: a list, a table, JSON or YAML",
      0},
-    {0},
+    {.help = "Reading the model and its inputs"},
 };
 
 const cli_option cli_write_options[] = {
-    {"opset", "N", cli_parse_count, &model.opset, "of the written model (default: 19 if it can be)",
-     0},
-    {0},
+    {"opset", "N", cli_parse_count, &model.opset,
+     "the ONNX opset to write (default: 19, or higher if needed)", 0},
+    {.help = "Writing the model"},
 };
 
 static cli_real recompute;
 
 const cli_option cli_plan_options[] = {
-    {"budget", "SIZE", cli_parse_size, &plan.budget, "the fastest plan that fits, else status 1",
+    {"budget", "SIZE", cli_parse_size, &plan.budget,
+     "use the fastest plan that fits in SIZE, or exit with 1", 0},
+    {"smallest", NULL, cli_parse_flag, &smallest, "use the smallest plan, at some cost in speed",
      0},
-    {"smallest", NULL, cli_parse_flag, &smallest, "the smallest plan, at some cost in speed", 0},
-    {"whole-layers", NULL, cli_parse_flag, &whole_layers, "plan one step per layer", 0},
-    {"no-reuse", NULL, cli_parse_flag, &no_reuse, "give every tensor its own place", 0},
+    {"whole-layers", NULL, cli_parse_flag, &whole_layers,
+     "run each layer whole, not a few rows at a time", 0},
+    {"no-reuse", NULL, cli_parse_flag, &no_reuse, "give every tensor memory of its own", 0},
     {"stream-rows", NULL, cli_parse_flag, &plan.stream_rows,
      "read inputs and write outputs row by row", 0},
     {"recompute", "PERCENT", cli_parse_real, &recompute,
      "allow this many more multiplications for less memory", 0},
     {"target", "host|device|" CLI_CPU_NAMES, cli_parse_choice, &plan_target,
-     "the machine to plan for", 0},
+     "the machine to plan for (default: host)", 0},
     {"separate-buffers", NULL, cli_parse_flag, &plan.separate_buffers,
-     "on a device, whole buffers in place of offsets", 0},
+     "use several buffers, for devices that limit their size", 0},
     {"weight-mode", "stream|resident", cli_parse_choice, &weight_mode,
-     "read weights as they are needed, or hold them", 0},
+     "read weights as needed (small), or keep them all (fast)", 0},
     {"direct", NULL, cli_parse_flag, &plan.direct_convolution, "never use Winograd's convolution",
      0},
-    {0},
+    {.help = "Planning memory"},
 };
 
 const cli_option cli_format_options[] = {
     {"scheme", "shift|qformat|affine|pipecnn", cli_parse_choice, &scheme,
-     "the kind of formats (default: shift)", 0},
-    {"weight-bits", "N", cli_parse_count, &weight_bits, "4 to 16 (default: 8)", 0},
-    {"activation-bits", "N", cli_parse_count, &activation_bits, "4 to 16 (default: 8)", 0},
-    {0},
+     "the kind of fixed-point formats (default: shift)", 0},
+    {"weight-bits", "N", cli_parse_count, &weight_bits,
+     "the width of weights, 4 to 16 (default: 8)", 0},
+    {"activation-bits", "N", cli_parse_count, &activation_bits,
+     "the width of activations, 4 to 16 (default: 8)", 0},
+    {.help = "Fixed-point formats"},
 };
 
 static void refuse_weights_operand(const char *path)
@@ -198,7 +206,7 @@ static void note_small_std(void)
     for (int i = 0; i < 3; i++)
         is_small = is_small && std.values[i] > 0 && std.values[i] < 1;
     if (is_small && !is_noted)
-        cli_note("--std is below 1, and divides pixels from 0 to 255: a mean and std for pixels "
+        cli_note("--std is below 1, but it divides pixels from 0 to 255: a mean and std for pixels "
                  "from 0 to 1 must be multiplied by 255");
     is_noted = true;
 }

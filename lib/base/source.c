@@ -150,7 +150,7 @@ static bool truncated(uint64_t end, uint64_t wanted, dnn_error *error)
 static bool skip_to(dnn_source *source, uint64_t offset, dnn_error *error)
 {
     if (offset < source->position)
-        return dnn_fail(error, "cannot go back in a pipe");
+        return dnn_fail(error, "cannot go back in a pipe: save the data in a file, and name that");
     while (source->position < offset) {
         uint8_t discarded[4096];
         size_t count = dnn_min_size(sizeof discarded, offset - source->position);

@@ -139,8 +139,10 @@ static bool read_batch(session *self, bool *has_more)
         dnn_item *item = self->arrays[i].item;
         *has_more = item != NULL;
         if (!item)
-            return i == 0 ||
-                   dnn_fail(self->error, "the tensors end before output '%s'", value->name);
+            return i == 0 || dnn_fail(self->error,
+                                      "the tensors end before output '%s': they must come from a "
+                                      "complete run of this model",
+                                      value->name);
         if (!dnn_reading_start(reading, self->graph, value, item, self->error) ||
             (i + 1 < count && !dnn_item_spool(item, self->error)))
             return false;

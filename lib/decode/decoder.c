@@ -72,7 +72,8 @@ bool dnn_need_input_size(const dnn_question *question)
 {
     return question->framing.input_width > 0 ||
            dnn_fail_as(question->error, DNN_ERROR_OPEN_SHAPE,
-                       "boxes need a model with one image input of a known size");
+                       "boxes need a model with one image input of a known size: if its size is "
+                       "open, give `shape`");
 }
 
 bool dnn_set_class_count(dnn_answer *answer, int64_t count, dnn_error *error)

@@ -65,7 +65,7 @@ bool dnn_gallery_add(dnn_gallery *self, const dnn_answer *answer, const dnn_samp
                      dnn_error *error)
 {
     if (!sample->photo && answer->kind != DNN_ANSWER_MASK && answer->kind != DNN_ANSWER_IMAGE)
-        return dnn_fail(error, "`draw` needs `image` or `names`");
+        return dnn_fail(error, "`draw` needs `image` or `names`, to find the photos to draw on");
     self->count++;
     if (is_folder(self->path))
         return add_to_folder(self, answer, sample, error);

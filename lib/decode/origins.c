@@ -97,7 +97,7 @@ static bool read_named_photo(dnn_origins *self, const char *name)
     dnn_inputs_close(self->named_file);
     self->named_file = dnn_open_origin(name, self->error);
     return self->named_file && dnn_inputs_next(self->named_file, &self->next_photo, self->error) &&
-           (self->next_photo || dnn_fail(self->error, "%s: holds none", name));
+           (self->next_photo || dnn_fail(self->error, "%s: holds no photo", name));
 }
 
 static bool take_named_photo(dnn_origins *self, const char *name)

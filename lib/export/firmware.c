@@ -37,7 +37,9 @@ static bool choose_options(const dnn_emit_options *options, const char **stored,
         chosen->target = is_emitted(recorded.target) ? recorded.target : DNN_TARGET_GENERIC;
     if (options->plan || chosen->target != recorded.target)
         *stored = NULL;
-    return is_emitted(chosen->target) || dnn_fail(error, "no C is emitted for `target` device");
+    return is_emitted(chosen->target) ||
+           dnn_fail(error, "no C is emitted for `target` device, which is for OpenCL: leave it "
+                           "out, and give `cpu`");
 }
 
 static void note_what_is_left_out(const dnn_graph *graph, const dnn_program *program,

@@ -38,7 +38,9 @@ bool dnn_note_gains(const dnn_graph *graph, dnn_value *const *values, int count,
     bool ok = all != NULL;
     for (int i = 0; i < count; i++) {
         if (json_object_get(all, values[i]->name))
-            dnn_note(error, "'%s' is equalised: each channel has a gain over the float model's",
+            dnn_note(error,
+                     "'%s' is equalised: each channel holds the float model's values times a gain "
+                     "of its own",
                      values[i]->name);
     }
     json_decref(all);

@@ -196,7 +196,8 @@ static bool settle_pair(dnn_graph *graph, const json_t *pairs, const char *name,
     if (!after || !lists(graph->outputs, graph->output_count, after))
         return dnn_fail(error, "the state '%s' has no output to take its value from", name);
     if (after->is_state || before->is_state || after == before)
-        return dnn_fail(error, "'%s' can be handed back to one other input only", after->name);
+        return dnn_fail(error, "the output '%s' can be fed back to one other input only",
+                        after->name);
     move_to_end(graph->inputs, graph->input_count, before);
     move_to_end(graph->outputs, graph->output_count, after);
     graph->state_count++;

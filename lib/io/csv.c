@@ -219,7 +219,8 @@ static void note_doubts(const table *self, const char *name, dnn_error *error)
                  "%s: line %d counts from 0 as a header of pandas does, but is taken as data", name,
                  self->first_line);
     if (self->columns == 1 && self->gap_line > 0)
-        dnn_note(error, "%s: line %d has no number, and the later ones move up to fill such gaps",
+        dnn_note(error,
+                 "%s: line %d has no number, and is skipped: if it is a missing value, fill it in",
                  name, self->gap_line);
 }
 

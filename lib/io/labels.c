@@ -91,7 +91,7 @@ static bool put_in_order(dnn_label_list *list, const char *path, dnn_error *erro
     if (!repeat && (uint64_t)last - (uint64_t)first >= list->count)
         dnn_note(error,
                  "%s: its %zu classes have numbers from %" PRId64 " to %" PRId64
-                 ": they count in that order, without the gaps",
+                 ": they are renumbered from 0 in that order, without the gaps",
                  path, list->count, first, last);
     return true;
 }

@@ -121,7 +121,8 @@ bool dnn_study_errors(dnn_study *study, const dnn_graph *reference, dnn_error *e
         matches += !theirs->is_input;
     }
     if (matches == 0)
-        return dnn_fail(error, "shares no layer's name and shape with the other model");
+        return dnn_fail(error, "shares no layer's name and shape with the other model: compare a "
+                               "quantized model with the float one that it came from");
     study->profile->has_errors = true;
     void *const *samples = study->reference_samples;
     int threads = study->run.threads;

@@ -101,7 +101,9 @@ static bool check_range(const chooser *self, const dnn_value *value, dnn_error *
                         value->name);
     if (histogram && histogram->not_finite > 0 && self->facts[value->index].is_rounded &&
         !dnn_may_be_masked(self->uses, value))
-        return dnn_fail(error, "tensor '%s' is NaN or infinite on the calibration data",
+        return dnn_fail(error,
+                        "tensor '%s' is NaN or infinite on the calibration data: check the inputs "
+                        "and their preprocessing",
                         value->name);
     return true;
 }

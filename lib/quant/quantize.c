@@ -51,14 +51,17 @@ static bool gather_data(dnn_search *search, const dnn_profile *profile, dnn_inpu
 {
     int threads = search->options.threads;
     if (!profile && !inputs)
-        return dnn_fail(error, "quantizing needs inputs or a profile");
+        return dnn_fail(error,
+                        "quantizing needs inputs or a profile: give 30 to 100 typical samples");
     if (search->options.scheme == DNN_SCHEME_PIPECNN && search->options.min_sqnr != 0)
         return dnn_fail(error, "PipeCNN has 8 bits, so nothing can be widened to reach an SQNR");
     if (!inputs && search->options.min_sqnr != 0)
-        return dnn_fail(error, "an SQNR can be reached only on inputs, not on a profile alone");
+        return dnn_fail(
+            error,
+            "an SQNR can be reached only on inputs, not on a profile alone: give some samples too");
     if (!inputs && search->options.is_mixed)
-        return dnn_fail(error,
-                        "tensors can be chosen for 16 bits only on inputs, not on a profile alone");
+        return dnn_fail(error, "tensors can be chosen for 16 bits only on inputs, not on a profile "
+                               "alone: give some samples too");
     bool ok =
         (!profile || dnn_profile_merge(&search->profile, profile, error)) &&
         (!inputs || (dnn_samples_read(&search->samples, search->graph, inputs, &search->profile,
@@ -131,7 +134,9 @@ bool dnn_quantize(dnn_graph *graph, const dnn_profile *profile, dnn_inputs *inpu
                   dnn_error *error)
 {
     if (dnn_graph_is_quantized(graph))
-        return dnn_fail(error, "the model is quantized already");
+        return dnn_fail(
+            error,
+            "the model is quantized already: use it as it is, or start from the float model");
     dnn_search search = {.graph = graph};
     const dnn_quantize_options *settings = &search.options;
     bool ok = dnn_quantize_settings(options, &search.options, error) &&

@@ -52,7 +52,7 @@ static bool read_fractions(const dnn_table_row *row, dnn_column column, dnn_sche
     if (ok && !*end && pin->least_fraction >= -DNN_MAX_FRACTION_BITS &&
         pin->least_fraction <= pin->most_fraction && pin->most_fraction <= DNN_MAX_FRACTION_BITS)
         return true;
-    return dnn_fail(error, "%s is '%s': write a whole number from %d to %d, or - to leave it",
+    return dnn_fail(error, "%s is '%s': write a whole number from %d to %d, or - to leave it open",
                     dnn_column_names[column], text, -DNN_MAX_FRACTION_BITS, DNN_MAX_FRACTION_BITS);
 }
 
@@ -83,7 +83,8 @@ static bool read_scale(const dnn_table_row *row, dnn_column column, dnn_pin *pin
     if (!text)
         return true;
     if (!read_real(text, &end, &scale) || *end || !(fabs(log2(scale)) < DNN_MAX_FRACTION_BITS + 1))
-        return dnn_fail(error, "%s is '%s': write a number from 1e-12 to 1e12, or - to leave it",
+        return dnn_fail(error,
+                        "%s is '%s': write a number from 1e-12 to 1e12, or - to leave it open",
                         dnn_column_names[column], text);
     pin->step = (float)scale;
     return true;
@@ -96,7 +97,7 @@ static bool read_zero_point(const dnn_table_row *row, dnn_column column, dnn_pin
     const char *end;
     pin->has_zero_point = text != NULL;
     return !text || (read_whole(text, &end, &pin->zero_point) && !*end) ||
-           dnn_fail(error, "%s is '%s': write one of the format's levels, or - to leave it",
+           dnn_fail(error, "%s is '%s': write one of the format's levels, or - to leave it open",
                     dnn_column_names[column], text);
 }
 

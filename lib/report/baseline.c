@@ -185,10 +185,10 @@ static bool note_changes(layer_table *now, const layer_table *before, dnn_error 
     for (int i = 0; i < dnn_min(count, NAMED_LAYERS); i++)
         note_change(&changes[i], error);
     if (count > NAMED_LAYERS)
-        dnn_note(error, "%d more grew, with less alive or only through their neighbours",
-                 count - NAMED_LAYERS);
+        dnn_note(error, "%d more grew, and are not listed", count - NAMED_LAYERS);
     if (count == 0)
-        dnn_note(error, "no layer grew: the rows lie less tightly in the arena");
+        dnn_note(error,
+                 "no layer grew: the plan only leaves more gaps between the rows in the arena");
     return true;
 }
 

@@ -166,7 +166,10 @@ bool dnn_compare_board(dnn_comparison *comparison, const char *path, const char 
                            "`pipecnn` says what the buffers hold: leave out `type`, `frac_bits`, "
                            "`layout` and `reference_layout`");
     if (!dnn_dump_has_index(dump))
-        return dnn_fail(error, "%s: is no dump, which `pipecnn` needs", dump);
+        return dnn_fail(error,
+                        "%s: is no dump, which `pipecnn` needs: make one by running the model with "
+                        "`raw` and `dump`",
+                        dump);
     board_pairing self = {
         .comparison = comparison, .options = options, .dump_folder = dump, .error = error};
     bool ok = dnn_board_read_index(options->pipecnn, &self.heap, &self.board, error) &&

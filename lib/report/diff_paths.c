@@ -50,9 +50,13 @@ static bool close_side(pairing *self, side *from, bool ok)
 {
     dnn_item *item = NULL;
     if (ok && from->inputs)
-        ok = dnn_inputs_next(from->inputs, &item, self->error) &&
-             (!item || dnn_fail(self->error, "%s: array %zu has no counterpart", item->name,
-                                json_array_size(self->comparison->table.rows) + 1));
+        ok =
+            dnn_inputs_next(from->inputs, &item, self->error) &&
+            (!item ||
+             dnn_fail(
+                 self->error,
+                 "%s: array %zu has no counterpart: the two sides differ in their number of arrays",
+                 item->name, json_array_size(self->comparison->table.rows) + 1));
     if (ok && from->bare && from->offset != from->bare->size)
         ok = dnn_fail(self->error,
                       "%s: holds %" PRIu64 " bytes, but the reference accounts for %" PRIu64,
@@ -136,8 +140,10 @@ static bool compare_with(pairing *self, side *from, const dnn_item *item,
     bool ok = from->bare ? take_bare(self, from, &reference, &array)
                          : dnn_inputs_next(from->inputs, &given, self->error);
     if (ok && !from->bare && !given)
-        return dnn_fail(self->error, "%s: array %zu has no counterpart", item->name,
-                        json_array_size(self->comparison->table.rows) + 1);
+        return dnn_fail(
+            self->error,
+            "%s: array %zu has no counterpart: the two sides differ in their number of arrays",
+            item->name, json_array_size(self->comparison->table.rows) + 1);
     if (given && self->options->layout != DNN_LAYOUT_DEFAULT)
         ok = dnn_item_spool(given, self->error);
     if (ok && given)
@@ -252,7 +258,11 @@ static bool read_layers(pairing *self, const char *dump, dnn_dump_index *index)
 {
     const char *name = self->options->layer;
     if (!dnn_dump_has_index(dump))
-        return !name || dnn_fail(self->error, "%s: is no dump, which `layer` needs", dump);
+        return !name ||
+               dnn_fail(
+                   self->error,
+                   "%s: is no dump, which `layer` needs: make one by running the model with `dump`",
+                   dump);
     if (!dnn_dump_read_index(dump, &self->heap, index, self->error))
         return false;
     for (int i = 0; name && i < index->count; i++) {

@@ -96,7 +96,10 @@ bool dnn_compare_trace(dnn_comparison *comparison, const char *path, const char 
                            "a trace says what it holds: leave out `type`, `frac_bits`, `layout`, "
                            "`reference_layout` and `pipecnn`");
     if (!dnn_dump_has_index(dump))
-        return dnn_fail(error, "%s: is no dump, which `trace` needs", dump);
+        return dnn_fail(error,
+                        "%s: is no dump, which `trace` needs: make one by running the model with "
+                        "`raw` and `dump`",
+                        dump);
     trace_pairing self = {
         .comparison = comparison, .path = path, .dump_folder = dump, .error = error};
     dnn_dump_index index;

@@ -146,7 +146,7 @@ void dnn_table_fit(dnn_table *table, int width, const char *const *spare, const 
         drop_column(table, *spare);
     }
     if (dropped[0])
-        dnn_note(error, "a wider terminal or a pipe also gets:%s", dropped);
+        dnn_note(error, "a wider terminal or a pipe also gets the columns:%s", dropped);
 }
 
 bool dnn_table_write_part(const dnn_table *table, int widths[DNN_MAX_COLUMNS], dnn_output *output,

@@ -104,8 +104,9 @@ bool dnn_dump_start(dnn_dump *dump, dnn_engine *engine, const char *folder, dnn_
         engine->outputs[port->index] = (dnn_output_binding){&dump->parts[i].sink, 0};
     }
     if (keeps_gains)
-        dnn_note(error, "the model is equalised, so these integers are the device's, but not in "
-                        "the float model's units");
+        dnn_note(error,
+                 "the model is equalised, so each channel of these integers has a gain: they match "
+                 "a board's, but to compare with the float model, dump without `raw`");
     dump->spool = (dnn_source){.descriptor = dnn_temporary_file(error), .size = UINT64_MAX};
     dump->spool.owns_descriptor = dump->spool.descriptor >= 0;
     return dump->spool.owns_descriptor;

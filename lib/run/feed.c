@@ -169,7 +169,10 @@ bool dnn_feed_next_batch(dnn_feed *feed, dnn_error *error)
             return false;
         if (!self->item)
             return (i == 0 && feed->batches > 0) ||
-                   dnn_fail(error, "no data is left for input '%s'", graph->inputs[i]->name);
+                   dnn_fail(error,
+                            "no data is left for input '%s': each pass takes an array or image for "
+                            "every input, in turn",
+                            graph->inputs[i]->name);
         if (i > 0 && self->samples.count != feed->sample_count)
             return dnn_fail(error, "%s: the arrays for one run differ in their number of samples",
                             self->item->name);

@@ -84,7 +84,7 @@ def test_a_plain_list_stays_as_it_is(names):
 
 def test_numbers_that_could_mean_another_order_are_noted():
     labels, said = labels_of("1 cat\n0 dog\n")
-    assert labels == ["1 cat", "0 dog"] and "count as they stand" in said
+    assert labels == ["1 cat", "0 dog"] and "numbered by the order of the" in said
     labels, said = labels_of("id,name\n90,cat\n1,dog\n")
     assert labels == ["dog", "cat"] and "from 1 to 90" in said
     labels, said = labels_of("name,code\ncat,2\ndog,1\n")

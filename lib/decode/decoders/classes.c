@@ -45,7 +45,8 @@ bool dnn_decode_classes(const dnn_question *question, dnn_answer *answer)
     float *scores = result->values;
     int count = (int)dnn_shape_count(&result->shape);
     if (count == 0 || result->holds_indices)
-        return dnn_fail(question->error, "the output holds no class scores: use `text`");
+        return dnn_fail(question->error,
+                        "the output holds no class scores: use `text` to print its numbers");
     if (result->softmax)
         dnn_apply_softmax(scores, count, 1, dnn_has_trait(result->softmax, DNN_IS_LOGARITHMIC));
     if (result->parents)

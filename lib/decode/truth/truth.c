@@ -16,7 +16,9 @@ static bool open_judge(dnn_truth *self, const dnn_answer *answer)
     const dnn_lines *labels = &answer->labels;
     self->judge = JUDGES[answer->kind];
     if (!self->judge)
-        return dnn_fail(self->error, "`truth` needs classes, boxes or masks");
+        return dnn_fail(
+            self->error,
+            "`truth` needs classes, boxes or masks, but this model gives none of those");
     self->class_count = answer->class_count;
     self->labels = (dnn_lines){dnn_heap_copy(&self->heap, (const void *)labels->items,
                                              labels->count, sizeof *labels->items, self->error),
@@ -70,7 +72,8 @@ bool dnn_truth_need_name(const dnn_truth *self, const dnn_sample *sample, bool w
 {
     return (sample->name && (sample->photo || !with_photo)) ||
            dnn_fail(self->error,
-                    "%s: goes by the samples' files: give `names`, or their folder as `image`",
+                    "%s: is matched with the samples by their file names: give `names`, or their "
+                    "folder as `image`",
                     self->options->truth);
 }
 

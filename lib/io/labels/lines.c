@@ -242,7 +242,8 @@ static bool find_order(table *self, int columns, int name_column, int64_t **orde
     }
     if (!*order && doubtful >= 0)
         dnn_note(self->error,
-                 "%s: its rows count as they stand: if column %d has the classes' numbers, call it "
+                 "%s: its classes are numbered by the order of the rows: if column %d has the "
+                 "classes' numbers, call it "
                  "id",
                  self->path, doubtful + 1);
     return true;
@@ -313,12 +314,13 @@ static bool note_numbered_lines(const line *lines, size_t count, table *self)
     }
     if (numbers && !is_in_order && count_from(numbers, count, 0))
         dnn_note(self->error,
-                 "%s: its lines count as they stand, not by the numbers that they "
-                 "start with: for that, make it a table with a header like id,name",
+                 "%s: its classes are numbered by the order of the lines, not by the numbers that "
+                 "they start with: for that, make it a table with a header like id,name",
                  self->path);
     else if (numbers && !is_in_order && rises_from_zero)
         dnn_note(self->error,
-                 "%s: its lines count as they stand, though the numbers that they start with "
+                 "%s: its classes are numbered by the order of the lines, though the numbers that "
+                 "they start with "
                  "have gaps: if the model has those too, add a line for each",
                  self->path);
     return numbers != NULL;

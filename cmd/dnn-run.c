@@ -107,7 +107,8 @@ static bool report(const dnn_runner *runner, dnn_output *file, bool *fits, dnn_e
     cli_erase_status_line();
     if (options.repeat > 0 && stats.passes > 0)
         note_times(&stats);
-    bool has_limits = options.max_rss || (options.plan && options.plan->budget);
+    bool has_limits = options.max_rss ||
+                      (options.plan && (options.plan->budget || options.plan->memory_count > 0));
     if ((has_limits && !dnn_runner_figures(runner, &figures, error)) ||
         (file && !dnn_run_report(&stats, file, error)))
         return false;

@@ -175,6 +175,29 @@ State stays in the arena, and the self-test is called as usual. *estimated_cycle
 leaves out the time spent in your functions. A plan that is stored for a core keeps its
 *--stream-rows*, but one that is stored for the host or a device does not.
 
+# SEVERAL MEMORIES
+
+With two or more *--memory* options, the arena is in pieces, which *dnn-plan*(1) fills with
+the busiest rows in the fastest. Every function then takes an array of pointers in place
+of the arena, one for each memory and in the order of the options:
+
+```
+static NET_MEMORY0(fast);
+static NET_MEMORY1(slow) __attribute__((section(".psram")));
+static void *const arena[NET_MEMORIES] = {fast, slow};
+
+uint8_t *input = (uint8_t *)arena[NET_INPUT0_MEMORY] + NET_INPUT0_OFFSET;
+memcpy(input, sample, NET_INPUT0_BYTES);
+net_run(arena);
+```
+
+In place of NET_ARENA and NET_ARENA_BYTES, net.h has *NET_MEMORY0*, *NET_MEMORY0_BYTES*, the
+string *NET_MEMORY0_NAME*, and so on. The pointers may also come from a heap, if they are
+aligned to NET_ARENA_ALIGNMENT. A memory that is not needed has 0 bytes.
+
+Each *OFFSET* has a *MEMORY* beside it, which says where that offset is; a whole input
+often lies in a slow one. The state is at the end of memory *NET_STATE_MEMORY*.
+
 # DETECTORS
 
 If *dnn-decode*(1) can read a model's outputs as boxes, from its metadata or with
@@ -266,7 +289,8 @@ compiler's support library supplies long multiplication and division.
 *ram_bytes*
 	The RAM that the code needs beside its stack, which is NET_ARENA_BYTES. It is the sum
 	of *arena_bytes*, *scratch_bytes* and *state_bytes*, which *dnn-plan --target* _CPU_
-	reports too. A *--budget* covers all three.
+	reports too. A *--budget* covers all three. With *--memory*, the last field, *memories*,
+	has each memory's share, as in *dnn-plan*(1).
 
 *flash_data_bytes*
 	The size of the weights and the other constants, as they are stored.
@@ -341,7 +365,7 @@ compiler's support library supplies long multiplication and division.
 
 The plan options are in *dnn-plan*(1). If you give none, a plan that is stored in the
 model is used; one for another target is made again for this core, with the same
-schedule and budget. A missed *--budget* gives status
+schedule, budget and memories. A missed *--budget* or *--memory* gives status
 1 and no files. The common and model options are in *dnn-tools*(7).
 
 # SEE ALSO

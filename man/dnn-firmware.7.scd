@@ -41,6 +41,10 @@ The report gives the RAM and the flash that the code needs. If the budget cannot
 be met, the status is 1, and the message names the tensors at the peak; *dnn-plan*(1)
 shows more. A note says if any layer still needs floats.
 
+If the board has fast and slow RAM, name both in place of the budget, as in
+*--memory sram=8K --memory psram=1M*. The busiest rows go in the first, and the code takes a
+pointer to each; *dnn-emit*(1) shows the few lines that change in the next step.
+
 # 3. CALL IT
 
 net/net.h has the whole interface. The network works in an arena that you define.

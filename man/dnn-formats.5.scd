@@ -216,13 +216,18 @@ OFFSET
 ...
 ```
 
-Three kinds of line may come before *arena*, in this order. *recompute* _PARTS_
+Other lines may come before *arena*, in this order. *recompute* _PARTS_
 is the allowance of *--recompute* in millionths, so that 15% is 150000.
+Each *memory* _BYTES_ _NAME_ is a *--memory* option, whose name is the rest of the line.
 *turned* says that the rows are turned (see
 *dnn-plan*(1)). Each *relieved* _TENSOR_ gives the number of a tensor that is never
 held whole, because its parts are copied in late or it is computed twice.
 *turned* needs version 2 and the others version 3; a plan is
 written in the lowest version that has all its lines.
+
+A plan with memories has more lines at its end. The arena is their rows end to end.
+*homes* _SCRATCH_ _STATE_ gives the memories that also hold those two, counted from 0.
+After the word *memories* comes the offset at which each starts, one a line.
 
 A plan is checked whenever it is loaded. If it does not fit the operations that
 this release makes of the model, a note says so, and the model is planned again

@@ -56,6 +56,34 @@ also tries the changes below, and keeps the smallest plan.
 	in a skip connection. So the parts of a large concatenation near the peak may stay
 	apart, and be copied together just before they are read.
 
+# SEVERAL MEMORIES
+
+A microcontroller often has a little fast RAM and more that is slow. Name each with
+*--memory*, the fastest first, and one plan is spread over them all:
+
+```
+dnn-plan net8.onnx --target cortex-m7 --memory dtcm=64K --memory psram=8M
+```
+
+The busiest rows go in the fastest memory: those whose elements are read and written
+most often, where each multiplication counts as a read. A tensor's rows may lie in
+different memories, but no row is split, and neither is a whole input or output of
+emitted C. The scratch goes in the fastest memory that can hold it. In emitted C, the
+state goes wherever it displaces the least. The results are the same as in one memory,
+bit for bit.
+
+The steps are those that the other options give without *--memory*. If those of the
+default plan do not fit, ever smaller plans are tried, as for *--budget*. A slow memory is
+used freely up to its size, so the total may be more than one arena would need; a
+*--budget* limits that total.
+
+If nothing fits, the status is 1. The message gives a size for the last memory with
+which the plan does fit, and a second one says whether *--stream-rows* or *--recompute*
+would help.
+
+Only emitted C keeps the memories apart, with a pointer for each. *dnn-run* runs the same
+plan on any backend, with the memories end to end in one allocation.
+
 # OPTIONS
 
 The options from *--budget* to *--direct* are the _plan options_, which *dnn-run* and
@@ -96,6 +124,11 @@ With no option, you get the smallest plan whose bands are estimated to add less 
 	squeeze-and-excite blocks, where a mean must be known before a product. The
 	results stay the same, bit for bit, and *macs* counts the added work. With *--budget*, only
 	a plan that would miss it recomputes.
+
+*--memory* _NAME_=_SIZE_
+	A memory that the plan may use; see *SEVERAL MEMORIES*. Give up to 8, the fastest
+	first. _NAME_ is any printable text of up to 63 bytes. This option does not go
+	with *--separate-buffers*.
 
 *--target* _NAME_
 	The machine to plan for. The default, *host*, is the CPU that runs *dnn-run*. On an
@@ -141,7 +174,8 @@ With no option, you get the smallest plan whose bands are estimated to add less 
 
 *--plot* _FILE.svg_
 	Draw the arena over time, with a colour for each tensor. In a browser, point at
-	a rectangle to see which rows it stands for.
+	a rectangle to see which rows it stands for. Several memories are drawn one above the
+	other, with the fastest at the bottom.
 
 The common and model options are in *dnn-tools*(7).
 
@@ -178,6 +212,12 @@ The common and model options are in *dnn-tools*(7).
 	instruction set. Only the target *host* has an estimate.
 	*dnn-benchmarks*(7) says how close it comes.
 
+*memories*
+	Only with *--memory*. In JSON it is a list, with each memory's *name*, the *bytes* that
+	are used, its size as *limit_bytes*, and the estimated *accesses* to its rows in a pass.
+	The *bytes* add up to the arena and the scratch, with the state of emitted C. In
+	columns, it is written like "dtcm=65280,psram=150528".
+
 # THE TABLE
 
 The table has a row for each operation, in the order in which they start. An operation
@@ -201,6 +241,9 @@ may be several layers fused into one. Beside its *macs*, *weight_bytes*, *steps*
 	kernel is *portable* C, *reference*, or the name of an assembly kernel, which is
 	replaced if the weights turn out to need 64-bit sums. *port* marks the loading of
 	an input or the storing of an output.
+
+*memory*
+	Only with *--memory*: the memories that hold its result, joined by "+".
 
 Three names in the column *operation* need explaining. *correlate* is a matrix product
 or a convolution whose second operand is computed and not constant. *gather* is a copy

@@ -75,6 +75,21 @@ call, until *dnn_runner_reset*(). If an output's length depends on the data, its
 gives the most that it can hold, and *dnn_runner_output_shape*() tells how much the
 last pass filled.
 
+# PLANS
+
+To spread a plan over fast and slow memories, list them in its options, the fastest first:
+
+```
+dnn_plan_options options = {
+    .target = DNN_TARGET_CORTEX_M7,
+    .memories = {{"dtcm", 64 << 10}, {"psram", 8 << 20}},
+    .memory_count = 2,
+};
+```
+
+A plan that misses its memories or its budget is no error. Its figures have the miss
+as *excess_bytes*, and what each memory holds as *memories*.
+
 # EXAMPLE
 
 This runs a model on arrays or images, and writes the results as npy.

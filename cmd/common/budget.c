@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/cli.h"
+#include "common/model.h"
 
 enum { GENEROUS_RECOMPUTE = 200 }; /* percent */
 
@@ -35,21 +35,22 @@ void cli_advise_on_budget(dnn_model *model, const dnn_plan_options *options,
         options->schedule == DNN_SCHEDULE_DEFAULT || options->schedule == DNN_SCHEDULE_SMALLEST;
     if (!has_bands || options->separate_buffers)
         return;
+    const char *goal = cli_overfilled_memory(missed) ? "fit these memories" : "meet the budget";
     dnn_plan_options streamed = *options;
     streamed.stream_rows = true;
     dnn_plan_figures figures;
     if (!options->stream_rows && fits(model, &streamed, &figures)) {
-        cli_note("--stream-rows would meet the budget");
+        cli_note("--stream-rows would %s", goal);
         return;
     }
     double percent = recompute_that_fits(model, *options, missed);
     if (percent > 0) {
-        cli_note("--recompute %g would meet the budget", percent);
+        cli_note("--recompute %g would %s", percent, goal);
         return;
     }
     percent = options->stream_rows ? 0 : recompute_that_fits(model, streamed, missed);
     if (percent > 0)
-        cli_note("--stream-rows with --recompute %g would meet the budget", percent);
+        cli_note("--stream-rows with --recompute %g would %s", percent, goal);
     else
-        cli_note("neither streaming rows nor recomputing would meet the budget");
+        cli_note("neither streaming rows nor recomputing would %s", goal);
 }

@@ -120,6 +120,21 @@ const cli_option cli_write_options[] = {
     {.help = "Writing the model"},
 };
 
+static const char *parse_memory(const cli_option *option, char *argument)
+{
+    (void)option;
+    char *equals = strrchr(argument, '=');
+    if (plan.memory_count == DNN_MAX_MEMORIES)
+        return "given at most 8 times";
+    if (!equals || equals == argument || equals - argument > DNN_MAX_MEMORY_NAME)
+        return "like sram=256K, with a name of at most 63 bytes";
+    dnn_memory *memory = &plan.memories[plan.memory_count++];
+    memcpy(memory->name, argument, (size_t)(equals - argument));
+    return cli_parse_size(&(cli_option){.target = &memory->bytes}, equals + 1)
+               ? "like sram=256K, with a size as for --budget"
+               : NULL;
+}
+
 static cli_real recompute;
 
 const cli_option cli_plan_options[] = {
@@ -134,6 +149,7 @@ const cli_option cli_plan_options[] = {
      "read inputs and write outputs row by row", 0},
     {"recompute", "PERCENT", cli_parse_real, &recompute,
      "allow this many more multiplications for less memory", 0},
+    {"memory", "NAME=SIZE", parse_memory, NULL, "spread the plan; repeatable, fastest first", 0},
     {"target", "host|device|" CLI_CPU_NAMES, cli_parse_choice, &plan_target,
      "the machine to plan for (default: host)", 0},
     {"separate-buffers", NULL, cli_parse_flag, &plan.separate_buffers,
@@ -277,14 +293,31 @@ const dnn_plan_options *cli_given_plan(void)
     plan.recompute = recompute.value;
     bool is_given = plan.schedule != DNN_SCHEDULE_DEFAULT || plan.budget || plan.stream_rows ||
                     plan_target >= 0 || plan.separate_buffers || weight_mode >= 0 ||
-                    plan.direct_convolution || recompute.given;
+                    plan.direct_convolution || recompute.given || plan.memory_count > 0;
     return is_given ? &plan : NULL;
+}
+
+const dnn_memory_figures *cli_overfilled_memory(const dnn_plan_figures *figures)
+{
+    for (int i = 0; i < figures->memory_count; i++) {
+        if (figures->memories[i].bytes > figures->memories[i].given.bytes)
+            return &figures->memories[i];
+    }
+    return NULL;
 }
 
 bool cli_meets_budget(const dnn_plan_figures *figures)
 {
     if (figures->excess_bytes == 0)
         return true;
+    const dnn_memory_figures *last = cli_overfilled_memory(figures);
+    if (last) {
+        cli_note("the plan needs %" PRIu64 " bytes of '%s', %" PRIu64 " more than its %" PRIu64
+                 "; the peak holds %s",
+                 last->bytes, last->given.name, figures->excess_bytes, last->given.bytes,
+                 figures->peak_layers);
+        return false;
+    }
     uint64_t total = figures->arena_bytes + figures->scratch_bytes;
     cli_note("the plan needs %" PRIu64 " bytes, %" PRIu64 " over the budget of %" PRIu64
              "; the peak holds %s",

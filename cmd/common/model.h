@@ -31,7 +31,10 @@ dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool n
 /* NULL if no plan option was given. */
 const dnn_plan_options *cli_given_plan(void);
 
-/* If not, says by how much the budget is missed and which layers make the peak. */
+/* NULL if there is none. */
+const dnn_memory_figures *cli_overfilled_memory(const dnn_plan_figures *figures);
+
+/* If not, says by how much a memory or the budget is missed and which layers make the peak. */
 bool cli_meets_budget(const dnn_plan_figures *figures);
 
 dnn_quantize_options cli_given_formats(void);

@@ -35,6 +35,13 @@ typedef enum dnn_weight_mode {
     DNN_WEIGHTS_RESIDENT,
 } dnn_weight_mode;
 
+enum { DNN_MAX_MEMORIES = 8, DNN_MAX_MEMORY_NAME = 63 };
+
+typedef struct dnn_memory {
+    char name[DNN_MAX_MEMORY_NAME + 1]; /* printable UTF-8 */
+    uint64_t bytes;
+} dnn_memory;
+
 typedef struct dnn_plan_options {
     dnn_schedule schedule;
     /* A limit on arena and scratch together. The default schedule becomes the fastest that fits,
@@ -48,7 +55,17 @@ typedef struct dnn_plan_options {
     /* The percentage of multiplications that may be added, where computing a tensor twice saves
      * memory. */
     double recompute;
+    /* If there are any, the plan is spread over these, which are listed fastest first. The default
+     * schedule gives way to a smaller one if it does not fit them. A miss is no error. */
+    dnn_memory memories[DNN_MAX_MEMORIES];
+    int memory_count;
 } dnn_plan_options;
+
+typedef struct dnn_memory_figures {
+    dnn_memory given;
+    uint64_t bytes;    /* that are used; only the last memory can be missed */
+    uint64_t accesses; /* an estimate of the reads and writes of its rows' elements in one pass */
+} dnn_memory_figures;
 
 /* These depend on the model and the options alone, never on the machine. */
 typedef struct dnn_plan_figures {
@@ -61,11 +78,13 @@ typedef struct dnn_plan_figures {
     uint64_t macs;
     uint64_t tensors; /* in the arena, views not counted */
     uint64_t steps, buffers;
-    uint64_t excess_bytes; /* by how much the budget is missed */
+    uint64_t excess_bytes; /* by how much the last memory, or else the budget, is missed */
     char peak_layers[448]; /* the layers whose results fill the arena at its fullest */
     uint64_t state_bytes;  /* what is kept between passes, beside the arena */
     /* From dnn_model_plan, for the host: about the peak RSS of a process that runs an array. */
     uint64_t rss_bytes;
+    dnn_memory_figures memories[DNN_MAX_MEMORIES];
+    int memory_count;
 } dnn_plan_figures;
 
 /* Plans the model as it is, so fold it first. The plan is stored in the model, where

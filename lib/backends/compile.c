@@ -170,6 +170,8 @@ static bool find_smaller_variant(search *self)
 bool dnn_compile(const dnn_graph *graph, dnn_lower_options options, const char *stored,
                  dnn_program *program, dnn_plan *plan, dnn_error *error)
 {
+    if (!stored && options.plan.memory_count != 0)
+        return dnn_compile_for_memories(graph, options, program, plan, error);
     options.variant = (dnn_variant){0};
     if ((stored && !dnn_plan_stored_variant(stored, &options.variant, error)) ||
         !compile(graph, options, stored, program, plan, error))

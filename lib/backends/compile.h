@@ -11,6 +11,10 @@
 bool dnn_compile(const dnn_graph *graph, dnn_lower_options options, const char *stored,
                  dnn_program *program, dnn_plan *plan, dnn_error *error);
 
+/* The part of that which is for options with memories. */
+bool dnn_compile_for_memories(const dnn_graph *graph, dnn_lower_options options,
+                              dnn_program *program, dnn_plan *plan, dnn_error *error);
+
 /* The same for the plan that the graph carries. */
 bool dnn_compile_as_planned(const dnn_graph *graph, dnn_program *program, dnn_plan *plan,
                             dnn_error *error);

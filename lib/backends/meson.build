@@ -1,4 +1,4 @@
-sources += files('compile.c')
+sources += files('compile.c', 'memories.c')
 
 subdir('cpu')
 subdir('opencl')

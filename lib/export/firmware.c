@@ -24,10 +24,7 @@ static bool choose_options(const dnn_emit_options *options, const char **stored,
     dnn_plan_options recorded = {0};
     if (*stored && !dnn_plan_stored_options(*stored, &recorded, error))
         return false;
-    *chosen = options->plan ? *options->plan
-                            : (dnn_plan_options){.schedule = recorded.schedule,
-                                                 .budget = recorded.budget,
-                                                 .recompute = recorded.recompute};
+    *chosen = options->plan ? *options->plan : dnn_portable_plan_options(&recorded);
     /* It changes the interface, so a plan for another kind of machine does not lend it. */
     if (!options->plan && is_emitted(recorded.target))
         chosen->stream_rows = recorded.stream_rows;

@@ -1,6 +1,6 @@
 /* What dnn-emit reports of the C that it wrote. */
 #include "export/export.h"
-#include "report/table.h"
+#include "report/plan.h"
 
 static void put_cycles(dnn_report_row *row, uint64_t cycles, bool is_known)
 {
@@ -53,6 +53,7 @@ bool dnn_firmware_report(const dnn_emit_figures *figures, bool as_json, dnn_outp
         ok = dnn_table_write(&layers, false, output, error);
     } else {
         dnn_report_row row = row_of_totals(figures);
+        dnn_row_memories(&row, &figures->plan, as_json);
         if (figures->layers && layers.failed)
             row.failed = true;
         else if (figures->layers)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "plan/plan.h"
+#include "plan/memories.h"
 
 typedef struct extent {
     size_t begin, end;
@@ -320,12 +320,60 @@ static bool check_buffers(const dnn_program *program, const dnn_plan *plan, dnn_
     return true;
 }
 
+static bool lies_in_one_memory(const dnn_plan *plan, size_t offset, size_t bytes)
+{
+    return offset + bytes <= dnn_plan_memory_end(plan, dnn_plan_memory_at(plan, offset));
+}
+
+static bool check_memory_rows(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
+{
+    for (int i = 0; i < program->tensor_count; i++) {
+        const dnn_tensor *root = program->tensors[i];
+        for (int row = 0; dnn_tensor_has_slots(root) && row < root->rows; row++) {
+            if (!lies_in_one_memory(plan, plan->offsets[root->first_slot + row],
+                                    dnn_row_bytes(root)))
+                return dnn_fail(error, "row %d of '%s' lies in two memories", row, root->name);
+        }
+    }
+    bool has_whole_ports =
+        dnn_target_has(program->target, DNN_CONTIGUOUS_PORTS) && !plan->options.stream_rows;
+    for (int i = 0; has_whole_ports && i < program->op_count; i++) {
+        const dnn_op *op = program->ops[i];
+        const dnn_tensor *port = dnn_op_result(op);
+        if (dnn_op_is_port(op) && !lies_in_one_memory(plan, plan->offsets[port->first_slot],
+                                                      (size_t)port->rows * dnn_row_bytes(port)))
+            return dnn_fail(error, "'%s' lies in two memories", op->name);
+    }
+    return true;
+}
+
+/* The last memory may be overfilled, which the figures report. */
+static bool check_memories(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
+{
+    int count = plan->options.memory_count;
+    if (count == 0)
+        return true;
+    if (plan->map.scratch_home >= count || plan->map.state_home >= count)
+        return dnn_fail(error, "the scratch or the state is in no memory");
+    for (int i = 0; i < count; i++) {
+        size_t start = plan->map.starts[i];
+        if ((i == 0 && start != 0) || start > dnn_plan_memory_end(plan, i) ||
+            dnn_plan_memory_end(plan, i) % program->target->alignment != 0)
+            return dnn_fail(error, "memory %d starts or ends in the wrong place", i);
+        if (i + 1 < count &&
+            dnn_plan_memory_bytes(program, plan, i) > plan->options.memories[i].bytes)
+            return dnn_fail(error, "memory '%s' is overfilled", plan->options.memories[i].name);
+    }
+    return check_memory_rows(program, plan, error);
+}
+
 bool dnn_plan_check(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
 {
     checker self = {.program = program, .plan = plan, .error = error};
     dnn_heap heap = {0};
     bool ok = prepare(&self, &heap) && replay_all(&self) && check_ports(program, plan, error) &&
-              check_state(program, plan, error) && check_buffers(program, plan, error);
+              check_state(program, plan, error) && check_buffers(program, plan, error) &&
+              check_memories(program, plan, error);
     dnn_heap_release(&heap);
     return ok;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/characters.h"
-#include "plan/lifetime.h"
+#include "plan/memories.h"
 
 enum { NAMED_TENSORS = 4, LONGEST_NAME = 64 };
 
@@ -145,9 +145,8 @@ bool dnn_plan_figures_of(const dnn_program *program, const dnn_plan *plan,
                                   .held_weight_bytes = held_weight_bytes(program, plan),
                                   .steps = (uint64_t)plan->step_count,
                                   .buffers = (uint64_t)dnn_max(plan->buffer_count, 1)};
-    uint64_t total = figures->arena_bytes + dnn_program_fixed_bytes(program);
-    if (plan->options.budget && total > plan->options.budget)
-        figures->excess_bytes = total - plan->options.budget;
+    figures->excess_bytes = dnn_plan_excess(program, plan);
     dnn_add_program_figures(program, figures);
-    return add_peak(program, plan, figures, error);
+    return dnn_add_memory_figures(program, plan, figures, error) &&
+           add_peak(program, plan, figures, error);
 }

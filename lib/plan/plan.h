@@ -11,6 +11,13 @@ typedef struct dnn_step {
     dnn_rows rows;
 } dnn_step;
 
+/* The arena is one range of offsets, cut into a piece for each of the options' memories. No row
+ * lies in two. Without memories, it is zeros. */
+typedef struct dnn_memory_map {
+    size_t starts[DNN_MAX_MEMORIES];
+    int scratch_home, state_home; /* the memories that also hold those */
+} dnn_memory_map;
+
 /* A zeroed plan is empty. */
 typedef struct dnn_plan {
     dnn_plan_options options;
@@ -22,6 +29,7 @@ typedef struct dnn_plan {
      * the arena's end, and all rows of a root are in one buffer. Otherwise there are none. */
     size_t *buffer_starts;
     int buffer_count;
+    dnn_memory_map map;
     size_t work_bytes; /* about the most that making it took; 0 if it was restored */
 } dnn_plan;
 
@@ -29,7 +37,7 @@ typedef struct dnn_plan {
 int dnn_plan_buffer_at(const dnn_plan *plan, size_t offset);
 
 /* Makes a plan and checks it. It depends on the program and the options alone. The program must
- * have been lowered with the same options. */
+ * have been lowered with the same options. They may have no memories: see dnn_plan_spread. */
 bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, dnn_plan *plan,
                    dnn_error *error);
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plan/plan.h"
+#include "plan/memories.h"
 
 /* A plan is written in the lowest version that has all its lines. */
 enum { TURNED_VERSION = 2, RELIEVED_VERSION = 3, PLAN_VERSION = 3 };
@@ -43,6 +43,8 @@ static void put_options(FILE *stream, const dnn_plan_options *options, const dnn
 {
     bool relieves = variant->relieved_count > 0 || options->recompute > 0;
     int version = relieves ? RELIEVED_VERSION : variant->turns_rows ? TURNED_VERSION : 1;
+    if (options->memory_count > 0)
+        version = PLAN_VERSION;
     fprintf(stream, "dnn-plan %d\nschedule %s\ntarget %s\nweight-mode %s\n", version,
             SCHEDULE_NAMES[options->schedule], dnn_target_for(options)->name,
             WEIGHT_MODE_NAMES[options->weight_mode]);
@@ -51,10 +53,20 @@ static void put_options(FILE *stream, const dnn_plan_options *options, const dnn
     fprintf(stream, "direct %d\n", options->direct_convolution);
     if (options->recompute > 0)
         fprintf(stream, "recompute %.0f\n", ceil(options->recompute * PARTS_PER_PERCENT));
+    for (int i = 0; i < options->memory_count; i++)
+        fprintf(stream, "memory %" PRIu64 " %s\n", options->memories[i].bytes,
+                options->memories[i].name);
     if (variant->turns_rows)
         fputs("turned\n", stream);
     for (int i = 0; i < variant->relieved_count; i++)
         fprintf(stream, "relieved %d\n", variant->relieved[i]);
+}
+
+static void put_map(FILE *stream, const dnn_plan *plan)
+{
+    fprintf(stream, "homes %d %d\nmemories\n", plan->map.scratch_home, plan->map.state_home);
+    for (int i = 0; i < plan->options.memory_count; i++)
+        fprintf(stream, "%zu\n", plan->map.starts[i]);
 }
 
 char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_error *error)
@@ -78,6 +90,8 @@ char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_erro
         fprintf(stream, "buffers %d\n", plan->buffer_count);
         for (int i = 0; i < plan->buffer_count; i++)
             fprintf(stream, "%zu\n", plan->buffer_starts[i]);
+        if (plan->options.memory_count > 0)
+            put_map(stream, plan);
         bool has_failed = ferror(stream);
         if (fclose(stream) == 0 && !has_failed && text)
             return text;
@@ -128,6 +142,26 @@ static int take_target(const char **cursor)
     return -1;
 }
 
+/* A name is the rest of its line. */
+static bool take_memories(const char **cursor, dnn_plan_options *options)
+{
+    while (take_word(cursor, "memory")) {
+        size_t bytes;
+        if (options->memory_count == DNN_MAX_MEMORIES || !take_number(cursor, SIZE_MAX, &bytes) ||
+            **cursor != ' ')
+            return false;
+        const char *name = *cursor + 1;
+        size_t length = strcspn(name, "\n");
+        if (length > DNN_MAX_MEMORY_NAME)
+            return false;
+        dnn_memory *memory = &options->memories[options->memory_count++];
+        memory->bytes = bytes;
+        memcpy(memory->name, name, length);
+        *cursor = name + length;
+    }
+    return true;
+}
+
 static bool take_options(const char **cursor, dnn_plan_options *options, dnn_error *error)
 {
     size_t version;
@@ -157,6 +191,8 @@ static bool take_options(const char **cursor, dnn_plan_options *options, dnn_err
                                   .weight_mode = (dnn_weight_mode)mode,
                                   .direct_convolution = is_direct,
                                   .recompute = (double)parts / PARTS_PER_PERCENT};
+    if (!take_memories(cursor, options))
+        return dnn_fail(error, "the stored plan's memories are malformed");
     return dnn_check_plan_options(options, error) || dnn_fail_at(error, "the stored plan");
 }
 
@@ -230,7 +266,20 @@ static bool take_buffers(const char **cursor, dnn_plan *plan, dnn_error *error)
     return plan->buffer_starts != NULL;
 }
 
-/* No plan needs more than a place of its own for every row. */
+static bool take_map(const char **cursor, dnn_plan *plan, dnn_error *error)
+{
+    if (plan->options.memory_count == 0)
+        return true;
+    size_t scratch = 0, state = 0;
+    bool ok = take_word(cursor, "homes") && take_number(cursor, DNN_MAX_MEMORIES, &scratch) &&
+              take_number(cursor, DNN_MAX_MEMORIES, &state) && take_word(cursor, "memories");
+    plan->map = (dnn_memory_map){.scratch_home = (int)scratch, .state_home = (int)state};
+    for (int i = 0; ok && i < plan->options.memory_count; i++)
+        ok = take_number(cursor, plan->arena_bytes, &plan->map.starts[i]);
+    return ok || dnn_fail(error, "its memories are malformed");
+}
+
+/* No memory needs more than a place of its own for every row. */
 static size_t largest_arena(const dnn_program *program)
 {
     size_t bytes = 0;
@@ -250,14 +299,20 @@ bool dnn_plan_restore(const dnn_program *program, const char *text, dnn_plan *pl
     if (!take_options(&text, &plan->options, error) || !take_variant(&text, &variant, error))
         return false;
     dnn_error reason = {.message = "its arena is not of a size that this model could need"};
-    if (take_word(&text, "arena") &&
-        take_number(&text, largest_arena(program), &plan->arena_bytes) &&
+    size_t largest = largest_arena(program) * (size_t)dnn_max(plan->options.memory_count, 1);
+    if (take_word(&text, "arena") && take_number(&text, largest, &plan->arena_bytes) &&
         take_steps(&text, plan, &reason) &&
         take_offsets(&text, program->slot_count, plan, &reason) &&
-        take_buffers(&text, plan, &reason) && dnn_plan_check(program, plan, &reason))
+        take_buffers(&text, plan, &reason) && take_map(&text, plan, &reason) &&
+        dnn_plan_check(program, plan, &reason))
         return true;
     dnn_note(error, "the stored plan no longer fits (%s): planning again", reason.message);
     dnn_plan_options options = plan->options;
     dnn_plan_release(plan);
-    return dnn_plan_make(program, &options, plan, error);
+    int memory_count = options.memory_count;
+    options.memory_count = 0;
+    if (!dnn_plan_make(program, &options, plan, error))
+        return false;
+    plan->options.memory_count = memory_count;
+    return memory_count == 0 || dnn_plan_spread(program, plan, error);
 }

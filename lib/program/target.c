@@ -1,5 +1,8 @@
 #include "program/target.h"
 
+#include <string.h>
+
+#include "base/characters.h"
 #include "base/memory.h"
 
 #define HOST(more)                                                                              \
@@ -53,6 +56,47 @@ const dnn_target *dnn_target_for(const dnn_plan_options *options)
     return &TARGETS[options->target];
 }
 
+static bool check_memory(const dnn_memory *memories, int index, dnn_error *error)
+{
+    const char *name = memories[index].name;
+    if (!*name || !memchr(name, 0, sizeof memories->name) || !dnn_text_is_printable(name))
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "the name of `memory` %d is not 1 to %d bytes of printable UTF-8",
+                           index + 1, DNN_MAX_MEMORY_NAME);
+    if (memories[index].bytes == 0)
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`memory` '%s' has no size", name);
+    for (int i = 0; i < index; i++) {
+        if (strcmp(memories[i].name, name) == 0)
+            return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`memory` '%s' is given twice", name);
+    }
+    return true;
+}
+
+static bool check_memories(const dnn_plan_options *options, dnn_error *error)
+{
+    if (options->memory_count < 0 || options->memory_count > DNN_MAX_MEMORIES)
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS, "`memory_count` must be from 0 to %d",
+                           DNN_MAX_MEMORIES);
+    if (options->memory_count > 0 && options->separate_buffers)
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`memory` and `separate_buffers` exclude each other");
+    for (int i = 0; i < options->memory_count; i++) {
+        if (!check_memory(options->memories, i, error))
+            return false;
+    }
+    return true;
+}
+
+dnn_plan_options dnn_portable_plan_options(const dnn_plan_options *options)
+{
+    dnn_plan_options portable = {.schedule = options->schedule,
+                                 .budget = options->budget,
+                                 .recompute = options->recompute,
+                                 .memory_count = options->memory_count};
+    memcpy(portable.memories, options->memories, sizeof portable.memories);
+    return portable;
+}
+
 enum { DNN_MOST_RECOMPUTE = 10000 }; /* percent */
 
 bool dnn_check_plan_options(const dnn_plan_options *options, dnn_error *error)
@@ -79,5 +123,5 @@ bool dnn_check_plan_options(const dnn_plan_options *options, dnn_error *error)
     if (options->recompute > 0 && !has_bands)
         return dnn_fail_as(error, DNN_ERROR_OPTIONS,
                            "`recompute` needs a plan by rows, not by whole layers");
-    return true;
+    return check_memories(options, error);
 }

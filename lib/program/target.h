@@ -63,6 +63,9 @@ const dnn_target *dnn_target_for(const dnn_plan_options *options);
 /* Fails on values out of range and on options that exclude each other. */
 bool dnn_check_plan_options(const dnn_plan_options *options, dnn_error *error);
 
+/* What the options of one target lend to a plan for another: what they ask of its memory. */
+dnn_plan_options dnn_portable_plan_options(const dnn_plan_options *options);
+
 /* What the offset of a row of `bytes` is a multiple of. */
 static inline size_t dnn_row_alignment(const dnn_target *target, size_t bytes)
 {

@@ -1,13 +1,43 @@
 #include "report/plan.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "ops/matmul.h"
 #include "ops/move.h"
-#include "report/table.h"
+#include "plan/memories.h"
 #include "report/terminal.h"
 
-static dnn_report_row row_of_figures(const dnn_plan_figures *figures)
+static json_t *list_of_memories(const dnn_plan_figures *figures)
+{
+    dnn_table table = {0};
+    for (int i = 0; i < figures->memory_count; i++) {
+        const dnn_memory_figures *memory = &figures->memories[i];
+        dnn_report_row row = {0};
+        dnn_row_text(&row, "name", memory->given.name);
+        dnn_row_count(&row, "bytes", (int64_t)memory->bytes);
+        dnn_row_count(&row, "limit_bytes", (int64_t)dnn_min_size(memory->given.bytes, INT64_MAX));
+        dnn_row_count(&row, "accesses", (int64_t)memory->accesses);
+        dnn_table_add(&table, dnn_row_finish(&row));
+    }
+    json_t *list = table.failed ? NULL : json_incref(table.rows);
+    dnn_table_release(&table);
+    return list;
+}
+
+void dnn_row_memories(dnn_report_row *row, const dnn_plan_figures *figures, bool as_json)
+{
+    if (figures->memory_count == 0)
+        return;
+    char text[DNN_MAX_MEMORIES * (DNN_MAX_MEMORY_NAME + sizeof ",=18446744073709551615")];
+    for (int i = 0, length = 0; i < figures->memory_count; i++)
+        length +=
+            snprintf(text + length, sizeof text - (size_t)length, "%s%s=%" PRIu64, i > 0 ? "," : "",
+                     figures->memories[i].given.name, figures->memories[i].bytes);
+    dnn_row_put(row, "memories", as_json ? list_of_memories(figures) : dnn_json_text(text));
+}
+
+static dnn_report_row row_of_figures(const dnn_plan_figures *figures, bool as_json)
 {
     dnn_report_row row = {0};
     dnn_row_count(&row, "arena_bytes", (int64_t)figures->arena_bytes);
@@ -23,13 +53,14 @@ static dnn_report_row row_of_figures(const dnn_plan_figures *figures)
     dnn_row_count(&row, "state_bytes", (int64_t)figures->state_bytes);
     dnn_row_put(&row, "rss_bytes",
                 figures->rss_bytes ? json_integer((json_int_t)figures->rss_bytes) : json_null());
+    dnn_row_memories(&row, figures, as_json);
     return row;
 }
 
 bool dnn_write_plan_figures(const dnn_plan_figures *figures, bool as_json, dnn_output *output,
                             dnn_error *error)
 {
-    dnn_report_row row = row_of_figures(figures);
+    dnn_report_row row = row_of_figures(figures, as_json);
     if (as_json || row.failed || !dnn_terminal_of(output).is_present)
         return dnn_row_write(&row, as_json, output, error);
     bool ok = dnn_show_plan_figures(figures, row.json, output, error);
@@ -50,6 +81,8 @@ static void add_row(dnn_table *table, const dnn_layer_row *layer)
     dnn_row_count(&row, "arena_bytes", (int64_t)layer->arena_bytes);
     dnn_row_text(&row, "layer", layer->name);
     dnn_row_text(&row, "kernel", layer->kernel);
+    if (layer->memory[0])
+        dnn_row_text(&row, "memory", layer->memory);
     dnn_table_add(table, dnn_row_finish(&row));
 }
 
@@ -61,6 +94,19 @@ static const char *operation_word(const dnn_family *family)
     if (family == &dnn_transpose_family)
         return "gather";
     return family == &dnn_gather_family ? "remap" : family->name;
+}
+
+static void name_memories(const dnn_plan *plan, const dnn_tensor *tensor, dnn_layer_row *row)
+{
+    bool is_used[DNN_MAX_MEMORIES] = {false};
+    for (int i = 0; i < tensor->rows && dnn_tensor_is_in_arena(tensor); i++)
+        is_used[dnn_plan_memory_at(plan, plan->offsets[tensor->first_slot + i])] = true;
+    row->memory[0] = '-';
+    for (int i = 0, length = 0; i < plan->options.memory_count; i++) {
+        if (is_used[i])
+            length += snprintf(row->memory + length, sizeof row->memory - (size_t)length, "%s%s",
+                               length > 0 ? "+" : "", plan->options.memories[i].name);
+    }
 }
 
 static dnn_layer_row describe(const dnn_plan *plan, const dnn_op *op)
@@ -80,6 +126,8 @@ static dnn_layer_row describe(const dnn_plan *plan, const dnn_op *op)
     for (int i = 0; i < tensor->rows && dnn_tensor_is_in_arena(tensor); i++)
         row.arena_bytes = dnn_max_size(row.arena_bytes, plan->offsets[tensor->first_slot + i] +
                                                             dnn_row_bytes(tensor->root));
+    if (plan->options.memory_count > 0)
+        name_memories(plan, tensor, &row);
     return row;
 }
 
@@ -112,6 +160,7 @@ static dnn_layer_row total_of(const dnn_plan_figures *figures)
         .operation = "-",
         .kernel = "-",
         .shape = "-",
+        .memory = {figures->memory_count > 0 ? '-' : '\0'},
         .macs = figures->macs,
         .weight_bytes = figures->weight_bytes,
         .steps = figures->steps,
@@ -128,7 +177,7 @@ static bool write_rows(const dnn_layer_row *rows, int count, const dnn_plan_figu
     dnn_table table = {0};
     for (int i = 0; i < count - as_json; i++)
         add_row(&table, &rows[i]);
-    dnn_report_row summary = as_json ? row_of_figures(figures) : (dnn_report_row){0};
+    dnn_report_row summary = as_json ? row_of_figures(figures, true) : (dnn_report_row){0};
     if (as_json)
         dnn_row_put(&summary, "layers", table.failed ? NULL : json_incref(table.rows));
     bool ok = as_json ? dnn_row_write(&summary, true, output, error)

@@ -7,12 +7,14 @@
 #include "dnn/baseline.h"
 #include "graph/graph.h"
 #include "plan/plan.h"
+#include "report/table.h"
 
 /* One operation, or the total. Bytes that change from step to step are the most. */
 typedef struct dnn_layer_row {
     const dnn_op *op; /* NULL for the total */
     const char *name, *operation, *kernel;
     char shape[40];
+    char memory[DNN_MAX_MEMORIES * (DNN_MAX_MEMORY_NAME + 1)]; /* of its result, joined by "+" */
     uint64_t macs, weight_bytes, steps, scratch_bytes, live_bytes, arena_bytes;
 } dnn_layer_row;
 
@@ -26,6 +28,9 @@ typedef struct dnn_plan_origin {
     const dnn_graph *graph;
     bool is_channels_last; /* its file has images as NHWC */
 } dnn_plan_origin;
+
+/* Adds `memories`, if there are any: for JSON a list, and otherwise NAME=BYTES with commas. */
+void dnn_row_memories(dnn_report_row *row, const dnn_plan_figures *figures, bool as_json);
 
 bool dnn_write_plan_figures(const dnn_plan_figures *figures, bool as_json, dnn_output *output,
                             dnn_error *error);

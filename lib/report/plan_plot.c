@@ -3,12 +3,13 @@
 #include <string.h>
 
 #include "base/output.h"
-#include "plan/lifetime.h"
+#include "plan/memories.h"
 #include "report/plan.h"
 #include "report/svg.h"
+#include "report/units.h"
 
 enum { LEFT = 80, TOP = 64, WIDTH = 1200, HEIGHT = 520, RIGHT = 30, BOTTOM = 190 };
-enum { LINE_HEIGHT = 13, LETTER_WIDTH = 7, LONGEST_NAME = 20 };
+enum { LINE_HEIGHT = 13, LETTER_WIDTH = 7, LONGEST_NAME = 20, MEMORY_MARGIN = 190 };
 
 typedef struct plot {
     const dnn_program *program;
@@ -113,6 +114,26 @@ static void draw_offsets(const plot *self)
                 y_of(self, self->plan->buffer_starts[i]), WIDTH);
 }
 
+/* A line above each memory's rows, and its name in the margin beside them. */
+static void draw_memories(const plot *self)
+{
+    for (int i = 0; i < self->plan->options.memory_count; i++) {
+        const char *name = self->plan->options.memories[i].name;
+        double top = y_of(self, dnn_plan_memory_end(self->plan, i));
+        double bottom = y_of(self, self->plan->map.starts[i]);
+        if (top >= bottom)
+            continue;
+        fprintf(self->stream,
+                "<path stroke='#04a' stroke-width='2' d='M%d %.1fh%d'/>\n"
+                "<text x='%d' y='%.1f' fill='#04a'>",
+                LEFT, top, WIDTH + MEMORY_MARGIN, LEFT + WIDTH + 6,
+                fmin(top + LINE_HEIGHT, bottom - 2));
+        dnn_svg_text(self->stream, name, LONGEST_NAME);
+        fprintf(self->stream, ": %s</text>\n",
+                dnn_format_bytes(dnn_plan_memory_bytes(self->program, self->plan, i)).text);
+    }
+}
+
 static void name_step(const plot *self, int step)
 {
     dnn_svg_text(self->stream, self->program->ops[self->plan->steps[step].op]->name, LONGEST_NAME);
@@ -150,7 +171,8 @@ static void draw(plot *self)
 {
     const dnn_plan *plan = self->plan;
     share_out_time(self);
-    dnn_svg_begin(self->stream, LEFT + WIDTH + RIGHT, TOP + HEIGHT + BOTTOM);
+    int margin = plan->options.memory_count > 0 ? MEMORY_MARGIN : 0;
+    dnn_svg_begin(self->stream, LEFT + WIDTH + margin + RIGHT, TOP + HEIGHT + BOTTOM);
     fprintf(
         self->stream,
         "<text x='%d' y='26' font-size='16'>Arena: %zu bytes in %d steps. "
@@ -167,6 +189,7 @@ static void draw(plot *self)
             "<rect x='%d' y='%d' width='%d' height='%d' fill='none' stroke='#888'/>\n", LEFT, TOP,
             WIDTH, HEIGHT);
     draw_offsets(self);
+    draw_memories(self);
     draw_groups(self);
     draw_live_bytes(self);
     fputs("</svg>\n", self->stream);

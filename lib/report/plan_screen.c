@@ -14,6 +14,7 @@ typedef enum column {
     OPERATION,
     KERNEL,
     SHAPE,
+    MEMORY,
     MACS, /* the numbers start here */
     WEIGHTS,
     STEPS,
@@ -22,11 +23,13 @@ typedef enum column {
     COLUMN_COUNT,
 } column;
 
-static const char *const HEADINGS[COLUMN_COUNT] = {
-    "layer", "operation", "kernel", "shape", "macs", "weights", "steps", "scratch", "alive"};
+static const char *const HEADINGS[COLUMN_COUNT] = {"layer",   "operation", "kernel",  "shape",
+                                                   "memory",  "macs",      "weights", "steps",
+                                                   "scratch", "alive"};
 
 /* What a narrow terminal does without, in this order. */
-static const column SPARE_COLUMNS[] = {KERNEL, SCRATCH, STEPS, WEIGHTS, MACS, OPERATION, SHAPE};
+static const column SPARE_COLUMNS[] = {KERNEL, SCRATCH,   STEPS, WEIGHTS,
+                                       MACS,   OPERATION, SHAPE, MEMORY};
 
 static const char PEAK_MARK[] = " peak";
 
@@ -97,6 +100,7 @@ static void fill_line(line *self, const dnn_layer_row *row, const char *shape)
     set_cell(self, OPERATION, row->op ? row->op->family->name : "");
     set_cell(self, KERNEL, row->op ? row->kernel : "");
     set_cell(self, SHAPE, shape);
+    set_cell(self, MEMORY, row->op ? row->memory : "");
     set_cell(self, MACS, row->macs ? dnn_format_count(row->macs).text : "");
     set_cell(self, WEIGHTS, row->weight_bytes ? dnn_format_bytes(row->weight_bytes).text : "");
     set_cell(self, STEPS, dnn_format_count(row->steps).text);
@@ -177,7 +181,7 @@ bool dnn_show_plan_layers(const dnn_layer_row *rows, int count, const dnn_plan_o
         return false;
     layout columns = {.terminal = dnn_terminal_of(output)};
     for (column i = 0; i < COLUMN_COUNT; i++)
-        set_cell(&lines[0], i, HEADINGS[i]);
+        set_cell(&lines[0], i, i != MEMORY || rows[0].memory[0] ? HEADINGS[i] : "");
     for (int i = 0; i < count; i++) {
         dnn_shape shape = rows[i].op ? own_shape(rows[i].op, origin) : (dnn_shape){0};
         fill_line(&lines[i + 1], &rows[i], shape.rank ? dnn_shape_format(&shape).text : "");
@@ -198,6 +202,19 @@ static void spell_figure(const char *key, uint64_t number, char *text, size_t si
              (unit ? dnn_format_bytes(number) : dnn_format_count(number)).text);
     for (char *at = text; (at = strchr(at, '_'));)
         *at = ' ';
+}
+
+static void put_memories(const dnn_plan_figures *figures, FILE *stream)
+{
+    double accesses = 0;
+    for (int i = 0; i < figures->memory_count; i++)
+        accesses += (double)figures->memories[i].accesses;
+    for (int i = 0; i < figures->memory_count; i++) {
+        const dnn_memory_figures *memory = &figures->memories[i];
+        fprintf(stream, "%s: %" PRIu64 " of %" PRIu64 " bytes, %.1f%% of the accesses\n",
+                memory->given.name, memory->bytes, memory->given.bytes,
+                100 * (double)memory->accesses / fmax(accesses, 1));
+    }
 }
 
 bool dnn_show_plan_figures(const dnn_plan_figures *figures, json_t *row, dnn_output *output,
@@ -222,5 +239,6 @@ bool dnn_show_plan_figures(const dnn_plan_figures *figures, json_t *row, dnn_out
         used = (used > 0 && fits ? used + 2 : 0) + fprintf(stream, "%s", text);
     }
     fputc('\n', stream);
+    put_memories(figures, stream);
     return dnn_output_flush(output, error);
 }

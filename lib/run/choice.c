@@ -239,8 +239,7 @@ static bool aim_at_device(dnn_plan_options *plan, const char **stored, dnn_error
         return true;
     if (*stored) {
         dnn_note(error, "the stored plan is not for `target` device: planning again");
-        *plan = (dnn_plan_options){
-            .schedule = plan->schedule, .budget = plan->budget, .recompute = plan->recompute};
+        *plan = dnn_portable_plan_options(plan);
         *stored = NULL;
     }
     if (plan->target != DNN_TARGET_HOST)
@@ -259,10 +258,9 @@ static bool leave_core(dnn_plan_options *plan, const char **stored, dnn_error *e
     if (!dnn_target_has(target, DNN_CONTIGUOUS_PORTS))
         return true;
     dnn_note(error, "a plan for %s gives raw results only: planning for the host", target->name);
-    *plan = (dnn_plan_options){.schedule = plan->schedule,
-                               .budget = plan->budget,
-                               .stream_rows = plan->stream_rows,
-                               .recompute = plan->recompute};
+    bool streams_rows = plan->stream_rows;
+    *plan = dnn_portable_plan_options(plan);
+    plan->stream_rows = streams_rows;
     *stored = NULL;
     return true;
 }

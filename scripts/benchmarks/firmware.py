@@ -43,7 +43,7 @@ class Firmware:
         self.streams = "STREAMS_ROWS" in self.macros
         # The inputs and outputs lie in the arena, unless they are streamed.
         self.ports_file = self.folder / ("ports.bin" if self.streams else "arena.bin")
-        self.port_bytes = self.place_ports() if self.streams else int(self.macros["ARENA_BYTES"])
+        self.port_bytes = self.place_ports() if self.streams else self.report["ram_bytes"]
 
     def place_ports(self) -> int:
         """Gives streamed ports their places, tells measure.c, and returns the bytes of all."""

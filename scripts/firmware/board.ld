@@ -1,4 +1,5 @@
-/* The command line defines flash_start, constants_start and ram_start. RAM is 4 MiB. */
+/* The command line defines flash_start, constants_start, ram_start and psram_start. RAM is 4 MiB.
+ * On a board without a second RAM, the section .psram follows the others in the first. */
 SECTIONS
 {
     . = flash_start;
@@ -10,5 +11,7 @@ SECTIONS
     . = ram_start;
     .data : AT(data_in_flash) { data_start = .; *(.data*) *(.sdata*) data_end = .; }
     .bss : { bss_start = .; *(.sbss*) *(.bss*) *(COMMON) bss_end = .; }
+    . = MAX(., psram_start);
+    .psram (NOLOAD) : { *(.psram) }
     stack_top = ram_start + 4M;
 }

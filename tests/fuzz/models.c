@@ -16,6 +16,7 @@ static const dnn_plan_options *const PLANS[] = {
     &(const dnn_plan_options){.schedule = DNN_SCHEDULE_WHOLE_LAYERS,
                               .weight_mode = DNN_WEIGHTS_RESIDENT},
     &(const dnn_plan_options){.stream_rows = true},
+    &(const dnn_plan_options){.memories = {{"fast", 600}, {"slow", 1 << 30}}, .memory_count = 2},
     &(const dnn_plan_options){.target = DNN_TARGET_DEVICE, .separate_buffers = true},
     &(const dnn_plan_options){.target = DNN_TARGET_CORTEX_M4,
                               .schedule = DNN_SCHEDULE_WHOLE_LAYERS},

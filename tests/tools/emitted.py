@@ -4,7 +4,7 @@ import ctypes
 from pathlib import Path
 
 import numpy as np
-from benchmarks.firmware import Firmware
+from benchmarks.firmware import Firmware, random_bytes
 from support import shell
 
 
@@ -17,14 +17,18 @@ class Library(Firmware):
         flags = "-std=c99 -pedantic -Wall -Wextra -Werror -DNET_TRACE -fPIC -shared"
         shell(f"cc {flags} -Inet wrappers.c net/*.c -o net.so")
         self.functions = ctypes.CDLL(str(Path("net.so").resolve()))
-        self.arena = np.random.default_rng(0).integers(0, 256, self.report["ram_bytes"], np.uint8)
+        sizes = [memory["bytes"] for memory in self.report.get("memories", [])]
+        self.memories = [random_bytes(size, 0) for size in sizes or [self.report["ram_bytes"]]]
+        self.arena = self.memories[0]
+        if len(sizes) > 1:
+            self.arena = np.uintp([memory.ctypes.data for memory in self.memories])
 
     def call(self, name, *arguments):
         """Passes the arena first."""
         return getattr(self.functions, name)(self.arena.ctypes, *arguments)
 
     def port(self, name):
-        return self.view(self.arena, name)
+        return self.view(self.memories[int(self.macros.get(f"{name}_MEMORY", 0))], name)
 
     def format(self, port):
         scale = np.float32(self.macros[f"{port}_SCALE"].removesuffix("f"))

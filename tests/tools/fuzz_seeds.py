@@ -192,7 +192,8 @@ def baseline():
 
 
 def plan():
-    for options in ("", "--smallest --stream-rows", "--target device --separate-buffers"):
+    memories = "--memory 'a b=600' --memory c=1K --memory d=1M"
+    for options in ("", "--smallest --stream-rows", "--target device --separate-buffers", memories):
         model = onnx.load_from_string(shell(f"dnn-plan base.onnx {options} -o -").stdout)
         yield from (item.value.encode() for item in model.metadata_props if item.key == "dnn.plan")
 

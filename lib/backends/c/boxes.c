@@ -5,8 +5,9 @@
 /* Streamed outputs are not in the arena, so the firmware collects them. */
 static dnn_c_text source_parameter(const dnn_writer *self)
 {
-    return dnn_streams_rows(self) ? dnn_c_printf("const struct %s_outputs *outputs", self->name)
-                                  : dnn_c_printf("const void *arena");
+    if (dnn_streams_rows(self))
+        return dnn_c_printf("const struct %s_outputs *outputs", self->name);
+    return dnn_c_printf("%sarena", dnn_has_memories(self) ? "^" : "const void *");
 }
 
 void dnn_declare_boxes(const dnn_writer *self, FILE *file)
@@ -100,6 +101,8 @@ bool dnn_write_boxes(dnn_writer *self)
     if (!file)
         return false;
     dnn_write_banner(self, file);
+    if (!dnn_streams_rows(self))
+        dnn_define_places(self, file);
     dnn_write_code(self, file,
                    "#include \"$.h\"\n#include \"$_kernels/reference.h\"\n\n"
                    "typedef $_box mcu_box;\n");

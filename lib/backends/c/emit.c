@@ -48,7 +48,8 @@ bool dnn_check_emittable(const dnn_program *program, const dnn_plan *plan, dnn_e
         if (runs_reference(op) && !dnn_shared_kernel_of(op))
             return dnn_fail(error, "'%s' (%s) cannot be emitted", op->name, op->family->name);
     }
-    return plan->arena_bytes + dnn_program_fixed_bytes(program) <= INT32_MAX ||
+    int last_memory = dnn_max(plan->options.memory_count - 1, 0);
+    return dnn_place_bits(program, plan) + dnn_bit_length((uint64_t)last_memory) < 32 ||
            dnn_fail(error, "an arena of %zu bytes is too large to emit", plan->arena_bytes);
 }
 
@@ -165,7 +166,7 @@ static dnn_type offset_type(const dnn_writer *self)
                 return DNN_UINT32;
         }
     }
-    return self->scratch_bytes + self->plan->arena_bytes > UINT16_MAX ? DNN_UINT32 : DNN_UINT16;
+    return dnn_highest_place(self) > UINT16_MAX ? DNN_UINT32 : DNN_UINT16;
 }
 
 static bool open_files(dnn_writer *self)
@@ -188,6 +189,7 @@ static bool open_files(dnn_writer *self)
     fprintf(self->source, "#include \"%s.h\"\n\n", self->name);
     self->offset_type = offset_type(self);
     fprintf(self->source, "#define MCU_OFFSET %s\n", dnn_c_type(self->offset_type));
+    dnn_define_places(self, self->source);
     if (dnn_machine_for(self->program->target)) {
         self->assembly = dnn_folder_add(folder, self->error, "%s_kernels.S", self->name);
         if (!self->assembly)
@@ -243,7 +245,7 @@ bool dnn_write_c(const dnn_c_job *job, dnn_c_attempt attempt, dnn_c_totals *tota
     const dnn_program *program = job->program;
     dnn_writer self = {program,       job->plan,
                        job->name,     job,
-                       {job->folder}, .scratch_bytes = dnn_program_scratch_bytes(program),
+                       {job->folder}, .place_bits = dnn_place_bits(program, job->plan),
                        .error = error};
     dnn_heap heap = {0};
     int *layers = dnn_heap_alloc(&heap, program->op_count, sizeof *layers, error);

@@ -65,14 +65,6 @@ const char *dnn_kernel_type(dnn_type type)
     return names[type];
 }
 
-size_t dnn_row_place(const dnn_writer *self, const dnn_tensor *tensor, int row)
-{
-    size_t within = (size_t)tensor->row_offset * dnn_type_size(tensor->type);
-    if (tensor->root->constant)
-        return (size_t)(tensor->root_row + row) * dnn_row_bytes(tensor->root) + within;
-    return self->scratch_bytes + self->plan->offsets[tensor->first_slot + row] + within;
-}
-
 bool dnn_place_tensor(dnn_writer *self, const dnn_tensor *tensor)
 {
     if (self->has_rows[tensor->index])

@@ -3,27 +3,6 @@
 
 #include "backends/c/writer.h"
 
-static void write_arena(const dnn_writer *self, FILE *file)
-{
-    size_t alignment = self->program->target->alignment;
-    dnn_write_code(
-        self, file,
-        "#define @_ARENA_BYTES %zu\n"
-        "#define @_ARENA_ALIGNMENT %zu\n"
-        "#define @_STATE_BYTES %zu\n"
-        "\n"
-        "/* `static @_ARENA(arena);` defines an arena. If the build defines @_ARENA_SECTION or\n"
-        " * @_CONSTANTS_SECTION as a string, the arena or the weights go in that section. */\n"
-        "#ifdef @_ARENA_SECTION\n"
-        "#define @_IN_ARENA_SECTION __attribute__((section(@_ARENA_SECTION)))\n"
-        "#else\n"
-        "#define @_IN_ARENA_SECTION\n"
-        "#endif\n"
-        "#define @_ARENA(name) uint%zu_t name[(@_ARENA_BYTES + %zu) / %zu] @_IN_ARENA_SECTION\n",
-        self->plan->arena_bytes + dnn_program_fixed_bytes(self->program), alignment,
-        dnn_program_state_bytes(self->program), 8 * alignment, alignment - 1, alignment);
-}
-
 static void write_labels(const dnn_writer *self, FILE *file)
 {
     const char *labels = self->job->labels;
@@ -47,11 +26,10 @@ static void write_labels(const dnn_writer *self, FILE *file)
 static const char FUNCTIONS[] =
     "\n"
     "/* Sets the state to what it is before the first run. Without state, it does nothing. */\n"
-    "void $_reset(void *arena);\n"
+    "void $_reset(^arena);\n"
     "\n"
-    "/* Computes the outputs from the inputs%s. The arena has @_ARENA_BYTES,\n"
-    " * aligned to @_ARENA_ALIGNMENT. Between runs, only its last @_STATE_BYTES are needed. */\n"
-    "void $_run(void *arena%s);\n"
+    "/* Computes the outputs from the inputs%s. */\n"
+    "void $_run(^arena%s);\n"
     "\n"
     "/* The same in pieces: computes one row of one layer, and returns 0 once the run is "
     "complete.\n"
@@ -60,17 +38,17 @@ static const char FUNCTIONS[] =
     "    uint32_t step;\n"
     "    int32_t row;\n"
     "} $_progress;\n"
-    "int $_step(void *arena%s, $_progress *progress);\n"
+    "int $_step(^arena%s, $_progress *progress);\n"
     "\n"
     "/* Exists if $.c is compiled with @_TRACE defined. Runs, and after each step passes what it\n"
     " * computed to `send`, as text for dnn-diff --trace. `read_clock` counts cycles, or is NULL. "
     "*/\n"
-    "void $_trace(void *arena%s, void (*send)(const char *text), uint32_t (*read_clock)(void));\n";
+    "void $_trace(^arena%s, void (*send)(const char *text), uint32_t (*read_clock)(void));\n";
 
 static const char SELF_TEST[] = "\n"
                                 "/* Runs a stored input, and returns the number of wrong output "
                                 "elements. Resets the state. */\n"
-                                "uint32_t $_self_test(void *arena);\n";
+                                "uint32_t $_self_test(^arena);\n";
 
 static void declare_functions(const dnn_writer *self, FILE *file)
 {
@@ -91,7 +69,7 @@ bool dnn_write_interface(dnn_writer *self)
     dnn_write_banner(self, file);
     dnn_write_code(self, file, "#ifndef @_DNN_H\n#define @_DNN_H\n\n#include <stdint.h>\n%s\n",
                    dnn_streams_rows(self) ? "#include <string.h>\n" : "");
-    write_arena(self, file);
+    dnn_declare_arena(self, file);
     fputs("\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n", file);
     declare_functions(self, file);
     if (self->job->trial)

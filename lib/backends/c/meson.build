@@ -29,6 +29,7 @@ sources += files(
   'interface.c',
   'kernels.c',
   'layers.c',
+  'memories.c',
   'parameters.c',
   'ports.c',
   'project.c',

@@ -47,7 +47,8 @@ static void write_place(const dnn_writer *self, FILE *file, const dnn_op *op)
     if (dnn_streams_rows(self))
         write_rows(self, file, op);
     else
-        define(self, file, op, "OFFSET", dnn_c_printf("%zu", dnn_row_place(self, tensor, 0)));
+        dnn_declare_place(self, file, dnn_port_label(op, true).text,
+                          dnn_row_place(self, tensor, 0));
     define(self, file, op, "BYTES", dnn_c_printf("%zu", dnn_port_bytes(op)));
     define(self, file, op, "TYPE", dnn_c_printf("%s", dnn_c_type(tensor->type)));
     define(self, file, op, "RANK", dnn_c_printf("%d", dnn_max(port->shape.rank, 1)));
@@ -62,8 +63,8 @@ static void write_place(const dnn_writer *self, FILE *file, const dnn_op *op)
     if (!port->varies || dnn_streams_rows(self))
         return;
     fprintf(file, "/* An int64_t: how much of axis %d is filled. */\n", port->varying_axis);
-    define(self, file, op, "LENGTH_OFFSET",
-           dnn_c_printf("%zu", dnn_row_place(self, op->inputs[DNN_STORE_LENGTH], 0)));
+    dnn_declare_place(self, file, dnn_c_printf("OUTPUT%d_LENGTH", port->index).text,
+                      dnn_row_place(self, op->inputs[DNN_STORE_LENGTH], 0));
 }
 
 /* Whether `steps` goes to the level above `level`, which is its floor. */
@@ -165,16 +166,17 @@ static void write_pixel_function(const dnn_writer *self, FILE *file, const dnn_o
         self, file,
         "\n/* Fills `count` pixels of the input, from number `first` on, from %s bytes.\n"
         " * Pixels are counted row by row, so a camera's lines may come one at a time. */\n"
-        "static inline void $_input%d_from_pixels(void *arena, uint32_t first, "
+        "static inline void $_input%d_from_pixels(^arena, uint32_t first, "
         "uint32_t count,\n"
         "                                          const uint8_t *pixels)\n"
         "{",
         channels == 3 ? "RGB" : "grey", index);
     write_pixel_table(file, op, photo);
     dnn_write_code(self, file,
-                   "    %s *input = (%s *)(void *)((uint8_t *)arena + @_INPUT%d_OFFSET);\n"
+                   "    %s *input = (%s *)(void *)(%s);\n"
                    "    for (uint32_t i = first; i < first + count; i++, pixels += %d) {\n",
-                   dnn_c_type(type), dnn_c_type(type), index, channels);
+                   dnn_c_type(type), dnn_c_type(type),
+                   dnn_declared_address(self, "INPUT", index).text, channels);
     for (int c = 0; c < channels; c++)
         fprintf(file, "        input[%d * i + %d] = elements[%d + pixels[%d]];\n",
                 has_planes ? 1 : channels, has_planes ? c * pixels : c, c * DNN_PIXEL_VALUES,

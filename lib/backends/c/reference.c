@@ -9,15 +9,16 @@ static bool write_views(dnn_writer *self, const char *name, dnn_tensor *const *t
     for (int i = 0; i < count; i++) {
         const dnn_tensor *tensor = tensors[i];
         if (!tensor) {
-            fputs("        {NULL, NULL, 0},\n", file);
+            fputs("        {NULL, NULL, 0, false},\n", file);
             continue;
         }
         if (tensor->root->constant)
             fprintf(file, "        {(uint8_t *)tensor%d_levels", tensor->root->index);
         else
             fputs("        {arena", file);
-        fprintf(file, ", tensor%d_rows, %zu},\n", tensor->index,
-                (size_t)tensor->pixel_stride * dnn_type_size(tensor->type));
+        fprintf(file, ", tensor%d_rows, %zu, %s},\n", tensor->index,
+                (size_t)tensor->pixel_stride * dnn_type_size(tensor->type),
+                tensor->root->constant ? "true" : "false");
         if (!dnn_place_tensor(self, tensor))
             return false;
     }

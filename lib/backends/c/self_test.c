@@ -93,17 +93,14 @@ static void write_streamed_run(const dnn_writer *self, FILE *file)
 
 static void write_whole_run(const dnn_writer *self, FILE *file)
 {
-    fputs("        uint8_t *bytes = (uint8_t *)arena;\n", file);
     for (int i = 0; i < self->program->input_count - self->program->state_count; i++)
-        dnn_write_code(self, file,
-                       "        memcpy(bytes + @_INPUT%d_OFFSET, input%d, sizeof input%d);\n", i, i,
-                       i);
+        dnn_write_code(self, file, "        memcpy(%s, input%d, sizeof input%d);\n",
+                       dnn_declared_address(self, "INPUT", i).text, i, i);
     dnn_write_code(self, file, "        $_run(arena);\n");
     for (int i = 0; i < self->program->output_count - self->program->state_count; i++)
         dnn_write_code(self, file,
-                       "        wrong += compare%d(bytes + @_OUTPUT%d_OFFSET, 0, "
-                       "sizeof output%d / sizeof *output%d);\n",
-                       i, i, i, i);
+                       "        wrong += compare%d(%s, 0, sizeof output%d / sizeof *output%d);\n",
+                       i, dnn_declared_address(self, "OUTPUT", i).text, i, i);
 }
 
 /* Only the last run's results are stored. */
@@ -112,7 +109,7 @@ static void write_test(const dnn_writer *self, FILE *file)
     if (dnn_streams_rows(self))
         write_callbacks(self, file);
     dnn_write_code(self, file,
-                   "\nuint32_t $_self_test(void *arena)\n"
+                   "\nuint32_t $_self_test(^arena)\n"
                    "{\n"
                    "    uint32_t wrong = 0;\n"
                    "    $_reset(arena);\n"

@@ -44,15 +44,6 @@ static void write_layer_table(const dnn_writer *self)
     fputs("};\n", file);
 }
 
-/* After the plan's rows and the states before it. */
-size_t dnn_state_home(const dnn_writer *self, int state)
-{
-    size_t home = self->scratch_bytes + self->plan->arena_bytes;
-    for (int i = 0; i < state; i++)
-        home += dnn_port_bytes(dnn_state_port(self->program, &dnn_load_family, i));
-    return home;
-}
-
 static void write_state_copies(const dnn_writer *self, const dnn_family *family)
 {
     bool takes = family == &dnn_load_family;
@@ -61,7 +52,7 @@ static void write_state_copies(const dnn_writer *self, const dnn_family *family)
         const dnn_op *port = dnn_state_port(self->program, family, i);
         size_t home = dnn_state_home(self, i);
         size_t place = dnn_row_place(self, dnn_op_result(port), 0);
-        fprintf(self->source, "    memcpy(arena + %zu, arena + %zu, %zu); /* %s */\n",
+        fprintf(self->source, "    memcpy(MCU_AT(arena, %zu), MCU_AT(arena, %zu), %zu); /* %s */\n",
                 takes ? place : home, takes ? home : place, dnn_port_bytes(port),
                 dnn_comment_on(dnn_port_of(port)->name).text);
     }
@@ -81,14 +72,14 @@ static dnn_c_text start_of_state(const dnn_op *load, double start)
 
 static void write_reset(const dnn_writer *self)
 {
-    dnn_write_code(self, self->source, "\nvoid $_reset(void *arena)\n{\n");
+    dnn_write_code(self, self->source, "\nvoid $_reset(^arena)\n{\n");
     for (int i = 0; i < self->program->state_count; i++) {
         const dnn_op *load = dnn_state_port(self->program, &dnn_load_family, i);
         size_t home = dnn_state_home(self, i);
         fprintf(self->source,
                 "    const %s start%d = %s;\n"
                 "    for (size_t at = %zu; at < %zu; at += sizeof start%d)\n"
-                "        memcpy((uint8_t *)arena + at, &start%d, sizeof start%d);\n",
+                "        memcpy(MCU_AT((uint8_t *)arena, at), &start%d, sizeof start%d);\n",
                 dnn_c_type(load->outputs[0]->type), i,
                 start_of_state(load, self->job->state_starts[i]).text, home,
                 home + dnn_port_bytes(load), i, i, i);
@@ -99,7 +90,7 @@ static void write_reset(const dnn_writer *self)
 static const char RUN[] =
     "\n"
     "/* Each step computes some rows of one layer. */\n"
-    "void $_run(void *arena)\n"
+    "void $_run(^arena)\n"
     "{\n"
     "    take_state((uint8_t *)arena);\n"
     "    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)\n"
@@ -107,7 +98,7 @@ static const char RUN[] =
     "    keep_state((uint8_t *)arena);\n"
     "}\n"
     "\n"
-    "int $_step(void *arena, $_progress *progress)\n"
+    "int $_step(^arena, $_progress *progress)\n"
     "{\n"
     "    const struct step *step = &steps[progress->step];\n"
     "    int32_t row = step->begin + progress->row;\n"

@@ -98,7 +98,7 @@ void dnn_declare_outputs(const dnn_writer *self, FILE *file)
 /* The address of a tensor's row number `row`, as C. */
 static dnn_c_text row_address(const dnn_tensor *tensor)
 {
-    return dnn_c_printf("arena + tensor%d_rows[row]", tensor->index);
+    return dnn_c_printf("MCU_AT(arena, tensor%d_rows[row])", tensor->index);
 }
 
 static void write_state_move(const dnn_writer *self, const dnn_op *op)
@@ -107,7 +107,7 @@ static void write_state_move(const dnn_writer *self, const dnn_op *op)
     bool takes = op->family == &dnn_load_family;
     int first = (takes ? program->input_count : program->output_count) - program->state_count;
     size_t bytes = dnn_row_bytes(dnn_op_result(op));
-    dnn_c_text home = dnn_c_printf("arena + %zu + row * %zu",
+    dnn_c_text home = dnn_c_printf("MCU_AT(arena, %zu) + row * %zu",
                                    dnn_state_home(self, dnn_port_of(op)->index - first), bytes);
     dnn_c_text place = row_address(dnn_op_result(op));
     fprintf(self->source, "    (void)io;\n    memcpy(%s, %s, %zu);\n    return 1;\n",
@@ -167,13 +167,13 @@ static const char RUN[] =
     "        row += run_row(arena, io, step, row);\n"
     "}\n"
     "\n"
-    "void $_run(void *arena, const $_io *io)\n"
+    "void $_run(^arena, const $_io *io)\n"
     "{\n"
     "    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)\n"
     "        run_step((uint8_t *)arena, io, &steps[i]);\n"
     "}\n"
     "\n"
-    "int $_step(void *arena, const $_io *io, $_progress *progress)\n"
+    "int $_step(^arena, const $_io *io, $_progress *progress)\n"
     "{\n"
     "    const struct step *step = &steps[progress->step];\n"
     "    progress->row += run_row((uint8_t *)arena, io, step, step->begin + progress->row);\n"

@@ -32,6 +32,10 @@ void dnn_write_code(const dnn_writer *self, FILE *file, const char *format, ...)
     vsnprintf(code, sizeof code, format, arguments);
     va_end(arguments);
     for (const char *at = code; *at; at++) {
+        if (*at == '^') {
+            fputs(dnn_has_memories(self) ? "void *const *" : "void *", file);
+            continue;
+        }
         if (*at != '$' && *at != '@') {
             fputc(*at, file);
             continue;

@@ -65,7 +65,7 @@ static void write_layer_links(const dnn_writer *self, const int *numbers, int co
 
 static const char START[] =
     "\n"
-    "void $_trace(void *memory%s, void (*send)(const char *text), uint32_t (*read_clock)(void))\n"
+    "void $_trace(^memory%s, void (*send)(const char *text), uint32_t (*read_clock)(void))\n"
     "{\n"
     "    uint8_t *arena = (uint8_t *)memory;\n"
     "%s"

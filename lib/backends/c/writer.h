@@ -22,8 +22,8 @@ typedef struct dnn_writer {
     const dnn_c_job *job;
     dnn_folder folder;
     FILE *source, *constants, *assembly; /* no assembly for the generic target */
-    size_t scratch_bytes;                /* at the start of the arena, before the plan's rows */
-    dnn_type offset_type;                /* of the tables of rows */
+    int place_bits; /* a place is an offset of this many bits, under the number of its memory */
+    dnn_type offset_type; /* of the tables of rows */
     uint64_t constant_bytes;
     dnn_excerpt excerpt;         /* has no file unless a layer runs a reference kernel */
     bool *has_rows, *has_levels; /* by tensor: whether those arrays have been written */
@@ -39,6 +39,12 @@ typedef struct dnn_writer {
     dnn_heap work; /* released after it */
     dnn_error *error;
 } dnn_writer;
+
+/* The arena is then a list of pointers to them. */
+static inline bool dnn_has_memories(const dnn_writer *self)
+{
+    return self->plan->options.memory_count > 1;
+}
 
 static inline bool dnn_streams_rows(const dnn_writer *self)
 {
@@ -58,7 +64,8 @@ dnn_comment dnn_comment_on(const char *name);
 #define DNN_BANNER "/* Written by dnn-emit "
 void dnn_write_banner(const dnn_writer *self, FILE *file);
 
-/* Copies C in which "$" stands for the model's name, and "@" for that in upper case. */
+/* Copies C in which "$" stands for the model's name, "@" for that in upper case, and "^" for the
+ * type of the arena. */
 void dnn_write_code(const dnn_writer *self, FILE *file, const char *format, ...) DNN_PRINTF(3);
 
 /* A short piece of C, returned by value. */
@@ -127,8 +134,27 @@ bool dnn_requant_field(dnn_writer *self);
 
 const char *dnn_kernel_type(dnn_type type);
 
-/* Where a tensor's row starts in the arena. */
+/* Places in the arena, in memories.c. A memory has the scratch, the plan's rows and the state in
+ * that order, as far as they are its own. With one memory, a place is an offset. */
+
+int dnn_place_bits(const dnn_program *program, const dnn_plan *plan);
+size_t dnn_highest_place(const dnn_writer *self);
+
+/* For a constant, an offset into it. */
 size_t dnn_row_place(const dnn_writer *self, const dnn_tensor *tensor, int row);
+
+/* Where a state lies between runs. */
+size_t dnn_state_home(const dnn_writer *self, int state);
+
+/* What portable/tensor.h needs in order to find a place. */
+void dnn_define_places(const dnn_writer *self, FILE *file);
+
+/* The header's macros for the arena, and for a place: STEM_OFFSET, and perhaps STEM_MEMORY. */
+void dnn_declare_arena(const dnn_writer *self, FILE *file);
+void dnn_declare_place(const dnn_writer *self, FILE *file, const char *stem, size_t place);
+
+/* The address that those macros give, as C for dnn_write_code. */
+dnn_c_text dnn_declared_address(const dnn_writer *self, const char *side, int index);
 
 /* Layers, in layers.c, conv.c and tiled.c. */
 
@@ -168,9 +194,6 @@ bool dnn_write_reference(dnn_writer *self);
 
 /* `layers` has the number of each operation that is no port. Streamed ports get the next ones. */
 bool dnn_write_steps(dnn_writer *self, int *layers);
-
-/* Where a state lies in the arena between runs. */
-size_t dnn_state_home(const dnn_writer *self, int state);
 
 /* In stream.c: the firmware's callbacks, the outputs that they may collect, and the calls. */
 bool dnn_has_varying_output(const dnn_program *program);

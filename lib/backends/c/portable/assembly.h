@@ -48,7 +48,7 @@ MCU_INLINE void mcu_tiled_rows(uint8_t *arena, const mcu_tiled *layer, int32_t b
             }
             rows[taps] = mcu_output(arena, &layer->out, y, 0) + turn * layer->out_step;
             layer->kernel(turn > 0 ? layer->records + turn * layer->record_words : layer->records,
-                          rows, arena, layer->finish);
+                          rows, MCU_AT(arena, MCU_SCRATCH), layer->finish);
         }
     }
 }

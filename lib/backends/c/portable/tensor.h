@@ -28,6 +28,17 @@
 #define MCU_OFFSET uint32_t
 #endif
 
+/* The address of a place in the arena. With several memories, the arena is a list of pointers to
+ * them, and a place has the number of its memory above the bits of an offset. */
+#ifdef MCU_PLACE_BITS
+#define MCU_AT(arena, place)                                                        \
+    ((uint8_t *)((void *const *)(const void *)(arena))[(place) >> MCU_PLACE_BITS] + \
+     ((place) & ((UINT32_C(1) << MCU_PLACE_BITS) - 1)))
+#else
+#define MCU_AT(arena, place) ((arena) + (place))
+#define MCU_SCRATCH 0
+#endif
+
 typedef enum mcu_type { MCU_INT8, MCU_UINT8, MCU_INT16, MCU_UINT16, MCU_INT32 } mcu_type;
 
 /* Rows of pixels of channels. Each row has a place of its own. */
@@ -36,7 +47,7 @@ typedef struct mcu_tensor {
     int32_t height, width, channels;
     int32_t pixel_bytes; /* from one pixel to the next */
     int32_t zero_point;
-    const MCU_OFFSET *rows; /* offsets into the arena, or into the constant */
+    const MCU_OFFSET *rows; /* places in the arena, or offsets into the constant */
     const void *constant;
 } mcu_tensor;
 
@@ -97,13 +108,14 @@ MCU_INLINE int32_t mcu_centred(const mcu_tensor *tensor, const void *pixel, int3
 MCU_INLINE const uint8_t *mcu_input(const uint8_t *arena, const mcu_tensor *tensor, int32_t y,
                                     int32_t x)
 {
-    const uint8_t *base = tensor->constant ? (const uint8_t *)tensor->constant : arena;
-    return base + tensor->rows[y] + x * tensor->pixel_bytes;
+    const uint8_t *row = tensor->constant ? (const uint8_t *)tensor->constant + tensor->rows[y]
+                                          : MCU_AT(arena, tensor->rows[y]);
+    return row + x * tensor->pixel_bytes;
 }
 
 MCU_INLINE uint8_t *mcu_output(uint8_t *arena, const mcu_tensor *tensor, int32_t y, int32_t x)
 {
-    return arena + tensor->rows[y] + x * tensor->pixel_bytes;
+    return MCU_AT(arena, tensor->rows[y]) + x * tensor->pixel_bytes;
 }
 
 MCU_INLINE bool mcu_is_within(int32_t position, int32_t size)

@@ -46,7 +46,7 @@ MCU_INLINE void mcu_send_rows(mcu_send *send, const uint8_t *arena, const mcu_tr
             for (int i = 0; i < LINE_BYTES && done < row_bytes; i++, done++) {
                 int32_t place =
                     done / tensor->used_bytes * tensor->pixel_bytes + done % tensor->used_bytes;
-                uint8_t byte = arena[tensor->rows[y] + (uint32_t)place];
+                uint8_t byte = MCU_AT(arena, tensor->rows[y])[place];
                 *digit++ = "0123456789abcdef"[byte >> 4];
                 *digit++ = "0123456789abcdef"[byte & 15];
             }

@@ -52,7 +52,7 @@ typedef struct mcu_search {
 
 static float number_at(const mcu_search *search, const mcu_numbers *table, int row, int field)
 {
-    const void *first = search->arena + table->offset;
+    const void *first = MCU_AT(search->arena, table->offset);
     int index = row * table->row_step + field * table->field_step;
     if (dnn_type_is_quantized(table->type))
         return (float)(dnn_level_at(table->type, first, index) - table->zero_point) * table->scale;

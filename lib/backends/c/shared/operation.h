@@ -17,6 +17,7 @@ typedef struct dnn_view {
     uint8_t *base;
     const MCU_OFFSET *row_offsets;
     size_t pixel_bytes;
+    bool is_constant; /* or else `base` is the arena */
 } dnn_view;
 
 typedef struct dnn_call {
@@ -26,5 +27,7 @@ typedef struct dnn_call {
 
 static inline mcu_pointer dnn_pixel(const dnn_view *view, int row, int column)
 {
-    return view->base + view->row_offsets[row] + (size_t)column * view->pixel_bytes;
+    MCU_OFFSET place = view->row_offsets[row];
+    uint8_t *start = view->is_constant ? view->base + place : MCU_AT(view->base, place);
+    return start + (size_t)column * view->pixel_bytes;
 }

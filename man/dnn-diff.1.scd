@@ -61,13 +61,15 @@ If _REFERENCE_ is a dump from *dnn-run --dump*, _A_ may be:
 *--type* int8|uint8|int16|uint16|int32|float16|float32
 	_A_ has no npy header, only little-endian elements of this type, as in a board's
 	memory. Their shape is taken from the reference, and their number must match it.
+	The type applies to all of _A_, so compare layers of different types one at a time, with
+	*--layer*.
 
 *--frac-bits* _N_
 	An integer _q_ of _A_ means _q_ / 2^_N_. Without this option, integers are
 	taken to have the same format as those of the reference.
 
 *--layout* nchw|nhwc
-	How _A_'s images are laid out. The default is the reference's layout.
+	How _A_'s images, the tensors with four axes, are laid out. The default is the reference's layout.
 
 *--reference-layout* nchw|nhwc
 	How the reference's images are laid out. A dump records its layout; otherwise the default is

@@ -8,7 +8,8 @@ dnn-firmware - put a model on a microcontroller
 
 This guide goes from a trained model to firmware that classifies a photo, and
 runs it on an emulated Cortex-M4. It needs Debian's gcc-arm-none-eabi,
-libnewlib-arm-none-eabi and qemu-system-arm.
+libnewlib-arm-none-eabi and qemu-system-arm, and ffmpeg to stand in for a camera.
+*dnn-tools*(7) defines the terms used here.
 
 The commands run in a copy of the source's testdata/fashion, which has a small
 classifier and a folder of photos, with *$src* set to the source's folder. Put your
@@ -16,30 +17,36 @@ own model and inputs in their place.
 
 # 1. MAKE IT INTEGERS
 
-Say how photos become inputs and what the classes are called; the model remembers
-both. Then quantize it on 30 to 100 typical inputs:
+Say how photos are normalized and what the classes are called; the model remembers both.
+This one was trained on pixel / 255, so its *--std* is 255. Then quantize it on typical
+inputs, of which a real model should get 30 to 100:
 
 ```
 dnn-fold model.onnx --std 255 --labels labels.txt |
     dnn-quantize - samples/ -o int8.onnx
 ```
 
-An int8 TFLite file needs neither step. A float model can be emitted as it is too,
-but takes four times the memory and is several times slower, or far more without
-an FPU.
+The last lines say how close the result is to the float model; see *dnn-quantize*(1). For a
+model that takes sensor readings, leave out *--std* and give npy arrays or a CSV file in
+place of the photos.
+
+If the model is already quantized, as an int8 TFLite file or a QDQ ONNX file is, run only
+*dnn-fold*, with *-o int8.onnx*. A float model can be emitted as it is too, but it takes four
+times the memory and is several times slower, or far more without an FPU.
 
 # 2. MAKE IT FIT
 
-Name the core, and the RAM that the model may have:
+Name the core, and the RAM that the model may use. The photo is for the self-test, which
+the next step explains.
 
 ```
 dnn-emit int8.onnx samples/sneaker.png --cpu cortex-m4 --budget 12kB \\
     --self-test -o net
 ```
 
-The report gives the RAM and the flash that the code needs. If the budget cannot
-be met, the status is 1, and the message names the tensors at the peak; *dnn-plan*(1)
-shows more. A note says if any layer still needs floats.
+In the report, *ram_bytes* and *flash_bytes* are what the code needs. If the budget cannot be
+met, the status is 1, and the message names the tensors that take the most memory at the
+peak; *dnn-plan*(1) shows more. A note says if any layer still needs floats.
 
 If the board has fast and slow RAM, name both in place of the budget, as in
 *--memory sram=8K --memory psram=1M*. The busiest rows go in the first, and the code takes a
@@ -48,7 +55,8 @@ pointer to each; *dnn-emit*(1) shows the few lines that change in the next step.
 # 3. CALL IT
 
 net/net.h has the whole interface. The network works in an arena that you define.
-Here the photo comes from a file of grey bytes, in place of a camera:
+Here the photo comes from a file of grey or RGB bytes, in place of a camera. board.h is the
+emulated board's, and has only the functions that read a file and print.
 
 ```
 cat > main.c << END
@@ -56,7 +64,8 @@ cat > main.c << END
 #include "net.h"
 
 static NET_ARENA(arena);
-static uint8_t photo[NET_INPUT0_HEIGHT * NET_INPUT0_WIDTH];
+enum { PIXELS = NET_INPUT0_HEIGHT * NET_INPUT0_WIDTH };
+static uint8_t photo[PIXELS * NET_INPUT0_CHANNELS];
 static const char *const labels[] = NET_LABELS;
 
 int main(void)
@@ -64,7 +73,7 @@ int main(void)
     if (net_self_test(arena) != 0)
         return 1;
     board_read_file("photo.raw", photo, sizeof photo);
-    net_input0_from_pixels(arena, 0, sizeof photo, photo);
+    net_input0_from_pixels(arena, 0, PIXELS, photo);
 #ifdef NET_TRACE
     net_trace(arena, board_print, NULL);
 #else
@@ -81,18 +90,22 @@ int main(void)
 END
 ```
 
-The self-test proves that this compiler and this core give the host's results.
-Leave it out of the product, since its sample takes flash.
+The self-test runs the photo of step 2, and proves that this compiler and this core give the
+same results as the host. Leave it out of the product, since its sample takes flash.
 
-For sensor readings, fill the input with *net_input0_from_real*. A streaming model,
+For sensor readings, convert each value with *net_input0_from_real*, and store the results
+from NET_INPUT0_OFFSET on, in the order of NET_INPUT0_SHAPE. A streaming model,
 such as a wake-word detector, needs *net_reset* once and then one run for each
 frame. A detector has *net_find_boxes*. If a run is too long for the main loop,
 *net_step* does it in pieces. *dnn-emit*(1) describes them all.
 
 # 4. TRY IT UNDER QEMU
 
+The firmware does not resize. So give *-s* the width and height of the input, which are in
+net.h, and for a colour model write rgb24 in place of gray.
+
 ```
-ffmpeg -v error -i samples/bag.png -f rawvideo -pix_fmt gray photo.raw
+ffmpeg -v error -i samples/bag.png -s 28x28 -f rawvideo -pix_fmt gray photo.raw
 "$src"/scripts/run-firmware cortex-m4 -Inet main.c net/*.[cS]
 ```
 
@@ -108,10 +121,10 @@ that lie directly in the folder, with -O2.
 
 # 6. IF THE BOARD DISAGREES
 
-A self-test that fails points to the build or to memory: an arena that something
-else overwrites, or a stack that is too small. One that passes while your own
-inputs go wrong points to how they are prepared. Either way, a trace finds the
-first layer that differs. Send its text to a UART, and log it:
+If the self-test fails, suspect the build or the memory: an arena that something else
+overwrites, or a stack that is too small. If it passes but your own inputs give wrong
+answers, suspect how they are prepared. Either way, a trace finds the first layer that
+differs from the host's. Send the trace's text to a UART, log it, and compare the log:
 
 ```
 "$src"/scripts/run-firmware cortex-m4 -DNET_TRACE -Inet main.c net/*.[cS] > uart.log
@@ -119,7 +132,9 @@ dnn-run int8.onnx samples/bag.png --raw --dump golden -o /dev/null
 dnn-diff uart.log golden --trace
 ```
 
-The first row is the input itself. If *net_trace* gets a function that reads the
+The table's first row is the input itself. It will differ a little if the photo had to be
+resized, because ffmpeg and *dnn-run* resize differently; to avoid that, give *dnn-run* the
+file photo.raw with *--input-format raw*. If *net_trace* gets a function that reads the
 core's cycle counter, the table also shows where the time goes.
 
 # 7. IF THE PHOTO ITSELF IS TOO LARGE

@@ -37,9 +37,9 @@ manifest.json describes all the other files. Files that an earlier export left i
 are neither listed nor removed.
 
 ```
-000-image.golden.hex       a tensor: the input of a layer
-001-relu1.golden.hex       the layer's output, and the next one's input
-001-relu1.weights.hex      the constants of the layer that makes it
+000-image_dequantized.golden.hex   a tensor: the input of a layer
+001-relu1.golden.hex               the layer's output, and the next one's input
+001-relu1.weights.hex              the constants of the layer that makes it
 001-relu1.biases.hex
 001-relu1.multipliers.hex
 001-relu1.shifts.hex
@@ -54,7 +54,7 @@ lowest bits. Spare bits, and the rest of the last word, are zero. An array whose
 elements are wider than _N_ keeps one element to a word.
 
 Images are stored by row, column and channel, and filters by output, row, column
-and input. With *--layout* nchw, the channel comes before the row in both. A dense
+and input. A signal is stored by position and channel. With *--layout* nchw, the channel comes before the row or the position in all of them. A dense
 layer reads the image that was flattened for it, and its filters are in that
 image's order.
 

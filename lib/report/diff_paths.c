@@ -247,7 +247,10 @@ static bool compare_folder(pairing *self, const char *folder, const char *dump,
         paired++;
     }
     if (ok && paired == 0)
-        return dnn_fail(self->error, "%s: has no file for any layer of %s", folder, dump);
+        return dnn_fail(self->error,
+                        "%s: has no file for any layer of %s: name each file as it is named there, "
+                        "with any extension",
+                        folder, dump);
     if (ok && !self->options->layer && (paired < index->count || (size_t)paired < files.count))
         dnn_note(self->error, "compared %d layers; %s has %zu, and %s has %d", paired, folder,
                  files.count, dump, index->count);

@@ -64,6 +64,8 @@ tensor: lib/graph/curves.c finds them for the quantizer and for lowering, and ea
 
 Passes then adapt the Program to its target, mark the float operations that must
 be exact because integers come before or after them, and remove needless copies.
+Where the target can, a float convolution also takes the Swish, GELU or similar function
+after it into its epilogue, unless that could raise the peak of memory.
 A target is a row of feature bits and costs in lib/program/target.c.
 
 lib/backends/compile.c has the target's backend choose each operation's kernel

@@ -248,8 +248,8 @@ bool dnn_lower(const dnn_graph *graph, dnn_lower_options options, dnn_program *p
     self.curve_sources = dnn_find_curves(graph, true, &self.work, error);
     bool ok = self.operands && self.is_fused && self.curve_sources && dnn_choose_dialects(&self) &&
               lower_graph(&self) && dnn_adapt_to_target(&self) &&
-              dnn_mark_exact_ops(program, error) && dnn_relieve_tensors(&self) &&
-              dnn_program_finish(program, error);
+              dnn_mark_exact_ops(program, error) && dnn_fuse_functions(&self) &&
+              dnn_relieve_tensors(&self) && dnn_program_finish(program, error);
     dnn_heap_release(&self.curves);
     dnn_heap_release(&self.work);
     return ok;

@@ -14,6 +14,7 @@ sources += files(
   'passes/adapt.c',
   'passes/exact.c',
   'passes/finish.c',
+  'passes/fuse.c',
   'passes/relieve.c',
   'raw.c',
   'rules/cast.c',

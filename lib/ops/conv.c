@@ -50,6 +50,8 @@ static void convolve_float(const dnn_op *op, const dnn_call *call, int y, int x,
         sum += ((const float *)dnn_pixel(&call->inputs[DNN_CONV_ADDEND], y, x))[channel];
     float *out = dnn_pixel(&call->outputs[0], y, x);
     out[channel] = dnn_activate(&op->epilogue.activation, channel, (float)sum);
+    if (op->epilogue.function.kind != DNN_UNARY_NONE)
+        out[channel] = (float)dnn_unary_apply(&op->epilogue.function, out[channel]);
 }
 
 static void convolve_integer(const dnn_op *op, const dnn_call *call, int y, int x, int channel,

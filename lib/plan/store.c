@@ -39,10 +39,23 @@ static int even_run(const dnn_program *program, const size_t *offsets, int first
     return end - first;
 }
 
-static void put_options(FILE *stream, const dnn_plan_options *options, const dnn_variant *variant)
+static bool has_fused_function(const dnn_program *program)
 {
+    for (int i = 0; i < program->op_count; i++) {
+        if (program->ops[i]->epilogue.function.kind != DNN_UNARY_NONE)
+            return true;
+    }
+    return false;
+}
+
+static void put_options(FILE *stream, const dnn_plan_options *options, const dnn_program *program)
+{
+    const dnn_variant *variant = &program->variant;
     bool relieves = variant->relieved_count > 0 || options->recompute > 0;
-    int version = relieves ? RELIEVED_VERSION : variant->turns_rows ? TURNED_VERSION : 1;
+    bool is_fused = has_fused_function(program);
+    int version = relieves || is_fused  ? RELIEVED_VERSION
+                  : variant->turns_rows ? TURNED_VERSION
+                                        : 1;
     if (options->memory_count > 0)
         version = PLAN_VERSION;
     fprintf(stream, "dnn-plan %d\nschedule %s\ntarget %s\nweight-mode %s\n", version,
@@ -56,6 +69,8 @@ static void put_options(FILE *stream, const dnn_plan_options *options, const dnn
     for (int i = 0; i < options->memory_count; i++)
         fprintf(stream, "memory %" PRIu64 " %s\n", options->memories[i].bytes,
                 options->memories[i].name);
+    if (is_fused)
+        fputs("fused\n", stream);
     if (variant->turns_rows)
         fputs("turned\n", stream);
     for (int i = 0; i < variant->relieved_count; i++)
@@ -75,7 +90,7 @@ char *dnn_plan_encode(const dnn_program *program, const dnn_plan *plan, dnn_erro
     size_t length;
     FILE *stream = open_memstream(&text, &length);
     if (stream) {
-        put_options(stream, &plan->options, &program->variant);
+        put_options(stream, &plan->options, program);
         fprintf(stream, "arena %zu\nsteps %d\n", plan->arena_bytes, plan->step_count);
         for (int i = 0; i < plan->step_count; i++) {
             const dnn_step *step = &plan->steps[i];
@@ -203,7 +218,8 @@ bool dnn_plan_stored_options(const char *text, dnn_plan_options *options, dnn_er
 
 static bool take_variant(const char **cursor, dnn_variant *variant, dnn_error *error)
 {
-    *variant = (dnn_variant){.turns_rows = take_word(cursor, "turned")};
+    *variant = (dnn_variant){.is_unfused = !take_word(cursor, "fused")};
+    variant->turns_rows = take_word(cursor, "turned");
     while (take_word(cursor, "relieved")) {
         size_t serial;
         if (variant->relieved_count == DNN_MOST_RELIEVED ||

@@ -6,6 +6,7 @@
 
 #include "program/fixed.h"
 #include "program/tensor.h"
+#include "tensor/function.h"
 
 /* Negative values are multiplied by a slope, then all are clamped. */
 typedef struct dnn_activation {
@@ -21,6 +22,12 @@ static inline float dnn_slope_of(const dnn_activation *activation, int channel)
     return activation->slopes ? activation->slopes[channel] : activation->slope;
 }
 
+static inline bool dnn_activation_changes_values(const dnn_activation *activation)
+{
+    return activation->slopes || activation->slope != 1 || activation->low > -INFINITY ||
+           activation->high < INFINITY;
+}
+
 static inline float dnn_activate(const dnn_activation *activation, int channel, float value)
 {
     value = value < 0 ? value * dnn_slope_of(activation, channel) : value;
@@ -31,6 +38,7 @@ static inline float dnn_activate(const dnn_activation *activation, int channel, 
 /* What an operation does to each result before it stores it. */
 typedef struct dnn_epilogue {
     dnn_activation activation; /* for floats */
+    dnn_unary function;        /* follows it, in float convolutions: see lower/passes/fuse.c */
     dnn_requant requant;       /* for levels, if it has scalers; holds their activation */
 } dnn_epilogue;
 

@@ -5,10 +5,11 @@
 #include "base/characters.h"
 #include "base/memory.h"
 
-#define HOST(more)                                                                              \
-    {                                                                                           \
-        .name = "host", .backend = DNN_RUNS_ON_CPU, .features = DNN_ACCUMULATES_POOLS | (more), \
-        .alignment = DNN_CACHE_LINE, .step_cost = 60000, .step_pixels = 4                       \
+#define HOST(more)                                                        \
+    {                                                                     \
+        .name = "host", .backend = DNN_RUNS_ON_CPU,                       \
+        .features = DNN_ACCUMULATES_POOLS | DNN_FUSES_FUNCTIONS | (more), \
+        .alignment = DNN_CACHE_LINE, .step_cost = 60000, .step_pixels = 4 \
     }
 
 #define EMITTED(core, instructions)                                                         \

@@ -24,6 +24,7 @@ enum {
     DNN_ACCUMULATES_POOLS = 1 << 2,
     DNN_CONSTANTS_IN_PLACE = 1 << 3, /* as in flash, where reading them takes no memory */
     DNN_HAS_SLOW_FLOATS = 1 << 4,    /* and slower doubles, so its products are summed in floats */
+    DNN_FUSES_FUNCTIONS = 1 << 24,   /* its float convolutions apply their epilogue's function */
 
     /* Instructions. */
     DNN_HAS_THUMB1_ONLY = 1 << 5,

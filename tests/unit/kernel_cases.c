@@ -41,7 +41,7 @@ static void add_tensors(trial *self, const dnn_window *window, int inputs, int o
                         bool is_transposed)
 {
     int rows = (int)dnn_window_reach(&window->y) + trial_size(self, 0, 6, 25);
-    int width = (int)dnn_window_reach(&window->x) + trial_size(self, 0, 16, 25);
+    int width = (int)dnn_window_reach(&window->x) + trial_size(self, 0, 16, 25) + self->extra_width;
     if (self->is_one_window) {
         rows = window->y.size;
         width = window->x.size;
@@ -96,6 +96,10 @@ static void add_float_weights(trial *self, size_t count)
     if (!self->is_large && one_in(self, 3))
         op->inputs[1] = trial_tensor(self, output->rows, output->width, output->channels);
     trial_add_activation(self);
+    static const dnn_unary functions[] = {
+        {DNN_UNARY_SWISH, 1}, {DNN_UNARY_GELU}, {DNN_UNARY_HARD_SWISH}, {DNN_UNARY_TANH}};
+    if (!self->is_large && self->seed % 3 == 1)
+        op->epilogue.function = functions[self->seed % DNN_COUNT(functions)];
 }
 
 static void add_integer_weights(trial *self, size_t count)
@@ -198,6 +202,18 @@ static void depthwise(trial *self)
     build_conv(self, shape, 1, self->is_large || !one_in(self, 3) ? 1 : trial_between(self, 2, 8));
 }
 
+/* Wide rows, large windows and, once, more channels than the kernels have zeros. */
+static void wide_depthwise(trial *self)
+{
+    int size = trial_size(self, 3, 16, 7);
+    dnn_conv shape = {{random_axis(self, trial_size(self, 1, 3, 7)), random_axis(self, size)}};
+    shape.groups = self->seed == 1 ? 2070 : trial_size(self, 1, 40, 96);
+    if (self->seed == 2)
+        shape.window.x = (dnn_window_axis){1400, 1, 1, 2, 2};
+    self->extra_width = self->seed == 1 ? 0 : 30;
+    build_conv(self, shape, 1, 1);
+}
+
 /* Mostly a stack of matrices, some deeper than a panel; sometimes a window of computed filters. */
 static void matmul(trial *self)
 {
@@ -296,6 +312,7 @@ const kernel_case kernel_cases[] = {
     {"pointwise", pointwise},
     {"transposed", transposed},
     {"depthwise", depthwise},
+    {"wide_dw", wide_depthwise, .is_float_only = true},
     {"max_pool", max_pool},
     {"mean_pool", mean_pool},
     {"add", add},

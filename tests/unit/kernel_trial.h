@@ -9,7 +9,8 @@
 typedef struct trial {
     uint64_t random_state;
     int seed;
-    bool is_large; /* sized for timing */
+    bool is_large;   /* sized for timing */
+    int extra_width; /* of a window's input */
     bool is_one_window;
     float input_range; /* of float inputs, to either side of 0 */
     dnn_type type;

@@ -19,6 +19,9 @@ bool dnn_adapt_to_target(dnn_lowering *self);
 /* Marks the float operations whose last bits may move an integer, or follow from integers. */
 bool dnn_mark_exact_ops(dnn_program *program, dnn_error *error);
 
+/* Moves Swish, GELU and their kin into the epilogue of the convolution before them. */
+bool dnn_fuse_functions(dnn_lowering *self);
+
 /* Applies the variant's list of tensors that are not to be held whole. */
 bool dnn_relieve_tensors(dnn_lowering *self);
 

@@ -39,7 +39,7 @@ DNN_INLINE void run_as(const dnn_op *op, const dnn_call *call, const dnn_binary 
     pixel_runs runs = runs_of_pointwise(op, call);
     bool repeats_a = repeats(op, 0);
     bool repeats_b = repeats(op, 1);
-    bool is_plain = !repeats_a && !repeats_b && !changes_values(&activation);
+    bool is_plain = !repeats_a && !repeats_b && !dnn_activation_changes_values(&activation);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         for (int x = 0; x < runs.count; x++) {
             const float *a = operand_pixel(op, call, 0, y, x);

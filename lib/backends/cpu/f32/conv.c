@@ -268,6 +268,7 @@ static cursor multiply_block(sweep *self, float_block channels, const vfloat *bl
             is_last && has_slopes(&op->epilogue.activation) ? block + channels.vectors : NULL;
         product->low = is_last ? op->epilogue.activation.low : -INFINITY;
         product->high = is_last ? op->epilogue.activation.high : INFINITY;
+        product->function = is_last ? function_of(op) : NULL;
         cursor end = dnn_conv_of(op)->is_transposed ? multiply_pixels(self, start, pixels, true)
                                                     : multiply_pixels(self, start, pixels, false);
         if (is_last)

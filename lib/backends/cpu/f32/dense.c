@@ -91,19 +91,31 @@ static void multiply_block(const dnn_op *op, const dnn_call *call, const float *
         totals[row] = sum_of_lanes(sums[row]);
 }
 
+/* For up to a vector of channels. */
+static void finish(const dnn_op *op, const dnn_call *call, const float *totals, int first,
+                   int count)
+{
+    vfloat sums = load_floats(totals, count) + load_floats(dnn_conv_of(op)->bias + first, count);
+    if (op->inputs[DNN_CONV_ADDEND])
+        sums += load_floats(float_pixel(&call->inputs[DNN_CONV_ADDEND], 0, 0) + first, count);
+    lane_activation activation = activation_for(&op->epilogue.activation, first, count);
+    sums = activate_lanes(&activation, sums);
+    apply_function(function_of(op), &sums, 1);
+    store_floats(float_pixel(&call->outputs[0], 0, 0) + first, count, sums);
+}
+
 static void run(const dnn_op *op, const dnn_call *call)
 {
+    enum { BATCH = 16 * ROWS };
     size_t block_bytes = blocking(op).bytes;
-    float *out = float_pixel(&call->outputs[0], 0, 0);
-    const float *addends =
-        op->inputs[DNN_CONV_ADDEND] ? float_pixel(&call->inputs[DNN_CONV_ADDEND], 0, 0) : NULL;
-    for (int block = call->first_block; block < call->end_block; block++) {
-        float totals[ROWS];
-        multiply_block(op, call, block_in(call, block, block_bytes), totals);
-        for (int c = block * ROWS; c < dnn_min((block + 1) * ROWS, op->outputs[0]->channels); c++) {
-            float sum = totals[c % ROWS] + dnn_conv_of(op)->bias[c] + (addends ? addends[c] : 0);
-            out[c] = dnn_activate(&op->epilogue.activation, c, sum);
-        }
+    int end = dnn_min(call->end_block * ROWS, op->outputs[0]->channels);
+    for (int first = call->first_block * ROWS; first < end; first += BATCH) {
+        float totals[BATCH];
+        int count = dnn_min(BATCH, end - first);
+        for (int c = 0; c < count; c += ROWS)
+            multiply_block(op, call, block_in(call, (first + c) / ROWS, block_bytes), totals + c);
+        for (int c = 0; c < count; c += LANES)
+            finish(op, call, totals + c, first + c, dnn_min(LANES, count - c));
     }
 }
 

@@ -14,6 +14,38 @@ extern const dnn_kernel DNN_PER_ISA(dnn_conv_float), DNN_PER_ISA(dnn_dense_float
 extern const dnn_kernel DNN_PER_ISA(dnn_compare_words), DNN_PER_ISA(dnn_mask_to_float),
     DNN_PER_ISA(dnn_where_float), DNN_PER_ISA(dnn_layer_norm_float);
 
+/* What a kernel reads in place of padding. */
+enum { ZEROS = 2048 };
+extern const float DNN_PER_ISA(dnn_zeros)[ZEROS];
+
+enum { FUNCTION_BATCH = 32 };
+
+/* For up to FUNCTION_BATCH whole vectors. `out` may be `in`. */
+void DNN_PER_ISA(dnn_apply_function)(const dnn_unary *function, const float *in, float *out,
+                                     int vectors);
+
+/* The epilogue's function, or NULL. */
+static inline const dnn_unary *function_of(const dnn_op *op)
+{
+    return op->epilogue.function.kind != DNN_UNARY_NONE ? &op->epilogue.function : NULL;
+}
+
+/* The last part of an epilogue, if `function` is not NULL. It works on a copy, so that the caller's
+ * values can stay in registers otherwise. */
+DNN_INLINE void apply_function(const dnn_unary *function, vfloat *values, const int count)
+{
+    if (!function)
+        return;
+    vfloat batch[FUNCTION_BATCH];
+    DNN_UNROLL_FULLY
+    for (int v = 0; v < count; v++)
+        batch[v] = values[v];
+    DNN_PER_ISA(dnn_apply_function)(function, (float *)batch, (float *)batch, count);
+    DNN_UNROLL_FULLY
+    for (int v = 0; v < count; v++)
+        values[v] = batch[v];
+}
+
 static inline float *float_pixel(const dnn_view *view, int row, int column)
 {
     return dnn_pixel(view, row, column);

@@ -48,15 +48,17 @@ DNN_INLINE vfloat exponential(vfloat x)
 }
 
 /* 2^x. It is quicker than `exponential`, but may give infinity from 127.5 on and zero below -126.
- * The polynomial has the least relative error from -1/2 to 1/2, which is under 1e-7. */
+ * Each polynomial has the least relative error over its fractions, which is under 1e-7. */
 DNN_INLINE vfloat power_of_two(vfloat x)
 {
+#ifdef DNN_ISA_IS_avx512
+    static const float series[] = {0.001867146F, 0.009016996F, 0.05579994F,
+                                   0.24016444F,  0.6931513F,   1};
+    vfloat fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF);
+    return _mm512_scalef_ps(polynomial(fraction, series, DNN_COUNT(series)), x);
+#else
     static const float series[] = {0.0013264727F, 0.009671513F, 0.055507336F,
                                    0.24022242F,   0.693147F,    1};
-#ifdef DNN_ISA_IS_avx512
-    vfloat fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEAREST_INT);
-    return _mm512_scalef_ps(polynomial(fraction, series, DNN_COUNT(series)), x - fraction);
-#else
     const float biased = 0x1.8p23F + 127;
     x = clamp_floats(x, splat(-127), splat(128));
     vfloat shifted = x + biased;
@@ -77,10 +79,15 @@ DNN_INLINE vfloat divide(vfloat dividend, vfloat divisor)
 #endif
 }
 
-/* factor / (1 + e^(-slope x)) */
+/* 1 + e^(-slope x) */
+DNN_INLINE vfloat logistic_divisor(float slope, vfloat x)
+{
+    return 1 + power_of_two(x * (float)(-M_LOG2E * slope));
+}
+
 DNN_INLINE vfloat times_logistic(vfloat factor, float slope, vfloat x)
 {
-    return divide(factor, 1 + power_of_two(x * (float)(-M_LOG2E * slope)));
+    return divide(factor, logistic_divisor(slope, x));
 }
 
 DNN_INLINE vfloat exponential_less_one(vfloat x)
@@ -107,17 +114,20 @@ DNN_INLINE vfloat logarithm(vfloat x)
     return select_floats(x < INFINITY, result, x);
 }
 
-/* The standard normal distribution's share below x, to within 1e-7: formula 26.2.17 of Abramowitz
- * and Stegun's Handbook of Mathematical Functions. */
-DNN_INLINE vfloat normal_share(vfloat x)
+enum { NORMAL_TAIL_END = 8 };
+
+/* The logarithm to base 2 of the standard normal distribution's share above x, for x from 0 to
+ * NORMAL_TAIL_END. The polynomial is fitted for the least error in the share, which is 2e-7. */
+DNN_INLINE vfloat log_of_normal_tail(vfloat x)
 {
-    static const float series[] = {1.330274429F, -1.821255978F, 1.781477937F, -0.356563782F,
-                                   0.319381530F};
-    vfloat t = divide(splat(1), multiply_add(magnitude(x), splat(0.2316419F), splat(1)));
-    vfloat density =
-        power_of_two((float)(-M_LOG2E / 2) * x * x) * (float)(M_2_SQRTPI * M_SQRT1_2 / 2);
-    vfloat tail = density * t * polynomial(t, series, DNN_COUNT(series));
-    return select_floats(x < 0, tail, 1 - tail);
+    static const float series[] = {2.8162554e-05F,
+                                   -0.00071272627F,
+                                   0.007866957F,
+                                   -0.053061154F,
+                                   -0.45903113F,
+                                   -1.1511228F,
+                                   -1};
+    return polynomial(x, series, DNN_COUNT(series));
 }
 
 #endif

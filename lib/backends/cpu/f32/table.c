@@ -1,6 +1,8 @@
 #include "backends/cpu/f32/floats.h"
 #include "backends/cpu/kernels.h"
 
+_Alignas(vfloat) const float DNN_PER_ISA(dnn_zeros)[ZEROS] = {0};
+
 const dnn_kernel *const DNN_PER_ISA(dnn_float_kernels)[] = {
     &DNN_PER_ISA(dnn_winograd_float),
     &DNN_PER_ISA(dnn_depthwise_float),

@@ -10,21 +10,15 @@ DNN_INLINE void run_epilogue(const tile *self, int first, vfloat sums[ACCUMULATO
             sums[s] += load_floats(self->addends[first + s / vectors] + s % vectors * LANES,
                                    s % vectors == vectors - 1 ? last_lanes : LANES);
     }
-    if (self->slopes) {
-        DNN_UNROLL_FULLY
-        for (int s = 0; s < pixels * vectors; s++)
-
-            sums[s] = apply_slopes(sums[s], self->slopes[s % vectors]);
-    }
-    vfloat low = splat(self->low);
-    vfloat high = splat(self->high);
+    activate_vectors(sums, pixels * vectors, self->slopes, vectors, self->low, self->high);
+    apply_function(self->function, sums, pixels * vectors);
     DNN_UNROLL
     for (int p = 0; p < pixels; p++) {
         float *out = self->outputs[first + p];
         DNN_UNROLL
         for (int v = 0; v < vectors; v++)
             store_floats(out + v * LANES, v == vectors - 1 ? last_lanes : LANES,
-                         clamp_floats(sums[p * vectors + v], low, high));
+                         sums[p * vectors + v]);
     }
 }
 

@@ -20,6 +20,7 @@ typedef struct tile {
     const vfloat *slopes;
     float *const *addends;
     float low, high;
+    const dnn_unary *function; /* optional */
     float *outputs[TILE];
 
     /* Weights that will be needed next. The address moves on by a step per value. */

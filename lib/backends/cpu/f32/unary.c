@@ -11,12 +11,6 @@ DNN_INLINE vfloat mish(vfloat x)
     return x * (p / (p + 2));
 }
 
-DNN_INLINE vfloat gelu_tanh(vfloat x)
-{
-    vfloat cubic = multiply_add((float)DNN_GELU_CUBIC * x * x, x, x);
-    return times_logistic(x, (float)(2 * DNN_GELU_SLOPE), cubic);
-}
-
 /* From 2^23 on every float is whole, so adding that much rounds, with halves to even. */
 DNN_INLINE vfloat nearest_whole(vfloat x)
 {
@@ -24,7 +18,29 @@ DNN_INLINE vfloat nearest_whole(vfloat x)
     return select_floats(magnitude(x) < 0x1p23F, rounded, x);
 }
 
-DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
+DNN_INLINE vfloat bounded_magnitude(vfloat x)
+{
+    return smaller(magnitude(x), splat(NORMAL_TAIL_END));
+}
+
+/* Long functions go in two stages, each over a batch of vectors: a core overlaps many short chains
+ * of instructions better than a few long ones. */
+DNN_INLINE vfloat first_stage(const dnn_unary *function, vfloat x)
+{
+    switch (function->kind) {
+    case DNN_UNARY_GELU:
+        return log_of_normal_tail(bounded_magnitude(x));
+    case DNN_UNARY_GELU_TANH:
+        return logistic_divisor((float)(2 * DNN_GELU_SLOPE),
+                                multiply_add((float)DNN_GELU_CUBIC * x * x, x, x));
+    case DNN_UNARY_SIGMOID:
+        return logistic_divisor(1, x);
+    default:
+        return logistic_divisor(function->alpha, x);
+    }
+}
+
+DNN_INLINE vfloat last_stage(const dnn_unary *function, vfloat x, vfloat staged)
 {
     switch (function->kind) {
     case DNN_UNARY_ABS:
@@ -34,13 +50,14 @@ DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
     case DNN_UNARY_EXP:
         return exponential(x);
     case DNN_UNARY_GELU:
-        return x * normal_share(x);
+        return multiply_add(-bounded_magnitude(x), power_of_two(staged), larger(splat(0), x));
     case DNN_UNARY_GELU_TANH:
-        return gelu_tanh(x);
+    case DNN_UNARY_SWISH:
+        return divide(x, staged);
     case DNN_UNARY_HARD_SIGMOID:
         return clamp_floats(function->alpha * x + function->beta, splat(0), splat(1));
     case DNN_UNARY_HARD_SWISH:
-        return x * (clamp_floats(x + 3, splat(0), splat(6)) * (1.0F / 6));
+        return x * clamp_floats(multiply_add(x, splat(1.0F / 6), splat(0.5F)), splat(0), splat(1));
     case DNN_UNARY_MISH:
         return mish(x);
     case DNN_UNARY_NEG:
@@ -48,9 +65,7 @@ DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
     case DNN_UNARY_ROUND:
         return nearest_whole(x);
     case DNN_UNARY_SIGMOID:
-        return times_logistic(splat(1), 1, x);
-    case DNN_UNARY_SWISH:
-        return times_logistic(x, function->alpha, x);
+        return divide(splat(1), staged);
     case DNN_UNARY_TANH:
         return hyperbolic_tangent(x);
     default:
@@ -58,44 +73,76 @@ DNN_INLINE vfloat apply(const dnn_unary *function, vfloat x)
     }
 }
 
-DNN_INLINE void run_as(const dnn_op *op, const dnn_call *call, const dnn_unary_kind kind,
-                       const bool activates)
+DNN_INLINE void apply_as(dnn_unary function, const dnn_unary_kind kind, const float *in, float *out,
+                         int vectors)
 {
-    dnn_unary function = *dnn_unary_of(op);
     function.kind = kind;
-    dnn_activation activation = op->epilogue.activation;
+    bool has_stages = kind == DNN_UNARY_GELU || kind == DNN_UNARY_GELU_TANH ||
+                      kind == DNN_UNARY_SIGMOID || kind == DNN_UNARY_SWISH;
+    vfloat staged[FUNCTION_BATCH];
+    for (int v = 0; v < vectors && has_stages; v++)
+        staged[v] = first_stage(&function, load_floats(in + v * LANES, LANES));
+    for (int v = 0; v < vectors; v++) {
+        vfloat x = load_floats(in + v * LANES, LANES);
+        store_floats(out + v * LANES, LANES, last_stage(&function, x, has_stages ? staged[v] : x));
+    }
+}
+
+/* The commonest functions get loops of their own. */
+void DNN_PER_ISA(dnn_apply_function)(const dnn_unary *function, const float *in, float *out,
+                                     int vectors)
+{
+    if (function->kind == DNN_UNARY_SWISH)
+        apply_as(*function, DNN_UNARY_SWISH, in, out, vectors);
+    else if (function->kind == DNN_UNARY_GELU)
+        apply_as(*function, DNN_UNARY_GELU, in, out, vectors);
+    else if (function->kind == DNN_UNARY_HARD_SWISH)
+        apply_as(*function, DNN_UNARY_HARD_SWISH, in, out, vectors);
+    else if (function->kind == DNN_UNARY_SIGMOID)
+        apply_as(*function, DNN_UNARY_SIGMOID, in, out, vectors);
+    else
+        apply_as(*function, function->kind, in, out, vectors);
+}
+
+static void apply_to_run(const dnn_unary *function, const float *in, float *out, int length)
+{
+    int done = 0;
+    for (int vectors; length - done >= LANES; done += vectors * LANES) {
+        vectors = dnn_min(FUNCTION_BATCH, (length - done) / LANES);
+        DNN_PER_ISA(dnn_apply_function)(function, in + done, out + done, vectors);
+    }
+    if (done < length) {
+        vfloat rest = load_floats(in + done, length - done);
+        apply_function(function, &rest, 1);
+        store_floats(out + done, length - done, rest);
+    }
+}
+
+static void activate_run(const dnn_activation *given, const float *in, float *out, int length)
+{
+    dnn_activation activation = *given;
+    for (int c = 0; c < length; c += LANES) {
+        int count = dnn_min(LANES, length - c);
+        lane_activation lanes = activation_for(&activation, c, count);
+        store_floats(out + c, count, activate_lanes(&lanes, load_floats(in + c, count)));
+    }
+}
+
+static void run(const dnn_op *op, const dnn_call *call)
+{
+    bool has_function = dnn_unary_of(op)->kind != DNN_UNARY_NONE;
+    bool activates = !has_function || dnn_activation_changes_values(&op->epilogue.activation);
     pixel_runs runs = runs_of_pointwise(op, call);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         for (int x = 0; x < runs.count; x++) {
             const float *in = float_pixel(&call->inputs[0], y, x);
             float *out = float_pixel(&call->outputs[0], y, x);
-            int c = 0;
-            for (; !activates && c + LANES <= runs.length; c += LANES)
-                store_floats(out + c, LANES, apply(&function, load_floats(in + c, LANES)));
-            for (; c < runs.length; c += LANES) {
-                int count = dnn_min(LANES, runs.length - c);
-                lane_activation lanes = activation_for(&activation, c, count);
-                vfloat result = apply(&function, load_floats(in + c, count));
-                store_floats(out + c, count, activate_lanes(&lanes, result));
-            }
+            if (has_function)
+                apply_to_run(dnn_unary_of(op), in, out, runs.length);
+            if (activates)
+                activate_run(&op->epilogue.activation, has_function ? out : in, out, runs.length);
         }
     }
-}
-
-/* The commonest functions get loops of their own. */
-static void run(const dnn_op *op, const dnn_call *call)
-{
-    dnn_unary_kind kind = dnn_unary_of(op)->kind;
-    if (changes_values(&op->epilogue.activation))
-        run_as(op, call, kind, true);
-    else if (kind == DNN_UNARY_SWISH)
-        run_as(op, call, DNN_UNARY_SWISH, false);
-    else if (kind == DNN_UNARY_GELU)
-        run_as(op, call, DNN_UNARY_GELU, false);
-    else if (kind == DNN_UNARY_HARD_SWISH)
-        run_as(op, call, DNN_UNARY_HARD_SWISH, false);
-    else
-        run_as(op, call, kind, false);
 }
 
 static bool accepts(const dnn_op *op)

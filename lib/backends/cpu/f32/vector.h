@@ -69,11 +69,6 @@ static inline bool has_slopes(const dnn_activation *activation)
     return activation->slopes || activation->slope != 1;
 }
 
-static inline bool changes_values(const dnn_activation *activation)
-{
-    return has_slopes(activation) || activation->low > -INFINITY || activation->high < INFINITY;
-}
-
 /* An activation for one vector of channels. */
 typedef struct lane_activation {
     vfloat slopes, low, high;
@@ -91,6 +86,37 @@ DNN_INLINE vfloat activate_lanes(const lane_activation *activation, vfloat value
 {
     return clamp_floats(apply_slopes(values, activation->slopes), activation->low,
                         activation->high);
+}
+
+/* The same for a tile, doing no more than it must. `slopes` is optional, and has `period` vectors.
+ */
+DNN_INLINE void activate_vectors(vfloat *values, const int count, const vfloat *slopes,
+                                 const int period, float low, float high)
+{
+    if (slopes) {
+        DNN_UNROLL_FULLY
+        for (int v = 0; v < count; v++)
+            values[v] = apply_slopes(values[v], slopes[v % period]);
+    }
+    if (low > -INFINITY) {
+        DNN_UNROLL_FULLY
+        for (int v = 0; v < count; v++)
+            values[v] = larger(splat(low), values[v]);
+    }
+    if (high < INFINITY) {
+        DNN_UNROLL_FULLY
+        for (int v = 0; v < count; v++)
+            values[v] = smaller(splat(high), values[v]);
+    }
+}
+
+/* Keeps the compiler from loading a value anew for each of its uses. */
+DNN_INLINE vfloat in_register(vfloat values)
+{
+#if defined(DNN_ISA_IS_avx512) || defined(DNN_ISA_IS_avx2)
+    __asm__("" : "+v"(values));
+#endif
+    return values;
 }
 
 DNN_INLINE void transpose_square(vfloat columns[LANES])

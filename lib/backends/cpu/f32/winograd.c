@@ -231,28 +231,46 @@ DNN_INLINE void finish_square(const chunk *self, int top, int left, const float 
         transform_products(column, half[x], size);
     }
     vfloat bias = load_floats(dnn_conv_of(op)->bias + channel, count);
-    lane_activation activation = activation_for(&op->epilogue.activation, channel, count);
-    int width = op->outputs[0]->width - left;
-    size_t step = call->outputs[0].pixel_bytes / sizeof(float);
+    const dnn_activation *activation = &op->epilogue.activation;
+    vfloat slopes = activation_for(activation, channel, count).slopes;
     int x_step = dnn_conv_of(op)->window.x.dilation;
+    int y_step = dnn_conv_of(op)->window.y.dilation;
+    int width = op->outputs[0]->width - left;
+    vfloat square[SIDE * SIDE];
+    int rows = 0;
     DNN_UNROLL
-    for (int y = 0; y < size; y++, top += dnn_conv_of(op)->window.y.dilation) {
-        if (top >= call->rows.end)
+    for (; rows < size; rows++) {
+        int y = top + rows * y_step;
+        if (y >= call->rows.end)
             break;
-        vfloat row[SIDE] = {half[0][y], half[1][y], half[2][y], half[3][y], half[4][y], half[5][y]};
+        vfloat row[SIDE] = {half[0][rows], half[1][rows], half[2][rows],
+                            half[3][rows], half[4][rows], half[5][rows]};
         vfloat sums[SIDE];
         transform_products(row, sums, size);
-        float *out = float_pixel(&call->outputs[0], top, left) + channel;
         DNN_UNROLL
         for (int x = 0; x < size; x++) {
-            if (x * x_step >= width)
-                break;
-            vfloat sum = sums[x] + bias;
-            if (op->inputs[DNN_CONV_ADDEND])
-                sum += load_floats(
-                    float_pixel(&call->inputs[DNN_CONV_ADDEND], top, left + x * x_step) + channel,
+            sums[x] += bias;
+            if (op->inputs[DNN_CONV_ADDEND] && x * x_step < width)
+                sums[x] += load_floats(
+                    float_pixel(&call->inputs[DNN_CONV_ADDEND], y, left + x * x_step) + channel,
                     count);
-            store_floats(out + x * step * x_step, count, activate_lanes(&activation, sum));
+        }
+        activate_vectors(sums, size, has_slopes(activation) ? &slopes : NULL, 1, activation->low,
+                         activation->high);
+        DNN_UNROLL
+        for (int x = 0; x < size; x++)
+            square[rows * size + x] = sums[x];
+    }
+    if (function_of(op))
+        DNN_PER_ISA(dnn_apply_function)
+    (function_of(op), (float *)square, (float *)square, rows * size);
+    size_t step = call->outputs[0].pixel_bytes / sizeof(float) * x_step;
+    for (int y = 0; y < rows; y++) {
+        float *out = float_pixel(&call->outputs[0], top + y * y_step, left) + channel;
+        DNN_UNROLL
+        for (int x = 0; x < size; x++) {
+            if (x * x_step < width)
+                store_floats(out + x * step, count, square[y * size + x]);
         }
     }
 }

@@ -4,7 +4,7 @@
 #include "common/budget.h"
 #include "common/model.h"
 
-static bool as_json;
+static bool as_json, lists_trade;
 static const char *plot_path, *baseline_path;
 static struct {
     uint64_t bytes;
@@ -21,6 +21,7 @@ static const char *parse_allowance(const cli_option *option, char *argument)
 static const cli_option OPTIONS[] = {
     {"json", NULL, cli_parse_flag, &as_json, "report as JSON", 0},
     {"plot", "FILE.svg", cli_parse_text, &plot_path, "draw how the memory is used over time", 0},
+    {"trade", NULL, cli_parse_flag, &lists_trade, "list the plans from fastest to smallest", 0},
     {"baseline", "FILE.json", cli_parse_text, &baseline_path,
      "exit with 1 if memory has grown since this --json report", 0},
     {"allow", "SIZE", parse_allowance, &allowance.bytes,
@@ -34,6 +35,7 @@ static const cli_tool TOOL = {
     "Show how much memory a model needs, layer by layer, and plan how to use less.",
     "  dnn-plan deploy.prototxt --smallest --plot arena.svg\n"
     "  dnn-plan kws.tflite --target cortex-m4 --budget 8K --json\n"
+    "  dnn-plan net8.onnx --target cortex-m4 --trade --stream-rows --plot trade.svg\n"
     "  dnn-plan yolo8.onnx --smallest --baseline memory.json --allow 4K\n"
     "  dnn-fold yolo.cfg | dnn-plan --budget 3MB -o - > planned.onnx\n",
     "FILE",
@@ -102,6 +104,30 @@ static bool report(const dnn_model *model, const dnn_plan_figures *figures,
     return cli_close(plot, ok);
 }
 
+static int report_trade(char **operands, int count, const dnn_plan_options *allowed)
+{
+    if (cli_output_path() || baseline_path)
+        cli_usage_error("--trade only lists plans: give -o or --baseline with one plan's options");
+    if (allowed && (allowed->schedule != DNN_SCHEDULE_DEFAULT || allowed->budget ||
+                    allowed->memory_count > 0 || allowed->separate_buffers))
+        cli_usage_error(
+            "--trade makes its own choice of plans, so it takes no --budget, --smallest, "
+            "--whole-layers, --no-reuse, --memory or --separate-buffers");
+    static dnn_trade trade;
+    dnn_error *error = cli_error();
+    dnn_model *model = cli_open_model(operands, count, NULL, false);
+    bool ok = model && dnn_model_fold(model, false, error) &&
+              dnn_model_trade(model, allowed, &trade, error);
+    dnn_model_close(model);
+    for (dnn_trade_point *point = trade.points; point < trade.points + trade.point_count; point++)
+        cli_spell_plan(&point->options, point->label, sizeof point->label);
+    dnn_output *plot = ok && plot_path ? dnn_output_open(plot_path, error) : NULL;
+    ok = ok && (!plot_path || (plot && dnn_trade_plot(&trade, plot, error)));
+    dnn_output *output = ok ? dnn_output_open(NULL, error) : NULL;
+    ok = cli_close(output, output && dnn_trade_report(&trade, as_json, output, error));
+    return cli_finish(cli_close(plot, ok));
+}
+
 int main(int argc, char **argv)
 {
     char **operands;
@@ -113,6 +139,8 @@ int main(int argc, char **argv)
     cli_will_write_result(".onnx");
     cli_will_write("--plot", plot_path, ".svg");
     const dnn_plan_options *options = cli_given_plan();
+    if (lists_trade)
+        return report_trade(operands, count, options);
     dnn_error *error = cli_error();
     dnn_baseline *baseline = baseline_path ? dnn_baseline_open(baseline_path, error) : NULL;
     dnn_model *model = baseline || !baseline_path

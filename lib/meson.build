@@ -23,7 +23,7 @@ sources = []
 parts = []
 foreach folder : ['base', 'tensor', 'io', 'graph', 'import', 'fold', 'program', 'ops', 'lower', 'plan',
                   'backends', 'export', 'run', 'quant', 'profile',
-                  'decode', 'report', 'info', 'api']
+                  'decode', 'report', 'info', 'trade', 'api']
   subdir(folder)
 endforeach
 

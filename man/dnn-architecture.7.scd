@@ -123,6 +123,7 @@ lib/info      dnn-info's description, from a reader's outline of the file
 lib/quant     ranges, the choice of formats, rewriting the Graph, the closing
               report; refit/ tunes the weights and finds the gains
 lib/profile   dnn-profile's runs, table and plot
+lib/trade     the plans from the fastest to the smallest; their table and plot
 lib/api       thin wrappers that implement include/dnn/
 cmd           the tools, which use include/dnn/ alone
 ```

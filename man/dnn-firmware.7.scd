@@ -48,6 +48,8 @@ In the report, *ram_bytes* and *flash_bytes* are what the code needs. If the bud
 met, the status is 1, and the message names the tensors that take the most memory at the
 peak; *dnn-plan*(1) shows more. A note says if any layer still needs floats.
 
+To see what less RAM would cost in cycles, run *dnn-plan int8.onnx --target cortex-m4 --trade*.
+
 If the board has fast and slow RAM, name both in place of the budget, as in
 *--memory sram=8K --memory psram=1M*. The busiest rows go in the first, and the code takes a
 pointer to each; *dnn-emit*(1) shows the few lines that change in the next step.

@@ -56,6 +56,44 @@ also tries the changes below, and keeps the smallest plan.
 	in a skip connection. So the parts of a large concatenation near the peak may stay
 	apart, and be copied together just before they are read.
 
+# MEMORY AGAINST TIME
+
+A smaller plan is usually a slower one. To see the whole choice before you set a budget,
+use *--trade*:
+
+```
+dnn-plan net8.onnx --target cortex-m4 --trade --stream-rows --recompute 30 \\
+    --plot trade.svg
+```
+
+In place of one plan's layers, it lists plans from the fastest to the smallest. It tries the
+default plan, the smallest, and up to ten budgets between those, and leaves out any plan
+that another beats in both memory and time. Here *--stream-rows* and *--recompute* say
+what a plan may use, and plans without them are tried too. It takes several times as long as
+*--smallest*.
+
+*bytes*
+	What a *--budget* covers: the arena, the scratch and, for emitted C, the state.
+
+*arena_bytes*, *scratch_bytes*, *macs*, *steps*
+	As in the summary.
+
+*estimated_cycles*
+	What *dnn-emit*(1) reports for this plan, if it has an estimate for the core and for
+	every layer.
+
+*relative_time*
+	The estimated time, where the first plan has 1. It follows the cycles if there are
+	any. Otherwise it is a rough count of multiplications, moved bytes and steps, which
+	knows nothing of caches or threads; measure your choice with *dnn-run --repeat*.
+
+*options*
+	The plan options with which *dnn-plan*, *dnn-run* and *dnn-emit* make exactly this
+	plan. The default plan for the host has none.
+
+With *--json*, the report is a list of these rows. *--plot* draws them as a curve, with
+their options below it.
+
 # SEVERAL MEMORIES
 
 A microcontroller often has a little fast RAM and more that is slow. Name each with
@@ -158,6 +196,10 @@ With no option, you get the smallest plan whose bands are estimated to add less 
 *--json*
 	Report as one JSON object, which has the summary's fields and the table as *layers*.
 	With *-o*, only the summary is reported, on standard error.
+
+*--trade*
+	List the plans from the fastest to the smallest; see *MEMORY AGAINST TIME*. It does
+	not go with *-o*, *--baseline*, or the options that choose one plan.
 
 *--baseline* _FILE.json_
 	Compare the plan with an earlier report from *--json*, which should have been made

@@ -21,6 +21,7 @@ and is the one to include from C++.
 dnn/info.h      describe a model, even one that cannot run
 dnn/model.h     open, fold and write models
 dnn/plan.h      plan their memory
+dnn/trade.h     list the plans from the fastest to the smallest
 dnn/baseline.h  compare a plan with an earlier one
 dnn/run.h       run them, on files or on arrays in memory
 dnn/quantize.h  profile and quantize them
@@ -89,6 +90,9 @@ dnn_plan_options options = {
 
 A plan that misses its memories or its budget is no error. Its figures have the miss
 as *excess_bytes*, and what each memory holds as *memories*.
+
+*dnn_model_trade*() lists the plans that trade memory for time. Give a point's *options* to
+*dnn_model_plan*(), *dnn_runner_create*() or *dnn_model_emit*() to get that plan.
 
 # EXAMPLE
 

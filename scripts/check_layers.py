@@ -25,7 +25,8 @@ USES = {
     "profile": ["quant", "report"],
     "decode": ["report"],
     "info": ["import", "fold", "lower"],
-    "api": ["info", "export", "profile", "decode"],
+    "trade": ["export"],
+    "api": ["info", "trade", "export", "profile", "decode"],
 }
 
 # Elsewhere a pass asks an operator for its role and traits, which a new operator then states.

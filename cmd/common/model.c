@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -135,6 +136,8 @@ static const char *parse_memory(const cli_option *option, char *argument)
                : NULL;
 }
 
+static const char TARGET_NAMES[] = "host|device|" CLI_CPU_NAMES;
+
 static cli_real recompute;
 
 const cli_option cli_plan_options[] = {
@@ -150,7 +153,7 @@ const cli_option cli_plan_options[] = {
     {"recompute", "PERCENT", cli_parse_real, &recompute,
      "allow this many more multiplications for less memory", 0},
     {"memory", "NAME=SIZE", parse_memory, NULL, "spread the plan; repeatable, fastest first", 0},
-    {"target", "host|device|" CLI_CPU_NAMES, cli_parse_choice, &plan_target,
+    {"target", TARGET_NAMES, cli_parse_choice, &plan_target,
      "the machine to plan for (default: host)", 0},
     {"separate-buffers", NULL, cli_parse_flag, &plan.separate_buffers,
      "use several buffers, for devices that limit their size", 0},
@@ -295,6 +298,44 @@ const dnn_plan_options *cli_given_plan(void)
                     plan_target >= 0 || plan.separate_buffers || weight_mode >= 0 ||
                     plan.direct_convolution || recompute.given || plan.memory_count > 0;
     return is_given ? &plan : NULL;
+}
+
+__attribute__((format(printf, 3, 4))) static void add_words(char *text, size_t size,
+                                                            const char *format, ...)
+{
+    size_t used = strlen(text);
+    if (used > 0 && used + 1 < size)
+        text[used++] = ' ';
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
+void cli_spell_plan(const dnn_plan_options *options, char *text, size_t size)
+{
+    static const char *const schedules[] = {[DNN_SCHEDULE_WHOLE_LAYERS] = "--whole-layers",
+                                            [DNN_SCHEDULE_NO_REUSE] = "--no-reuse",
+                                            [DNN_SCHEDULE_SMALLEST] = "--smallest"};
+    const char *target = TARGET_NAMES;
+    for (int i = 0; i < (int)options->target; i++)
+        target += strcspn(target, "|") + 1;
+    text[0] = '\0';
+    if (options->target != DNN_TARGET_HOST)
+        add_words(text, size, "--target %.*s", (int)strcspn(target, "|"), target);
+    if (options->weight_mode != DNN_WEIGHTS_DEFAULT)
+        add_words(text, size, "--weight-mode %s",
+                  options->weight_mode == DNN_WEIGHTS_STREAM ? "stream" : "resident");
+    if (options->direct_convolution)
+        add_words(text, size, "--direct");
+    if (options->schedule != DNN_SCHEDULE_DEFAULT)
+        add_words(text, size, "%s", schedules[options->schedule]);
+    if (options->budget)
+        add_words(text, size, "--budget %" PRIu64, options->budget);
+    if (options->stream_rows)
+        add_words(text, size, "--stream-rows");
+    if (options->recompute > 0)
+        add_words(text, size, "--recompute %.15g", options->recompute);
 }
 
 const dnn_memory_figures *cli_overfilled_memory(const dnn_plan_figures *figures)

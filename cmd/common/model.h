@@ -31,6 +31,9 @@ dnn_model *cli_open_model(char **operands, int count, dnn_inputs *inputs, bool n
 /* NULL if no plan option was given. */
 const dnn_plan_options *cli_given_plan(void);
 
+/* The options that give this plan, as they are typed. Memories and buffers are left out. */
+void cli_spell_plan(const dnn_plan_options *options, char *text, size_t size);
+
 /* NULL if there is none. */
 const dnn_memory_figures *cli_overfilled_memory(const dnn_plan_figures *figures);
 

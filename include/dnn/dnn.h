@@ -15,6 +15,7 @@ extern "C" {
 #include "dnn/quantize.h"
 #include "dnn/run.h"
 #include "dnn/spelling.h"
+#include "dnn/trade.h"
 
 const char *dnn_version(void);
 

@@ -6,4 +6,5 @@ sources += files(
   'profile.c',
   'quantize.c',
   'run.c',
+  'trade.c',
 )

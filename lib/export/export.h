@@ -4,9 +4,14 @@
 
 #include "dnn/emit.h"
 #include "graph/graph.h"
+#include "plan/plan.h"
 
 bool dnn_export_firmware(const dnn_graph *graph, const dnn_emit_options *options,
                          const char *folder, dnn_emit_figures *figures, dnn_error *error);
+
+/* What that would report as estimated_cycles for this plan, or 0 if a layer has no estimate. */
+bool dnn_count_firmware_cycles(const dnn_graph *graph, dnn_program *program, const dnn_plan *plan,
+                               uint64_t *cycles, dnn_error *error);
 
 bool dnn_firmware_report(const dnn_emit_figures *figures, bool as_json, dnn_output *output,
                          dnn_error *error);

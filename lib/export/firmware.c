@@ -145,3 +145,17 @@ bool dnn_export_firmware(const dnn_graph *graph, const dnn_emit_options *options
     dnn_program_release(&program);
     return ok;
 }
+
+bool dnn_count_firmware_cycles(const dnn_graph *graph, dnn_program *program, const dnn_plan *plan,
+                               uint64_t *cycles, dnn_error *error)
+{
+    dnn_emit_options options = {0};
+    dnn_emit_figures figures = {0};
+    dnn_c_job job = {.program = program, .plan = plan, .name = "net"};
+    dnn_error quiet = {0}; /* the notes are about files */
+    bool ok = dnn_plan_figures_of(program, plan, &figures.plan, &quiet) &&
+              complete_job(graph, &options, program, &job, &quiet) &&
+              dnn_emit_c(&job, &options, &figures, &quiet);
+    *cycles = figures.untimed_layers == 0 ? figures.estimated_cycles : 0;
+    return ok || dnn_fail_like(error, &quiet);
+}

@@ -23,6 +23,15 @@ static bool make_folder(dnn_folder *folder, const char *path, size_t length, dnn
     return true;
 }
 
+/* Returns the file's path. */
+static const char *make_room_for(dnn_folder *folder, const char *name, dnn_error *error)
+{
+    const char *path = dnn_heap_printf(&folder->heap, error, "%s/%s", folder->path, name);
+    bool ok = path && make_folder(folder, path, strlen(folder->path), error) &&
+              make_folder(folder, path, (size_t)(strrchr(path, '/') - path), error);
+    return ok ? path : NULL;
+}
+
 FILE *dnn_folder_add(dnn_folder *folder, dnn_error *error, const char *format, ...)
 {
     char name[PATH_MAX];
@@ -35,11 +44,8 @@ FILE *dnn_folder_add(dnn_folder *folder, dnn_error *error, const char *format, .
     if (!files)
         return NULL;
     folder->files = files;
-    const char *path = dnn_heap_printf(&folder->heap, error, "%s/%s", folder->path, name);
-    if (!path || !make_folder(folder, path, strlen(folder->path), error) ||
-        !make_folder(folder, path, (size_t)(strrchr(path, '/') - path), error))
-        return NULL;
-    dnn_output *file = dnn_output_open(path, error);
+    const char *path = folder->path ? make_room_for(folder, name, error) : "/dev/null";
+    dnn_output *file = path ? dnn_output_open(path, error) : NULL;
     if (!file)
         return NULL;
     folder->files[folder->file_count++] = file;

@@ -8,7 +8,7 @@
 
 /* Zeroed but for its path, it is empty. */
 typedef struct dnn_folder {
-    const char *path;
+    const char *path; /* if NULL, what is written is thrown away */
     dnn_heap heap;
     dnn_output **files;
     const char **made; /* the folders that did not exist */

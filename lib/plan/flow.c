@@ -25,6 +25,34 @@ static uint64_t step_cost(const dnn_target *target, const dnn_op *op)
     return target->step_cost * (uint64_t)parts + target->step_pixels * arithmetic_cost(op) / pixels;
 }
 
+/* The most that it reads of one input, or that it writes. */
+static size_t moved_bytes(const dnn_op *op)
+{
+    size_t moved = 0;
+    for (int i = 0; i < op->output_count; i++)
+        moved += dnn_tensor_bytes(op->outputs[i]);
+    for (int i = 0; i < op->input_count; i++) {
+        if (dnn_tensor_is_in_arena(op->inputs[i]))
+            moved = dnn_max_size(moved, dnn_tensor_bytes(op->inputs[i]));
+    }
+    return moved;
+}
+
+static uint64_t whole_cost(const dnn_op *op)
+{
+    return arithmetic_cost(op) + moved_bytes(op) / sizeof(float) * COST_PER_ELEMENT;
+}
+
+uint64_t dnn_plan_cost(const dnn_program *program, const dnn_plan *plan)
+{
+    uint64_t cost = 0;
+    for (const dnn_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        const dnn_op *op = program->ops[step->op];
+        cost += step_cost(program->target, op) + (step->rows.begin == 0 ? whole_cost(op) : 0);
+    }
+    return cost;
+}
+
 static bool trace_input(dnn_flow *flow, dnn_use *use, int input, dnn_error *error)
 {
     const dnn_stage *stage = use->stage;
@@ -70,7 +98,6 @@ static bool add_stage(dnn_flow *flow, const dnn_program *program, int index, dnn
     };
     if (!stage->inputs || !stage->outputs)
         return false;
-    size_t moved = 0;
     for (int i = 0; i < op->input_count; i++) {
         if (!dnn_tensor_is_in_arena(op->inputs[i]))
             continue;
@@ -78,7 +105,6 @@ static bool add_stage(dnn_flow *flow, const dnn_program *program, int index, dnn
         *use = start_use(roots, stage, op->inputs[i]);
         if (!trace_input(flow, use, i, error))
             return false;
-        moved = dnn_max_size(moved, dnn_tensor_bytes(use->tensor));
     }
     for (int i = 0; i < op->output_count; i++) {
         const dnn_tensor *output = op->outputs[i];
@@ -87,9 +113,8 @@ static bool add_stage(dnn_flow *flow, const dnn_program *program, int index, dnn
         root->high = dnn_max(root->high, output->root_row + output->rows);
         stage->output_bytes += dnn_tensor_bytes(output);
     }
-    moved = dnn_max_size(moved, stage->output_bytes);
-    stage->row_load = dnn_max_size(moved / (size_t)stage->rows, 1);
-    flow->cost += arithmetic_cost(op) + moved / sizeof(float) * COST_PER_ELEMENT;
+    stage->row_load = dnn_max_size(moved_bytes(op) / (size_t)stage->rows, 1);
+    flow->cost += whole_cost(op);
     return true;
 }
 

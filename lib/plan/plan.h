@@ -61,6 +61,9 @@ bool dnn_plan_check(const dnn_program *program, const dnn_plan *plan, dnn_error 
 /* The bytes alive at each step, whose maximum no placement can beat. Release with free(). */
 size_t *dnn_plan_live_bytes(const dnn_program *program, const dnn_plan *plan, dnn_error *error);
 
+/* An estimate of the time of a pass, in float multiply-adds. */
+uint64_t dnn_plan_cost(const dnn_program *program, const dnn_plan *plan);
+
 typedef struct dnn_burden {
     int serial;
     size_t bytes;

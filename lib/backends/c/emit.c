@@ -260,7 +260,8 @@ bool dnn_write_c(const dnn_c_job *job, dnn_c_attempt attempt, dnn_c_totals *tota
               self.paddings && open_files(&self) &&
               write_layers(&self, layers, costs, attempt.layers, totals) &&
               end_files(&self, layers) && dnn_write_interface(&self) &&
-              dnn_write_build_file(&self) && (!job->trial || dnn_write_self_test(&self));
+              (!job->folder || dnn_write_build_file(&self)) &&
+              (!job->trial || dnn_write_self_test(&self));
     if (attempt.keeps_files)
         ok = keep_files(&self, ok);
     else

@@ -27,7 +27,8 @@ void dnn_field(dnn_writer *self, const char *field, const char *format, ...)
 
 void dnn_add_constant(dnn_writer *self, const char *name, dnn_array array)
 {
-    dnn_write_array(self->constants, "MCU_CONSTANT ", name, array);
+    if (self->job->folder)
+        dnn_write_array(self->constants, "MCU_CONSTANT ", name, array);
     self->constant_bytes += array.count * dnn_type_size(array.type);
 }
 

@@ -40,7 +40,7 @@ typedef struct dnn_photo_input {
 typedef struct dnn_c_job {
     const dnn_program *program;
     const dnn_plan *plan;
-    const char *folder;
+    const char *folder;            /* NULL if the code is only counted */
     const char *name;              /* a C identifier, with which all public names start */
     const dnn_trial *trial;        /* for a self-test; may be NULL */
     const dnn_photo_input *photos; /* by input */

@@ -65,7 +65,7 @@ bool dnn_emit_c(const dnn_c_job *job, const dnn_emit_options *options, dnn_emit_
                 dnn_error *error)
 {
     uint64_t budget = options->flash_budget;
-    dnn_c_attempt attempt = {default_price(&figures->plan), .keeps_files = true};
+    dnn_c_attempt attempt = {default_price(&figures->plan), .keeps_files = job->folder != NULL};
     dnn_c_totals totals;
     if (budget > 0) {
         if (!try_price(job, HIGHEST_POWER, &totals, error))

@@ -1,0 +1,5 @@
+sources += files(
+  'plot.c',
+  'report.c',
+  'search.c',
+)

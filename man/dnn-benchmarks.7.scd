@@ -18,8 +18,16 @@ environment, and it checks our outputs against theirs.
 We and the peers take turns within one run, and the best time of each counts. Speeds are
 given as ratios of those times, which hold even on a noisy machine.
 
-Some suites need trained models and labelled samples that are not in the repository. They
-read them from the _zoo_, the folder that *DNN_ZOO* names; see *dnn-architecture*(7).
+The suites *speed*, *cold*, *integer* and *opencl* generate their models, so they run from a
+clone. The others need files that are not in the repository:
+
+- *memory* and *accuracy* read published networks and labelled samples from the _zoo_, the
+  folder that *DNN_ZOO* names. *race* and *arenas* take their photos and some models
+  from there or from beside it.
+- *cortex-m* and *cycles* read MLPerf Tiny's models from the zoo, and *cortex-m* needs a table
+  of CMSIS-NN's counts beside it.
+- *recurrent*, *cycles* and the detector of *accuracy* read models as their makers ship them,
+  and COCO's photos, from the folder that *DNN_WILD* names.
 
 Unless a section names another, the machine is two cores of an AMD EPYC (Zen 5),
 with Debian 12 and GCC 12. The peers are ONNX Runtime 1.32, OpenVINO 2026.5 and OpenCV 4.14.

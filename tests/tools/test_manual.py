@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import FASHION, ROOT, shell
+from support import ROOT, json_of, shell
 
 TOOLS = sorted(path.stem for path in (ROOT / "cmd").glob("dnn-*.c"))
 
@@ -37,14 +37,21 @@ def test_shared_options_exist():
     assert documented_options("dnn-tools.7") <= helped_options("dnn-run")
 
 
-def test_readme_pipeline_prints_what_it_shows():
-    lines = (ROOT / "README.md").read_text().split("```console\n")[1].split("```")[0].splitlines()
-    shutil.copytree(FASHION, ".", dirs_exist_ok=True)
-    printed = shell(" && ".join(line[2:] for line in lines if line.startswith("$ "))).stdout
-    shown = " ".join(line for line in lines if not line.startswith("$ "))
-    for ours, theirs in zip(printed.decode().split(), shown.split(), strict=True):
-        assert ours == theirs or float(ours) == pytest.approx(float(theirs), abs=1e-3)
+def test_readme_pipeline_gives_what_it_shows():
+    readme = (ROOT / "README.md").read_text()
+    shutil.copytree(ROOT / "testdata" / "detector", ".", dirs_exist_ok=True)
+    printed = shell("set -e\n" + readme.split("```sh\n")[1].split("```")[0]).stdout.decode()
+    found = [line.split()[-1] for line in printed.splitlines()[1:]]
+    # The data set's labels of the items, as scripts/train_detector.py prints them.
+    items = "sneaker sandal ankle-boot sandal dress ankle-boot dress coat"
+    assert sorted(found) == sorted(items.split())
+    assert Path("boxes.png").read_bytes().startswith(b"\x89PNG")
     assert Path("arena.svg").read_text().count("<rect") > 10
+
+    before, after = (int(size) * 1000 for size in re.findall(r"needs (\d+) kB", readme))
+    whole = json_of("dnn-plan model.onnx --whole-layers --json")
+    assert whole["arena_bytes"] == pytest.approx(before, abs=500)
+    assert json_of("dnn-plan int8.onnx --smallest --json")["arena_bytes"] <= after
 
 
 def test_readme_lists_every_page():

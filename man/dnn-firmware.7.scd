@@ -57,8 +57,8 @@ pointer to each; *dnn-emit*(1) shows the few lines that change in the next step.
 # 3. CALL IT
 
 net/net.h has the whole interface. The network works in an arena that you define.
-Here the photo comes from a file of grey or RGB bytes, in place of a camera. board.h is the
-emulated board's, and has only the functions that read a file and print.
+Here the photo comes from a file of grey or RGB bytes, in place of a camera. board.h comes with
+*scripts/run-firmware*, and lets the emulated core read a file and print.
 
 ```
 cat > main.c << END
@@ -136,7 +136,7 @@ dnn-diff uart.log golden --trace
 
 The table's first row is the input itself. It will differ a little if the photo had to be
 resized, because ffmpeg and *dnn-run* resize differently; to avoid that, give *dnn-run* the
-file photo.raw with *--input-format raw*. If *net_trace* gets a function that reads the
+file photo.raw with *--input-format grey* or *rgb*. If *net_trace* gets a function that reads the
 core's cycle counter, the table also shows where the time goes.
 
 # 7. IF THE PHOTO ITSELF IS TOO LARGE

@@ -22,8 +22,8 @@ above rewrite a Darknet detector into layers that the design has, quantize it wi
 design's arithmetic, write the files that its host program loads, and draw the boxes that
 the board should find.
 
-There are three versions of the design, and *dnn-emit --design* chooses one. They differ
-mainly in the _reader_, the kernel that fetches each layer's input from memory.
+There are three versions of the design, and *dnn-emit --design* chooses one. One of their
+differences is the _reader_, the kernel that fetches each layer's input from memory.
 
 *392692b*
 	PipeCNN at this commit, built without RESNET. It is the default.

@@ -2,7 +2,7 @@ dnn-tools(7)
 
 # NAME
 
-dnn-tools - make a trained convolutional network fit
+dnn-tools - make a trained neural network fit
 
 # SYNOPSIS
 
@@ -146,8 +146,8 @@ Every tool but *dnn-diff* takes these. The first group says how to read the mode
 
 *--shape* [_NAME_=]1x3x224x224
 	Set the shape of an input. Without this option, dimensions that the model leaves
-	open (dynamic) are taken from the first _INPUT_, and the batch size is 1 whatever
-	the model declares.
+	open (dynamic) are taken from the first _INPUT_, and a batch size that the model
+	declares counts as 1.
 
 *--input-format* auto|raw|tensor|rgb|grey
 	How to read _INPUT_. The default, auto, recognises a file by its header. The others

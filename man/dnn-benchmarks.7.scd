@@ -115,8 +115,8 @@ our fp32. We have no such mode.
 
 # COLD START
 
-*scripts/bench cold*: our whole process, for one sample and at its default low
-RSS, with the file in the page cache. Each peer loads the same file and makes one
+*scripts/bench cold* times our whole process, from start to exit, on one sample. The weights
+are streamed, as they are by default, and the file is in the page cache. Each peer loads the same file and makes one
 pass in a new process, whose start, imports and reading of the sample are not
 counted. The ratio is the fastest peer's time over ours.
 
@@ -336,19 +336,19 @@ Left in floats, the classifier of testdata/fashion takes 8.5 instructions for ea
 multiplication on the M4, with its FPU, and 152 on RV32 without one. That is the
 count of its self-test under *scripts/run-firmware*.
 
-*scripts/test -m slow -k test_emit_wild* takes the 21 models under 1 MB that makers
-ship, quantizing the 8 that are not int8. Each passes its self-test on an emulated M4
+*scripts/test -m slow -k test_emit_wild* emits the 21 models of *DNN_WILD* that are under
+1 MB, after quantizing the 8 that are not int8. Each passes its self-test on an emulated M4
 and RV32, but for one that is too large for them and passes on the host.
 
 # CYCLES AND FLASH
 
-*scripts/bench cycles*: the same code, with the timing table of Arm's manual for the
-core applied to every instruction of a full trace. Memory has no wait states, a
+*scripts/bench cycles* takes the same code, traces every instruction that it executes, and adds
+up their cycles from the timing table in Arm's manual for the core. Memory has no wait states, a
 taken branch costs two more cycles, and any other range in the table counts as its
 middle. Nothing has been measured on hardware, where flash adds wait states. Flash
 is what arm-none-eabi-size gives for the emitted files' objects.
 
-Cycles, in millions, and the M4's flash in bytes. The last two columns are millions
+The table has millions of cycles for each core, and the M4's flash in bytes. The last two columns are millions
 of instructions on RV32IMC, built by riscv64-unknown-elf-gcc 12.2 with -O2, for
 *--cpu rv32imc* and for *--cpu generic*.
 
@@ -378,14 +378,14 @@ the models that the costs of C were fitted to.
   estimate. The others' *estimated_cycles* are within 4.0%, and within 1% for nine.
 - All their 150 layers in assembly are within 3.5%.
 - Of their 53 layers in C, 40 are within 10% on the M0, 32 on the M3 and 25 on the M4.
-  The worst, a change of format on the M0, is off by 165%. What the compiler makes of
-  such a layer varies with its constants.
+  The worst, a change of format on the M0, is off by 165%. The code that the compiler
+  generates for such a layer varies with its constants.
 
 # ACCURACY
 
-*scripts/bench accuracy*: the SQNR in dB of logits or raw heads against float.
-Models calibrate on 100 samples of the zoo (the first four on 50 of its 100
-photos) and are measured on the rest. The peer is ONNX Runtime's static
+*scripts/bench accuracy* quantizes trained models, and measures the SQNR of their logits or
+raw detection heads against the float model's, in dB. Each model is calibrated on 100 samples
+of the zoo and measured on the rest. The first four have only 100 photos, and calibrate on 50. The peer is ONNX Runtime's static
 per-channel int8, with the better of its MinMax and Percentile calibrators.
 The next three
 columns are our schemes, and 16-bit is the shift scheme with 16-bit weights and activations.
@@ -425,7 +425,7 @@ The same suite measures timm's trained classifiers by the SQNR of their logits, 
 dB. They calibrate on the even photos of the zoo and are measured on the odd ones.
 ORT is ONNX Runtime 1.32 with its MinMax calibrator. NNCF 3.4 has symmetric
 activations by default and asymmetric ones with its preset mixed; for ViT it is in
-its transformer mode. Shift is our default, in which ViT's residual sums and
+its transformer mode. The column shift is our default, in which ViT's residual sums and
 attention have 16 bits, and the last column adds *--mixed 25*.
 
 ```
@@ -436,15 +436,15 @@ vit-tiny            -2.4  16.7             17.0   18.9   22.8
 ```
 
 The default beats both peers' defaults on all three, and loses to asymmetric NNCF on
-EfficientNet-B0. Swish is hardly ever negative, so without a zero point it leaves
+EfficientNet-B0. Swish goes only slightly below zero, so without a zero point it leaves
 half of its levels unused.
 
 YOLOX-Nano calibrates on 32 photos of COCO train2017. On the first 128 of val2017,
 placed in the top left corner of the input, pycocotools gives an mAP50-95 of 0.341 in
 floats, 0.318 with the defaults and 0.335 with *--mixed 25*. ONNX Runtime gets 0.186,
 and NNCF does better than our default: 0.323, or 0.336 with asymmetric activations.
-On this model, *--mixed 25* takes twice the CPU time of finding the 8-bit model, and *--min-sqnr 18*
-2.5 times.
+On this model, quantizing takes twice as much CPU time with *--mixed 25* as without, and 2.5
+times as much with *--min-sqnr 18*.
 
 ## Detection
 

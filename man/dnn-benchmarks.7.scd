@@ -198,15 +198,14 @@ networks, streamed, resident or with *--smallest*. On the 108 trained and export
 models that its constants were fitted to, it is within 10% in 314 of those 324 cases.
 Eight of the misses are with *--smallest*, by up to 26%; the others are under 12%.
 
-Bands cost a little time. This table has the time of a pass with the default and the
-smallest plan, divided by that with *--whole-layers*. Each figure is the worst among these
-networks, with resident weights and *--direct*.
+# SPEED IN LITTLE MEMORY
 
-```
-threads  default  smallest
-1           1.03      1.19
-2           1.01      1.13
-```
+*scripts/bench frugal* times the networks of MEMORY, and ResNet-18, U-Net, YOLOv8n and YOLO11n
+from the race. Its first table has the time of a pass with *--smallest* and with
+*--whole-layers*, divided by that of the default plan. The weights are resident and there
+are no other options, so the figure includes what a small plan loses by using Winograd's
+rows in place of squares. The second has ONNX Runtime's time over ours under
+*--max-rss 16M*, on one thread, with the peak RSS that we reached.
 
 # INTEGER SPEED
 

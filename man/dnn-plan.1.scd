@@ -186,12 +186,12 @@ With no option, you get the smallest plan whose bands are estimated to add less 
 	Whether the run will read the weights as it needs them or hold them all; see
 	*dnn-run*(1). Interleaved layers need their weights at the same time. So for
 	*stream*, which is assumed, the default plan minimizes the arena plus those
-	weights. For *resident* it minimizes the arena alone, and the default and
-	whole-layer plans may use Winograd's convolution for floats.
+	weights. For *resident* it minimizes the arena alone, and float convolutions may
+	use Winograd's method.
 
 *--direct*
-	Never use Winograd's convolution. That method is faster, but it takes more scratch
-	and up to four times the memory for its weights, and it rounds differently.
+	Never use Winograd's method, which is faster but rounds differently; see WEIGHTS in
+	*dnn-run*(1). All plans and both weight modes then give the same bits.
 
 *--json*
 	Report as one JSON object, which has the summary's fields and the table as *layers*.

@@ -142,9 +142,19 @@ replace the file by renaming a new one over it.
 
 *--weight-mode resident* is the fastest. The weights are rearranged for the kernels
 (packed) once, and kept in memory; layers with the same weights and biases share one
-copy. Most 3x3 and 5x5 float convolutions then use Winograd's method. Its weights are
-up to four times larger, and its results differ by rounding from those of a streamed
-run. *--direct* turns it off.
+copy. Most 3x3 and 5x5 float convolutions then use Winograd's method, which has two forms:
+
+- By _squares_, a 3x3 layer needs a quarter of the multiplications. It takes more
+  scratch, bands of four rows, and up to four times the memory for its weights. The
+  default plan, *--whole-layers* and *--no-reuse* use it where the image is large enough.
+- By _rows_, a 3x3 layer needs half of them. It takes no scratch and no larger weights,
+  and its bands may have any height; it keeps 32 kB on each thread's stack. It serves the
+  other 3x3 layers of stride 1, and all of them with *--smallest*, *--budget* or
+  *--stream-rows*.
+
+Each form rounds in its own way, so results differ in their last bits between these two
+groups of plans, and from those of a streamed run. Within a group they are the same.
+*--direct* turns both forms off.
 
 With *--stream-rows*, NCHW samples that come from or go to a pipe pass through a
 temporary file one at a time, since a band is scattered over their planes.
@@ -156,8 +166,8 @@ temporary file one at a time, since a band is scattered over their planes.
 *memory.max* or *memory.high*, as in a container or a CI job.
 
 If the weights do not all fit, as many as do stay resident and the rest are streamed.
-A few plans, which use Winograd's method for fewer and fewer layers, are compared by
-their estimated time. If the run would clearly not fit even with all weights streamed,
+A few plans, which use Winograd's rows in place of squares for more and more layers, are
+compared by their estimated time. If the run would clearly not fit even with all weights streamed,
 it takes a smaller arena, and as a last resort it uses *--stream-rows*. When a photo
 must be decoded whole, more weights are streamed from then on to make room for it.
 

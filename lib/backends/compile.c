@@ -5,23 +5,19 @@
 #include "backends/opencl/choice.h"
 #include "graph/metadata.h"
 
-typedef dnn_kernel_choice kernel_chooser(dnn_op *op, const dnn_plan_options *options);
+static dnn_kernel_choice choose_kernel(const dnn_target *target, dnn_op *op,
+                                       const dnn_lower_options *options)
+{
+    if (target->backend == DNN_RUNS_ON_CPU)
+        return dnn_cpu_choose_kernel(op, options);
+    return target->backend == DNN_RUNS_AS_C ? dnn_c_choose_kernel(op, &options->plan)
+                                            : dnn_opencl_choose_kernel(op, &options->plan);
+}
 
 static void choose_kernels(dnn_program *program, const dnn_lower_options *options)
 {
-    static kernel_chooser *const choosers[] = {
-        [DNN_RUNS_ON_CPU] = dnn_cpu_choose_kernel,
-        [DNN_RUNS_ON_OPENCL] = dnn_opencl_choose_kernel,
-        [DNN_RUNS_AS_C] = dnn_c_choose_kernel,
-    };
-    for (int i = 0; i < program->op_count; i++) {
-        dnn_op *op = program->ops[i];
-        const dnn_tensor *result = dnn_op_result(op);
-        dnn_plan_options plan = options->plan;
-        plan.direct_convolution |=
-            (int64_t)result->rows * result->width < options->least_winograd_pixels;
-        op->kernel = choosers[program->target->backend](op, &plan);
-    }
+    for (int i = 0; i < program->op_count; i++)
+        program->ops[i]->kernel = choose_kernel(program->target, program->ops[i], options);
 }
 
 static bool compile(const dnn_graph *graph, dnn_lower_options options, const char *stored,

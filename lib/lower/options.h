@@ -15,7 +15,8 @@ typedef struct dnn_lower_options {
     bool raw;
     dnn_variant variant;
     bool observes_integer_ports; /* with `observe`, which otherwise leaves them out */
-    int least_winograd_pixels;   /* a convolution with a smaller result is direct */
+    int least_winograd_pixels;   /* a smaller result does not go by Winograd's squares */
+    bool streams_for_room;       /* the weights would be resident, but for a limit on memory */
 } dnn_lower_options;
 
 #endif

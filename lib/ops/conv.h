@@ -22,6 +22,7 @@ typedef struct dnn_conv {
     bool has_nibbles;  /* each filter less its zero point is from -8 to 7 */
     int sum_bits;      /* no integer sum, with its bias and its sign, needs more */
     int winograd_size; /* the side of a square of outputs, if the CPU backend chose that method */
+    bool has_winograd_rows; /* it chose the method along the rows alone */
 } dnn_conv;
 
 extern const dnn_family dnn_conv_family;

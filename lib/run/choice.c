@@ -118,6 +118,7 @@ static bool try_leaner_kernels(search *self, dnn_error *error)
             return false;
     }
     lowering.plan.weight_mode = DNN_WEIGHTS_DEFAULT;
+    lowering.streams_for_room = true;
     return try_plan(self, lowering, error);
 }
 

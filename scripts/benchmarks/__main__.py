@@ -11,6 +11,7 @@ SUITES = [
     "cold",
     "memory",
     "arenas",
+    "frugal",
     "opencl",
     "integer",
     "recurrent",

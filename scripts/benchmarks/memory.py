@@ -1,4 +1,4 @@
-"""What plans need, what whole processes need beside the peers, and what bands cost in time."""
+"""What plans need, and what whole processes need beside the peers."""
 
 import json
 import re
@@ -135,20 +135,6 @@ def limit_row(name: str, rounds: int) -> dict[str, object]:
     return {"model": name, **{key: ms / times["resident"] for key, ms in times.items()}}
 
 
-def pass_ms(name: str, plan: str, threads: int) -> float:
-    options = [*PLANS[plan], "--weight-mode", "resident", "--direct", "--repeat", PASSES]
-    return float(run_stats(*onnx_files(name), *options, "--threads", threads)["latency_ms"]["min"])
-
-
-def time_row(name: str, rounds: int) -> dict[str, object]:
-    row: dict[str, object] = {"model": name}
-    for threads in 1, THREADS:
-        plans = ("whole", "default", "smallest")
-        times = interleaved({plan: partial(pass_ms, name, plan, threads) for plan in plans}, rounds)
-        row |= {f"{plan}_{threads}": times[plan] / times["whole"] for plan in plans[1:]}
-    return row
-
-
 def run(settings: Settings) -> None:
     if not ZOO.is_dir():
         raise SystemExit(f"the memory suite needs the model zoo, which is not in {ZOO}")
@@ -157,7 +143,6 @@ def run(settings: Settings) -> None:
         "One sample, in MiB: our peak RSS, and what each peer's grows by": rss_row,
         "Predicted RSS over the measured one": prediction_row,
         "Time under --max-rss over that with resident weights": limit_row,
-        "Time over that of --whole-layers, on 1 and 2 threads": time_row,
     }.items():
         rows = [measure(name, settings.rounds) for name in settings.choose(NETWORKS)]
         if rows:

@@ -188,6 +188,16 @@ static void winograd(trial *self)
     build_conv(self, shape, inputs, trial_size(self, 1, 70, 64));
 }
 
+static void winograd_rows(trial *self)
+{
+    dnn_conv shape = {{random_axis(self, 3), random_axis(self, 3)}, .has_winograd_rows = true};
+    shape.groups = trial_size(self, 1, 2, 1);
+    shape.window.x.stride = 1;
+    bool is_deep = self->seed == 1; /* its filters are staged in parts */
+    int inputs = is_deep ? 530 : trial_size(self, 1, 40, 64);
+    build_conv(self, shape, inputs, is_deep ? 3 : trial_size(self, 1, 70, 64));
+}
+
 static void transposed(trial *self)
 {
     dnn_conv shape = {random_window(self), 1, true};
@@ -321,6 +331,7 @@ const kernel_case kernel_cases[] = {
     {"dense", dense},
     {"matmul", matmul},
     {"winograd", winograd, .is_float_only = true},
+    {"winograd_rows", winograd_rows, .is_float_only = true},
     {"argmax_pool", argmax_pool, .is_float_only = true},
     {"unpool", unpool_case, .is_float_only = true},
     {"unary", unary_case, .is_float_only = true},

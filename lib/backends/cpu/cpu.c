@@ -92,11 +92,20 @@ static dnn_view arena_view(const cpu *self, const dnn_tensor *tensor)
     };
 }
 
-/* Only where weights are resident and memory is not what the options ask for. */
-static bool allows_winograd(const dnn_plan_options *options)
+/* Squares take more scratch, taller bands and larger weights, so they are not for a plan that is to
+ * be small. The choice never depends on the steps, which therefore do not change the results. */
+static void choose_winograd(dnn_op *op, const dnn_lower_options *options)
 {
-    return options->weight_mode == DNN_WEIGHTS_RESIDENT && !options->direct_convolution &&
-           options->schedule != DNN_SCHEDULE_SMALLEST && !options->budget && !options->stream_rows;
+    const dnn_plan_options *plan = &options->plan;
+    bool is_resident = plan->weight_mode == DNN_WEIGHTS_RESIDENT;
+    if (plan->direct_convolution || !(is_resident || options->streams_for_room))
+        return;
+    bool is_small = plan->schedule == DNN_SCHEDULE_SMALLEST || plan->budget || plan->stream_rows;
+    int64_t pixels = (int64_t)op->outputs[0]->rows * op->outputs[0]->width;
+    dnn_conv *conv = dnn_conv_of(op);
+    if (is_resident && !is_small && pixels >= options->least_winograd_pixels)
+        conv->winograd_size = dnn_winograd_size(op);
+    conv->has_winograd_rows = !conv->winograd_size && dnn_suits_winograd_rows(op);
 }
 
 static dnn_kernel_choice current_choice(const dnn_op *op)
@@ -110,10 +119,10 @@ static dnn_kernel_choice current_choice(const dnn_op *op)
                                .band_multiple = dnn_cpu_band_multiple(op)};
 }
 
-dnn_kernel_choice dnn_cpu_choose_kernel(dnn_op *op, const dnn_plan_options *options)
+dnn_kernel_choice dnn_cpu_choose_kernel(dnn_op *op, const dnn_lower_options *options)
 {
-    if (op->family == &dnn_conv_family && allows_winograd(options))
-        dnn_conv_of(op)->winograd_size = dnn_winograd_size(op);
+    if (op->family == &dnn_conv_family)
+        choose_winograd(op, options);
     return current_choice(op);
 }
 

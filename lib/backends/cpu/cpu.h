@@ -2,10 +2,11 @@
 #ifndef DNN_CPU_CPU_H
 #define DNN_CPU_CPU_H
 
+#include "lower/options.h"
 #include "plan/backend.h"
 
 /* May decide on Winograd's method, which it records in the operation. */
-dnn_kernel_choice dnn_cpu_choose_kernel(dnn_op *op, const dnn_plan_options *options);
+dnn_kernel_choice dnn_cpu_choose_kernel(dnn_op *op, const dnn_lower_options *options);
 
 bool dnn_op_uses_winograd(const dnn_op *op);
 

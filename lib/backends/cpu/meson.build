@@ -40,6 +40,7 @@ float_sources = files(
   'f32/transpose.c',
   'f32/unary.c',
   'f32/winograd.c',
+  'f32/winograd_rows.c',
 )
 
 # Each instruction set gets its own build of the tuned kernels; kernels.c picks one at run time.

@@ -6,8 +6,8 @@
 #include "ops/conv.h"
 
 /* In the time of a multiplication, roughly: reading and packing a byte of weights, and the share of
- * its multiplications that a convolution takes by Winograd's method. */
-static const double STREAMED_BYTE_COST = 8, WINOGRAD_SHARE = 0.45;
+ * its multiplications that a convolution takes by Winograd's squares and rows. */
+static const double STREAMED_BYTE_COST = 8, WINOGRAD_SHARE = 0.45, WINOGRAD_ROWS_SHARE = 0.65;
 
 bool dnn_op_uses_winograd(const dnn_op *op)
 {
@@ -50,6 +50,15 @@ bool dnn_choose_residents(dnn_cpu_op *ops, int count, uint64_t limit, uint64_t *
     return true;
 }
 
+static double share_of_macs(const dnn_op *op)
+{
+    if (dnn_op_uses_winograd(op))
+        return WINOGRAD_SHARE;
+    return op->family == &dnn_conv_family && dnn_conv_of(op)->has_winograd_rows
+               ? WINOGRAD_ROWS_SHARE
+               : 1;
+}
+
 double dnn_estimate_pass(const dnn_cpu_op *ops, const dnn_plan *plan)
 {
     enum { TRANSFORM_COST = 4 };
@@ -59,7 +68,7 @@ double dnn_estimate_pass(const dnn_cpu_op *ops, const dnn_plan *plan)
         bool is_first = step == prepared->first_step;
         bool is_winograd = dnn_op_uses_winograd(prepared->op);
         if (is_first)
-            cost += (double)dnn_op_macs(prepared->op) * (is_winograd ? WINOGRAD_SHARE : 1);
+            cost += (double)dnn_op_macs(prepared->op) * share_of_macs(prepared->op);
         if (!prepared->is_resident && (is_first || prepared->tile_blocks > 0))
             cost += (double)dnn_packed_bytes(prepared) * STREAMED_BYTE_COST *
                     (is_winograd ? TRANSFORM_COST : 1);

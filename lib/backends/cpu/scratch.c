@@ -2,9 +2,10 @@
 
 enum {
     LINE_FLOATS = DNN_CACHE_LINE / sizeof(float),
-    LEAST_CHANNELS = 16, /* with fewer, the transforms cost more than they save */
-    LEAST_PATCHES = 8,   /* with fewer, reading the larger weights does */
-    MOST_DILATION = 4,   /* with more, bands grow too tall for a small plan */
+    LEAST_CHANNELS = 16,    /* with fewer, the transforms cost more than they save */
+    LEAST_PATCHES = 8,      /* with fewer, reading the larger weights does */
+    MOST_DILATION = 4,      /* with more, bands grow too tall for a small plan */
+    LEAST_USED_OUTPUTS = 3, /* of a patch along a row, on average */
     /* Weights up to this size stay in the cache, so short chunks cost nothing. */
     CACHED_WEIGHT_BYTES = 640 << 10,
     SHORT_CHUNK = 12,
@@ -37,6 +38,18 @@ int dnn_winograd_size(const dnn_op *op)
     int64_t direct =
         (int64_t)op->outputs[0]->rows * op->outputs[0]->width * (int64_t)dnn_conv_taps(op);
     return patches >= LEAST_PATCHES && 2 * patches * DNN_WINOGRAD_POINTS <= direct ? size : 0;
+}
+
+bool dnn_suits_winograd_rows(const dnn_op *op)
+{
+    const dnn_window *window = &dnn_conv_of(op)->window;
+    if (!dnn_op_is_float(op) || dnn_conv_of(op)->is_transposed || window->y.size != 3 ||
+        window->x.size != 3 || window->x.stride != 1 || window->x.dilation > MOST_DILATION ||
+        dnn_conv_group_inputs(op) < LEAST_CHANNELS || dnn_conv_group_outputs(op) < LEAST_CHANNELS)
+        return false;
+    int width = op->outputs[0]->width;
+    return dnn_winograd_squares(&window->x, DNN_WINOGRAD_ROW_OUTPUTS, width) <=
+           width / LEAST_USED_OUTPUTS;
 }
 
 dnn_winograd_layout dnn_winograd_layout_of(const dnn_op *op)
@@ -85,7 +98,7 @@ enum { SHORT_WINDOWS_BYTES = 4096 };
  * and, where rows are joined, a padded copy of the window; and one run of zeros in all. */
 size_t dnn_conv_scratch_bytes(const dnn_op *op)
 {
-    if (dnn_conv_is_depthwise(op))
+    if (dnn_conv_is_depthwise(op) || dnn_conv_of(op)->has_winograd_rows)
         return 0;
     if (dnn_conv_of(op)->winograd_size)
         return dnn_winograd_layout_of(op).total * sizeof(float);

@@ -34,6 +34,12 @@ enum {
 /* The side of the square of outputs, or 0 where the direct method is as good. */
 int dnn_winograd_size(const dnn_op *op);
 
+/* Along the rows alone, 6 inputs give 4 outputs of a 3 by 3 window. That halves the multiplications
+ * with the same weights and bands of any height, and with no scratch. */
+enum { DNN_WINOGRAD_ROW_OUTPUTS = 4 };
+
+bool dnn_suits_winograd_rows(const dnn_op *op);
+
 /* Results do not depend on how an operation's rows are split at multiples of this. */
 static inline int dnn_cpu_band_multiple(const dnn_op *op)
 {

@@ -1,17 +1,11 @@
-/* Convolution by Winograd's method, on the points 0, A, -A, B, -B and infinity. These lose less
- * precision than the usual 1 and 2. Results are the same however the rows are split, as long as
- * each range starts at a multiple of dnn_cpu_band_multiple.
+/* Convolution by Winograd's method in both directions. Results are the same however the rows are
+ * split, as long as each range starts at a multiple of dnn_cpu_band_multiple.
  *
  * A block is its transformed weights by point and input channel. */
-#include "backends/cpu/scratch.h"
+#include "backends/cpu/f32/winograd.h"
 
-#include "backends/cpu/f32/tile.h"
-
-enum { SIDE = DNN_WINOGRAD_SIDE, POINTS = DNN_WINOGRAD_POINTS, MOST_TAPS = 25 };
+enum { POINTS = DNN_WINOGRAD_POINTS, MOST_TAPS = 25 };
 _Static_assert(MAX_VECTORS *LANES <= DNN_WINOGRAD_BLOCK_CHANNELS, "products must fit the scratch");
-
-static const float A = 0.625F;
-static const float B = 1.5F;
 
 static bool accepts(const dnn_op *op)
 {
@@ -32,18 +26,17 @@ static dnn_blocking blocking(const dnn_op *op)
 DNN_INLINE void transform_taps(const vfloat *taps, int step, int count, vfloat *points,
                                size_t points_step)
 {
-    points[0] = taps[0] * (1 / (A * A * B * B));
+    points[0] = taps[0] * lagrange_factor(0);
     DNN_UNROLL
     for (int pair = 0; pair < 2; pair++) {
         float x = pair ? B : A;
-        float other = pair ? A : B;
         vfloat even = taps[0] + x * x * taps[2 * step];
         vfloat odd = x * taps[step];
         if (count == 5) {
             even += x * x * x * x * taps[4 * step];
             odd += x * x * x * taps[3 * step];
         }
-        float factor = 1 / (2 * x * x * (x * x - other * other));
+        float factor = lagrange_factor(1 + 2 * pair);
         points[(1 + 2 * pair) * points_step] = (even + odd) * factor;
         points[(2 + 2 * pair) * points_step] = (even - odd) * factor;
     }
@@ -101,22 +94,6 @@ static inline int left_of(const chunk *self, int patch)
     const dnn_conv *conv = dnn_conv_of(self->op);
     return dnn_winograd_start(&conv->window.x, conv->winograd_size,
                               (self->first + patch) % self->across);
-}
-
-DNN_INLINE void transform_inputs(const vfloat in[SIDE], vfloat out[SIDE])
-{
-    vfloat sum = splat(-(A * A + B * B));
-    vfloat product = splat(A * A * B * B);
-    out[0] = multiply_add(product, in[0], multiply_add(sum, in[2], in[4]));
-    DNN_UNROLL
-    for (int pair = 0; pair < 2; pair++) {
-        vfloat other = splat(pair ? -A * A : -B * B);
-        vfloat even = multiply_add(other, in[2], in[4]);
-        vfloat odd = multiply_add(other, in[1], in[3]);
-        out[1 + 2 * pair] = multiply_add(splat(pair ? B : A), odd, even);
-        out[2 + 2 * pair] = multiply_add(splat(pair ? -B : -A), odd, even);
-    }
-    out[5] = multiply_add(product, in[1], multiply_add(sum, in[3], in[5]));
 }
 
 DNN_INLINE void transform_patch(const float *pixels[SIDE][SIDE], int channel, const int count,
@@ -201,19 +178,6 @@ static void multiply_points(const chunk *self, int vectors, const vfloat *weight
         }
         product.weights = next;
     }
-}
-
-DNN_INLINE void transform_products(const vfloat in[SIDE], vfloat out[SIDE], const int size)
-{
-    vfloat sum_a = in[1] + in[2];
-    vfloat sum_b = in[3] + in[4];
-    vfloat gap_a = in[1] - in[2];
-    vfloat gap_b = in[3] - in[4];
-    out[0] = in[0] + sum_a + sum_b;
-    out[1] = multiply_add(splat(A), gap_a, B * gap_b);
-    out[2] = multiply_add(splat(A * A), sum_a, B * B * sum_b);
-    out[3] = multiply_add(splat(A * A * A), gap_a, B * B * B * gap_b);
-    out[size - 1] += in[5];
 }
 
 DNN_INLINE void finish_square(const chunk *self, int top, int left, const float *products,

@@ -21,8 +21,7 @@ bool dnn_metadata_detector(const dnn_graph *graph, dnn_detector *detector, dnn_e
 {
     *detector = (dnn_detector){0};
     json_t *json = dnn_metadata_load(graph, DNN_KEY_DETECTOR, error);
-    bool ok = json && (unpack(json, detector) ||
-                       dnn_fail(error, "metadata '%s' is malformed", DNN_KEY_DETECTOR));
+    bool ok = json && (unpack(json, detector) || dnn_metadata_refuse(DNN_KEY_DETECTOR, error));
     json_decref(json);
     return ok;
 }

@@ -1,5 +1,6 @@
 #include "graph/metadata.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,8 +28,10 @@ bool dnn_metadata_check(const dnn_graph *graph, dnn_error *error)
     return true;
 }
 
-static bool malformed(const char *key, dnn_error *error)
+bool dnn_metadata_refuse(const char *key, dnn_error *error)
 {
+    if (errno == ENOMEM)
+        return dnn_fail_as(error, DNN_ERROR_OUT_OF_MEMORY, "out of memory");
     return dnn_fail(error, "metadata '%s' is malformed", key);
 }
 
@@ -39,7 +42,7 @@ json_t *dnn_metadata_load(const dnn_graph *graph, const char *key, dnn_error *er
     if (json_is_object(json))
         return json;
     if (json)
-        malformed(key, error);
+        dnn_metadata_refuse(key, error);
     else
         dnn_error_locate(error, "metadata '%s'", key);
     json_decref(json);
@@ -65,7 +68,7 @@ bool dnn_metadata_rounding(const dnn_graph *graph, dnn_rounding *rounding, dnn_e
         if (!name || strcmp(name, ROUNDING_NAMES[i]) == 0)
             return true;
     }
-    return malformed(KEY_ROUNDING, error);
+    return dnn_fail(error, "metadata '%s' is malformed", KEY_ROUNDING);
 }
 
 bool dnn_metadata_set_rounding(dnn_graph *graph, dnn_rounding rounding, dnn_error *error)
@@ -118,7 +121,8 @@ bool dnn_metadata_head(const dnn_graph *graph, const char *output, dnn_head *hea
     json_t *heads = dnn_metadata_load(graph, KEY_HEADS, error);
     json_t *entry = json_object_get(heads, output);
     *head = (dnn_head){.output = entry ? output : NULL};
-    bool ok = heads && (!entry || unpack_head(entry, head) || malformed(KEY_HEADS, error));
+    bool ok =
+        heads && (!entry || unpack_head(entry, head) || dnn_metadata_refuse(KEY_HEADS, error));
     json_decref(heads);
     return ok;
 }
@@ -157,7 +161,7 @@ bool dnn_metadata_tree(const dnn_graph *graph, const char *output, int classes, 
     }
     json_decref(trees);
     *parents = numbers;
-    return ok ? numbers || !list : malformed(KEY_TREES, error);
+    return ok ? numbers || !list : dnn_metadata_refuse(KEY_TREES, error);
 }
 
 bool dnn_metadata_add_tree(dnn_graph *graph, const char *output, const int *parents, int classes,

@@ -17,6 +17,10 @@ bool dnn_metadata_check(const dnn_graph *graph, dnn_error *error);
 /* A JSON object, which is empty if the graph has no such key. */
 json_t *dnn_metadata_load(const dnn_graph *graph, const char *key, dnn_error *error);
 
+/* Fails, for an object just loaded that could not be unpacked. Unpacking takes memory, so the cause
+ * may be the lack of that. */
+bool dnn_metadata_refuse(const char *key, dnn_error *error);
+
 /* Takes over `json`. NULL stands for a failure to make it. */
 bool dnn_metadata_store(dnn_graph *graph, const char *key, json_t *json, dnn_error *error);
 

@@ -112,8 +112,7 @@ bool dnn_metadata_preprocess(const dnn_graph *graph, dnn_preprocess *preprocess,
         return true;
     }
     json_t *json = dnn_metadata_load(graph, KEY, error);
-    bool ok =
-        json && (unpack(json, preprocess) || dnn_fail(error, "metadata '%s' is malformed", KEY));
+    bool ok = json && (unpack(json, preprocess) || dnn_metadata_refuse(KEY, error));
     json_decref(json);
     return ok;
 }

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import fuzz_answer_seeds
+import fuzz_seeds
 import numpy as np
 import pytest
 import tensorflow_cases
@@ -15,11 +16,16 @@ import test_caffe
 import test_decoders
 import test_detectors
 import test_model_metadata
+import test_recurrent
 import test_subgraphs
 import test_tflite_operators
 import test_tflite_subgraphs
 import test_torch
+import test_variants
+from answers import write_model
 from caffe_files import write_caffemodel
+from graphs import Graph
+from onnx_models import add_input
 from PIL import Image
 from pipecnn_networks import random_chain
 from support import BUILD, FASHION, ROOT, shell
@@ -53,6 +59,15 @@ COMMANDS = {
     "info-tflite": "dnn-info described.tflite -o out/a",
     "baseline": f"dnn-plan {MODEL} --baseline small.json --allow 1M -o out/a",
     "plan": f"dnn-plan {MODEL} --smallest --plot out/b -o out/a",
+    "memories": f"dnn-plan {MODEL} --memory a=20kB --memory b=20kB --plot out/a --json",
+    "stored-memories": f"dnn-run spread.onnx {KEPT}/input.npy --threads 1 -o out/a",
+    "recompute": "dnn-plan excited.onnx --smallest --stream-rows --recompute 100 -o out/a",
+    "turned": "dnn-plan lstm.onnx --smallest --stream-rows --opset 13 -o out/a",
+    "trade": f"dnn-plan {KEPT}/shift.onnx --target cortex-m4 --trade --stream-rows --plot out/a",
+    "trade-host": f"dnn-plan {KEPT}/float.onnx --trade --recompute 30 --json --plot out/a",
+    "state": "dnn-run state.onnx state.npy --reset-state sample --threads 1 -o out/a",
+    "raw": f"dnn-run {KEPT}/float.onnx zeros.raw --input-format raw --threads 1 -o out/a",
+    "crop": f"dnn-run {MODEL} clear.png --crop-fraction .8 --background 9 --threads 1 -o out/a",
     "run": f"dnn-run {KEPT}/plan-smallest.onnx {KEPT}/photo.png --threads 1 -o out/a",
     "max-rss": f"dnn-run {MODEL} {PHOTO} {PHOTO} --threads 1 --max-rss 1G -o out/a",
     "jpeg": f"dnn-run {MODEL} photo.jpg photo.jpg --threads 2 -o out/a",
@@ -64,22 +79,37 @@ COMMANDS = {
     "merge": f"dnn-profile {SMALL} --merge {KEPT}/float.profile --threads 1 --save - --plot out/a",
     "quantize": f"dnn-quantize {MODEL} {PHOTO} --threads 1 -o out/a",
     "tune": f"dnn-quantize {SMALL} {KEPT}/input.npy --min-sqnr 45 --threads 1 -o out/a",
+    "mixed": f"dnn-quantize {SMALL} --mixed 60 --threads 1 -o out/a",
+    "integer-only": "dnn-quantize excited.onnx excited.npy --integer-only --uniform --no-tuning"
+    " --threads 1 -o out/a",
     "advice": f"dnn-quantize {SMALL} --weight-bits 4 --activation-bits 4 --threads 1 -o out/a",
     "formats": f"dnn-quantize {SMALL} --scheme qformat --formats {KEPT}/formats.txt --threads 1"
     " --write-formats out/b -o out/a",
     "classes": f"dnn-decode {MODEL} {FASHION}/sample-scores.npy -o out/a",
     "boxes": f"dnn-decode {KEPT}/region.onnx heads.npy --image photo.jpg --json --draw out/a",
     "masks": "dnn-decode masks.onnx masks.npy --top 2 --json -o out/a",
+    "drawn-masks": "dnn-decode masks.onnx masks.npy --image photo.jpg --iou .6 --draw out/",
+    "drawn-classes": "dnn-decode segmenter/net.onnx segmenter/out.npy --draw out/a",
+    "text": "dnn-decode text.onnx text.npy --detector ctc -o out/a",
     "settings": "dnn-fold settings.tflite -o out/a",
     "ending": "dnn-fold ending.onnx -o out/a",
     "truth-classes": f"{JUDGE.format('classifier')} classes.txt",
     "truth-coco": f"{JUDGE.format('detector')} coco.json",
+    "per-class": f"{JUDGE.format('detector')} coco.json --per-class --min-accuracy 0",
     "truth-yolo": f"{JUDGE.format('oriented')} truth",
     "truth-masks": f"{JUDGE.format('segmenter')} truth",
     "diff": f"dnn-diff {KEPT}/dump {KEPT}/dump -o out/a",
+    "trace": "dnn-diff trace.log dump --trace -o out/a",
+    "emit-floats": "dnn-emit state.onnx --memory a=300 --memory b=1M --self-test --json -o out",
+    "emit-boxes": "dnn-emit detector/net.onnx --stream-rows -o out",
+    "flash-budget": f"dnn-emit {KEPT}/affine.onnx --cpu rv32imc --flash-budget 1M --integer-only"
+    " --layers -o out",
     "emit": f"dnn-emit {KEPT}/shift.onnx --cpu cortex-m4 --self-test -o out",
     "pipecnn": f"dnn-emit {KEPT}/pipecnn.onnx {KEPT}/input.npy --format pipecnn -o out",
     "rtl": f"dnn-emit {KEPT}/affine.onnx {KEPT}/input.npy --format rtl -o out",
+    "rtl-words": f"dnn-emit {KEPT}/shift.onnx --format rtl --memory-format mif --word-bits 64"
+    " --layout nchw -o out",
+    "design": f"dnn-emit {KEPT}/pipecnn.onnx --format pipecnn --design 116eb73 -o out",
     "rewrite": "dnn-fold leaky.onnx --for pipecnn -o out/a",
     "board-diff": f"dnn-diff data/golden.dat golden {BOARD} -o out/a",
     "board-classes": f"dnn-decode {KEPT}/pipecnn.onnx data/golden.dat {BOARD} -o out/a",
@@ -93,6 +123,9 @@ def write_answer_files():
     Path("settings.tflite").write_bytes(test_decoders.ultralytics_tflite())
     test_detectors.write_filtered_ending(5)
     Path("model.onnx").rename("ending.onnx")
+    write_model(fuzz_answer_seeds.fractions(1, 5, 4))
+    Path("net.onnx").rename("text.onnx")
+    Path("out.npy").rename("text.npy")
     fuzz_answer_seeds.write_base()
     Path("classes.txt").write_text("photo.png nut\n")
     Path("coco.json").write_bytes(next(fuzz_answer_seeds.coco()))
@@ -100,8 +133,28 @@ def write_answer_files():
     Path("truth/photo.png").write_bytes(next(fuzz_answer_seeds.masks()))
 
 
+def write_planning_files():
+    shell(f"dnn-plan {KEPT}/float.onnx --memory a=2K --memory b=1M -o spread.onnx")
+    test_variants.save_excited()
+    Path("m.onnx").rename("excited.onnx")
+    Path("x.npy").rename("excited.npy")
+    test_recurrent.save_stack("LSTM", 12)
+    Path("model.onnx").rename("lstm.onnx")
+    graph = Graph([1, 2, 5, 4])
+    kept = graph.add("Tanh", graph.add("Add", "input", add_input(graph, "memory", [1, 2, 5, 4])))
+    graph.save("model.onnx", kept, graph.add("Neg", kept))
+    shell(f"dnn-fold model.onnx --state {kept}=memory -o state.onnx")
+    np.save("state.npy", np.ones((2, 2, 5, 4), np.float32))
+
+
 def write_files():
     write_answer_files()
+    write_planning_files()
+    shutil.copy(KEPT / "float.onnx", "base.onnx")
+    np.save("samples.npy", np.zeros_like(np.load(KEPT / "input.npy")))
+    np.load("samples.npy").tofile("zeros.raw")
+    Path("trace.log").write_bytes(next(fuzz_seeds.trace()))
+    Image.new("RGBA", (40, 30), (9, 9, 9, 99)).save("clear.png")
     Path("net.prototxt").write_text(test_caffe.V1)
     write_caffemodel(test_caffe.V1_WEIGHTS, "v1")
     graph = tensorflow_cases.built(next(iter(tensorflow_cases.CASES))).message()
@@ -133,6 +186,15 @@ def write_files():
     shell(f"dnn-run {KEPT}/pipecnn.onnx {KEPT}/photo.png --raw --dump golden -o /dev/null")
 
 
+@pytest.fixture(name="inputs", scope="module")
+def inputs_for_all(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        write_files()
+    return folder
+
+
 def run_failing(command, number):
     """The result, the files written, the allocations made, and the blocks left."""
     shutil.rmtree("out", ignore_errors=True)
@@ -149,8 +211,8 @@ def run_failing(command, number):
 
 @pytest.mark.parametrize("tries", [60, pytest.param(None, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", COMMANDS)
-def test_a_failed_allocation_is_an_error_or_harmless(name, tries):
-    write_files()
+def test_a_failed_allocation_is_an_error_or_harmless(inputs, name, tries):
+    shutil.copytree(inputs, ".", dirs_exist_ok=True)
     usual, expected, count, usual_blocks = run_failing(COMMANDS[name], 0)
     assert usual.returncode == 0 and expected, usual.stderr
     numbers = [*range(1, count + 1), *range(-count, 0)]  # one failure, or no memory from then on
@@ -174,3 +236,13 @@ def test_a_json_string_whose_last_byte_gets_no_memory_is_an_error():
     messages = [run_failing(command, number)[0].stderr for number in range(1, count + 1)]
     assert all(messages)
     assert any(b"p.json: not a whole profile: out of memory" in line for line in messages)
+
+
+def test_no_failed_allocation_costs_the_boxes_or_a_build_file_of_ones_own(inputs):
+    Path("net").mkdir()
+    Path("net/CMakeLists.txt").write_text("mine")
+    command = f"dnn-emit {inputs}/detector/net.onnx -o net"
+    for number in range(1, run_failing(command, 0)[2] + 1):
+        run_failing(command, number)
+        assert Path("net/CMakeLists.txt").read_text() == "mine", number
+        assert Path("net/net_boxes.c").exists(), number

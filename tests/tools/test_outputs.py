@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import BUILD, FASHION, npy_bytes, refusal, shell
+from support import BUILD, FASHION, ROOT, npy_bytes, refusal, shell
 
 MODEL = FASHION / "model.onnx"
 SAMPLES = FASHION / "samples"
+KEPT = ROOT / "testdata" / "releases" / "0.1.0"
 SAMPLE = npy_bytes(np.zeros((1, 1, 28, 28), np.float32))
 FILE_FAULTS = {
     "LD_PRELOAD": str(BUILD / "tests" / "file_faults.so"),
@@ -20,13 +21,20 @@ FILE_FAULTS = {
 WRITERS = {
     "fold": f"dnn-fold {MODEL} -o out/a",
     "plan": f"dnn-plan {MODEL} --plot out/b -o out/a",
+    "memories": f"dnn-plan {MODEL} --memory a=20K --memory b=1M --plot out/b -o out/a",
+    "trade": f"dnn-plan {MODEL} --trade --plot out/a",
+    "info": f"dnn-info {MODEL} -o out/a",
     "profile": f"dnn-profile {MODEL} {SAMPLES} --save out/b --plot out/c -o out/a",
     "quantize": f"dnn-quantize {MODEL} {SAMPLES}/bag.png --write-formats out/b -o out/a",
     "run": f"dnn-run {MODEL} {SAMPLES} --names out/b --stats out/c -o out/a",
     "dump": f"dnn-run {MODEL} {SAMPLES}/bag.png --threads 2 --dump out -o /dev/null",
     "decode": f"dnn-decode {MODEL} one.npy --image {SAMPLES}/bag.png --draw out/b -o out/a",
+    "drawings": f"dnn-decode {MODEL} one.npy --image {SAMPLES}/bag.png --draw out/ -o out/a",
     "diff": "dnn-diff one.npy one.npy -o out/a",
     "emit": "dnn-emit int8.onnx --cpu cortex-m4 --self-test -o out",
+    "emit-rows": "dnn-emit int8.onnx --stream-rows --memory a=1K --memory b=1M -o out",
+    "rtl": f"dnn-emit {KEPT}/affine.onnx --format rtl -o out",
+    "pipecnn": f"dnn-emit {KEPT}/pipecnn.onnx --format pipecnn -o out",
 }
 
 
@@ -70,7 +78,7 @@ def test_files_that_cannot_grow_keep_their_old_content(name):
 
 
 @pytest.mark.usefixtures("file_system")
-@pytest.mark.parametrize("name", ["fold", "dump", "emit"])
+@pytest.mark.parametrize("name", ["fold", "dump", "emit", "trade", "rtl", "pipecnn"])
 def test_a_disk_that_is_full_for_the_last_file_keeps_all_the_old_ones(name):
     old = old_outputs(WRITERS[name])
     result = with_fault(WRITERS[name], FAULT_FULL_AT_NAME=len(old))
@@ -80,7 +88,7 @@ def test_a_disk_that_is_full_for_the_last_file_keeps_all_the_old_ones(name):
 
 @pytest.mark.usefixtures("file_system")
 @pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("name", ["fold", "dump", "emit"])
+@pytest.mark.parametrize("name", ["fold", "dump", "emit", "rtl"])
 def test_a_signal_while_files_take_their_places_waits_for_them_all(name, kind):
     old = old_outputs(WRITERS[name])
     assert with_fault(WRITERS[name], FAULT_SIGNAL_AT_RENAME=int(kind)).returncode == -kind
@@ -125,6 +133,12 @@ def test_a_symlink_stays_and_its_file_is_written(exists):
     shell(f"dnn-fold {MODEL} -o models/link")
     assert Path("models/link").is_symlink()
     assert Path("target").read_bytes() == shell(f"dnn-fold {MODEL}").stdout
+
+
+@pytest.mark.parametrize("options", ["--trade", "--trade --json", "--memory a=1K --memory b=1M"])
+def test_a_report_that_cannot_be_written_takes_its_plot_with_it(options):
+    assert "No space" in refusal(f"dnn-plan {MODEL} {options} --plot plan.svg > /dev/full")
+    assert not os.listdir()
 
 
 def test_a_loop_of_symlinks():

@@ -1,6 +1,9 @@
 /* What a firmware project needs around the code: a check of its compiler options, and a build file.
  */
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backends/c/writer.h"
 
@@ -73,10 +76,10 @@ bool dnn_is_foreign_file(const char *folder, const char *name, const char *banne
     char path[FILENAME_MAX];
     char head[64] = {0};
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-    bool is_ours = fread(head, 1, strlen(banner), file) > 0 && strcmp(head, banner) == 0;
-    fclose(file);
+    int file = open(path, O_RDONLY | O_CLOEXEC); /* a stream could fail for lack of memory */
+    if (file < 0)
+        return errno != ENOENT;
+    bool is_ours = read(file, head, strlen(banner)) > 0 && strcmp(head, banner) == 0;
+    close(file);
     return !is_ours;
 }

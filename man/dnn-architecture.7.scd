@@ -75,6 +75,12 @@ lowers the Graph in _variants_, and keeps the smallest plan. A variant may turn 
 rows, and may relieve the large tensors that lib/plan/burdens.c finds near the peak:
 lib/lower/passes/relieve.c copies their parts late, or computes them twice.
 
+Last, a variant may cut runs of operations into _strips_ of columns. A family takes part by
+saying which columns it reads, and how its parameters change for a strip.
+lib/program/strips.c works out each strip's halos from that, lib/plan/strips.c chooses the
+runs by an estimate of their peaks, and lib/lower/passes/cut.c copies their operations. The
+result is an ordinary Program, so only loads, stores and the C emitter know of strips.
+
 A product whose right side is constant is a convolution, whose filters are packed
 at load time or streamed. Otherwise it is a matmul, which has the same parameters
 and packs its right side a small panel at a time, on the stack.

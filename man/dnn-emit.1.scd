@@ -149,6 +149,19 @@ net_run(arena, &io);
 	input or output come from first to last. Calls for different inputs and outputs are
 	interleaved.
 
+*Strips*
+	It is 0 only with *--recompute*, which may cut the layers at an input or an output
+	into strips of columns; see *dnn-plan*(1). The calls then go through all the rows
+	once for each strip, with that strip's *first_column* and *columns*. An output's
+	strips do not overlap, but an input's do. *NET_REREADS_ROWS* is 1, and a note says so,
+	if an input goes by strips. *Your source must then be able to give each row again*,
+	as a frame buffer, external RAM or a camera with a readable FIFO can. For a camera
+	that sends each line only once, leave out *--recompute*.
+
+	The strips of a layer share its weights, and those of one shape share their code.
+	The flash still grows, by the code for the outer strips and by the tables of rows
+	and steps. A trace leaves out the layers that go by strips.
+
 *Waiting*
 	A function returns nonzero when it has moved the row. If it returns 0, the same call
 	comes again: at once from *net_run*, or in the next *net_step*. The network sets the

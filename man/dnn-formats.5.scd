@@ -224,6 +224,10 @@ them; without this line, each such function is an operation of its own.
 *turned* says that the rows are turned (see
 *dnn-plan*(1)). Each *relieved* _TENSOR_ gives the number of a tensor that is never
 held whole, because its parts are copied in late or it is computed twice.
+Each *strips* _BEGIN_ _END_ _COUNT_ _WIDTH_ cuts a run of operations into _COUNT_ strips of
+columns. The run is from _BEGIN_ up to _END_, in the order in which the uncut operations
+would start. The inner strips are _WIDTH_ columns of the run's narrowest operation, and
+the outer two share the rest. The steps then count the operations of the strips.
 *turned* needs version 2 and the others version 3; a plan is
 written in the lowest version that has all its lines.
 

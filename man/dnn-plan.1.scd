@@ -56,6 +56,36 @@ also tries the changes below, and keeps the smallest plan.
 	in a skip connection. So the parts of a large concatenation near the peak may stay
 	apart, and be copied together just before they are read.
 
+# RECOMPUTING
+
+*--recompute* allows two more changes, which add work. The results stay the same, bit for
+bit, and *macs* counts the added multiplications.
+
+*Computing a tensor twice*
+	A large tensor that has several readers is computed again for the last one, from
+	a smaller tensor, so that it is never whole. This helps most in
+	squeeze-and-excite blocks, where a mean must be known before a product.
+
+*Strips of columns*
+	Bands still hold a few whole rows of every tensor, which is much for a wide image.
+	So a run of layers may be cut into up to 32 strips, which run one after the other
+	from left to right, each from top to bottom. A strip also computes its _halo_, the
+	columns of its neighbours that its windows reach. The planner chooses the runs and
+	their numbers of strips, and the table has a line for each strip of a layer.
+
+	Convolutions, pools, resizing, padding, concatenations of channels and layers that
+	work on single pixels can be cut. Other layers end a run, such as a transpose, a
+	global mean of floats, or any layer of a batch of several images.
+
+	Layers with few channels take long for their multiplications. So strips are also
+	limited to an estimated time of _PERCENT_ plus 10 percent more, and may leave some
+	of the allowance unused.
+
+With *--stream-rows*, strips may begin at an input, which saves the most. *The source must
+then be able to give each row again*, once for every strip. Strips that end at an output
+likewise write it a part of a row at a time. *dnn-run* passes such a sample through a
+temporary file if it comes from a pipe or goes to one. For firmware, see *dnn-emit*(1).
+
 # MEMORY AGAINST TIME
 
 A smaller plan is usually a slower one. To see the whole choice before you set a budget,
@@ -156,12 +186,9 @@ With no option, you get the smallest plan whose bands are estimated to add less 
 	through functions that the firmware supplies; see *dnn-emit*(1).
 
 *--recompute* _PERCENT_
-	Allow up to _PERCENT_ more multiplications in return for memory; the default is 0. A
-	large tensor that has several readers is then computed again for the last one,
-	from a smaller tensor, so that it is never whole. This helps most in
-	squeeze-and-excite blocks, where a mean must be known before a product. The
-	results stay the same, bit for bit, and *macs* counts the added work. With *--budget*, only
-	a plan that would miss it recomputes.
+	Allow up to _PERCENT_ more multiplications in return for memory, from 0, the default,
+	to 10000; see *RECOMPUTING*. With *--budget*, only a plan that would miss it
+	recomputes, and then about as little as it must.
 
 *--memory* _NAME_=_SIZE_
 	A memory that the plan may use; see *SEVERAL MEMORIES*. Give up to 8, the fastest

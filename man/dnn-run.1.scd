@@ -157,7 +157,8 @@ groups of plans, and from those of a streamed run. Within a group they are the s
 *--direct* turns both forms off.
 
 With *--stream-rows*, NCHW samples that come from or go to a pipe pass through a
-temporary file one at a time, since a band is scattered over their planes.
+temporary file one at a time, since a band is scattered over their planes. So does any
+sample that *--recompute* has cut into strips.
 
 # LIMITS
 

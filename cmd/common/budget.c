@@ -4,7 +4,7 @@
 
 #include "common/model.h"
 
-enum { GENEROUS_RECOMPUTE = 200 }; /* percent */
+enum { MOST_RECOMPUTE = 10000 }; /* percent; the library takes no more */
 
 static bool fits(dnn_model *model, const dnn_plan_options *options, dnn_plan_figures *figures)
 {
@@ -12,20 +12,26 @@ static bool fits(dnn_model *model, const dnn_plan_options *options, dnn_plan_fig
     return dnn_model_plan(model, options, figures, &quiet) && figures->excess_bytes == 0;
 }
 
-/* A share of recomputation with which the plan fits, or 0. */
+/* A share of recomputation with which the plan fits, or 0. A plan for the budget alone adds only
+ * the multiplications that it needs, but the share also bounds other work, and so may have to be
+ * more. */
 static double recompute_that_fits(dnn_model *model, dnn_plan_options options,
                                   const dnn_plan_figures *missed)
 {
     dnn_plan_figures figures;
-    double given = options.recompute;
-    options.recompute = fmax(given, GENEROUS_RECOMPUTE);
-    if (!fits(model, &options, &figures))
+    dnn_plan_options unbounded = options;
+    unbounded.schedule = DNN_SCHEDULE_DEFAULT;
+    unbounded.recompute = MOST_RECOMPUTE;
+    if (!fits(model, &unbounded, &figures))
         return 0;
-    double generous = options.recompute;
-    options.recompute =
-        given + ceil(100 * ((double)figures.macs / fmax((double)missed->macs, 1) - 1));
-    options.recompute = fmax(options.recompute, 1);
-    return fits(model, &options, &figures) ? options.recompute : generous;
+    double added = 100 * ((double)figures.macs / fmax((double)missed->macs, 1) - 1);
+    options.recompute = fmin(options.recompute + fmax(ceil(added), 1), MOST_RECOMPUTE);
+    while (!fits(model, &options, &figures)) {
+        if (options.recompute == MOST_RECOMPUTE)
+            return 0;
+        options.recompute = fmin(ceil(1.5 * options.recompute) + 2, MOST_RECOMPUTE);
+    }
+    return options.recompute;
 }
 
 void cli_advise_on_budget(dnn_model *model, const dnn_plan_options *options,

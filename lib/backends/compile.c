@@ -1,9 +1,12 @@
 #include "backends/compile.h"
 
+#include <string.h>
+
 #include "backends/c/emit.h"
 #include "backends/cpu/cpu.h"
 #include "backends/opencl/choice.h"
 #include "graph/metadata.h"
+#include "plan/strips.h"
 
 static dnn_kernel_choice choose_kernel(const dnn_target *target, dnn_op *op,
                                        const dnn_lower_options *options)
@@ -20,10 +23,31 @@ static void choose_kernels(dnn_program *program, const dnn_lower_options *option
         program->ops[i]->kernel = choose_kernel(program->target, program->ops[i], options);
 }
 
+/* Strips are cut from the operations in the planner's order, and at multiples that the kernels
+ * give.
+ */
+static bool lower_for_cutting(const dnn_graph *graph, const dnn_lower_options *options,
+                              dnn_program *program, dnn_error *error)
+{
+    if (!dnn_lower(graph, *options, program, error))
+        return false;
+    choose_kernels(program, options);
+    return dnn_plan_settle_order(program, &options->plan, error);
+}
+
+static bool lower(const dnn_graph *graph, const dnn_lower_options *options, dnn_program *program,
+                  dnn_error *error)
+{
+    if (options->variant.cut_count == 0)
+        return dnn_lower(graph, *options, program, error);
+    return lower_for_cutting(graph, options, program, error) &&
+           dnn_cut_strips(program, options, error);
+}
+
 static bool compile(const dnn_graph *graph, dnn_lower_options options, const char *stored,
                     dnn_program *program, dnn_plan *plan, dnn_error *error)
 {
-    if (!dnn_lower(graph, options, program, error))
+    if (!lower(graph, &options, program, error))
         return false;
     choose_kernels(program, &options);
     return stored ? dnn_plan_restore(program, stored, plan, error)
@@ -48,6 +72,16 @@ static bool wants_less_memory(const dnn_program *program, const dnn_plan *plan)
     return options->stream_rows || (options->recompute > 0 && !options->budget);
 }
 
+/* A budget that is met is no reason to add work, though a variant may still save memory for free.
+ */
+static bool may_recompute(const dnn_program *program, const dnn_plan *plan)
+{
+    const dnn_plan_options *options = &plan->options;
+    return options->recompute > 0 && wants_less_memory(program, plan) &&
+           (options->schedule == DNN_SCHEDULE_SMALLEST ||
+            memory_of(program, plan) > options->budget);
+}
+
 static bool has_same_outputs(const dnn_program *a, const dnn_program *b)
 {
     for (int i = 0; i < a->output_count; i++) {
@@ -65,6 +99,7 @@ typedef struct search {
     dnn_burdens burdens;       /* of that variant */
     dnn_program *program;      /* the best so far, as is the plan */
     dnn_plan *plan;
+    uint64_t most_macs;
     int failures; /* the trials since then */
     dnn_error *error;
 } search;
@@ -76,12 +111,27 @@ enum { NEARLY_AS_SMALL = 32 };
 
 static bool is_same_variant(const dnn_variant *a, const dnn_variant *b)
 {
-    return a->turns_rows == b->turns_rows && a->relieved_count == b->relieved_count;
+    return a->turns_rows == b->turns_rows && a->relieved_count == b->relieved_count &&
+           dnn_have_same_cuts(a, b);
+}
+
+/* Another kernel may add floats in another order. */
+static bool strips_keep_their_bits(const dnn_program *program)
+{
+    for (int i = 0; i < program->op_count; i++) {
+        const dnn_op *op = program->ops[i];
+        if (op->whole && dnn_op_macs(op) > 0 && dnn_op_is_float(op) && !op->is_exact &&
+            strcmp(op->kernel.name, op->whole->kernel.name) != 0)
+            return false;
+    }
+    return true;
 }
 
 static bool weigh(search *self, dnn_program *program, dnn_plan *plan, dnn_error *error)
 {
     choose_kernels(program, &self->options);
+    if (!strips_keep_their_bits(program))
+        return true;
     if (!dnn_plan_make(program, &self->options.plan, plan, error))
         return false;
     plan->work_bytes = self->plan->work_bytes =
@@ -114,7 +164,9 @@ static bool try_variant(search *self, const dnn_variant *variant)
     dnn_error quiet = {0}; /* the notes have been made once */
     dnn_lower_options options = self->options;
     options.variant = *variant;
-    bool ok = dnn_lower(self->graph, options, &program, &quiet);
+    if (!may_recompute(self->program, self->plan))
+        options.plan.recompute = 0;
+    bool ok = lower(self->graph, &options, &program, &quiet);
     if (ok && !is_same_variant(&program.variant, &self->options.variant) &&
         has_same_outputs(self->program, &program))
         ok = weigh(self, &program, &plan, &quiet);
@@ -145,6 +197,24 @@ static bool add_largest(const dnn_burdens *burdens, dnn_variant *tried, dnn_vari
     return bytes > 0;
 }
 
+/* Strips come last, and take what the best variant has left of the allowance. */
+static bool try_strips(search *self)
+{
+    dnn_program uncut = {0};
+    dnn_error quiet = {0};
+    dnn_proposals proposals = {0};
+    self->options.variant = self->program->variant;
+    uint64_t macs = dnn_min_size(dnn_program_macs(self->program), self->most_macs);
+    bool ok =
+        (lower_for_cutting(self->graph, &self->options, &uncut, &quiet) &&
+         dnn_propose_strips(&uncut, self->plan, self->most_macs - macs, &proposals, &quiet)) ||
+        dnn_fail_like(self->error, &quiet);
+    dnn_program_release(&uncut);
+    for (int i = 0; ok && i < proposals.count && may_recompute(self->program, self->plan); i++)
+        ok = try_variant(self, &proposals.variants[i]);
+    return ok;
+}
+
 static bool find_smaller_variant(search *self)
 {
     if (!dnn_plan_burdens(self->program, self->plan, &self->burdens, self->error) ||
@@ -160,7 +230,7 @@ static bool find_smaller_variant(search *self)
         if (!try_variant(self, &variant))
             return false;
     }
-    return true;
+    return !may_recompute(self->program, self->plan) || try_strips(self);
 }
 
 bool dnn_compile(const dnn_graph *graph, dnn_lower_options options, const char *stored,
@@ -174,6 +244,8 @@ bool dnn_compile(const dnn_graph *graph, dnn_lower_options options, const char *
         return false;
     search smaller = {
         .graph = graph, .options = options, .program = program, .plan = plan, .error = error};
+    double most_macs = (double)dnn_program_macs(program) * (1 + options.plan.recompute / 100);
+    smaller.most_macs = (uint64_t)fmin(most_macs, 0x1p63);
     if (!stored && wants_less_memory(program, plan) && !find_smaller_variant(&smaller))
         return false;
     return program->target->backend != DNN_RUNS_AS_C || dnn_check_emittable(program, plan, error);

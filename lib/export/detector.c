@@ -22,7 +22,7 @@ static const dnn_op *store_of(const dnn_program *program, int index)
     dnn_op **op = program->ops;
     while ((*op)->family != &dnn_store_family || dnn_port_of(*op)->index != index)
         op++;
-    return *op;
+    return dnn_whole_op(*op);
 }
 
 static bool prepare_result(describer *self, int index)

@@ -51,6 +51,10 @@ static void note_what_is_left_out(const dnn_graph *graph, const dnn_program *pro
     if (has_float_ends)
         dnn_note(error, "the conversions from and to floats are left out: the header has each "
                         "input's and output's scale and zero point");
+    if (dnn_has_port_in_strips(program, &dnn_load_family))
+        dnn_note(error,
+                 "the input is read in strips of columns, so the firmware must be able to give "
+                 "each row again: without `recompute`, each is read once");
     for (int i = 0; i < graph->node_count; i++) {
         if (dnn_is_trailing_softmax(graph->nodes[i]))
             dnn_note(error, "the trailing softmax '%s' is left out: the output is what enters it",

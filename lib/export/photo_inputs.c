@@ -52,8 +52,8 @@ const dnn_photo_input *dnn_find_photo_inputs(const dnn_graph *graph, dnn_program
     dnn_heap *heap = &program->heap;
     dnn_photo_input *photos = dnn_heap_alloc(heap, graph->input_count, sizeof *photos, error);
     for (int i = 0; photos && i < program->op_count; i++) {
-        const dnn_op *op = program->ops[i];
-        if (op->family != &dnn_load_family || !dnn_is_public_port(program, op))
+        const dnn_op *op = dnn_public_port_at(program, i);
+        if (!op || op->family != &dnn_load_family)
             continue;
         const dnn_value *input = graph->inputs[dnn_port_of(op)->index];
         dnn_photo_input photo = {0};

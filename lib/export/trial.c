@@ -109,9 +109,8 @@ static bool bind_state(const trial_run *self, int index)
 static bool bind_ports(const trial_run *self)
 {
     for (int i = 0; i < self->program->op_count; i++) {
-        const dnn_op *op = self->program->ops[i];
-        if (dnn_is_public_port(self->program, op) &&
-            !(op->family == &dnn_load_family ? take_input(self, op) : await_output(self, op)))
+        const dnn_op *op = dnn_public_port_at(self->program, i);
+        if (op && !(op->family == &dnn_load_family ? take_input(self, op) : await_output(self, op)))
             return false;
     }
     for (int i = 0; i < self->program->state_count; i++) {

@@ -12,6 +12,7 @@ sources += files(
   'lower.c',
   'operand.c',
   'passes/adapt.c',
+  'passes/cut.c',
   'passes/exact.c',
   'passes/finish.c',
   'passes/fuse.c',

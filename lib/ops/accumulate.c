@@ -29,7 +29,7 @@ static void add_integer_row(const dnn_op *op, const dnn_call *call, int y, int32
     for (int x = 0; x < op->inputs[0]->width; x++) {
         const void *pixel = dnn_pixel(&call->inputs[0], y, x);
         for (int c = 0; c < channels; c++)
-            sums[c] += dnn_level_at(type, pixel, c) - zero_point;
+            sums[c] += (int32_t)dnn_element_integer(type, pixel, c) - zero_point;
     }
 }
 
@@ -89,6 +89,14 @@ static void run_mean(const dnn_op *op, const dnn_call *call)
     }
 }
 
+/* Sums of floats depend on their order, which strips would change. */
+static dnn_columns columns_read(const dnn_op *op, int input, dnn_columns output)
+{
+    (void)input;
+    bool sums_floats = dnn_op_is_float(op) && dnn_pooling_of(op)->kind != DNN_POOL_MAX;
+    return sums_floats ? (dnn_columns){0, 0} : output;
+}
+
 static const dnn_kernel accumulate_reference = {.name = "reference", .run = run_accumulate};
 static const dnn_kernel mean_reference = {.name = "reference", .run = run_mean};
 
@@ -99,6 +107,7 @@ const dnn_family dnn_accumulate_family = {
     .parameter_bytes = sizeof(dnn_pooling),
     .reference = &accumulate_reference,
     .rows_read = dnn_same_rows,
+    .columns_read = columns_read,
     .accumulates = true,
 };
 

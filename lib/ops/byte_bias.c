@@ -31,5 +31,6 @@ const dnn_family dnn_byte_bias_family = {
     .parameter_bytes = sizeof(dnn_wrapping_bias),
     .reference = &reference,
     .rows_read = dnn_same_rows,
+    .columns_read = dnn_same_columns,
     .table_bytes = bias_bytes,
 };

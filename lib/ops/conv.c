@@ -104,6 +104,24 @@ static dnn_rows rows_read(const dnn_op *op, int input, dnn_rows output)
     return input == DNN_CONV_ADDEND ? output : (dnn_rows){0, op->inputs[input]->rows};
 }
 
+dnn_columns dnn_conv_columns_read(const dnn_op *op, int input, dnn_columns output)
+{
+    const dnn_conv *conv = dnn_conv_of(op);
+    int width = op->inputs[input]->width;
+    if (input != DNN_CONV_IMAGE)
+        return (dnn_columns){0, width};
+    return dnn_window_columns(&conv->window.x, conv->is_transposed, output, width);
+}
+
+bool dnn_narrow_conv(dnn_op *part, dnn_columns output, dnn_heap *heap, dnn_error *error)
+{
+    (void)heap, (void)error;
+    dnn_conv *conv = dnn_conv_of(part);
+    conv->window.x = dnn_narrowed_window(&conv->window.x, conv->is_transposed, output,
+                                         part->whole->inputs[DNN_CONV_IMAGE]->width);
+    return true;
+}
+
 uint64_t dnn_conv_macs(const dnn_op *op)
 {
     const dnn_tensor *swept = dnn_conv_of(op)->is_transposed ? op->inputs[0] : op->outputs[0];
@@ -127,6 +145,8 @@ const dnn_family dnn_conv_family = {
     .parameter_bytes = sizeof(dnn_conv),
     .reference = &reference,
     .rows_read = rows_read,
+    .columns_read = dnn_conv_columns_read,
+    .narrow = dnn_narrow_conv,
     .macs = dnn_conv_macs,
     .table_bytes = bias_bytes,
     .pointwise_inputs = 1U << DNN_CONV_ADDEND,

@@ -81,6 +81,9 @@ static inline const void *dnn_tap_pixel(const dnn_op *op, const dnn_call *call, 
 /* The rows of the image under the windows of some output rows. */
 dnn_rows dnn_conv_rows_read(const dnn_op *op, dnn_rows output);
 
+/* For the tables of the families that have these parameters. */
+dnn_columns dnn_conv_columns_read(const dnn_op *op, int input, dnn_columns output);
+bool dnn_narrow_conv(dnn_op *part, dnn_columns output, dnn_heap *heap, dnn_error *error);
 uint64_t dnn_conv_macs(const dnn_op *op);
 
 /* The filters of some output channels: floats, or int32 with the zero points taken off. */

@@ -81,6 +81,8 @@ const dnn_family dnn_float_blend_family = {
     .parameter_bytes = sizeof(dnn_interpolation),
     .reference = &rounded_reference,
     .rows_read = rows_read,
+    .columns_read = dnn_blend_columns_read,
+    .narrow = dnn_narrow_blends,
 };
 
 const dnn_family dnn_truncated_blend_family = {
@@ -90,4 +92,6 @@ const dnn_family dnn_truncated_blend_family = {
     .parameter_bytes = sizeof(dnn_interpolation),
     .reference = &truncated_reference,
     .rows_read = rows_read,
+    .columns_read = dnn_blend_columns_read,
+    .narrow = dnn_narrow_blends,
 };

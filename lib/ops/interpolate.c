@@ -49,6 +49,26 @@ static dnn_rows rows_read(const dnn_op *op, int input, dnn_rows output)
     return (dnn_rows){rows[output.begin].low, rows[output.end - 1].high + 1};
 }
 
+dnn_columns dnn_blend_columns_read(const dnn_op *op, int input, dnn_columns output)
+{
+    (void)input;
+    const dnn_blend *columns = dnn_interpolation_of(op)->columns;
+    return (dnn_columns){columns[output.begin].low, columns[output.end - 1].high + 1};
+}
+
+bool dnn_narrow_blends(dnn_op *part, dnn_columns output, dnn_heap *heap, dnn_error *error)
+{
+    const dnn_blend *first = dnn_interpolation_of(part)->columns + output.begin;
+    int count = output.end - output.begin;
+    dnn_blend *columns = dnn_heap_copy(heap, first, count, sizeof *first, error);
+    for (int x = 0; columns && x < count; x++) {
+        columns[x].low -= first->low;
+        columns[x].high -= first->low;
+    }
+    dnn_interpolation_of(part)->columns = columns;
+    return columns != NULL;
+}
+
 static const dnn_kernel reference = {.name = "reference", .run = run};
 
 const dnn_family dnn_interpolate_family = {
@@ -58,4 +78,6 @@ const dnn_family dnn_interpolate_family = {
     .parameter_bytes = sizeof(dnn_interpolation),
     .reference = &reference,
     .rows_read = rows_read,
+    .columns_read = dnn_blend_columns_read,
+    .narrow = dnn_narrow_blends,
 };

@@ -27,4 +27,8 @@ static inline dnn_interpolation *dnn_interpolation_of(const dnn_op *op)
     return op->parameters;
 }
 
+/* For the tables of all three. */
+dnn_columns dnn_blend_columns_read(const dnn_op *op, int input, dnn_columns output);
+bool dnn_narrow_blends(dnn_op *part, dnn_columns output, dnn_heap *heap, dnn_error *error);
+
 #endif

@@ -81,5 +81,6 @@ const dnn_family dnn_level_softmax_family = {
     .parameter_bytes = sizeof(dnn_level_softmax),
     .reference = &reference,
     .rows_read = dnn_same_rows,
+    .columns_read = dnn_same_columns,
     .table_bytes = table_bytes,
 };

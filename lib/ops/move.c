@@ -107,15 +107,37 @@ static void run_gather(const dnn_op *op, const dnn_call *call)
     }
 }
 
-static dnn_rows gather_rows_read(const dnn_op *op, int input, dnn_rows output)
+/* Bounds the rows or columns, of `size` in all, that some of the output's are taken from. */
+static dnn_rows span_of_choices(const int *choices, dnn_rows output, int size)
 {
-    dnn_rows read = {op->inputs[input]->rows, 0};
-    for (int y = output.begin; y < output.end; y++) {
-        int row = dnn_gather_of(op)->rows[y];
-        if (row >= 0)
-            read = (dnn_rows){dnn_min(read.begin, row), dnn_max(read.end, row + 1)};
+    dnn_rows read = {size, 0};
+    for (int i = output.begin; i < output.end; i++) {
+        if (choices[i] >= 0)
+            read = (dnn_rows){dnn_min(read.begin, choices[i]), dnn_max(read.end, choices[i] + 1)};
     }
     return read.end > 0 ? read : (dnn_rows){0, 0};
+}
+
+static dnn_rows gather_rows_read(const dnn_op *op, int input, dnn_rows output)
+{
+    return span_of_choices(dnn_gather_of(op)->rows, output, op->inputs[input]->rows);
+}
+
+static dnn_columns gather_columns_read(const dnn_op *op, int input, dnn_columns output)
+{
+    return span_of_choices(dnn_gather_of(op)->columns, output, op->inputs[input]->width);
+}
+
+static bool narrow_gather(dnn_op *part, dnn_columns output, dnn_heap *heap, dnn_error *error)
+{
+    dnn_gather *gather = dnn_gather_of(part);
+    int first = gather_columns_read(part->whole, 0, output).begin;
+    int count = output.end - output.begin;
+    int *columns = dnn_heap_copy(heap, gather->columns + output.begin, count, sizeof(int), error);
+    for (int x = 0; columns && x < count; x++)
+        columns[x] -= columns[x] >= 0 ? first : 0;
+    gather->columns = columns;
+    return columns != NULL;
 }
 
 static const dnn_kernel copy_reference = {.name = "reference", .run = run_copy};
@@ -128,6 +150,7 @@ const dnn_family dnn_copy_family = {
     .output_count = 1,
     .reference = &copy_reference,
     .rows_read = dnn_same_rows,
+    .columns_read = dnn_same_columns,
 };
 
 const dnn_family dnn_transpose_family = {
@@ -146,4 +169,6 @@ const dnn_family dnn_gather_family = {
     .parameter_bytes = sizeof(dnn_gather),
     .reference = &gather_reference,
     .rows_read = gather_rows_read,
+    .columns_read = gather_columns_read,
+    .narrow = narrow_gather,
 };

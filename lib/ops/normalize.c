@@ -94,6 +94,7 @@ const dnn_family dnn_layer_norm_family = {
     .parameter_bytes = sizeof(dnn_layer_norm),
     .reference = &layer_norm_reference,
     .rows_read = dnn_same_rows,
+    .columns_read = dnn_same_columns,
 };
 
 const dnn_family dnn_lrn_family = {
@@ -103,6 +104,7 @@ const dnn_family dnn_lrn_family = {
     .parameter_bytes = sizeof(dnn_lrn),
     .reference = &lrn_reference,
     .rows_read = dnn_same_rows,
+    .columns_read = dnn_same_columns,
 };
 
 const dnn_family dnn_softmax_family = {
@@ -112,4 +114,5 @@ const dnn_family dnn_softmax_family = {
     .parameter_bytes = sizeof(dnn_softmax),
     .reference = &softmax_reference,
     .rows_read = dnn_same_rows,
+    .columns_read = dnn_same_columns,
 };

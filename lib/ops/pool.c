@@ -127,6 +127,21 @@ static dnn_rows unpool_rows_read(const dnn_op *op, int input, dnn_rows output)
                                       op->inputs[input]->rows);
 }
 
+static dnn_columns columns_read(const dnn_op *op, int input, dnn_columns output)
+{
+    return dnn_window_columns(&dnn_pooling_of(op)->window.x, op->family == &dnn_unpool_family,
+                              output, op->inputs[input]->width);
+}
+
+static bool narrow(dnn_op *part, dnn_columns output, dnn_heap *heap, dnn_error *error)
+{
+    (void)heap, (void)error;
+    dnn_window_axis *axis = &dnn_pooling_of(part)->window.x;
+    *axis = dnn_narrowed_window(axis, part->family == &dnn_unpool_family, output,
+                                part->whole->inputs[0]->width);
+    return true;
+}
+
 static const dnn_kernel pool_reference = {.name = "reference", .run = run_pool};
 static const dnn_kernel unpool_reference = {.name = "reference", .run = run_unpool};
 
@@ -137,6 +152,8 @@ const dnn_family dnn_pool_family = {
     .parameter_bytes = sizeof(dnn_pooling),
     .reference = &pool_reference,
     .rows_read = pool_rows_read,
+    .columns_read = columns_read,
+    .narrow = narrow,
 };
 
 const dnn_family dnn_unpool_family = {
@@ -146,4 +163,6 @@ const dnn_family dnn_unpool_family = {
     .parameter_bytes = sizeof(dnn_pooling),
     .reference = &unpool_reference,
     .rows_read = unpool_rows_read,
+    .columns_read = columns_read,
+    .narrow = narrow,
 };

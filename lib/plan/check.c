@@ -38,8 +38,8 @@ static bool shares_channels(const dnn_tensor *a, const dnn_tensor *b)
 {
     if (a->pixel_stride != b->pixel_stride)
         return true;
-    return a->row_offset < b->row_offset + b->channels &&
-           b->row_offset < a->row_offset + a->channels;
+    return dnn_first_channel(a) < dnn_first_channel(b) + b->channels &&
+           dnn_first_channel(b) < dnn_first_channel(a) + a->channels;
 }
 
 /* Whether every operation that makes a part of this row of `tensor` has run. */

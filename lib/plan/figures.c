@@ -121,10 +121,10 @@ static bool add_peak(const dnn_program *program, const dnn_plan *plan, dnn_plan_
 
 void dnn_add_program_figures(const dnn_program *program, dnn_plan_figures *figures)
 {
-    for (int i = 0; i < program->op_count; i++) {
-        figures->macs += dnn_op_macs(program->ops[i]);
-        figures->weight_bytes += dnn_op_table_bytes(program->ops[i]);
-    }
+    figures->macs += dnn_program_macs(program);
+    for (int i = 0; i < program->op_count; i++)
+        figures->weight_bytes +=
+            program->ops[i]->strip == 0 ? dnn_op_table_bytes(program->ops[i]) : 0;
     for (int i = 0; i < program->tensor_count; i++) {
         const dnn_tensor *tensor = program->tensors[i];
         if (tensor->storage == DNN_CONSTANT) {

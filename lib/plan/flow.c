@@ -155,7 +155,7 @@ static bool make_in_order(const dnn_program *program, const dnn_plan_options *op
         return false;
     for (int i = 0; i < count; i++)
         order[i] = i;
-    if (!reorder(program, flow->begin, flow->end, order, error))
+    if (!program->has_final_order && !reorder(program, flow->begin, flow->end, order, error))
         return false;
     for (int i = 0; i < count; i++) {
         if (!add_stage(flow, program, order[i], roots, error))
@@ -174,6 +174,8 @@ static bool make_in_order(const dnn_program *program, const dnn_plan_options *op
 bool dnn_flow_make(const dnn_program *program, const dnn_plan_options *options, dnn_flow *flow,
                    dnn_error *error)
 {
+    if (program->has_final_order)
+        return make_in_order(program, options, NULL, flow, error);
     dnn_flow other = {0};
     bool ok = make_in_order(program, options, dnn_order_by_search, flow, error) &&
               make_in_order(program, options, dnn_order_depth_first, &other, error);
@@ -184,6 +186,16 @@ bool dnn_flow_make(const dnn_program *program, const dnn_plan_options *options, 
         dnn_flow_release(&other);
     }
     return ok;
+}
+
+bool dnn_plan_settle_order(dnn_program *program, const dnn_plan_options *options, dnn_error *error)
+{
+    dnn_flow flow;
+    program->has_final_order = dnn_flow_make(program, options, &flow, error);
+    for (int i = 0; program->has_final_order && i < program->op_count; i++)
+        program->ops[i] = (dnn_op *)flow.stages[i].op;
+    dnn_flow_release(&flow);
+    return program->has_final_order;
 }
 
 void dnn_flow_release(dnn_flow *flow)

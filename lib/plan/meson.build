@@ -17,5 +17,6 @@ sources += files(
   'spans.c',
   'spread.c',
   'store.c',
+  'strips.c',
   'sweep.c',
 )

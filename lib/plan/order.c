@@ -27,16 +27,6 @@ typedef struct searcher {
     const dnn_access **reads; /* by root, latest first */
 } searcher;
 
-bool dnn_tensors_overlap(const dnn_tensor *written, const dnn_tensor *read)
-{
-    if (written->root != read->root || written->root_row >= read->root_row + read->rows ||
-        read->root_row >= written->root_row + written->rows)
-        return false;
-    return written->pixel_stride != read->pixel_stride ||
-           (written->row_offset < read->row_offset + read->channels &&
-            read->row_offset < written->row_offset + written->channels);
-}
-
 static bool put_first(const dnn_access **lists, int op, const dnn_tensor *tensor, dnn_heap *heap,
                       dnn_error *error)
 {

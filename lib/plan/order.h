@@ -4,9 +4,6 @@
 
 #include "program/program.h"
 
-/* Whether an operation that writes `written` makes any of `read`. */
-bool dnn_tensors_overlap(const dnn_tensor *written, const dnn_tensor *read);
-
 /* One operation's use of a tensor, in a list of those on the same root. */
 typedef struct dnn_access {
     int op;

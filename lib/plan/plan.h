@@ -41,6 +41,9 @@ int dnn_plan_buffer_at(const dnn_plan *plan, size_t offset);
 bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, dnn_plan *plan,
                    dnn_error *error);
 
+/* Puts the operations in the order that a plan would give them, and makes that final. */
+bool dnn_plan_settle_order(dnn_program *program, const dnn_plan_options *options, dnn_error *error);
+
 void dnn_plan_release(dnn_plan *plan);
 
 typedef struct dnn_placement_effort {

@@ -75,6 +75,8 @@ static void put_options(FILE *stream, const dnn_plan_options *options, const dnn
         fputs("turned\n", stream);
     for (int i = 0; i < variant->relieved_count; i++)
         fprintf(stream, "relieved %d\n", variant->relieved[i]);
+    for (const dnn_strips *at = variant->cuts; at < variant->cuts + variant->cut_count; at++)
+        fprintf(stream, "strips %d %d %d %d\n", at->begin, at->end, at->count, at->width);
 }
 
 static void put_map(FILE *stream, const dnn_plan *plan)
@@ -226,6 +228,15 @@ static bool take_variant(const char **cursor, dnn_variant *variant, dnn_error *e
             !take_number(cursor, INT32_MAX, &serial))
             return dnn_fail(error, "the stored plan's relieved tensors are malformed");
         variant->relieved[variant->relieved_count++] = (int)serial;
+    }
+    while (take_word(cursor, "strips")) {
+        size_t begin, end, count, width;
+        if (variant->cut_count == DNN_MOST_CUTS || !take_number(cursor, INT32_MAX, &begin) ||
+            !take_number(cursor, INT32_MAX, &end) || !take_number(cursor, INT32_MAX, &count) ||
+            !take_number(cursor, INT32_MAX, &width))
+            return dnn_fail(error, "the stored plan's strips are malformed");
+        variant->cuts[variant->cut_count++] =
+            (dnn_strips){(int)begin, (int)end, (int)count, (int)width};
     }
     return true;
 }

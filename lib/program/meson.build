@@ -4,5 +4,6 @@ sources += files(
   'port.c',
   'program.c',
   'quantize.c',
+  'strips.c',
   'target.c',
 )

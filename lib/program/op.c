@@ -41,6 +41,32 @@ int dnn_op_rows(const dnn_op *op)
     return (op->family->accumulates ? op->inputs[0] : dnn_op_result(op))->rows;
 }
 
+int dnn_op_width(const dnn_op *op)
+{
+    return (op->family->accumulates ? op->inputs[0] : dnn_op_result(op))->width;
+}
+
+static bool is_pointwise(const dnn_op *op, int input)
+{
+    return op->family->pointwise_inputs >> input & 1;
+}
+
+bool dnn_op_has_columns(const dnn_op *op)
+{
+    bool has_columns = op->output_count <= 1;
+    for (int i = 0; i < op->input_count && !op->family->columns_read; i++)
+        has_columns &= !op->inputs[i] || is_pointwise(op, i);
+    return has_columns;
+}
+
+dnn_columns dnn_op_columns_read(const dnn_op *op, int input, dnn_columns output)
+{
+    if (dnn_op_packs(op, input))
+        return (dnn_columns){0, op->inputs[input]->width};
+    return is_pointwise(op, input) ? dnn_same_columns(op, input, output)
+                                   : op->family->columns_read(op, input, output);
+}
+
 dnn_rows dnn_op_rows_written(const dnn_op *op, dnn_rows step)
 {
     return op->family->accumulates ? (dnn_rows){0, 1} : step;
@@ -80,7 +106,7 @@ size_t dnn_op_weight_bytes(const dnn_op *op)
 bool dnn_op_may_overwrite(const dnn_op *op, int input)
 {
     const dnn_tensor *in = op->inputs[input];
-    if (!in || op->output_count != 1 || !(op->family->pointwise_inputs >> input & 1))
+    if (!in || op->output_count != 1 || !is_pointwise(op, input))
         return false;
     const dnn_tensor *out = op->outputs[0];
     return in->rows == out->rows && in->width == out->width && in->channels == out->channels &&
@@ -96,4 +122,9 @@ bool dnn_op_check(const dnn_op *op, const struct dnn_call *call, dnn_error *erro
 dnn_rows dnn_same_rows(const dnn_op *op, int input, dnn_rows output)
 {
     return op->inputs[input]->rows == 1 ? (dnn_rows){0, 1} : output;
+}
+
+dnn_columns dnn_same_columns(const dnn_op *op, int input, dnn_columns output)
+{
+    return op->inputs[input]->width == 1 ? (dnn_columns){0, 1} : output;
 }

@@ -47,6 +47,7 @@ typedef struct dnn_kernel_choice {
     const char *name;
     size_t scratch_bytes; /* the working memory of one thread */
     int band_multiple;    /* every step begins at a multiple of this many rows */
+    int strip_multiple;   /* if not 0, strips begin and end at multiples of this many columns */
 } dnn_kernel_choice;
 
 typedef struct dnn_family dnn_family;
@@ -65,6 +66,11 @@ typedef struct dnn_op {
     bool sums_freely; /* its floats may be added in any order, so it is never exact */
     bool is_exact;    /* float results must be the reference kernel's, to the last bit */
     dnn_kernel_choice kernel;
+
+    /* If it is one strip of an operation: that operation, which is no longer in the program, the
+     * strip's number, and the first of the whole's columns that it covers. */
+    const struct dnn_op *whole;
+    int strip, first_column;
 } dnn_op;
 
 /* The facts about one kind of operation. The functions and flags are optional. */
@@ -74,6 +80,12 @@ struct dnn_family {
     size_t parameter_bytes;
     const struct dnn_kernel *reference;
     dnn_rows (*rows_read)(const dnn_op *op, int input, dnn_rows output); /* all, by default */
+    /* For strips. It is not asked about pointwise and packed inputs, and no columns mean that there
+     * can be no such strip. Without it, all inputs must be pointwise. */
+    dnn_columns (*columns_read)(const dnn_op *op, int input, dnn_columns output);
+    /* Changes the parameters of `part`, which are a copy of `part->whole`'s, so that it makes those
+     * columns from just the ones that they read. Without it, strips share the whole's. */
+    bool (*narrow)(dnn_op *part, dnn_columns output, dnn_heap *heap, dnn_error *error);
     uint64_t (*macs)(const dnn_op *op);
     size_t (*table_bytes)(const dnn_op *op); /* of the biases and tables among its parameters */
     /* Kernels cannot fail, so backends call this before a step. It refuses the values for which the
@@ -102,6 +114,11 @@ static inline dnn_tensor *dnn_op_result(const dnn_op *op)
     return op->output_count > 0 ? op->outputs[0] : op->inputs[0];
 }
 
+static inline const dnn_op *dnn_whole_op(const dnn_op *op)
+{
+    return op->whole ? op->whole : op;
+}
+
 static inline bool dnn_op_is_float(const dnn_op *op)
 {
     return op->outputs[0]->type == DNN_FLOAT32;
@@ -121,6 +138,13 @@ static inline bool dnn_op_packs(const dnn_op *op, int input)
  * accumulates. */
 int dnn_op_rows(const dnn_op *op);
 
+/* The same for the columns that its strips cover. */
+int dnn_op_width(const dnn_op *op);
+
+/* Whether its family says which columns it reads. */
+bool dnn_op_has_columns(const dnn_op *op);
+dnn_columns dnn_op_columns_read(const dnn_op *op, int input, dnn_columns output);
+
 dnn_rows dnn_op_rows_written(const dnn_op *op, dnn_rows step);
 dnn_rows dnn_op_rows_read(const dnn_op *op, int input, dnn_rows output);
 
@@ -139,7 +163,8 @@ bool dnn_op_may_overwrite(const dnn_op *op, int input);
 /* The family's check, if it has one, with the layer's name before the message. */
 bool dnn_op_check(const dnn_op *op, const struct dnn_call *call, dnn_error *error);
 
-/* For families' tables. An input of one row is read by every output row. */
+/* For families' tables. An input of one row, or of one column, is read by all. */
 dnn_rows dnn_same_rows(const dnn_op *op, int input, dnn_rows output);
+dnn_columns dnn_same_columns(const dnn_op *op, int input, dnn_columns output);
 
 #endif

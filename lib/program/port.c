@@ -15,6 +15,8 @@ typedef struct transfer {
     const dnn_data *data;
     dnn_sink *sink;
     size_t first;
+    size_t width;     /* of a row outside */
+    int first_column; /* the one of those with which the tensor starts */
 } transfer;
 
 /* Elements that are adjacent outside, and evenly spaced inside. */
@@ -33,18 +35,20 @@ static run run_at(const transfer *self, size_t index)
 {
     const dnn_tensor *tensor = self->tensor;
     size_t size = dnn_type_size(tensor->type);
-    size_t width = (size_t)tensor->width;
+    size_t width = self->width;
     size_t channels = (size_t)tensor->channels;
+    int first_column = self->first_column;
     if (self->port->is_planar) {
         size_t height = (size_t)plane_rows(self);
         size_t plane = index / width / height;
         size_t row = plane / channels * height + index / width % height;
-        char *pixel = dnn_pixel(self->view, (int)row, (int)(index % width));
+        char *pixel = dnn_pixel(self->view, (int)row, (int)(index % width) - first_column);
         return (run){pixel + plane % channels * size, self->view->pixel_bytes,
                      width - index % width};
     }
     size_t column = index / channels % width;
-    char *pixel = dnn_pixel(self->view, (int)(index / channels / width), (int)column);
+    char *pixel =
+        dnn_pixel(self->view, (int)(index / channels / width), (int)column - first_column);
     size_t pixels = self->view->pixel_bytes == channels * size ? width - column : 1;
     return (run){pixel + index % channels * size, size, pixels * channels - index % channels};
 }
@@ -122,20 +126,35 @@ static bool move_span(const transfer *self, size_t begin, size_t end, dnn_error 
     return true;
 }
 
+/* Moves the tensor's columns of `count` rows, which the outside numbers from `row` on. */
+static bool move_windows(const transfer *self, size_t row, size_t count, size_t pixel_elements,
+                         dnn_error *error)
+{
+    size_t row_length = self->width * pixel_elements;
+    size_t length = (size_t)self->tensor->width * pixel_elements;
+    size_t begin = row * row_length + (size_t)self->first_column * pixel_elements;
+    if (length == row_length)
+        return move_span(self, begin, begin + count * length, error);
+    for (; count > 0; count--, begin += row_length) {
+        if (!move_span(self, begin, begin + length, error))
+            return false;
+    }
+    return true;
+}
+
 static bool move_rows(const transfer *self, dnn_rows rows, bool is_sequential, dnn_error *error)
 {
-    size_t width = (size_t)self->tensor->width;
     size_t channels = (size_t)self->tensor->channels;
     if (!self->port->is_planar)
-        return move_span(self, rows.begin * width * channels, rows.end * width * channels, error);
+        return move_windows(self, rows.begin, rows.end - rows.begin, channels, error);
     /* Where the outside allows, a band gets all its planes while it is in the cache. */
     int height = plane_rows(self);
-    int band = is_sequential ? height : dnn_max(CHUNK_ELEMENTS / (int)width, 1);
+    int band = is_sequential ? height : dnn_max(CHUNK_ELEMENTS / self->tensor->width, 1);
     for (int row = rows.begin, count; row < rows.end; row += count) {
         count = dnn_min(dnn_min(band, rows.end - row), height - row % height);
         for (size_t c = 0; c < channels; c++) {
-            size_t begin = ((row / height * channels + c) * height + row % height) * width;
-            if (!move_span(self, begin, begin + count * width, error))
+            size_t outer_row = (row / height * channels + c) * height + row % height;
+            if (!move_windows(self, outer_row, count, 1, error))
                 return false;
         }
     }
@@ -145,17 +164,29 @@ static bool move_rows(const transfer *self, dnn_rows rows, bool is_sequential, d
 bool dnn_load_rows(const dnn_op *op, const dnn_call *call, const dnn_data *data, size_t first,
                    dnn_error *error)
 {
-    transfer self = {
-        dnn_port_of(op), op->outputs[0], &call->outputs[0], op->epilogue.requant.rounding,
-        call->scratch,   .data = data,   .first = first};
+    transfer self = {dnn_port_of(op),
+                     op->outputs[0],
+                     &call->outputs[0],
+                     op->epilogue.requant.rounding,
+                     call->scratch,
+                     .data = data,
+                     .first = first,
+                     .width = dnn_op_width(dnn_whole_op(op)),
+                     .first_column = op->first_column};
     return move_rows(&self, call->rows, data->is_sequential, error);
 }
 
 bool dnn_store_rows(const dnn_op *op, const dnn_call *call, dnn_sink *sink, size_t first,
                     dnn_error *error)
 {
-    transfer self = {dnn_port_of(op),        op->inputs[0], &call->inputs[0],
-                     .chunk = call->scratch, .sink = sink,  .first = first};
+    transfer self = {dnn_port_of(op),
+                     op->inputs[0],
+                     &call->inputs[0],
+                     .chunk = call->scratch,
+                     .sink = sink,
+                     .first = first,
+                     .width = dnn_op_width(dnn_whole_op(op)),
+                     .first_column = op->first_column};
     if (dnn_port_of(op)->varies)
         sink->length = *(const int64_t *)dnn_pixel(&call->inputs[DNN_STORE_LENGTH], 0, 0);
     return move_rows(&self, call->rows, sink->is_sequential, error);
@@ -186,4 +217,5 @@ const dnn_family dnn_store_family = {
     .input_count = DNN_STORE_INPUTS,
     .parameter_bytes = sizeof(dnn_port),
     .rows_read = dnn_same_rows,
+    .columns_read = dnn_same_columns,
 };

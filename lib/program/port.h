@@ -40,7 +40,7 @@ dnn_shape dnn_stored_shape(const dnn_port *port, const dnn_sink *sink);
 size_t dnn_port_scratch_bytes(const dnn_op *op);
 
 /* These need the outside world, so they are no kernels. `first` is where the sample starts in the
- * data or the sink. */
+ * data or the sink. A strip moves only its window of each row. */
 bool dnn_load_rows(const dnn_op *op, const dnn_call *call, const dnn_data *data, size_t first,
                    dnn_error *error);
 bool dnn_store_rows(const dnn_op *op, const dnn_call *call, dnn_sink *sink, size_t first,

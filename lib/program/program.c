@@ -14,6 +14,23 @@ size_t dnn_program_scratch_bytes(const dnn_program *program)
     return dnn_round_up(bytes, program->target->alignment);
 }
 
+uint64_t dnn_program_macs(const dnn_program *program)
+{
+    uint64_t macs = 0;
+    for (int i = 0; i < program->op_count; i++)
+        macs += dnn_op_macs(program->ops[i]);
+    return macs;
+}
+
+bool dnn_has_port_in_strips(const dnn_program *program, const dnn_family *family)
+{
+    for (int i = 0; i < program->op_count; i++) {
+        if (program->ops[i]->family == family && program->ops[i]->whole)
+            return true;
+    }
+    return false;
+}
+
 dnn_op *dnn_state_port(const dnn_program *program, const dnn_family *family, int index)
 {
     int end = family == &dnn_load_family ? program->input_count : program->model_output_count;

@@ -25,9 +25,10 @@ typedef struct dnn_program {
     const dnn_port **inputs;
     const dnn_port **outputs; /* the model's, then any observed tensors */
     int input_count, output_count, model_output_count;
-    dnn_variant variant; /* those of the wanted changes that have changed something */
-    int state_count;     /* the last of the inputs and of the model's outputs; see graph/state.h */
-    int slot_count;      /* the rows of all the roots in the arena */
+    dnn_variant variant;  /* those of the wanted changes that have changed something */
+    bool has_final_order; /* the planner is not to reorder the operations */
+    int state_count;      /* the last of the inputs and of the model's outputs; see graph/state.h */
+    int slot_count;       /* the rows of all the roots in the arena */
     dnn_shown_tensor *shown; /* for emitted code only */
     int shown_count;
 } dnn_program;
@@ -42,6 +43,11 @@ size_t dnn_program_state_bytes(const dnn_program *program);
 
 /* What a budget must cover beside the arena's rows: the scratch, and emitted code's state. */
 size_t dnn_program_fixed_bytes(const dnn_program *program);
+
+uint64_t dnn_program_macs(const dnn_program *program);
+
+/* Whether a load, or a store, goes through its rows once for each strip. */
+bool dnn_has_port_in_strips(const dnn_program *program, const dnn_family *family);
 
 /* The load or the store of the state with that number. */
 dnn_op *dnn_state_port(const dnn_program *program, const dnn_family *family, int index);

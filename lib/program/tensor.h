@@ -11,7 +11,7 @@ typedef enum dnn_storage {
 } dnn_storage;
 
 /* Rows of `width` pixels of `channels` elements. A root has storage; any other tensor is a view
- * of some rows and channels of its parent, or of its rows cut into pixels another way. */
+ * of some rows, columns and channels of its parent, or of its rows cut into pixels another way. */
 typedef struct dnn_tensor dnn_tensor;
 struct dnn_tensor {
     const char *name;
@@ -23,7 +23,7 @@ struct dnn_tensor {
     const dnn_data *constant; /* the elements of a constant root */
 
     dnn_tensor *parent;
-    int parent_row, parent_channel;
+    int parent_row, parent_column, parent_channel;
     bool is_turned;    /* its rows are the pixels of what would otherwise be one row */
     bool may_be_recut; /* a load makes it, and nothing relies yet on how it is cut into rows */
     bool is_regrouped;
@@ -33,6 +33,7 @@ struct dnn_tensor {
     const dnn_tensor *root;
     int root_row;
     int row_offset, pixel_stride; /* in elements, within a row of the root */
+    int column_offset;            /* the part of `row_offset` that skips whole pixels */
     int first_slot;               /* of its first row, among all the rows in the arena */
 };
 
@@ -40,6 +41,8 @@ struct dnn_tensor {
 typedef struct dnn_rows {
     int begin, end;
 } dnn_rows;
+
+typedef dnn_rows dnn_columns;
 
 static inline size_t dnn_row_bytes(const dnn_tensor *tensor)
 {
@@ -61,6 +64,23 @@ static inline bool dnn_tensor_has_slots(const dnn_tensor *tensor)
 static inline bool dnn_tensor_is_in_arena(const dnn_tensor *tensor)
 {
     return tensor && dnn_tensor_has_slots(tensor->root);
+}
+
+/* For a finished program. */
+static inline int dnn_first_channel(const dnn_tensor *tensor)
+{
+    return tensor->row_offset - tensor->column_offset;
+}
+
+/* Whether an operation that writes `written` may make any of `read`. Columns are not told apart. */
+static inline bool dnn_tensors_overlap(const dnn_tensor *written, const dnn_tensor *read)
+{
+    if (written->root != read->root || written->root_row >= read->root_row + read->rows ||
+        read->root_row >= written->root_row + written->rows)
+        return false;
+    return written->pixel_stride != read->pixel_stride ||
+           (dnn_first_channel(written) < dnn_first_channel(read) + read->channels &&
+            dnn_first_channel(read) < dnn_first_channel(written) + written->channels);
 }
 
 #endif

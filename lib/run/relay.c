@@ -8,6 +8,7 @@ struct dnn_relay {
     dnn_sink sink;
     const dnn_port *port;
     int step_count;
+    bool is_in_strips;
     dnn_source file; /* opened when it is first needed */
     const dnn_data *data;
     dnn_output_binding destination; /* during a pass */
@@ -41,10 +42,13 @@ dnn_relay *dnn_relays_create(dnn_program *program, const dnn_plan *plan, dnn_err
     }
     for (int i = 0; relays && i < plan->step_count; i++) {
         const dnn_op *op = program->ops[plan->steps[i].op];
-        if (op->family == &dnn_load_family)
-            relays[dnn_port_of(op)->index].step_count++;
-        if (op->family == &dnn_store_family && dnn_port_of(op)->index < program->model_output_count)
-            relays[program->input_count + dnn_port_of(op)->index].step_count++;
+        if (!dnn_op_is_port(op))
+            continue;
+        int index = dnn_port_of(op)->index + (op->output_count > 0 ? 0 : program->input_count);
+        if (index < relay_count(program)) {
+            relays[index].step_count++;
+            relays[index].is_in_strips = op->whole != NULL;
+        }
     }
     return relays;
 }
@@ -59,7 +63,8 @@ void dnn_relays_close(dnn_relay *relays, const dnn_program *program)
 
 static bool is_scattered(const dnn_relay *self)
 {
-    return self->port->is_planar && self->port->shape.dims[1] > 1 && self->step_count > 1;
+    return self->is_in_strips ||
+           (self->port->is_planar && self->port->shape.dims[1] > 1 && self->step_count > 1);
 }
 
 static bool open_file(dnn_relay *self, dnn_error *error)

@@ -1,5 +1,5 @@
-/* A band of an NCHW image is scattered over its planes, so a pipe cannot give or take one. Such
- * samples go through a temporary file. */
+/* A band of an NCHW image is scattered over its planes, and a strip over its rows, so a pipe
+ * cannot give or take one. Such samples go through a temporary file. */
 #ifndef DNN_RUN_RELAY_H
 #define DNN_RUN_RELAY_H
 

@@ -212,7 +212,7 @@ bool dnn_run_stream(dnn_engine *engine, dnn_state *state, dnn_inputs *inputs,
         dnn_feed_start(&self.feed, engine->graph, inputs, error) && open_results(&self, error) &&
         ((options->repeat <= 1 && !self.has_varying_results) || allocate_held(&self, error)) &&
         (!options->dump || dnn_dump_start(&self.dump, engine, options->dump, error));
-    self.feed.frees_photos = true;
+    self.feed.frees_photos = !dnn_has_port_in_strips(&engine->program, &dnn_load_family);
     self.feed.make_room = make_room;
     self.feed.context = engine;
     while (ok && (ok = dnn_feed_next_batch(&self.feed, error)) && self.feed.sample_count > 0)

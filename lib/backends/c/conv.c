@@ -48,8 +48,7 @@ static bool end_portable(dnn_writer *self, const char *kind, bool is_wide)
         dnn_array_field(self, "bias", (dnn_array){NULL, DNN_INT32, bias, channels});
     if (!dnn_requant_field(self))
         return false;
-    dnn_end_layer(self, kind);
-    return true;
+    return dnn_end_layer(self, kind);
 }
 
 static bool write_portable(dnn_writer *self, const void *filters, dnn_type filter_type,
@@ -149,7 +148,8 @@ static bool write_blocks(dnn_writer *self, const int32_t *filters)
 
 /* Takes the better of the fastest epilogue and the one with the fewest constants. The epilogue is
  * DNN_EPILOGUE_NONE if no kernel has one. */
-static bool choose_kernel(dnn_writer *self, const dnn_sum_range *ranges, dnn_tiled_conv *conv)
+static bool choose_kernel(dnn_writer *self, const dnn_sum_range *ranges, dnn_kernel_terms terms,
+                          dnn_tiled_conv *conv)
 {
     const dnn_requant *requant = &self->op->epilogue.requant;
     int count = self->op->outputs[0]->channels;
@@ -162,7 +162,6 @@ static bool choose_kernel(dnn_writer *self, const dnn_sum_range *ranges, dnn_til
     conv->epilogue = dnn_choose_epilogue(requant, ranges, count, channels);
     if (conv->epilogue.form == DNN_EPILOGUE_NONE)
         return true;
-    dnn_kernel_terms terms = dnn_kernel_terms_of(self);
     int bits = weight_bits(self->op, conv->filters);
     double cost = dnn_choose_tiling(&terms, ranges, bits, conv);
     if (conv->epilogue.form != DNN_EPILOGUE_LINEAR)
@@ -173,6 +172,31 @@ static bool choose_kernel(dnn_writer *self, const dnn_sum_range *ranges, dnn_til
         dnn_choose_tiling(&terms, ranges, bits, &smaller) < cost)
         *conv = smaller;
     return true;
+}
+
+/* The strips of a layer are to share their records. So the second, which is an inner one if there
+ * are any, chooses for all, as if it were run once for each. */
+static bool choose_for_strip(dnn_writer *self, const dnn_sum_range *ranges, dnn_tiled_conv *conv)
+{
+    const dnn_program *program = self->program;
+    dnn_tiled_conv *packing = &self->packings[dnn_find_strip(program, self->op, 0)];
+    dnn_kernel_terms terms = dnn_kernel_terms_of(self);
+    dnn_tiled_conv unchosen = *conv;
+    if (!packing->op) {
+        dnn_kernel_terms for_all = terms;
+        *packing = unchosen;
+        packing->op = program->ops[dnn_find_strip(program, self->op, 1)];
+        for_all.byte_price *= (double)dnn_op_width(packing->op) / dnn_op_width(self->op->whole);
+        if (!choose_kernel(self, ranges, for_all, packing))
+            return false;
+    }
+    terms.packing = packing;
+    if (!choose_kernel(self, ranges, terms, conv))
+        return false;
+    if (conv->tiling.kind != DNN_TILING_NONE)
+        return true;
+    *conv = unchosen; /* that method does not suit this strip's shape */
+    return choose_kernel(self, ranges, dnn_kernel_terms_of(self), conv);
 }
 
 static bool is_level(dnn_type type, int64_t value)
@@ -197,7 +221,8 @@ bool dnn_write_conv(dnn_writer *self)
     if (dnn_tiling_kind_for(self->program->target, op) != DNN_TILING_NONE &&
         is_level(op->inputs[0]->type, op->formats[0].zero_point)) {
         dnn_tiled_conv conv = {op, filters};
-        if (!choose_kernel(self, ranges, &conv))
+        if (!(op->whole ? choose_for_strip(self, ranges, &conv)
+                        : choose_kernel(self, ranges, dnn_kernel_terms_of(self), &conv)))
             return false;
         if (conv.epilogue.form != DNN_EPILOGUE_NONE)
             return dnn_write_tiled(self, &conv);

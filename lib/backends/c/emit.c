@@ -121,6 +121,19 @@ static void add_to_totals(const dnn_writer *self, dnn_emitted_layer *list, dnn_c
     totals->compiled_bytes += cost->compiled_bytes;
 }
 
+/* A strip that is like an earlier one only calls that one's code. */
+static bool write_layer_or_call(dnn_writer *self, int index, const int *layers,
+                                dnn_layer_cost *costs)
+{
+    int alike = dnn_find_alike_strip(self->program, self->op);
+    self->is_shared = alike > index;
+    if (alike < 0 || self->is_shared)
+        return dnn_write_layer(self) && !self->has_failed;
+    dnn_count_alike_strip(self->cost, &costs[alike]);
+    fprintf(self->source, "\n/* %s */\n", dnn_comment_on(self->op->name).text);
+    return dnn_call_shared_layer(self, layers[alike]) && !self->has_failed;
+}
+
 /* Writes each operation that is no port, and gives it its number in `layers`. */
 static bool write_layers(dnn_writer *self, int *layers, dnn_layer_cost *costs,
                          dnn_emitted_layer *list, dnn_c_totals *totals)
@@ -131,13 +144,14 @@ static bool write_layers(dnn_writer *self, int *layers, dnn_layer_cost *costs,
         if (dnn_op_is_port(self->op))
             continue;
         layers[i] = self->layer;
-        bool ok = dnn_write_layer(self);
+        bool ok = write_layer_or_call(self, i, layers, costs);
         dnn_heap_release(&self->work);
         if (!ok)
             return false;
         add_to_totals(self, list, totals);
         self->layer++;
     }
+    self->op = NULL;
     return true;
 }
 
@@ -253,11 +267,13 @@ bool dnn_write_c(const dnn_c_job *job, dnn_c_attempt attempt, dnn_c_totals *tota
     self.has_levels = dnn_heap_alloc(&heap, program->tensor_count, sizeof(bool), error);
     self.paddings = dnn_heap_alloc(&heap, program->op_count, sizeof *self.paddings, error);
     self.kernels = dnn_heap_alloc(&heap, program->op_count, sizeof *self.kernels, error);
+    self.packings = dnn_heap_alloc(&heap, program->op_count, sizeof *self.packings, error);
+    self.heap = &heap;
     self.byte_price = attempt.byte_price;
     dnn_layer_cost *costs = start_costs(&self, &heap);
     *totals = (dnn_c_totals){0};
     bool ok = layers && costs && self.kernels && self.has_rows && self.has_levels &&
-              self.paddings && open_files(&self) &&
+              self.paddings && self.packings && open_files(&self) &&
               write_layers(&self, layers, costs, attempt.layers, totals) &&
               end_files(&self, layers) && dnn_write_interface(&self) &&
               (!job->folder || dnn_write_build_file(&self)) &&

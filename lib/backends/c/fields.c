@@ -27,6 +27,11 @@ void dnn_field(dnn_writer *self, const char *field, const char *format, ...)
 
 void dnn_add_constant(dnn_writer *self, const char *name, dnn_array array)
 {
+    const char *same = dnn_find_same_array(self, name, array);
+    if (same) {
+        fprintf(self->constants, "\n#define %s %s\n", name, same);
+        return;
+    }
     if (self->job->folder)
         dnn_write_array(self->constants, "MCU_CONSTANT ", name, array);
     self->constant_bytes += array.count * dnn_type_size(array.type);
@@ -103,7 +108,10 @@ bool dnn_tensor_field(dnn_writer *self, const char *field, const dnn_tensor *ten
             (size_t)tensor->pixel_stride * dnn_type_size(tensor->type));
     if (zero_point != 0)
         fprintf(file, ", .zero_point = %d", zero_point);
-    fprintf(file, ", .rows = tensor%d_rows", tensor->index);
+    if (self->is_shared)
+        fprintf(file, ", .rows = %s_rows", field);
+    else
+        fprintf(file, ", .rows = tensor%d_rows", tensor->index);
     if (tensor->root->constant)
         fprintf(file, ", .constant = tensor%d_levels", tensor->root->index);
     fputs("},\n", file);
@@ -113,15 +121,23 @@ bool dnn_tensor_field(dnn_writer *self, const char *field, const dnn_tensor *ten
 bool dnn_begin_layer(dnn_writer *self, const char *kind)
 {
     const dnn_op *op = self->op;
-    fprintf(self->source, "static const mcu_%s layer%d = {\n", kind, self->layer);
+    if (self->is_shared)
+        dnn_begin_shared_layer(self);
+    fprintf(self->source, "%sconst mcu_%s layer%d = {\n", self->is_shared ? "" : "static ", kind,
+            self->layer);
     return dnn_tensor_field(self, "in", op->inputs[0], op->formats[0].zero_point) &&
            (op->input_count < 2 ||
             dnn_tensor_field(self, "other", op->inputs[1], op->formats[1].zero_point)) &&
            dnn_tensor_field(self, "out", op->outputs[0], 0);
 }
 
-void dnn_end_layer(dnn_writer *self, const char *kind)
+bool dnn_end_layer(dnn_writer *self, const char *kind)
 {
+    if (self->is_shared) {
+        fprintf(self->source, "};\n    mcu_%s_rows(arena, &layer%d, begin, end);\n}\n\n", kind,
+                self->layer);
+        return dnn_call_shared_layer(self, self->layer);
+    }
     fprintf(self->source,
             "};\n\n"
             "static void run_layer%d(uint8_t *arena, int32_t begin, int32_t end)\n"
@@ -129,6 +145,7 @@ void dnn_end_layer(dnn_writer *self, const char *kind)
             "    mcu_%s_rows(arena, &layer%d, begin, end);\n"
             "}\n",
             self->layer, kind, self->layer);
+    return true;
 }
 
 static dnn_c_text axis_text(const dnn_window_axis *axis)

@@ -20,6 +20,13 @@ static inline bool dnn_is_public_port(const dnn_program *program, const dnn_op *
     return dnn_op_is_port(op) && dnn_port_of(op)->index < end - program->state_count;
 }
 
+/* The same, once for each port: the whole of it at its first strip, or else NULL. */
+static inline const dnn_op *dnn_public_port_at(const dnn_program *program, int index)
+{
+    const dnn_op *op = program->ops[index];
+    return dnn_is_public_port(program, op) && op->strip == 0 ? dnn_whole_op(op) : NULL;
+}
+
 /* The bytes of each input and output, as the emitted code has them, after `runs` runs on the same
  * inputs from fresh state. */
 typedef struct dnn_trial {

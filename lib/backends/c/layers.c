@@ -307,6 +307,5 @@ bool dnn_write_layer(dnn_writer *self)
     dnn_count_portable(self->cost);
     if (!dnn_begin_layer(self, kind->kernel) || (kind->describe && !kind->describe(self)))
         return false;
-    dnn_end_layer(self, kind->kernel);
-    return true;
+    return dnn_end_layer(self, kind->kernel);
 }

@@ -38,6 +38,7 @@ sources += files(
   'self_test.c',
   'steps.c',
   'stream.c',
+  'strips.c',
   'text.c',
   'trace.c',
 )

@@ -245,7 +245,8 @@ void dnn_write_ports(const dnn_writer *self, FILE *file)
                    program->input_count - program->state_count,
                    program->output_count - program->state_count);
     for (int i = 0; i < program->op_count; i++) {
-        if (dnn_is_public_port(program, program->ops[i]))
-            write_port(self, file, program->ops[i]);
+        const dnn_op *op = dnn_public_port_at(program, i);
+        if (op)
+            write_port(self, file, op);
     }
 }

@@ -135,8 +135,8 @@ bool dnn_write_self_test(dnn_writer *self)
     dnn_write_code(self, file, "%s#include <string.h>\n\n#include \"$.h\"\n",
                    has_floats ? "#include <math.h>\n" : "");
     for (int i = 0; i < self->program->op_count; i++) {
-        const dnn_op *op = self->program->ops[i];
-        if (!dnn_is_public_port(self->program, op))
+        const dnn_op *op = dnn_public_port_at(self->program, i);
+        if (!op)
             continue;
         dnn_write_array(file, "", dnn_port_label(op, false).text, stored_array(self, op));
         if (op->family == &dnn_store_family)

@@ -20,6 +20,7 @@ static const char CALLBACKS[] =
     " * %s */\n"
     "#define @_STREAMS_ROWS 1\n"
     "#define @_ROWS_IN_ORDER %d\n"
+    "#define @_REREADS_ROWS %d\n"
     "typedef struct $_io {\n"
     "    int (*read)(void *context, int input, int32_t row, int32_t first_column, int32_t "
     "columns,\n"
@@ -31,9 +32,13 @@ static const char CALLBACKS[] =
 
 void dnn_declare_io(const dnn_writer *self, FILE *file)
 {
-    dnn_write_code(self, file, CALLBACKS,
-                   "Each row is moved once and whole, and those of one input or output in order.",
-                   1);
+    bool rereads = dnn_has_port_in_strips(self->program, &dnn_load_family);
+    bool is_in_order = !rereads && !dnn_has_port_in_strips(self->program, &dnn_store_family);
+    dnn_write_code(
+        self, file, CALLBACKS,
+        is_in_order ? "Each row is moved once and whole, and those of one input or output in order."
+                    : "Some go by strips of columns, each strip from the first row to the last.",
+        is_in_order, rereads);
     if (dnn_has_varying_output(self->program))
         fputs(
             "    /* Before the rows of an output that varies: how much of its axis is filled. */\n"
@@ -123,9 +128,9 @@ static void write_callback(const dnn_writer *self, const dnn_op *op)
                 "    if (row == 0)\n"
                 "        io->set_length(io->context, %d, *(const int64_t *)(void *)(%s));\n",
                 port->index, row_address(op->inputs[DNN_STORE_LENGTH]).text);
-    fprintf(self->source, "    return io->%s(io->context, %d, row, 0, %d, %s);\n",
-            op->family == &dnn_load_family ? "read" : "write", port->index, tensor->width,
-            row_address(tensor).text);
+    fprintf(self->source, "    return io->%s(io->context, %d, row, %d, %d, %s);\n",
+            op->family == &dnn_load_family ? "read" : "write", port->index, op->first_column,
+            tensor->width, row_address(tensor).text);
 }
 
 static bool write_port_function(dnn_writer *self, const dnn_op *op, int number)

@@ -31,10 +31,16 @@ typedef struct dnn_writer {
     double byte_price;           /* the cycles that a byte of flash is worth */
     dnn_known_kernel *kernels;   /* that are in the assembly */
     int kernel_count;
+    dnn_heap *heap;
+    const struct dnn_known_array *known_arrays; /* those of strips */
+    dnn_tiled_conv
+        *packings;   /* by the operation of a first strip: how all the strips' weights lie */
+    bool has_failed; /* where nothing could be returned */
 
     /* The operation being written. Its arrays are called layerN_SOMETHING. */
     const dnn_op *op;
     int layer;
+    bool is_shared; /* later strips call its code, with rows of their own */
     dnn_layer_cost *cost;
     dnn_heap work; /* released after it */
     dnn_error *error;
@@ -124,7 +130,7 @@ bool dnn_tensor_field(dnn_writer *self, const char *field, const dnn_tensor *ten
                       int32_t zero_point);
 
 /* Ends it, and writes the function that runs it. */
-void dnn_end_layer(dnn_writer *self, const char *kind);
+bool dnn_end_layer(dnn_writer *self, const char *kind);
 
 void dnn_window_field(dnn_writer *self, const dnn_window *window);
 
@@ -175,6 +181,22 @@ void dnn_choose_tile(const dnn_writer *self, dnn_tiled_conv *conv);
 /* These write the layer if they have a kernel for it. */
 bool dnn_try_max_pool(dnn_writer *self, bool *is_written);
 bool dnn_try_pointwise(dnn_writer *self, bool *is_written);
+
+/* Strips, in strips.c. */
+
+/* The name of an array with these elements that a strip has written. If there is none, NULL, and a
+ * strip's array is remembered under `name`. */
+const char *dnn_find_same_array(dnn_writer *self, const char *name, dnn_array array);
+
+/* These give an operation's index, or -1: the first other strip of `op`'s layer that can share its
+ * code, and the strip with that number. */
+int dnn_find_alike_strip(const dnn_program *program, const dnn_op *op);
+int dnn_find_strip(const dnn_program *program, const dnn_op *op, int strip);
+
+/* The first opens a function around the layer's description. The second writes a layer that calls
+ * the function of `owner`. */
+void dnn_begin_shared_layer(const dnn_writer *self);
+bool dnn_call_shared_layer(dnn_writer *self, int owner);
 
 /* Any other layer, in reference.c and parameters.c. */
 

@@ -116,12 +116,14 @@ static dnn_kernel_choice current_choice(const dnn_op *op)
     const dnn_kernel *kernel = dnn_cpu_kernel_for(op);
     return (dnn_kernel_choice){.name = kernel->name,
                                .scratch_bytes = dnn_kernel_scratch_bytes(kernel, op),
-                               .band_multiple = dnn_cpu_band_multiple(op)};
+                               .band_multiple = dnn_cpu_band_multiple(op),
+                               .strip_multiple = dnn_cpu_strip_multiple(op)};
 }
 
 dnn_kernel_choice dnn_cpu_choose_kernel(dnn_op *op, const dnn_lower_options *options)
 {
-    if (op->family == &dnn_conv_family)
+    /* A strip keeps the method of its whole, and so its roundings. */
+    if (op->family == &dnn_conv_family && !op->whole)
         choose_winograd(op, options);
     return current_choice(op);
 }

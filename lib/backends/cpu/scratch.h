@@ -48,6 +48,16 @@ static inline int dnn_cpu_band_multiple(const dnn_op *op)
     return dnn_conv_of(op)->winograd_size * dnn_conv_of(op)->window.y.dilation;
 }
 
+/* The same for the columns of a strip. */
+static inline int dnn_cpu_strip_multiple(const dnn_op *op)
+{
+    if (op->family != &dnn_conv_family)
+        return 0;
+    const dnn_conv *conv = dnn_conv_of(op);
+    int outputs = conv->has_winograd_rows ? DNN_WINOGRAD_ROW_OUTPUTS : conv->winograd_size;
+    return outputs * conv->window.x.dilation;
+}
+
 /* Under a dilated window a square's outputs lie as far apart as the taps, and squares interleave.
  * These give their number along an axis of `length` outputs, and the first output of one. */
 static inline int dnn_winograd_squares(const dnn_window_axis *axis, int size, int length)

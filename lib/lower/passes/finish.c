@@ -88,7 +88,9 @@ static void resolve(dnn_tensor *tensor, bool *lies_in_regrouped)
     if (!parent)
         return;
     tensor->root_row = parent->root_row + tensor->parent_row;
-    tensor->row_offset = parent->row_offset + tensor->parent_channel;
+    int skipped = tensor->parent_column * parent->pixel_stride;
+    tensor->column_offset = parent->column_offset + skipped;
+    tensor->row_offset = parent->row_offset + skipped + tensor->parent_channel;
     if (!tensor->is_regrouped || lies_in_regrouped[parent->index])
         tensor->pixel_stride = parent->pixel_stride;
     lies_in_regrouped[tensor->index] = tensor->is_regrouped || lies_in_regrouped[parent->index];

@@ -53,6 +53,13 @@ static bool is_known(const search *self, const dnn_tiled_conv *conv, int64_t byt
     return false;
 }
 
+static bool have_same_records(const dnn_tiled_conv *a, const dnn_tiled_conv *b)
+{
+    return a->tiling.method == b->tiling.method && a->tiling.weight_bits == b->tiling.weight_bits &&
+           a->tiling.block == b->tiling.block && a->tiling.run == b->tiling.run &&
+           a->patch_type == b->patch_type && a->epilogue.form == b->epilogue.form;
+}
+
 static void consider(search *self, dnn_tiling tiling)
 {
     dnn_tiled_conv conv = self->best;
@@ -61,6 +68,8 @@ static void consider(search *self, dnn_tiling tiling)
     if (tiling.kind == DNN_TILING_MATRIX && dnn_patches_take_turns(&tiling) &&
         self->machine->prefers_unsigned && conv.patch_type == DNN_INT8)
         conv.patch_type = DNN_UINT8;
+    if (self->terms->packing && !have_same_records(&conv, self->terms->packing))
+        return;
     dnn_listing code = dnn_list_kernel(self->machine, &conv, NULL, false);
     double price = self->terms->byte_price;
     double cost = code.cycles * self->op->outputs[0]->rows * dnn_kernel_turns(&conv);

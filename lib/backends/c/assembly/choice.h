@@ -16,6 +16,7 @@ typedef struct dnn_kernel_terms {
     double byte_price; /* the cycles that a byte of flash is worth */
     const dnn_known_kernel *known;
     int known_count;
+    const dnn_tiled_conv *packing; /* optional: only tilings with the same records will do */
 } dnn_kernel_terms;
 
 /* Writes the kernel for a tiling, or without a file only counts. */
@@ -26,7 +27,8 @@ dnn_listing dnn_list_kernel(const dnn_machine *machine, const dnn_tiled_conv *co
 const dnn_known_kernel *dnn_find_kernel(const dnn_kernel_terms *terms, const dnn_listing *code);
 
 /* Gives `conv`, which has its epilogue, the tiling with the least sum of cycles and priced bytes,
- * and returns that sum. `weight_bits` is the least that the weights' values need. */
+ * and returns that sum, or infinity if there is none. `weight_bits` is the least that the weights'
+ * values need. */
 double dnn_choose_tiling(const dnn_kernel_terms *terms, const dnn_sum_range *ranges,
                          int weight_bits, dnn_tiled_conv *conv);
 

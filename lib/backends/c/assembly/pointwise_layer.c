@@ -153,6 +153,5 @@ bool dnn_try_pointwise(dnn_writer *self, bool *is_written)
         return false;
     dnn_array_field(self, "record", (dnn_array){NULL, DNN_UINT32, words, count});
     dnn_field(self, "kernel", "%s_layer%d_kernel", self->name, owner);
-    dnn_end_layer(self, "pointwise");
-    return true;
+    return dnn_end_layer(self, "pointwise");
 }

@@ -159,6 +159,5 @@ bool dnn_write_tiled(dnn_writer *self, const dnn_tiled_conv *conv)
     dnn_field(self, "kernel", "%s_layer%d_kernel", self->name, owner);
     if (calls)
         dnn_field(self, "finish", "finish_layer%d", self->layer);
-    dnn_end_layer(self, "tiled");
-    return true;
+    return dnn_end_layer(self, "tiled");
 }

@@ -32,6 +32,9 @@ void dnn_count_memcpy(dnn_layer_cost *cost, double times, int64_t bytes, bool is
 /* Adds the calls that a port's rows take, without what the firmware does in them. */
 void dnn_count_streamed_port(dnn_layer_cost *cost, const dnn_layer_cost *port);
 
+/* For a strip that calls the code of `earlier`. */
+void dnn_count_alike_strip(dnn_layer_cost *cost, const dnn_layer_cost *earlier);
+
 /* The code that is no layer's own. */
 double dnn_shared_bytes(const dnn_target *target, bool streams_rows, bool has_references,
                         bool has_detector);

@@ -434,6 +434,14 @@ void dnn_count_streamed_port(dnn_layer_cost *cost, const dnn_layer_cost *port)
     dnn_count_part(cost, DNN_PART_PORT_ROW, (double)port->rows);
 }
 
+void dnn_count_alike_strip(dnn_layer_cost *cost, const dnn_layer_cost *earlier)
+{
+    dnn_count_part(cost, DNN_PART_STRIP_CALL, (double)cost->steps);
+    cost->cycles += earlier->cycles;
+    cost->kernel = earlier->kernel;
+    cost->lacks_cycles = earlier->lacks_cycles;
+}
+
 double dnn_shared_bytes(const dnn_target *target, bool streams_rows, bool has_references,
                         bool has_detector)
 {

@@ -12,6 +12,7 @@ static const struct {
     [DNN_PART_STREAMED_RUNNER] = {{0, 0, 0}, {254, 226, 234, 346}},
     [DNN_PART_PORT_STEP] = {{22, 18, 18}, {0, 0, 0, 0}},
     [DNN_PART_PORT_ROW] = {{53, 45, 45}, {41, 37, 36, 32}},
+    [DNN_PART_STRIP_CALL] = {{18, 14, 14}, {32, 36, 36, 28}},
     [DNN_PART_MATHEMATICS] = {{0, 0, 0}, {800, 800, 800, 800}},
     [DNN_PART_DETECTOR] = {{0, 0, 0}, {5500, 5500, 5500, 6500}},
     [DNN_PART_STEP] = {{54, 27, 23.1}, {9, 35, 0, 0}},

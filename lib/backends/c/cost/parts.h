@@ -10,6 +10,7 @@ typedef enum dnn_code_part {
     DNN_PART_STREAMED_RUNNER,
     DNN_PART_PORT_STEP,
     DNN_PART_PORT_ROW,
+    DNN_PART_STRIP_CALL,   /* of code that an earlier strip has */
     DNN_PART_MATHEMATICS,  /* what reference kernels share */
     DNN_PART_DETECTOR,     /* net_boxes.c */
     DNN_PART_STEP,         /* any layer's call, with its place in the table of layers */

@@ -23,6 +23,13 @@
 #define MCU_INLINE static inline
 #endif
 
+/* For the code that several strips of a layer call. */
+#ifdef __GNUC__
+#define MCU_SHARED static __attribute__((noinline))
+#else
+#define MCU_SHARED static
+#endif
+
 /* A model whose offsets are all small has defined a shorter type. */
 #ifndef MCU_OFFSET
 #define MCU_OFFSET uint32_t

@@ -142,13 +142,13 @@ def test_pipes_and_photos_serve_strips():
     save_unet()
     samples = np.random.default_rng(1).normal(size=(2, 3, 24, 160)).astype("f")
     np.save("x.npy", samples)
-    expected = arrays_of("dnn-run m.onnx x.npy --whole-layers --direct")
+    expected = arrays_of(f"dnn-run m.onnx x.npy {STREAMED}")
     assert_same(arrays_of(f"cat x.npy | dnn-run m.onnx - {IN_STRIPS} | cat"), expected)
     pixels = np.random.default_rng(2).integers(0, 256, (40, 200, 3), np.uint8)
     Image.fromarray(pixels).save("photo.png")
     assert_same(
         arrays_of(f"dnn-run m.onnx photo.png photo.png {IN_STRIPS}"),
-        arrays_of("dnn-run m.onnx photo.png photo.png --whole-layers --direct"),
+        arrays_of(f"dnn-run m.onnx photo.png photo.png {STREAMED}"),
     )
 
 

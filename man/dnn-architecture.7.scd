@@ -99,7 +99,8 @@ rows an output row reads, and the costs in the target's row. Its stages are in l
 . place.c puts rows in the arena by first fit, in several orders; buffers.c puts
   tensors in separate buffers, and spans.c streamed weights in theirs.
 . spread.c places the rows again where there are several memories. These are
-  ranges of the one arena, so only the C emitter knows of them.
+  ranges of the one arena, so only the C emitter knows of them. shorten.c then
+  tries bands that fit the fastest.
 . check.c replays the steps, and tracks which row owns each byte of the arena.
 
 choose.c says what each kind of plan asks of these.

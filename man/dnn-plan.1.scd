@@ -140,10 +140,10 @@ emitted C. The scratch goes in the fastest memory that can hold it. In emitted C
 state goes wherever it displaces the least. The results are the same as in one memory,
 bit for bit.
 
-The steps are those that the other options give without *--memory*. If those of the
-default plan do not fit, ever smaller plans are tried, as for *--budget*. A slow memory is
-used freely up to its size, so the total may be more than one arena would need; a
-*--budget* limits that total.
+If the default plan does not fit, ever smaller ones are tried, as for *--budget*. For emitted
+C, the default plan may also get shorter bands, so that the layers work in the fastest memory
+while the input waits in a slower one. A slow memory is used freely up to its size, so the
+total may be more than one arena would need; a *--budget* limits that total.
 
 If nothing fits, the status is 1. The message gives a size for the last memory with
 which the plan does fit, and a second one says whether *--stream-rows* or *--recompute*

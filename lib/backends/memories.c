@@ -63,6 +63,15 @@ static bool try_smaller_plans(fitting *self, dnn_error *error)
     return try_budget(self, given_budget, error);
 }
 
+/* Only emitted code really has a slow memory. */
+static bool gains_by_shorter_bands(const fitting *self)
+{
+    const dnn_plan *plan = self->plan;
+    return self->program->target->backend == DNN_RUNS_AS_C &&
+           plan->options.schedule == DNN_SCHEDULE_DEFAULT && !self->options.observe &&
+           excess_of(self) == 0 && dnn_plan_memory_end(plan, 0) < plan->arena_bytes;
+}
+
 bool dnn_compile_for_memories(const dnn_graph *graph, dnn_lower_options options,
                               dnn_program *program, dnn_plan *plan, dnn_error *error)
 {
@@ -70,9 +79,9 @@ bool dnn_compile_for_memories(const dnn_graph *graph, dnn_lower_options options,
     if (!dnn_check_plan_options(&options.plan, error) ||
         !try_budget(&self, options.plan.budget, error))
         return false;
-    if (excess_of(&self) == 0 || !self.met_budget || options.observe ||
-        options.plan.schedule != DNN_SCHEDULE_DEFAULT)
-        return true;
     dnn_error quiet = {0}; /* the notes have been made once */
-    return try_smaller_plans(&self, &quiet) || dnn_fail_like(error, &quiet);
+    bool may_shrink = options.plan.schedule == DNN_SCHEDULE_DEFAULT && !options.observe;
+    if (excess_of(&self) > 0 && self.met_budget && may_shrink && !try_smaller_plans(&self, &quiet))
+        return dnn_fail_like(error, &quiet);
+    return !gains_by_shorter_bands(&self) || dnn_plan_shorten_bands(program, plan, error);
 }

@@ -8,6 +8,10 @@
  * for overfills the last. */
 bool dnn_plan_spread(const dnn_program *program, dnn_plan *plan, dnn_error *error);
 
+/* For a plan in bands that has been spread and fits: gives it shorter bands, if it still fits with
+ * those and leaves less to its slow memories. */
+bool dnn_plan_shorten_bands(const dnn_program *program, dnn_plan *plan, dnn_error *error);
+
 /* The memory that holds an offset of the arena, and the offset at which a memory's rows end. */
 int dnn_plan_memory_at(const dnn_plan *plan, size_t offset);
 size_t dnn_plan_memory_end(const dnn_plan *plan, int memory);

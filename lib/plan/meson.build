@@ -14,6 +14,7 @@ sources += files(
   'place.c',
   'placer.c',
   'plan.c',
+  'shorten.c',
   'spans.c',
   'spread.c',
   'store.c',

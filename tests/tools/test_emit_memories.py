@@ -81,7 +81,8 @@ def test_random_graphs(seed):
     way = ["", "--stream-rows", "--smallest --recompute 100", "--whole-layers"][seed % 4]
     least = ram_of(f"m.onnx {tightest(way)}")
     faster = [least // 2] if seed % 3 else [least // 4, least // 3]
-    check_on_the_heap(f"m.onnx {way}", just_enough(f"dnn-emit m.onnx {way} -o net", *faster))
+    tight = just_enough(f"dnn-emit m.onnx {way} -o net", *faster)
+    check_on_the_heap(f"m.onnx {way}", tight if seed % 8 > 0 else memory_options([*faster, "1M"]))
 
 
 def test_reference_kernels():

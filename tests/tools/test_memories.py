@@ -88,6 +88,17 @@ def test_the_busier_of_two_tensors_gets_the_fast_memory(busy_first):
     assert figures["memories"][0]["accesses"] == 16 * 16 * 16 * (1 + 7 * 7)
 
 
+def test_the_layers_of_emitted_code_work_in_the_fast_memory_while_the_input_waits():
+    graph = Graph([1, 4, 64, 16])
+    value = "input"
+    for _ in range(3):
+        value = graph.add("Conv", value, np.ones((4, 4, 3, 3)), pads=[1] * 4)
+    graph.save("m.onnx", graph.add("GlobalAveragePool", value))
+    figures = json_of("dnn-plan m.onnx --target generic --memory a=4K --memory b=1M --json")
+    assert figures["memories"][1]["bytes"] == 4 * 64 * 16 * 4
+    assert {layer["memory"] for layer in figures["layers"][1:]} == {"a"}
+
+
 def test_a_first_memory_that_is_large_enough_changes_nothing():
     plain = json_of(f"dnn-plan {MODEL} --json")
     spread = json_of(f"dnn-plan {MODEL} --json {memory_options([total_of(plain), '1M'])}")

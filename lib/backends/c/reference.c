@@ -78,7 +78,8 @@ static void epilogue_field(dnn_writer *self)
     const dnn_requant *requant = &self->op->epilogue.requant;
     dnn_c_text slopes =
         dnn_add_floats(self, "slopes", activation->slopes, self->op->outputs[0]->channels);
-    dnn_field(self, "epilogue", "{{%s, %s, %s, %s}, {%s, %d, %d, %d, (dnn_rounding)%d}}",
+    dnn_field(self, "epilogue",
+              "{{%s, %s, %s, %s}, {DNN_UNARY_NONE, 0, 0}, {%s, %d, %d, %d, (dnn_rounding)%d}}",
               dnn_c_float(activation->slope).text, slopes.text, dnn_c_float(activation->low).text,
               dnn_c_float(activation->high).text, add_scalers(self).text, requant->zero_point,
               requant->low, requant->high, requant->rounding);

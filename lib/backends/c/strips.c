@@ -79,7 +79,7 @@ static const dnn_tensor *other_input(const dnn_op *op)
 void dnn_begin_shared_layer(const dnn_writer *self)
 {
     fprintf(self->source,
-            "MCU_SHARED void run_like_layer%d(uint8_t *arena, int32_t begin, int32_t end,\n"
+            "MCU_OUT_OF_LINE void run_like_layer%d(uint8_t *arena, int32_t begin, int32_t end,\n"
             "    const MCU_OFFSET *in_rows, %sconst MCU_OFFSET *out_rows)\n"
             "{\n",
             self->layer, other_input(self->op) ? "const MCU_OFFSET *other_rows, " : "");

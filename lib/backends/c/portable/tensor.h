@@ -25,9 +25,9 @@
 
 /* For the code that several strips of a layer call. */
 #ifdef __GNUC__
-#define MCU_SHARED static __attribute__((noinline))
+#define MCU_OUT_OF_LINE static __attribute__((noinline))
 #else
-#define MCU_SHARED static
+#define MCU_OUT_OF_LINE static
 #endif
 
 /* A model whose offsets are all small has defined a shorter type. */

@@ -137,13 +137,14 @@ The busiest rows go in the fastest memory: those whose elements are read and wri
 most often, where each multiplication counts as a read. A tensor's rows may lie in
 different memories, but no row is split, and neither is a whole input or output of
 emitted C. The scratch goes in the fastest memory that can hold it. In emitted C, the
-state goes wherever it displaces the least. The results are the same as in one memory,
-bit for bit.
+state goes wherever it displaces the least. Where a row lies does not change a bit of the
+results.
 
 If the default plan does not fit, ever smaller ones are tried, as for *--budget*. For emitted
 C, the default plan may also get shorter bands, so that the layers work in the fastest memory
 while the input waits in a slower one. A slow memory is used freely up to its size, so the
-total may be more than one arena would need; a *--budget* limits that total.
+total may be more than one arena would need; a *--budget* limits that total. An allowance
+from *--recompute* is used only if the plan would not otherwise fit the fastest memory.
 
 If nothing fits, the status is 1. The message gives a size for the last memory with
 which the plan does fit, and a second one says whether *--stream-rows* or *--recompute*

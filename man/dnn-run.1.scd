@@ -150,7 +150,7 @@ copy. Most 3x3 and 5x5 float convolutions then use Winograd's method, which has 
 - By _rows_, a 3x3 layer needs half of them. It takes no scratch and no larger weights,
   and its bands may have any height; it keeps 32 kB on each thread's stack. It serves the
   other 3x3 layers of stride 1, and all of them with *--smallest*, *--budget* or
-  *--stream-rows*.
+  *--stream-rows*, or where the plan must shrink to fit *--memory*.
 
 Each form rounds in its own way, so results differ in their last bits between these two
 groups of plans, and from those of a streamed run. Within a group they are the same.

@@ -63,25 +63,39 @@ static bool try_smaller_plans(fitting *self, dnn_error *error)
     return try_budget(self, given_budget, error);
 }
 
-/* Only emitted code really has a slow memory. */
-static bool gains_by_shorter_bands(const fitting *self)
+static bool fits_the_fastest(const fitting *self)
 {
-    const dnn_plan *plan = self->plan;
-    return self->program->target->backend == DNN_RUNS_AS_C &&
-           plan->options.schedule == DNN_SCHEDULE_DEFAULT && !self->options.observe &&
-           excess_of(self) == 0 && dnn_plan_memory_end(plan, 0) < plan->arena_bytes;
+    return excess_of(self) == 0 && dnn_plan_memory_end(self->plan, 0) == self->plan->arena_bytes;
+}
+
+static bool adapt(fitting *self, double recompute, dnn_error *error)
+{
+    dnn_plan_options *options = &self->options.plan;
+    if (!fits_the_fastest(self) && options->recompute < recompute) {
+        options->recompute = recompute;
+        if (!try_budget(self, options->budget, error))
+            return false;
+    }
+    if (excess_of(self) > 0 && self->met_budget && !try_smaller_plans(self, error))
+        return false;
+    /* Only emitted code really has a slow memory. */
+    if (excess_of(self) > 0 || fits_the_fastest(self) ||
+        self->program->target->backend != DNN_RUNS_AS_C)
+        return true;
+    return dnn_plan_shorten_bands(self->program, self->plan, error);
 }
 
 bool dnn_compile_for_memories(const dnn_graph *graph, dnn_lower_options options,
                               dnn_program *program, dnn_plan *plan, dnn_error *error)
 {
     fitting self = {.graph = graph, .options = options, .program = program, .plan = plan};
+    bool may_adapt = options.plan.schedule == DNN_SCHEDULE_DEFAULT && !options.observe;
+    if (may_adapt && !options.plan.budget)
+        self.options.plan.recompute = 0; /* which gains nothing if all fits the fastest memory */
     if (!dnn_check_plan_options(&options.plan, error) ||
         !try_budget(&self, options.plan.budget, error))
         return false;
     dnn_error quiet = {0}; /* the notes have been made once */
-    bool may_shrink = options.plan.schedule == DNN_SCHEDULE_DEFAULT && !options.observe;
-    if (excess_of(&self) > 0 && self.met_budget && may_shrink && !try_smaller_plans(&self, &quiet))
-        return dnn_fail_like(error, &quiet);
-    return !gains_by_shorter_bands(&self) || dnn_plan_shorten_bands(program, plan, error);
+    return !may_adapt || adapt(&self, options.plan.recompute, &quiet) ||
+           dnn_fail_like(error, &quiet);
 }

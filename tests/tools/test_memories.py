@@ -106,6 +106,15 @@ def test_a_first_memory_that_is_large_enough_changes_nothing():
     assert spread["steps"] == plain["steps"]
 
 
+def test_nothing_is_recomputed_if_all_fits_the_fastest_memory():
+    save_excited()
+    plain = json_of("dnn-plan m.onnx --json")
+    plan = "dnn-plan m.onnx --json --recompute 30"
+    roomy = json_of(f"{plan} {memory_options([total_of(plain), '1M'])}")
+    tight = json_of(f"{plan} {memory_options([total_of(plain) // 2, '1M'])}")
+    assert plain["macs"] == roomy["macs"] < tight["macs"]
+
+
 def test_the_plan_shrinks_to_fit_and_keeps_a_budget():
     default, least = (total_of(json_of(f"dnn-plan {MODEL} --json {x}")) for x in ("", "--smallest"))
     room = (default + least) // 2

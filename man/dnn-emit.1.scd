@@ -210,6 +210,8 @@ aligned to NET_ARENA_ALIGNMENT. A memory that is not needed has 0 bytes.
 
 Each *OFFSET* has a *MEMORY* beside it, which says where that offset is; a whole input
 often lies in a slow one. The state is at the end of memory *NET_STATE_MEMORY*.
+*estimated_cycles* counts neither a slow memory's wait states nor the few instructions that
+find each row's memory.
 
 # DETECTORS
 

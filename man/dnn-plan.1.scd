@@ -136,7 +136,7 @@ dnn-plan net8.onnx --target cortex-m7 --memory dtcm=64K --memory psram=8M
 The busiest rows go in the fastest memory: those whose elements are read and written
 most often, where each multiplication counts as a read. A tensor's rows may lie in
 different memories, but no row is split, and neither is a whole input or output of
-emitted C. The scratch goes in the fastest memory that can hold it. In emitted C, the
+emitted C. The scratch goes in the fastest memory that has room for it. In emitted C, the
 state goes wherever it displaces the least. Where a row lies does not change a bit of the
 results.
 

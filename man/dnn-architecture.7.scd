@@ -186,7 +186,8 @@ family has a _check_ that backends call before each step.
 *An OpenCL kernel*
 	Add a file to lib/backends/opencl/kernels/, with the type of its parameters at
 	the top. choice.c and sources.c name it, and describe.c fills the parameters
-	in. It may have up to four inputs and one output.
+	in. It may have up to six inputs and one output. If it has a long loop, describe.c
+	must count its turns, and may have a team of work items share it (team.cl).
 
 *A kernel for emitted code*
 	A family needs one only where its reference kernel is too slow on a small core.

@@ -15,16 +15,17 @@ dnn-run net.onnx cat.png --device 1 --separate-buffers -o out.npy
 # DEVICES
 
 The backend needs an ICD loader and a little-endian device with OpenCL 1.2, a
-compiler and 64-bit integers. On Debian, *pocl-opencl-icd* makes the CPU such a
+compiler and 64-bit integers. A device that lacks one of these is refused by name before
+anything is built. On Debian, *pocl-opencl-icd* makes the CPU such a
 device. The loader is opened only when a device is asked for, so other runs
 neither need nor load it. *meson setup -Dopencl=disabled* builds without
 the backend.
 
 Devices are numbered across all platforms from 0, GPUs first.
 
-*It is tested on two devices only*: PoCL 3.1 on an x86-64 CPU with AVX-512, and
-the Oclgrind 21.10 simulator. It has never run on a GPU. The work sizes for GPUs
-give the right results on those two, but their speed is unmeasured.
+*No GPU has been measured.* The backend is tested on PoCL 3.1 on an x86-64 CPU with
+AVX-512, on Mesa 22.3's rusticl with llvmpipe, and on the Oclgrind 21.10 simulator.
+The kernels for GPUs give the right results on all three.
 
 # MEMORY
 
@@ -74,21 +75,49 @@ and for 8- and 16-bit integers. The host's reference kernel takes over for:
   float32 and quantized integers.
 - Quantizing a float inside the model, on a device that has neither doubles nor
   a correctly rounded division.
+- On llvmpipe, an operation with a loop that cannot be made short enough (see
+  *LONG LOOPS*).
 - A tensor of about 2^31 elements or more. A convolution on one is refused.
 
 Each such layer is named on standard error and counted in *host_fallbacks*.
 
-# KERNELS AND THEIR CACHE
+# KERNELS
 
-The kernels are the files in lib/backends/opencl/kernels/. Shapes are data to them, so a
-model needs only a few programs, and models share them.
+The kernels are the files in lib/backends/opencl/kernels/. A layer's shape is passed to
+them as data, so a model needs only a few programs, and models share them.
 
-A convolution's work item keeps a tile of pixels by channels in registers. On a
-CPU, vectors have the native width and each item is its own work group. On any
-other device, vectors have 4 lanes, groups have up to 64 items, and neighbouring
-items read adjacent channels and weights.
+On a CPU, vectors have the native width, and each work item is its own work group. A
+convolution's item keeps a tile of pixels by channels in registers.
 
-Compiled programs are kept in _$XDG_CACHE_HOME/dnn-tools/opencl_, by default
+A GPU needs many thousands of work items, even for a layer with few outputs:
+
+- A convolution or dense layer is a matrix product that is tiled through local
+  memory, with aligned vector loads. A group of 256 items computes a block of pixels by
+  channels. In small blocks, the items also split the depth of the sums between them.
+- 8-bit layers use the device's dot product of four bytes, if it has NVIDIA's *dp4a* or
+  *cl_khr_integer_dot_product*.
+- A work group shares each softmax, normalization and pooling window of 32 values or
+  more.
+
+The best size of block depends on the layer and the device. When a model is loaded, the
+sizes that give at least 16,384 work items are timed on each new shape of layer, and the
+fastest is kept in the cache. So the first start on a GPU is slow. The choice changes the
+order of float sums, and with it their last bits, but never an integer.
+
+A device that allows fewer than 256 items in a group, or has less than 32 KiB of local
+memory, runs convolutions with the CPU's kernel.
+
+# LONG LOOPS
+
+Mesa's llvmpipe silently ends all loops once a work item has made 65,535 turns. On
+every device, work is therefore cut so that no item makes that many: a deep sum is split
+over a work group, and a long sequence goes in several launches. What cannot be cut,
+such as an LRN over thousands of channels, runs on the host if the device is llvmpipe.
+A convolution of more than four million weights for each output is refused there.
+
+# THE CACHE
+
+Compiled programs and the chosen sizes of block are kept in _$XDG_CACHE_HOME/dnn-tools/opencl_, by default
 under _~/.cache_, keyed by their source, options, device and driver. Runs may
 share the folder, and it may be deleted at any time. A damaged entry is built
 again. If the folder cannot be written, the run goes on, with a note. PoCL has a
@@ -98,12 +127,7 @@ cache of its own there, and builds nothing new unless it can write to that;
 # ENVIRONMENT
 
 *DNN_OPENCL_TUNING*
-	*cpu* or *gpu*: use the vectors and work sizes for that kind of device.
-
-# BUGS
-
-Mesa's rusticl on llvmpipe ends a loop after 65,535 turns without an error, so a dense
-layer with 100,000 inputs gives 0 there. Use *--backend cpu* in its place.
+	*cpu* or *gpu*: use the kernels for that kind of device.
 
 # SEE ALSO
 

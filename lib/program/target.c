@@ -26,6 +26,7 @@ static const dnn_target TARGETS[] = {
     [DNN_TARGET_HOST] = HOST(DNN_STREAMS_WEIGHTS),
     [DNN_TARGET_DEVICE] = {.name = "device",
                            .backend = DNN_RUNS_ON_OPENCL,
+                           .features = DNN_FUSES_FUNCTIONS,
                            .alignment = DNN_CACHE_LINE,
                            .step_cost = 20000000,
                            .step_limit = 250},

@@ -1,6 +1,7 @@
 /* OpenCL device 0 against the reference kernels, on the cases of the kernel harness. */
 #include <string.h>
 
+#include "backends/opencl/blocks.h"
 #include "backends/opencl/choice.h"
 #include "backends/opencl/launch.h"
 #include "kernel_trial.h"
@@ -61,9 +62,14 @@ static void run_on_device(const dnn_op *op, const dnn_call *call)
     dnn_cl_describe(&description);
     assert_non_null(description.variant.source);
     dnn_cl_launcher launcher;
-    require(dnn_cl_launcher_create(&launcher, &description, &device, &arena, &programs, error) &&
-                dnn_cl_launch(&launcher, &device, call->rows, NULL, error),
-            error);
+    dnn_cl_variant variants[DNN_CL_MOST_VARIANTS];
+    int count = dnn_cl_list_variants(&description, variants);
+    static int turn;
+    require(
+        dnn_cl_launcher_create(&launcher, &description, &device, &arena, error) &&
+            dnn_cl_launcher_use(&launcher, &variants[turn++ % count], &device, &programs, error) &&
+            dnn_cl_launch(&launcher, &device, call->rows, NULL, error),
+        error);
     cl_int status =
         device.cl.EnqueueReadBuffer(device.queue, dnn_cl_arena_buffer(&arena, op->outputs[0]),
                                     CL_TRUE, 0, bytes, call->outputs[0].base, 0, NULL, NULL);

@@ -45,6 +45,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info question, size_t room
         *(cl_device_fp_config *)answer = 0;
     if (question == CL_DRIVER_VERSION && has_fault("other-driver"))
         snprintf(answer, room, "another");
+    if (question == CL_DEVICE_PROFILE && has_fault("embedded"))
+        snprintf(answer, room, "EMBEDDED_PROFILE");
     return status;
 }
 
@@ -77,6 +79,17 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl
         return NULL;
     return REAL(clCreateProgramWithBinary)(context, count, devices, sizes, binaries, statuses,
                                            status);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint axes,
+                              const size_t *offsets, const size_t *items, const size_t *group,
+                              cl_uint count, const cl_event *after, cl_event *event)
+{
+    record("items", items[0] * items[1] * items[2]);
+    if (event)
+        record("timed", 1);
+    return REAL(clEnqueueNDRangeKernel)(queue, kernel, axes, offsets, items, group, count, after,
+                                        event);
 }
 
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,

@@ -5,9 +5,6 @@
 #include "backends/opencl/description.h"
 #include "backends/opencl/kernels/bias.cl"
 
-/* A tile of kernels/conv.cl has this many vectors of channels. */
-enum { DNN_CL_TILE_VECTORS = 2 };
-
 void dnn_cl_describe_conv(dnn_cl_description *self);
 void dnn_cl_describe_matmul(dnn_cl_description *self);
 
@@ -16,7 +13,7 @@ static inline dnn_cl_conv *dnn_cl_conv_of(const dnn_cl_description *self)
     return self->parameters;
 }
 
-/* Reads, packs and uploads a panel at a time, so the host never holds a layer's weights. */
+/* Reads, packs and uploads a few panels at a time, so the host never holds a layer's weights. */
 bool dnn_cl_upload_weights(const dnn_cl_description *self, cl_mem buffer, dnn_error *error);
 
 #endif

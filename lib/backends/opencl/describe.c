@@ -1,6 +1,5 @@
 #include "backends/opencl/describe.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "backends/opencl/choice.h"
@@ -31,6 +30,11 @@
 #include "ops/move.h"
 #include "ops/normalize.h"
 #include "ops/pool.h"
+
+enum {
+    PLAIN_TURNS = 16,        /* for each lane, in a call of `compute` that has no long loop */
+    LEAST_SHARED_COUNT = 32, /* one item is as quick with fewer values */
+};
 
 static dnn_cl_operand operand_of(const dnn_tensor *tensor, dnn_quant_params format)
 {
@@ -96,7 +100,7 @@ static void leave_to_host(dnn_cl_description *self)
 
 static void use_doubles(dnn_cl_description *self)
 {
-    snprintf(self->variant.options, sizeof self->variant.options, "-DPRECISE");
+    dnn_cl_add_options(&self->variant, "-DPRECISE");
 }
 
 /* For kernels whose floats may be an ulp or more from the host's. */
@@ -104,6 +108,48 @@ static void be_exact_if_needed(dnn_cl_description *self)
 {
     if (self->op->is_exact && self->device->has_doubles)
         use_doubles(self);
+}
+
+/* For a call of `compute` that takes `turns` for each of `count` values, and that a team can share.
+ * Each member then also combines what all members have found. */
+static void share_if_long(dnn_cl_description *self, int64_t count, int64_t turns)
+{
+    dnn_cl_work *work = &self->variant.work;
+    int64_t alone = count * turns;
+    bool fills_team = self->device->tuning.is_gpu && count >= LEAST_SHARED_COUNT;
+    if (!fills_team && work->turns + alone <= DNN_CL_MOST_TURNS) {
+        work->turns += alone;
+        return;
+    }
+    int64_t members = 1;
+    while (members * members < 4 * count &&
+           2 * members <= dnn_min((int)self->device->group_limit, DNN_CL_LARGEST_TEAM))
+        members *= 2;
+    work->spread = DNN_CL_TEAMS;
+    work->group_items = (int)members;
+    work->turns += alone / members + 3 * members;
+    dnn_cl_add_options(&self->variant, "-DIN_TEAMS");
+}
+
+/* For a kernel whose one call goes over all of a pixel's channels a few times. */
+static void take_whole_pixels(dnn_cl_description *self)
+{
+    self->layer.pixel_items = 1;
+    share_if_long(self, self->op->inputs[0]->channels, 4);
+}
+
+/* For kernels/steps.cl. `turns` are those for one vector of units in one step. */
+static void take_steps(dnn_cl_description *self, int units, int64_t turns)
+{
+    dnn_cl_work *work = &self->variant.work;
+    int64_t vectors = dnn_divide_up(units, self->variant.lanes);
+    bool is_shared = self->device->tuning.is_gpu || vectors * turns > DNN_CL_MOST_TURNS;
+    work->spread = DNN_CL_STEPS;
+    work->group_items =
+        is_shared
+            ? dnn_min((int)vectors, dnn_min((int)self->device->group_limit, DNN_CL_LARGEST_TEAM))
+            : 1;
+    work->turns = dnn_divide_up(vectors, work->group_items) * (work->turns + turns);
 }
 
 static void describe_pool(dnn_cl_description *self)
@@ -115,6 +161,12 @@ static void describe_pool(dnn_cl_description *self)
         .kind = pooling->kind,
         .counts_padding = pooling->counts_padding,
     };
+    int64_t taps = (int64_t)pooling->window.y.size * pooling->window.x.size;
+    int64_t tap_turns = dnn_cl_load_turns(self, self->layer.output.channels);
+    if (pooling->kind == DNN_POOL_ARGMAX)
+        self->variant.work.turns += taps * tap_turns;
+    else
+        share_if_long(self, taps, tap_turns);
     if (!dnn_cl_source_knows("DNN_POOL_", pooling->kind))
         leave_to_host(self);
 }
@@ -124,6 +176,8 @@ static void describe_unpool(dnn_cl_description *self)
     const dnn_window *window = &dnn_pooling_of(self->op)->window;
     *(dnn_cl_unpool *)self->parameters =
         (dnn_cl_unpool){dnn_cl_axis_of(&window->y), dnn_cl_axis_of(&window->x)};
+    self->variant.work.turns +=
+        dnn_cl_load_turns(self, self->layer.output.channels) * 2 * window->y.size * window->x.size;
 }
 
 static void describe_unary(dnn_cl_description *self)
@@ -246,12 +300,13 @@ static void describe_lrn(dnn_cl_description *self)
                                                    .alpha = lrn->alpha / (float)lrn->size,
                                                    .beta = lrn->beta,
                                                    .bias = lrn->bias};
+    self->variant.work.turns += (int64_t)lrn->size * (self->variant.lanes + 2);
     be_exact_if_needed(self);
 }
 
 static void describe_softmax(dnn_cl_description *self)
 {
-    self->layer.pixel_items = 1;
+    take_whole_pixels(self);
     *(dnn_cl_softmax *)self->parameters = (dnn_cl_softmax){dnn_softmax_of(self->op)->is_log};
     be_exact_if_needed(self);
 }
@@ -266,6 +321,8 @@ static void describe_recurrence(dnn_cl_description *self)
                                .cell_limit = cell->cell_limit,
                                .couples_gates = cell->couples_gates,
                                .resets_product = cell->resets_product};
+    take_steps(self, cell->units,
+               dnn_cl_load_turns(self, cell->units) * DNN_LSTM_GATES * cell->units);
     for (int i = 0; i < DNN_CELL_FUNCTIONS; i++) {
         described->functions[i] = cell->functions[i].kind;
         described->alphas[i] = cell->functions[i].alpha;
@@ -285,6 +342,8 @@ static void describe_integer_lstm(dnn_cl_description *self)
         .hidden_factor = {lstm->hidden_factor.multiplier, lstm->hidden_factor.shift},
         .hidden_zero_point = lstm->hidden_zero_point,
     };
+    take_steps(self, lstm->units,
+               dnn_cl_load_turns(self, lstm->units) * DNN_LSTM_GATES * lstm->units);
     for (int gate = 0; gate < DNN_LSTM_GATES; gate++) {
         dnn_factor factor = lstm->state_factors[gate];
         described->state_factors[gate] = (dnn_cl_factor){factor.multiplier, factor.shift};
@@ -297,7 +356,7 @@ static void describe_layer_norm(dnn_cl_description *self)
 {
     *(dnn_cl_layer_norm *)self->parameters =
         (dnn_cl_layer_norm){dnn_layer_norm_of(self->op)->epsilon};
-    self->layer.pixel_items = 1;
+    take_whole_pixels(self);
     be_exact_if_needed(self);
 }
 
@@ -306,12 +365,13 @@ static void describe_integer_softmax(dnn_cl_description *self)
     const dnn_integer_softmax *softmax = dnn_integer_softmax_of(self->op);
     dnn_cl_integer_softmax *curves = self->parameters;
     dnn_cl_tables *tables = &self->tables;
-    self->layer.pixel_items = 1;
+    take_whole_pixels(self);
     curves->step = factor_of(softmax->factor);
     if (softmax->powers) {
         curves->powers =
             dnn_cl_tables_copy(tables, softmax->powers, DNN_SOFTMAX_POWERS, sizeof(int));
     } else {
+        dnn_cl_add_options(&self->variant, "-DIS_WIDE");
         curves->powers =
             dnn_cl_tables_copy(tables, softmax->exponential, DNN_CURVE_POINTS, sizeof(short));
         curves->reciprocals =
@@ -322,7 +382,7 @@ static void describe_integer_softmax(dnn_cl_description *self)
 static void describe_level_softmax(dnn_cl_description *self)
 {
     const dnn_level_softmax *softmax = dnn_level_softmax_of(self->op);
-    self->layer.pixel_items = 1;
+    take_whole_pixels(self);
     *(dnn_cl_level_softmax *)self->parameters = (dnn_cl_level_softmax){
         .powers = dnn_cl_tables_copy(&self->tables, softmax->powers, dnn_power_count(self->op),
                                      sizeof(int32_t)),
@@ -336,7 +396,7 @@ static void describe_level_norm(dnn_cl_description *self)
     const dnn_level_norm *norm = dnn_level_norm_of(self->op);
     dnn_cl_level_norm *described = self->parameters;
     dnn_cl_tables *tables = &self->tables;
-    self->layer.pixel_items = 1;
+    take_whole_pixels(self);
     *described = (dnn_cl_level_norm){.spread_bits = norm->spread_bits,
                                      .count = norm->count,
                                      .gain_shift = norm->gain_shift,
@@ -349,10 +409,11 @@ static void describe_level_norm(dnn_cl_description *self)
 static void describe_level_length(dnn_cl_description *self)
 {
     const dnn_level_length *length = dnn_level_length_of(self->op);
-    *(dnn_cl_level_norm *)self->parameters = (dnn_cl_level_norm){.is_length = true,
-                                                                 .squares = length->squares,
+    *(dnn_cl_level_norm *)self->parameters = (dnn_cl_level_norm){.squares = length->squares,
                                                                  .takes_root = length->takes_root,
                                                                  .root_bits = length->root_bits};
+    dnn_cl_add_options(&self->variant, "-DIS_LENGTH");
+    take_whole_pixels(self);
 }
 
 static void describe_level_recurrent(dnn_cl_description *self)
@@ -372,6 +433,8 @@ static void describe_level_recurrent(dnn_cl_description *self)
         .first_cell_bits = cell->first_cell_bits,
         .shown_cell_bits = cell->shown_cell_bits,
     };
+    int64_t depth = (int64_t)cell->units + self->op->inputs[DNN_LEVEL_SEQUENCE]->channels;
+    take_steps(self, cell->units, depth * DNN_LSTM_GATES * self->variant.lanes);
     described->input_terms =
         dnn_cl_tables_copy(tables, cell->input_terms, channels, sizeof(dnn_gate_term));
     described->state_terms =
@@ -450,9 +513,15 @@ void dnn_cl_describe(dnn_cl_description *self)
     layer->rounding = op->epilogue.requant.rounding;
     layer->pixel_items = (int)dnn_divide_up(op->outputs[0]->channels, self->device->tuning.lanes);
     layer->row_items = op->outputs[0]->width;
+    self->variant.lanes = self->device->tuning.lanes;
+    self->variant.work.turns = (int64_t)PLAIN_TURNS * self->variant.lanes;
     add_epilogue(self);
     for (int i = 0; i < DNN_COUNT(families); i++) {
         if (families[i].family == op->family)
             families[i].describe(self);
     }
+    self->variant.work.pixel_items = layer->pixel_items;
+    self->variant.work.row_items = layer->row_items;
+    if (self->variant.work.turns > DNN_CL_MOST_TURNS && self->device->ends_long_loops)
+        leave_to_host(self);
 }

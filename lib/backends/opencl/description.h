@@ -7,6 +7,13 @@
 #include "program/kernel.h"
 #include "tensor/window.h"
 
+/* The integers of a convolution. */
+typedef struct dnn_cl_sums {
+    dnn_type weight_type; /* the narrowest that holds any weight less its zero point; or float */
+    bool is_wide;         /* the sums need 64 bits */
+    bool has_dots;        /* bytes are multiplied four at a time */
+} dnn_cl_sums;
+
 /* The caller sets the first two members and the tables' error. */
 typedef struct dnn_cl_description {
     const dnn_op *op;
@@ -17,8 +24,14 @@ typedef struct dnn_cl_description {
     void *parameters; /* DNN_CL_PARAMETER_BYTES, of the kernel's own type */
     dnn_cl_tables tables;
     size_t weight_bytes; /* these follow the tables */
-    int tile_pixels;     /* of a convolution */
+    dnn_cl_sums sums;
 } dnn_cl_description;
+
+/* The turns that it takes to load a vector of a pixel with so many channels, at most. */
+static inline int64_t dnn_cl_load_turns(const dnn_cl_description *self, int channels)
+{
+    return 2 + channels % self->variant.lanes;
+}
 
 static inline dnn_cl_axis dnn_cl_axis_of(const dnn_window_axis *axis)
 {

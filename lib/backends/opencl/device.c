@@ -1,10 +1,11 @@
 #include "backends/opencl/device.h"
 
+#include <CL/cl_ext.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 16, MAX_DRIVER_TEXT = 1024, ITEMS_PER_CORE = 4 };
+enum { MAX_PLATFORMS = 16, MAX_DRIVER_TEXT = 1024, MAX_EXTENSION_TEXT = 16384, ITEMS_PER_CORE = 4 };
 
 /* Leaves `variable` as it was if the driver has no answer. */
 #define ASK(cl, id, question, variable) \
@@ -128,25 +129,61 @@ static bool choose_tuning(dnn_cl_device *device, dnn_error *error)
     return true;
 }
 
+/* Other makers' drivers have no answer to NVIDIA's questions. */
+static bool has_dp4a(const dnn_cl_api *cl, cl_device_id id)
+{
+    cl_uint major = 0;
+    cl_uint minor = 0;
+    ASK(cl, id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, major);
+    ASK(cl, id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, minor);
+    return 10 * major + minor >= 61;
+}
+
+/* What every kernel needs of a device. */
+static bool check_features(const dnn_cl_device *device, dnn_error *error)
+{
+    const dnn_cl_api *cl = &device->cl;
+    cl_bool is_little_endian = CL_TRUE;
+    cl_bool has_compiler = CL_TRUE;
+    char profile[DNN_CL_TEXT_BYTES];
+    char extensions[MAX_EXTENSION_TEXT] = "";
+    ASK(cl, device->id, CL_DEVICE_ENDIAN_LITTLE, is_little_endian);
+    ASK(cl, device->id, CL_DEVICE_COMPILER_AVAILABLE, has_compiler);
+    ASK(cl, device->id, CL_DEVICE_EXTENSIONS, extensions);
+    ask_text(cl, device->id, CL_DEVICE_PROFILE, profile);
+    const char *lack = NULL;
+    if (strcmp(device->facts.version, "OpenCL 1.2") < 0)
+        lack = "OpenCL 1.2";
+    else if (!is_little_endian)
+        lack = "little-endian memory";
+    else if (!has_compiler)
+        lack = "a compiler";
+    else if (strcmp(profile, "EMBEDDED_PROFILE") == 0 && !strstr(extensions, "cles_khr_int64"))
+        lack = "64-bit integers";
+    return !lack ||
+           dnn_fail_as(error, DNN_ERROR_DEVICE_FAILED, "%s (%s) lacks %s, which the kernels need",
+                       device->facts.name, device->facts.version, lack);
+}
+
 static bool ask_abilities(dnn_cl_device *device, dnn_error *error)
 {
     const dnn_cl_api *cl = &device->cl;
     cl_device_fp_config floats = 0;
     cl_device_fp_config doubles = 0;
-    cl_bool is_little_endian = CL_TRUE;
     size_t sizes[8] = {1, 1, 1};
+    size_t group_items = 1;
     ASK(cl, device->id, CL_DEVICE_SINGLE_FP_CONFIG, floats);
     ASK(cl, device->id, CL_DEVICE_DOUBLE_FP_CONFIG, doubles);
-    ASK(cl, device->id, CL_DEVICE_ENDIAN_LITTLE, is_little_endian);
     ASK(cl, device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizes);
+    ASK(cl, device->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, group_items);
+    ASK(cl, device->id, CL_DEVICE_LOCAL_MEM_SIZE, device->local_bytes);
     device->divides_exactly = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     device->has_doubles = doubles != 0;
-    device->group_limit = dnn_min_size(sizes[0], dnn_min_size(sizes[1], sizes[2]));
-    if (!is_little_endian || strcmp(device->facts.version, "OpenCL 1.2") < 0)
-        return dnn_fail_as(error, DNN_ERROR_DEVICE_FAILED,
-                           "%s (%s) is no little-endian device for OpenCL 1.2 or later",
-                           device->facts.name, device->facts.version);
-    return choose_tuning(device, error);
+    device->has_dp4a = has_dp4a(cl, device->id);
+    device->ends_long_loops = strstr(device->facts.name, "llvmpipe") != NULL;
+    device->group_limit = dnn_min_size(group_items, sizes[0]);
+    device->depth_limit = dnn_min_size(sizes[1], sizes[2]);
+    return check_features(device, error) && choose_tuning(device, error);
 }
 
 bool dnn_cl_device_open(dnn_cl_device *device, int number, dnn_error *error)

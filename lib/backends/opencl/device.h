@@ -22,8 +22,12 @@ typedef struct dnn_cl_device {
     cl_context context;
     cl_command_queue queue; /* in order; its events have times */
     dnn_cl_tuning tuning;
-    size_t group_limit; /* the most work items along any axis of a group */
+    size_t group_limit; /* the most work items in a group */
+    size_t depth_limit; /* the same along its second or third axis */
+    cl_ulong local_bytes;
     bool has_doubles, divides_exactly;
+    bool has_dp4a; /* NVIDIA's dot product of bytes, which OpenCL C reaches only by assembly */
+    bool ends_long_loops; /* see DNN_CL_MOST_TURNS */
     uint64_t allocated_bytes;
 } dnn_cl_device;
 

@@ -14,6 +14,7 @@ typedef struct dnn_cl_operand {
     int type, element_bytes;
     int rows, width, channels;
     int pixel_bytes;
+    int alignment; /* the largest power of two that divides the offset of every pixel */
     int zero_point;
     float scale;
     dnn_cl_table row_offsets; /* ulong: bytes from the start of the operand's buffer */
@@ -47,5 +48,8 @@ typedef struct dnn_cl_layer {
 } dnn_cl_layer;
 
 enum { DNN_CL_PARAMETER_BYTES = 128 }; /* the most */
+
+/* The most work items of a team in kernels/team.cl. */
+enum { DNN_CL_LARGEST_TEAM = 128 };
 
 #endif

@@ -13,6 +13,7 @@ libraries += cc.find_library('dl', required: false)
 sources += files(
   'api.c',
   'arena.c',
+  'blocks.c',
   'cache.c',
   'conv.c',
   'describe.c',
@@ -23,11 +24,14 @@ sources += files(
   'programs.c',
   'sources.c',
   'tables.c',
+  'tune.c',
+  'work.c',
 )
 sources += embed.process(
   'layer.h',
   'kernels/arithmetic.cl',
   'kernels/bias.cl',
+  'kernels/blocks.cl',
   'kernels/common.cl',
   'kernels/conv.cl',
   'kernels/matmul.cl',
@@ -44,11 +48,13 @@ sources += embed.process(
   'kernels/lrn.cl',
   'kernels/move.cl',
   'kernels/pool.cl',
+  'kernels/quads.cl',
   'kernels/recurrent.cl',
   'kernels/softmax.cl',
   'kernels/steps.cl',
   'kernels/sums.cl',
   'kernels/sweep.cl',
+  'kernels/team.cl',
   'kernels/unary.cl',
   'kernels/unpool.cl',
 )

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "backends/opencl/host.h"
-#include "backends/opencl/launch.h"
+#include "backends/opencl/tune.h"
 #include "base/threads.h"
 
 typedef struct opencl {
@@ -15,7 +15,6 @@ typedef struct opencl {
     dnn_cl_programs programs;
     dnn_cl_host host;
     dnn_cl_launcher *launchers; /* per operation; without a kernel for the host's */
-    cl_event *events;           /* per step, during a timed pass */
 } opencl;
 
 static bool run_on_host(const opencl *self, const dnn_step *step, const dnn_input_binding *inputs,
@@ -25,39 +24,10 @@ static bool run_on_host(const opencl *self, const dnn_step *step, const dnn_inpu
     if (op->family == &dnn_store_family && !outputs[dnn_port_of(op)->index].sink)
         return true;
     double *op_ms = self->backend.op_ms;
-    if (op_ms && !dnn_cl_finish(&self->device, error)) /* the wait is not this step's time */
-        return false;
     double start = dnn_clock_ms();
     bool ok = dnn_cl_host_run(&self->host, op, step->rows, inputs, outputs, error);
     if (op_ms)
         op_ms[step->op] += dnn_clock_ms() - start;
-    return ok;
-}
-
-static bool add_time(const opencl *self, int step, dnn_error *error)
-{
-    const dnn_cl_api *cl = &self->device.cl;
-    cl_event event = self->events[step];
-    cl_ulong start = 0;
-    cl_ulong end = 0;
-    cl_int status =
-        cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
-    if (status == CL_SUCCESS)
-        status = cl->GetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
-    self->backend.op_ms[self->plan->steps[step].op] += (double)(end - start) / 1e6;
-    return dnn_cl_check(status, "time a kernel", error);
-}
-
-/* Releases the events of a pass, after adding their times if it went well. */
-static bool collect_events(const opencl *self, bool ok, dnn_error *error)
-{
-    for (int i = 0; i < self->plan->step_count; i++) {
-        if (!self->events[i])
-            continue;
-        ok = ok && add_time(self, i, error);
-        self->device.cl.ReleaseEvent(self->events[i]);
-        self->events[i] = NULL;
-    }
     return ok;
 }
 
@@ -69,13 +39,13 @@ static bool run(dnn_backend *backend, const dnn_input_binding *inputs,
     for (int i = 0; ok && i < self->plan->step_count; i++) {
         const dnn_step *step = &self->plan->steps[i];
         const dnn_cl_launcher *launcher = &self->launchers[step->op];
-        cl_event *event = backend->op_ms ? &self->events[i] : NULL;
+        double *ms = backend->op_ms ? &backend->op_ms[step->op] : NULL;
         if (!launcher->kernel)
             ok = run_on_host(self, step, inputs, outputs, error);
-        else if (!dnn_cl_launch(launcher, &self->device, step->rows, event, error))
+        else if (!dnn_cl_launch(launcher, &self->device, step->rows, ms, error))
             ok = dnn_fail_at(error, "layer '%s'", self->program->ops[step->op]->name);
     }
-    return collect_events(self, ok && dnn_cl_finish(&self->device, error), error);
+    return ok && dnn_cl_finish(&self->device, error);
 }
 
 static bool leave_to_host(opencl *self, const dnn_op *op, dnn_error *error)
@@ -89,9 +59,18 @@ static bool leave_to_host(opencl *self, const dnn_op *op, dnn_error *error)
     return true;
 }
 
+static dnn_rows largest_band(const dnn_plan *plan, int op)
+{
+    dnn_rows largest = {0, 0};
+    for (const dnn_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        if (step->op == op && step->rows.end - step->rows.begin > largest.end - largest.begin)
+            largest = step->rows;
+    }
+    return largest;
+}
+
 static bool prepare_operations(opencl *self, dnn_error *error)
 {
-
     for (int i = 0; i < self->program->op_count; i++) {
         const dnn_op *op = self->program->ops[i];
         if (dnn_op_is_port(op))
@@ -101,7 +80,9 @@ static bool prepare_operations(opencl *self, dnn_error *error)
         bool ok = !description.tables.failed;
         if (ok && description.variant.source)
             ok = dnn_cl_launcher_create(&self->launchers[i], &description, &self->device,
-                                        &self->arena, &self->programs, error);
+                                        &self->arena, error) &&
+                 dnn_cl_tune(&self->launchers[i], &description, largest_band(self->plan, i),
+                             &self->programs, error);
         else if (ok)
             ok = leave_to_host(self, op, error);
         dnn_cl_description_release(&description);
@@ -130,7 +111,6 @@ static void destroy(dnn_backend *backend)
     for (int i = 0; self->launchers && i < self->program->op_count; i++)
         dnn_cl_launcher_release(&self->launchers[i], &self->device);
     free(self->launchers);
-    free(self->events);
     dnn_cl_host_release(&self->host);
     dnn_cl_programs_release(&self->programs, &self->device);
     dnn_cl_arena_release(&self->arena, &self->device);
@@ -146,9 +126,7 @@ dnn_backend *dnn_opencl_create(const dnn_program *program, const dnn_plan *plan,
         return NULL;
     *self = (opencl){{.run = run, .destroy = destroy}, program, plan};
     self->launchers = dnn_alloc(program->op_count, sizeof *self->launchers, error);
-    self->events = dnn_alloc(plan->step_count, sizeof *self->events, error);
-    if (!self->launchers || !self->events ||
-        !dnn_cl_device_open(&self->device, options->device, error) ||
+    if (!self->launchers || !dnn_cl_device_open(&self->device, options->device, error) ||
         !dnn_cl_arena_create(&self->arena, &self->device, plan, error) ||
         !prepare_operations(self, error) || !prepare_host(self, error) ||
         !dnn_cl_finish(&self->device, error)) {

@@ -1,9 +1,22 @@
 #include "backends/opencl/programs.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backends/opencl/cache.h"
+
+void dnn_cl_add_options(dnn_cl_variant *variant, const char *format, ...)
+{
+    char added[sizeof variant->options];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(added, sizeof added, format, arguments);
+    va_end(arguments);
+    size_t length = strlen(variant->options);
+    snprintf(variant->options + length, sizeof variant->options - length, " %.200s", added);
+}
 
 static cl_int build(const dnn_cl_device *device, cl_program handle, const char *options)
 {
@@ -67,9 +80,9 @@ static bool obtain(dnn_cl_program *program, const dnn_cl_device *device, dnn_hea
     const dnn_cl_device_facts *facts = &device->facts;
     const char *text = dnn_cl_source_text(program->variant.source, heap, error);
     const char *options =
-        dnn_heap_printf(heap, error, "-cl-std=CL1.2 -w%s -DLANES=%d %s",
+        dnn_heap_printf(heap, error, "-cl-std=CL1.2 -w%s -DLANES=%d%s",
                         device->divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
-                        device->tuning.lanes, program->variant.options);
+                        program->variant.lanes, program->variant.options);
     if (!text || !options)
         return false;
     program->key = dnn_heap_printf(heap, error, "%s\n%s\n%s\n%s\n%s\n%s", facts->platform,

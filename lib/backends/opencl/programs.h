@@ -2,14 +2,20 @@
 #ifndef DNN_OPENCL_PROGRAMS_H
 #define DNN_OPENCL_PROGRAMS_H
 
-#include "backends/opencl/device.h"
 #include "backends/opencl/sources.h"
+#include "backends/opencl/work.h"
 
-/* A source and its -D options. Shapes are never among them, so there are few variants. */
+/* A source, its -D options and its work. Shapes are never options, so there are few programs. */
 typedef struct dnn_cl_variant {
     const char *source; /* as dnn_cl_source_text takes it */
-    char options[160];
+    char options[256];
+    int lanes;
+    dnn_cl_work work;
+    int stage_quads, block_channels; /* of kernels/blocks.cl */
 } dnn_cl_variant;
+
+__attribute__((format(printf, 2, 3))) void dnn_cl_add_options(dnn_cl_variant *variant,
+                                                              const char *format, ...);
 
 typedef struct dnn_cl_program {
     struct dnn_cl_program *next;

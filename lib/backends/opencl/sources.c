@@ -20,6 +20,9 @@ static const char arithmetic_file[] = {
 static const char bias_file[] = {
 #include "bias.cl.inc"
     0};
+static const char blocks_file[] = {
+#include "blocks.cl.inc"
+    0};
 static const char common_file[] = {
 #include "common.cl.inc"
     0};
@@ -68,6 +71,9 @@ static const char move_file[] = {
 static const char pool_file[] = {
 #include "pool.cl.inc"
     0};
+static const char quads_file[] = {
+#include "quads.cl.inc"
+    0};
 static const char recurrent_file[] = {
 #include "recurrent.cl.inc"
     0};
@@ -83,6 +89,9 @@ static const char sums_file[] = {
 static const char sweep_file[] = {
 #include "sweep.cl.inc"
     0};
+static const char team_file[] = {
+#include "team.cl.inc"
+    0};
 static const char unary_file[] = {
 #include "unary.cl.inc"
     0};
@@ -90,31 +99,32 @@ static const char unpool_file[] = {
 #include "unpool.cl.inc"
     0};
 
-typedef struct kernel_file {
-    const char *name, *text;
-    bool has_bias, has_sums, has_unary; /* which shared files it needs */
-    const char *sweep;                  /* in place of sweep.cl */
-} kernel_file;
+enum { MOST_FILES = 5 };
 
-static const kernel_file files[] = {
-    {"arithmetic", arithmetic_file},
-    {"conv", conv_file, .has_bias = true, .has_sums = true, .sweep = ""},
-    {"matmul", matmul_file, .has_bias = true},
-    {"depthwise", depthwise_file, .has_bias = true, .has_sums = true},
-    {"function", function_file, .has_unary = true},
-    {"integer_lstm", integer_lstm_file, .sweep = steps_file},
-    {"integer_softmax", integer_softmax_file},
-    {"interpolate", interpolate_file},
-    {"layer_norm", layer_norm_file},
-    {"level_norm", level_norm_file},
-    {"level_recurrent", level_recurrent_file, .sweep = steps_file},
-    {"level_softmax", level_softmax_file},
-    {"lrn", lrn_file},
-    {"move", move_file},
-    {"pool", pool_file},
-    {"recurrent", recurrent_file, .has_unary = true, .sweep = steps_file},
-    {"softmax", softmax_file},
-    {"unpool", unpool_file},
+/* What each program has after the files that all share. The last file has the kernel. */
+static const struct {
+    const char *name;
+    const char *files[MOST_FILES];
+} programs[] = {
+    {"arithmetic", {arithmetic_file, sweep_file}},
+    {"blocks", {unary_file, bias_file, sums_file, quads_file, blocks_file}},
+    {"conv", {unary_file, bias_file, sums_file, conv_file}},
+    {"depthwise", {unary_file, bias_file, sums_file, depthwise_file, sweep_file}},
+    {"function", {unary_file, function_file, sweep_file}},
+    {"integer_lstm", {integer_lstm_file, steps_file}},
+    {"integer_softmax", {team_file, integer_softmax_file, sweep_file}},
+    {"interpolate", {interpolate_file, sweep_file}},
+    {"layer_norm", {team_file, layer_norm_file, sweep_file}},
+    {"level_norm", {team_file, level_norm_file, sweep_file}},
+    {"level_recurrent", {level_recurrent_file, steps_file}},
+    {"level_softmax", {team_file, level_softmax_file, sweep_file}},
+    {"lrn", {lrn_file, sweep_file}},
+    {"matmul", {bias_file, matmul_file, sweep_file}},
+    {"move", {move_file, sweep_file}},
+    {"pool", {team_file, pool_file, sweep_file}},
+    {"recurrent", {unary_file, recurrent_file, steps_file}},
+    {"softmax", {team_file, softmax_file, sweep_file}},
+    {"unpool", {unpool_file, sweep_file}},
 };
 
 /* clang-format off */
@@ -161,13 +171,15 @@ char *dnn_cl_source_text(const char *name, dnn_heap *heap, dnn_error *error)
         snprintf(definitions + length, sizeof definitions - length, "#define %s %d\n",
                  constants[i].name, constants[i].value);
     }
-    const kernel_file *file = files;
-    while (strcmp(file->name, name) != 0)
-        file++;
-    return dnn_heap_printf(heap, error, "%s%s%s%s%s%s%s%s%s", definitions, layer_file, common_file,
-                           fixed_file, file->has_bias ? bias_file : "",
-                           file->has_sums ? sums_file : "", file->has_unary ? unary_file : "",
-                           file->text, file->sweep ? file->sweep : sweep_file);
+    int found = 0;
+    while (strcmp(programs[found].name, name) != 0)
+        found++;
+    const char *const *files = programs[found].files;
+    char *text =
+        dnn_heap_printf(heap, error, "%s%s%s%s", definitions, layer_file, common_file, fixed_file);
+    for (int i = 0; text && i < MOST_FILES && files[i]; i++)
+        text = dnn_heap_printf(heap, error, "%s%s", text, files[i]);
+    return text;
 }
 
 bool dnn_cl_source_knows(const char *prefix, int value)

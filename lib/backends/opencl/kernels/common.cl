@@ -41,6 +41,7 @@ typedef struct step_data {
     global const dnn_cl_layer *op;
     global const uchar *inputs[DNN_CL_MAX_INPUTS];
     global uchar *output;
+    local longs *team; /* a place for each member, if there is a team */
 } step_data;
 
 static global const uchar *input_row(const step_data *self, int input, int y)
@@ -75,21 +76,53 @@ static bool is_within(int position, int size)
 }
 
 /* The input position under a tap of the window for `output`; it may lie in the padding. */
-static int window_position(global const dnn_cl_axis *axis, int output, int tap)
+static int window_position(dnn_cl_axis axis, int output, int tap)
 {
-    return output * axis->stride + tap * axis->dilation - axis->pad_before;
+    return output * axis.stride + tap * axis.dilation - axis.pad_before;
 }
 
 /* The same for a window that may be transposed; negative if there is none. */
-static int source_position(global const dnn_cl_axis *axis, bool is_transposed, int output, int tap)
+static int source_position(dnn_cl_axis axis, bool is_transposed, int output, int tap)
 {
     if (!is_transposed)
         return window_position(axis, output, tap);
-    int spread = output + axis->pad_before - tap * axis->dilation;
-    return spread % axis->stride == 0 ? spread / axis->stride : -1;
+    int spread = output + axis.pad_before - tap * axis.dilation;
+    return spread % axis.stride == 0 ? spread / axis.stride : -1;
 }
 
 /* load_TYPE and store_TYPE touch only the first `count` lanes: the rest is another tensor's. */
+#if LANES == 4
+
+/* A GPU moves a vector at once only if it is aligned, and keeps no array in registers. */
+#define DEFINE_ACCESS(type)                                                    \
+    static VECTOR(type) load_##type(global const uchar *from, int count)       \
+    {                                                                          \
+        global const type *elements = (global const type *)from;               \
+        if (count >= LANES && (size_t)from % sizeof(VECTOR(type)) == 0)        \
+            return *(global const VECTOR(type) *)from;                         \
+        return (VECTOR(type))(elements[0], count > 1 ? elements[1] : (type)0,  \
+                              count > 2 ? elements[2] : (type)0,               \
+                              count > 3 ? elements[3] : (type)0);              \
+    }                                                                          \
+                                                                               \
+    static void store_##type(VECTOR(type) values, global uchar *to, int count) \
+    {                                                                          \
+        global type *elements = (global type *)to;                             \
+        if (count >= LANES && (size_t)to % sizeof values == 0) {               \
+            *(global VECTOR(type) *)to = values;                               \
+            return;                                                            \
+        }                                                                      \
+        elements[0] = values.x;                                                \
+        if (count > 1)                                                         \
+            elements[1] = values.y;                                            \
+        if (count > 2)                                                         \
+            elements[2] = values.z;                                            \
+        if (count > 3)                                                         \
+            elements[3] = values.w;                                            \
+    }
+
+#else
+
 #define DEFINE_ACCESS(type)                                                    \
     static VECTOR(type) load_##type(global const uchar *from, int count)       \
     {                                                                          \
@@ -115,6 +148,8 @@ static int source_position(global const dnn_cl_axis *axis, bool is_transposed, i
         for (int lane = 0; lane < count; lane++)                               \
             elements[lane] = lanes[lane];                                      \
     }
+
+#endif
 
 DEFINE_ACCESS(float)
 DEFINE_ACCESS(uchar)
@@ -152,9 +187,15 @@ static void store_levels(const step_data *self, ints levels, global uchar *to, i
         store_ushort(CONVERT(ushort)(levels), to, count);
 }
 
+/* The vector of a table per channel that starts at any channel. */
+static floats channel_floats(global const dnn_cl_layer *op, dnn_cl_table table, int channel)
+{
+    return load_float(TABLE(uchar, op, table) + channel * sizeof(float), LANES);
+}
+
 static floats activate(global const dnn_cl_layer *op, int channel, floats values)
 {
-    floats slopes = VECTOR(vload)(0, TABLE(float, op, op->slopes) + channel);
+    floats slopes = channel_floats(op, op->slopes, channel);
     values = values < 0 ? values * slopes : values;
     values = values < op->low ? op->low : values;
     return values > op->high ? op->high : values;

@@ -1,6 +1,6 @@
-/* Convolution: grouped, dilated and transposed. A work item keeps TILE_PIXELS output pixels by
- * TILE_VECTORS vectors of channels in registers. Neighbouring items take neighbouring channels of
- * the same pixels, so on a GPU they share their inputs and read adjacent weights. */
+/* Convolution for CPUs: grouped, dilated and transposed. A work item keeps TILE_PIXELS output
+ * pixels by TILE_VECTORS vectors of channels in registers. A tile's channels are one panel of
+ * weights. */
 
 #define TILE_CHANNELS (TILE_VECTORS * LANES)
 
@@ -32,7 +32,7 @@ static int taps_per_run(global const dnn_cl_layer *op, const tile *self)
         return 1;
     bool is_inside = true;
     UNROLLED_FOR(pixel, TILE_PIXELS)
-        is_inside &= is_within(window_position(&parameters(op)->x, self->x[pixel], 0),
+        is_inside &= is_within(window_position(parameters(op)->x, self->x[pixel], 0),
                                op->inputs[0].width - parameters(op)->x.size + 1);
     return is_inside ? parameters(op)->x.size : 1;
 }
@@ -44,16 +44,16 @@ static int taps_per_run(global const dnn_cl_layer *op, const tile *self)
 
 static void accumulate(global const dnn_cl_layer *op, tile *self,
                        global const ELEMENT *runs[TILE_PIXELS], int length,
-                       global const WEIGHT *weights, int panel_channels)
+                       global const WEIGHT *weights)
 {
     for (int first = 0; first < length; first += PART_LENGTH) {
         ints parts[TILE_PIXELS][TILE_VECTORS] = {0};
         size_t end = min(first + PART_LENGTH, length);
-        for (size_t i = first; i < end; i++, weights += panel_channels) {
+        for (size_t i = first; i < end; i++, weights += TILE_CHANNELS) {
             UNROLLED_FOR(vector, TILE_VECTORS) {
                 ints factors = CONVERT(int)(((global const VECTOR(WEIGHT) *)weights)[vector]);
                 UNROLLED_FOR(pixel, TILE_PIXELS)
-                    parts[pixel][vector] += factors * CENTRED(op, (int)runs[pixel][i]);
+                    parts[pixel][vector] += factors * CENTRED(&op->inputs[0], (int)runs[pixel][i]);
             }
         }
         UNROLLED_FOR(pixel, TILE_PIXELS) {
@@ -67,9 +67,9 @@ static void accumulate(global const dnn_cl_layer *op, tile *self,
 
 static void accumulate(global const dnn_cl_layer *op, tile *self,
                        global const ELEMENT *runs[TILE_PIXELS], int length,
-                       global const WEIGHT *weights, int panel_channels)
+                       global const WEIGHT *weights)
 {
-    for (size_t i = 0; i < (size_t)length; i++, weights += panel_channels) {
+    for (size_t i = 0; i < (size_t)length; i++, weights += TILE_CHANNELS) {
         sums factors[TILE_VECTORS];
         UNROLLED_FOR(vector, TILE_VECTORS)
             factors[vector] = load_weights(weights + vector * LANES);
@@ -89,7 +89,6 @@ static void convolve(const step_data *data, tile *self, int first_input,
     global const dnn_cl_layer *op = data->op;
     global const dnn_cl_operand *input = &op->inputs[0];
     global const ELEMENT *padding = TABLE(ELEMENT, op, parameters(op)->padding);
-    int panel_channels = parameters(op)->panel_tiles * TILE_CHANNELS;
     int run_taps = taps_per_run(op, self);
     int length = run_taps * parameters(op)->group_inputs;
     for (int tap_y = 0; tap_y < parameters(op)->y.size; tap_y++) {
@@ -97,8 +96,8 @@ static void convolve(const step_data *data, tile *self, int first_input,
             global const ELEMENT *runs[TILE_PIXELS];
             bool has_input = false;
             UNROLLED_FOR(pixel, TILE_PIXELS) {
-                int y = source_position(&parameters(op)->y, IS_TRANSPOSED, self->y[pixel], tap_y);
-                int x = source_position(&parameters(op)->x, IS_TRANSPOSED, self->x[pixel], tap_x);
+                int y = source_position(parameters(op)->y, IS_TRANSPOSED, self->y[pixel], tap_y);
+                int x = source_position(parameters(op)->x, IS_TRANSPOSED, self->x[pixel], tap_x);
                 bool is_inside = is_within(y, input->rows) && is_within(x, input->width);
                 runs[pixel] = is_inside
                                   ? (global const ELEMENT *)input_at(data, 0, y, x, first_input)
@@ -106,8 +105,8 @@ static void convolve(const step_data *data, tile *self, int first_input,
                 has_input |= is_inside;
             }
             if (has_input)
-                accumulate(op, self, runs, length, weights, panel_channels);
-            weights += (size_t)length * panel_channels;
+                accumulate(op, self, runs, length, weights);
+            weights += (size_t)length * TILE_CHANNELS;
         }
     }
 }
@@ -137,15 +136,14 @@ static void compute_tile(const step_data *data, tile *self, int channel_tile)
 {
     global const dnn_cl_layer *op = data->op;
     global const dnn_cl_conv *conv = parameters(op);
-    int group = channel_tile / conv->group_tiles;
-    int group_channel = channel_tile % conv->group_tiles * TILE_CHANNELS;
+    int group = channel_tile / conv->group_panels;
+    int group_channel = channel_tile % conv->group_panels * TILE_CHANNELS;
     int channel = group * conv->group_outputs + group_channel;
     if (group_channel >= conv->group_outputs || channel >= op->output.channels)
         return;
     size_t depth = parameters(op)->y.size * parameters(op)->x.size * conv->group_inputs;
-    int place = channel_tile & (conv->panel_tiles - 1);
     global const WEIGHT *weights =
-        TABLE(WEIGHT, op, conv->weights) + ((channel_tile - place) * depth + place) * TILE_CHANNELS;
+        TABLE(WEIGHT, op, conv->weights) + channel_tile * depth * TILE_CHANNELS;
     UNROLLED_FOR(pixel, TILE_PIXELS) {
         UNROLLED_FOR(vector, TILE_VECTORS)
             self->totals[pixel][vector] = 0;
@@ -154,18 +152,17 @@ static void compute_tile(const step_data *data, tile *self, int channel_tile)
     finish_tile(data, self, channel, conv->group_outputs - group_channel);
 }
 
-/* The second dimension counts tiles of pixels, and the third sets of near tiles of channels. A GPU
- * gets a work item for each tile of a set; on a CPU one item takes them in turn. */
+/* The first axis counts tiles of pixels, and the second sets of near tiles of channels. */
 kernel void run(STEP_ARGUMENTS)
 {
     step_data data = STEP_DATA;
     global const dnn_cl_conv *conv = parameters(op);
-    int first_pixel = get_global_id(1) * TILE_PIXELS;
+    int first_pixel = get_global_id(0) * TILE_PIXELS;
     int pixels_left = (end_row - first_row) * op->output.width - first_pixel;
     if (pixels_left <= 0)
         return;
     tile self;
     place_tile(&self, op->output.width, first_row, first_pixel, min(pixels_left, TILE_PIXELS));
-    for (int near = get_global_id(0); near < conv->near_tiles; near += get_global_size(0))
-        compute_tile(&data, &self, get_global_id(2) * conv->near_tiles + near);
+    for (int near = 0; near < conv->near_tiles; near++)
+        compute_tile(&data, &self, get_global_id(1) * conv->near_tiles + near);
 }

@@ -1,4 +1,4 @@
-/* TFLite's softmax in integers, as lib/ops/integer_softmax.c defines it. One work item takes the
+/* TFLite's softmax in integers, as lib/ops/integer_softmax.c defines it. One team takes the
  * whole pixel. "Qn" is a 32-bit number with n bits before its point. */
 
 typedef struct dnn_cl_integer_softmax {
@@ -51,14 +51,16 @@ static void narrow_pixel(const step_data *self, global const uchar *in, int y, i
     int bits = 8 * op->output.element_bytes;
     int flip = sign_bit(op->inputs[0].type);
     int largest = 0;
-    for (int c = 0; c < channels; c++)
+    SHARED_FOR(c, channels)
         largest = max(largest, in[c] ^ flip);
+    largest = team_max(self, largest);
     ulong total = 0;
-    for (int c = 0; c < channels; c++)
+    SHARED_FOR(c, channels)
         total += shift_away(powers[largest - (in[c] ^ flip)], 12);
+    total = team_integer_sum(self, total);
     int length = 64 - clz(total | 1);
     long inverse = reciprocal((long)(total << (64 - length) >> 32) - INT_MAX - 1);
-    for (int c = 0; c < channels; c++) {
+    SHARED_FOR(c, channels) {
         long share = multiply(inverse, powers[largest - (in[c] ^ flip)]);
         int steps = clamp(shift_away(share, length - 20 + 31 - bits), 0L, (1L << bits) - 1);
         store_levels(self, (ints)(steps - sign_bit(op->output.type)), output_at(self, y, x, c), 1);
@@ -73,32 +75,36 @@ static short curve_at(global const short *curve, long argument)
     return point[0] + shift_up(rise, CURVE_STEP_BITS);
 }
 
-static void wide_pixel(global const dnn_cl_layer *op, global const short *in, global short *out)
+static void wide_pixel(const step_data *self, global const short *in, global short *out)
 {
+    global const dnn_cl_layer *op = self->op;
     int channels = op->output.channels;
     int largest = SHRT_MIN;
-    for (int c = 0; c < channels; c++)
+    SHARED_FOR(c, channels)
         largest = max(largest, (int)in[c]);
+    largest = team_max(self, largest);
     long total = 0;
-    for (int c = 0; c < channels; c++) {
+    SHARED_FOR(c, channels) {
         longs below =
             scale((longs)(in[c] - largest), spread(parameters(op)->step), DNN_ROUND_TWICE);
         out[c] = curve_at(TABLE(short, op, parameters(op)->powers), USHRT_MAX + below.s0);
         total += out[c];
     }
+    total = team_integer_sum(self, total);
     int length = 64 - clz(total | 2);
     long inverse = curve_at(TABLE(short, op, parameters(op)->reciprocals),
                             shift_up(total << 17, length) - (1 << 16));
-    for (int c = 0; c < channels; c++)
+    SHARED_FOR(c, channels)
         out[c] = clamp(shift_up(out[c] * inverse, length - 1), 0L, (long)SHRT_MAX);
 }
 
 static void compute(const step_data *self, int y, int x, int channel, int count)
 {
     global const uchar *in = input_at(self, 0, y, x, 0);
-    if (self->op->inputs[0].element_bytes == 1)
-        narrow_pixel(self, in, y, x);
-    else
-        wide_pixel(self->op, (global const short *)in, (global short *)output_at(self, y, x, 0));
+#ifdef IS_WIDE
+    wide_pixel(self, (global const short *)in, (global short *)output_at(self, y, x, 0));
+#else
+    narrow_pixel(self, in, y, x);
+#endif
 }
 #endif

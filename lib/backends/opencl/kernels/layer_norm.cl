@@ -1,4 +1,4 @@
-/* Layer normalization across channels. One work item takes the whole pixel. */
+/* Layer normalization across channels. One team takes the whole pixel. */
 
 typedef struct dnn_cl_layer_norm {
     float epsilon;
@@ -16,15 +16,15 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
     /* Taken from one of the values, the mean is not lost beside a large offset. */
     real origin = in[0];
     careful_sum sum = {0, 0};
-    for (int c = 0; c < channels; c++)
+    SHARED_FOR(c, channels)
         add_carefully(&sum, in[c] - origin);
-    real mean = sum.total / channels;
+    real mean = team_sum(self, sum.total) / channels;
     careful_sum squares = {0, 0};
-    for (int c = 0; c < channels; c++)
+    SHARED_FOR(c, channels)
         add_carefully(&squares, (in[c] - origin - mean) * (in[c] - origin - mean));
-    real factor = 1 / sqrt(squares.total / channels + parameters(op)->epsilon);
+    real factor = 1 / sqrt(team_sum(self, squares.total) / channels + parameters(op)->epsilon);
     global const float *scales = (global const float *)input_at(self, 1, 0, 0, 0);
-    for (int c = 0; c < channels; c++) {
+    SHARED_FOR(c, channels) {
         float shift =
             op->inputs[2].rows > 0 ? *(global const float *)input_at(self, 2, 0, 0, c) : 0;
         out[c] = (in[c] - origin - mean) * factor * scales[c] + shift;

@@ -1,10 +1,10 @@
-/* Normalization and lengths on levels, as lib/ops/level_norm.c defines them. One work item takes
+/* Normalization and lengths on levels, as lib/ops/level_norm.c defines them. One team takes
  * the whole pixel. */
 
 typedef struct dnn_cl_level_norm {
     dnn_cl_table epsilon, gains, offsets;
     int spread_bits, count, gain_shift, is_per_pixel;
-    int is_length, squares, takes_root, root_bits;
+    int squares, takes_root, root_bits;
 } dnn_cl_level_norm;
 
 #ifdef __OPENCL_VERSION__
@@ -30,15 +30,17 @@ static moments measure(const step_data *self, int y, int x)
     global const dnn_cl_level_norm *norm = parameters(self->op);
     int count = self->op->output.channels;
     long sum = 0;
-    for (int c = 0; c < count; c++)
+    SHARED_FOR(c, count)
         sum += input_level(self, 0, y, x, c);
+    sum = team_integer_sum(self, sum);
     long whole = sum / count;
     long rest = sum % count;
     long squares = 0;
-    for (int c = 0; c < count; c++) {
+    SHARED_FOR(c, count) {
         long distance = input_level(self, 0, y, x, c) - whole;
         squares += distance * distance;
     }
+    squares = team_integer_sum(self, squares);
     long spread = (squares << norm->spread_bits) - (rest * rest << norm->spread_bits) / count +
                   *TABLE(long, self->op, norm->epsilon);
     int room = (clz(spread) - 2) / 2;
@@ -53,10 +55,11 @@ static long length_of(const step_data *self, int y, int x)
     global const dnn_cl_level_norm *norm = parameters(self->op);
     global const dnn_cl_operand *input = &self->op->inputs[0];
     long sum = 0;
-    for (int c = 0; c < input->channels; c++) {
+    SHARED_FOR(c, input->channels) {
         long magnitude = abs(input_level(self, 0, y, x, c) - input->zero_point);
         sum += norm->squares ? magnitude * magnitude : magnitude;
     }
+    sum = team_integer_sum(self, sum);
     return norm->takes_root ? square_root(sum << 2 * norm->root_bits) : sum;
 }
 
@@ -66,7 +69,7 @@ static void normalize_pixel(const step_data *self, int y, int x)
     global const dnn_cl_level_norm *norm = parameters(op);
     moments pixel = measure(self, y, x);
     int place = (y * op->output.width + x) % norm->count;
-    for (int first = 0; first < op->output.channels; first += LANES) {
+    for (int first = MEMBER * LANES; first < op->output.channels; first += MEMBERS * LANES) {
         int lanes = min(op->output.channels - first, LANES);
         long results[LANES] = {0};
         for (int lane = 0; lane < lanes; lane++) {
@@ -83,10 +86,12 @@ static void normalize_pixel(const step_data *self, int y, int x)
 
 static void compute(const step_data *self, int y, int x, int channel, int count)
 {
-    if (parameters(self->op)->is_length)
-        store_levels(self, requantize(self->op, 0, (longs)length_of(self, y, x)),
-                     output_at(self, y, x, 0), 1);
-    else
-        normalize_pixel(self, y, x);
+#ifdef IS_LENGTH
+    long length = length_of(self, y, x);
+    if (MEMBER == 0)
+        store_levels(self, requantize(self->op, 0, (longs)length), output_at(self, y, x, 0), 1);
+#else
+    normalize_pixel(self, y, x);
+#endif
 }
 #endif

@@ -1,4 +1,4 @@
-/* Softmax on levels, as lib/ops/level_softmax.c defines it. One work item takes the whole pixel. */
+/* Softmax on levels, as lib/ops/level_softmax.c defines it. One team takes the whole pixel. */
 
 typedef struct dnn_cl_level_softmax {
     dnn_cl_table powers;
@@ -35,17 +35,19 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
     global const int *powers = TABLE(int, op, softmax->powers);
     int channels = op->output.channels;
     int largest = SHRT_MIN;
-    for (int c = 0; c < channels; c++)
+    SHARED_FOR(c, channels)
         largest = max(largest, input_level(self, 0, y, x, c));
+    largest = team_max(self, largest);
     long total = 0;
-    for (int c = 0; c < channels; c++)
+    SHARED_FOR(c, channels)
         total += power_at(powers, largest - input_level(self, 0, y, x, c));
+    total = team_integer_sum(self, total);
     long inverse = (1L << (DNN_SHARE_OF_ONE_BITS + 31)) / total;
     long log_total = 0;
     if (softmax->is_log)
         log_total =
             binary_logarithm(total) * softmax->log_factor.multiplier >> softmax->log_factor.shift;
-    for (int first = 0; first < channels; first += LANES) {
+    for (int first = MEMBER * LANES; first < channels; first += MEMBERS * LANES) {
         int lanes = min(channels - first, LANES);
         long results[LANES] = {0};
         for (int lane = 0; lane < lanes; lane++) {

@@ -13,8 +13,8 @@ static void multiply(const step_data *self, int y, int x, int channel, int count
     for (int tap = 0; tap < parameters(op)->y.size * parameters(op)->x.size; tap++) {
         int tap_y = tap / parameters(op)->x.size;
         int tap_x = tap % parameters(op)->x.size;
-        int row = source_position(&parameters(op)->y, parameters(op)->is_transposed, y, tap_y);
-        int column = source_position(&parameters(op)->x, parameters(op)->is_transposed, x, tap_x);
+        int row = source_position(parameters(op)->y, parameters(op)->is_transposed, y, tap_y);
+        int column = source_position(parameters(op)->x, parameters(op)->is_transposed, x, tap_x);
         if (!is_within(row, image->rows) || !is_within(column, image->width))
             continue;
         for (int i = 0; i < inputs; i++) {

@@ -1,4 +1,4 @@
-/* Softmax across channels, or its logarithm. One work item takes the whole pixel. */
+/* Softmax across channels, or its logarithm. One team takes the whole pixel. */
 
 typedef struct dnn_cl_softmax {
     int is_log;
@@ -14,16 +14,18 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
     int channels = self->op->output.channels;
     bool is_log = parameters(self->op)->is_log;
     float largest = -INFINITY;
-    for (int c = 0; c < channels; c++)
+    SHARED_FOR(c, channels)
         largest = in[c] > largest ? in[c] : largest;
+    largest = team_max(self, largest);
     careful_sum sum = {0, 0};
-    for (int c = 0; c < channels; c++) {
+    SHARED_FOR(c, channels) {
         float power = exp((real)(in[c] - largest));
         add_carefully(&sum, power);
         out[c] = is_log ? in[c] - largest : power;
     }
-    real log_total = is_log ? log(sum.total) : 0;
-    for (int c = 0; c < channels; c++)
-        out[c] = is_log ? out[c] - log_total : out[c] / sum.total;
+    real total = team_sum(self, sum.total);
+    real log_total = is_log ? log(total) : 0;
+    SHARED_FOR(c, channels)
+        out[c] = is_log ? out[c] - log_total : out[c] / total;
 }
 #endif

@@ -1,5 +1,6 @@
-/* What both convolutions share. For integers, ELEMENT is the unsigned type of the input's size,
- * WEIGHT holds a weight less its zero point, and SUM any sum. Otherwise all three are float. */
+/* What all convolutions share. For integers, ELEMENT is the unsigned type of the input's size,
+ * WEIGHT holds a weight less its zero point, and SUM any sum. Otherwise all three are float,
+ * and FUNCTION follows the activation. */
 #pragma OPENCL FP_CONTRACT ON
 
 /* An array that only such loops index can live in registers. */
@@ -15,18 +16,17 @@ static sums load_weights(global const WEIGHT *weights)
 
 #ifdef INTEGERS
 
-#define CENTRED(op, stored)                        \
-    (((stored) ^ sign_bit((op)->inputs[0].type)) - \
-     (sign_bit((op)->inputs[0].type) + (op)->inputs[0].zero_point))
+#define CENTRED(image, stored) \
+    (((stored) ^ sign_bit((image)->type)) - (sign_bit((image)->type) + (image)->zero_point))
 
 static SUM input_value(global const dnn_cl_layer *op, ELEMENT stored)
 {
-    return CENTRED(op, (int)stored);
+    return CENTRED(&op->inputs[0], (int)stored);
 }
 
 static sums input_values(global const dnn_cl_layer *op, global const uchar *from, int count)
 {
-    return CONVERT(SUM)(CENTRED(op, CONVERT(int)(JOIN(load_, ELEMENT)(from, count))));
+    return CONVERT(SUM)(CENTRED(&op->inputs[0], CONVERT(int)(JOIN(load_, ELEMENT)(from, count))));
 }
 
 static void finish(const step_data *self, int y, int x, int channel, int count, sums totals)
@@ -48,13 +48,25 @@ static floats input_values(global const dnn_cl_layer *op, global const uchar *fr
     return load_float(from, count);
 }
 
+static floats apply_function(global const dnn_cl_layer *op, floats values)
+{
+    if (FUNCTION == DNN_UNARY_NONE)
+        return values;
+    float lanes[LANES];
+    VECTOR(vstore)(values, 0, lanes);
+    for (int lane = 0; lane < LANES; lane++)
+        lanes[lane] = apply(FUNCTION, parameters(op)->alpha, parameters(op)->beta, lanes[lane]);
+    return VECTOR(vload)(0, lanes);
+}
+
 static void finish(const step_data *self, int y, int x, int channel, int count, floats totals)
 {
     global const dnn_cl_layer *op = self->op;
     totals += float_bias(op, channel);
     if (op->inputs[1].rows > 0)
         totals += load_float(input_at(self, 1, y, x, channel), count);
-    store_float(activate(op, channel, totals), output_at(self, y, x, channel), count);
+    store_float(apply_function(op, activate(op, channel, totals)), output_at(self, y, x, channel),
+                count);
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include "backends/opencl/choice.h"
 #include "backends/opencl/launch.h"
 #include "kernel_trial.h"
+#include "ops/conv.h"
 #include "ops/interpolate.h"
 #include "unit.h"
 
@@ -36,6 +37,19 @@ static dnn_plan plan_like(dnn_tensor *const *tensors, const dnn_view *const *vie
     return plan;
 }
 
+/* Every variant in every type would take many minutes to compile. So plain float convolutions take
+ * all variants in turn, and each other set of options keeps to one. */
+static dnn_cl_variant choose_variant(const dnn_cl_description *description)
+{
+    static uint64_t turn;
+    const dnn_op *op = description->op;
+    dnn_cl_variant variants[DNN_CL_MOST_VARIANTS];
+    int count = dnn_cl_list_variants(description, variants);
+    bool is_plain = count > 1 && dnn_op_is_float(op) && !dnn_conv_of(op)->is_transposed &&
+                    op->epilogue.function.kind == DNN_UNARY_NONE;
+    return variants[(is_plain ? turn++ : dnn_hash_text(description->variant.options)) % count];
+}
+
 static void run_on_device(const dnn_op *op, const dnn_call *call)
 {
     dnn_error *error = &current.error;
@@ -62,14 +76,11 @@ static void run_on_device(const dnn_op *op, const dnn_call *call)
     dnn_cl_describe(&description);
     assert_non_null(description.variant.source);
     dnn_cl_launcher launcher;
-    dnn_cl_variant variants[DNN_CL_MOST_VARIANTS];
-    int count = dnn_cl_list_variants(&description, variants);
-    static int turn;
-    require(
-        dnn_cl_launcher_create(&launcher, &description, &device, &arena, error) &&
-            dnn_cl_launcher_use(&launcher, &variants[turn++ % count], &device, &programs, error) &&
-            dnn_cl_launch(&launcher, &device, call->rows, NULL, error),
-        error);
+    dnn_cl_variant variant = choose_variant(&description);
+    require(dnn_cl_launcher_create(&launcher, &description, &device, &arena, error) &&
+                dnn_cl_launcher_use(&launcher, &variant, &device, &programs, error) &&
+                dnn_cl_launch(&launcher, &device, call->rows, NULL, error),
+            error);
     cl_int status =
         device.cl.EnqueueReadBuffer(device.queue, dnn_cl_arena_buffer(&arena, op->outputs[0]),
                                     CL_TRUE, 0, bytes, call->outputs[0].base, 0, NULL, NULL);

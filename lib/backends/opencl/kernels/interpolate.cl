@@ -46,7 +46,7 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
     if (is_float)
         store_float(sum, to, count);
     else if (parameters(op)->uses_floats)
-        store_levels(self, clamp(CONVERT(int)(sum + 0.5F), 0, UCHAR_MAX), to, count);
+        store_levels(self, clamp(CONVERT(int)(sum + 0.5F), (ints)0, (ints)UCHAR_MAX), to, count);
     else
         store_levels(self, requantize(op, channel, integer_sum), to, count);
 }

@@ -56,6 +56,12 @@ other code need know of it. Reshapes, transposes and slices only change the desc
 of a value's layout. Its elements are moved only when a rule asks for another
 _arrangement_, that is, another mapping of its axes to rows, width and channels.
 
+Most operations take each pixel by itself, so their rules ask lib/lower/keep.c for an
+arrangement that follows the rows which the value already has. A concatenation along the
+axis of those rows joins its parts as rows. This is all that makes attention, detection
+heads and repeats go by bands. Where it has changed a Program, the Graph is also compiled
+without it, and the smaller plan is taken.
+
 An operation works on levels if its inputs are dequantized and its result is
 quantized next; otherwise it works in floats. The quantizer therefore decides only
 where to round (lib/quant/uses.c and activations.c), and then lowers its result to
@@ -83,7 +89,8 @@ result is an ordinary Program, so only loads, stores and the C emitter know of s
 
 A product whose right side is constant is a convolution, whose filters are packed
 at load time or streamed. Otherwise it is a matmul, which has the same parameters
-and packs its right side a small panel at a time, on the stack.
+and packs its right side a small panel at a time, on the stack. It can read that side
+_flipped_, and its rule can swap the sides, so attention needs no transposing copy.
 
 # THE PLANNER
 

@@ -40,14 +40,21 @@ overwrite their input. Where the layout allows, a concatenation, slice or reshap
 a _view_: it shares the memory of another tensor, and copies nothing. A separate
 checker replays every plan, to prove that no value is overwritten while it is needed.
 
+A tensor keeps its rows when it is reshaped or transposed, as long as the next layer takes
+each pixel by itself. A vision transformer therefore runs a few tokens at a time, and its
+attention holds only the queries, keys and values whole. A detector that joins its levels
+into one list of anchors decodes a few anchors at a time, and upsampling that is written as
+Tile and Reshape also goes by bands. A list that is ordered by anchor shape first, as
+YOLOv5's is, still needs each level whole. So does a sort or a suppression of all the boxes.
+
 With *--smallest* or *--stream-rows*, or when a *--budget* would be missed, the planner
 also tries the changes below, and keeps the smallest plan.
 
 *Turning the rows*
-	A signal, a sequence of tokens and an image of height 1 are normally stored as a
-	single row. That is fastest, but cannot be cut into bands. If such a tensor is
-	part of the peak, each time step, token or column becomes a row of its own, and
-	attention is computed a few tokens at a time. Such a plan takes longer to make
+	An input that is a signal, a sequence of tokens or an image of height 1 is normally stored
+	as a single row. That is fastest, but cannot be cut into bands. If such a tensor is
+	part of the peak, each time step, token or column becomes a row of its own.
+	Such a plan takes longer to make
 	and to run, and in emitted C each row costs four bytes of flash.
 
 *Copying the parts of a concatenation late*

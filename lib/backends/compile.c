@@ -96,6 +96,7 @@ static bool has_same_outputs(const dnn_program *a, const dnn_program *b)
 typedef struct search {
     const dnn_graph *graph;
     dnn_lower_options options; /* with the variant that the next trial builds on */
+    bool keeps_rows;           /* in every trial */
     dnn_burdens burdens;       /* of that variant */
     dnn_program *program;      /* the best so far, as is the plan */
     dnn_plan *plan;
@@ -127,6 +128,16 @@ static bool strips_keep_their_bits(const dnn_program *program)
     return true;
 }
 
+static void exchange(dnn_program *program, dnn_plan *plan, dnn_program *other, dnn_plan *other_plan)
+{
+    dnn_program old_program = *program;
+    dnn_plan old_plan = *plan;
+    *program = *other;
+    *plan = *other_plan;
+    *other = old_program;
+    *other_plan = old_plan;
+}
+
 static bool weigh(search *self, dnn_program *program, dnn_plan *plan, dnn_error *error)
 {
     choose_kernels(program, &self->options);
@@ -146,12 +157,7 @@ static bool weigh(search *self, dnn_program *program, dnn_plan *plan, dnn_error 
     if (!dnn_plan_burdens(program, plan, &self->burdens, error))
         return false;
     if (memory < best) {
-        dnn_program old_program = *self->program;
-        dnn_plan old_plan = *self->plan;
-        *self->program = *program;
-        *self->plan = *plan;
-        *program = old_program;
-        *plan = old_plan;
+        exchange(self->program, self->plan, program, plan);
         self->failures = 0;
     }
     return true;
@@ -164,6 +170,7 @@ static bool try_variant(search *self, const dnn_variant *variant)
     dnn_error quiet = {0}; /* the notes have been made once */
     dnn_lower_options options = self->options;
     options.variant = *variant;
+    options.variant.keeps_rows = self->keeps_rows;
     if (!may_recompute(self->program, self->plan))
         options.plan.recompute = 0;
     bool ok = lower(self->graph, &options, &program, &quiet);
@@ -233,22 +240,76 @@ static bool find_smaller_variant(search *self)
     return !may_recompute(self->program, self->plan) || try_strips(self);
 }
 
+static bool compile_anew(const dnn_graph *graph, dnn_lower_options options, bool keeps_rows,
+                         dnn_program *program, dnn_plan *plan, dnn_error *error)
+{
+    options.variant = (dnn_variant){.keeps_rows = keeps_rows};
+    if (!compile(graph, options, NULL, program, plan, error))
+        return false;
+    search smaller = {.graph = graph,
+                      .options = options,
+                      .keeps_rows = keeps_rows,
+                      .program = program,
+                      .plan = plan,
+                      .error = error};
+    double most_macs = (double)dnn_program_macs(program) * (1 + options.plan.recompute / 100);
+    smaller.most_macs = (uint64_t)fmin(most_macs, 0x1p63);
+    return !wants_less_memory(program, plan) || find_smaller_variant(&smaller);
+}
+
+/* The next float layer from `*index` on that makes one pixel. Gives its input's channels, or 0. */
+static int next_dense_run(const dnn_program *program, int *index)
+{
+    while (*index < program->op_count) {
+        const dnn_op *op = program->ops[(*index)++];
+        if (dnn_op_macs(op) > 0 && dnn_op_is_float(op) && op->outputs[0]->rows == 1 &&
+            op->outputs[0]->width == 1)
+            return op->inputs[0]->channels;
+    }
+    return 0;
+}
+
+/* Such a layer sums pixel by pixel, so its last bits depend on how its input is cut. */
+static bool sum_alike(const dnn_program *a, const dnn_program *b)
+{
+    for (int i = 0, j = 0; i < a->op_count || j < b->op_count;) {
+        if (next_dense_run(a, &i) != next_dense_run(b, &j))
+            return false;
+    }
+    return true;
+}
+
+/* Kept rows are faster and mostly smaller, but the planner's searches can end up worse. */
+static bool try_without_kept_rows(const dnn_graph *graph, dnn_lower_options options,
+                                  dnn_program *program, dnn_plan *plan, dnn_error *error)
+{
+    if (!program->variant.keeps_rows || memory_of(program, plan) <= options.plan.budget)
+        return true;
+    dnn_program other = {0};
+    dnn_plan other_plan = {0};
+    dnn_error quiet = {0};
+    bool ok = compile_anew(graph, options, false, &other, &other_plan, &quiet);
+    plan->work_bytes = other_plan.work_bytes =
+        dnn_max_size(plan->work_bytes, other_plan.work_bytes + dnn_heap_bytes(&other.heap));
+    if (ok && memory_of(&other, &other_plan) < memory_of(program, plan) &&
+        has_same_outputs(program, &other) && sum_alike(program, &other))
+        exchange(program, plan, &other, &other_plan);
+    dnn_plan_release(&other_plan);
+    dnn_program_release(&other);
+    return ok || quiet.code == DNN_ERROR_TOO_MANY_ROWS || dnn_fail_like(error, &quiet);
+}
+
 bool dnn_compile(const dnn_graph *graph, dnn_lower_options options, const char *stored,
                  dnn_program *program, dnn_plan *plan, dnn_error *error)
 {
     if (!stored && options.plan.memory_count != 0)
         return dnn_compile_for_memories(graph, options, program, plan, error);
-    options.variant = (dnn_variant){0};
-    if ((stored && !dnn_plan_stored_variant(stored, &options.variant, error)) ||
-        !compile(graph, options, stored, program, plan, error))
-        return false;
-    search smaller = {
-        .graph = graph, .options = options, .program = program, .plan = plan, .error = error};
-    double most_macs = (double)dnn_program_macs(program) * (1 + options.plan.recompute / 100);
-    smaller.most_macs = (uint64_t)fmin(most_macs, 0x1p63);
-    if (!stored && wants_less_memory(program, plan) && !find_smaller_variant(&smaller))
-        return false;
-    return program->target->backend != DNN_RUNS_AS_C || dnn_check_emittable(program, plan, error);
+    bool ok = stored ? dnn_plan_stored_variant(stored, &options.variant, error) &&
+                           compile(graph, options, stored, program, plan, error)
+                     : compile_anew(graph, options, true, program, plan, error) &&
+                           try_without_kept_rows(graph, options, program, plan, error);
+    return ok &&
+           (program->target->backend != DNN_RUNS_AS_C || dnn_check_emittable(program, plan, error));
 }
 
 bool dnn_compile_as_planned(const dnn_graph *graph, dnn_program *program, dnn_plan *plan,

@@ -1,8 +1,6 @@
 /* Which axes of a value become the rows, the width and the channels of its tensor. */
 #include "lower/lowering.h"
 
-enum { LONG_RUN = 8 }; /* of adjacent elements */
-
 dnn_arrangement dnn_arrange_image(int rank)
 {
     return (dnn_arrangement){dnn_order_image(rank), dnn_max(rank - 2, 1), rank - 1};
@@ -69,56 +67,22 @@ dnn_arrangement dnn_arrange_freely(const dnn_lowering *self, const dnn_value *va
     return dnn_arrange(self, &value->shape, prefers_image ? image : dnn_order_plain());
 }
 
-/* The axes by falling stride, after those of size 1. */
-static dnn_order order_of(const dnn_layout *layout)
-{
-    dnn_order order = dnn_order_plain();
-    int64_t keys[DNN_MAX_RANK];
-    for (int axis = 0; axis < layout->shape.rank; axis++) {
-        keys[axis] = layout->shape.dims[axis] == 1 ? INT64_MAX : layout->strides[axis];
-        int at = axis;
-        for (; at > 0 && keys[order.axes[at - 1]] < keys[axis]; at--)
-            order.axes[at] = order.axes[at - 1];
-        order.axes[at] = axis;
-    }
-    return order;
-}
-
-/* A value that is neither an image nor plain keeps its order and rows, if it lies in long runs. So
- * attention's queries and scores stay by tokens. */
-static bool keep_arrangement(const dnn_lowering *self, const dnn_value *value,
-                             dnn_arrangement *arrangement)
-{
-    const dnn_operand *operand = dnn_operand_of(self, value);
-    const dnn_shape *shape = &value->shape;
-    dnn_layout layout = operand->layout;
-    if (!operand->tensor || shape->rank < 3 || lies_in_order(operand, shape, dnn_order_plain()) ||
-        lies_in_order(operand, shape, dnn_order_image(shape->rank)) ||
-        !dnn_layout_reshape(&layout, shape))
-        return false;
-    *arrangement = (dnn_arrangement){order_of(&layout), 0, shape->rank - 1};
-    int64_t rows = 1;
-    while (rows < operand->tensor->rows && arrangement->first_width_axis < shape->rank - 1)
-        rows *= shape->dims[arrangement->order.axes[arrangement->first_width_axis++]];
-    int last = arrangement->order.axes[shape->rank - 1];
-    bool has_long_runs =
-        layout.strides[last] == 1 && shape->dims[last] >= LONG_RUN && last == shape->rank - 1;
-    return rows == operand->tensor->rows &&
-           (has_long_runs || (self->options.variant.turns_rows &&
-                              lies_in_order(operand, shape, arrangement->order)));
-}
-
 dnn_arrangement dnn_arrange_pointwise(const dnn_lowering *self, const dnn_value *value)
 {
-    dnn_arrangement kept;
-    return keep_arrangement(self, value, &kept) ? kept : dnn_arrange_freely(self, value);
+    dnn_arrangement usual = dnn_arrange_freely(self, value);
+    dnn_arrangement stored;
+    return dnn_find_stored_arrangement(self, value, &stored)
+               ? dnn_keep_rows_as(self, value, stored, usual)
+               : usual;
 }
 
 dnn_arrangement dnn_arrange_along(const dnn_lowering *self, const dnn_value *value, int axis)
 {
     int rank = value->shape.rank;
-    dnn_arrangement kept;
-    if (keep_arrangement(self, value, &kept) && kept.order.axes[rank - 1] == axis)
-        return kept;
-    return dnn_arrange(self, &value->shape, dnn_order_with_last(dnn_order_plain(), rank, axis));
+    dnn_arrangement usual =
+        dnn_arrange(self, &value->shape, dnn_order_with_last(dnn_order_plain(), rank, axis));
+    dnn_arrangement wanted = usual;
+    if (dnn_find_stored_order(self, value, &wanted.order))
+        wanted.order = dnn_order_with_last(wanted.order, rank, axis);
+    return dnn_keep_rows_as(self, value, wanted, usual);
 }

@@ -128,6 +128,23 @@ static bool load(dnn_lowering *self, const dnn_value *input)
            append_port(self, op, &self->program->inputs, &self->program->input_count);
 }
 
+/* A store takes any rows, of pixels in the value's own order or with its axis 1 as the channels. */
+static dnn_arrangement arrange_to_store(const dnn_lowering *self, const dnn_value *value,
+                                        dnn_arrangement usual, bool *is_planar)
+{
+    const dnn_shape *shape = &value->shape;
+    if (shape->rank < 3)
+        return dnn_keep_rows(self, value, usual);
+    dnn_arrangement image = dnn_arrange_image(shape->rank);
+    int rows = dnn_rows_to_keep(self, value, image);
+    bool keeps_planes = rows > 0 && rows % shape->dims[0] == 0;
+    if (*is_planar && !keeps_planes)
+        return usual;
+    self->program->variant.keeps_rows |= keeps_planes && !*is_planar;
+    *is_planar = keeps_planes;
+    return keeps_planes ? dnn_keep_rows(self, value, image) : dnn_keep_rows(self, value, usual);
+}
+
 /* `state` is the input that takes the value in the next pass, if one does. State is stored as that
  * input will take it, also where the other outputs are raw. */
 static bool store(dnn_lowering *self, const dnn_value *value, const dnn_port *state)
@@ -163,9 +180,11 @@ static bool store(dnn_lowering *self, const dnn_value *value, const dnn_port *st
     } else if (!is_in_sequence || is_copied) {
         port->is_planar = is_copied ? state->is_planar
                                     : value->shape.rank == 4 && (is_state || !self->options.raw);
-        tensor = dnn_fetch(self, value,
-                           dnn_arrange(self, &value->shape,
-                                       port->is_planar ? dnn_order_image(4) : dnn_order_plain()));
+        dnn_arrangement arrangement = dnn_arrange(
+            self, &value->shape, port->is_planar ? dnn_order_image(4) : dnn_order_plain());
+        if (!is_state && !port->varies)
+            arrangement = arrange_to_store(self, value, arrangement, &port->is_planar);
+        tensor = dnn_fetch(self, value, arrangement);
     }
     op->inputs[0] = tensor;
     return tensor && append_port(self, op, &self->program->outputs, &self->program->output_count);

@@ -42,7 +42,8 @@ typedef struct dnn_lowering {
 typedef struct dnn_arrangement {
     dnn_order order;
     int first_width_axis, first_channel_axis;
-    bool is_turned; /* see dnn_variant */
+    bool is_turned; /* its rows are no image's, but cut from a list of pixels */
+    int rows;       /* if not 0, the pixels are cut into this many, in the middle of an axis */
 } dnn_arrangement;
 
 /* Axis 1 as the channels; the last axis as the width; the samples' rows one after another. */
@@ -69,6 +70,30 @@ dnn_arrangement dnn_arrange_pointwise(const dnn_lowering *self, const dnn_value 
 /* The same, but with that axis as the channels. */
 dnn_arrangement dnn_arrange_along(const dnn_lowering *self, const dnn_value *value, int axis);
 
+int64_t dnn_pixel_count(const dnn_shape *shape, dnn_arrangement arrangement);
+
+/* The same order and channels. `rows` must divide the number of pixels. */
+dnn_arrangement dnn_cut_into_rows(dnn_arrangement arrangement, const dnn_shape *shape, int rows);
+
+/* The rows of the value's tensor, if it has several and each gives one row's worth of the pixels
+ * that `arrangement` lists; otherwise 0. */
+int dnn_rows_to_keep(const dnn_lowering *self, const dnn_value *value, dnn_arrangement arrangement);
+
+/* For operations that take each pixel by itself: `wanted`, cut into the rows that the value has.
+ * Gives `usual` if that does as well, or if the rows cannot be kept. */
+dnn_arrangement dnn_keep_rows_as(const dnn_lowering *self, const dnn_value *value,
+                                 dnn_arrangement wanted, dnn_arrangement usual);
+dnn_arrangement dnn_keep_rows(const dnn_lowering *self, const dnn_value *value,
+                              dnn_arrangement usual);
+
+/* The value's axes by falling stride, after those of size 1. False, with no error, if they have no
+ * strides or the variant keeps no rows. */
+bool dnn_find_stored_order(const dnn_lowering *self, const dnn_value *value, dnn_order *order);
+
+/* Likewise, with the channels for which a view of the value's tensor is most likely to serve. */
+bool dnn_find_stored_arrangement(const dnn_lowering *self, const dnn_value *value,
+                                 dnn_arrangement *found);
+
 dnn_operand *dnn_operand_of(const dnn_lowering *self, const dnn_value *value);
 
 /* Whether the value is the real meaning of 8- or 16-bit integers in the arena. */
@@ -93,6 +118,7 @@ dnn_tensor *dnn_new_tensor(dnn_lowering *self, const char *name, dnn_type type,
 dnn_tensor *dnn_new_tensor_like(dnn_lowering *self, const dnn_tensor *model, dnn_type type);
 
 dnn_tensor *dnn_channel_view(dnn_lowering *self, dnn_tensor *parent, int first, int count);
+dnn_tensor *dnn_row_view(dnn_lowering *self, dnn_tensor *parent, int first, int count);
 
 /* An operation of the current layer, to be filled in and appended. */
 dnn_op *dnn_new_op(dnn_lowering *self, const dnn_family *family);

@@ -23,6 +23,12 @@ void *dnn_lower_alloc(dnn_lowering *self, size_t count, size_t size)
     return dnn_heap_alloc(&self->program->heap, count, size, self->error);
 }
 
+static void note_turning(dnn_lowering *self, geometry size)
+{
+    self->program->variant.turns_rows |=
+        self->options.variant.turns_rows && size.is_turned && size.rows > 1;
+}
+
 static dnn_tensor *add_tensor(dnn_lowering *self, const char *name, dnn_type type, geometry size)
 {
     dnn_program *program = self->program;
@@ -39,7 +45,7 @@ static dnn_tensor *add_tensor(dnn_lowering *self, const char *name, dnn_type typ
                            .width = size.width,
                            .channels = size.channels,
                            .is_turned = size.is_turned};
-    program->variant.turns_rows |= size.is_turned && size.rows > 1;
+    note_turning(self, size);
     tensors[program->tensor_count++] = tensor;
     program->tensors = tensors;
     return tensor;
@@ -49,13 +55,18 @@ static geometry geometry_of(const dnn_shape *shape, dnn_arrangement arrangement)
 {
     dnn_layout layout = dnn_layout_transposed(&(dnn_layout){.shape = *shape}, arrangement.order);
     const dnn_shape *ordered = &layout.shape;
-    return (geometry){
+    geometry size = {
         (int)dnn_shape_product(ordered, 0, arrangement.first_width_axis),
         (int)dnn_shape_product(ordered, arrangement.first_width_axis,
                                arrangement.first_channel_axis),
         (int)dnn_shape_product(ordered, arrangement.first_channel_axis, ordered->rank),
         arrangement.is_turned,
     };
+    if (arrangement.rows > 0 && size.rows > 1) {
+        size.width = size.rows * size.width / arrangement.rows;
+        size.rows = arrangement.rows;
+    }
+    return size;
 }
 
 dnn_tensor *dnn_new_tensor(dnn_lowering *self, const char *name, dnn_type type,
@@ -85,6 +96,14 @@ dnn_tensor *dnn_channel_view(dnn_lowering *self, dnn_tensor *parent, int first, 
         add_view(self, parent, (geometry){parent->rows, parent->width, count, parent->is_turned});
     if (view)
         view->parent_channel = first;
+    return view;
+}
+
+dnn_tensor *dnn_row_view(dnn_lowering *self, dnn_tensor *parent, int first, int count)
+{
+    dnn_tensor *view = add_view(self, parent, (geometry){count, parent->width, parent->channels});
+    if (view)
+        view->parent_row = first;
     return view;
 }
 
@@ -118,9 +137,7 @@ static bool select_image(dnn_lowering *self, dnn_tensor **tensor, int index, int
     dnn_tensor *all = *tensor;
     if (!all || count == 1)
         return true;
-    *tensor = add_view(self, all, (geometry){all->rows / count, all->width, all->channels});
-    if (*tensor)
-        (*tensor)->parent_row = index * (*tensor)->rows;
+    *tensor = dnn_row_view(self, all, index * (all->rows / count), all->rows / count);
     return *tensor != NULL;
 }
 
@@ -160,7 +177,7 @@ static void recut(dnn_lowering *self, dnn_tensor *tensor, geometry size)
     tensor->width = size.width;
     tensor->channels = size.channels;
     tensor->is_turned = size.is_turned;
-    self->program->variant.turns_rows |= size.is_turned && size.rows > 1;
+    note_turning(self, size);
 }
 
 /* A tensor of `size` that holds the elements of `source` that `sequence` lists. */
@@ -311,6 +328,14 @@ bool dnn_settle_layout(dnn_lowering *self, const dnn_value *value)
     if (operand->tensor && dnn_layout_reshape(&operand->layout, &value->shape))
         return true;
     dnn_arrangement arrangement = dnn_arrange_freely(self, value);
+    const dnn_order orders[] = {dnn_order_plain(), dnn_order_image(value->shape.rank)};
+    for (int i = 0; i < DNN_COUNT(orders); i++) {
+        dnn_arrangement wanted = dnn_arrange(self, &value->shape, orders[i]);
+        if (dnn_rows_to_keep(self, value, wanted) > 0) {
+            arrangement = dnn_keep_rows_as(self, value, wanted, arrangement);
+            break;
+        }
+    }
     if (!dnn_fetch(self, value, arrangement))
         return false;
     operand->layout = dnn_layout_ordered(&value->shape, arrangement.order);
@@ -372,8 +397,10 @@ dnn_tensor *dnn_fetch_broadcast(dnn_lowering *self, const dnn_value *value, cons
         dnn_layout layout = value->constant ? dnn_layout_plain(&value->shape) : operand->layout;
         layout = dnn_layout_broadcast(&layout, shape);
         layout = dnn_layout_transposed(&layout, arrangement.order);
-        drop_repeats(&layout, 0, arrangement.first_width_axis);
-        drop_repeats(&layout, arrangement.first_width_axis, arrangement.first_channel_axis);
+        int row_axes =
+            arrangement.rows > 0 ? arrangement.first_channel_axis : arrangement.first_width_axis;
+        drop_repeats(&layout, 0, row_axes);
+        drop_repeats(&layout, row_axes, arrangement.first_channel_axis);
         drop_repeats(&layout, arrangement.first_channel_axis, shape->rank);
         arrangement.order = dnn_order_plain();
         geometry size = geometry_of(&layout.shape, arrangement);

@@ -1,35 +1,45 @@
 #include "ops/float_product.h"
 
-/* The weights that one tap of the window gives an output channel: one per input of its group. */
-typedef struct weights {
-    const float *first;
-    size_t step;
-} weights;
-
-static weights weights_at(const dnn_op *op, const dnn_call *call, int channel, int tap_y, int tap_x)
+static float add_products(float sum, const float *in, int count, const float *weights, size_t step)
 {
-    if (op->inputs[DNN_CONV_FILTERS]) {
-        const float *filter = dnn_pixel(&call->inputs[DNN_CONV_FILTERS], channel, 0);
-        return (weights){filter + tap_y * dnn_conv_of(op)->window.x.size + tap_x,
-                         dnn_conv_taps(op)};
-    }
-    const dnn_view *right = &call->inputs[DNN_FLOAT_PRODUCT_RIGHT];
-    const float *pixel = dnn_pixel(right, tap_y, tap_x * dnn_conv_group_inputs(op));
-    return (weights){pixel + channel, right->pixel_bytes / sizeof(float)};
+    for (int j = 0; j < count; j++)
+        sum += in[j] * weights[j * step];
+    return sum;
 }
 
-static void add_tap(const dnn_op *op, const dnn_call *call, const float *in, int tap_y, int tap_x,
-                    float *sums)
+/* Adds what one tap of the window gives an output channel, from the inputs `in` of its group. */
+static float add_channel(const dnn_op *op, const dnn_call *call, const float *in, int tap,
+                         int channel, float sum)
+{
+    int inputs = dnn_conv_group_inputs(op);
+    if (op->inputs[DNN_CONV_FILTERS]) {
+        const float *filter = dnn_pixel(&call->inputs[DNN_CONV_FILTERS], channel, 0);
+        return add_products(sum, in, inputs, filter + tap, dnn_conv_taps(op));
+    }
+    const dnn_view *right = &call->inputs[DNN_FLOAT_PRODUCT_RIGHT];
+    int width = op->inputs[DNN_FLOAT_PRODUCT_RIGHT]->width;
+    if (dnn_conv_of(op)->has_flipped_right) {
+        int outputs = dnn_conv_group_outputs(op);
+        const float *pixel = dnn_pixel(right, channel % outputs / width, channel % outputs % width);
+        return add_products(sum, in, inputs, pixel + channel / outputs * inputs, 1);
+    }
+    int row = tap * inputs / width;
+    int column = tap * inputs % width;
+    for (int j = 0; j < inputs; j++) {
+        const float *pixel = dnn_pixel(right, row, column);
+        sum += in[j] * pixel[channel];
+        column = column + 1 < width ? column + 1 : 0;
+        row += column == 0;
+    }
+    return sum;
+}
+
+static void add_tap(const dnn_op *op, const dnn_call *call, const float *in, int tap, float *sums)
 {
     int inputs = dnn_conv_group_inputs(op);
     for (int group = 0, channel = 0; group < dnn_conv_of(op)->groups; group++, in += inputs) {
-        for (int i = 0; i < dnn_conv_group_outputs(op); i++, channel++) {
-            weights row = weights_at(op, call, channel, tap_y, tap_x);
-            float sum = sums[channel];
-            for (int j = 0; j < inputs; j++)
-                sum += in[j] * row.first[j * row.step];
-            sums[channel] = sum;
-        }
+        for (int i = 0; i < dnn_conv_group_outputs(op); i++, channel++)
+            sums[channel] = add_channel(op, call, in, tap, channel, sums[channel]);
     }
 }
 
@@ -47,7 +57,7 @@ static void compute_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
         for (int tap_x = 0; tap_x < conv->window.x.size; tap_x++) {
             const float *in = (const float *)dnn_tap_pixel(op, call, y, x, tap_y, tap_x);
             if (in)
-                add_tap(op, call, in, tap_y, tap_x, sums);
+                add_tap(op, call, in, tap_y * conv->window.x.size + tap_x, sums);
         }
     }
     for (int c = 0; c < op->outputs[0]->channels; c++)

@@ -9,36 +9,40 @@ typedef struct run {
     int64_t levels[RUN_CHANNELS];
 } run;
 
-static void add_products(const dnn_op *op, const void *pixel, int channel, const void *weights,
-                         run *sums)
+static int64_t centred(const dnn_op *op, int side, const void *pixel, int channel)
 {
-    if (dnn_op_is_float(op)) {
-        double value = ((const float *)pixel)[channel];
-        for (int c = 0; c < sums->count; c++)
-            sums->reals[c] += value * ((const float *)weights)[sums->first + c];
-        return;
+    return dnn_level_at(op->inputs[side]->type, pixel, channel) - op->formats[side].zero_point;
+}
+
+/* `input` is a channel of the left side, and `place` counts the group's through all the taps. */
+static void add_products(const dnn_op *op, const dnn_call *call, const void *pixel, int input,
+                         int place, run *sums)
+{
+    bool is_flipped = dnn_conv_of(op)->has_flipped_right;
+    int first_output = sums->first % dnn_conv_group_outputs(op);
+    const void *weights = is_flipped ? NULL : dnn_right_pixel(op, call, place);
+    for (int c = 0; c < sums->count; c++) {
+        if (is_flipped)
+            weights = dnn_right_pixel(op, call, first_output + c);
+        int channel = is_flipped ? input : sums->first + c;
+        if (dnn_op_is_float(op))
+            sums->reals[c] +=
+                (double)((const float *)pixel)[input] * ((const float *)weights)[channel];
+        else
+            sums->levels[c] += centred(op, DNN_MATMUL_LEFT, pixel, input) *
+                               centred(op, DNN_MATMUL_RIGHT, weights, channel);
     }
-    int64_t level = dnn_level_at(op->inputs[0]->type, pixel, channel) - op->formats[0].zero_point;
-    for (int c = 0; c < sums->count; c++)
-        sums->levels[c] +=
-            level * (dnn_level_at(op->inputs[DNN_MATMUL_RIGHT]->type, weights, sums->first + c) -
-                     op->formats[1].zero_point);
 }
 
 static void add_window(const dnn_op *op, const dnn_call *call, run *sums)
 {
-    const dnn_window *window = &dnn_conv_of(op)->window;
-
+    int columns = dnn_conv_of(op)->window.x.size;
     int inputs = dnn_conv_group_inputs(op);
     int first_input = sums->first / dnn_conv_group_outputs(op) * inputs;
-    for (int tap_y = 0; tap_y < window->y.size; tap_y++) {
-        for (int tap_x = 0; tap_x < window->x.size; tap_x++) {
-            const void *pixel = dnn_tap_pixel(op, call, sums->y, sums->x, tap_y, tap_x);
-            for (int i = 0; pixel && i < inputs; i++)
-                add_products(op, pixel, first_input + i,
-                             dnn_pixel(&call->inputs[DNN_MATMUL_RIGHT], tap_y, tap_x * inputs + i),
-                             sums);
-        }
+    for (int tap = 0; tap < (int)dnn_conv_taps(op); tap++) {
+        const void *pixel = dnn_tap_pixel(op, call, sums->y, sums->x, tap / columns, tap % columns);
+        for (int i = 0; pixel && i < inputs; i++)
+            add_products(op, call, pixel, first_input + i, tap * inputs + i, sums);
     }
 }
 

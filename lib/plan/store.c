@@ -56,7 +56,7 @@ static void put_options(FILE *stream, const dnn_plan_options *options, const dnn
     int version = relieves || is_fused  ? RELIEVED_VERSION
                   : variant->turns_rows ? TURNED_VERSION
                                         : 1;
-    if (options->memory_count > 0)
+    if (options->memory_count > 0 || variant->keeps_rows)
         version = PLAN_VERSION;
     fprintf(stream, "dnn-plan %d\nschedule %s\ntarget %s\nweight-mode %s\n", version,
             SCHEDULE_NAMES[options->schedule], dnn_target_for(options)->name,
@@ -71,6 +71,8 @@ static void put_options(FILE *stream, const dnn_plan_options *options, const dnn
                 options->memories[i].name);
     if (is_fused)
         fputs("fused\n", stream);
+    if (variant->keeps_rows)
+        fputs("kept\n", stream);
     if (variant->turns_rows)
         fputs("turned\n", stream);
     for (int i = 0; i < variant->relieved_count; i++)
@@ -221,6 +223,7 @@ bool dnn_plan_stored_options(const char *text, dnn_plan_options *options, dnn_er
 static bool take_variant(const char **cursor, dnn_variant *variant, dnn_error *error)
 {
     *variant = (dnn_variant){.is_unfused = !take_word(cursor, "fused")};
+    variant->keeps_rows = take_word(cursor, "kept");
     variant->turns_rows = take_word(cursor, "turned");
     while (take_word(cursor, "relieved")) {
         size_t serial;

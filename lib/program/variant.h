@@ -17,6 +17,8 @@ typedef struct dnn_strips {
 
 /* A zeroed variant is the plain one. */
 typedef struct dnn_variant {
+    /* Values keep their rows through reshapes and transposes; see lower/keep.c. */
+    bool keeps_rows;
     /* Where a tensor would be one row, each pixel becomes a row: a time step, a token or a column.
      * Such layers can then go by bands. */
     bool turns_rows;

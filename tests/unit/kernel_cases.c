@@ -236,8 +236,13 @@ static void matmul(trial *self)
     int inputs = trial_size(self, 1, has_window ? 9 : 280, 64);
     int channels = conv->groups * trial_size(self, 1, 70, 197);
     add_tensors(self, &conv->window, conv->groups * inputs, channels, conv->is_transposed);
-    op->inputs[DNN_MATMUL_RIGHT] =
-        trial_tensor(self, conv->window.y.size, conv->window.x.size * inputs, channels);
+    conv->has_flipped_right = !has_window && self->seed % 2 == 1;
+    int pixels = conv->has_flipped_right ? channels / conv->groups : (int)dnn_conv_depth(op);
+    int width = trial_between(self, 1, pixels);
+    while (pixels % width != 0)
+        width--;
+    op->inputs[DNN_MATMUL_RIGHT] = trial_tensor(
+        self, pixels / width, width, conv->has_flipped_right ? conv->groups * inputs : channels);
     double depth = (double)dnn_conv_depth(op);
     double product = (double)dnn_type_max(self->type) * (double)dnn_type_max(self->type);
     float *bias = trial_alloc(self, channels, sizeof *bias);

@@ -80,6 +80,7 @@ static void describe_product(dnn_writer *self)
     dnn_window_field(self, &conv->window);
     integer_field(self, "groups", conv->groups);
     flag_field(self, "is_transposed", conv->is_transposed);
+    flag_field(self, "has_flipped_right", conv->has_flipped_right);
     dnn_field(self, "bias", "%s",
               dnn_add_floats(self, "bias", conv->bias, self->op->outputs[0]->channels).text);
 }

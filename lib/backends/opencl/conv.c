@@ -38,6 +38,7 @@ void dnn_cl_describe_matmul(dnn_cl_description *self)
     describe_groups_and_bias(self);
     self->variant.work.turns += (int64_t)dnn_conv_depth(self->op) * (self->variant.lanes + 1) *
                                 (1 + self->variant.lanes / outputs);
+    dnn_cl_conv_of(self)->has_flipped_right = dnn_conv_of(self->op)->has_flipped_right;
 }
 
 static dnn_type weight_type(const dnn_op *op)

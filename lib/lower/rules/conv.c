@@ -181,6 +181,26 @@ static bool append_layer(dnn_lowering *self, const dnn_node *node, const weighte
            dnn_append_per_image(self, op, layer->images, 1U << DNN_CONV_FILTERS);
 }
 
+static bool is_one_tap(const dnn_window_axis *axis)
+{
+    return axis->size == 1 && axis->stride == 1 && axis->pad_before == 0 && axis->pad_after == 0;
+}
+
+/* A 1x1 window takes pixels in any order. That pays if they lie as no image, and the result, which
+ * may then be moved in their place, is no larger. */
+static bool can_take_pixels_as_they_lie(const dnn_lowering *self, const dnn_node *node,
+                                        const dnn_conv *conv)
+{
+    const dnn_value *input = node->inputs[0];
+    int rank = input->shape.rank;
+    dnn_arrangement stored = dnn_arrange_image(rank);
+    return is_one_tap(&conv->window.y) && is_one_tap(&conv->window.x) && !conv->is_transposed &&
+           node->outputs[0]->shape.dims[1] <= input->shape.dims[1] &&
+           dnn_rows_to_keep(self, input, stored) == 0 &&
+           dnn_find_stored_order(self, input, &stored.order) && stored.order.axes[rank - 1] == 1 &&
+           dnn_rows_to_keep(self, input, stored) > 0;
+}
+
 static dnn_match lower_conv(dnn_lowering *self, const dnn_node *node)
 {
     if (!dnn_node_has_fixed_filters(node))
@@ -214,6 +234,11 @@ static dnn_match lower_conv(dnn_lowering *self, const dnn_node *node)
         return DNN_FAILED;
     layer.input_arrangement = layer.output_arrangement =
         dnn_arrange_windows(self, &node->inputs[0]->shape, output, &dnn_conv_of(op)->window);
+    if (can_take_pixels_as_they_lie(self, node, dnn_conv_of(op))) {
+        layer.input_arrangement = layer.output_arrangement =
+            dnn_arrange_along(self, node->inputs[0], 1);
+        layer.images = 1;
+    }
     return dnn_done_if(append_layer(self, node, &layer, op));
 }
 
@@ -265,8 +290,11 @@ static dnn_match lower_dense(dnn_lowering *self, const dnn_node *node)
         .output_arrangement = dnn_arrange(self, output, dnn_order_plain()),
         .images = 1,
     };
-    if (!flips_input)
+    if (!flips_input) {
+        layer.input_arrangement = layer.output_arrangement =
+            dnn_keep_rows(self, node->inputs[0], layer.input_arrangement);
         find_flattened_image(self, node->inputs[0], &layer);
+    }
     /* On a flattened image, the layer is a convolution whose window covers the image. */
     dnn_op *op = dnn_new_op(self, &dnn_conv_family);
     if (!op)

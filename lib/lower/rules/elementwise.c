@@ -114,18 +114,32 @@ static bool try_integer_arithmetic(dnn_lowering *self, const dnn_node *node,
     return true;
 }
 
+static bool has_rows_to_keep(const dnn_lowering *self, const dnn_value *value)
+{
+    dnn_arrangement stored;
+    return dnn_find_stored_arrangement(self, value, &stored) &&
+           dnn_rows_to_keep(self, value, stored) > 0;
+}
+
 static dnn_arrangement arrange_like_largest(const dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *result = node->outputs[0];
     /* Slopes per channel can be fused only if the channels stay the channels. */
     bool has_slopes = dnn_is_binary(node, DNN_BINARY_PRELU) ||
                       dnn_is_binary(dnn_value_sole_reader(result), DNN_BINARY_PRELU);
+    const dnn_value *model = result;
     for (int i = 0; i < 2; i++) {
-        if (!node->inputs[i]->constant && dnn_shape_equal(&node->inputs[i]->shape, &result->shape))
-            return has_slopes ? dnn_arrange_freely(self, node->inputs[i])
-                              : dnn_arrange_pointwise(self, node->inputs[i]);
+        const dnn_value *input = node->inputs[i];
+        if (input->constant || !dnn_shape_equal(&input->shape, &result->shape))
+            continue;
+        if (model == result) {
+            model = input;
+        } else if (!has_rows_to_keep(self, model) && has_rows_to_keep(self, input)) {
+            model = input;
+            self->program->variant.keeps_rows = true;
+        }
     }
-    return dnn_arrange_freely(self, result);
+    return has_slopes ? dnn_arrange_freely(self, model) : dnn_arrange_pointwise(self, model);
 }
 
 static dnn_match lower_binary(dnn_lowering *self, const dnn_node *node)
@@ -146,8 +160,8 @@ static dnn_match lower_binary(dnn_lowering *self, const dnn_node *node)
     if (!op)
         return DNN_FAILED;
     dnn_arithmetic_of(op)->function = node->op->binary;
-    int rank = result->shape.rank;
-    int channels = rank ? (int)result->shape.dims[arrangement.order.axes[rank - 1]] : 1;
+    int channels =
+        (int)(dnn_shape_count(&result->shape) / dnn_pixel_count(&result->shape, arrangement));
     dnn_epilogue_nodes epilogue;
     const dnn_value *levels[2];
     if (!dnn_match_epilogue(self, result, fusion, &epilogue) ||

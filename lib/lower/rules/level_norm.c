@@ -148,6 +148,8 @@ static dnn_match append_norm(dnn_lowering *self, const dnn_node *node, const nor
     dnn_arrangement arrangement = dnn_arrange(self, shape, dnn_order_plain());
     arrangement.first_channel_axis = layer->first_axis;
     arrangement.first_width_axis = dnn_min(arrangement.first_width_axis, layer->first_axis);
+    if (!layer->is_per_pixel)
+        arrangement = dnn_keep_rows(self, node->inputs[0], arrangement);
     return append_on_levels(self, node, op, &epilogue, arrangement);
 }
 

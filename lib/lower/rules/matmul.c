@@ -17,6 +17,7 @@ typedef struct product {
     float alpha, beta;
     int channels;
     int64_t images;
+    bool swaps_sides; /* the result is made as its transpose, so the factors change places */
 } product;
 
 static dnn_tensor *fetch_factor(dnn_lowering *self, const dnn_value *value, const factor *taken)
@@ -70,7 +71,7 @@ static bool try_integers(dnn_lowering *self, const dnn_node *node,
     if (!bias || !dnn_read_integer_bias(self, dnn_node_input(node, 2), &sums, epilogue,
                                         layer->channels, bias, &is_usable))
         return false;
-    int64_t depth = dnn_shape_count(&layer->factors[1].full) / layer->channels;
+    int64_t depth = dnn_shape_count(&layer->factors[!layer->swaps_sides].full) / layer->channels;
     double largest = (double)depth;
     for (int i = 0; i < 2; i++) {
         const dnn_tensor *tensor = dnn_operand_of(self, levels[i])->tensor;
@@ -167,6 +168,11 @@ static bool append_product(dnn_lowering *self, const dnn_node *node, product *la
         (!dnn_match_epilogue(self, epilogue.real, DNN_FUSE_UNIFORM, &epilogue) ||
          !try_integers(self, node, &epilogue, layer, operands)))
         return false;
+    if (layer->swaps_sides) {
+        dnn_quant_params format = op->formats[0];
+        op->formats[0] = op->formats[1];
+        op->formats[1] = format;
+    }
     dnn_tensor *tensors[2];
     for (int i = 0; i < 2; i++) {
         tensors[i] = fetch_factor(self, operands[i], &layer->factors[i]);
@@ -175,8 +181,8 @@ static bool append_product(dnn_lowering *self, const dnn_node *node, product *la
         if (!tensors[i])
             return false;
     }
-    op->inputs[DNN_MATMUL_LEFT] = tensors[0];
-    op->inputs[DNN_MATMUL_RIGHT] = tensors[1];
+    op->inputs[DNN_MATMUL_LEFT] = tensors[layer->swaps_sides];
+    op->inputs[DNN_MATMUL_RIGHT] = tensors[!layer->swaps_sides];
     if ((!op->epilogue.requant.scalers && !read_float_bias(self, layer)) ||
         !dnn_add_output_as(self, op, &epilogue, &layer->shape, layer->arrangement) ||
         !append_images(self, layer, operands[1]))
@@ -246,6 +252,60 @@ static dnn_shape stacked(dnn_shape stack, const dnn_shape *matrices)
     return stack;
 }
 
+/* Whether the axis that the factor's arrangement puts first is the inner one of its matrices. */
+static bool lies_across(const dnn_lowering *self, const dnn_value *value, const factor *taken)
+{
+    dnn_value view = dnn_reshaped(value, taken->own);
+    int rank = taken->own.rank;
+    dnn_order stored;
+    if (!dnn_shape_equal(&taken->own, &taken->full) || !dnn_find_stored_order(self, &view, &stored))
+        return false;
+    int other = taken->arrangement.order.axes[rank - 1];
+    return taken->own.dims[other] > 1 && stored.axes[rank - 1] == taken->arrangement.order.axes[0];
+}
+
+/* The same, with the two axes of the matrices in each other's place. */
+static dnn_arrangement flipped(dnn_arrangement arrangement, int rank, int first_width_axis)
+{
+    return arrange_stack(rank, arrangement.order.axes[0] == rank - 2, first_width_axis);
+}
+
+static dnn_arrangement keep_factor_rows(const dnn_lowering *self, const dnn_value *value,
+                                        const factor *taken)
+{
+    dnn_value view = dnn_reshaped(value, taken->own);
+    return dnn_shape_equal(&taken->own, &taken->full)
+               ? dnn_keep_rows(self, &view, taken->arrangement)
+               : taken->arrangement;
+}
+
+/* Spares the copies that it can. Attention's keys lie by tokens, and are read flipped. Where the
+ * left side lies by its columns and the right side too, they change places. */
+static void take_factors_as_they_lie(const dnn_lowering *self, const dnn_node *node, product *layer)
+{
+    if (!self->options.variant.keeps_rows)
+        return;
+    self->program->variant.keeps_rows = true;
+    int rank = layer->shape.rank;
+    factor *factors = layer->factors;
+    bool flips_right = lies_across(self, node->inputs[1], &factors[1]);
+    if (flips_right)
+        factors[1].arrangement = flipped(factors[1].arrangement, rank, 0);
+    layer->swaps_sides =
+        flips_right && !layer->bias.type && lies_across(self, node->inputs[0], &factors[0]);
+    if (layer->swaps_sides) {
+        factors[0].arrangement = flipped(factors[0].arrangement, rank, 0);
+        factors[1].arrangement.first_width_axis = 1;
+        layer->arrangement = flipped(layer->arrangement, rank, 1);
+        layer->channels = (int)(dnn_shape_count(&layer->shape) / layer->shape.dims[rank - 1]);
+    }
+    dnn_conv_of(layer->op)->has_flipped_right = flips_right && !layer->swaps_sides;
+    for (int i = 0; i < 2; i++)
+        factors[i].arrangement = keep_factor_rows(self, node->inputs[i], &factors[i]);
+    layer->arrangement.rows = factors[layer->swaps_sides].arrangement.rows;
+    layer->arrangement.is_turned = true;
+}
+
 /* Each pair of matrices is one group of a 1x1 convolution. */
 static dnn_match lower_matrices(dnn_lowering *self, const dnn_node *node)
 {
@@ -277,6 +337,7 @@ static dnn_match lower_matrices(dnn_lowering *self, const dnn_node *node)
         return DNN_FAILED;
     dnn_conv_of(layer.op)->groups = (int)dnn_shape_count(&stack);
     dnn_conv_of(layer.op)->window = dnn_window_of_size(1, 1);
+    take_factors_as_they_lie(self, node, &layer);
     return dnn_done_if(append_product(self, node, &layer));
 }
 

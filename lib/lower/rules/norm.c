@@ -130,6 +130,7 @@ static dnn_match lower_layer_norm(dnn_lowering *self, const dnn_node *node)
     dnn_arrangement arrangement = dnn_arrange(self, shape, dnn_order_plain());
     arrangement.first_channel_axis = first;
     arrangement.first_width_axis = dnn_min(arrangement.first_width_axis, first);
+    arrangement = dnn_keep_rows(self, node->inputs[0], arrangement);
     dnn_op *op = dnn_new_op(self, &dnn_layer_norm_family);
     if (!op)
         return DNN_FAILED;

@@ -9,10 +9,11 @@ typedef struct mcu_conv {
     mcu_window window;
     int32_t groups;
     bool is_transposed;
+    bool is_flipped; /* `other` has a pixel per output of a group, and a channel per input */
     /* Constant filters: output channel, window row, window column, input channel of the group. */
     mcu_type filter_type;
     const void *filters;
-    /* Otherwise computed ones: a pixel per window column and input channel of the group. */
+    /* Otherwise computed ones: a pixel per window row, column and input channel of the group. */
     mcu_tensor other;
     const int32_t *bias;
     const int64_t *wide_bias; /* in its place, if sums need more than 32 bits */
@@ -29,13 +30,26 @@ MCU_INLINE int32_t mcu_conv_source(const mcu_conv *layer, const mcu_axis *axis, 
     return spread % axis->stride == 0 ? spread / axis->stride : -1;
 }
 
+/* `pixel` counts through all the rows. */
+MCU_INLINE int32_t mcu_computed_weight(const uint8_t *arena, const mcu_tensor *weights,
+                                       int32_t pixel, int32_t channel)
+{
+    int32_t row = weights->height == 1 ? 0 : pixel / weights->width;
+    return mcu_centred(weights, mcu_input(arena, weights, row, pixel - row * weights->width),
+                       channel);
+}
+
 /* `place` counts window columns and input channels together. */
 MCU_INLINE int32_t mcu_conv_weight(const uint8_t *arena, const mcu_conv *layer, int32_t channel,
                                    int32_t tap_y, int32_t place)
 {
-    if (!layer->filters)
-        return mcu_centred(&layer->other, mcu_input(arena, &layer->other, tap_y, place), channel);
     int32_t row_length = layer->window.x.size * (layer->in.channels / layer->groups);
+    int32_t outputs = layer->out.channels / layer->groups;
+    if (layer->is_flipped)
+        return mcu_computed_weight(arena, &layer->other, channel % outputs,
+                                   channel / outputs * row_length + place);
+    if (!layer->filters)
+        return mcu_computed_weight(arena, &layer->other, tap_y * row_length + place, channel);
     return mcu_get(layer->filter_type, layer->filters,
                    (channel * layer->window.y.size + tap_y) * row_length + place);
 }

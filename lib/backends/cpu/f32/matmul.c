@@ -14,12 +14,38 @@ typedef struct slice {
 
 static void pack_panel(const dnn_op *op, const dnn_call *call, const slice *part, vfloat *panel)
 {
-    int first = part->tap_x * dnn_conv_group_inputs(op) + part->first;
+    int tap = part->tap_y * dnn_conv_of(op)->window.x.size + part->tap_x;
+    int first = tap * dnn_conv_group_inputs(op) + part->first;
     for (int i = 0; i < part->depth; i++) {
-        const float *from = float_pixel(&call->inputs[DNN_MATMUL_RIGHT], part->tap_y, first + i) +
-                            part->channels.first;
+        const float *from =
+            (const float *)dnn_right_pixel(op, call, first + i) + part->channels.first;
         for (int c = 0; c < part->channels.count; c += LANES)
             *panel++ = load_floats(from + c, dnn_min(LANES, part->channels.count - c));
+    }
+}
+
+/* Each lane comes from a pixel of its own. */
+static void pack_flipped(const dnn_op *op, const dnn_call *call, const slice *part, vfloat *panel)
+{
+    float_block channels = part->channels;
+    int first_pixel = channels.first - channels.group * dnn_conv_group_outputs(op);
+    int first_input = channels.group * dnn_conv_group_inputs(op) + part->first;
+    for (int v = 0; v < channels.vectors; v++) {
+        const float *from[LANES];
+        for (int lane = 0; lane < LANES; lane++) {
+            int pixel = first_pixel + dnn_min(v * LANES + lane, channels.count - 1);
+            from[lane] = (const float *)dnn_right_pixel(op, call, pixel) + first_input;
+        }
+        for (int i = 0; i < part->depth; i += LANES) {
+            vfloat square[LANES];
+            DNN_UNROLL_FULLY
+            for (int lane = 0; lane < LANES; lane++)
+                square[lane] = load_floats(from[lane] + i, dnn_min(LANES, part->depth - i));
+            transpose_square(square);
+            DNN_UNROLL_FULLY
+            for (int lane = 0; lane < LANES; lane++)
+                panel[(i + lane) * channels.vectors + v] = square[lane];
+        }
     }
 }
 
@@ -80,7 +106,10 @@ static void multiply_block(const dnn_op *op, const dnn_call *call, float_block c
                 product.high = activation->high;
             }
             product.end = (size_t)part.depth;
-            pack_panel(op, call, &part, panel);
+            if (conv->has_flipped_right)
+                pack_flipped(op, call, &part, panel);
+            else
+                pack_panel(op, call, &part, panel);
             multiply_slice(op, call, &part, &product);
             product.bias = NULL;
             product.addends = product.outputs;

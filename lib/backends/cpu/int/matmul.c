@@ -3,6 +3,7 @@
  * taken a byte at a time, and each panel's sums are added up in 64 bits. */
 #include "ops/matmul.h"
 
+#include "backends/cpu/f32/vector.h"
 #include "backends/cpu/int/integers.h"
 #include "backends/cpu/int/requantize.h"
 
@@ -77,16 +78,51 @@ DNN_INLINE void widen_left(product *self, slice part, digit which)
     }
 }
 
+/* Each lane comes from a pixel of its own, where the two levels of a pair are already adjacent. */
+static void pack_flipped(product *self, slice part, digit which)
+{
+    const dnn_op *op = self->op;
+    channel_block channels = self->channels;
+    dnn_type type = op->inputs[DNN_MATMUL_RIGHT]->type;
+    int32_t zero_point = op->formats[DNN_MATMUL_RIGHT].zero_point;
+    int first_pixel = channels.first - channels.group * dnn_conv_group_outputs(op);
+    int first_input = channels.group * dnn_conv_group_inputs(op) + part.first;
+    for (int v = 0; v < VECTORS; v++) {
+        int16_t levels[LANES][PANEL_DEPTH] = {0};
+        for (int lane = 0; lane < dnn_min(LANES, channels.count - v * LANES); lane++) {
+            const uint8_t *from = dnn_right_pixel(op, self->call, first_pixel + v * LANES + lane);
+            for (int i = 0; i < part.depth; i += LANES) {
+                int count = dnn_min(LANES, part.depth - i);
+                vint some = load_levels(type, from + (first_input + i) * level_size(type), count);
+                store_levels(DNN_INT16, &levels[lane][i], count,
+                             digit_of(some - zero_point, which));
+            }
+        }
+        for (int i = 0; i < part.depth; i += 2 * LANES) {
+            vfloat pairs[LANES];
+            for (int lane = 0; lane < LANES; lane++)
+                memcpy(&pairs[lane], &levels[lane][i], sizeof *pairs);
+            transpose_square(pairs);
+            for (int pair = 0; pair < LANES; pair++)
+                self->right[i / 2 + pair][v] = (vint)pairs[pair];
+        }
+    }
+}
+
 DNN_INLINE void pack_right(product *self, slice part, digit which)
 {
     const dnn_op *op = self->op;
+    if (dnn_conv_of(op)->has_flipped_right) {
+        pack_flipped(self, part, which);
+        return;
+    }
     dnn_type type = op->inputs[DNN_MATMUL_RIGHT]->type;
     int32_t zero_point = op->formats[DNN_MATMUL_RIGHT].zero_point;
     size_t size = level_size(type);
-    int first = part.tap_x * dnn_conv_group_inputs(op) + part.first;
+    int tap = part.tap_y * dnn_conv_of(op)->window.x.size + part.tap_x;
+    int first = tap * dnn_conv_group_inputs(op) + part.first;
     for (int i = 0; i < part.depth; i++) {
-        const uint8_t *from =
-            dnn_pixel(&self->call->inputs[DNN_MATMUL_RIGHT], part.tap_y, first + i);
+        const uint8_t *from = dnn_right_pixel(op, self->call, first + i);
         from += self->channels.first * size;
         for (int v = 0; v < VECTORS; v++) {
             int count = dnn_min(LANES, self->channels.count - v * LANES);

@@ -2,7 +2,7 @@
 
 typedef struct dnn_cl_conv {
     dnn_cl_axis y, x;
-    int is_transposed;
+    int is_transposed, has_flipped_right;
     int joins_rows; /* the taps of a window row are adjacent in memory */
     int group_inputs, group_outputs;
     int tap_inputs;                   /* group_inputs, filled up to whole quads for blocks.cl */

@@ -19,7 +19,11 @@ static void multiply(const step_data *self, int y, int x, int channel, int count
             continue;
         for (int i = 0; i < inputs; i++) {
             global const uchar *value = input_at(self, 0, row, column, first_input + i);
-            global const uchar *weights = input_at(self, 1, tap_y, tap_x * inputs + i, channel);
+            bool is_flipped = parameters(op)->has_flipped_right;
+            int pixel = is_flipped ? channel % parameters(op)->group_outputs : tap * inputs + i;
+            global const uchar *weights =
+                input_at(self, 1, pixel / filters->width, pixel % filters->width,
+                         is_flipped ? first_input + i : channel);
             if (image->type == DNN_FLOAT32)
                 sum += *(global const float *)value * load_float(weights, count);
             else
@@ -40,7 +44,9 @@ static void compute(const step_data *self, int y, int x, int channel, int count)
 {
     int outputs = parameters(self->op)->group_outputs;
     for (int end = channel + count; channel < end; channel += count) {
-        count = min(end - channel, outputs - channel % outputs);
+        count = parameters(self->op)->has_flipped_right
+                    ? 1
+                    : min(end - channel, outputs - channel % outputs);
         multiply(self, y, x, channel, count);
     }
 }

@@ -25,7 +25,8 @@ Devices are numbered across all platforms from 0, GPUs first.
 
 *No GPU has been measured.* The backend is tested on PoCL 3.1 on an x86-64 CPU with
 AVX-512, on Mesa 22.3's rusticl with llvmpipe, and on the Oclgrind 21.10 simulator.
-The kernels for GPUs give the right results on all three.
+The kernels for GPUs give the right results on all three, and Intel's CPU runtime has
+been tried by hand.
 
 # MEMORY
 

@@ -175,6 +175,7 @@ static void describe_blocks(dnn_cl_description *self)
     dnn_cl_add_options(&self->variant, "-DSTORED_QUAD=%s", QUAD_TYPES[element_bytes]);
     if (sums->has_dots)
         dnn_cl_add_options(&self->variant, "-DDOTS%s", self->device->has_dp4a ? " -DHAS_DP4A" : "");
+    self->variant.needs_version_3 = sums->has_dots && self->device->has_dot_extension;
     add_padding(self, QUAD);
     self->variant.work.turns = dnn_cl_least_block_turns(self);
 }

@@ -139,6 +139,13 @@ static bool has_dp4a(const dnn_cl_api *cl, cl_device_id id)
     return 10 * major + minor >= 61;
 }
 
+static bool has_extension(const dnn_cl_device *device, const char *name)
+{
+    char extensions[MAX_EXTENSION_TEXT] = "";
+    ASK(&device->cl, device->id, CL_DEVICE_EXTENSIONS, extensions);
+    return strstr(extensions, name) != NULL;
+}
+
 /* What every kernel needs of a device. */
 static bool check_features(const dnn_cl_device *device, dnn_error *error)
 {
@@ -146,10 +153,8 @@ static bool check_features(const dnn_cl_device *device, dnn_error *error)
     cl_bool is_little_endian = CL_TRUE;
     cl_bool has_compiler = CL_TRUE;
     char profile[DNN_CL_TEXT_BYTES];
-    char extensions[MAX_EXTENSION_TEXT] = "";
     ASK(cl, device->id, CL_DEVICE_ENDIAN_LITTLE, is_little_endian);
     ASK(cl, device->id, CL_DEVICE_COMPILER_AVAILABLE, has_compiler);
-    ASK(cl, device->id, CL_DEVICE_EXTENSIONS, extensions);
     ask_text(cl, device->id, CL_DEVICE_PROFILE, profile);
     const char *lack = NULL;
     if (strcmp(device->facts.version, "OpenCL 1.2") < 0)
@@ -158,7 +163,7 @@ static bool check_features(const dnn_cl_device *device, dnn_error *error)
         lack = "little-endian memory";
     else if (!has_compiler)
         lack = "a compiler";
-    else if (strcmp(profile, "EMBEDDED_PROFILE") == 0 && !strstr(extensions, "cles_khr_int64"))
+    else if (strcmp(profile, "EMBEDDED_PROFILE") == 0 && !has_extension(device, "cles_khr_int64"))
         lack = "64-bit integers";
     return !lack ||
            dnn_fail_as(error, DNN_ERROR_DEVICE_FAILED, "%s (%s) lacks %s, which the kernels need",
@@ -180,6 +185,8 @@ static bool ask_abilities(dnn_cl_device *device, dnn_error *error)
     device->divides_exactly = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     device->has_doubles = doubles != 0;
     device->has_dp4a = has_dp4a(cl, device->id);
+    device->has_dot_extension = strcmp(device->facts.version, "OpenCL 3.0") >= 0 &&
+                                has_extension(device, "cl_khr_integer_dot_product");
     device->ends_long_loops = strstr(device->facts.name, "llvmpipe") != NULL;
     device->group_limit = dnn_min_size(group_items, sizes[0]);
     device->depth_limit = dnn_min_size(sizes[1], sizes[2]);

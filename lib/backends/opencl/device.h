@@ -27,7 +27,8 @@ typedef struct dnn_cl_device {
     cl_ulong local_bytes;
     bool has_doubles, divides_exactly;
     bool has_dp4a; /* NVIDIA's dot product of bytes, which OpenCL C reaches only by assembly */
-    bool ends_long_loops; /* see DNN_CL_MOST_TURNS */
+    bool has_dot_extension; /* the standard one, which needs OpenCL C 3.0 */
+    bool ends_long_loops;   /* see DNN_CL_MOST_TURNS */
     uint64_t allocated_bytes;
 } dnn_cl_device;
 

@@ -80,7 +80,8 @@ static bool obtain(dnn_cl_program *program, const dnn_cl_device *device, dnn_hea
     const dnn_cl_device_facts *facts = &device->facts;
     const char *text = dnn_cl_source_text(program->variant.source, heap, error);
     const char *options =
-        dnn_heap_printf(heap, error, "-cl-std=CL1.2 -w%s -DLANES=%d%s",
+        dnn_heap_printf(heap, error, "-cl-std=CL%s -w%s -DLANES=%d%s",
+                        program->variant.needs_version_3 ? "3.0" : "1.2",
                         device->divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
                         program->variant.lanes, program->variant.options);
     if (!text || !options)

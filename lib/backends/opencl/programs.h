@@ -9,6 +9,7 @@
 typedef struct dnn_cl_variant {
     const char *source; /* as dnn_cl_source_text takes it */
     char options[256];
+    bool needs_version_3; /* of OpenCL C, in place of 1.2 */
     int lanes;
     dnn_cl_work work;
     int stage_quads, block_channels; /* of kernels/blocks.cl */

@@ -4,18 +4,17 @@
 
 #include "backends/cpu/f32/tile.h"
 
-enum { PANEL_DEPTH = 128 };
+enum { PANEL_DEPTH = 128, CHUNK_PIXELS = 480 };
 
 /* Some input channels of one tap, for one block of output channels. */
 typedef struct slice {
     float_block channels;
-    int tap_y, tap_x, first, depth;
+    int tap, first, depth;
 } slice;
 
 static void pack_panel(const dnn_op *op, const dnn_call *call, const slice *part, vfloat *panel)
 {
-    int tap = part->tap_y * dnn_conv_of(op)->window.x.size + part->tap_x;
-    int first = tap * dnn_conv_group_inputs(op) + part->first;
+    int first = part->tap * dnn_conv_group_inputs(op) + part->first;
     for (int i = 0; i < part->depth; i++) {
         const float *from =
             (const float *)dnn_right_pixel(op, call, first + i) + part->channels.first;
@@ -49,29 +48,43 @@ static void pack_flipped(const dnn_op *op, const dnn_call *call, const slice *pa
     }
 }
 
-static void multiply_slice(const dnn_op *op, const dnn_call *call, const slice *part, tile *product)
+/* Where some pixels are, for one tap. All the blocks of channels share this table. */
+typedef struct chunk {
+    int tap, count;
+    const float *inputs[CHUNK_PIXELS]; /* NULL in the padding */
+    float *outputs[CHUNK_PIXELS];
+} chunk;
+
+static void point_chunk(const dnn_op *op, const dnn_call *call, int first_pixel, chunk *pixels)
 {
-    static const float zeros[PANEL_DEPTH];
-    int first_input = part->channels.group * dnn_conv_group_inputs(op) + part->first;
-    int most = pixels_per_tile(product->vectors);
-    int pixels = 0;
-    for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->outputs[0]->width; x++) {
-            const float *left = dnn_tap_pixel(op, call, y, x, part->tap_y, part->tap_x);
-            product->runs[pixels] = left ? left + first_input : zeros;
-            product->outputs[pixels++] =
-                float_pixel(&call->outputs[0], y, x) + part->channels.first;
-            if (pixels == most) {
-                DNN_PER_ISA(dnn_multiply_tile)(product, pixels);
-                pixels = 0;
-            }
-        }
+    int width = op->outputs[0]->width;
+    int tap_y = pixels->tap / dnn_conv_of(op)->window.x.size;
+    int tap_x = pixels->tap % dnn_conv_of(op)->window.x.size;
+    for (int p = 0, y = first_pixel / width, x = first_pixel % width; p < pixels->count; p++) {
+        pixels->inputs[p] = dnn_tap_pixel(op, call, y, x, tap_y, tap_x);
+        pixels->outputs[p] = float_pixel(&call->outputs[0], y, x);
+        x = x + 1 < width ? x + 1 : 0;
+        y += x == 0;
     }
-    if (pixels > 0)
-        DNN_PER_ISA(dnn_multiply_tile)(product, pixels);
 }
 
-static void multiply_block(const dnn_op *op, const dnn_call *call, float_block channels)
+static void multiply_slice(const chunk *pixels, int first_input, int first_output, tile *product)
+{
+    static const float zeros[PANEL_DEPTH];
+    int most = pixels_per_tile(product->vectors);
+    for (int first = 0; first < pixels->count; first += most) {
+        int count = dnn_min(most, pixels->count - first);
+        for (int p = 0; p < count; p++) {
+            const float *left = pixels->inputs[first + p];
+            product->runs[p] = left ? left + first_input : zeros;
+            product->outputs[p] = pixels->outputs[first + p] + first_output;
+        }
+        DNN_PER_ISA(dnn_multiply_tile)(product, count);
+    }
+}
+
+static void multiply_block(const dnn_op *op, const dnn_call *call, const chunk *pixels,
+                           float_block channels)
 {
     const dnn_conv *conv = dnn_conv_of(op);
     const dnn_activation *activation = &op->epilogue.activation;
@@ -88,32 +101,27 @@ static void multiply_block(const dnn_op *op, const dnn_call *call, float_block c
         .vectors = channels.vectors,
         .last_lanes = channels.count - (channels.vectors - 1) * LANES,
         .weights = panel,
-        .bias = bias,
         .low = -INFINITY,
         .high = INFINITY,
         .upcoming = (const char *)panel,
     };
     int inputs = dnn_conv_group_inputs(op);
-    int taps = (int)dnn_conv_taps(op);
-    for (int tap = 0; tap < taps; tap++) {
-        slice part = {channels, .tap_y = tap / conv->window.x.size,
-                      .tap_x = tap % conv->window.x.size};
-        for (; part.first < inputs; part.first += part.depth) {
-            part.depth = dnn_min(PANEL_DEPTH, inputs - part.first);
-            if (tap == taps - 1 && part.first + part.depth == inputs) {
-                product.slopes = has_slopes(activation) ? slopes : NULL;
-                product.low = activation->low;
-                product.high = activation->high;
-            }
-            product.end = (size_t)part.depth;
-            if (conv->has_flipped_right)
-                pack_flipped(op, call, &part, panel);
-            else
-                pack_panel(op, call, &part, panel);
-            multiply_slice(op, call, &part, &product);
-            product.bias = NULL;
-            product.addends = product.outputs;
+    for (slice part = {channels, pixels->tap}; part.first < inputs; part.first += part.depth) {
+        part.depth = dnn_min(PANEL_DEPTH, inputs - part.first);
+        bool is_first = part.tap == 0 && part.first == 0;
+        product.bias = is_first ? bias : NULL;
+        product.addends = is_first ? NULL : product.outputs;
+        if (part.tap == (int)dnn_conv_taps(op) - 1 && part.first + part.depth == inputs) {
+            product.slopes = has_slopes(activation) ? slopes : NULL;
+            product.low = activation->low;
+            product.high = activation->high;
         }
+        product.end = (size_t)part.depth;
+        if (conv->has_flipped_right)
+            pack_flipped(op, call, &part, panel);
+        else
+            pack_panel(op, call, &part, panel);
+        multiply_slice(pixels, channels.group * inputs + part.first, channels.first, &product);
     }
 }
 
@@ -121,8 +129,16 @@ static void run(const dnn_op *op, const dnn_call *call)
 {
     int width = even_block_width(op, MAX_VECTORS);
     int blocks = dnn_conv_of(op)->groups * float_blocks_per_group(op, width);
-    for (int block = 0; block < blocks; block++)
-        multiply_block(op, call, float_block_at(op, width, block));
+    int end = call->rows.end * op->outputs[0]->width;
+    chunk pixels;
+    for (int first = call->rows.begin * op->outputs[0]->width; first < end; first += pixels.count) {
+        pixels.count = dnn_min(CHUNK_PIXELS, end - first);
+        for (pixels.tap = 0; pixels.tap < (int)dnn_conv_taps(op); pixels.tap++) {
+            point_chunk(op, call, first, &pixels);
+            for (int block = 0; block < blocks; block++)
+                multiply_block(op, call, &pixels, float_block_at(op, width, block));
+        }
+    }
 }
 
 const dnn_kernel DNN_PER_ISA(dnn_matmul_float) = {

@@ -68,16 +68,23 @@ DNN_INLINE vfloat store_powers(bool is_log, vfloat distance, float *out, const i
     return powers;
 }
 
-static void softmax_pixel(bool is_log, int channels, const float *in, float *out)
+/* In every lane. */
+DNN_INLINE vfloat largest_score(const float *in, int whole, int rest)
 {
-    int whole = channels / LANES * LANES;
-    int rest = channels - whole;
-    vfloat last = rest ? load_scores(in + whole, rest) : splat(-INFINITY);
-    vfloat largest = larger(last, splat(-INFINITY));
+    vfloat largest = splat(-INFINITY);
+    if (rest)
+        largest = larger(load_scores(in + whole, rest), largest);
     for (int c = 0; c < whole; c += LANES)
         largest = larger(load_floats(in + c, LANES), largest);
-    largest = largest_of_lanes(largest);
-    vfloat part = rest ? store_powers(is_log, last - largest, out + whole, rest) : splat(0);
+    return largest_of_lanes(largest);
+}
+
+DNN_INLINE double total_power(bool is_log, const float *in, vfloat largest, float *out, int whole,
+                              int rest)
+{
+    vfloat part = splat(0);
+    if (rest)
+        part = store_powers(is_log, load_scores(in + whole, rest) - largest, out + whole, rest);
     double total = 0;
     int c = 0;
     do {
@@ -86,22 +93,53 @@ static void softmax_pixel(bool is_log, int channels, const float *in, float *out
         total += sum_of_lanes(part);
         part = splat(0);
     } while (c < whole);
+    return total;
+}
+
+DNN_INLINE void divide_by_total(bool is_log, double total, float *out, int whole, int rest)
+{
     float factor = is_log ? 1 : (float)(1 / total);
     float shift = is_log ? (float)log(total) : 0;
-    for (c = 0; c < whole; c += LANES)
+    for (int c = 0; c < whole; c += LANES)
         store_floats(out + c, LANES, load_floats(out + c, LANES) * factor - shift);
     if (rest)
         store_floats(out + whole, rest, load_floats(out + whole, rest) * factor - shift);
 }
 
+/* Each stage waits for the one before, so several pixels take a stage together. */
+enum { SOFTMAX_PIXELS = 8 };
+
+DNN_INLINE void softmax_rows(const dnn_op *op, const dnn_call *call, const bool is_log)
+{
+    int width = op->outputs[0]->width;
+    int rest = op->outputs[0]->channels % LANES;
+    int whole = op->outputs[0]->channels - rest;
+    for (int y = call->rows.begin, x = 0; y < call->rows.end;) {
+        const float *in[SOFTMAX_PIXELS];
+        float *out[SOFTMAX_PIXELS];
+        vfloat largest[SOFTMAX_PIXELS];
+        double totals[SOFTMAX_PIXELS];
+        int count = 0;
+        for (; count < SOFTMAX_PIXELS && y < call->rows.end; count++) {
+            in[count] = float_pixel(&call->inputs[0], y, x);
+            out[count] = float_pixel(&call->outputs[0], y, x);
+            largest[count] = largest_score(in[count], whole, rest);
+            x = x + 1 < width ? x + 1 : 0;
+            y += x == 0;
+        }
+        for (int p = 0; p < count; p++)
+            totals[p] = total_power(is_log, in[p], largest[p], out[p], whole, rest);
+        for (int p = 0; p < count; p++)
+            divide_by_total(is_log, totals[p], out[p], whole, rest);
+    }
+}
+
 static void run_softmax(const dnn_op *op, const dnn_call *call)
 {
-    for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->outputs[0]->width; x++)
-            softmax_pixel(dnn_softmax_of(op)->is_log, op->outputs[0]->channels,
-                          float_pixel(&call->inputs[0], y, x),
-                          float_pixel(&call->outputs[0], y, x));
-    }
+    if (dnn_softmax_of(op)->is_log)
+        softmax_rows(op, call, true);
+    else
+        softmax_rows(op, call, false);
 }
 
 /* The means of the values' distances from `centre`, and of their squares. */

@@ -5,8 +5,6 @@
 
 #include "program/kernel.h"
 
-enum { CURVE_STEP_BITS = 7 };
-
 /* The product of a Qm and a Qn, as a Q(m + n). */
 static int64_t multiply(int64_t a, int64_t b)
 {
@@ -160,9 +158,17 @@ static void narrow_pixel(const dnn_op *op, const void *in, void *out)
 static int16_t curve_at(const int16_t *curve, int64_t argument)
 {
     argument = dnn_clamp(argument, 0, UINT16_MAX);
-    const int16_t *point = &curve[argument >> CURVE_STEP_BITS];
-    int64_t rise = (point[1] - point[0]) * (argument % (1 << CURVE_STEP_BITS));
-    return (int16_t)(point[0] + dnn_shift_rounded(rise, CURVE_STEP_BITS, DNN_ROUND_UP));
+    const int16_t *point = &curve[argument >> DNN_CURVE_STEP_BITS];
+    int64_t rise = (point[1] - point[0]) * (argument % (1 << DNN_CURVE_STEP_BITS));
+    return (int16_t)(point[0] + dnn_shift_rounded(rise, DNN_CURVE_STEP_BITS, DNN_ROUND_UP));
+}
+
+dnn_factor dnn_wide_softmax_factor(const dnn_integer_softmax *softmax, int64_t total)
+{
+    int length = dnn_bit_length((uint64_t)total | 2);
+    int64_t mantissa = dnn_shift_rounded(total << 17, length, DNN_ROUND_UP);
+    dnn_factor factor = {curve_at(softmax->reciprocal, mantissa - (1 << 16)), length - 1};
+    return factor;
 }
 
 static void wide_pixel(const dnn_op *op, const int16_t *in, int16_t *out)
@@ -175,12 +181,9 @@ static void wide_pixel(const dnn_op *op, const int16_t *in, int16_t *out)
         out[c] = curve_at(softmax->exponential, UINT16_MAX + below);
         total += out[c];
     }
-    int length = dnn_bit_length((uint64_t)total | 2);
-    int64_t mantissa = dnn_shift_rounded(total << 17, length, DNN_ROUND_UP);
-    int64_t inverse = curve_at(softmax->reciprocal, mantissa - (1 << 16));
+    dnn_factor share = dnn_wide_softmax_factor(softmax, total);
     for (int c = 0; c < op->outputs[0]->channels; c++)
-        out[c] = (int16_t)dnn_clamp(dnn_shift_rounded(out[c] * inverse, length - 1, DNN_ROUND_UP),
-                                    0, INT16_MAX);
+        out[c] = (int16_t)dnn_clamp(dnn_scale(out[c], share, DNN_ROUND_UP), 0, INT16_MAX);
 }
 
 static void run(const dnn_op *op, const dnn_call *call)

@@ -5,7 +5,7 @@
 #include "program/kernel.h"
 
 /* A level's distance is how far it lies below the largest of its pixel. */
-enum { DNN_SOFTMAX_POWERS = 256, DNN_CURVE_POINTS = 513 };
+enum { DNN_SOFTMAX_POWERS = 256, DNN_CURVE_POINTS = 513, DNN_CURVE_STEP_BITS = 7 };
 typedef struct dnn_integer_softmax {
     const int32_t *powers; /* 8-bit inputs: the exponential of each distance, in units of 2^-31 */
     /* 16-bit inputs: from a negated distance to the first curve's argument, and two curves. */
@@ -38,5 +38,8 @@ typedef struct dnn_softmax_divisor {
 } dnn_softmax_divisor;
 
 dnn_softmax_divisor dnn_softmax_divisor_of(uint64_t total, dnn_type output_type);
+
+/* The same for the powers of 16-bit inputs, rounded half up. */
+dnn_factor dnn_wide_softmax_factor(const dnn_integer_softmax *softmax, int64_t total);
 
 #endif

@@ -15,8 +15,9 @@ typedef struct transfer {
     const dnn_data *data;
     dnn_sink *sink;
     size_t first;
-    size_t width;     /* of a row outside */
-    int first_column; /* the one of those with which the tensor starts */
+    const dnn_level_loops *loops; /* optional */
+    size_t width;                 /* of a row outside */
+    int first_column;             /* the one of those with which the tensor starts */
 } transfer;
 
 /* Elements that are adjacent outside, and evenly spaced inside. */
@@ -94,6 +95,11 @@ static void move_run(const transfer *self, run inside, void *outside)
         copy_spaced(inside.inside, inside.step, outside, size, inside.count, size);
     } else if (format.scale == 0) {
         copy_spaced(outside, size, inside.inside, inside.step, inside.count, size);
+    } else if (self->data && self->loops) {
+        self->loops->quantize(reals, inside.count, format, type, self->rounding, inside.inside,
+                              inside.step);
+    } else if (self->loops) {
+        self->loops->dequantize(inside.inside, inside.step, inside.count, format, type, reals);
     } else if (self->data) {
         dnn_quantize_values(reals, inside.count, format, type, self->rounding, inside.inside,
                             inside.step);
@@ -171,6 +177,7 @@ bool dnn_load_rows(const dnn_op *op, const dnn_call *call, const dnn_data *data,
                      call->scratch,
                      .data = data,
                      .first = first,
+                     .loops = call->packed,
                      .width = dnn_op_width(dnn_whole_op(op)),
                      .first_column = op->first_column};
     return move_rows(&self, call->rows, data->is_sequential, error);
@@ -185,6 +192,7 @@ bool dnn_store_rows(const dnn_op *op, const dnn_call *call, dnn_sink *sink, size
                      .chunk = call->scratch,
                      .sink = sink,
                      .first = first,
+                     .loops = call->packed,
                      .width = dnn_op_width(dnn_whole_op(op)),
                      .first_column = op->first_column};
     if (dnn_port_of(op)->varies)

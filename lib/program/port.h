@@ -39,8 +39,17 @@ dnn_shape dnn_stored_shape(const dnn_port *port, const dnn_sink *sink);
 
 size_t dnn_port_scratch_bytes(const dnn_op *op);
 
+/* Faster forms of dnn_quantize_values and its reverse, whose levels lie `step` bytes apart. */
+typedef struct dnn_level_loops {
+    void (*quantize)(const float *values, size_t count, dnn_quant_params format, dnn_type type,
+                     dnn_rounding rounding, void *levels, size_t step);
+    void (*dequantize)(const void *levels, size_t step, size_t count, dnn_quant_params format,
+                       dnn_type type, float *values);
+} dnn_level_loops;
+
 /* These need the outside world, so they are no kernels. `first` is where the sample starts in the
- * data or the sink. A strip moves only its window of each row. */
+ * data or the sink. A strip moves only its window of each row. In place of packed weights, the call
+ * may have dnn_level_loops. */
 bool dnn_load_rows(const dnn_op *op, const dnn_call *call, const dnn_data *data, size_t first,
                    dnn_error *error);
 bool dnn_store_rows(const dnn_op *op, const dnn_call *call, dnn_sink *sink, size_t first,

@@ -97,6 +97,38 @@ static void rounded_sum_case(trial *self)
     trial_add_requant(self, ldexp((double)dnn_type_max(self->type), shift - 2), 31);
 }
 
+/* Enough levels for an estimate to be in doubt of some. Odd seeds add as TFLite does, and others
+ * with short or wide weights; some repeat an input over the pixels. */
+static void residual_case(trial *self)
+{
+    dnn_op *op = trial_op(self, &dnn_arithmetic_family);
+    int width = trial_size(self, 20, 90, 28);
+    int channels = trial_size(self, 1, 150, 128);
+    bool repeats = self->seed % 6 == 4;
+    op->inputs[0] = trial_tensor(self, 4, width, channels);
+    op->inputs[1] = trial_tensor(self, repeats ? 1 : 4, repeats ? 1 : width, channels);
+    op->inputs[1]->type = self->seed % 5 == 3 ? DNN_UINT8 : self->type;
+    op->outputs[0] = trial_tensor(self, 4, width, channels);
+    int bits = self->seed % 4 == 2 ? 12 : 29;
+    dnn_arithmetic *sum = dnn_arithmetic_of(op);
+    *sum = (dnn_arithmetic){DNN_BINARY_ADD};
+    for (int i = 0; i < 2; i++)
+        sum->weights[i] = trial_between(self, -(1 << bits) / 2, 1 << bits);
+    if (self->seed % 2 && dnn_type_size(self->type) == 1) {
+        bits = 19;
+        *sum = (dnn_arithmetic){
+            DNN_BINARY_ADD,
+            {1, 1},
+            20,
+            {dnn_factor_normalized(0.5), dnn_factor_normalized(0.3 + trial_real(self) / 5)}};
+    }
+    trial_add_requant(self, ldexp((double)dnn_type_max(self->type), bits),
+                      sum->term_shift ? 31 : bits + 18);
+    dnn_scaler *scalers = (dnn_scaler *)op->epilogue.requant.scalers;
+    for (int c = 0; c < channels; c++)
+        scalers[c] = (dnn_scaler){scalers[0].positive, scalers[0].positive};
+}
+
 static void rescale_case(trial *self)
 {
     add_operands(self, &dnn_convert_family);
@@ -145,9 +177,34 @@ static void accumulate_case(trial *self)
 {
     dnn_op *op = add_operands(self, &dnn_accumulate_family);
     dnn_pooling_of(op)->kind = self->seed % 2 ? DNN_POOL_MAX : DNN_POOL_SUM;
+    if (self->seed % 8 == 2) /* more bytes than a word can sum */
+        op->inputs[0] = trial_tensor(self, 3, 300, op->outputs[0]->channels);
     op->outputs[0]->rows = op->outputs[0]->width = 1;
     op->outputs[0]->type = self->seed % 2 ? self->type : DNN_INT32;
     op->formats[0] = (dnn_quant_params){1, trial_level(self, self->type)};
+}
+
+/* Small counts and short multipliers make many ties. */
+static void mean_case(trial *self)
+{
+    dnn_op *op = trial_op(self, &dnn_mean_family);
+    int channels = trial_size(self, 1, 300, 960);
+    op->inputs[0] = trial_tensor(self, 1, 1, channels);
+    op->outputs[0] = trial_tensor(self, 1, 1, channels);
+    dnn_mean_of(op)->count = self->seed % 2 ? 1 << self->seed % 7 : trial_size(self, 1, 5000, 49);
+    self->input_range = (float)(dnn_mean_of(op)->count * dnn_type_max(self->type));
+    trial_add_requant(self, (double)dnn_type_max(self->type), 32);
+    op->inputs[0]->type = DNN_INT32;
+}
+
+static void wide_softmax_case(trial *self)
+{
+    self->type = DNN_INT16;
+    dnn_op *op = add_operands(self, &dnn_integer_softmax_family);
+    float step = ldexpf(1.5F + trial_real(self) / 2, trial_size(self, -24, 8, -13));
+    require(dnn_integer_softmax_prepare(dnn_integer_softmax_of(op), DNN_INT16, step, 1, &self->heap,
+                                        &self->error),
+            &self->error);
 }
 
 /* From bytes to the trial's type. Small steps and many classes make the longest shifts. */
@@ -222,12 +279,15 @@ static void level_norm_case(trial *self)
 const kernel_case integer_cases[] = {
     {"weighted_sum", weighted_sum_case, .is_integer_only = true},
     {"rounded_sum", rounded_sum_case, .is_integer_only = true},
+    {"residual", residual_case, .is_integer_only = true},
     {"rescale", rescale_case, .is_integer_only = true},
     {"quantize", quantize_case, .is_integer_only = true},
     {"dequantize", dequantize_case, .is_integer_only = true},
     {"lookup", lookup_case, .is_integer_only = true},
     {"accumulate", accumulate_case, .is_integer_only = true},
     {"integer_softmax", integer_softmax_case, .is_integer_only = true},
+    {"mean", mean_case, .is_integer_only = true},
+    {"wide_softmax", wide_softmax_case, .is_integer_only = true},
     {"choice", choice_case, .is_integer_only = true},
     {"level_softmax", level_softmax_case, .is_integer_only = true},
     {"level_norm", level_norm_case, .is_integer_only = true},

@@ -40,7 +40,7 @@ static int output_size(const dnn_window_axis *axis, int input, bool is_transpose
 static void add_tensors(trial *self, const dnn_window *window, int inputs, int outputs,
                         bool is_transposed)
 {
-    int rows = (int)dnn_window_reach(&window->y) + trial_size(self, 0, 6, 25);
+    int rows = (int)dnn_window_reach(&window->y) + trial_size(self, 0, 6, 25) + self->extra_rows;
     int width = (int)dnn_window_reach(&window->x) + trial_size(self, 0, 16, 25) + self->extra_width;
     if (self->is_one_window) {
         rows = window->y.size;
@@ -261,6 +261,37 @@ static void matmul(trial *self)
     trial_add_requant(self, product * sqrt(depth), conv->sum_bits);
 }
 
+/* Few outputs under a window three wide, along rows that hold long tiles. */
+static void thin(trial *self)
+{
+    dnn_conv shape = {random_window(self), 1};
+    shape.window.x = (dnn_window_axis){3, 1, 1, self->seed % 2, trial_size(self, 0, 2, 1)};
+    self->extra_width = self->is_large ? 36 : 30;
+    int inputs = 4 * trial_size(self, 1, 3, 4);
+    build_conv(self, shape, inputs, trial_size(self, 1, 34, 16));
+}
+
+/* As U-Net enlarges its images: each output has one tap. */
+static void upsampling(trial *self)
+{
+    dnn_window_axis axis = {2 + self->seed % 2, 2 + self->seed % 2, 1};
+    self->extra_width = self->seed % 8 ? 0 : 150;
+    int inputs = 4 * trial_size(self, 1, 2, 8);
+    build_conv(self, (dnn_conv){{axis, axis}, 1, true}, inputs, trial_size(self, 1, 18, 16));
+}
+
+/* Square windows on pixels that are a fraction of a vector, or several vectors. */
+static void mobile_depthwise(trial *self)
+{
+    dnn_window_axis axis = random_axis(self, self->seed % 2 ? 3 : 5);
+    axis.stride = trial_size(self, 1, 2, 1);
+    dnn_conv shape = {{axis, axis}};
+    shape.window.y.dilation = 1;
+    shape.groups = self->seed % 3 == 2 ? trial_between(self, 33, 140) : trial_size(self, 1, 32, 96);
+    self->extra_rows = self->seed % 6 == 1 ? 30 : 0;
+    build_conv(self, shape, 1, 1);
+}
+
 static void build_pool(trial *self, dnn_pool_kind kind)
 {
     dnn_op *op = trial_op(self, &dnn_pool_family);
@@ -328,6 +359,9 @@ const kernel_case kernel_cases[] = {
     {"transposed", transposed},
     {"depthwise", depthwise},
     {"wide_dw", wide_depthwise, .is_float_only = true},
+    {"thin", thin, .is_integer_only = true},
+    {"upsampling", upsampling, .is_integer_only = true},
+    {"mobile", mobile_depthwise, .is_integer_only = true},
     {"max_pool", max_pool},
     {"mean_pool", mean_pool},
     {"add", add},

@@ -78,6 +78,7 @@ static dnn_view make_view(trial *self, const dnn_tensor *tensor)
 
 void trial_fill_inputs(trial *self)
 {
+    int reach = dnn_max((int)self->input_range, 1);
     self->inputs = trial_alloc(self, self->op->input_count, sizeof *self->inputs);
     for (int i = 0; i < self->op->input_count; i++) {
         const dnn_tensor *tensor = self->op->inputs[i];
@@ -90,7 +91,8 @@ void trial_fill_inputs(trial *self)
                 if (tensor->type == DNN_FLOAT32)
                     ((float *)pixel)[c] = self->input_range * trial_real(self);
                 else if (!dnn_type_is_quantized(tensor->type))
-                    dnn_element_set_integer(tensor->type, pixel, c, trial_between(self, -1, 1));
+                    dnn_element_set_integer(tensor->type, pixel, c,
+                                            trial_between(self, -reach, reach));
                 else
                     dnn_level_set(tensor->type, pixel, c, trial_level(self, tensor->type));
             }

@@ -9,10 +9,10 @@
 typedef struct trial {
     uint64_t random_state;
     int seed;
-    bool is_large;   /* sized for timing */
-    int extra_width; /* of a window's input */
+    bool is_large;               /* sized for timing */
+    int extra_rows, extra_width; /* of a window's input */
     bool is_one_window;
-    float input_range; /* of float inputs, to either side of 0 */
+    float input_range; /* of inputs that are no levels, to either side of 0 */
     dnn_type type;
     dnn_op *op;
     dnn_heap heap;

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/kernels.h"
 #include "kernel_trial.h"
+#include "program/port.h"
 #include "unit.h"
 
 enum { SEEDS = 24 };
@@ -28,6 +29,10 @@ static int check_trial(trial *self, int seed)
             !trial_agrees(self, trial_run(self, kernel, true, &seconds), whole, 0))
             fail_msg("%s, %s, %s, seed %d", kernel->name, isa->name, dnn_type_name(self->type),
                      seed);
+        const dnn_kernel *lean = dnn_isa_kernel(isa, DNN_LEAN_CONV, self->op);
+        if (lean != reference &&
+            !trial_agrees(self, trial_run(self, lean, true, &seconds), whole, 0))
+            fail_msg("%s, %s, %s, seed %d", lean->name, isa->name, dnn_type_name(self->type), seed);
         checked++;
     }
     return checked;
@@ -46,6 +51,45 @@ static void check_case(void **state)
         }
     }
     assert_true(checked >= SEEDS);
+}
+
+enum { LOOPED_VALUES = 53, WIDEST_STEP = 6 };
+
+/* The bytes between the levels must stay as they were. */
+static void check_loops(const dnn_level_loops *loops, const float *values, dnn_quant_params format,
+                        dnn_type type, size_t step)
+{
+    uint16_t levels[LOOPED_VALUES * WIDEST_STEP / 2], expected[DNN_COUNT(levels)];
+    float reals[LOOPED_VALUES];
+    memset(levels, 0xa5, sizeof levels);
+    memset(expected, 0xa5, sizeof expected);
+    loops->quantize(values, LOOPED_VALUES, format, type, DNN_ROUND_EVEN, levels, step);
+    loops->dequantize(levels, step, LOOPED_VALUES, format, type, reals);
+    for (size_t i = 0; i < LOOPED_VALUES; i++) {
+        int32_t level = dnn_quantize_value(values[i], format, type, DNN_ROUND_EVEN);
+        dnn_level_set(type, (uint8_t *)expected + i * step, 0, level);
+        assert_true(reals[i] == dnn_dequantize_value(level, format));
+    }
+    assert_memory_equal(levels, expected, sizeof levels);
+}
+
+static void loads_and_stores_convert_at_any_spacing(void **state)
+{
+    (void)state;
+    static const dnn_type types[] = {DNN_INT8, DNN_UINT8, DNN_INT16, DNN_UINT16};
+    trial self = {0};
+    for (int seed = 0; seed < 4 * SEEDS; seed++) {
+        dnn_type type = types[seed % 4];
+        dnn_quant_params format = {seed / 4 % 2 ? 0.25F : 0.3F, trial_level(&self, type)};
+        float values[LOOPED_VALUES] = {NAN, INFINITY, -INFINITY, 1e30F};
+        for (int i = 4; i < LOOPED_VALUES; i++)
+            values[i] = (float)trial_between(&self, -600, 600) * format.scale / 2;
+        size_t size = dnn_type_size(type);
+        for (const dnn_isa *isa = dnn_isas; isa->name; isa++) {
+            for (size_t step = size; isa->is_supported() && step <= WIDEST_STEP; step += size)
+                check_loops(isa->level_loops, values, format, type, step);
+        }
+    }
 }
 
 static void time_case(const kernel_case *kind, dnn_type type)
@@ -67,10 +111,11 @@ static void time_case(const kernel_case *kind, dnn_type type)
 
 int main(int argc, char **argv)
 {
-    struct CMUnitTest tests[TRIAL_MOST_CASES];
+    struct CMUnitTest tests[TRIAL_MOST_CASES + 1];
     size_t count = trial_list_tests(tests, check_case);
+    tests[count] = (struct CMUnitTest)cmocka_unit_test(loads_and_stores_convert_at_any_spacing);
     if (argc < 2 || strcmp(argv[1], "--time") != 0)
-        return _cmocka_run_group_tests("kernels", tests, count, NULL, NULL);
+        return _cmocka_run_group_tests("kernels", tests, count + 1, NULL, NULL);
     printf("%-12s %-8s %-12s %-22s %9s %8s\n", "case", "type", "isa", "kernel", "us", "speedup");
     for (size_t i = 0; i < count; i++) {
         const kernel_case *kind = tests[i].initial_state;

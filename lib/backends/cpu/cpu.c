@@ -19,6 +19,7 @@ typedef struct cpu {
     uint8_t *arena;
     void *resident, *streamed; /* weights */
     bool streams_weights;
+    const dnn_level_loops *level_loops; /* for loads and stores; the reference has none */
 } cpu;
 
 static bool run_port(const cpu *self, const dnn_step *step, const dnn_input_binding *inputs,
@@ -28,6 +29,7 @@ static bool run_port(const cpu *self, const dnn_step *step, const dnn_input_bind
     dnn_call call = self->ops[step->op].call;
     call.rows = step->rows;
     call.scratch = self->cpus.scratch;
+    call.packed = self->level_loops;
     int port = dnn_port_of(op)->index;
     if (op->family == &dnn_load_family)
         return dnn_load_rows(op, &call, inputs[port].data, inputs[port].first, error);
@@ -92,6 +94,11 @@ static dnn_view arena_view(const cpu *self, const dnn_tensor *tensor)
     };
 }
 
+static bool is_small(const dnn_plan_options *plan)
+{
+    return plan->schedule == DNN_SCHEDULE_SMALLEST || plan->budget || plan->stream_rows;
+}
+
 /* Squares take more scratch, taller bands and larger weights, so they are not for a plan that is to
  * be small. The choice never depends on the steps, which therefore do not change the results. */
 static void choose_winograd(dnn_op *op, const dnn_lower_options *options)
@@ -100,10 +107,9 @@ static void choose_winograd(dnn_op *op, const dnn_lower_options *options)
     bool is_resident = plan->weight_mode == DNN_WEIGHTS_RESIDENT;
     if (plan->direct_convolution || !(is_resident || options->streams_for_room))
         return;
-    bool is_small = plan->schedule == DNN_SCHEDULE_SMALLEST || plan->budget || plan->stream_rows;
     int64_t pixels = (int64_t)op->outputs[0]->rows * op->outputs[0]->width;
     dnn_conv *conv = dnn_conv_of(op);
-    if (is_resident && !is_small && pixels >= options->least_winograd_pixels)
+    if (is_resident && !is_small(plan) && pixels >= options->least_winograd_pixels)
         conv->winograd_size = dnn_winograd_size(op);
     conv->has_winograd_rows = !conv->winograd_size && dnn_suits_winograd_rows(op);
 }
@@ -125,7 +131,14 @@ dnn_kernel_choice dnn_cpu_choose_kernel(dnn_op *op, const dnn_lower_options *opt
     /* A strip keeps the method of its whole, and so its roundings. */
     if (op->family == &dnn_conv_family && !op->whole)
         choose_winograd(op, options);
-    return current_choice(op);
+    dnn_kernel_choice choice = current_choice(op);
+    const dnn_kernel *lean = dnn_isa_kernel(&dnn_isas[0], DNN_LEAN_CONV, op);
+    if (is_small(&options->plan) && lean != op->family->reference &&
+        strcmp(choice.name, "conv_integer") == 0) {
+        choice.name = lean->name;
+        choice.scratch_bytes = lean->scratch_bytes(op);
+    }
+    return choice;
 }
 
 /* A program for another target names that target's kernels. */
@@ -275,6 +288,7 @@ dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
         .threads = dnn_cpu_threads_for(options),
     };
     *self = (cpu){{run, destroy, facts}, program, plan};
+    self->level_loops = isa ? isa->level_loops : NULL;
     dnn_cpu_threads *cpus = &self->cpus;
     cpus->count = facts.threads;
     cpus->scratch_stride = dnn_round_up(facts.scratch_bytes, DNN_CACHE_LINE);

@@ -8,12 +8,15 @@
 #endif
 
 #include "base/system.h"
+#include "program/port.h"
 
 typedef const dnn_kernel *const kernel_list[];
 extern kernel_list dnn_float_kernels_scalar, dnn_float_kernels_avx2, dnn_float_kernels_avx512,
     dnn_float_kernels_neon;
 extern kernel_list dnn_kernels_scalar, dnn_kernels_avx2, dnn_kernels_avxvnni, dnn_kernels_avx512,
     dnn_kernels_avx512vnni, dnn_kernels_neon, dnn_kernels_neondot;
+extern const dnn_level_loops dnn_level_loops_scalar, dnn_level_loops_avx2, dnn_level_loops_avx512,
+    dnn_level_loops_neon;
 
 static bool always(void)
 {
@@ -45,17 +48,22 @@ static bool has_avx512vnni(void)
 #endif
 
 const dnn_isa dnn_isas[] = {
-    {"scalar", always, dnn_float_kernels_scalar, dnn_kernels_scalar, dnn_multiply_scalar},
+    {"scalar", always, dnn_float_kernels_scalar, dnn_kernels_scalar, dnn_multiply_scalar,
+     &dnn_level_loops_scalar},
 #ifdef __x86_64__
-    {"avx2", has_avx2, dnn_float_kernels_avx2, dnn_kernels_avx2, dnn_multiply_avx2},
-    {"avxvnni", has_avxvnni, dnn_float_kernels_avx2, dnn_kernels_avxvnni, dnn_multiply_avx2},
-    {"avx512", has_avx512, dnn_float_kernels_avx512, dnn_kernels_avx512, dnn_multiply_avx512},
+    {"avx2", has_avx2, dnn_float_kernels_avx2, dnn_kernels_avx2, dnn_multiply_avx2,
+     &dnn_level_loops_avx2},
+    {"avxvnni", has_avxvnni, dnn_float_kernels_avx2, dnn_kernels_avxvnni, dnn_multiply_avx2,
+     &dnn_level_loops_avx2},
+    {"avx512", has_avx512, dnn_float_kernels_avx512, dnn_kernels_avx512, dnn_multiply_avx512,
+     &dnn_level_loops_avx512},
     {"avx512vnni", has_avx512vnni, dnn_float_kernels_avx512, dnn_kernels_avx512vnni,
-     dnn_multiply_avx512},
+     dnn_multiply_avx512, &dnn_level_loops_avx512},
 #elif defined(__aarch64__)
-    {"neon", always, dnn_float_kernels_neon, dnn_kernels_neon, dnn_multiply_neon},
+    {"neon", always, dnn_float_kernels_neon, dnn_kernels_neon, dnn_multiply_neon,
+     &dnn_level_loops_neon},
     {"neondot", dnn_has_arm_dot_products, dnn_float_kernels_neon, dnn_kernels_neondot,
-     dnn_multiply_neon},
+     dnn_multiply_neon, &dnn_level_loops_neon},
 #endif
     {0},
 };

@@ -13,6 +13,7 @@ typedef struct dnn_isa {
     const dnn_kernel *const *float_kernels;
     const dnn_kernel *const *integer_kernels;
     dnn_multiplier *multiply;
+    const struct dnn_level_loops *level_loops;
 } dnn_isa;
 
 /* Those built, from the least to the most capable; the last has no name. */
@@ -23,6 +24,9 @@ const dnn_isa *dnn_choose_isa(dnn_error *error);
 
 /* The kernel for an operation, the same on every machine; NULL for loads and stores. */
 const dnn_kernel *dnn_cpu_kernel_for(const dnn_op *op);
+
+/* An integer convolution with less scratch. It is chosen only by this name. */
+#define DNN_LEAN_CONV "conv_integer_lean"
 
 /* The instruction set's form of the kernel of that name, or with NULL of the first that
  * takes the operation. The reference kernel if there is none.

@@ -2,25 +2,30 @@ sources += files('constants.c', 'cpu.c', 'kernels.c', 'residence.c', 'scratch.c'
 
 integer_sources = files(
   'int/arithmetic.c',
+  'int/arithmetic_bytes.c',
   'int/convert.c',
   'int/depthwise.c',
   'int/interpolate.c',
   'int/lstm.c',
   'int/matmul.c',
+  'int/means.c',
   'int/normalize.c',
   'int/pool.c',
   'int/recurrent.c',
   'int/requantize.c',
   'int/softmax.c',
+  'int/store.c',
 )
 dot_product_sources = files(
   'f32/dynamic_product.c',
   'f32/recurrent.c',
   'int/conv.c',
   'int/conv_pack.c',
+  'int/conv_products.c',
   'int/conv_windows.c',
   'int/depthwise_bytes.c',
   'int/depthwise_wide.c',
+  'int/lookup.c',
   'int/table.c',
 )
 float_sources = files(

@@ -1,5 +1,6 @@
-/* A convolution applies the function that follows it while its results are at hand. The bits stay
- * the same. A tensor that is dumped has a second reader, so it is never fused away. */
+/* A convolution applies the function that follows it while its results are at hand, and a function
+ * of dequantized bytes becomes a table. The bits stay the same. A tensor that is dumped has a
+ * second reader, so it is never fused away. */
 #include <stdlib.h>
 
 #include "lower/passes/passes.h"
@@ -9,6 +10,8 @@
 
 /* A convolution works on whole vectors of channels, which have up to this many lanes. */
 enum { WIDEST_VECTOR = 16 };
+
+enum { BYTE_LEVELS = UINT8_MAX + 1 };
 
 /* By the index of a root. */
 typedef struct uses {
@@ -74,6 +77,43 @@ static dnn_op *host_of(const dnn_op *op, const uses *roots)
     return may_join && (shrinks || conv->inputs[DNN_CONV_ADDEND]) ? NULL : conv;
 }
 
+/* The conversion from bytes that only this function reads, if a table of its results pays. */
+static const dnn_op *dequantizer_of(const dnn_op *op, const uses *roots)
+{
+    if (op->family != &dnn_unary_family || !op->is_exact || op->epilogue.activation.slopes ||
+        dnn_tensor_bytes(op->outputs[0]) < 2 * BYTE_LEVELS * sizeof(float))
+        return NULL;
+    const uses *between = &roots[op->inputs[0]->index];
+    const dnn_op *maker = between->maker;
+    bool takes_bytes =
+        maker && maker->family == &dnn_convert_family && dnn_type_size(maker->inputs[0]->type) == 1;
+    return takes_bytes && between->readers == 1 ? maker : NULL;
+}
+
+/* The conversion is left unused. */
+static bool tabulate(dnn_lowering *self, dnn_op *op, const dnn_op *conversion)
+{
+    dnn_heap *heap = &self->program->heap;
+    float *table = dnn_heap_alloc(heap, BYTE_LEVELS, sizeof *table, self->error);
+    dnn_lookup *lookup = table ? dnn_heap_alloc(heap, 1, sizeof *lookup, self->error) : NULL;
+    if (!lookup)
+        return false;
+    int32_t lowest = (int32_t)dnn_type_min(conversion->inputs[0]->type);
+    for (int i = 0; i < BYTE_LEVELS; i++) {
+        float value = dnn_dequantize_value(lowest + i, conversion->formats[0]);
+        if (dnn_unary_of(op)->kind != DNN_UNARY_NONE)
+            value = (float)dnn_unary_apply(dnn_unary_of(op), value);
+        table[i] = dnn_activate(&op->epilogue.activation, 0, value);
+    }
+    *lookup = (dnn_lookup){.table = table};
+    op->family = &dnn_lookup_family;
+    op->parameters = lookup;
+    op->inputs[0] = conversion->inputs[0];
+    op->formats[0] = conversion->formats[0];
+    op->epilogue.activation = DNN_NO_ACTIVATION;
+    return true;
+}
+
 bool dnn_fuse_functions(dnn_lowering *self)
 {
     dnn_program *program = self->program;
@@ -84,8 +124,11 @@ bool dnn_fuse_functions(dnn_lowering *self)
         return false;
     count_uses(program, roots);
     int kept = 0;
+    bool ok = true;
     for (int i = 0; i < program->op_count; i++) {
         dnn_op *op = program->ops[i];
+        const dnn_op *conversion = dequantizer_of(op, roots);
+        ok = ok && (!conversion || tabulate(self, op, conversion));
         dnn_op *conv = host_of(op, roots);
         if (!conv) {
             program->ops[kept++] = op;
@@ -96,5 +139,5 @@ bool dnn_fuse_functions(dnn_lowering *self)
     }
     program->op_count = kept;
     free(roots);
-    return true;
+    return ok;
 }

@@ -1,6 +1,7 @@
 /* Padding, nearest resizing and copies, for elements of any type. */
 #include "ops/move.h"
 #include "backends/cpu/f32/floats.h"
+#include "backends/cpu/simd/bytes.h"
 
 DNN_INLINE void fill_bytes(char *to, const char pattern[sizeof(vfloat)], size_t count)
 {
@@ -51,11 +52,9 @@ static void run_copy(const dnn_op *op, const dnn_call *call)
     bool is_dense = call->inputs[0].pixel_bytes == bytes && call->outputs[0].pixel_bytes == bytes;
     int runs = is_dense ? 1 : op->outputs[0]->width;
     bytes = is_dense ? bytes * op->outputs[0]->width : bytes;
-    for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < runs; x++)
-            copy_bytes(dnn_pixel(&call->outputs[0], y, x), dnn_pixel(&call->inputs[0], y, x),
-                       bytes);
-    }
+    for (int y = call->rows.begin; y < call->rows.end; y++)
+        copy_pixels(dnn_pixel(&call->outputs[0], y, 0), call->outputs[0].pixel_bytes,
+                    dnn_pixel(&call->inputs[0], y, 0), call->inputs[0].pixel_bytes, runs, bytes);
 }
 
 const dnn_kernel DNN_PER_ISA(dnn_gather_any) = {

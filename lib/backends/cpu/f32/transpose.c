@@ -1,5 +1,6 @@
 /* Strided copies, for elements of any type. */
 #include "backends/cpu/f32/floats.h"
+#include "backends/cpu/simd/bytes.h"
 #include "ops/move.h"
 
 enum { LEAST_SIDE = 8 }; /* of a matrix that is worth turning in squares */
@@ -81,6 +82,30 @@ DNN_INLINE void transpose_row(const dnn_op *op, const dnn_call *call, int y, con
     }
 }
 
+/* Copies a row whose pixels are parts of evenly spaced pixels in one row of the input, as those of
+ * a strided slice are. False if it is no such row. */
+static bool copy_spaced_pixels(const dnn_op *op, const dnn_call *call, int y, size_t size)
+{
+    const dnn_layout *layout = dnn_transpose_of(op);
+    const dnn_tensor *input = op->inputs[0];
+    const dnn_tensor *output = op->outputs[0];
+    int last = layout->shape.rank - 1;
+    if (last < 1 || layout->strides[last] != 1 || layout->shape.dims[last] != output->channels ||
+        layout->shape.dims[last - 1] % output->width != 0)
+        return false;
+    int64_t row_length = (int64_t)output->width * output->channels;
+    place first = place_of(input, dnn_layout_seek(layout, y * row_length).element);
+    place step = place_of(input, layout->strides[last - 1]);
+    if (step.row != 0 || step.channel != 0 || first.channel + output->channels > input->channels ||
+        first.column + (output->width - 1) * step.column >= input->width)
+        return false;
+    const uint8_t *in = dnn_pixel(&call->inputs[0], (int)first.row, (int)first.column);
+    copy_pixels(dnn_pixel(&call->outputs[0], y, 0), call->outputs[0].pixel_bytes,
+                in + first.channel * size, step.column * call->inputs[0].pixel_bytes, output->width,
+                output->channels * size);
+    return true;
+}
+
 /* Whether each pixel picks single channels, and the same ones, from the input's pixel. */
 static bool shuffles_channels(const dnn_op *op)
 {
@@ -89,6 +114,39 @@ static bool shuffles_channels(const dnn_op *op)
     return input->rows == op->outputs[0]->rows && input->width == op->outputs[0]->width &&
            layout->shape.dims[0] == (int64_t)input->rows * input->width &&
            layout->strides[0] == input->channels && layout->strides[layout->shape.rank - 1] != 1;
+}
+
+/* Whether those come from two runs in turn, as in ShuffleNet. */
+static bool zips_channels(const dnn_op *op)
+{
+    const dnn_layout *layout = dnn_transpose_of(op);
+    return layout->shape.rank == 3 && layout->shape.dims[2] == 2 && layout->strides[1] == 1 &&
+           2 * layout->shape.dims[1] == op->outputs[0]->channels;
+}
+
+static void zip_bytes(const dnn_op *op, const dnn_call *call)
+{
+    const dnn_view input = call->inputs[0];
+    const dnn_view output = call->outputs[0];
+    const int64_t first = dnn_transpose_of(op)->offset;
+    const int64_t second = first + dnn_transpose_of(op)->strides[2];
+    const size_t pairs = (size_t)op->outputs[0]->channels / 2;
+    for (int y = call->rows.begin; y < call->rows.end; y++) {
+        for (int x = 0, width = op->outputs[0]->width; x < width; x++) {
+            const uint8_t *in = dnn_pixel(&input, y, x);
+            uint8_t *out = dnn_pixel(&output, y, x);
+            for (size_t done = 0; done < pairs; done += sizeof(vbyte)) {
+                size_t count = dnn_min_size(sizeof(vbyte), pairs - done);
+                vbyte a = deal_halves(load_part(in + first + done, count));
+                vbyte b = deal_halves(load_part(in + second + done, count));
+                size_t lower = dnn_min_size(sizeof(vbyte), 2 * count);
+                store_part(out + 2 * done, lower, interleave_bytes(a, b, false), 0, 1);
+                if (lower < 2 * count)
+                    store_part(out + 2 * done + lower, 2 * count - lower,
+                               interleave_bytes(a, b, true), 0, 1);
+            }
+        }
+    }
 }
 
 DNN_INLINE void shuffle_channels(const dnn_op *op, const dnn_call *call, const size_t size)
@@ -256,6 +314,10 @@ DNN_INLINE void transpose_matrices(const dnn_op *op, const dnn_call *call, int y
 DNN_INLINE void transpose_rows(const dnn_op *op, const dnn_call *call, const size_t size)
 {
     bool has_matrices = has_matrices_in_rows(op, call, size);
+    if (size == 1 && shuffles_channels(op) && zips_channels(op)) {
+        zip_bytes(op, call);
+        return;
+    }
     if (!has_matrices && shuffles_channels(op)) {
         shuffle_channels(op, call, size);
         return;
@@ -266,7 +328,7 @@ DNN_INLINE void transpose_rows(const dnn_op *op, const dnn_call *call, const siz
             transpose_squares(op, call, axis, y);
         else if (has_matrices)
             transpose_matrices(op, call, y, size);
-        else
+        else if (!copy_spaced_pixels(op, call, y, size))
             transpose_row(op, call, y, size);
     }
 }

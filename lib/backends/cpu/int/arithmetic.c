@@ -109,21 +109,20 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
     self->kind = formula_of(op);
     self->is_uniform = has_uniform_scalers(op);
     int64_t largest = self->kind >= FORMULA_LONG_SUM ? INT64_MAX : largest_result(op);
-    dnn_scaler repeated[LANES];
-    for (int lane = 0; lane < LANES; lane++) {
-        repeated[lane] = op->epilogue.requant.scalers[0];
-        repeated[lane].positive.shift -= self->kind == FORMULA_SPLIT_SUM ? LOW_BITS - 1 : 0;
-        repeated[lane].negative.shift -= self->kind == FORMULA_SPLIT_SUM ? LOW_BITS - 1 : 0;
-    }
-    if (self->kind == FORMULA_SPLIT_SUM)
+    dnn_requant requant = op->epilogue.requant;
+    dnn_scaler split = requant.scalers[0];
+    if (self->kind == FORMULA_SPLIT_SUM) {
+        split.positive.shift -= LOW_BITS - 1;
+        split.negative.shift -= LOW_BITS - 1;
+        requant.scalers = &split;
         largest = (largest >> (LOW_BITS - 1)) + 3;
-    for (int v = 0, count = lanes_count(op); v < count; v++) {
-        dnn_requant requant = requant_from(&op->epilogue.requant, v * LANES);
-        requant.scalers = self->is_uniform ? repeated : requant.scalers;
-        lane_sums sums = sums_up_to(
-            largest,
-            self->is_uniform ? LANES : dnn_min(LANES, op->outputs[0]->channels - v * LANES));
-        prepare_lanes(&self->lanes[v], &requant, &sums);
+    }
+    if (self->is_uniform)
+        prepare_uniform_lanes(self->lanes, &requant, largest);
+    for (int c = 0; !self->is_uniform && c < op->outputs[0]->channels; c += LANES) {
+        dnn_requant rest = requant_from(&requant, c);
+        lane_sums sums = sums_up_to(largest, dnn_min(LANES, op->outputs[0]->channels - c));
+        prepare_lanes(&self->lanes[c / LANES], &rest, &sums);
     }
     return true;
 }
@@ -216,49 +215,10 @@ DNN_INLINE void compute_by(const dnn_op *op, const lane_scalers *lanes, const op
         store_sums(&op->epilogue.requant, lanes, sums, 1, out);
 }
 
-DNN_INLINE vint centred_bytes(const operand_run *run, int index)
-{
-    int32_t flip = run->type == DNN_INT8 ? 0x80 : 0;
-    return (load_levels(DNN_UINT8, run->first + index * run->step, LANES) ^ flip) -
-           (run->zero_point + flip);
-}
-
-/* The residual sums and the gates of 8-bit models, in one loop without tests of types. */
-DNN_INLINE void combine_bytes(const dnn_op *op, const lane_scalers *lanes, const operand_run in[2],
-                              const level_run *out, const formula kind, const scaling_method method)
-{
-    const dnn_arithmetic rule = *dnn_arithmetic_of(op);
-    const scaling by = scaling_for(&op->epilogue.requant, lanes);
-    const operand_run a = in[0];
-    const operand_run b = in[1];
-    const level_run to = *out;
-    for (int i = 0; i < to.count; i++) {
-        vint sums = combine(&rule, centred_bytes(&a, i), centred_bytes(&b, i), kind);
-        store_levels(DNN_UINT8, to.first + i * to.step, LANES,
-                     scale_sums(&by, (vuint)sums, method, false));
-    }
-}
-
 static void compute(const dnn_op *op, formula kind, const lane_scalers *lanes,
                     const operand_run in[2], const level_run *out)
 {
-    bool is_plain = is_byte(in[0].type) && is_byte(in[1].type) && is_byte(out->type) &&
-                    out->lanes == LANES && !in[0].has_one_channel && !in[1].has_one_channel &&
-                    !lanes->is_leaky;
-    scaling_method method = is_plain ? lanes->method : SCALE_LONG;
-    if (method == SCALE_FLOAT && kind == FORMULA_SUM)
-        combine_bytes(op, lanes, in, out, FORMULA_SUM, SCALE_FLOAT);
-    else if (method == SCALE_FLOAT && kind == FORMULA_SPLIT_SUM)
-        combine_bytes(op, lanes, in, out, FORMULA_SPLIT_SUM, SCALE_FLOAT);
-    else if (method == SCALE_FLOAT && kind == FORMULA_PRODUCT)
-        combine_bytes(op, lanes, in, out, FORMULA_PRODUCT, SCALE_FLOAT);
-    else if (method == SCALE_SHORT && kind == FORMULA_SUM)
-        combine_bytes(op, lanes, in, out, FORMULA_SUM, SCALE_SHORT);
-    else if (method == SCALE_SHORT && kind == FORMULA_SPLIT_SUM)
-        combine_bytes(op, lanes, in, out, FORMULA_SPLIT_SUM, SCALE_SHORT);
-    else if (method == SCALE_TWICE && kind == FORMULA_ROUNDED_TERMS)
-        combine_bytes(op, lanes, in, out, FORMULA_ROUNDED_TERMS, SCALE_TWICE);
-    else if (kind == FORMULA_FIRST)
+    if (kind == FORMULA_FIRST)
         compute_by(op, lanes, in, out, FORMULA_FIRST);
     else if (kind == FORMULA_SUM)
         compute_by(op, lanes, in, out, FORMULA_SUM);

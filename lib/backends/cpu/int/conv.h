@@ -46,11 +46,6 @@ conv_phase conv_phase_at(const dnn_op *op, int index);
 #define pack_conv DNN_PER_VARIANT(dnn_pack_integer_conv)
 bool pack_conv(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error);
 
-/* Some pixels of one row of a phase. */
-typedef struct pixel_span {
-    int y, x, count;
-} pixel_span;
-
 /* The input of one group, and its copy in the scratch. */
 typedef struct window_source {
     const dnn_op *op;
@@ -70,5 +65,43 @@ static inline bool windows_overlap(const dnn_window_axis *axis)
 
 #define copy_windows DNN_PER_VARIANT(dnn_copy_windows)
 void copy_windows(const window_source *source, pixel_span span, uint8_t *windows);
+
+/* The vectors of sums that wait to be scaled together. */
+enum { PANEL_SUMS = 96 };
+
+/* Pixels whose windows are laid out together, and then meet every block. */
+typedef struct panel {
+    vuint sums[PANEL_SUMS]; /* by pixel, then by vector */
+    uint8_t *windows[PANEL_SUMS + LIST_SPARE], *outputs[PANEL_SUMS + LIST_SPARE];
+    int pixels;
+    int vectors, stored_vectors; /* of the block: those with channels, and all in a step */
+    size_t scratch_bytes, run_steps, run_stride;
+    size_t slide_bytes; /* between neighbours, if windows are SLIDING_TAPS wide and a tap apart */
+    uintptr_t ahead, ahead_end; /* the weights that come next, and are yet to be fetched */
+} panel;
+
+/* A single vector of channels needs more pixels to hide the latency of the products. */
+enum { THIN_TILE = 8 };
+
+/* Narrow blocks would spend their time loading inputs. Where neighbouring windows share those, a
+ * longer tile uses each one for all its taps. */
+enum { SLIDING_TAPS = 3, SLIDING_SUMS = ACCUMULATORS * 2 / 3 };
+
+DNN_INLINE int tile_for(int vectors)
+{
+    return vectors == 1 ? THIN_TILE : TILE;
+}
+
+DNN_INLINE bool is_narrow(int vectors)
+{
+    return 2 * vectors <= MAX_VECTORS;
+}
+
+/* Sets the panel's sums from a block's weights, in 32 bits or else in `totals`. */
+#define multiply_panel DNN_PER_VARIANT(dnn_multiply_panel)
+void multiply_panel(panel *self, const conv_form *form, const vint *weights);
+
+#define multiply_long DNN_PER_VARIANT(dnn_multiply_long_panel)
+void multiply_long(panel *self, const conv_form *form, const vint *weights, vlong *totals);
 
 #endif

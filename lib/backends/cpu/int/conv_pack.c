@@ -241,12 +241,12 @@ static bool pack_phase(const dnn_op *op, const conv_form *form, conv_phase phase
         for (int lane = 0; lane < sums[v].count; lane++)
             is_long |= sums[v].largest[lane] > INT32_MAX;
     }
-    for (int v = 0; v * LANES < channels.count; v++) {
-        dnn_requant requant = requant_from(&op->epilogue.requant, channels.first + v * LANES);
-        sums[v].largest[0] = is_long ? INT64_MAX : sums[v].largest[0];
-        prepare_lanes(&lanes[v], &requant, &sums[v]);
-        lanes[v].is_long = is_long;
-    }
+    int vectors = (channels.count + LANES - 1) / LANES;
+    for (int v = 0; is_long && v < vectors; v++)
+        sums[v].largest[0] = INT64_MAX;
+    dnn_requant requant = requant_from(&op->epilogue.requant, channels.first);
+    prepare_vectors(lanes, &requant, sums, vectors);
+    lanes->is_long = is_long;
     return true;
 }
 

@@ -48,43 +48,59 @@ static vbyte splat_level(const conv_form *form, int32_t level)
     return form->takes_bytes ? (uint8_t)level + (vbyte){0} : (vbyte)((uint16_t)level + (vword){0});
 }
 
-/* One row of the input. */
-typedef struct window_row {
-    const uint8_t *input; /* the group's channels in the first pixel */
-    int width;            /* 0 in the padding */
-    size_t pixel_bytes, tap_bytes;
+/* The rows of the input that the windows of one output row lie on. */
+typedef struct window_rows {
+    dnn_view input; /* starts at the group's channels */
+    dnn_rows readable;
+    int first, count, dilation, width;
+    size_t tap_bytes, run_stride;
     vbyte flips, padding;
-} window_row;
+} window_rows;
 
-/* Returns the end of the copy. */
-DNN_INLINE uint8_t *copy_columns(const window_row *row, int first, int count, uint8_t *to,
+/* Copies the same columns of all the rows, and returns the end of the first one's copy. */
+DNN_INLINE uint8_t *copy_columns(const window_rows *rows, int first, int count, uint8_t *to,
                                  const copy_kind kind)
 {
-    size_t copied_bytes = row->tap_bytes * (kind == COPY_FLIPPING ? 1 : 2);
-    int end = first + count;
-    int inner_begin = dnn_min(dnn_max(first, 0), end);
-    int inner_end = dnn_max(dnn_min(end, row->width), inner_begin);
-    int joined = row->pixel_bytes == row->tap_bytes ? inner_end - inner_begin : 1;
-    fill(to, (inner_begin - first) * copied_bytes, row->padding);
-    for (int x = inner_begin; x < inner_end; x += joined)
-        copy_run(to + (x - first) * copied_bytes, row->input + x * row->pixel_bytes,
-                 joined * row->tap_bytes, row->flips, kind);
-    fill(to + (inner_end - first) * copied_bytes, (end - inner_end) * copied_bytes, row->padding);
-    return to + count * copied_bytes;
+    size_t copied_bytes = rows->tap_bytes * (kind == COPY_FLIPPING ? 1 : 2);
+    int inner_begin = dnn_min(dnn_max(first, 0), first + count);
+    int inner = dnn_max(dnn_min(first + count, rows->width) - inner_begin, 0);
+    size_t before = (inner_begin - first) * copied_bytes;
+    size_t inner_end = before + inner * copied_bytes;
+    size_t end = count * copied_bytes;
+    size_t pixel_bytes = rows->input.pixel_bytes;
+    for (int tap = 0; tap < rows->count; tap++) {
+        uint8_t *run = to + tap * rows->run_stride;
+        int y = rows->first + tap * rows->dilation;
+        if (inner == 0 || y < rows->readable.begin || y >= rows->readable.end) {
+            fill(run, end, rows->padding);
+            continue;
+        }
+        const uint8_t *from = dnn_pixel(&rows->input, y, inner_begin);
+        fill(run, before, rows->padding);
+        if (pixel_bytes == rows->tap_bytes)
+            copy_run(run + before, from, inner * pixel_bytes, rows->flips, kind);
+        for (int x = 0; pixel_bytes != rows->tap_bytes && x < inner; x++)
+            copy_run(run + before + x * copied_bytes, from + x * pixel_bytes, rows->tap_bytes,
+                     rows->flips, kind);
+        fill(run + inner_end, end - inner_end, rows->padding);
+    }
+    return to + end;
 }
 
-DNN_INLINE void copy_row(const window_row row, const dnn_window_axis axis, pixel_span span,
-                         uint8_t *to, const copy_kind kind)
+DNN_INLINE void copy_span(window_rows rows, dnn_window_axis axis, pixel_span span, uint8_t *to,
+                          const copy_kind kind)
 {
-    if (windows_overlap(&axis)) {
-        copy_columns(&row, dnn_window_position(&axis, span.x, 0),
-                     (span.count - 1) * axis.stride + axis.size, to, kind);
-        return;
+    if (axis.size == 1 && axis.pad_before == 0 && axis.stride > 1) { /* as if on a narrower image */
+        rows.input.pixel_bytes *= axis.stride;
+        rows.width = (rows.width - 1) / axis.stride + 1;
+        axis.stride = 1;
     }
+    bool is_shared = windows_overlap(&axis);
     int joined = axis.dilation == 1 ? axis.size : 1;
-    for (int x = span.x; x < span.x + span.count; x++) {
+    joined += is_shared ? (span.count - 1) * axis.stride : 0;
+    for (int x = span.x; x < span.x + (is_shared ? 1 : span.count); x++) {
         for (int tap = 0; tap < axis.size; tap += joined)
-            to = copy_columns(&row, dnn_window_position(&axis, x, tap), joined, to, kind);
+            to = copy_columns(&rows, dnn_window_position(&axis, x, tap), joined, to, kind);
     }
 }
 
@@ -94,22 +110,22 @@ void copy_windows(const window_source *source, pixel_span span, uint8_t *windows
     const conv_form *form = source->form;
     const conv_phase *phase = source->phase;
     dnn_type type = op->inputs[0]->type;
-    window_row row = {
-        .pixel_bytes = source->input.pixel_bytes,
+    const window_rows rows = {
+        .input = source->input,
+        .readable = source->readable,
+        .first = dnn_window_position(&phase->y.window, span.y, 0),
+        .count = phase->y.window.size,
+        .dilation = phase->y.window.dilation,
+        .width = op->inputs[0]->width,
         .tap_bytes = source->channels * level_size(type),
+        .run_stride = source->run_stride,
         .flips = splat_level(form, form->centre),
         .padding = splat_level(form, op->formats[0].zero_point - form->centre),
     };
-    for (int tap = 0; tap < phase->y.window.size; tap++, windows += source->run_stride) {
-        int y = dnn_window_position(&phase->y.window, span.y, tap);
-        bool is_inside = y >= source->readable.begin && y < source->readable.end;
-        row.input = is_inside ? dnn_pixel(&source->input, y, 0) : source->input.base;
-        row.width = is_inside ? op->inputs[0]->width : 0;
-        if (form->takes_bytes || !is_byte(type))
-            copy_row(row, phase->x.window, span, windows, COPY_FLIPPING);
-        else if (type == DNN_INT8)
-            copy_row(row, phase->x.window, span, windows, COPY_SIGNED_BYTES);
-        else
-            copy_row(row, phase->x.window, span, windows, COPY_UNSIGNED_BYTES);
-    }
+    if (form->takes_bytes || !is_byte(type))
+        copy_span(rows, phase->x.window, span, windows, COPY_FLIPPING);
+    else if (type == DNN_INT8)
+        copy_span(rows, phase->x.window, span, windows, COPY_SIGNED_BYTES);
+    else
+        copy_span(rows, phase->x.window, span, windows, COPY_UNSIGNED_BYTES);
 }

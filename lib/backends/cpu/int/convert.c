@@ -1,136 +1,106 @@
-/* Functions of one level: tables, and conversions from and to floats. */
-#include "backends/cpu/int/integers.h"
+/* Conversions from and to floats, for their own operation and for loads and stores. */
+#include "backends/cpu/int/runs.h"
 #include "ops/elementwise.h"
+#include "program/port.h"
 
-typedef void run_function(const dnn_op *op, const void *table, const void *in, void *out,
-                          size_t count);
+/* The levels of a type, less the zero point, and what values are divided by. */
+typedef struct grid {
+    vfloat low, high, scale, inverse;
+    vint zero_point;
+} grid;
 
-static void map_runs(const dnn_op *op, const dnn_call *call, const void *table,
-                     run_function *function)
+/* As dnn_quantize_value with DNN_ROUND_EVEN. The limits are whole, so they may come before
+ * rounding.
+ */
+DNN_INLINE vint quantize_lanes(const grid *to, vfloat values, const bool multiplies)
 {
-    int pixels = has_flat_rows(op, call) ? op->outputs[0]->width : 1;
-    for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->outputs[0]->width; x += pixels)
-            function(op, table, dnn_pixel(&call->inputs[0], y, x),
-                     dnn_pixel(&call->outputs[0], y, x), (size_t)pixels * op->outputs[0]->channels);
+    vfloat steps = multiplies ? values * to->inverse : values / to->scale;
+    vint is_number = steps == steps; /* NOLINT(misc-redundant-expression) */
+    steps = smaller(larger((vfloat)((vint)steps & is_number), to->low), to->high);
+    return round_to_int(steps) + to->zero_point;
+}
+
+DNN_INLINE void quantize_by(const grid to, const float *values, size_t count, dnn_type type,
+                            uint8_t *levels, size_t step, const bool multiplies)
+{
+    size_t done = 0;
+    for (; step == 1 && done + LANES <= count; done += LANES)
+        store_levels(DNN_UINT8, levels + done, LANES,
+                     quantize_lanes(&to, load_floats(values + done, LANES), multiplies));
+    for (; is_byte(type) && done + LANES <= count; done += LANES)
+        store_spaced(levels + done * step, step, LANES,
+                     quantize_lanes(&to, load_floats(values + done, LANES), multiplies));
+    for (; done < count; done += LANES) {
+        int lanes = (int)dnn_min_size(LANES, count - done);
+        vint some = quantize_lanes(&to, load_floats(values + done, lanes), multiplies);
+        if (step == level_size(type))
+            store_levels(type, levels + done * step, lanes, some);
+        for (int lane = 0; step != level_size(type) && lane < lanes; lane++)
+            dnn_level_set(type, levels + (done + lane) * step, 0, some[lane]);
     }
 }
 
-/* Flipping a signed level's top bit gives its place in the table. */
-DNN_INLINE void look_up_as(const dnn_op *op, const void *in, void *out, size_t count,
-                           const dnn_type from, const dnn_type to)
+/* Dividing by a power of two is multiplying by another. */
+static void quantize_values(const float *values, size_t count, dnn_quant_params format,
+                            dnn_type type, dnn_rounding rounding, void *levels, size_t step)
 {
-    const void *table = dnn_lookup_of(op)->table;
-    int32_t flip = (int32_t)-dnn_type_min(op->inputs[0]->type);
-    _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)
-        dnn_level_set(to, out, i, dnn_level_at(to, table, dnn_level_at(from, in, i) ^ flip));
-}
-
-static void look_up_byte_run(const dnn_op *op, const void *table, const void *in, void *out,
-                             size_t count)
-{
-    uint8_t flip = op->inputs[0]->type == DNN_INT8 ? 0x80 : 0;
-    for (size_t done = 0; done < count; done += sizeof(vbyte)) {
-        size_t bytes = dnn_min_size(sizeof(vbyte), count - done);
-        vbyte places = load_bytes((const uint8_t *)in + done, bytes) ^ flip;
-        store_bytes((uint8_t *)out + done, bytes, look_up_bytes(table, places));
+    if (rounding != DNN_ROUND_EVEN) {
+        dnn_quantize_values(values, count, format, type, rounding, levels, step);
+        return;
     }
-}
-
-/* `count` is whole pixels. Vectors work out the places in the tables, a run at a time, which leaves
- * two loads and a store for each level. */
-DNN_INLINE void look_up_by_channel(const dnn_op *op, const uint8_t *in, uint8_t *out, size_t count,
-                                   const dnn_type to)
-{
-    enum { RUN = 256 };
-    const dnn_lookup lookup = *dnn_lookup_of(op);
-    int channels = op->outputs[0]->channels;
-    int32_t flip = op->inputs[0]->type == DNN_INT8 ? 0x80 : 0;
-    uint16_t places[RUN + 2 * LANES];
-    for (int channel = 0; count > 0;) {
-        size_t filled = 0;
-        while (filled < RUN && filled < count) {
-            int lanes = dnn_min(LANES, channels - channel);
-            vint levels = load_levels(DNN_UINT8, in + filled, lanes) ^ flip;
-            vint tables = load_levels(DNN_UINT8, lookup.choices + channel, lanes);
-            store_levels(DNN_UINT16, places + filled, LANES, tables << 8 | levels);
-            filled += (size_t)lanes;
-            channel = channel + lanes < channels ? channel + lanes : 0;
-        }
-        _Pragma("GCC unroll 8") for (size_t i = 0; i < filled; i++)
-            dnn_level_set(to, out, i, dnn_level_at(to, lookup.table, places[i]));
-        in += filled;
-        out += filled * level_size(to);
-        count -= filled;
-    }
-}
-
-static void look_up(const dnn_op *op, const void *table, const void *in, void *out, size_t count)
-{
-    bool takes_bytes = is_byte(op->inputs[0]->type);
-    if (dnn_lookup_of(op)->choices && is_byte(op->outputs[0]->type))
-        look_up_by_channel(op, in, out, count, DNN_UINT8);
-    else if (dnn_lookup_of(op)->choices)
-        look_up_by_channel(op, in, out, count, DNN_UINT16);
-    else if (takes_bytes && is_byte(op->outputs[0]->type))
-        look_up_byte_run(op, table, in, out, count);
-    else if (takes_bytes)
-        look_up_as(op, in, out, count, DNN_UINT8, DNN_UINT16);
-    else if (is_byte(op->outputs[0]->type))
-        look_up_as(op, in, out, count, DNN_UINT16, DNN_UINT8);
+    int32_t span = is_byte(type) ? UINT8_MAX : UINT16_MAX;
+    int32_t lowest = type == DNN_INT8 || type == DNN_INT16 ? ~(span / 2) : 0;
+    grid to = {.low = splat((float)(lowest - format.zero_point)),
+               .high = splat((float)(lowest + span - format.zero_point)),
+               .scale = splat(format.scale),
+               .inverse = splat(1 / format.scale),
+               .zero_point = splat_int(format.zero_point)};
+    if ((double)to.inverse[0] * format.scale == 1)
+        quantize_by(to, values, count, type, levels, step, true);
     else
-        look_up_as(op, in, out, count, DNN_UINT16, DNN_UINT16);
+        quantize_by(to, values, count, type, levels, step, false);
 }
+
+DNN_INLINE void dequantize_as(const uint8_t *levels, size_t step, size_t count,
+                              dnn_quant_params format, float *values, const dnn_type type)
+{
+    size_t done = 0;
+    for (; done + LANES <= count; done += LANES) {
+        vint some = step == level_size(type) ? load_levels(type, levels + done * step, LANES)
+                                             : load_spaced(type, levels + done * step, step);
+        store_floats(values + done, LANES,
+                     __builtin_convertvector(some - format.zero_point, vfloat) * format.scale);
+    }
+    for (; done < count; done++)
+        values[done] = dnn_dequantize_value(dnn_level_at(type, levels + done * step, 0), format);
+}
+
+static void dequantize_values(const void *levels, size_t step, size_t count,
+                              dnn_quant_params format, dnn_type type, float *values)
+{
+    if (type == DNN_INT8)
+        dequantize_as(levels, step, count, format, values, DNN_INT8);
+    else if (type == DNN_UINT8)
+        dequantize_as(levels, step, count, format, values, DNN_UINT8);
+    else
+        dequantize_as(levels, step, count, format, values, type);
+}
+
+const dnn_level_loops DNN_PER_ISA(dnn_level_loops) = {quantize_values, dequantize_values};
 
 static void quantize(const dnn_op *op, const void *table, const void *in, void *out, size_t count)
 {
     (void)table;
     dnn_type type = op->outputs[0]->type;
-    dnn_quantize_values(in, count, dnn_conversion_of(op)->result_format, type,
-                        op->epilogue.requant.rounding, out, level_size(type));
+    quantize_values(in, count, dnn_conversion_of(op)->result_format, type,
+                    op->epilogue.requant.rounding, out, level_size(type));
 }
 
 static void dequantize(const dnn_op *op, const void *table, const void *in, void *out, size_t count)
 {
     (void)table;
     dnn_type type = op->inputs[0]->type;
-    dnn_quant_params format = op->formats[0];
-    for (size_t done = 0; done < count; done += LANES) {
-        int lanes = (int)dnn_min_size(LANES, count - done);
-        vint levels = load_levels(type, (const uint8_t *)in + done * level_size(type), lanes);
-        store_floats((float *)out + done, lanes,
-                     __builtin_convertvector(levels - format.zero_point, vfloat) * format.scale);
-    }
-}
-
-static void run_lookup(const dnn_op *op, const dnn_call *call)
-{
-    map_runs(op, call, dnn_lookup_of(op)->table, look_up);
-}
-
-/* A change of format from bytes to bytes is a table too, if all channels are scaled alike. */
-static bool accepts_table(const dnn_op *op)
-{
-    return is_byte(op->inputs[0]->type) && is_byte(op->outputs[0]->type) && has_uniform_scalers(op);
-}
-
-static dnn_blocking table_blocking(const dnn_op *op)
-{
-    return (dnn_blocking){1, op->outputs[0]->channels, UINT8_MAX + 1, 0};
-}
-
-static bool pack_table(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
-{
-    (void)block, (void)staging, (void)error;
-    int64_t lowest = dnn_type_min(op->inputs[0]->type) - op->formats[0].zero_point;
-    for (int i = 0; i <= UINT8_MAX; i++)
-        dnn_level_set(DNN_UINT8, packed, i, dnn_requantize(&op->epilogue.requant, 0, lowest + i));
-    return true;
-}
-
-static void run_table(const dnn_op *op, const dnn_call *call)
-{
-    map_runs(op, call, call->packed, look_up_byte_run);
+    dequantize_values(in, level_size(type), count, op->formats[0], type, out);
 }
 
 static bool accepts_convert(const dnn_op *op)
@@ -144,26 +114,10 @@ static void run_convert(const dnn_op *op, const dnn_call *call)
     map_runs(op, call, NULL, dnn_op_is_float(op) ? dequantize : quantize);
 }
 
-const dnn_kernel DNN_PER_ISA(dnn_lookup_integer) = {
-    .name = "lookup_integer",
-    .family = &dnn_lookup_family,
-    .accepts = dnn_op_is_quantized,
-    .run = run_lookup,
-};
-
 const dnn_kernel DNN_PER_ISA(dnn_convert_integer) = {
     .name = "convert_integer",
     .family = &dnn_convert_family,
     .accepts = accepts_convert,
     .run = run_convert,
     .is_exact = true,
-};
-
-const dnn_kernel DNN_PER_ISA(dnn_table_integer) = {
-    .name = "table_integer",
-    .family = &dnn_convert_family,
-    .accepts = accepts_table,
-    .run = run_table,
-    .blocking = table_blocking,
-    .pack = pack_table,
 };

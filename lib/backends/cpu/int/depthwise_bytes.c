@@ -1,167 +1,368 @@
-/* 3x3 depthwise convolution with the CPU's products of bytes. A lane holds one column of a window,
- * so a pixel takes three products, and the columns slide along the row. */
+/* 3x3 and 5x5 depthwise convolution of bytes, a quad at a time and all in registers. A lane stacks
+ * several columns of a window's row, so that one product takes all of those. The window slides down
+ * the image, and each row that it meets adds to the sums of all the outputs that have that row.
+ *
+ * A quad is some channels of a pixel or, where pixels are narrow and adjacent, several pixels. */
 #include <stdlib.h>
 
 #include "backends/cpu/int/integers.h"
 #include "backends/cpu/int/requantize.h"
+#include "backends/cpu/int/stacks.h"
 
 #ifdef BYTE_INPUT
 
-enum { SIDE = 3 };
+enum { MOST_SIDE = 5, QUAD_BYTES = sizeof(vbyte) };
 
-/* Each block goes down this much input before the next one does, so that it is still cached. */
-enum { BAND_BYTES = 16 * 1024 };
+/* A window slides down this many rows, and then the one beside it, while they are still cached. */
+enum { BAND_ROWS = 28 };
 
-/* One vector of channels. */
+/* Its lanes are in the order that stack_bytes gives. */
 typedef struct block {
-    lane_scalers lanes;
-    vint weights[SIDE]; /* by column; a byte per row */
+    lane_scalers lanes[QUAD];
+    vint weights[][QUAD]; /* by row, then by stack of columns */
 } block;
+
+static bool is_leaky(const dnn_op *op)
+{
+    const dnn_scaler *scalers = op->epilogue.requant.scalers;
+    for (int c = 0; c < op->outputs[0]->channels; c++) {
+        if (memcmp(&scalers[c].positive, &scalers[c].negative, sizeof(dnn_factor)) != 0)
+            return true;
+    }
+    return false;
+}
 
 static bool accepts(const dnn_op *op)
 {
     const dnn_window *window = &dnn_conv_of(op)->window;
     return dnn_op_is_quantized(op) && dnn_conv_is_depthwise(op) &&
-           op->outputs[0]->channels == op->inputs[0]->channels && window->y.size == SIDE &&
-           window->x.size == SIDE && window->x.dilation == 1 && window->x.stride <= 2 &&
-           dnn_conv_of(op)->sum_bits <= 32 && is_byte(op->outputs[0]->type) && multiplies_bytes(op);
+           (window->y.size == 3 || window->y.size == 5) && window->x.size == window->y.size &&
+           window->y.dilation == 1 && window->y.stride <= 2 && dnn_conv_of(op)->sum_bits <= 32 &&
+           has_byte_limits(&op->epilogue.requant, op->outputs[0]->type) && !is_leaky(op) &&
+           multiplies_bytes(op);
+}
+
+DNN_INLINE int stack_count(int side)
+{
+    return (side + STACKED - 1) / STACKED;
 }
 
 static dnn_blocking blocking(const dnn_op *op)
 {
-    return (dnn_blocking){(int)dnn_divide_up(op->outputs[0]->channels, LANES), LANES,
-                          dnn_round_up(sizeof(block), DNN_CACHE_LINE), sizeof(vint) * SIDE * SIDE};
+    int side = dnn_conv_of(op)->window.y.size;
+    size_t bytes = sizeof(block) + sizeof(vint[QUAD]) * side * stack_count(side);
+    return (dnn_blocking){
+        .count = (op->outputs[0]->channels + QUAD_BYTES - 1) / QUAD_BYTES,
+        .channels = QUAD_BYTES,
+        .bytes = dnn_round_up(bytes, DNN_CACHE_LINE),
+        .staging_bytes =
+            dnn_conv_taps(op) * dnn_min(QUAD_BYTES, op->outputs[0]->channels) * sizeof(int32_t),
+    };
 }
 
-static bool pack(const dnn_op *op, int index, void *packed, void *staging, dnn_error *error)
+static void pack_lane(const dnn_op *op, int channel, const int32_t *weight, block *self, int vector,
+                      lane_sums *sums)
 {
-    int first = index * LANES;
-    lane_sums sums = {.count = dnn_min(LANES, op->outputs[0]->channels - first)};
-    if (!dnn_conv_read_filters(op, first, sums.count, staging, error))
-        return false;
-    block *self = memset(packed, 0, sizeof *self);
-    const int32_t *weight = staging;
-    for (int c = 0; c < sums.count; c++) {
-        int64_t magnitude = 0;
-        for (int tap = 0; tap < SIDE * SIDE; tap++, weight++) {
-            self->weights[tap % SIDE][c] |= (*weight & 0xff) << tap / SIDE * 8;
+    int side = dnn_conv_of(op)->window.y.size;
+    int lane = sums->count++;
+    int64_t total = 0;
+    int64_t magnitude = 0;
+    for (int y = 0; y < side; y++) {
+        for (int x = 0; x < side; x++, weight++) {
+            self->weights[y * stack_count(side) + x / STACKED][vector][lane] |=
+                (int32_t)stack_field(*weight, x % STACKED);
+            total += *weight;
             magnitude += abs(*weight);
         }
-        sums.bias[c] = dnn_conv_of(op)->integer_bias[first + c];
-        sums.largest[c] = largest_sum(op, first + c, magnitude);
     }
-    dnn_requant requant = requant_from(&op->epilogue.requant, first);
-    prepare_lanes(&self->lanes, &requant, &sums);
+    sums->bias[lane] = dnn_conv_of(op)->integer_bias[channel] +
+                       total * (stack_centre(op) - op->formats[0].zero_point);
+    sums->largest[lane] = largest_sum(op, channel, magnitude);
+}
+
+/* The block's channels repeat until the quad is full. */
+static bool pack(const dnn_op *op, int index, void *packed, void *staging, dnn_error *error)
+{
+    int first = index * QUAD_BYTES;
+    int count = dnn_min(QUAD_BYTES, op->outputs[0]->channels - first);
+    if (!dnn_conv_read_filters(op, first, count, staging, error))
+        return false;
+    block *self = memset(packed, 0, blocking(op).bytes);
+    lane_sums sums[QUAD];
+    dnn_scaler scalers[QUAD * LANES];
+    for (int v = 0; v < QUAD; v++) {
+        sums[v].count = 0;
+        for (int lane = 0; lane < LANES; lane++) {
+            int channel = stacked_byte(v, lane) % count;
+            pack_lane(op, first + channel, (const int32_t *)staging + channel * dnn_conv_taps(op),
+                      self, v, &sums[v]);
+            scalers[v * LANES + lane] = op->epilogue.requant.scalers[first + channel];
+        }
+    }
+    dnn_requant requant = op->epilogue.requant;
+    requant.scalers = scalers;
+    prepare_vectors(self->lanes, &requant, sums, QUAD);
     return true;
 }
 
-/* The input under one output row. A row in the padding is any other, with weights of zero. */
-typedef struct slider {
-    const uint8_t *rows[SIDE];
-    size_t pixel_bytes;
-    int width, count;
-    int32_t row_mask;
-    vint flips, padding;
-} slider;
+/* One block on a band of rows. */
+typedef struct sweep {
+    const dnn_op *op;
+    const dnn_view *input, *output;
+    const block *block;
+    scaling_method method; /* of all the block's vectors, or else SCALE_LONG */
+    int channel, channels;
+    int rows;
+    /* The offsets of the band's rows, and of those from under the first turn's first tap on. */
+    size_t output_rows[BAND_ROWS], input_rows[2 * BAND_ROWS + MOST_SIDE];
+    vbyte padding; /* as the input has it */
+} sweep;
 
-DNN_INLINE vint load_column(const slider *from, int column)
-{
-    if ((unsigned)column >= (unsigned)from->width)
-        return from->padding;
-    size_t offset = column * from->pixel_bytes;
-    return (load_levels(DNN_UINT8, from->rows[0] + offset, from->count) |
-            load_levels(DNN_UINT8, from->rows[1] + offset, from->count) << 8 |
-            load_levels(DNN_UINT8, from->rows[2] + offset, from->count) << 16) ^
-           from->flips;
-}
+#define PADDING_ROW SIZE_MAX
 
-DNN_INLINE void aim(slider *from, const dnn_op *op, const dnn_view *input, int y, int channel)
+/* The pixels of one quad, in any row. */
+typedef struct strip {
+    int pixels;
+    /* A column in the padding has a mask of 0 for the rows' offsets. */
+    const uint8_t *columns[MOST_SIDE];
+    size_t row_masks[MOST_SIDE];
+    size_t read_bytes;
+    uint8_t *output;
+    size_t stored_bytes; /* 0 if the pixels are stored one by one */
+} strip;
+
+/* Several pixels go together only if none of their windows leaves the sides of the image. */
+DNN_INLINE strip strip_at(const sweep *self, int x, const int side)
 {
-    from->row_mask = 0;
-    const uint8_t *any = NULL;
-    DNN_UNROLL
-    for (int tap = 0; tap < SIDE; tap++) {
-        int row = dnn_tap_source(&dnn_conv_of(op)->window.y, false, y, tap, op->inputs[0]->rows);
-        from->rows[tap] = row < 0 ? NULL : (const uint8_t *)dnn_pixel(input, row, 0) + channel;
-        from->row_mask |= row < 0 ? 0 : 0xff << 8 * tap;
-        any = row < 0 ? any : from->rows[tap];
+    const dnn_window_axis *axis = &dnn_conv_of(self->op)->window.x;
+    const dnn_view *input = self->input;
+    const dnn_view *output = self->output;
+    int width = self->op->inputs[0]->width;
+    int first = dnn_window_position(axis, x, 0);
+    int spare = width - 1 - dnn_window_position(axis, x, side - 1); /* columns after the window */
+    size_t step = input->pixel_bytes;
+    bool is_dense = step == (size_t)self->op->inputs[0]->channels;
+    strip at = {.pixels = 1, .output = output->base + x * output->pixel_bytes + self->channel};
+    if (is_dense && 2 * step <= QUAD_BYTES && first >= 0 && spare > 0) {
+        int more = dnn_min(QUAD_BYTES / self->channels - 1, spare) / axis->stride;
+        at.pixels = dnn_min(1 + more, self->op->outputs[0]->width - x);
     }
+    size_t own_bytes = (dnn_max(spare, 0) + 1) * step - self->channel;
+    at.read_bytes = is_dense ? dnn_min_size(QUAD_BYTES, own_bytes) : (size_t)self->channels;
+    bool is_one_run = at.pixels == 1 || (axis->stride == 1 && output->pixel_bytes == step);
+    at.stored_bytes = is_one_run ? (size_t)at.pixels * self->channels : 0;
     DNN_UNROLL
-    for (int tap = 0; tap < SIDE; tap++)
-        from->rows[tap] = from->rows[tap] ? from->rows[tap] : any;
-    from->width = any ? op->inputs[0]->width : 0;
+    for (int tap = 0; tap < side; tap++) {
+        int column = first + tap * axis->dilation;
+        bool is_inside = column >= 0 && column < width;
+        at.columns[tap] = is_inside ? input->base + column * step + self->channel
+                                    : (const uint8_t *)&self->padding;
+        at.row_masks[tap] = is_inside ? SIZE_MAX : 0;
+    }
+    return at;
 }
 
-DNN_INLINE vuint window_sums(vuint sums, vint left, vint middle, vint right, const vint *weights)
+/* For sums that no loop below has the method for. */
+static vbyte scale_slowly(const dnn_op *op, const lane_scalers *lanes, const vuint sums[QUAD])
 {
-    sums = add_byte_products(sums, left, weights[0]);
-    return add_byte_products(add_byte_products(sums, middle, weights[1]), right, weights[2]);
+    vuint unbiased[QUAD];
+    for (int v = 0; v < QUAD; v++)
+        unbiased[v] = sums[v] - lanes[v].short_bias;
+    vbyte levels;
+    uint8_t *pixel = (uint8_t *)&levels;
+    pixel_list list = {
+        .type = op->outputs[0]->type, .pixels = &pixel, .count = 1, .channels = QUAD_BYTES};
+    store_pixels(&op->epilogue.requant, lanes, unbiased, QUAD, &list);
+    return deal_lanes(levels);
 }
 
-DNN_INLINE void convolve(const dnn_op *op, const dnn_call *call, const block *self, int channel,
-                         dnn_rows rows, const int count, const scaling_method method)
+DNN_INLINE void store_apart(const sweep *self, uint8_t *to, int pixels, vbyte levels)
 {
-    const scaling by = scaling_for(&op->epilogue.requant, &self->lanes);
-    const bool is_leaky = self->lanes.is_leaky;
-    const int stride = dnn_conv_of(op)->window.x.stride;
-    const size_t step = call->outputs[0].pixel_bytes;
-    slider from = {.pixel_bytes = call->inputs[0].pixel_bytes, .count = count};
-    from.flips = splat_int(op->inputs[0]->type == BYTE_INPUT ? 0 : 0x808080);
-    from.padding = splat_int((op->formats[0].zero_point & 0xff) * 0x010101) ^ from.flips;
-    for (int y = rows.begin; y < rows.end; y++) {
-        aim(&from, op, &call->inputs[0], y, channel);
-        const vint weights[SIDE] = {self->weights[0] & from.row_mask,
-                                    self->weights[1] & from.row_mask,
-                                    self->weights[2] & from.row_mask};
-        vuint start = -window_sums((vuint){0}, from.padding, from.padding, from.padding, weights);
-        int column = dnn_window_position(&dnn_conv_of(op)->window.x, 0, 0);
-        vint left = load_column(&from, column);
-        vint middle = load_column(&from, column + 1);
-        uint8_t *out = (uint8_t *)dnn_pixel(&call->outputs[0], y, 0) + channel;
-        for (int x = op->outputs[0]->width; x > 0; x--, out += step) {
-            vint right = load_column(&from, column + 2);
-            vuint sums = window_sums(start, left, middle, right, weights);
-            if (method == SCALE_LONG)
-                store_sums(&op->epilogue.requant, &self->lanes, &sums, 1,
-                           &(level_run){DNN_UINT8, out, 0, 1, count});
-            else
-                store_levels(DNN_UINT8, out, count, scale_sums(&by, sums, method, is_leaky));
-            column += stride;
-            left = stride == 1 ? middle : right;
-            middle = stride == 1 ? right : load_column(&from, column + 1);
+    size_t step = (size_t)dnn_conv_of(self->op)->window.x.stride * self->channels;
+    size_t output_step = self->output->pixel_bytes;
+    for (size_t x = 0, bytes = (size_t)self->channels; x < (size_t)pixels; x++)
+        store_from(to + x * output_step, levels, x * step, bytes);
+}
+
+/* The block's constants, for a loop to keep. Sums start with the bias, so `by` has none. */
+typedef struct constants {
+    const block *block;
+    scaling by[QUAD];
+    byte_limits limits;
+    vbyte flips;
+    vint padding; /* as a stack has it */
+} constants;
+
+DNN_INLINE void load_columns(const constants *with, const strip *at, size_t row, size_t bytes,
+                             vint quad[QUAD], const int first, const int side)
+{
+    vbyte columns[STACKED] = {0};
+    DNN_UNROLL
+    for (int tap = first; tap < dnn_min(first + STACKED, side); tap++)
+        columns[tap - first] =
+            load_part(at->columns[tap] + (row & at->row_masks[tap]), bytes) ^ with->flips;
+    stack_bytes(columns[0], columns[1], columns[2], columns[3], quad);
+}
+
+/* One stack of columns in one row. Its fields past the window have no weight. */
+DNN_INLINE void load_stack(const constants *with, const strip *at, size_t row, vint quad[QUAD],
+                           const int stack, const int side)
+{
+    if (__builtin_expect(row == PADDING_ROW, 0))
+        quad[0] = quad[1] = quad[2] = quad[3] = with->padding;
+    else if (__builtin_expect(at->read_bytes == QUAD_BYTES, 1))
+        load_columns(with, at, row, QUAD_BYTES, quad, stack * STACKED, side);
+    else
+        load_columns(with, at, row, at->read_bytes, quad, stack * STACKED, side);
+}
+
+DNN_INLINE void store_quad(const sweep *self, const constants *with, const strip *at, int y,
+                           const vuint sums[QUAD], scaling_method method)
+{
+    vbyte levels;
+    if (method == SCALE_LONG) {
+        levels = scale_slowly(self->op, with->block->lanes,
+                              (vuint[]){sums[0], sums[1], sums[2], sums[3]});
+    } else {
+        vint quad[QUAD];
+        DNN_UNROLL
+        for (int v = 0; v < QUAD; v++)
+            quad[v] = scale_sums(&with->by[v], sums[v], method, false);
+        levels = limit_quad(&with->limits, quad);
+    }
+    uint8_t *to = at->output + self->output_rows[y];
+    if (__builtin_expect(at->stored_bytes > 0, 1))
+        store_part(to, at->stored_bytes, levels, 0, 1);
+    else
+        store_apart(self, to, at->pixels, levels);
+}
+
+/* Adds a stack to the outputs from `y` on, for the first of which its row lies under `tap`. */
+DNN_INLINE void add_stack(const constants *with, const vint quad[QUAD], int y, int rows,
+                          vuint sums[][QUAD], const int tap, const int stack, const int side,
+                          const int stride)
+{
+    DNN_UNROLL
+    for (int later = 0; later <= tap / stride; later++) {
+        if (side > 3 && (unsigned)(y + later) >= (unsigned)rows)
+            continue;
+        const vint *weights =
+            with->block->weights[(tap - later * stride) * stack_count(side) + stack];
+        DNN_UNROLL
+        for (int v = 0; v < QUAD; v++)
+            sums[later][v] = add_stack_products(sums[later][v], quad[v], weights[v]);
+    }
+}
+
+/* Each turn completes the sums of one output row, except that the first few only start some. They
+ * are stored in the next turn, while its input is on its way. */
+DNN_INLINE void slide(const sweep *self, const constants *with, const strip *at, const int side,
+                      const int stride, scaling_method method)
+{
+    const int last = (side - 1) / stride;
+    const int rows = self->rows;
+    const size_t *row = self->input_rows;
+    vuint sums[MOST_SIDE][QUAD] = {0};
+    for (int y = -last;; y++, row += stride) {
+        vint quad[QUAD];
+        load_stack(with, at, row[0], quad, 0, side);
+        if (y > 0)
+            store_quad(self, with, at, y - 1, sums[0], method);
+        if (y == rows)
+            return;
+        DNN_UNROLL_FULLY
+        for (int i = 0; i < (last + 1) * QUAD; i++)
+            sums[i / QUAD][i % QUAD] = i < last * QUAD ? sums[i / QUAD + 1][i % QUAD]
+                                                       : with->block->lanes[i % QUAD].short_bias;
+        DNN_UNROLL
+        for (int i = 0; i < stride * stack_count(side); i++) {
+            int down = i / stack_count(side);
+            int stack = i % stack_count(side);
+            if (i > 0)
+                load_stack(with, at, row[down], quad, stack, side);
+            add_stack(with, quad, y, rows, sums, side - stride + down, stack, side, stride);
         }
     }
 }
 
-DNN_INLINE void convolve_lanes(const dnn_op *op, const dnn_call *call, const block *self,
-                               int channel, dnn_rows rows, const int count)
+DNN_INLINE void convolve_by(const sweep *self, const int side, const int stride,
+                            scaling_method method)
 {
-    if (self->lanes.method == SCALE_FLOAT)
-        convolve(op, call, self, channel, rows, count, SCALE_FLOAT);
-    else if (self->lanes.method == SCALE_SHORT)
-        convolve(op, call, self, channel, rows, count, SCALE_SHORT);
-    else if (self->lanes.method == SCALE_HIGH)
-        convolve(op, call, self, channel, rows, count, SCALE_HIGH);
-    else if (self->lanes.method == SCALE_TWICE)
-        convolve(op, call, self, channel, rows, count, SCALE_TWICE);
+    const dnn_op *op = self->op;
+    constants with = {.block = self->block,
+                      .limits = byte_limits_for(&op->epilogue.requant, op->outputs[0]->type),
+                      .flips = (uint8_t)stack_centre(op) + (vbyte){0}};
+    with.padding = (vint)(self->padding ^ with.flips);
+    DNN_UNROLL
+    for (int v = 0; v < QUAD; v++) {
+        with.by[v] = scaling_for(&op->epilogue.requant, &self->block->lanes[v]);
+        with.by[v].bias = (vuint){0};
+    }
+    for (int x = 0; x < op->outputs[0]->width;) {
+        const strip at = strip_at(self, x, side);
+        slide(self, &with, &at, side, stride, method);
+        x += at.pixels;
+    }
+}
+
+/* The commonest methods have loops of their own. */
+DNN_INLINE void convolve_as(const sweep *self, const int side, const int stride)
+{
+    if (self->method == SCALE_FLOAT)
+        convolve_by(self, side, stride, SCALE_FLOAT);
+    else if (self->method == SCALE_HIGH)
+        convolve_by(self, side, stride, SCALE_HIGH);
     else
-        convolve(op, call, self, channel, rows, count, SCALE_LONG);
+        convolve_by(self, side, stride, self->method);
+}
+
+static void convolve(sweep *self)
+{
+    self->method = self->block->lanes[0].method;
+    for (int v = 1; v < QUAD; v++)
+        self->method = self->block->lanes[v].method == self->method ? self->method : SCALE_LONG;
+    const dnn_window_axis *axis = &dnn_conv_of(self->op)->window.y;
+    if (axis->size == 3 && axis->stride == 1)
+        convolve_as(self, 3, 1);
+    else if (axis->size == 3)
+        convolve_as(self, 3, 2);
+    else if (axis->stride == 1)
+        convolve_as(self, 5, 1);
+    else
+        convolve_as(self, 5, 2);
+}
+
+static void find_rows(sweep *self, dnn_rows rows)
+{
+    const dnn_window_axis *axis = &dnn_conv_of(self->op)->window.y;
+    dnn_rows readable = dnn_conv_rows_read(self->op, rows);
+    int last = (axis->size - 1) / axis->stride;
+    int first = dnn_window_position(axis, rows.begin - last, axis->size - axis->stride);
+    self->rows = rows.end - rows.begin;
+    for (int i = 0, y = first; i <= (last + self->rows) * axis->stride; i++, y++)
+        self->input_rows[i] =
+            y >= readable.begin && y < readable.end ? self->input->row_offsets[y] : PADDING_ROW;
+    for (int i = 0; i < self->rows; i++)
+        self->output_rows[i] = self->output->row_offsets[rows.begin + i];
 }
 
 static void run(const dnn_op *op, const dnn_call *call)
 {
     size_t block_bytes = blocking(op).bytes;
-    int band =
-        (int)(BAND_BYTES / dnn_row_bytes(op->inputs[0]) / dnn_conv_of(op)->window.y.stride) + 1;
-    for (dnn_rows rows = call->rows; rows.begin < call->rows.end; rows.begin = rows.end) {
-        rows.end = dnn_min(rows.begin + band, call->rows.end);
+    sweep self;
+    self.op = op;
+    self.input = &call->inputs[0];
+    self.output = &call->outputs[0];
+    self.padding = (uint8_t)op->formats[0].zero_point + (vbyte){0};
+    for (int y = call->rows.begin; y < call->rows.end; y += self.rows) {
+        int left = call->rows.end - y;
+        find_rows(&self, (dnn_rows){y, y + left / ((left + BAND_ROWS - 1) / BAND_ROWS)});
         const char *packed = call->packed;
         for (int index = call->first_block; index < call->end_block; index++) {
-            int count = op->outputs[0]->channels - index * LANES;
-            if (count >= LANES)
-                convolve_lanes(op, call, (const block *)packed, index * LANES, rows, LANES);
-            else
-                convolve_lanes(op, call, (const block *)packed, index * LANES, rows, count);
+            self.block = (const block *)packed;
+            self.channel = index * QUAD_BYTES;
+            self.channels = dnn_min(QUAD_BYTES, op->outputs[0]->channels - self.channel);
+            convolve(&self);
             packed += block_bytes;
         }
     }

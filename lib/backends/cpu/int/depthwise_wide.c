@@ -1,5 +1,5 @@
-/* Depthwise convolution of bytes under windows larger than 3x3. The columns of a span are first
- * laid out with several rows in each lane, so that one product takes all of those.
+/* Depthwise convolution of bytes under any window of at least nine taps. The columns of a span are
+ * first laid out with several rows in each lane, so that one product takes all of those.
  *
  * A block is one vector of channels: its lane_scalers, then its weights by stack of rows and
  * column. */
@@ -7,16 +7,9 @@
 
 #include "backends/cpu/int/integers.h"
 #include "backends/cpu/int/requantize.h"
+#include "backends/cpu/int/stacks.h"
 
-#ifdef BYTE_INPUT
-enum { STACKED = 4, CENTRED_TYPE = BYTE_INPUT };
-#define add_stack_products add_byte_products
-#else
-enum { STACKED = 2, CENTRED_TYPE = DNN_UINT8 };
-#define add_stack_products add_pair_products
-#endif
-
-enum { FIELD_BITS = 32 / STACKED, TILE = 7, SPAN = 4 * TILE, MOST_COLUMNS = 96 };
+enum { TILE = 7, SPAN = 4 * TILE, MOST_COLUMNS = 96 };
 
 /* Each block goes down this much input before the next one does, so that it is still cached. */
 enum { BAND_BYTES = 16 * 1024 };
@@ -24,7 +17,7 @@ enum { BAND_BYTES = 16 * 1024 };
 static bool accepts(const dnn_op *op)
 {
     const dnn_window_axis *axis = &dnn_conv_of(op)->window.x;
-    return dnn_op_is_quantized(op) && dnn_conv_is_depthwise(op) && dnn_conv_taps(op) > 9 &&
+    return dnn_op_is_quantized(op) && dnn_conv_is_depthwise(op) && dnn_conv_taps(op) >= 9 &&
            (SPAN - 1) * (int64_t)axis->stride + dnn_window_reach(axis) <= MOST_COLUMNS &&
            dnn_conv_of(op)->sum_bits <= 32 && multiplies_bytes(op);
 }
@@ -33,12 +26,6 @@ static size_t weight_vectors(const dnn_op *op)
 {
     const dnn_window *window = &dnn_conv_of(op)->window;
     return (size_t)dnn_divide_up(window->y.size, STACKED) * window->x.size;
-}
-
-/* What makes a level one of CENTRED_TYPE. */
-static int32_t centre_of(const dnn_op *op)
-{
-    return (int32_t)(dnn_type_min(op->inputs[0]->type) - dnn_type_min((dnn_type)CENTRED_TYPE));
 }
 
 static dnn_blocking blocking(const dnn_op *op)
@@ -67,14 +54,13 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
         int64_t magnitude = 0;
         for (int y = 0; y < window->y.size; y++) {
             for (int x = 0; x < window->x.size; x++, weight++) {
-                uint32_t field = (uint32_t)*weight & ((1U << FIELD_BITS) - 1);
-                stacks[y / STACKED * window->x.size + x][c] |= field << y % STACKED * FIELD_BITS;
+                stacks[y / STACKED * window->x.size + x][c] |= stack_field(*weight, y % STACKED);
                 total += *weight;
                 magnitude += abs(*weight);
             }
         }
         sums.bias[c] = dnn_conv_of(op)->integer_bias[first + c] +
-                       total * (centre_of(op) - op->formats[0].zero_point);
+                       total * (stack_centre(op) - op->formats[0].zero_point);
         sums.largest[c] = largest_sum(op, first + c, magnitude);
     }
     dnn_requant requant = requant_from(&op->epilogue.requant, first);
@@ -201,8 +187,8 @@ static void run(const dnn_op *op, const dnn_call *call)
     span self;
     self.op = op;
     self.input = call->inputs[0];
-    self.flip = (uint8_t)centre_of(op);
-    self.padding = (uint8_t)(op->formats[0].zero_point - centre_of(op));
+    self.flip = (uint8_t)stack_centre(op);
+    self.padding = (uint8_t)(op->formats[0].zero_point - stack_centre(op));
     for (dnn_rows rows = call->rows; rows.begin < call->rows.end; rows.begin = rows.end) {
         rows.end = dnn_min(rows.begin + band, call->rows.end);
         const char *packed = call->packed;

@@ -3,18 +3,20 @@
 #define DNN_CPU_INT_INTEGERS_H
 
 #include "backends/cpu/scratch.h"
-#include "backends/cpu/simd/simd.h"
+#include "backends/cpu/simd/bytes.h"
 
-extern const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer), DNN_PER_VARIANT(dnn_depthwise_bytes),
-    DNN_PER_VARIANT(dnn_depthwise_wide), DNN_PER_ISA(dnn_table_integer),
-    DNN_PER_ISA(dnn_depthwise_integer), DNN_PER_ISA(dnn_max_pool_integer),
-    DNN_PER_ISA(dnn_mean_pool_integer), DNN_PER_ISA(dnn_accumulate_integer),
-    DNN_PER_ISA(dnn_arithmetic_integer), DNN_PER_ISA(dnn_rescale_integer),
-    DNN_PER_ISA(dnn_lookup_integer), DNN_PER_ISA(dnn_convert_integer),
-    DNN_PER_ISA(dnn_interpolate_integer), DNN_PER_ISA(dnn_softmax_integer),
-    DNN_PER_ISA(dnn_matmul_integer), DNN_PER_ISA(dnn_lstm_integer),
-    DNN_PER_ISA(dnn_recurrent_integer), DNN_PER_ISA(dnn_level_softmax_integer),
-    DNN_PER_ISA(dnn_norm_integer), DNN_PER_ISA(dnn_matmul_wide);
+extern const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer), DNN_PER_VARIANT(dnn_conv_lean),
+    DNN_PER_VARIANT(dnn_depthwise_bytes), DNN_PER_VARIANT(dnn_depthwise_wide),
+    DNN_PER_VARIANT(dnn_table_integer), DNN_PER_ISA(dnn_depthwise_integer),
+    DNN_PER_ISA(dnn_max_pool_integer), DNN_PER_ISA(dnn_mean_pool_integer),
+    DNN_PER_ISA(dnn_accumulate_integer), DNN_PER_ISA(dnn_arithmetic_integer),
+    DNN_PER_ISA(dnn_rescale_integer), DNN_PER_VARIANT(dnn_lookup_integer),
+    DNN_PER_ISA(dnn_convert_integer), DNN_PER_ISA(dnn_interpolate_integer),
+    DNN_PER_ISA(dnn_softmax_integer), DNN_PER_ISA(dnn_matmul_integer),
+    DNN_PER_ISA(dnn_lstm_integer), DNN_PER_ISA(dnn_recurrent_integer),
+    DNN_PER_ISA(dnn_level_softmax_integer), DNN_PER_ISA(dnn_norm_integer),
+    DNN_PER_ISA(dnn_matmul_wide), DNN_PER_ISA(dnn_arithmetic_bytes),
+    DNN_PER_ISA(dnn_accumulate_maxima_integer), DNN_PER_ISA(dnn_mean_integer);
 
 /* These have floats at both ends, and may multiply bytes in between. */
 extern const dnn_kernel DNN_PER_VARIANT(dnn_dynamic_product_float),
@@ -65,6 +67,11 @@ static inline int vectors_per_block(const dnn_op *op, int most)
     }
     return best;
 }
+
+/* Some pixels of one row. */
+typedef struct pixel_span {
+    int y, x, count;
+} pixel_span;
 
 /* Whether a row of an element-wise operation is one run of elements in all its tensors. */
 static inline bool has_flat_rows(const dnn_op *op, const dnn_call *call)

@@ -72,16 +72,6 @@ DNN_INLINE vint saturate(vint values)
     return clamp_levels(values, INT16_MIN, INT16_MAX);
 }
 
-/* As dnn_scale with DNN_ROUND_TWICE, but for results so large that they saturate anyway. */
-DNN_INLINE vint scale(vint values, dnn_factor factor)
-{
-    int left = dnn_max(31 - factor.shift, 0);
-    int32_t most = (1 << 30) >> left;
-    values = (vint)((vuint)clamp_levels(values, -most, most) << left);
-    return shift_away(multiply_high(values, splat_int(factor.multiplier), true),
-                      splat_int(dnn_max(factor.shift - 31, 0)));
-}
-
 /* The next six are those of the reference kernel. */
 DNN_INLINE vint multiply(vint a, vint b)
 {
@@ -142,8 +132,9 @@ static void take_step(const stepper *self, const int16_t *products, int16_t *sta
         DNN_UNROLL
         for (int gate = 0; gate < DNN_LSTM_GATES; gate++) {
             int channel = gate * lstm->units + unit;
-            vint sums = saturate(load_levels(DNN_INT16, products + channel, count) +
-                                 scale(load_sums(self->sums + channel), lstm->state_factors[gate]));
+            vint sums =
+                saturate(load_levels(DNN_INT16, products + channel, count) +
+                         scale_twice(load_sums(self->sums + channel), lstm->state_factors[gate]));
             if (gate == DNN_LSTM_CANDIDATE)
                 gates[gate] = hyperbolic_tangent(sums, DNN_GATE_WHOLE_BITS);
             else
@@ -155,7 +146,7 @@ static void take_step(const stepper *self, const int16_t *products, int16_t *sta
             halve(gates[DNN_LSTM_INPUT] * gates[DNN_LSTM_CANDIDATE], 15 + lstm->cell_whole_bits);
         vint cell = clamp_levels(kept + added, lstm->lowest_cell, lstm->highest_cell);
         vint shown = gates[DNN_LSTM_OUTPUT] * hyperbolic_tangent(cell, lstm->cell_whole_bits);
-        vint hidden = scale(shown, lstm->hidden_factor) + lstm->hidden_zero_point;
+        vint hidden = scale_twice(shown, lstm->hidden_factor) + lstm->hidden_zero_point;
         store_levels(DNN_INT16, state + unit, count, clamp_levels(hidden, INT8_MIN, INT8_MAX));
         store_levels(DNN_INT16, state + lstm->units + unit, count, cell);
     }

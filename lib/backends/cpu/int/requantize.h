@@ -2,14 +2,14 @@
 #ifndef DNN_CPU_INT_REQUANTIZE_H
 #define DNN_CPU_INT_REQUANTIZE_H
 
-#include "backends/cpu/simd/simd.h"
+#include "backends/cpu/simd/bytes.h"
 
 /* From the cheapest to the one that takes everything. */
 typedef enum scaling_method {
     SCALE_FLOAT, /* by powers of two, so a float rounds to even just as the integers would */
     SCALE_SHORT, /* the products fit 32 bits */
-    SCALE_HIGH,  /* the bits of a product below bit 31 cannot change the result */
-    SCALE_TWICE, /* they are rounded away first, as DNN_ROUND_TWICE does */
+    SCALE_HIGH,  /* all products get one offset, and the result lies in their upper 32 bits */
+    SCALE_TWICE, /* their lower 31 bits are rounded away first, as DNN_ROUND_TWICE does */
     SCALE_LONG,
 } scaling_method;
 
@@ -40,9 +40,21 @@ static inline lane_sums sums_up_to(int64_t largest, int count)
     return sums;
 }
 
-/* `requant->scalers` starts at the first of the channels. */
-#define prepare_lanes DNN_PER_ISA(dnn_prepare_lanes)
-void prepare_lanes(lane_scalers *lanes, const dnn_requant *requant, const lane_sums *sums);
+/* For up to a quad of vectors, which get one method if any but the slowest suits them all.
+ * `requant->scalers` starts at the first of the channels. */
+#define prepare_vectors DNN_PER_ISA(dnn_prepare_vectors)
+void prepare_vectors(lane_scalers *lanes, const dnn_requant *requant, const lane_sums *sums,
+                     int vectors);
+
+static inline void prepare_lanes(lane_scalers *lanes, const dnn_requant *requant,
+                                 const lane_sums *sums)
+{
+    prepare_vectors(lanes, requant, sums, 1);
+}
+
+/* For all channels alike, with the first one's factors and without a bias. */
+#define prepare_uniform_lanes DNN_PER_ISA(dnn_prepare_uniform_lanes)
+void prepare_uniform_lanes(lane_scalers *lanes, const dnn_requant *requant, int64_t largest);
 
 static inline dnn_requant requant_from(const dnn_requant *requant, int channel)
 {
@@ -50,6 +62,40 @@ static inline dnn_requant requant_from(const dnn_requant *requant, int channel)
     rest.scalers += channel;
     return rest;
 }
+
+/* Where up to a quad of channels of some pixels go. */
+typedef struct pixel_list {
+    dnn_type type;
+    uint8_t *const *pixels;
+    size_t offset; /* in bytes, from each pixel to the first of the channels */
+    int count, channels;
+} pixel_list;
+
+/* A list is filled a vector at a time, so it needs room for this many more pixels. */
+enum { LIST_SPARE = sizeof(vint) / sizeof(uintptr_t) };
+
+DNN_INLINE void list_pixels(uint8_t **pixels, uint8_t *first, size_t step, int count)
+{
+    typedef uintptr_t addresses __attribute__((vector_size(sizeof(vint))));
+    addresses places = {0};
+    DNN_UNROLL
+    for (int i = 0; i < LIST_SPARE; i++)
+        places[i] = i;
+    addresses next = (uintptr_t)first + places * step;
+    for (int done = 0; done < count; done += LIST_SPARE, next += LIST_SPARE * step)
+        memcpy(pixels + done, &next, sizeof next);
+}
+
+/* `lanes` and each pixel's sums have an element per vector of channels, and the pixels' sums are
+ * `stride` vectors apart. They may have wrapped until the bias is added. */
+#define store_pixels DNN_PER_ISA(dnn_store_pixels)
+void store_pixels(const dnn_requant *requant, const lane_scalers *lanes, const vuint *sums,
+                  int stride, const pixel_list *list);
+
+/* For lanes whose sums are kept in 64 bits. */
+#define store_long_pixels DNN_PER_ISA(dnn_store_long_pixels)
+void store_long_pixels(const dnn_requant *requant, const lane_scalers *lanes, const vlong *sums,
+                       int stride, const pixel_list *list);
 
 /* Where evenly spaced vectors of levels go. */
 typedef struct level_run {
@@ -59,12 +105,11 @@ typedef struct level_run {
     int count, lanes;
 } level_run;
 
-/* The run's sums are `stride` vectors apart. They may have wrapped until the bias is added. */
+/* The same two for one vector of channels. */
 #define store_sums DNN_PER_ISA(dnn_store_sums)
 void store_sums(const dnn_requant *requant, const lane_scalers *lanes, const vuint *sums,
                 int stride, const level_run *run);
 
-/* For lanes whose sums are kept in 64 bits. */
 #define store_long_sums DNN_PER_ISA(dnn_store_long_sums)
 void store_long_sums(const dnn_requant *requant, const lane_scalers *lanes, const vlong *sums,
                      int stride, const level_run *run);
@@ -76,68 +121,95 @@ DNN_INLINE vint shift_away(vint values, vint shifts)
     return (values + halves + (values >> 31 & (shifts > 0))) >> shifts;
 }
 
-/* Adding this to a float rounds it to even, into its lowest bits. */
-#define NO_FRACTION 0x1.8p23F
+/* As dnn_scale with DNN_ROUND_TWICE, but for results so large that they saturate anyway. */
+DNN_INLINE vint scale_twice(vint values, dnn_factor factor)
+{
+    int left = dnn_max(31 - factor.shift, 0);
+    int32_t most = (1 << 30) >> left;
+    values = smaller_int(larger_int(values, splat_int(-most)), splat_int(most));
+    return shift_away(
+        multiply_high((vint)((vuint)values << left), splat_int(factor.multiplier), true),
+        splat_int(dnn_max(factor.shift - 31, 0)));
+}
 
 /* The constants of a method other than SCALE_LONG, for a loop to keep in registers. */
 typedef struct scaling {
     vuint bias;
     vint multipliers[2], shifts[2];
-    vint offsets;                       /* for positive sums; what rounding adds before the shift */
     vint is_even, is_nearest, tie_mask; /* 0 or 1; the mask may be -1 */
-    vint zero_point, low, high;
-    vfloat float_low, float_high; /* less the zero point, plus NO_FRACTION */
-    vint float_offset;            /* from the bits of such a float to its level */
+    vint first_half;                    /* what rounding twice adds to a positive product */
 } scaling;
 
 DNN_INLINE scaling scaling_for(const dnn_requant *requant, const lane_scalers *lanes)
 {
     int32_t is_even = requant->rounding == DNN_ROUND_EVEN;
-    vint is_nearest = splat_int(requant->rounding != DNN_ROUND_FLOOR);
     return (scaling){
-        lanes->short_bias,
-        {lanes->multipliers[0], lanes->multipliers[1]},
-        {lanes->shifts[0], lanes->shifts[1]},
-        is_nearest << lanes->shifts[0] >> 1,
-        splat_int(is_even),
-        is_nearest,
-        splat_int(is_even ? 1 : -(requant->rounding == DNN_ROUND_AWAY)),
-        splat_int(requant->zero_point),
-        splat_int(requant->low),
-        splat_int(requant->high),
-        splat(NO_FRACTION + (float)(requant->low - requant->zero_point)),
-        splat(NO_FRACTION + (float)(requant->high - requant->zero_point)),
-        requant->zero_point - (vint)splat(NO_FRACTION),
+        .bias = lanes->short_bias,
+        .multipliers = {lanes->multipliers[0], lanes->multipliers[1]},
+        .shifts = {lanes->shifts[0], lanes->shifts[1]},
+        .is_even = splat_int(is_even),
+        .is_nearest = splat_int(requant->rounding != DNN_ROUND_FLOOR),
+        .tie_mask = splat_int(is_even ? 1 : -(requant->rounding == DNN_ROUND_AWAY)),
+        .first_half = splat_int(requant->rounding == DNN_ROUND_TWICE ? 1 << 30 : 0),
     };
 }
 
+/* The results are rounded, but have no zero point or limits yet. */
 DNN_INLINE vint scale_sums(const scaling *by, vuint sums, scaling_method method, bool is_leaky)
 {
     vint values = (vint)(sums + by->bias);
     vint multipliers = by->multipliers[0];
     vint shifts = by->shifts[0];
-    vint offsets = by->offsets;
     if (is_leaky) {
         multipliers = select_int(values >> 31, by->multipliers[1], multipliers);
         shifts = select_int(values >> 31, by->shifts[1], shifts);
-        offsets = by->is_nearest << shifts >> 1;
     }
-    if (method == SCALE_FLOAT) {
-        vfloat scaled = multiply_add(__builtin_convertvector(values, vfloat), (vfloat)multipliers,
-                                     splat(NO_FRACTION));
-        return (vint)smaller(larger(scaled, by->float_low), by->float_high) + by->float_offset;
-    }
+    vint units = by->is_nearest << shifts;
+    if (method == SCALE_FLOAT)
+        return round_to_int(__builtin_convertvector(values, vfloat) * (vfloat)multipliers);
     if (method == SCALE_HIGH) {
-        values = (multiply_high(values, multipliers, false) + offsets) >> shifts;
-    } else if (method == SCALE_TWICE) {
-        values = shift_away(multiply_high(values, multipliers, true), shifts);
-    } else {
-        /* Ties to even add the quotient's lowest bit, and ties away take off the sign's. */
-        values *= multipliers;
-        vint ties = values >> select_int(-by->is_even, shifts, splat_int(31)) & by->tie_mask;
-        values = (values + (offsets - by->is_even) + ties) >> shifts;
+        vint low = (vint)((vuint)units << 31) | by->first_half;
+        return multiply_top(values, multipliers, low, units >> 1) >> shifts;
     }
-    return smaller_int(larger_int(values + by->zero_point, by->low), by->high);
+    if (method == SCALE_TWICE)
+        return shift_away(multiply_high(values, multipliers, true), shifts);
+    /* Ties to even add the quotient's lowest bit, and ties away take off the sign's. */
+    values *= multipliers;
+    vint ties = values >> select_int(-by->is_even, shifts, splat_int(31)) & by->tie_mask;
+    return (values + ((units >> 1) - by->is_even) + ties) >> shifts;
+}
+
+/* Signed bytes are limited as unsigned ones, and then have their top bit flipped. */
+typedef struct byte_limits {
+    vshort zero_point;
+    vbyte low, high, flips;
+} byte_limits;
+
+DNN_INLINE byte_limits byte_limits_for(const dnn_requant *requant, dnn_type type)
+{
+    int32_t flip = type == DNN_INT8 ? 0x80 : 0;
+    return (byte_limits){
+        .zero_point = (int16_t)(requant->zero_point + flip) + (vshort){0},
+        .low = (uint8_t)(requant->low + flip) + (vbyte){0},
+        .high = (uint8_t)(requant->high + flip) + (vbyte){0},
+        .flips = (uint8_t)flip + (vbyte){0},
+    };
+}
+
+/* Whether byte_limits can stand for the requantization's. */
+static inline bool has_byte_limits(const dnn_requant *requant, dnn_type type)
+{
+    int32_t lowest = type == DNN_INT8 ? INT8_MIN : 0;
+    return is_byte(type) && (uint32_t)(requant->zero_point - lowest) <= UINT8_MAX &&
+           requant->low >= lowest && requant->low <= requant->high &&
+           requant->high <= lowest + UINT8_MAX;
+}
+
+/* From what scale_sums gives to levels, in the order of pack_quad. */
+DNN_INLINE vbyte limit_quad(const byte_limits *limits, const vint quad[QUAD])
+{
+    vbyte levels = larger_bytes(pack_quad(quad, limits->zero_point), limits->low);
+    return smaller_bytes(levels, limits->high) ^ limits->flips;
 }
 
 #endif

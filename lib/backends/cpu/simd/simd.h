@@ -75,7 +75,6 @@ DNN_INLINE size_t level_size(dnn_type type)
  *   add_byte_products(c, a, b)
  *                           the same for four bytes, of BYTE_INPUT in a and int8 in b, if
  *                           BYTE_INPUT is defined
- *   look_up_bytes(t, a)     each byte's entry in a table of 256
  *   load_floats, store_floats, load_levels, store_levels
  *                           `count` lanes, from 1 to LANES, touching no other memory
  *   load_bytes, store_bytes the same for `count` bytes, if HAS_MASKS is defined */

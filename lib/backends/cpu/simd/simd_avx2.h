@@ -118,17 +118,3 @@ DNN_INLINE void store_levels(dnn_type type, void *to, int count, vint levels)
     else
         copy_lanes(to, &words, count, 2);
 }
-
-/* Sixteen entries at a time. Other places saturate to a set top bit, for which a shuffle gives 0.
- */
-DNN_INLINE vbyte look_up_bytes(const uint8_t *table, vbyte places)
-{
-    __m256i found = _mm256_setzero_si256();
-    for (size_t first = 0; first < 256; first += 16, places -= 16) {
-        __m256i entries =
-            _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + first)));
-        found |=
-            _mm256_shuffle_epi8(entries, _mm256_adds_epu8((__m256i)places, _mm256_set1_epi8(0x70)));
-    }
-    return (vbyte)found;
-}

@@ -127,21 +127,3 @@ DNN_INLINE void store_levels(dnn_type type, void *to, int count, vint levels)
     else
         _mm256_mask_storeu_epi16(to, first_lanes(count), _mm512_cvtepi32_epi16((__m512i)levels));
 }
-
-/* The table's word that holds the entry for the low byte of each word, shifted to that entry. */
-DNN_INLINE vword look_up_low_bytes(const uint8_t *table, vword places)
-{
-    __m512i words = (__m512i)(places >> 1);
-    __m512i lower =
-        _mm512_permutex2var_epi16(_mm512_loadu_si512(table), words, _mm512_loadu_si512(table + 64));
-    __m512i upper = _mm512_permutex2var_epi16(_mm512_loadu_si512(table + 128), words,
-                                              _mm512_loadu_si512(table + 192));
-    __mmask32 is_upper = _mm512_test_epi16_mask((__m512i)places, _mm512_set1_epi16(0x80));
-    return (vword)_mm512_mask_blend_epi16(is_upper, lower, upper) >> ((places & 1) << 3);
-}
-
-DNN_INLINE vbyte look_up_bytes(const uint8_t *table, vbyte places)
-{
-    return (vbyte)((look_up_low_bytes(table, (vword)places) & 0xff) |
-                   look_up_low_bytes(table, (vword)places >> 8) << 8);
-}

@@ -104,11 +104,3 @@ DNN_INLINE void store_levels(dnn_type type, void *to, int count, vint levels)
         vst1_s16(to, words);
     }
 }
-
-DNN_INLINE vbyte look_up_bytes(const uint8_t *table, vbyte places)
-{
-    uint8x16_t found = vdupq_n_u8(0);
-    for (size_t first = 0; first < 256; first += 64, places -= 64)
-        found = vqtbx4q_u8(found, vld1q_u8_x4(table + first), (uint8x16_t)places);
-    return (vbyte)found;
-}

@@ -79,10 +79,3 @@ DNN_INLINE void store_levels(dnn_type type, void *to, int count, vint levels)
     for (int lane = 0; lane < count; lane++)
         dnn_level_set(type, to, (size_t)lane, levels[lane]);
 }
-
-DNN_INLINE vbyte look_up_bytes(const uint8_t *table, vbyte places)
-{
-    for (size_t i = 0; i < sizeof places; i++)
-        places[i] = table[places[i]];
-    return places;
-}

@@ -5,6 +5,7 @@
 enum { FREE_OVERHEAD = 3 };
 
 enum { ROUGH_PRECISION = 32, FINE_PRECISION = 512 };
+enum { BEARABLE_WASTE = 50 }; /* one part in so many of the peak */
 enum { FIRST_HELD_LIMIT = 128 * 1024, BUDGET_ROUNDS = 6 };
 
 static const dnn_placement_effort QUICK = {.attempts = 4, .turns = 3000};
@@ -95,6 +96,19 @@ static bool plan_default(planner *self, size_t to_beat)
                  NULL);
 }
 
+/* Every group fills the arena to the peak, so a gap in any of them makes it larger. Where much is
+ * lost so, the groups that can make do with less are asked to. */
+static bool loosen(planner *self, dnn_demands tightest, size_t peak_bytes)
+{
+    size_t waste = self->plan->arena_bytes - dnn_min_size(self->plan->arena_bytes, peak_bytes);
+    dnn_demands found;
+    if (waste < peak_bytes / BEARABLE_WASTE || self->program->target->step_limit > 0 ||
+        !dnn_find_fastest(self->grouper, tightest, &found) ||
+        !dnn_loosen_groups(self->grouper, peak_bytes - dnn_min_size(peak_bytes, 2 * waste)))
+        return true;
+    return adopt(self, THOROUGH, self->plan->arena_bytes, NULL);
+}
+
 /* The lowest peak may not place best, so faster plans come first and the next must beat them. */
 static bool plan_smallest(planner *self)
 {
@@ -117,7 +131,7 @@ static bool plan_smallest(planner *self)
         if (!adopt(self, THOROUGH, self->plan->arena_bytes, NULL))
             return false;
     }
-    return true;
+    return loosen(self, tightest, least.peak_bytes);
 }
 
 /* Placement wastes a little, so the peak that is asked for falls until the arena fits. */

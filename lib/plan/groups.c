@@ -229,6 +229,43 @@ bool dnn_find_smallest(dnn_grouper *self, dnn_demands *limits, int precision, dn
     return true;
 }
 
+/* The tallest bands that need no more than `peak_bytes` or, failing that, the least. */
+static dnn_sweep_result shorten_bands(dnn_grouper *self, dnn_group *group, size_t peak_bytes)
+{
+    dnn_sweep_result best;
+    dnn_sweep(self->flow, *group, DNN_NO_LIMITS, NULL, &best);
+    for (int level = self->level_count - 1; level >= 0 && best.demands.peak_bytes > peak_bytes;
+         level--) {
+        dnn_group shorter = {group->begin, group->end, level_bytes(self->first_level + level)};
+        dnn_demands limits = DNN_NO_LIMITS;
+        limits.peak_bytes = best.demands.peak_bytes - 1;
+        dnn_sweep_result sweep;
+        if (shorter.band_bytes < group->band_bytes &&
+            dnn_sweep(self->flow, shorter, limits, NULL, &sweep)) {
+            *group = shorter;
+            best = sweep;
+        }
+    }
+    return best;
+}
+
+bool dnn_loosen_groups(dnn_grouper *self, size_t peak_bytes)
+{
+    const dnn_flow *flow = self->flow;
+    int64_t later_steps = 0;
+    bool has_changed = false;
+    for (int cut = flow->end; cut > flow->begin; cut = self->found[cut].last_group.begin) {
+        route *to = &self->found[cut];
+        size_t band_bytes = to->last_group.band_bytes;
+        to->step_count = -later_steps;
+        later_steps += shorten_bands(self, &to->last_group, peak_bytes).step_count;
+        has_changed |= to->last_group.band_bytes != band_bytes;
+    }
+    for (int cut = flow->end; cut > flow->begin; cut = self->found[cut].last_group.begin)
+        self->found[cut].step_count += later_steps;
+    return has_changed;
+}
+
 bool dnn_list_steps(dnn_grouper *self, dnn_plan *plan, dnn_error *error)
 {
     dnn_flow *flow = self->flow;

@@ -16,6 +16,10 @@ bool dnn_find_fastest(dnn_grouper *self, dnn_demands limits, dnn_demands *found)
  * which dnn_find_fastest finds that grouping again. */
 bool dnn_find_smallest(dnn_grouper *self, dnn_demands *limits, int precision, dnn_demands *found);
 
+/* Gives the groups that were found last shorter bands, where that brings them nearer to a lower
+ * peak, and so leaves placement more room. Returns whether any changed. */
+bool dnn_loosen_groups(dnn_grouper *self, size_t peak_bytes);
+
 /* Gives the plan the steps of the grouping that was found last. */
 bool dnn_list_steps(dnn_grouper *self, dnn_plan *plan, dnn_error *error);
 

@@ -80,9 +80,10 @@ bit, and *macs* counts the added multiplications.
 	columns of its neighbours that its windows reach. The planner chooses the runs and
 	their numbers of strips, and the table has a line for each strip of a layer.
 
-	Convolutions, pools, resizing, padding, concatenations of channels and layers that
-	work on single pixels can be cut. Other layers end a run, such as a transpose, a
-	global mean of floats, or any layer of a batch of several images.
+	Convolutions, pools, resizing, padding, concatenations and shuffles of channels, depth
+	to space and its reverse, and layers that work on single pixels can be cut. Other
+	layers end a run, such as attention, a global mean of floats, or any layer of a batch
+	of several images.
 
 	Layers with few channels take long for their multiplications. So strips are also
 	limited to an estimated time of _PERCENT_ plus 10 percent more, and may leave some

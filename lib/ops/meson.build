@@ -22,6 +22,7 @@ sources += files(
   'recurrent.c',
   'suppress.c',
   'top_k.c',
+  'transpose_columns.c',
   'typed.c',
   'where.c',
   'window.c',

@@ -160,6 +160,9 @@ const dnn_family dnn_transpose_family = {
     .parameter_bytes = sizeof(dnn_layout),
     .reference = &transpose_reference,
     .rows_read = transpose_rows_read,
+    .columns_read = dnn_transpose_columns_read,
+    .column_multiple = dnn_transpose_column_multiple,
+    .narrow = dnn_narrow_transpose,
 };
 
 const dnn_family dnn_gather_family = {

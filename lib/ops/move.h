@@ -12,6 +12,11 @@ static inline dnn_layout *dnn_transpose_of(const dnn_op *op)
     return op->parameters;
 }
 
+/* For its family's table. */
+int dnn_transpose_column_multiple(const dnn_op *op);
+dnn_columns dnn_transpose_columns_read(const dnn_op *op, int input, dnn_columns output);
+bool dnn_narrow_transpose(dnn_op *part, dnn_columns output, dnn_heap *heap, dnn_error *error);
+
 typedef struct dnn_span {
     int64_t lowest, highest;
 } dnn_span;

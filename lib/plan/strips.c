@@ -223,9 +223,7 @@ static void reach(chooser *self, int end)
         if (may_improve(self, begin, end))
             try_whole(self, begin, end);
     }
-    for (int begin = end - 1; begin >= first; begin--) {
-        if (!dnn_op_may_be_cut(self->map.program, self->map.program->ops[begin]))
-            break;
+    for (int begin = end - 1; begin >= first && self->map.may_be_cut[begin]; begin--) {
         if (may_improve(self, begin, end) && self->routes[begin].cut_count < DNN_MOST_CUTS)
             try_run(self, begin, end, dnn_strips_span(&self->map, begin, end));
     }
@@ -237,8 +235,7 @@ static bool is_useful_cut(const chooser *self, int cut)
     const size_t *bytes = self->flow.cut_bytes;
     return cut == self->flow.end ||
            (bytes[cut] <= bytes[cut - 1] && bytes[cut] <= bytes[cut + 1]) ||
-           !dnn_op_may_be_cut(self->map.program, self->map.program->ops[cut - 1]) ||
-           !dnn_op_may_be_cut(self->map.program, self->map.program->ops[cut]);
+           !self->map.may_be_cut[cut - 1] || !self->map.may_be_cut[cut];
 }
 
 /* Finds the route that adds the least work within a peak. Returns its own peak, or 0 for none. */

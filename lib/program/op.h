@@ -83,6 +83,7 @@ struct dnn_family {
     /* For strips. It is not asked about pointwise and packed inputs, and no columns mean that there
      * can be no such strip. Without it, all inputs must be pointwise. */
     dnn_columns (*columns_read)(const dnn_op *op, int input, dnn_columns output);
+    int (*column_multiple)(const dnn_op *op); /* at which its strips begin and end */
     /* Changes the parameters of `part`, which are a copy of `part->whole`'s, so that it makes those
      * columns from just the ones that they read. Without it, strips share the whole's. */
     bool (*narrow)(dnn_op *part, dnn_columns output, dnn_heap *heap, dnn_error *error);

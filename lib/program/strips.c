@@ -6,6 +6,29 @@ typedef struct dnn_reading {
     const struct dnn_reading *next;
 } dnn_reading;
 
+static bool is_state_or_varies(const dnn_program *program, const dnn_op *op)
+{
+    int end = op->family == &dnn_load_family ? program->input_count : program->model_output_count;
+    return dnn_port_of(op)->varies || dnn_port_of(op)->index >= end - program->state_count;
+}
+
+static bool reads_every_input(const dnn_op *op, dnn_columns columns)
+{
+    for (int i = 0; i < op->input_count; i++) {
+        dnn_columns read = op->inputs[i] ? dnn_op_columns_read(op, i, columns) : columns;
+        if (read.begin >= read.end)
+            return false;
+    }
+    return true;
+}
+
+static bool may_be_cut(const dnn_program *program, const dnn_op *op)
+{
+    return dnn_op_has_columns(op) && dnn_op_rows(op) > 1 && dnn_op_width(op) > 1 &&
+           reads_every_input(op, (dnn_columns){0, dnn_op_width(op)}) &&
+           !(dnn_op_is_port(op) && is_state_or_varies(program, op));
+}
+
 bool dnn_strip_map_start(dnn_strip_map *map, const dnn_program *program, dnn_heap *heap,
                          dnn_error *error)
 {
@@ -14,15 +37,17 @@ bool dnn_strip_map_start(dnn_strip_map *map, const dnn_program *program, dnn_hea
         .program = program,
         .readings = dnn_heap_alloc(heap, roots, sizeof(dnn_reading *), error),
         .first_writers = dnn_heap_alloc(heap, roots, sizeof(int), error),
+        .may_be_cut = dnn_heap_alloc(heap, program->op_count, sizeof(bool), error),
         .columns = dnn_heap_alloc(heap, program->op_count, sizeof(dnn_columns), error),
         .pieces = dnn_heap_alloc(heap, roots, sizeof(dnn_piece), error),
     };
-    if (!map->readings || !map->first_writers || !map->columns || !map->pieces)
+    if (!map->readings || !map->first_writers || !map->may_be_cut || !map->columns || !map->pieces)
         return false;
     for (int i = 0; i < roots; i++)
         map->first_writers[i] = program->op_count;
     for (int index = 0; index < program->op_count; index++) {
         const dnn_op *op = program->ops[index];
+        map->may_be_cut[index] = may_be_cut(program, op);
         for (int i = 0; i < op->output_count; i++) {
             int *first = &map->first_writers[op->outputs[i]->root->index];
             *first = dnn_min(*first, index);
@@ -68,24 +93,10 @@ static bool has_roots_pixels(const dnn_tensor *tensor)
            tensor->pixel_stride == root->channels;
 }
 
-static bool is_state_or_varies(const dnn_program *program, const dnn_op *op)
-{
-    int end = op->family == &dnn_load_family ? program->input_count : program->model_output_count;
-    return dnn_port_of(op)->varies || dnn_port_of(op)->index >= end - program->state_count;
-}
-
-bool dnn_op_may_be_cut(const dnn_program *program, const dnn_op *op)
-{
-    return dnn_op_has_columns(op) && dnn_op_rows(op) > 1 && dnn_op_width(op) > 1 &&
-           !(dnn_op_is_port(op) && is_state_or_varies(program, op));
-}
-
 /* A strip must make all that it reads of a root, or none of it. Totals are complete only after the
  * last strip, so none may read them. */
 static bool fits_in_strips(const dnn_strip_map *map, const dnn_op *op, int begin)
 {
-    if (!dnn_op_may_be_cut(map->program, op))
-        return false;
     for (int i = 0; i < op->input_count; i++) {
         if (!dnn_tensor_is_in_arena(op->inputs[i]))
             continue;
@@ -105,7 +116,7 @@ int dnn_strips_span(const dnn_strip_map *map, int begin, int end)
         return 0;
     int span = INT32_MAX;
     for (int i = begin; i < end; i++) {
-        if (!fits_in_strips(map, map->program->ops[i], begin))
+        if (!map->may_be_cut[i] || !fits_in_strips(map, map->program->ops[i], begin))
             return 0;
         span = dnn_min(span, dnn_op_width(map->program->ops[i]));
     }
@@ -146,22 +157,13 @@ static dnn_columns columns_wanted(const dnn_strip_map *map, const dnn_tensor *wr
     return wanted;
 }
 
-static dnn_columns widened_for_kernel(const dnn_op *op, dnn_columns columns)
+static dnn_columns widened_to_multiples(const dnn_op *op, dnn_columns columns)
 {
     int multiple = dnn_max(op->kernel.strip_multiple, 1);
+    multiple *= op->family->column_multiple ? op->family->column_multiple(op) : 1;
     return (dnn_columns){
         columns.begin / multiple * multiple,
         (int)dnn_clamp(dnn_divide_up(columns.end, multiple) * multiple, 0, dnn_op_width(op))};
-}
-
-static bool reads_every_input(const dnn_op *op, dnn_columns columns)
-{
-    for (int i = 0; i < op->input_count; i++) {
-        dnn_columns read = op->inputs[i] ? dnn_op_columns_read(op, i, columns) : columns;
-        if (read.begin >= read.end)
-            return false;
-    }
-    return true;
 }
 
 static void add_to_piece(dnn_piece *piece, const dnn_tensor *written, dnn_columns columns)
@@ -194,7 +196,7 @@ bool dnn_map_strip(dnn_strip_map *map, const dnn_strips *strips, int span, int s
             columns = columns_wanted(map, op->outputs[0], strips->end);
         if (is_kept || columns.begin == columns.end)
             columns = hull(columns, dnn_strip_share(strips, span, strip, op));
-        map->columns[i] = columns = widened_for_kernel(op, columns);
+        map->columns[i] = columns = widened_to_multiples(op, columns);
         if (!reads_every_input(op, columns))
             return false;
         if (has_piece) {

@@ -16,6 +16,7 @@ typedef struct dnn_strip_map {
     const dnn_program *program;
     const struct dnn_reading **readings; /* by root */
     int *first_writers;                  /* by root; the count of operations for a constant */
+    bool *may_be_cut;                    /* by operation: whether it can be in any strips at all */
 
     /* Of the strip that was mapped last. */
     dnn_columns *columns; /* by operation: those that it computes, with the halo */
@@ -25,9 +26,6 @@ typedef struct dnn_strip_map {
 /* For a finished program. Allocates in `heap`. */
 bool dnn_strip_map_start(dnn_strip_map *map, const dnn_program *program, dnn_heap *heap,
                          dnn_error *error);
-
-/* Whether the operation can be in any strips at all. */
-bool dnn_op_may_be_cut(const dnn_program *program, const dnn_op *op);
 
 /* The width of the narrowest of the operations from `begin` to `end` - 1, in whose columns their
  * strips are measured; 0 if they cannot be cut. */

@@ -164,6 +164,47 @@ def test_interleaved_ports_are_moved_by_windows():
     assert_same(results, arrays_of("dnn-run m.onnx x.npy --whole-layers"))
 
 
+def save_upscaler(mode="DCR"):
+    shape = [1, 2, 12, 120]
+    graph = Graph(shape)
+    image = conv(graph, graph.add("SpaceToDepth", "input", blocksize=2), 8, 24)
+    image = graph.add("Reshape", image, [1, 2, 12, 6, 60])
+    image = graph.add(
+        "Reshape", graph.add("Transpose", image, perm=[0, 2, 1, 3, 4]), [1, 24, 6, 60]
+    )
+    image = graph.add("DepthToSpace", conv(graph, image, 24, 36), blocksize=3, mode=mode)
+    save_with_sample(graph, conv(graph, image, 4, 3), shape)
+
+
+@pytest.mark.parametrize("mode", ["DCR", "CRD"])
+def test_shuffles_of_pixels_and_channels_go_by_strips(mode):
+    save_upscaler(mode)
+    plain = json_of(f"dnn-plan m.onnx {STREAMED} --json")
+    cut = json_of(f"dnn-plan m.onnx {IN_STRIPS} --json")
+    assert cut["arena_bytes"] < plain["arena_bytes"] / 3
+    results = arrays_of(f"dnn-run m.onnx x.npy {IN_STRIPS}")
+    assert_same(results, arrays_of("dnn-run m.onnx x.npy --whole-layers"))
+    assert_close(results, run_onnxruntime("m.onnx", np.load("x.npy")))
+
+
+def test_a_mirrored_image_is_not_cut_wrongly():
+    shape = [1, 2, 12, 60]
+    graph = Graph(shape)
+    image = graph.add("Slice", conv(graph, "input", 2, 24), [-1], [-99], [3], [-1])
+    save_with_sample(graph, conv(graph, image, 24, 2), shape)
+    results = arrays_of(f"dnn-run m.onnx x.npy {IN_STRIPS}")
+    assert_close(results, run_onnxruntime("m.onnx", np.load("x.npy")))
+
+
+def test_resident_weights_are_held_once():
+    save_unet()
+    sizes = []
+    for options in STREAMED, IN_STRIPS:
+        shell(f"dnn-run m.onnx x.npy {options} --weight-mode resident --stats stats.json -o y.npy")
+        sizes.append(json.loads(Path("stats.json").read_text())["resident_weight_bytes"])
+    assert sizes[0] == sizes[1]
+
+
 def test_integer_means_go_by_strips_and_float_ones_do_not():
     save_classifier()
     quantize()
@@ -244,14 +285,14 @@ def test_a_device_runs_strips(model):
     assert_same(on_device("planned.onnx x.npy"), on_device(f"{model} x.npy --whole-layers"))
 
 
-NETWORKS = {"unet": save_unet, "classifier": save_classifier}
+NETWORKS = {"unet": save_unet, "classifier": save_classifier, "upscaler": save_upscaler}
 
 
 @pytest.mark.parametrize(
     ("network", "cpu"),
     cases(
         [(network, cpu) for network in NETWORKS for cpu in CPUS],
-        [("unet", "cortex-m0"), ("classifier", "cortex-m4")],
+        [("unet", "cortex-m0"), ("classifier", "cortex-m4"), ("upscaler", "rv32imc")],
     ),
 )
 def test_firmware_runs_strips(network, cpu):

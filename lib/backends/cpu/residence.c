@@ -32,6 +32,19 @@ static int compare_claims(const void *left, const void *right)
     return (int)(a - b);
 }
 
+/* The strips of an operation share the weights that the first one holds. */
+static void follow_first_strips(dnn_cpu_op *ops, int count)
+{
+    for (int i = 0; i < count; i++) {
+        int before = i - 1;
+        if (ops[i].op->strip == 0)
+            continue;
+        while (ops[before].op->whole != ops[i].op->whole)
+            before--;
+        ops[i].is_resident = ops[before].is_resident;
+    }
+}
+
 bool dnn_choose_residents(dnn_cpu_op *ops, int count, uint64_t limit, uint64_t *bytes,
                           dnn_error *error)
 {
@@ -43,9 +56,12 @@ bool dnn_choose_residents(dnn_cpu_op *ops, int count, uint64_t limit, uint64_t *
     qsort(claims, (size_t)count, sizeof(dnn_cpu_op *), compare_claims);
     *bytes = 0;
     for (int i = 0; i < count; i++) {
+        if (claims[i]->op->strip > 0)
+            continue;
         claims[i]->is_resident = dnn_packed_bytes(claims[i]) <= limit - *bytes;
         *bytes += claims[i]->is_resident ? dnn_packed_bytes(claims[i]) : 0;
     }
+    follow_first_strips(ops, count);
     free(claims);
     return true;
 }

@@ -20,6 +20,26 @@ static int channel_run(const dnn_op *op, int first)
     return length;
 }
 
+/* The output columns from `first` on that are adjacent in the input. */
+DNN_INLINE int column_run(const dnn_op *op, int first)
+{
+    const int *sources = dnn_gather_of(op)->columns + first;
+    int length = 1;
+    while (first + length < op->outputs[0]->width && sources[length] == sources[0] + length)
+        length++;
+    return length;
+}
+
+/* So many bytes of `count` adjacent pixels. */
+DNN_INLINE void copy_columns(const dnn_call *call, void *out, const void *in, int count,
+                             size_t bytes)
+{
+    size_t out_step = call->outputs[0].pixel_bytes;
+    size_t in_step = call->inputs[0].pixel_bytes;
+    bool is_dense = in_step == bytes && out_step == bytes;
+    copy_pixels(out, out_step, in, in_step, is_dense ? 1 : count, is_dense ? bytes * count : bytes);
+}
+
 static void run_gather(const dnn_op *op, const dnn_call *call)
 {
     const dnn_gather *gather = dnn_gather_of(op);
@@ -31,16 +51,16 @@ static void run_gather(const dnn_op *op, const dnn_call *call)
         for (int c = 0, length; c < op->outputs[0]->channels; c += length) {
             length = channel_run(op, c);
             bool has_source = gather->rows[y] >= 0 && gather->channels[c] >= 0;
-            for (int x = 0; x < op->outputs[0]->width; x++) {
+            for (int x = 0, count; x < op->outputs[0]->width; x += count) {
                 char *out = (char *)dnn_pixel(&call->outputs[0], y, x) + c * size;
-                if (has_source && gather->columns[x] >= 0)
-                    copy_bytes(
-                        out,
-                        (char *)dnn_pixel(&call->inputs[0], gather->rows[y], gather->columns[x]) +
-                            gather->channels[c] * size,
-                        length * size);
-                else
+                bool is_copied = has_source && gather->columns[x] >= 0;
+                count = is_copied ? column_run(op, x) : 1;
+                if (!is_copied) {
                     fill_bytes(out, fill, length * size);
+                    continue;
+                }
+                const char *in = dnn_pixel(&call->inputs[0], gather->rows[y], gather->columns[x]);
+                copy_columns(call, out, in + gather->channels[c] * size, count, length * size);
             }
         }
     }
@@ -49,12 +69,9 @@ static void run_gather(const dnn_op *op, const dnn_call *call)
 static void run_copy(const dnn_op *op, const dnn_call *call)
 {
     size_t bytes = (size_t)op->outputs[0]->channels * dnn_type_size(op->outputs[0]->type);
-    bool is_dense = call->inputs[0].pixel_bytes == bytes && call->outputs[0].pixel_bytes == bytes;
-    int runs = is_dense ? 1 : op->outputs[0]->width;
-    bytes = is_dense ? bytes * op->outputs[0]->width : bytes;
     for (int y = call->rows.begin; y < call->rows.end; y++)
-        copy_pixels(dnn_pixel(&call->outputs[0], y, 0), call->outputs[0].pixel_bytes,
-                    dnn_pixel(&call->inputs[0], y, 0), call->inputs[0].pixel_bytes, runs, bytes);
+        copy_columns(call, dnn_pixel(&call->outputs[0], y, 0), dnn_pixel(&call->inputs[0], y, 0),
+                     op->outputs[0]->width, bytes);
 }
 
 const dnn_kernel DNN_PER_ISA(dnn_gather_any) = {

@@ -41,6 +41,8 @@ void trial_add_requant(trial *self, double typical, int sum_bits)
     dnn_scaler *scalers = trial_alloc(self, op->outputs[0]->channels, sizeof *scalers);
     for (int c = 0; c < op->outputs[0]->channels; c++) {
         double factor = (1 + trial_real(self) / 2) * (double)dnn_type_max(type) / typical / 2;
+        if (may_round_twice && self->seed % 4 == 3 && c % 20 == 7) /* as in a dead channel */
+            factor = ldexp(0.7, trial_between(self, 0, 1) ? trial_between(self, 0, 4) : -31);
         scalers[c] = (dnn_scaler){random_factor(self, factor, bits),
                                   random_factor(self, factor * slope, bits)};
         scalers[c] = scalers[is_uniform ? 0 : c];

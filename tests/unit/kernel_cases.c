@@ -271,6 +271,14 @@ static void thin(trial *self)
     build_conv(self, shape, inputs, trial_size(self, 1, 34, 16));
 }
 
+/* Groups so narrow that several fit in a vector. */
+static void grouped(trial *self)
+{
+    dnn_conv shape = {random_window(self), trial_size(self, 2, 8, 12), self->seed % 6 == 5};
+    int inputs = trial_size(self, 2, 8, 8);
+    build_conv(self, shape, inputs, trial_size(self, 1, 8, 8));
+}
+
 /* As U-Net enlarges its images: each output has one tap. */
 static void upsampling(trial *self)
 {
@@ -360,6 +368,7 @@ const kernel_case kernel_cases[] = {
     {"depthwise", depthwise},
     {"wide_dw", wide_depthwise, .is_float_only = true},
     {"thin", thin, .is_integer_only = true},
+    {"grouped", grouped, .is_integer_only = true},
     {"upsampling", upsampling, .is_integer_only = true},
     {"mobile", mobile_depthwise, .is_integer_only = true},
     {"max_pool", max_pool},

@@ -164,7 +164,10 @@ static int end_of_band(const dnn_op *op, const conv_form *form, int begin, int e
 
 static void convolve(const dnn_op *op, const dnn_call *call, size_t scratch_bytes)
 {
-    conv_form form = conv_form_of(op);
+    merged_conv merged;
+    merge_groups(op, &merged);
+    op = &merged.op;
+    const conv_form form = merged.form;
     panel self;
     self.scratch_bytes = scratch_bytes;
     for (int first = call->first_block, end; first < call->end_block; first = end) {
@@ -206,7 +209,9 @@ static void run_lean(const dnn_op *op, const dnn_call *call)
 
 static dnn_blocking blocking(const dnn_op *op)
 {
-    return conv_form_of(op).blocking;
+    merged_conv merged;
+    merge_groups(op, &merged);
+    return merged.form.blocking;
 }
 
 const dnn_kernel DNN_PER_VARIANT(dnn_conv_integer) = {

@@ -19,14 +19,24 @@ typedef struct conv_form {
     bool takes_bytes;
     int32_t centre; /* is taken off the inputs, and the bias makes up for the rest */
     int phases, planes, vectors;
+    int merged;              /* groups that are done as one */
     int shared_steps;        /* that one stored vector holds */
     size_t run_steps, steps; /* per row of a window, and in all */
     size_t phase_bytes;
     dnn_blocking blocking;
 } conv_form;
 
-#define conv_form_of DNN_PER_VARIANT(dnn_conv_form_of)
-conv_form conv_form_of(const dnn_op *op);
+/* Groups that would leave most of a vector's lanes idle are merged, and each one's weights for the
+ * others' inputs are zero. This is the operation with fewer groups, which all else here works on.
+ */
+typedef struct merged_conv {
+    dnn_op op;
+    dnn_conv parameters;
+    conv_form form;
+} merged_conv;
+
+#define merge_groups DNN_PER_VARIANT(dnn_merge_groups)
+void merge_groups(const dnn_op *op, merged_conv *merged);
 
 /* The outputs of a transposed layer that lie a stride apart use the same few taps, and so are those
  * of an ordinary convolution: a phase. Any other layer is one phase. */

@@ -65,7 +65,7 @@ conv_phase conv_phase_at(const dnn_op *op, int index)
                         .x = transposed_axis(&window->x, index % across)};
 }
 
-conv_form conv_form_of(const dnn_op *op)
+static conv_form form_of(const dnn_op *op, int merged)
 {
     const dnn_conv *conv = dnn_conv_of(op);
     dnn_type input = op->inputs[0]->type;
@@ -73,6 +73,7 @@ conv_form conv_form_of(const dnn_op *op)
     conv_phase phase = conv_phase_at(op, 0);
     size_t run_length = (size_t)phase.x.window.size * dnn_conv_group_inputs(op);
     conv_form form = {
+        .merged = merged,
         .takes_bytes = is_byte(multiplied),
         .phases = phases_along(op, &conv->window.y, op->outputs[0]->rows) *
                   phases_along(op, &conv->window.x, op->outputs[0]->width),
@@ -96,11 +97,36 @@ conv_form conv_form_of(const dnn_op *op)
     return form;
 }
 
+/* The scratch is that of the groups as they are, and must still hold a few merged windows. */
+static int groups_to_merge(const dnn_op *op)
+{
+    enum { LEAST_WINDOWS = 3 };
+    const dnn_conv *conv = dnn_conv_of(op);
+    size_t row_bytes = sizeof(int16_t) * conv->window.x.size * dnn_conv_group_inputs(op);
+    size_t window_bytes = conv->window.y.size * dnn_round_up(row_bytes, 4);
+    int count = conv->groups == 1 ? 1 : dnn_max(LANES / dnn_conv_group_outputs(op), 1);
+    while (count > 1 && (conv->groups % count != 0 ||
+                         LEAST_WINDOWS * window_bytes * count > dnn_conv_scratch_bytes(op)))
+        count--;
+    return count;
+}
+
+void merge_groups(const dnn_op *op, merged_conv *merged)
+{
+    int count = groups_to_merge(op);
+    merged->parameters = *dnn_conv_of(op);
+    merged->parameters.groups /= count;
+    merged->op = *op;
+    merged->op.parameters = &merged->parameters;
+    merged->form = form_of(&merged->op, count);
+}
+
 /* One channel's weights on their way. */
 typedef struct filter {
     const conv_phase *phase;
     int16_t *weights; /* less the zero point, as the runs have them; the rest stay zero */
     size_t run_length, length;
+    size_t inputs, first_input; /* its own, among those of merged groups */
     int64_t total, magnitude;
 } filter;
 
@@ -110,7 +136,8 @@ DNN_INLINE void reorder(const dnn_op *op, const void *stored, int32_t zero_point
     const dnn_window *window = &dnn_conv_of(op)->window;
     const conv_phase *phase = out->phase;
     size_t taps = dnn_conv_taps(op);
-    size_t inputs = (size_t)dnn_conv_group_inputs(op);
+    size_t tap_length = (size_t)dnn_conv_group_inputs(op);
+    size_t inputs = out->inputs;
     for (int y = 0; y < phase->y.window.size; y++) {
         int tap_y = phase->y.first_tap + y * phase->y.tap_step;
         for (int x = 0; x < phase->x.window.size; x++) {
@@ -118,7 +145,8 @@ DNN_INLINE void reorder(const dnn_op *op, const void *stored, int32_t zero_point
             if (tap_y < 0 || tap_y >= window->y.size || tap_x < 0 || tap_x >= window->x.size)
                 continue;
             size_t tap = (size_t)tap_y * window->x.size + tap_x;
-            int16_t *restrict weights = out->weights + y * out->run_length + x * inputs;
+            int16_t *restrict weights =
+                out->weights + y * out->run_length + x * tap_length + out->first_input;
             for (size_t input = 0; taps == 1 && input < inputs; input++)
                 weights[input] = (int16_t)(dnn_level_at(type, stored, input) - zero_point);
             for (size_t input = 0; taps > 1 && input < inputs; input++)
@@ -195,19 +223,25 @@ static bool pack_vector(const dnn_op *op, const conv_form *form, const conv_phas
                         lane_sums *sums, vint *lanes_out, uint8_t *staging, dnn_error *error)
 {
     const dnn_data *filters = dnn_conv_filters(op);
-    size_t depth = dnn_conv_depth(op);
+    size_t depth = dnn_conv_depth(op) / form->merged;
     uint8_t *steps = staging;
     size_t per_step = form->takes_bytes ? 4 : 2;
     filter current = {.phase = phase,
                       .weights = (int16_t *)(steps + 4 * form->steps),
                       .run_length = per_step * form->run_steps,
-                      .length = per_step * form->steps};
+                      .length = per_step * form->steps,
+                      .inputs = (size_t)(dnn_conv_group_inputs(op) / form->merged)};
     memset(current.weights, 0, current.length * sizeof(int16_t));
     uint8_t *stored = (uint8_t *)(current.weights + current.length);
     if (!dnn_data_read(filters, first * depth, sums->count * depth, filters->type, stored, error))
         return false;
     for (int lane = 0; lane < sums->count; lane++) {
         int channel = first + lane;
+        if (form->merged > 1) {
+            int group = channel / (dnn_conv_group_outputs(op) / form->merged);
+            current.first_input = group % form->merged * current.inputs;
+            memset(current.weights, 0, current.length * sizeof(int16_t));
+        }
         read_filter(op, stored + lane * depth * form->planes, channel, &current);
         uint8_t *to = (uint8_t *)lanes_out + 4 * (size_t)lane;
         size_t step_bytes = form->vectors * sizeof(vint);
@@ -252,7 +286,10 @@ static bool pack_phase(const dnn_op *op, const conv_form *form, conv_phase phase
 
 bool pack_conv(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
 {
-    conv_form form = conv_form_of(op);
+    merged_conv merged;
+    merge_groups(op, &merged);
+    op = &merged.op;
+    const conv_form form = merged.form;
     channel_block channels = block_at(op, form.blocking.channels, block);
     if (channels.count < form.blocking.channels)
         memset(packed, 0, form.blocking.bytes);

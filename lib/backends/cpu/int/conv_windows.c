@@ -57,6 +57,31 @@ typedef struct window_rows {
     vbyte flips, padding;
 } window_rows;
 
+/* For pixels that are not adjacent. Narrow ones take a single move each. */
+DNN_INLINE void copy_apart(uint8_t *to, const uint8_t *from, int count, const window_rows *rows,
+                           const copy_kind kind)
+{
+    size_t bytes = rows->tap_bytes;
+    size_t step = rows->input.pixel_bytes;
+    if (kind == COPY_FLIPPING && bytes == SEGMENT_BYTES) {
+        for (int x = 0; x < count; x++)
+            store_part(to + x * bytes, SEGMENT_BYTES,
+                       load_bytes(from + x * step, SEGMENT_BYTES) ^ rows->flips, 0, SEGMENTS);
+        return;
+    }
+#ifdef HAS_MASKS
+    if (kind == COPY_FLIPPING && bytes <= sizeof(vbyte)) {
+        for (int x = 0; x < count; x++)
+            store_part(to + x * bytes, bytes, load_part(from + x * step, bytes) ^ rows->flips, 0,
+                       1);
+        return;
+    }
+#endif
+    for (int x = 0; x < count; x++)
+        copy_run(to + x * bytes * (kind == COPY_FLIPPING ? 1 : 2), from + x * step, bytes,
+                 rows->flips, kind);
+}
+
 /* Copies the same columns of all the rows, and returns the end of the first one's copy. */
 DNN_INLINE uint8_t *copy_columns(const window_rows *rows, int first, int count, uint8_t *to,
                                  const copy_kind kind)
@@ -79,9 +104,8 @@ DNN_INLINE uint8_t *copy_columns(const window_rows *rows, int first, int count, 
         fill(run, before, rows->padding);
         if (pixel_bytes == rows->tap_bytes)
             copy_run(run + before, from, inner * pixel_bytes, rows->flips, kind);
-        for (int x = 0; pixel_bytes != rows->tap_bytes && x < inner; x++)
-            copy_run(run + before + x * copied_bytes, from + x * pixel_bytes, rows->tap_bytes,
-                     rows->flips, kind);
+        else
+            copy_apart(run + before, from, inner, rows, kind);
         fill(run + inner_end, end - inner_end, rows->padding);
     }
     return to + end;

@@ -22,24 +22,13 @@ typedef struct block {
     vint weights[][QUAD]; /* by row, then by stack of columns */
 } block;
 
-static bool is_leaky(const dnn_op *op)
-{
-    const dnn_scaler *scalers = op->epilogue.requant.scalers;
-    for (int c = 0; c < op->outputs[0]->channels; c++) {
-        if (memcmp(&scalers[c].positive, &scalers[c].negative, sizeof(dnn_factor)) != 0)
-            return true;
-    }
-    return false;
-}
-
 static bool accepts(const dnn_op *op)
 {
     const dnn_window *window = &dnn_conv_of(op)->window;
     return dnn_op_is_quantized(op) && dnn_conv_is_depthwise(op) &&
            (window->y.size == 3 || window->y.size == 5) && window->x.size == window->y.size &&
            window->y.dilation == 1 && window->y.stride <= 2 && dnn_conv_of(op)->sum_bits <= 32 &&
-           has_byte_limits(&op->epilogue.requant, op->outputs[0]->type) && !is_leaky(op) &&
-           multiplies_bytes(op);
+           has_byte_limits(&op->epilogue.requant, op->outputs[0]->type) && multiplies_bytes(op);
 }
 
 DNN_INLINE int stack_count(int side)
@@ -110,7 +99,6 @@ typedef struct sweep {
     const dnn_op *op;
     const dnn_view *input, *output;
     const block *block;
-    scaling_method method; /* of all the block's vectors, or else SCALE_LONG */
     int channel, channels;
     int rows;
     /* The offsets of the band's rows, and of those from under the first turn's first tap on. */
@@ -162,20 +150,6 @@ DNN_INLINE strip strip_at(const sweep *self, int x, const int side)
     return at;
 }
 
-/* For sums that no loop below has the method for. */
-static vbyte scale_slowly(const dnn_op *op, const lane_scalers *lanes, const vuint sums[QUAD])
-{
-    vuint unbiased[QUAD];
-    for (int v = 0; v < QUAD; v++)
-        unbiased[v] = sums[v] - lanes[v].short_bias;
-    vbyte levels;
-    uint8_t *pixel = (uint8_t *)&levels;
-    pixel_list list = {
-        .type = op->outputs[0]->type, .pixels = &pixel, .count = 1, .channels = QUAD_BYTES};
-    store_pixels(&op->epilogue.requant, lanes, unbiased, QUAD, &list);
-    return deal_lanes(levels);
-}
-
 DNN_INLINE void store_apart(const sweep *self, uint8_t *to, int pixels, vbyte levels)
 {
     size_t step = (size_t)dnn_conv_of(self->op)->window.x.stride * self->channels;
@@ -216,20 +190,24 @@ DNN_INLINE void load_stack(const constants *with, const strip *at, size_t row, v
         load_columns(with, at, row, at->read_bytes, quad, stack * STACKED, side);
 }
 
+/* With SCALE_LONG, each vector goes by its own method, and may be leaky. */
 DNN_INLINE void store_quad(const sweep *self, const constants *with, const strip *at, int y,
-                           const vuint sums[QUAD], scaling_method method)
+                           const vuint sums[QUAD], const scaling_method method)
 {
-    vbyte levels;
-    if (method == SCALE_LONG) {
-        levels = scale_slowly(self->op, with->block->lanes,
-                              (vuint[]){sums[0], sums[1], sums[2], sums[3]});
-    } else {
-        vint quad[QUAD];
-        DNN_UNROLL
-        for (int v = 0; v < QUAD; v++)
+    vint quad[QUAD];
+    DNN_UNROLL
+    for (int v = 0; v < QUAD; v++) {
+        const lane_scalers *lanes = &with->block->lanes[v];
+        if (method != SCALE_LONG)
             quad[v] = scale_sums(&with->by[v], sums[v], method, false);
-        levels = limit_quad(&with->limits, quad);
+        else if (__builtin_expect(lanes->method == SCALE_TWICE && !lanes->is_leaky, 1))
+            quad[v] = scale_sums(&with->by[v], sums[v], SCALE_TWICE, false);
+        else if (__builtin_expect(lanes->method != SCALE_LONG, 1))
+            quad[v] = scale_sums(&with->by[v], sums[v], lanes->method, lanes->is_leaky);
+        else
+            quad[v] = scale_widened(&self->op->epilogue.requant, lanes, (vint)sums[v]);
     }
+    vbyte levels = limit_quad(&with->limits, quad);
     uint8_t *to = at->output + self->output_rows[y];
     if (__builtin_expect(at->stored_bytes > 0, 1))
         store_part(to, at->stored_bytes, levels, 0, 1);
@@ -257,7 +235,7 @@ DNN_INLINE void add_stack(const constants *with, const vint quad[QUAD], int y, i
 /* Each turn completes the sums of one output row, except that the first few only start some. They
  * are stored in the next turn, while its input is on its way. */
 DNN_INLINE void slide(const sweep *self, const constants *with, const strip *at, const int side,
-                      const int stride, scaling_method method)
+                      const int stride, const scaling_method method)
 {
     const int last = (side - 1) / stride;
     const int rows = self->rows;
@@ -286,7 +264,7 @@ DNN_INLINE void slide(const sweep *self, const constants *with, const strip *at,
 }
 
 DNN_INLINE void convolve_by(const sweep *self, const int side, const int stride,
-                            scaling_method method)
+                            const scaling_method method)
 {
     const dnn_op *op = self->op;
     constants with = {.block = self->block,
@@ -305,22 +283,27 @@ DNN_INLINE void convolve_by(const sweep *self, const int side, const int stride,
     }
 }
 
+static bool has_only(const block *self, scaling_method method)
+{
+    bool are_alike = true;
+    for (int v = 0; v < QUAD; v++)
+        are_alike = are_alike && self->lanes[v].method == method && !self->lanes[v].is_leaky;
+    return are_alike;
+}
+
 /* The commonest methods have loops of their own. */
 DNN_INLINE void convolve_as(const sweep *self, const int side, const int stride)
 {
-    if (self->method == SCALE_FLOAT)
+    if (has_only(self->block, SCALE_FLOAT))
         convolve_by(self, side, stride, SCALE_FLOAT);
-    else if (self->method == SCALE_HIGH)
+    else if (has_only(self->block, SCALE_HIGH))
         convolve_by(self, side, stride, SCALE_HIGH);
     else
-        convolve_by(self, side, stride, self->method);
+        convolve_by(self, side, stride, SCALE_LONG);
 }
 
-static void convolve(sweep *self)
+static void convolve(const sweep *self)
 {
-    self->method = self->block->lanes[0].method;
-    for (int v = 1; v < QUAD; v++)
-        self->method = self->block->lanes[v].method == self->method ? self->method : SCALE_LONG;
     const dnn_window_axis *axis = &dnn_conv_of(self->op)->window.y;
     if (axis->size == 3 && axis->stride == 1)
         convolve_as(self, 3, 1);

@@ -1,4 +1,4 @@
-/* Depthwise convolution of bytes under any window of at least nine taps. The columns of a span are
+/* Depthwise convolution of bytes under any window of more than nine taps. The columns of a span are
  * first laid out with several rows in each lane, so that one product takes all of those.
  *
  * A block is one vector of channels: its lane_scalers, then its weights by stack of rows and
@@ -17,7 +17,7 @@ enum { BAND_BYTES = 16 * 1024 };
 static bool accepts(const dnn_op *op)
 {
     const dnn_window_axis *axis = &dnn_conv_of(op)->window.x;
-    return dnn_op_is_quantized(op) && dnn_conv_is_depthwise(op) && dnn_conv_taps(op) >= 9 &&
+    return dnn_op_is_quantized(op) && dnn_conv_is_depthwise(op) && dnn_conv_taps(op) > 9 &&
            (SPAN - 1) * (int64_t)axis->stride + dnn_window_reach(axis) <= MOST_COLUMNS &&
            dnn_conv_of(op)->sum_bits <= 32 && multiplies_bytes(op);
 }

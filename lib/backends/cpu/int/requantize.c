@@ -58,8 +58,10 @@ static bool is_high(dnn_factor factor, const dnn_requant *requant)
 static bool is_twice(dnn_factor factor, int64_t largest, dnn_rounding rounding)
 {
     int shift = high_factor(factor).shift;
-    return rounding == DNN_ROUND_TWICE && shift >= 0 && shift < 31 &&
-           factor.multiplier != INT32_MIN && largest + (1 << shift) + ZERO_POINT_ROOM <= INT32_MAX;
+    if (rounding != DNN_ROUND_TWICE || shift < -30 || shift > 31 || factor.multiplier == INT32_MIN)
+        return false;
+    int64_t reach = shift < 0 ? largest << -shift : largest + (INT64_C(1) << shift) / 2;
+    return reach + ZERO_POINT_ROOM <= INT32_MAX;
 }
 
 static dnn_factor factor_of(const dnn_requant *requant, int lane, int sign)

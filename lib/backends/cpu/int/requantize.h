@@ -164,20 +164,27 @@ DNN_INLINE vint scale_sums(const scaling *by, vuint sums, scaling_method method,
         multipliers = select_int(values >> 31, by->multipliers[1], multipliers);
         shifts = select_int(values >> 31, by->shifts[1], shifts);
     }
-    vint units = by->is_nearest << shifts;
     if (method == SCALE_FLOAT)
         return round_to_int(__builtin_convertvector(values, vfloat) * (vfloat)multipliers);
+    if (method == SCALE_TWICE) { /* a factor of 1 or more has a negative shift */
+        values = (vint)((vuint)values << (vuint)larger_int(-shifts, splat_int(0)));
+        return shift_away(multiply_high(values, multipliers, true),
+                          larger_int(shifts, splat_int(0)));
+    }
+    vint units = by->is_nearest << shifts;
     if (method == SCALE_HIGH) {
         vint low = (vint)((vuint)units << 31) | by->first_half;
         return multiply_top(values, multipliers, low, units >> 1) >> shifts;
     }
-    if (method == SCALE_TWICE)
-        return shift_away(multiply_high(values, multipliers, true), shifts);
     /* Ties to even add the quotient's lowest bit, and ties away take off the sign's. */
     values *= multipliers;
     vint ties = values >> select_int(-by->is_even, shifts, splat_int(31)) & by->tie_mask;
     return (values + ((units >> 1) - by->is_even) + ties) >> shifts;
 }
+
+/* The same by SCALE_LONG, for sums that have their bias. The results are within the limits. */
+#define scale_widened DNN_PER_ISA(dnn_scale_widened)
+vint scale_widened(const dnn_requant *requant, const lane_scalers *lanes, vint sums);
 
 /* Signed bytes are limited as unsigned ones, and then have their top bit flipped. */
 typedef struct byte_limits {

@@ -36,6 +36,12 @@ DNN_INLINE vint scale_long(const dnn_requant *requant, const lane_scalers *lanes
     return __builtin_convertvector(above_high, vint) + requant->high;
 }
 
+vint scale_widened(const dnn_requant *requant, const lane_scalers *lanes, vint sums)
+{
+    vlong wide = __builtin_convertvector(sums, vlong);
+    return scale_long(requant, lanes, &wide) - requant->zero_point;
+}
+
 /* The part of a list that one of its vectors has. */
 static pixel_list vector_of(const pixel_list *list, int vector)
 {

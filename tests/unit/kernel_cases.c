@@ -160,6 +160,23 @@ static void pointwise(trial *self)
                trial_size(self, 1, 130, 128));
 }
 
+/* Few channels on either side, in rows long enough for several tiles. */
+static void few_channels(trial *self)
+{
+    dnn_conv shape = {self->seed % 4 ? random_window(self) : dnn_window_of_size(1, 1), 1};
+    shape.is_transposed = self->seed % 8 == 5;
+    int inputs = trial_size(self, 1, self->seed % 2 ? 4 : 24, 3);
+    self->extra_width = 24;
+    build_conv(self, shape, inputs, trial_size(self, 1, self->seed % 3 ? 16 : 32, 16));
+}
+
+static void narrow_groups(trial *self)
+{
+    dnn_conv shape = {random_window(self), trial_size(self, 2, 7, 13)};
+    int inputs = trial_size(self, 2, 9, 8);
+    build_conv(self, shape, inputs, trial_size(self, 1, 18, 8));
+}
+
 /* Deep enough to take several passes over the input channels. */
 static void deep(trial *self)
 {
@@ -371,6 +388,8 @@ const kernel_case kernel_cases[] = {
     {"grouped", grouped, .is_integer_only = true},
     {"upsampling", upsampling, .is_integer_only = true},
     {"mobile", mobile_depthwise, .is_integer_only = true},
+    {"few_channels", few_channels, .is_float_only = true},
+    {"narrow_groups", narrow_groups, .is_float_only = true},
     {"max_pool", max_pool},
     {"mean_pool", mean_pool},
     {"add", add},

@@ -31,6 +31,7 @@ dot_product_sources = files(
 float_sources = files(
   'f32/arithmetic.c',
   'f32/conv.c',
+  'f32/conv_pack.c',
   'f32/dense.c',
   'f32/depthwise.c',
   'f32/interpolate.c',

@@ -6,7 +6,7 @@
 #include "ops/conv.h"
 
 /* Kernels take at most this many output pixels at a time. */
-enum { DNN_FLOAT_TILE_PIXELS = 12, DNN_INTEGER_TILE_PIXELS = 6, DNN_DYNAMIC_TILE_PIXELS = 4 };
+enum { DNN_FLOAT_TILE_PIXELS = 8, DNN_INTEGER_TILE_PIXELS = 6, DNN_DYNAMIC_TILE_PIXELS = 4 };
 
 /* A window row of up to this many floats is multiplied as one run, not tap by tap. */
 enum { DNN_JOINED_ROW_FLOATS = 48 };

@@ -9,6 +9,9 @@
 
 enum { STRIP = 7, SHORT_STRIP = 3, HEADER_VECTORS = 2 };
 
+/* Whether the registers hold two strips and a window of 3 by 3. */
+enum { PAIRS_ROWS = ACCUMULATORS >= 2 * STRIP + 9 };
+
 /* The table is filled so many pointers at a time. It is large enough for a window of 31 by 31. */
 enum { POINTER_RUN = 8, MOST_POINTERS = 1280 };
 
@@ -68,79 +71,123 @@ struct sweep {
     int taps_x, tap_step, row_length;
 
     /* Strips that follow one another along a row, of which only a lone one may be short. */
-    int strips, pixels;
+    int strips, pixels, rows;
     dnn_rows taps_y; /* that lie inside the input */
-    char *output;
+    char *outputs[2];
     const char *addend;
     const float *table[MOST_POINTERS]; /* for the first strip and the first of some channels */
 };
 
-DNN_INLINE void add_taps(vfloat sums[STRIP], const float *const *inputs, size_t offset,
-                         const vfloat *weights, const int count, const int pixels, const int size,
-                         const int stride)
+/* What specialises the loops. A window's row is taken `size` taps at a time. */
+typedef struct shape {
+    int rows, pixels, size, stride;
+    bool is_one_run; /* the row has just that many */
+} shape;
+
+DNN_INLINE void add_column(vfloat sums[STRIP], vfloat values, int column, const vfloat *weights,
+                           const shape form)
 {
-    DNN_UNROLL_FULLY
-    for (int column = 0; column < (pixels - 1) * stride + size; column++) {
-        vfloat values = in_register(load_floats(inputs[column] + offset, count));
-        DNN_UNROLL
-        for (int p = 0; p < pixels; p++) {
-            int tap = column - p * stride;
-            if (tap >= 0 && tap < size)
-                sums[p] = multiply_add(values, weights[tap], sums[p]);
-        }
+    DNN_UNROLL
+    for (int p = 0; p < form.pixels; p++) {
+        int tap = column - p * form.stride;
+        if (tap >= 0 && tap < form.size)
+            sums[p] = multiply_add(values, weights[tap], sums[p]);
     }
 }
 
-DNN_INLINE void sum_windows(const sweep *self, vfloat sums[STRIP], const vfloat *filter,
-                            size_t offset, const int count, const int pixels, const int size,
-                            const int stride, const bool is_one_run)
+DNN_INLINE void add_taps(vfloat sums[STRIP], const float *const *inputs, size_t offset,
+                         const vfloat *weights, const int count, const shape form)
 {
-    DNN_UNROLL
-    for (int p = 0; p < pixels; p++)
-        sums[p] = filter[0];
-    int taps = is_one_run ? size : self->taps_x;
-    const vfloat *weights = filter + HEADER_VECTORS + self->taps_y.begin * taps;
+    DNN_UNROLL_FULLY
+    for (int column = 0; column < (form.pixels - 1) * form.stride + form.size; column++)
+        add_column(sums, in_register(load_floats(inputs[column] + offset, count)), column, weights,
+                   form);
+}
+
+DNN_INLINE void sum_windows(const sweep *self, vfloat sums[STRIP], const vfloat *weights,
+                            size_t offset, const int count, const shape form)
+{
+    const shape single = {.pixels = form.pixels, .size = 1, .stride = form.stride};
+    int taps = form.is_one_run ? form.size : self->taps_x;
+    weights += self->taps_y.begin * taps;
     const float *const *row = self->table;
     for (int y = self->taps_y.begin; y < self->taps_y.end; y++) {
         int tap = 0;
-        for (; size > 1 && tap + size <= taps; tap += size)
-            add_taps(sums, row + tap, offset, weights + tap, count, pixels, size, stride);
+        for (; form.size > 1 && tap + form.size <= taps; tap += form.size)
+            add_taps(sums, row + tap, offset, weights + tap, count, form);
         for (; tap < taps; tap++)
-            add_taps(sums, row + tap * self->tap_step, offset, weights + tap, count, pixels, 1,
-                     stride);
+            add_taps(sums, row + tap * self->tap_step, offset, weights + tap, count, single);
         weights += taps;
         row += self->row_length;
     }
 }
 
-/* `x` is counted from the first strip. */
-DNN_INLINE void finish_strip(const sweep *self, vfloat sums[STRIP], const vfloat *filter, int x,
-                             int channel, const int count, const int pixels)
+/* Two rows of square windows, which share all but one row of their inputs. */
+DNN_INLINE void sum_two_rows(const sweep *self, vfloat sums[2 * STRIP], const vfloat *weights,
+                             size_t offset, const int count, const shape form)
+{
+    int columns = form.pixels - 1 + form.size;
+    size_t row_length = dnn_round_up(STRIP - 1 + form.size, POINTER_RUN);
+    DNN_UNROLL
+    for (int y = 0; y <= form.size; y++) {
+        DNN_UNROLL
+        for (int column = 0; column < columns; column++) {
+            vfloat values =
+                in_register(load_floats(self->table[y * row_length + column] + offset, count));
+            if (y < form.size)
+                add_column(sums, values, column, weights + y * form.size, form);
+            if (y > 0)
+                add_column(sums + form.pixels, values, column, weights + (y - 1) * form.size, form);
+        }
+    }
+}
+
+/* `x` is counted from the first strip. Only a single row has an addend. */
+DNN_INLINE void finish_strip(const sweep *self, vfloat sums[2 * STRIP], const vfloat *filter, int x,
+                             int channel, const int count, const shape form)
 {
     int stored = self->pixels;
-    if (self->addend) {
+    if (form.rows == 1 && self->addend) {
         size_t step = self->call->inputs[DNN_CONV_ADDEND].pixel_bytes;
         DNN_UNROLL
-        for (int p = 0; p < pixels; p++) {
+        for (int p = 0; p < form.pixels; p++) {
             const char *addend = self->addend + (size_t)(x + dnn_min(p, stored - 1)) * step;
             sums[p] += load_floats((const float *)addend + channel, count);
         }
     }
-    activate_vectors(sums, pixels, self->has_slopes ? filter + 1 : NULL, 1, self->low, self->high);
-    apply_function(self->function, sums, pixels);
+    activate_vectors(sums, form.rows * form.pixels, self->has_slopes ? filter + 1 : NULL, 1,
+                     self->low, self->high);
+    apply_function(self->function, sums, form.rows * form.pixels);
     size_t step = self->output_step;
-    char *out = self->output + (size_t)x * step + channel * sizeof(float);
+    size_t place = (size_t)x * step + channel * sizeof(float);
+    char *outputs[2] = {self->outputs[0], self->outputs[form.rows - 1]};
     DNN_UNROLL
-    for (int p = 0; p < pixels; p++) {
+    for (int p = 0; p < form.pixels; p++, place += step) {
         if (p > 0 && p >= stored)
             break;
-        store_floats((float *)(out + p * step), count, sums[p]);
-        __builtin_prefetch(out + (p + STRIP) * step, 1);
+        DNN_UNROLL
+        for (int row = 0; row < form.rows; row++) {
+            store_floats((float *)(outputs[row] + place), count, sums[row * form.pixels + p]);
+            __builtin_prefetch(outputs[row] + place + STRIP * step, 1);
+        }
     }
 }
 
-DNN_INLINE void convolve_strips(const sweep *self, int first_block, int end_block, const int pixels,
-                                const int size, const int stride, const bool is_one_run)
+DNN_INLINE void convolve_block(const sweep *self, const vfloat *filter, size_t offset, int x,
+                               int block, const int count, const shape form)
+{
+    vfloat sums[2 * STRIP];
+    DNN_UNROLL_FULLY
+    for (int s = 0; s < form.rows * form.pixels; s++)
+        sums[s] = filter[0];
+    if (form.rows == 2)
+        sum_two_rows(self, sums, filter + HEADER_VECTORS, offset, count, form);
+    else
+        sum_windows(self, sums, filter + HEADER_VECTORS, offset, count, form);
+    finish_strip(self, sums, filter, x, block * LANES, count, form);
+}
+
+DNN_INLINE void convolve_strips(const sweep *self, int first_block, int end_block, const shape form)
 {
     const dnn_conv *conv = dnn_conv_of(self->op);
     size_t input_step = conv->window.x.stride * self->call->inputs[0].pixel_bytes / sizeof(float);
@@ -148,36 +195,32 @@ DNN_INLINE void convolve_strips(const sweep *self, int first_block, int end_bloc
     for (int x = 0; x < self->strips * STRIP; x += STRIP) {
         const vfloat *filter = block_in(self->call, first_block, self->block_bytes);
         size_t offset = (size_t)x * input_step;
-        vfloat sums[STRIP];
         for (int block = first_block; block < whole_end; block++, offset += LANES) {
-            sum_windows(self, sums, filter, offset, LANES, pixels, size, stride, is_one_run);
-            finish_strip(self, sums, filter, x, block * LANES, LANES, pixels);
+            convolve_block(self, filter, offset, x, block, LANES, form);
             filter += self->block_bytes / sizeof(vfloat);
         }
-        if (whole_end < end_block) {
-            int count = conv->groups % LANES;
-            sum_windows(self, sums, filter, offset, count, pixels, size, stride, is_one_run);
-            finish_strip(self, sums, filter, x, whole_end * LANES, count, pixels);
-        }
+        if (whole_end < end_block)
+            convolve_block(self, filter, offset, x, whole_end, conv->groups % LANES, form);
     }
 }
 
-/* For windows whose rows are taken `size` taps at a time. */
-#define STRIP_FUNCTION(name, size, stride, is_one_run)                                            \
-    static void name(const sweep *self, int first_block, int end_block)                           \
-    {                                                                                             \
-        if ((is_one_run) && self->pixels <= SHORT_STRIP)                                          \
-            convolve_strips(self, first_block, end_block, SHORT_STRIP, size, stride, is_one_run); \
-        else                                                                                      \
-            convolve_strips(self, first_block, end_block, STRIP, size, stride, is_one_run);       \
+#define STRIP_FUNCTION(name, rows, size, stride, is_one_run)                                   \
+    static void name(const sweep *self, int first, int end)                                    \
+    {                                                                                          \
+        if ((is_one_run) && self->pixels <= SHORT_STRIP)                                       \
+            convolve_strips(self, first, end,                                                  \
+                            (shape){rows, SHORT_STRIP, size, stride, is_one_run});             \
+        else                                                                                   \
+            convolve_strips(self, first, end, (shape){rows, STRIP, size, stride, is_one_run}); \
     }
 
-STRIP_FUNCTION(convolve_3, 3, 1, true)
-STRIP_FUNCTION(convolve_5, 5, 1, true)
-STRIP_FUNCTION(convolve_by_7, 7, 1, false)
-STRIP_FUNCTION(convolve_3_strided, 3, 2, true)
-STRIP_FUNCTION(convolve_by_5_strided, 5, 2, false)
-STRIP_FUNCTION(convolve_by_taps, 1, 1, false)
+STRIP_FUNCTION(convolve_3, 1, 3, 1, true)
+STRIP_FUNCTION(convolve_3_twice, 2, 3, 1, true)
+STRIP_FUNCTION(convolve_5, 1, 5, 1, true)
+STRIP_FUNCTION(convolve_by_7, 1, 7, 1, false)
+STRIP_FUNCTION(convolve_3_strided, 1, 3, 2, true)
+STRIP_FUNCTION(convolve_by_5_strided, 1, 5, 2, false)
+STRIP_FUNCTION(convolve_by_taps, 1, 1, 1, false)
 
 static strip_function *choose_function(const dnn_window_axis *axis)
 {
@@ -202,7 +245,7 @@ static void fill_table(sweep *self, int y, int x, int channel)
                       (size_t)dnn_window_position(&window->x, x, 0) * input->pixel_bytes;
     int row_length = self->row_length;
     const float **pointers = self->table;
-    for (int tap = self->taps_y.begin, end = self->taps_y.end; tap < end; tap++) {
+    for (int tap = self->taps_y.begin, end = self->taps_y.end + self->rows - 1; tap < end; tap++) {
         int row = dnn_window_position(&window->y, y, tap);
         uintptr_t start = (uintptr_t)(float_pixel(input, row, 0) + channel);
         addresses offsets = first;
@@ -216,7 +259,7 @@ static void fill_table(sweep *self, int y, int x, int channel)
     }
 }
 
-static void convolve_row(sweep *self, int y)
+static void convolve_row(sweep *self, int y, int block, int end_block)
 {
     const dnn_op *op = self->op;
     const dnn_call *call = self->call;
@@ -227,13 +270,15 @@ static void convolve_row(sweep *self, int y)
         bool is_inside = dnn_window_position(&window->x, x, 0) >= 0;
         self->strips = is_inside ? dnn_max((self->inner_end - x) / STRIP, 1) : 1;
         self->pixels = dnn_min(STRIP, end - x);
-        self->output = dnn_pixel(&call->outputs[0], y, x);
+        for (int row = 0; row < self->rows; row++)
+            self->outputs[row] = dnn_pixel(&call->outputs[0], y + row, x);
         if (op->inputs[DNN_CONV_ADDEND])
             self->addend = dnn_pixel(&call->inputs[DNN_CONV_ADDEND], y, x);
-        for (int block = call->first_block; block < call->end_block; block += ZEROS / LANES) {
-            fill_table(self, y, x, block * LANES);
-            self->convolve(self, block, dnn_min(block + ZEROS / LANES, call->end_block));
-        }
+        fill_table(self, y, x, block * LANES);
+        if (PAIRS_ROWS && self->rows == 2)
+            convolve_3_twice(self, block, end_block);
+        else
+            self->convolve(self, block, end_block);
     }
 }
 
@@ -308,8 +353,18 @@ static void run(const dnn_op *op, const dnn_call *call)
     self.high = op->epilogue.activation.high;
     self.inner_end =
         dnn_min(op->outputs[0]->width, inner_outputs(&window->x, op->inputs[0]->width).end);
-    for (int y = call->rows.begin; y < call->rows.end; y++)
-        convolve_row(&self, y);
+    bool pairs_rows = PAIRS_ROWS && self.convolve == convolve_3 && window->y.size == 3 &&
+                      window->y.stride == 1 && window->y.dilation == 1 &&
+                      !op->inputs[DNN_CONV_ADDEND];
+    dnn_rows inner = inner_outputs(&window->y, op->inputs[0]->rows);
+    for (int block = call->first_block; block < call->end_block; block += ZEROS / LANES) {
+        for (int y = call->rows.begin; y < call->rows.end; y += self.rows) {
+            self.rows =
+                pairs_rows && y >= inner.begin && y + 2 <= dnn_min(inner.end, call->rows.end) ? 2
+                                                                                              : 1;
+            convolve_row(&self, y, block, dnn_min(block + ZEROS / LANES, call->end_block));
+        }
+    }
 }
 
 const dnn_kernel DNN_PER_ISA(dnn_depthwise_float) = {

@@ -52,6 +52,17 @@ static inline float *float_pixel(const dnn_view *view, int row, int column)
     return dnn_pixel(view, row, column);
 }
 
+/* Whether the pixels of some rows are evenly spaced, as if they were one row. */
+static inline bool are_end_to_end(const dnn_view *view, dnn_rows rows, int width)
+{
+    size_t row_bytes = (size_t)width * view->pixel_bytes;
+    for (int row = rows.begin + 1; row < rows.end; row++) {
+        if (view->row_offsets[row] != view->row_offsets[row - 1] + row_bytes)
+            return false;
+    }
+    return true;
+}
+
 static inline const void *block_in(const dnn_call *call, int block, size_t block_bytes)
 {
     return (const char *)call->packed + (size_t)(block - call->first_block) * block_bytes;

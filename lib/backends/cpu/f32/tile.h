@@ -7,6 +7,27 @@
 
 enum { MAX_VECTORS = ACCUMULATORS >= 24 ? 4 : 3, TILE = DNN_FLOAT_TILE_PIXELS };
 
+/* Few channels leave lanes idle, and cost a load for each multiplication. A tile with a fold of 2
+ * or 4 gives each channel that many adjacent lanes, which take as many adjacent values in one step,
+ * and adds them up at the end. A run has at least one such step. Each value that is left over takes
+ * a step of its own, with its weight split evenly among the lanes. */
+enum { MOST_FOLD = 4 };
+
+static inline size_t folded_steps(size_t run_length, int fold)
+{
+    return run_length / fold + run_length % fold;
+}
+
+static inline int folded_vectors(int channels, int fold)
+{
+    return (int)dnn_divide_up((int64_t)channels * fold, LANES);
+}
+
+/* How far a tile lies from another, in floats. Bias and slopes move with the weights. */
+typedef struct tile_shift {
+    size_t inputs, weights, addends, outputs;
+} tile_shift;
+
 typedef struct tile {
     /* Each pixel's input is some runs of adjacent values: TILE pointers per run. A run whose first
      * pointer is NULL is skipped. Only the values from `begin` to `end` - 1 count. */
@@ -15,6 +36,7 @@ typedef struct tile {
     size_t begin, end;
 
     int vectors, last_lanes; /* of channels */
+    int fold;                /* 0 or 1 for none; `vectors` counts those of the weights */
     const vfloat *weights;   /* by run, value and vector */
     const vfloat *bias;      /* optional, as are the next two */
     const vfloat *slopes;
@@ -22,6 +44,11 @@ typedef struct tile {
     float low, high;
     const dnn_unary *function; /* optional */
     float *outputs[TILE];
+
+    /* So many more tiles follow, each shifted from the one before. */
+    int repeats;
+    tile_shift shift;
+    tile_shift moved; /* so far */
 
     /* Weights that will be needed next. The address moves on by a step per value. */
     const char *upcoming;

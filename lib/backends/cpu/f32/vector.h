@@ -9,12 +9,18 @@
 #define ZIP_4(i, n) (i), (i) + (n), (i) + 1, (i) + 1 + (n)
 #define ZIP_8(i, n) ZIP_4(i, n), ZIP_4((i) + 2, n)
 #define ZIP_16(i, n) ZIP_8(i, n), ZIP_8((i) + 4, n)
+/* Every other lane of two vectors, from lane `i` on. */
+#define UNZIP_4(i) (i), (i) + 2, (i) + 4, (i) + 6
+#define UNZIP_8(i) UNZIP_4(i), UNZIP_4((i) + 8)
 #if defined(DNN_ISA_IS_avx512)
 #define ZIP(i) ZIP_16(i, LANES)
+#define UNZIP(i) UNZIP_8(i), UNZIP_8((i) + 16)
 #elif defined(DNN_ISA_IS_avx2)
 #define ZIP(i) ZIP_8(i, LANES)
+#define UNZIP(i) UNZIP_8(i)
 #else
 #define ZIP(i) ZIP_4(i, LANES)
+#define UNZIP(i) UNZIP_4(i)
 #endif
 
 DNN_INLINE vfloat select_floats(vint mask, vfloat when_set, vfloat otherwise)
@@ -47,6 +53,32 @@ DNN_INLINE float sum_of_lanes(vfloat values)
         values = __builtin_shufflevector(values, values, ZIP(0)) +
                  __builtin_shufflevector(values, values, ZIP(LANES / 2));
     return values[0];
+}
+
+/* The sums of adjacent lanes, those of `a` first. */
+DNN_INLINE vfloat add_pairs(vfloat a, vfloat b)
+{
+    return __builtin_shufflevector(a, b, UNZIP(0)) + __builtin_shufflevector(a, b, UNZIP(1));
+}
+
+/* Fills a vector with copies of 1, 2 or 4 adjacent values. */
+DNN_INLINE vfloat repeat_floats(const float *from, const int count)
+{
+    typedef uint64_t vpair __attribute__((vector_size(sizeof(vfloat))));
+    if (count == 1)
+        return splat(*from);
+    if (count == 2) {
+        uint64_t pair;
+        memcpy(&pair, from, sizeof pair);
+        return (vfloat)(pair + (vpair){0});
+    }
+#if defined(DNN_ISA_IS_avx512)
+    return _mm512_broadcast_f32x4(_mm_loadu_ps(from));
+#elif defined(DNN_ISA_IS_avx2)
+    return _mm256_broadcast_ps((const void *)from);
+#else
+    return load_floats(from, LANES);
+#endif
 }
 
 DNN_INLINE vfloat apply_slopes(vfloat values, vfloat slopes)

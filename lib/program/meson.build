@@ -1,6 +1,7 @@
 sources += files(
   'fixed.c',
   'op.c',
+  'planes.c',
   'port.c',
   'program.c',
   'quantize.c',

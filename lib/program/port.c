@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "program/planes.h"
+
 enum { CHUNK_ELEMENTS = 2048 };
 
 /* One of `data` and `sink` is set. */
@@ -148,11 +150,34 @@ static bool move_windows(const transfer *self, size_t row, size_t count, size_t 
     return true;
 }
 
+/* A sample of floats that is in memory needs no chunks. Returns whether it was such a one. */
+static bool load_planes_directly(const transfer *self, dnn_rows rows)
+{
+    const dnn_tensor *tensor = self->tensor;
+    const float *sample = self->data ? dnn_data_elements(self->data, DNN_FLOAT32) : NULL;
+    size_t channels = (size_t)tensor->channels;
+    size_t width = self->width;
+    if (!sample || self->port->type != DNN_FLOAT32 || tensor->type != DNN_FLOAT32 ||
+        self->view->pixel_bytes != channels * sizeof(float) ||
+        self->first + tensor->rows * width * channels > self->data->count)
+        return false;
+    size_t height = (size_t)plane_rows(self);
+    for (int row = rows.begin; row < rows.end; row++) {
+        size_t start =
+            (row / height * channels * height + row % height) * width + self->first_column;
+        dnn_interleave_planes(sample + self->first + start, height * width, channels,
+                              (size_t)tensor->width, dnn_pixel(self->view, row, 0));
+    }
+    return true;
+}
+
 static bool move_rows(const transfer *self, dnn_rows rows, bool is_sequential, dnn_error *error)
 {
     size_t channels = (size_t)self->tensor->channels;
     if (!self->port->is_planar)
         return move_windows(self, rows.begin, rows.end - rows.begin, channels, error);
+    if (load_planes_directly(self, rows))
+        return true;
     /* Where the outside allows, a band gets all its planes while it is in the cache. */
     int height = plane_rows(self);
     int band = is_sequential ? height : dnn_max(CHUNK_ELEMENTS / self->tensor->width, 1);

@@ -50,6 +50,12 @@ dnn_memory_data dnn_data_borrow(dnn_type type, size_t count, const void *element
     return (dnn_memory_data){{.type = type, .count = count, .read = read_memory}, elements};
 }
 
+const void *dnn_data_elements(const dnn_data *data, dnn_type type)
+{
+    bool has_them = data->read == read_memory && data->type == type;
+    return has_them ? ((const dnn_memory_data *)data)->elements : NULL;
+}
+
 const dnn_data *dnn_data_in_memory(dnn_heap *heap, dnn_type type, size_t count,
                                    const void *elements, dnn_error *error)
 {

@@ -32,6 +32,9 @@ typedef struct dnn_memory_data {
 /* Borrows `elements`. */
 dnn_memory_data dnn_data_borrow(dnn_type type, size_t count, const void *elements);
 
+/* Its elements, if it has them in memory as that type; otherwise NULL. */
+const void *dnn_data_elements(const dnn_data *data, dnn_type type);
+
 /* These allocate in `heap` and borrow the rest. Those that wrap data pass a NULL on. */
 
 const dnn_data *dnn_data_in_memory(dnn_heap *heap, dnn_type type, size_t count,

@@ -58,21 +58,32 @@ dnn_tensor *trial_tensor(trial *self, int rows, int width, int channels)
     return tensor;
 }
 
-static size_t row_pitch(const dnn_tensor *tensor)
+/* In every third trial, rows lie end to end, as they mostly do in a plan by whole layers. Otherwise
+ * they are in reverse order, with guard bytes between them. */
+static bool has_rows_end_to_end(const trial *self)
 {
-    return dnn_round_up((size_t)tensor->width * tensor->pixel_stride * dnn_type_size(tensor->type) +
-                            1,
-                        DNN_CACHE_LINE);
+    return self->seed % 3 == 0;
 }
 
-/* Rows in reverse order, with guard bytes between them. */
+static size_t row_pitch(const trial *self, const dnn_tensor *tensor)
+{
+    size_t bytes = (size_t)tensor->width * tensor->pixel_stride * dnn_type_size(tensor->type);
+    return has_rows_end_to_end(self) ? bytes : dnn_round_up(bytes + 1, DNN_CACHE_LINE);
+}
+
+static size_t guarded_bytes(const trial *self, const dnn_tensor *tensor)
+{
+    return tensor->rows * row_pitch(self, tensor) + DNN_CACHE_LINE;
+}
+
 static dnn_view make_view(trial *self, const dnn_tensor *tensor)
 {
     size_t *offsets = trial_alloc(self, tensor->rows, sizeof *offsets);
     for (int row = 0; row < tensor->rows; row++)
-        offsets[row] = (tensor->rows - 1 - row) * row_pitch(tensor);
-    uint8_t *base = trial_alloc(self, tensor->rows, row_pitch(tensor));
-    memset(base, GUARD, tensor->rows * row_pitch(tensor));
+        offsets[row] =
+            (has_rows_end_to_end(self) ? row : tensor->rows - 1 - row) * row_pitch(self, tensor);
+    uint8_t *base = trial_alloc(self, guarded_bytes(self, tensor), 1);
+    memset(base, GUARD, guarded_bytes(self, tensor));
     return (dnn_view){base, offsets, tensor->pixel_stride * dnn_type_size(tensor->type)};
 }
 
@@ -110,7 +121,7 @@ static double *take_output(trial *self, const dnn_view *view)
         dnn_convert(tensor->type, pixel, DNN_FLOAT64, elements + at * channels, channels);
         memset(pixel, GUARD, channels * dnn_type_size(tensor->type));
     }
-    for (size_t i = 0; i < tensor->rows * row_pitch(tensor); i++)
+    for (size_t i = 0; i < guarded_bytes(self, tensor); i++)
         assert_int_equal(view->base[i], GUARD);
     return elements;
 }

@@ -3,7 +3,7 @@
 enum {
     LINE_FLOATS = DNN_CACHE_LINE / sizeof(float),
     LEAST_CHANNELS = 16,    /* with fewer, the transforms cost more than they save */
-    LEAST_PATCHES = 8,      /* with fewer, reading the larger weights does */
+    LEAST_PATCHES = 10,     /* with fewer, reading the larger weights does */
     MOST_DILATION = 4,      /* with more, bands grow too tall for a small plan */
     LEAST_USED_OUTPUTS = 3, /* of a patch along a row, on average */
     /* Weights up to this size stay in the cache, so short chunks cost nothing. */

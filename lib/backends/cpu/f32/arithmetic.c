@@ -9,10 +9,9 @@ static bool accepts(const dnn_op *op)
                                    function == DNN_BINARY_MUL || function == DNN_BINARY_DIV);
 }
 
-static const float *operand_pixel(const dnn_op *op, const dnn_call *call, int input, int y, int x)
+static const float *operand_row(const dnn_op *op, const dnn_call *call, int input, int y)
 {
-    const dnn_tensor *tensor = op->inputs[input];
-    return float_pixel(&call->inputs[input], tensor->rows == 1 ? 0 : y, tensor->width == 1 ? 0 : x);
+    return float_pixel(&call->inputs[input], op->inputs[input]->rows == 1 ? 0 : y, 0);
 }
 
 /* Whether an operand has one value for a whole run. */
@@ -33,18 +32,30 @@ DNN_INLINE vfloat combine(dnn_binary function, vfloat a, vfloat b)
     return a / b;
 }
 
-DNN_INLINE void run_as(const dnn_op *op, const dnn_call *call, const dnn_binary function)
+/* From pixel to pixel, in floats. */
+static size_t operand_step(const dnn_op *op, const dnn_call *call, int input)
+{
+    return op->inputs[input]->width == 1 ? 0 : call->inputs[input].pixel_bytes / sizeof(float);
+}
+
+DNN_INLINE void run_as(const dnn_op *op, const dnn_call *call, const dnn_binary function,
+                       const bool is_plain)
 {
     dnn_activation activation = op->epilogue.activation;
     pixel_runs runs = runs_of_pointwise(op, call);
-    bool repeats_a = repeats(op, 0);
-    bool repeats_b = repeats(op, 1);
-    bool is_plain = !repeats_a && !repeats_b && !dnn_activation_changes_values(&activation);
+    bool repeats_a = !is_plain && repeats(op, 0);
+    bool repeats_b = !is_plain && repeats(op, 1);
+    size_t a_step = operand_step(op, call, 0);
+    size_t b_step = operand_step(op, call, 1);
+    size_t out_step = call->outputs[0].pixel_bytes / sizeof(float);
     for (int y = call->rows.begin; y < call->rows.end; y++) {
+        const float *a_row = operand_row(op, call, 0, y);
+        const float *b_row = operand_row(op, call, 1, y);
+        float *out_row = float_pixel(&call->outputs[0], y, 0);
         for (int x = 0; x < runs.count; x++) {
-            const float *a = operand_pixel(op, call, 0, y, x);
-            const float *b = operand_pixel(op, call, 1, y, x);
-            float *out = float_pixel(&call->outputs[0], y, x);
+            const float *a = a_row + x * a_step;
+            const float *b = b_row + x * b_step;
+            float *out = out_row + x * out_step;
             int c = 0;
             for (; is_plain && c + LANES <= runs.length; c += LANES)
                 store_floats(
@@ -55,7 +66,7 @@ DNN_INLINE void run_as(const dnn_op *op, const dnn_call *call, const dnn_binary 
                 lane_activation lanes = activation_for(&activation, c, count);
                 vfloat result = combine(function, repeats_a ? splat(*a) : load_floats(a + c, count),
                                         repeats_b ? splat(*b) : load_floats(b + c, count));
-                store_floats(out + c, count, activate_lanes(&lanes, result));
+                store_floats(out + c, count, is_plain ? result : activate_lanes(&lanes, result));
             }
         }
     }
@@ -64,12 +75,14 @@ DNN_INLINE void run_as(const dnn_op *op, const dnn_call *call, const dnn_binary 
 static void run(const dnn_op *op, const dnn_call *call)
 {
     dnn_binary function = dnn_arithmetic_of(op)->function;
-    if (function == DNN_BINARY_ADD)
-        run_as(op, call, DNN_BINARY_ADD);
-    else if (function == DNN_BINARY_MUL)
-        run_as(op, call, DNN_BINARY_MUL);
+    bool is_plain = !repeats(op, 0) && !repeats(op, 1) &&
+                    !dnn_activation_changes_values(&op->epilogue.activation);
+    if (function == DNN_BINARY_ADD && is_plain)
+        run_as(op, call, DNN_BINARY_ADD, true);
+    else if (function == DNN_BINARY_MUL && is_plain)
+        run_as(op, call, DNN_BINARY_MUL, true);
     else
-        run_as(op, call, function);
+        run_as(op, call, function, false);
 }
 
 const dnn_kernel DNN_PER_ISA(dnn_arithmetic_float) = {

@@ -144,6 +144,8 @@ DNN_INLINE cursor multiply_pixels(sweep *self, cursor at, int count, const bool 
     int most = pixels_per_tile(self->tile.vectors);
     while (count > 0) {
         int pixels = dnn_min(most, count);
+        if (is_transposed && x_step > 1) /* the next phase has other taps */
+            pixels = dnn_min(pixels, (self->output_width - at.x + x_step - 1) / x_step);
         int spare_pixels = 0;
         for (int first = 0, end; first < pixels; first = end) {
             int in_row = (self->output_width - at.x + x_step - 1) / x_step;
@@ -196,7 +198,7 @@ static cursor multiply_block(sweep *self, float_block channels, const vfloat *bl
     product->vectors = folded_vectors(channels.count, product->fold);
     product->last_lanes = channels.count - (channels.vectors - 1) * LANES;
     product->weights = block + 2 * channels.vectors;
-    product->upcoming_step = upcoming_step(channels.vectors, pixels);
+    product->upcoming_step = upcoming_step(product->vectors, pixels);
     for (product->begin = 0;; product->begin = product->end) {
         product->end = dnn_min_size(product->begin + self->pass_length, self->run_length);
         bool is_first = product->begin == 0;

@@ -142,58 +142,103 @@ static void run_softmax(const dnn_op *op, const dnn_call *call)
         softmax_rows(op, call, false);
 }
 
-/* The means of the values' distances from `centre`, and of their squares. */
+/* A layer norm takes LANES pixels at a time, and has a lane for each one's statistics. The means of
+ * their values' distances from some centres, and of the squares: */
 typedef struct moments {
-    double first, second;
+    vfloat first, second;
 } moments;
 
-DNN_INLINE moments moments_about(float centre, const float *values, int channels)
+/* Lane i gets the sum of the lanes of vector i. */
+DNN_INLINE vfloat sums_of_vectors(vfloat vectors[LANES])
+{
+    DNN_UNROLL
+    for (int count = LANES / 2; count > 0; count /= 2) {
+        DNN_UNROLL
+        for (int i = 0; i < count; i++)
+            vectors[i] = add_pairs(vectors[2 * i], vectors[2 * i + 1]);
+    }
+    return vectors[0];
+}
+
+DNN_INLINE void add_moments(moments *sums, const float *values, float centre, const int count,
+                            const bool is_rough)
+{
+    vfloat distance = load_floats(values, count) - (is_rough ? 0 : centre);
+    if (!is_rough && count < LANES)
+        distance = select_floats(lane_numbers() < count, distance, splat(0));
+    sums->first += distance;
+    sums->second = multiply_add(distance, distance, sums->second);
+}
+
+/* Rough moments are about zero, and only the first counts. */
+DNN_INLINE moments moments_about(const float centres[LANES], const float *const pixels[LANES],
+                                 int count, int channels, const bool is_rough)
 {
     moments totals = {0};
-    for (int c = 0; c < channels;) {
-        vfloat sum = splat(0);
-        vfloat squares = splat(0);
-        for (int end = dnn_min(c + SUMMED_VECTORS * LANES, channels); c < end; c += LANES) {
-            int count = dnn_min(LANES, channels - c);
-            vfloat distance = load_floats(values + c, count) - centre;
-            if (count < LANES)
-                distance = select_floats(lane_numbers() < count, distance, splat(0));
-            sum += distance;
-            squares = multiply_add(distance, distance, squares);
+    for (int begin = 0; begin < channels; begin += SUMMED_VECTORS * LANES) {
+        int end = dnn_min(begin + SUMMED_VECTORS * LANES, channels);
+        vfloat firsts[LANES], seconds[LANES];
+        for (int p = 0; p < LANES; p++) {
+            moments sums = {0};
+            int c = p < count ? begin : end;
+            for (; c + LANES <= end; c += LANES)
+                add_moments(&sums, pixels[p] + c, centres[p], LANES, is_rough);
+            if (c < end)
+                add_moments(&sums, pixels[p] + c, centres[p], end - c, is_rough);
+            firsts[p] = sums.first;
+            seconds[p] = sums.second;
         }
-        totals.first += sum_of_lanes(sum);
-        totals.second += sum_of_lanes(squares);
+        totals.first += sums_of_vectors(firsts);
+        totals.second += sums_of_vectors(seconds);
     }
-    double share = 1.0 / channels;
-    return (moments){.first = totals.first * share, .second = totals.second * share};
+    return (moments){.first = totals.first / (float)channels,
+                     .second = totals.second / (float)channels};
 }
 
 /* A second pass about the rough mean keeps the precision where the mean dwarfs the spread. */
-static void layer_norm_pixel(const dnn_op *op, const dnn_call *call, const float *in, float *out)
+static void layer_norm_pixels(const dnn_op *op, const dnn_call *call, const float *const in[LANES],
+                              float *const out[LANES], int count)
 {
     int channels = op->outputs[0]->channels;
-    const float *scales = float_pixel(&call->inputs[DNN_NORM_SCALE], 0, 0);
-    const float *shifts =
-        op->inputs[DNN_NORM_SHIFT] ? float_pixel(&call->inputs[DNN_NORM_SHIFT], 0, 0) : NULL;
-    float centre = (float)moments_about(0, in, channels).first;
-    moments about = moments_about(centre, in, channels);
-    double variance = about.second - about.first * about.first;
-    float factor = 1 / sqrtf((float)(variance < 0 ? 0 : variance) + dnn_layer_norm_of(op)->epsilon);
+    float centres[LANES] = {0}, rests[LANES], factors[LANES];
+    store_floats(centres, LANES, moments_about(centres, in, count, channels, true).first);
+    moments about = moments_about(centres, in, count, channels, false);
+    vfloat variances = larger(splat(0), about.second - about.first * about.first);
+    store_floats(rests, LANES, about.first);
+    store_floats(factors, LANES, variances + dnn_layer_norm_of(op)->epsilon);
+    for (int p = 0; p < LANES; p++)
+        factors[p] = 1 / sqrtf(factors[p]);
     for (int c = 0; c < channels; c += LANES) {
-        int count = dnn_min(LANES, channels - c);
-        vfloat normal = (load_floats(in + c, count) - centre - (float)about.first) * factor;
-        vfloat shift = shifts ? load_floats(shifts + c, count) : splat(0);
-        store_floats(out + c, count, multiply_add(normal, load_floats(scales + c, count), shift));
+        int lanes = dnn_min(LANES, channels - c);
+        vfloat scale = load_floats(float_pixel(&call->inputs[DNN_NORM_SCALE], 0, 0) + c, lanes);
+        vfloat shift =
+            op->inputs[DNN_NORM_SHIFT]
+                ? load_floats(float_pixel(&call->inputs[DNN_NORM_SHIFT], 0, 0) + c, lanes)
+                : splat(0);
+        for (int p = 0; p < count; p++) {
+            vfloat normal = (load_floats(in[p] + c, lanes) - centres[p] - rests[p]) * factors[p];
+            store_floats(out[p] + c, lanes, multiply_add(normal, scale, shift));
+        }
     }
 }
 
 static void run_layer_norm(const dnn_op *op, const dnn_call *call)
 {
+    const float *in[LANES];
+    float *out[LANES];
+    int count = 0;
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        for (int x = 0; x < op->outputs[0]->width; x++)
-            layer_norm_pixel(op, call, float_pixel(&call->inputs[DNN_NORM_INPUT], y, x),
-                             float_pixel(&call->outputs[0], y, x));
+        for (int x = 0; x < op->outputs[0]->width; x++) {
+            in[count] = float_pixel(&call->inputs[DNN_NORM_INPUT], y, x);
+            out[count++] = float_pixel(&call->outputs[0], y, x);
+            if (count == LANES) {
+                layer_norm_pixels(op, call, in, out, count);
+                count = 0;
+            }
+        }
     }
+    if (count > 0)
+        layer_norm_pixels(op, call, in, out, count);
 }
 
 const dnn_kernel DNN_PER_ISA(dnn_layer_norm_float) = {

@@ -145,21 +145,35 @@ static void run_pool(const dnn_op *op, const dnn_call *call)
 }
 
 /* As the reference, this sums each row on its own first. */
+DNN_INLINE void accumulate_vectors(const region *row, int channel, float *totals, const bool is_max,
+                                   const int vectors, const int count)
+{
+    vfloat results[WIDE];
+    combine_vectors(row, channel, results, is_max, vectors, count);
+    DNN_UNROLL
+    for (int v = 0; v < vectors; v++) {
+        float *total = totals + channel + v * LANES;
+        if (row->rows.begin > 0 && is_max)
+            results[v] = larger(results[v], load_floats(total, count));
+        else if (row->rows.begin > 0)
+            results[v] += load_floats(total, count);
+        store_floats(total, count, results[v]);
+    }
+}
+
 DNN_INLINE void accumulate_rows(const dnn_op *op, const dnn_call *call, const bool is_max)
 {
     float *totals = float_pixel(&call->outputs[0], 0, 0);
+    int channels = op->outputs[0]->channels;
     for (int y = call->rows.begin; y < call->rows.end; y++) {
         region row = {call->inputs[0], {y, y + 1}, {0, op->inputs[0]->width}};
-        for (int c = 0; c < op->outputs[0]->channels; c += LANES) {
-            int count = dnn_min(LANES, op->outputs[0]->channels - c);
-            vfloat result;
-            combine_vectors(&row, c, &result, is_max, 1, count);
-            if (y > 0 && is_max)
-                result = larger(result, load_floats(totals + c, count));
-            else if (y > 0)
-                result += load_floats(totals + c, count);
-            store_floats(totals + c, count, result);
-        }
+        int c = 0;
+        for (; c + WIDE * LANES <= channels; c += WIDE * LANES)
+            accumulate_vectors(&row, c, totals, is_max, WIDE, LANES);
+        for (; c + 2 * LANES <= channels; c += 2 * LANES)
+            accumulate_vectors(&row, c, totals, is_max, 2, LANES);
+        for (; c < channels; c += LANES)
+            accumulate_vectors(&row, c, totals, is_max, 1, dnn_min(LANES, channels - c));
     }
 }
 

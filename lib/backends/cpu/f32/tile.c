@@ -27,7 +27,12 @@ DNN_INLINE void unfold(const tile *self, const tile_shift *at, vfloat sums[ACCUM
         vfloat results[2] = {size.fold == 4 ? add_pairs(first, last) : first, last};
         DNN_UNROLL
         for (int v = 0; v < result_vectors(size); v++)
-            sums[p * result_vectors(size) + v] = results[v] + shifted_vector(self->bias, at, v);
+            sums[p * result_vectors(size) + v] = results[v];
+    }
+    if (self->bias) {
+        DNN_UNROLL_FULLY
+        for (int s = 0; s < size.pixels * result_vectors(size); s++)
+            sums[s] += shifted_vector(self->bias, at, s % result_vectors(size));
     }
 }
 
@@ -100,7 +105,7 @@ DNN_INLINE void add_products(tile *self, int first, const tile_shift *at, vfloat
         }
         size_t i = end - length;
         do {
-            if (size.vectors > 1 && size.fold == 1) {
+            if (size.vectors > 1) {
                 __builtin_prefetch(upcoming, 0, 2);
                 upcoming += self->upcoming_step;
             }

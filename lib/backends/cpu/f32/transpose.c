@@ -180,28 +180,30 @@ static bool stays_within(const dnn_layout *layout, int64_t unit)
     return last < unit;
 }
 
-/* The outer axis along which the input's elements are adjacent, if each row of the output has all
- * of it and squares can be turned in registers; otherwise -1. */
-static int adjacent_axis(const dnn_op *op, const dnn_call *call)
+/* Whether no axis of stride 1 leaves the input's pixel or, if that has no gaps, its row. */
+static bool has_unbroken_runs(const dnn_op *op, const dnn_call *call, size_t size)
 {
-    const dnn_layout *layout = dnn_transpose_of(op);
     const dnn_tensor *input = op->inputs[0];
-    const dnn_tensor *output = op->outputs[0];
+    if (stays_within(dnn_transpose_of(op), input->channels))
+        return true;
+    return call->inputs[0].pixel_bytes == input->channels * size &&
+           (are_end_to_end(&call->inputs[0], (dnn_rows){0, input->rows}, input->width) ||
+            stays_within(dnn_transpose_of(op), (int64_t)input->channels * input->width));
+}
+
+/* The outer axis along which the input's elements are adjacent, if squares can be turned in
+ * registers for the output's elements from `begin` to `end` - 1; otherwise -1. */
+static int adjacent_axis(const dnn_layout *layout, int64_t begin, int64_t end)
+{
     int rank = layout->shape.rank;
     int axis = rank - 2;
     while (axis >= 0 && layout->strides[axis] != 1)
         axis--;
-    if (axis < 0 || layout->shape.dims[axis] < LEAST_SIDE ||
-        layout->shape.dims[rank - 1] < LEAST_SIDE)
+    if (axis < 0 || layout->shape.dims[axis] < LEAST_SIDE)
         return -1;
-    bool is_dense = call->inputs[0].pixel_bytes == input->channels * sizeof(float);
-    bool fills_rows =
-        (int64_t)output->width * output->channels % dnn_shape_product(&layout->shape, axis, rank) ==
-        0;
-    bool has_gaps =
-        output->width > 1 && call->outputs[0].pixel_bytes != output->channels * sizeof(float);
-    int64_t unit = (int64_t)input->channels * (is_dense ? input->width : 1);
-    return fills_rows && !has_gaps && stays_within(layout, unit) ? axis : -1;
+    int64_t inner = dnn_shape_product(&layout->shape, axis + 1, rank);
+    bool has_squares = inner >= LEAST_SIDE && (end - begin) / inner >= LEAST_SIDE;
+    return has_squares && begin % inner == 0 && end % inner == 0 ? axis : -1;
 }
 
 /* `count` runs of `length` adjacent elements become columns, whose rows are `stride` apart. */
@@ -223,27 +225,36 @@ static void turn_runs(const float *const runs[LANES], int count, int length, flo
     }
 }
 
-static void transpose_squares(const dnn_op *op, const dnn_call *call, int axis, int y)
+/* For rows of the output that lie end to end. Returns whether they suit this method. */
+static bool transpose_squares(const dnn_op *op, const dnn_call *call, dnn_rows rows)
 {
+    int64_t row_length = (int64_t)op->outputs[0]->width * op->outputs[0]->channels;
+    int axis = adjacent_axis(dnn_transpose_of(op), rows.begin * row_length, rows.end * row_length);
+    if (axis < 0)
+        return false;
     dnn_layout starts = *dnn_transpose_of(op);
-    int length = (int)starts.shape.dims[axis];
+    int side = (int)starts.shape.dims[axis];
     int inner = (int)dnn_shape_product(&starts.shape, axis + 1, starts.shape.rank);
-    int row_length = op->outputs[0]->width * op->outputs[0]->channels;
     starts.shape.dims[axis] = 1;
-    dnn_layout_cursor cursor = dnn_layout_seek(&starts, (int64_t)y * row_length / length);
-    float *out = float_pixel(&call->outputs[0], y, 0);
-    for (int done = 0; done < row_length; done += length * inner) {
+    int line = (int)(rows.begin * row_length / inner);
+    int end = (int)(rows.end * row_length / inner);
+    dnn_layout_cursor cursor = dnn_layout_seek(&starts, (int64_t)(line / side) * inner);
+    float *out = float_pixel(&call->outputs[0], rows.begin, 0);
+    for (int length; line < end; line += length, out += (size_t)length * inner) {
+        int skipped = line % side;
+        length = dnn_min(side - skipped, end - line);
         for (int first = 0; first < inner; first += LANES) {
             const float *runs[LANES];
             int count = dnn_min(LANES, inner - first);
             for (int i = 0; i < count; i++) {
-                place at = place_of(op->inputs[0], cursor.element);
+                place at = place_of(op->inputs[0], cursor.element + skipped);
                 runs[i] = float_pixel(&call->inputs[0], (int)at.row, (int)at.column) + at.channel;
                 dnn_layout_advance(&starts, &cursor, 1);
             }
-            turn_runs(runs, count, length, out + done + first, (size_t)inner);
+            turn_runs(runs, count, length, out + first, (size_t)inner);
         }
     }
+    return true;
 }
 
 /* Whether each matrix of the last two axes is a dense part of one row of the output, and lies in
@@ -266,7 +277,22 @@ static bool has_matrices_in_rows(const dnn_op *op, const dnn_call *call, size_t 
     return (int64_t)output->width * output->channels %
                    dnn_shape_product(&layout->shape, rank - 2, rank) ==
                0 &&
-           stays_within(layout, row_length);
+           (stays_within(layout, input->channels) || stays_within(layout, row_length));
+}
+
+static void zip_floats(const float *a, const float *b, int length, float *out)
+{
+    for (int i = 0; i < length; i += LANES) {
+        int count = dnn_min(LANES, length - i);
+        vfloat first = load_floats(a + i, count);
+        vfloat second = load_floats(b + i, count);
+        float *pairs = out + 2 * (size_t)i;
+        store_floats(pairs, dnn_min(LANES, 2 * count),
+                     __builtin_shufflevector(first, second, ZIP(0)));
+        if (2 * count > LANES)
+            store_floats(pairs + LANES, 2 * count - LANES,
+                         __builtin_shufflevector(first, second, ZIP(LANES / 2)));
+    }
 }
 
 DNN_INLINE void copy_matrix(const dnn_layout *layout, const char *restrict in, char *restrict out,
@@ -277,6 +303,10 @@ DNN_INLINE void copy_matrix(const dnn_layout *layout, const char *restrict in, c
     size_t columns = (size_t)layout->shape.dims[last];
     size_t row_step = (size_t)layout->strides[last - 1] * size;
     size_t column_step = (size_t)layout->strides[last] * size;
+    if (columns == 2 && row_step == size && size == sizeof(float)) {
+        zip_floats((const float *)in, (const float *)(in + column_step), (int)rows, (float *)out);
+        return;
+    }
     if (columns == 2 && row_step == size) { /* the compiler makes this a vector's zip */
         for (size_t row = 0; row < rows; row++) {
             memcpy(out + 2 * row * size, in + row * size, size);
@@ -313,20 +343,28 @@ DNN_INLINE void transpose_matrices(const dnn_op *op, const dnn_call *call, int y
 
 DNN_INLINE void transpose_rows(const dnn_op *op, const dnn_call *call, const size_t size)
 {
+    const dnn_tensor *output = op->outputs[0];
+    bool has_gaps = call->outputs[0].pixel_bytes != output->channels * size;
+    bool may_turn = size == sizeof(float) && (output->width == 1 || !has_gaps) &&
+                    has_unbroken_runs(op, call, size);
+    if (may_turn && !has_gaps && are_end_to_end(&call->outputs[0], call->rows, output->width) &&
+        transpose_squares(op, call, call->rows))
+        return;
+    const dnn_layout *layout = dnn_transpose_of(op);
     bool has_matrices = has_matrices_in_rows(op, call, size);
     if (size == 1 && shuffles_channels(op) && zips_channels(op)) {
         zip_bytes(op, call);
         return;
     }
-    if (!has_matrices && shuffles_channels(op)) {
+    if (shuffles_channels(op) &&
+        !(has_matrices && layout->shape.dims[layout->shape.rank - 1] == 2)) {
         shuffle_channels(op, call, size);
         return;
     }
-    int axis = size == sizeof(float) ? adjacent_axis(op, call) : -1;
     for (int y = call->rows.begin; y < call->rows.end; y++) {
-        if (axis >= 0)
-            transpose_squares(op, call, axis, y);
-        else if (has_matrices)
+        if (may_turn && transpose_squares(op, call, (dnn_rows){y, y + 1}))
+            continue;
+        if (has_matrices)
             transpose_matrices(op, call, y, size);
         else if (!copy_spaced_pixels(op, call, y, size))
             transpose_row(op, call, y, size);

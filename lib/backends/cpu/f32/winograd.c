@@ -43,6 +43,25 @@ DNN_INLINE void transform_taps(const vfloat *taps, int step, int count, vfloat *
     points[5 * points_step] = taps[(count - 1) * step];
 }
 
+/* A narrow block takes two input channels at a time: see tile.h. */
+static int fold_of(const dnn_op *op, int vectors)
+{
+    return 2 * vectors <= MAX_VECTORS && dnn_conv_group_inputs(op) % 2 == 0 ? 2 : 1;
+}
+
+static void fold_weights(vfloat *weights, size_t input_count, int vectors)
+{
+    for (size_t input = 0; input < input_count; input += 2, weights += 2 * vectors) {
+        vfloat plain[MAX_VECTORS];
+        memcpy(plain, weights, 2 * vectors * sizeof(vfloat));
+        for (int v = 0; v < vectors; v++) {
+            weights[2 * v] = __builtin_shufflevector(plain[v], plain[vectors + v], ZIP(0));
+            weights[2 * v + 1] =
+                __builtin_shufflevector(plain[v], plain[vectors + v], ZIP(LANES / 2));
+        }
+    }
+}
+
 static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
 {
     float_block channels = float_block_at(op, blocking(op).channels, block);
@@ -67,6 +86,8 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
                 transform_taps(half[y], 1, size, points + y * SIDE * point_vectors, point_vectors);
         }
     }
+    if (fold_of(op, channels.vectors) == 2)
+        fold_weights(packed, POINTS * (size_t)inputs, channels.vectors);
     return true;
 }
 
@@ -149,23 +170,29 @@ static void transform_chunk(const chunk *self, int group)
 static void multiply_points(const chunk *self, int vectors, const vfloat *weights,
                             const void *next_block)
 {
+    const dnn_winograd_layout *layout = &self->layout;
+    int fold = fold_of(self->op, vectors);
+    int most = pixels_per_tile(vectors * fold);
+    int whole = self->count / most * most;
     const float *runs[TILE];
     tile product = {
         .runs = runs,
         .run_count = 1,
         .end = (size_t)dnn_conv_group_inputs(self->op),
-        .vectors = vectors,
+        .vectors = vectors * fold,
+        .fold = fold,
         .last_lanes = LANES,
         .weights = weights,
         .low = -INFINITY,
         .high = INFINITY,
-        .upcoming_step = upcoming_step(vectors, self->count),
+        .shift = {.inputs = most * layout->patch_inputs, .outputs = (size_t)most * vectors * LANES},
+        .upcoming_step = upcoming_step(vectors * fold, self->count),
     };
-    const dnn_winograd_layout *layout = &self->layout;
     for (int point = 0; point < POINTS; point++) {
         const vfloat *next = product.weights + product.end * vectors;
         product.upcoming = point + 1 < POINTS ? next : next_block;
-        for (int patch = 0; patch < self->count; patch += pixels_per_tile(vectors)) {
+        for (int patch = 0, count; patch < self->count; patch += count) {
+            count = patch < whole ? whole : self->count - whole;
             space_pointers(
                 runs, self->inputs + point * layout->point_inputs + patch * layout->patch_inputs,
                 layout->patch_inputs * sizeof(float));
@@ -173,8 +200,8 @@ static void multiply_points(const chunk *self, int vectors, const vfloat *weight
                            self->products + point * layout->point_products +
                                patch * vectors * LANES,
                            vectors * sizeof(vfloat));
-            DNN_PER_ISA(dnn_multiply_tile)
-            (&product, dnn_min(pixels_per_tile(vectors), self->count - patch));
+            product.repeats = (count - 1) / most;
+            DNN_PER_ISA(dnn_multiply_tile)(&product, dnn_min(most, count));
         }
         product.weights = next;
     }

@@ -56,10 +56,11 @@ def save_block():
     return sample
 
 
-def test_functions_are_fused_only_for_the_cpu():
+def test_functions_are_fused_except_in_emitted_code():
     check_file([save_block()])
     assert functions_apart() == functions_apart("--weight-mode resident") == 0
-    assert functions_apart("--target device") == functions_apart("--target cortex-m4") == 4
+    assert functions_apart("--target device") == 0
+    assert functions_apart("--target cortex-m4") == 4
 
 
 @pytest.mark.parametrize("options", ["--weight-mode resident", "--smallest"])

@@ -248,8 +248,10 @@ static sweep start_sweep(const dnn_op *op, const dnn_call *call)
     int inputs = dnn_conv_group_inputs(op);
     bool is_dense = call->inputs[0].pixel_bytes == (size_t)inputs * sizeof(float);
     int fold = DNN_PER_ISA(dnn_conv_fold)(op);
-    bool folds_across_taps = inputs % fold != 0;
-    int run_taps = dnn_conv_joins_rows(op) && (is_dense || folds_across_taps) ? axis->size : 1;
+    /* Where the fold leaves values over, the runs must be those that the weights were packed for.
+     */
+    bool joins = inputs % fold == 0 ? dnn_conv_joins_rows(op) && is_dense : folds_window_rows(op);
+    int run_taps = joins ? axis->size : 1;
     int rows_as_one = is_one_row(op, call) ? call->rows.end - call->rows.begin : 1;
     const float **runs = call->scratch;
     /* A long joined row has its zeros where it needs no pointers. */

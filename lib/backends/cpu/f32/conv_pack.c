@@ -28,12 +28,10 @@ static size_t staged_depth(const dnn_op *op)
     return dnn_max_size(most / pass_depth, 1) * pass_depth;
 }
 
-/* The values that are folded together: those of a tap, or of a short row of the window. */
 static size_t fold_length(const dnn_op *op)
 {
-    size_t inputs = (size_t)dnn_conv_group_inputs(op);
-    size_t row = inputs * dnn_conv_of(op)->window.x.size;
-    return dnn_conv_joins_rows(op) && row <= DNN_JOINED_ROW_FLOATS ? row : inputs;
+    return (size_t)dnn_conv_group_inputs(op) *
+           (folds_window_rows(op) ? dnn_conv_of(op)->window.x.size : 1);
 }
 
 static size_t step_count(const dnn_op *op, int fold)

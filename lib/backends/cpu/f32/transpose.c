@@ -257,6 +257,15 @@ static bool transpose_squares(const dnn_op *op, const dnn_call *call, dnn_rows r
     return true;
 }
 
+static bool has_matrices_within(const dnn_layout *layout, int64_t unit)
+{
+    for (int axis = layout->shape.rank - 2; axis < layout->shape.rank; axis++) {
+        if (layout->strides[axis] < 0 || layout->strides[axis] >= unit)
+            return false;
+    }
+    return stays_within(layout, unit);
+}
+
 /* Whether each matrix of the last two axes is a dense part of one row of the output, and lies in
  * one dense row of the input. Short runs then need no arithmetic of their own. */
 static bool has_matrices_in_rows(const dnn_op *op, const dnn_call *call, size_t size)
@@ -270,14 +279,11 @@ static bool has_matrices_in_rows(const dnn_op *op, const dnn_call *call, size_t 
         call->outputs[0].pixel_bytes != output->channels * size ||
         (layout->strides[rank - 1] == 1 && layout->shape.dims[rank - 1] >= LEAST_SIDE))
         return false;
-    for (int axis = rank - 2; axis < rank; axis++) {
-        if (layout->strides[axis] < 0 || layout->strides[axis] >= row_length)
-            return false;
-    }
     return (int64_t)output->width * output->channels %
                    dnn_shape_product(&layout->shape, rank - 2, rank) ==
                0 &&
-           (stays_within(layout, input->channels) || stays_within(layout, row_length));
+           (has_matrices_within(layout, input->channels) ||
+            has_matrices_within(layout, row_length));
 }
 
 static void zip_floats(const float *a, const float *b, int length, float *out)

@@ -238,6 +238,10 @@ with and without Arm's dot products. Nothing else is tested on AArch64.
 
 *scripts/test-threads* runs the tests that start threads under ThreadSanitizer.
 
+*scripts/test-exports* installs PyTorch, Ultralytics and TensorFlow, which take several GB,
+and checks a sample of the files that they export against the frameworks themselves.
+With *-m slow*, it checks larger networks instead.
+
 tests/faults/ has preloaded libraries that fail allocations, fill the disk and send
 signals. By default a sample of the allocations fails; *scripts/test -m slow* fails
 each in turn, alone and with all that follow it.

@@ -224,10 +224,8 @@ Debian's libonnx-testdata) are run as *dnn-run* model.onnx input_0.pb ... by
 tests/tools/test_onnx_conformance.py. 726 of the 1049 pass, and each of the
 others is refused by name.
 
-*scripts/test -m slow* tests/tools/test_onnx_exports.py exports ResNet-18 and
-ResNet-50 from timm, and MobileNetV3, EfficientNet-B0, ShuffleNetV2, DenseNet-121
-and ConvNeXt-Tiny from torchvision, and compares them with ONNX Runtime. It needs
-the Python packages of tests/requirements-exports.txt.
+*scripts/test-exports* exports networks with both of PyTorch's exporters and with
+Ultralytics, and compares our results with PyTorch's.
 
 # SEE ALSO
 

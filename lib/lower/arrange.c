@@ -1,6 +1,8 @@
 /* Which axes of a value become the rows, the width and the channels of its tensor. */
 #include "lower/lowering.h"
 
+enum { LONG_RUN = 8 }; /* of adjacent elements */
+
 dnn_arrangement dnn_arrange_image(int rank)
 {
     return (dnn_arrangement){dnn_order_image(rank), dnn_max(rank - 2, 1), rank - 1};
@@ -67,12 +69,29 @@ dnn_arrangement dnn_arrange_freely(const dnn_lowering *self, const dnn_value *va
     return dnn_arrange(self, &value->shape, prefers_image ? image : dnn_order_plain());
 }
 
+/* A tensor of one row has no rows to keep. Its order still spares a transposing copy, if the value
+ * is neither plain nor an image, and its innermost axis is long. */
+static dnn_arrangement keep_order(const dnn_lowering *self, const dnn_value *value,
+                                  dnn_arrangement wanted, dnn_arrangement usual)
+{
+    const dnn_operand *operand = dnn_operand_of(self, value);
+    const dnn_shape *shape = &value->shape;
+    if (operand->tensor->rows > 1)
+        return dnn_keep_rows_as(self, value, wanted, usual);
+    if (lies_in_order(operand, shape, usual.order) || shape->rank < 3 ||
+        wanted.order.axes[shape->rank - 1] != shape->rank - 1 ||
+        shape->dims[shape->rank - 1] < LONG_RUN)
+        return usual;
+    self->program->variant.keeps_rows = true;
+    return dnn_turned(self, dnn_cut_into_rows(wanted, shape, 1), shape);
+}
+
 dnn_arrangement dnn_arrange_pointwise(const dnn_lowering *self, const dnn_value *value)
 {
     dnn_arrangement usual = dnn_arrange_freely(self, value);
     dnn_arrangement stored;
     return dnn_find_stored_arrangement(self, value, &stored)
-               ? dnn_keep_rows_as(self, value, stored, usual)
+               ? keep_order(self, value, stored, usual)
                : usual;
 }
 
@@ -82,7 +101,8 @@ dnn_arrangement dnn_arrange_along(const dnn_lowering *self, const dnn_value *val
     dnn_arrangement usual =
         dnn_arrange(self, &value->shape, dnn_order_with_last(dnn_order_plain(), rank, axis));
     dnn_arrangement wanted = usual;
-    if (dnn_find_stored_order(self, value, &wanted.order))
-        wanted.order = dnn_order_with_last(wanted.order, rank, axis);
-    return dnn_keep_rows_as(self, value, wanted, usual);
+    if (!dnn_find_stored_order(self, value, &wanted.order))
+        return dnn_keep_rows(self, value, usual);
+    wanted.order = dnn_order_with_last(wanted.order, rank, axis);
+    return keep_order(self, value, wanted, usual);
 }

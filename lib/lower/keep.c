@@ -1,6 +1,13 @@
 /* Arrangements that follow the rows which a value already has, so that what comes after a reshape
  * or a transpose still goes by bands. They apply only where the variant keeps rows. */
+#include <stdlib.h>
+
 #include "lower/lowering.h"
+
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b == 0 ? a : common_divisor(b, a % b);
+}
 
 static int64_t element_count(const dnn_tensor *tensor)
 {
@@ -14,6 +21,13 @@ static int64_t leading_size(const dnn_shape *shape, const dnn_arrangement *arran
     for (int i = 0; i < count; i++)
         size *= shape->dims[arrangement->order.axes[i]];
     return size;
+}
+
+int dnn_arranged_rows(const dnn_shape *shape, dnn_arrangement arrangement)
+{
+    return arrangement.rows > 0
+               ? arrangement.rows
+               : (int)leading_size(shape, &arrangement, arrangement.first_width_axis);
 }
 
 int64_t dnn_pixel_count(const dnn_shape *shape, dnn_arrangement arrangement)
@@ -32,31 +46,28 @@ dnn_arrangement dnn_cut_into_rows(dnn_arrangement arrangement, const dnn_shape *
     return arrangement;
 }
 
-/* Whether equal shares of the sequence come from the tensor's rows, one after another. */
-static bool walks_down(const dnn_layout *sequence, const dnn_tensor *tensor)
+/* The tensor's rows that the sequence's outermost axis walks down, or 0 if it does not. */
+static int64_t rows_walked(const dnn_layout *sequence, const dnn_tensor *tensor)
 {
-    int64_t step = sequence->strides[0];
-    int64_t lowest = sequence->offset;
-    int64_t highest = sequence->offset;
-    for (int axis = 1; axis < sequence->shape.rank; axis++) {
-        int64_t reach = (sequence->shape.dims[axis] - 1) * sequence->strides[axis];
-        *(reach < 0 ? &lowest : &highest) += reach;
-    }
-    return sequence->shape.dims[0] * step == element_count(tensor) &&
-           sequence->shape.dims[0] % tensor->rows == 0 && lowest >= 0 && highest < step;
+    int64_t reach = 0;
+    for (int axis = 1; axis < sequence->shape.rank; axis++)
+        reach += (sequence->shape.dims[axis] - 1) * llabs(sequence->strides[axis]);
+    int64_t length = sequence->shape.dims[0] * sequence->strides[0];
+    int64_t row_length = (int64_t)tensor->width * tensor->channels;
+    return reach < sequence->strides[0] && length % row_length == 0 ? length / row_length : 0;
 }
 
 int dnn_rows_to_keep(const dnn_lowering *self, const dnn_value *value, dnn_arrangement arrangement)
 {
     const dnn_operand *operand = dnn_operand_of(self, value);
-    const dnn_tensor *tensor = operand->tensor;
     dnn_layout sequence = operand->layout;
-    bool can_keep = self->options.variant.keeps_rows && !value->constant && tensor &&
-                    tensor->rows > 1 &&
-                    dnn_pixel_count(&value->shape, arrangement) % tensor->rows == 0 &&
-                    dnn_layout_reorder(&sequence, &value->shape, arrangement.order) &&
-                    walks_down(&sequence, tensor);
-    return can_keep ? tensor->rows : 0;
+    if (!self->options.variant.keeps_rows || value->constant || !operand->tensor ||
+        !dnn_layout_reorder(&sequence, &value->shape, arrangement.order))
+        return 0;
+    int64_t walked = rows_walked(&sequence, operand->tensor);
+    int64_t rows = common_divisor(common_divisor(walked, sequence.shape.dims[0]),
+                                  dnn_pixel_count(&value->shape, arrangement));
+    return walked > 0 && rows > 1 ? (int)rows : 0;
 }
 
 static bool lists_alike(const dnn_shape *shape, dnn_order a, dnn_order b)
@@ -72,8 +83,8 @@ dnn_arrangement dnn_keep_rows_as(const dnn_lowering *self, const dnn_value *valu
 {
     const dnn_shape *shape = &value->shape;
     int rows = dnn_rows_to_keep(self, value, wanted);
-    if (rows == 0 || (lists_alike(shape, wanted.order, usual.order) &&
-                      leading_size(shape, &usual, usual.first_width_axis) == rows))
+    if (rows == 0 ||
+        (lists_alike(shape, wanted.order, usual.order) && dnn_arranged_rows(shape, usual) == rows))
         return usual;
     self->program->variant.keeps_rows = true;
     return dnn_cut_into_rows(wanted, shape, rows);

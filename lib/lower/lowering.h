@@ -70,13 +70,14 @@ dnn_arrangement dnn_arrange_pointwise(const dnn_lowering *self, const dnn_value 
 /* The same, but with that axis as the channels. */
 dnn_arrangement dnn_arrange_along(const dnn_lowering *self, const dnn_value *value, int axis);
 
+int dnn_arranged_rows(const dnn_shape *shape, dnn_arrangement arrangement);
 int64_t dnn_pixel_count(const dnn_shape *shape, dnn_arrangement arrangement);
 
 /* The same order and channels. `rows` must divide the number of pixels. */
 dnn_arrangement dnn_cut_into_rows(dnn_arrangement arrangement, const dnn_shape *shape, int rows);
 
-/* The rows of the value's tensor, if it has several and each gives one row's worth of the pixels
- * that `arrangement` lists; otherwise 0. */
+/* Into how many rows the pixels that `arrangement` lists can be cut, so that each comes from rows
+ * of its own in the value's tensor. 0 unless that is several. */
 int dnn_rows_to_keep(const dnn_lowering *self, const dnn_value *value, dnn_arrangement arrangement);
 
 /* For operations that take each pixel by itself: `wanted`, cut into the rows that the value has.

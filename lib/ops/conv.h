@@ -16,8 +16,9 @@ typedef struct dnn_conv {
     dnn_window window;
     int groups;
     bool is_transposed;
-    bool has_flipped_right; /* see ops/matmul.h */
-    const float *bias;      /* per output channel, as are the next two */
+    bool has_flipped_right; /* see ops/matmul.h, also for the next */
+    int batch;
+    const float *bias; /* per output channel, as are the next two */
     const int64_t *integer_bias;
     const int32_t *filter_zero_points;
     bool has_nibbles;  /* each filter less its zero point is from -8 to 7 */

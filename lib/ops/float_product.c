@@ -7,24 +7,30 @@ static float add_products(float sum, const float *in, int count, const float *we
     return sum;
 }
 
+/* A tap of the window, and for a right side the pixel at which that of the output's row starts. */
+typedef struct tap_place {
+    int tap, right_start;
+} tap_place;
+
 /* Adds what one tap of the window gives an output channel, from the inputs `in` of its group. */
-static float add_channel(const dnn_op *op, const dnn_call *call, const float *in, int tap,
+static float add_channel(const dnn_op *op, const dnn_call *call, const float *in, tap_place at,
                          int channel, float sum)
 {
     int inputs = dnn_conv_group_inputs(op);
     if (op->inputs[DNN_CONV_FILTERS]) {
         const float *filter = dnn_pixel(&call->inputs[DNN_CONV_FILTERS], channel, 0);
-        return add_products(sum, in, inputs, filter + tap, dnn_conv_taps(op));
+        return add_products(sum, in, inputs, filter + at.tap, dnn_conv_taps(op));
     }
     const dnn_view *right = &call->inputs[DNN_FLOAT_PRODUCT_RIGHT];
     int width = op->inputs[DNN_FLOAT_PRODUCT_RIGHT]->width;
     if (dnn_conv_of(op)->has_flipped_right) {
         int outputs = dnn_conv_group_outputs(op);
-        const float *pixel = dnn_pixel(right, channel % outputs / width, channel % outputs % width);
+        int index = at.right_start + channel % outputs;
+        const float *pixel = dnn_pixel(right, index / width, index % width);
         return add_products(sum, in, inputs, pixel + channel / outputs * inputs, 1);
     }
-    int row = tap * inputs / width;
-    int column = tap * inputs % width;
+    int row = (at.right_start + at.tap * inputs) / width;
+    int column = (at.right_start + at.tap * inputs) % width;
     for (int j = 0; j < inputs; j++) {
         const float *pixel = dnn_pixel(right, row, column);
         sum += in[j] * pixel[channel];
@@ -34,18 +40,24 @@ static float add_channel(const dnn_op *op, const dnn_call *call, const float *in
     return sum;
 }
 
-static void add_tap(const dnn_op *op, const dnn_call *call, const float *in, int tap, float *sums)
+static void add_tap(const dnn_op *op, const dnn_call *call, const float *in, tap_place at,
+                    float *sums)
 {
     int inputs = dnn_conv_group_inputs(op);
     for (int group = 0, channel = 0; group < dnn_conv_of(op)->groups; group++, in += inputs) {
         for (int i = 0; i < dnn_conv_group_outputs(op); i++, channel++)
-            sums[channel] = add_channel(op, call, in, tap, channel, sums[channel]);
+            sums[channel] = add_channel(op, call, in, at, channel, sums[channel]);
     }
 }
 
 static void compute_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
 {
     const dnn_conv *conv = dnn_conv_of(op);
+    const dnn_tensor *right = op->inputs[DNN_FLOAT_PRODUCT_RIGHT];
+    tap_place at = {0, 0};
+    if (conv->batch > 1)
+        at.right_start =
+            y / (op->outputs[0]->rows / conv->batch) * (right->rows * right->width / conv->batch);
     float *sums = dnn_pixel(&call->outputs[0], y, x);
     for (int c = 0; c < op->outputs[0]->channels; c++) {
         float sum = conv->bias[c];
@@ -54,10 +66,10 @@ static void compute_pixel(const dnn_op *op, const dnn_call *call, int y, int x)
         sums[c] = sum;
     }
     for (int tap_y = 0; tap_y < conv->window.y.size; tap_y++) {
-        for (int tap_x = 0; tap_x < conv->window.x.size; tap_x++) {
+        for (int tap_x = 0; tap_x < conv->window.x.size; tap_x++, at.tap++) {
             const float *in = (const float *)dnn_tap_pixel(op, call, y, x, tap_y, tap_x);
             if (in)
-                add_tap(op, call, in, tap_y * conv->window.x.size + tap_x, sums);
+                add_tap(op, call, in, at, sums);
         }
     }
     for (int c = 0; c < op->outputs[0]->channels; c++)

@@ -5,6 +5,7 @@ enum { RUN_CHANNELS = 64 };
 /* Output channels of one group, at one pixel. */
 typedef struct run {
     int y, x, first, count;
+    int right_start;
     double reals[RUN_CHANNELS];
     int64_t levels[RUN_CHANNELS];
 } run;
@@ -20,10 +21,10 @@ static void add_products(const dnn_op *op, const dnn_call *call, const void *pix
 {
     bool is_flipped = dnn_conv_of(op)->has_flipped_right;
     int first_output = sums->first % dnn_conv_group_outputs(op);
-    const void *weights = is_flipped ? NULL : dnn_right_pixel(op, call, place);
+    const void *weights = is_flipped ? NULL : dnn_right_pixel(op, call, sums->right_start + place);
     for (int c = 0; c < sums->count; c++) {
         if (is_flipped)
-            weights = dnn_right_pixel(op, call, first_output + c);
+            weights = dnn_right_pixel(op, call, sums->right_start + first_output + c);
         int channel = is_flipped ? input : sums->first + c;
         if (dnn_op_is_float(op))
             sums->reals[c] +=
@@ -72,6 +73,7 @@ static void run_rows(const dnn_op *op, const dnn_call *call)
     int outputs = dnn_conv_group_outputs(op);
     run sums = {0};
     for (sums.y = call->rows.begin; sums.y < call->rows.end; sums.y++) {
+        sums.right_start = dnn_right_start(op, sums.y);
         for (sums.x = 0; sums.x < op->outputs[0]->width; sums.x++) {
             for (sums.first = 0; sums.first < op->outputs[0]->channels; sums.first += sums.count) {
                 sums.count = dnn_min(RUN_CHANNELS, outputs - sums.first % outputs);
@@ -83,8 +85,12 @@ static void run_rows(const dnn_op *op, const dnn_call *call)
 
 static dnn_rows rows_read(const dnn_op *op, int input, dnn_rows output)
 {
-    return input == DNN_MATMUL_LEFT ? dnn_conv_rows_read(op, output)
-                                    : (dnn_rows){0, op->inputs[input]->rows};
+    if (input == DNN_MATMUL_LEFT)
+        return dnn_conv_rows_read(op, output);
+    int width = op->inputs[input]->width;
+    int end = dnn_matmul_run_end(op, output.end - 1, op->outputs[0]->rows);
+    return (dnn_rows){dnn_right_start(op, output.begin) / width,
+                      (int)dnn_divide_up(dnn_right_start(op, end), width)};
 }
 
 static const dnn_kernel reference = {.name = "reference", .run = run_rows};

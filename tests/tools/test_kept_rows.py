@@ -75,6 +75,25 @@ def save_image_attention(side=12, heads=2, depth=8):
     return heads * side**4 * 4
 
 
+def save_window_attention(side=24, window=4, heads=2, depth=8):
+    width, count = heads * depth, side // window
+    graph = Graph([1, 3, side, side])
+    pixels = transpose(graph, graph.add("Conv", "input", weights(width, 3, 1, 1)), 0, 2, 3, 1)
+    tiles = transpose(graph, reshape(graph, pixels, count, window, count, -1), 0, 2, 1, 3)
+    tokens = reshape(graph, tiles, count**2, window**2, width)
+    all_three = graph.add("MatMul", tokens, weights(3 * width, width).T)
+    all_three = reshape(graph, all_three, count**2, window**2, 3, heads, depth)
+    all_three = transpose(graph, all_three, 2, 0, 3, 1, 4)
+    q, k, v = (graph.add("Gather", all_three, np.int64(i)) for i in range(3))
+    scores = graph.add("MatMul", q, transpose(graph, k, 0, 1, 3, 2))
+    scores = graph.add("Add", scores, noise(1, heads, window**2, window**2))
+    mixed = transpose(graph, graph.add("MatMul", graph.add("Softmax", scores), v), 0, 2, 1, 3)
+    tiles = transpose(graph, reshape(graph, mixed, count, count, window, -1), 0, 2, 1, 3)
+    image = transpose(graph, reshape(graph, tiles, 1, side, side, width), 0, 3, 1, 2)
+    save(graph, graph.add("Conv", image, weights(4, width, 3, 3)))
+    return side * side * 3 * width * 4
+
+
 def save_detector(side=32, classes=20, bins=8):
     graph = Graph([1, 3, side, side])
     levels = [
@@ -95,7 +114,7 @@ def save_detector(side=32, classes=20, bins=8):
     return (4 + classes) * anchors * 4
 
 
-MODELS = [save_transformer, save_image_attention, save_detector]
+MODELS = [save_transformer, save_image_attention, save_window_attention, save_detector]
 
 
 def test_attention_holds_only_its_queries_keys_values_and_input():
@@ -107,7 +126,7 @@ def test_attention_holds_only_its_queries_keys_values_and_input():
     assert "gather" not in operations[operations.index("layer_norm") :]
 
 
-@pytest.mark.parametrize("save_model", [save_image_attention, save_detector])
+@pytest.mark.parametrize("save_model", MODELS[1:])
 def test_the_largest_tensor_is_never_whole(save_model):
     largest_bytes = save_model()
     check_floats()
@@ -124,9 +143,9 @@ def test_integers_are_those_of_a_dump_and_of_the_reference(save_model, bits):
     assert_close(banded, run_onnxruntime("q.onnx", np.load("x.npy")), 0.02)
 
 
-@pytest.mark.parametrize("save_model", MODELS[:2])
+@pytest.mark.parametrize("save_model", MODELS[1:3])
 def test_emitted_attention(save_model):
-    save_model(side=4)
+    save_model(side=8)
     shell("dnn-emit m.onnx x.npy --cpu generic --smallest --self-test -o net")
     Path("main.c").write_text(
         '#include "net.h"\nstatic uint32_t arena[NET_ARENA_BYTES / 4 + 1];\n'
@@ -183,8 +202,24 @@ class RandomViews:
         self.shape = [self.random.choice(sizes) for sizes in ((1, 1, 2), (1, 4, 6), (2, 4), (3, 4))]
         self.graph = Graph(self.shape)
         self.value = self.graph.add("Tanh", "input")
-        views = [self.merge, self.merge, self.split, self.permute, self.slice, self.repeat]
-        operations = [self.add, self.softmax, self.join, self.dense, self.mix, self.attend]
+        views = [
+            self.merge,
+            self.merge,
+            self.split,
+            self.permute,
+            self.slice,
+            self.repeat,
+            self.pick,
+        ]
+        operations = [
+            self.add,
+            self.softmax,
+            self.join,
+            self.dense,
+            self.mix,
+            self.attend,
+            self.pad,
+        ]
         for _ in range(4):
             for _ in range(self.random.randint(0, 2)):
                 self.random.choice(views)(self.random.randrange(len(self.shape)))
@@ -214,6 +249,14 @@ class RandomViews:
         start = self.shape[axis] // 2
         self.value = cut(self.graph, self.value, axis, start, self.shape[axis])
         self.shape[axis] -= start
+
+    def pick(self, axis):
+        self.apply("Gather", ints(-1), axis=axis)
+        self.shape[axis] = 1
+
+    def pad(self, axis):
+        self.apply("Pad", ints(1, 2), np.float32(0.5), ints(axis))
+        self.shape[axis] += 3
 
     def repeat(self, axis):
         self.shape[axis] *= 2

@@ -255,6 +255,10 @@ static void matmul(trial *self)
     add_tensors(self, &conv->window, conv->groups * inputs, channels, conv->is_transposed);
     conv->has_flipped_right = !has_window && self->seed % 2 == 1;
     int pixels = conv->has_flipped_right ? channels / conv->groups : (int)dnn_conv_depth(op);
+    conv->batch = has_window || self->is_large ? 1 : trial_between(self, 1, op->outputs[0]->rows);
+    while (op->outputs[0]->rows % conv->batch != 0)
+        conv->batch--;
+    pixels *= conv->batch;
     int width = trial_between(self, 1, pixels);
     while (pixels % width != 0)
         width--;

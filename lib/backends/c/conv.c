@@ -63,6 +63,8 @@ static bool write_portable(dnn_writer *self, const void *filters, dnn_type filte
         dnn_field(self, "is_transposed", "true");
     if (dnn_conv_of(op)->has_flipped_right)
         dnn_field(self, "is_flipped", "true");
+    if (dnn_conv_of(op)->batch > 1)
+        dnn_field(self, "batch", "%d", dnn_conv_of(op)->batch);
     if (filters) {
         dnn_field(self, "filter_type", "%s", dnn_kernel_type(filter_type));
         dnn_array_field(self, "filters",

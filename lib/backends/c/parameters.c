@@ -81,6 +81,8 @@ static void describe_product(dnn_writer *self)
     integer_field(self, "groups", conv->groups);
     flag_field(self, "is_transposed", conv->is_transposed);
     flag_field(self, "has_flipped_right", conv->has_flipped_right);
+    if (conv->batch > 1)
+        integer_field(self, "batch", conv->batch);
     dnn_field(self, "bias", "%s",
               dnn_add_floats(self, "bias", conv->bias, self->op->outputs[0]->channels).text);
 }

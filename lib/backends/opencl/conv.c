@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "backends/opencl/blocks.h"
-#include "ops/conv.h"
+#include "ops/matmul.h"
 
 enum {
     TILE_VECTORS = 2, /* of channels, in a tile of kernels/conv.cl and a panel of blocks.cl */
@@ -39,6 +39,8 @@ void dnn_cl_describe_matmul(dnn_cl_description *self)
     self->variant.work.turns += (int64_t)dnn_conv_depth(self->op) * (self->variant.lanes + 1) *
                                 (1 + self->variant.lanes / outputs);
     dnn_cl_conv_of(self)->has_flipped_right = dnn_conv_of(self->op)->has_flipped_right;
+    dnn_cl_conv_of(self)->run_rows = dnn_matmul_run_rows(self->op);
+    dnn_cl_conv_of(self)->run_pixels = dnn_right_start(self->op, dnn_matmul_run_rows(self->op));
 }
 
 static dnn_type weight_type(const dnn_op *op)

@@ -77,8 +77,7 @@ static bool join_as_rows(const dnn_lowering *self, const dnn_node *node, joint *
     if (first == node->input_count)
         return false;
     const dnn_value *model = node->inputs[first];
-    int width =
-        (int)dnn_pixel_count(&model->shape, stored) / dnn_operand_of(self, model)->tensor->rows;
+    int width = (int)dnn_pixel_count(&model->shape, stored) / dnn_rows_to_keep(self, model, stored);
     while (!divides_parts(node, stored, width))
         width--;
     const dnn_shape *shape = &node->outputs[0]->shape;

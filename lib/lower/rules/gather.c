@@ -43,12 +43,33 @@ static const int *joined_table(dnn_lowering *self, const axis_maps *maps, const 
     return table;
 }
 
+static bool moves_along(const axis_maps *maps, const dnn_shape *input, int axis)
+{
+    bool moves = maps->shape.dims[axis] != input->dims[axis];
+    for (int i = 0; !moves && i < input->dims[axis]; i++)
+        moves = maps->sources[axis][i] != i;
+    return moves;
+}
+
+/* If only the innermost axis changes, the pixels stay as they lie. */
+static dnn_arrangement arrange_to_gather(const dnn_lowering *self, const dnn_value *input,
+                                         const axis_maps *maps)
+{
+    int rank = input->shape.rank;
+    dnn_arrangement usual = dnn_arrange_freely(self, input);
+    dnn_arrangement stored = {.first_channel_axis = rank - 1};
+    bool keeps_pixels = dnn_find_stored_order(self, input, &stored.order);
+    for (int i = 0; keeps_pixels && i < rank - 1; i++)
+        keeps_pixels = !moves_along(maps, &input->shape, stored.order.axes[i]);
+    return keeps_pixels ? dnn_keep_rows_as(self, input, stored, usual) : usual;
+}
+
 static bool append_gather(dnn_lowering *self, const dnn_node *node, const axis_maps *maps,
                           float fill)
 {
     const dnn_value *input = node->inputs[0];
     const dnn_value *result = node->outputs[0];
-    dnn_arrangement arrangement = dnn_arrange_freely(self, input);
+    dnn_arrangement arrangement = arrange_to_gather(self, input, maps);
     dnn_op *op = dnn_new_op(self, &dnn_gather_family);
     if (!op)
         return false;
@@ -79,6 +100,8 @@ static bool append_gather(dnn_lowering *self, const dnn_node *node, const axis_m
         joined_table(self, maps, &input->shape, order, channel_axes, op->outputs[0]->channels),
         fill,
     };
+    if (arrangement.rows > 0)
+        dnn_gather_of(op)->columns = dnn_identity_table(self, op->outputs[0]->width);
     dnn_bind(self, result, op->outputs[0], &maps->shape, arrangement.order);
     dnn_operand_of(self, result)->format = format;
     return dnn_gather_of(op)->rows && dnn_gather_of(op)->columns && dnn_gather_of(op)->channels &&
@@ -129,6 +152,20 @@ static dnn_match lower_pad(dnn_lowering *self, const dnn_node *node)
     return dnn_done_if(append_gather(self, node, &maps, padding.fill));
 }
 
+/* One index is a slice, and so only edits the layout. */
+static dnn_match pick_slice(dnn_lowering *self, const dnn_node *node, int axis, int64_t index)
+{
+    const dnn_value *input = node->inputs[0];
+    if (!dnn_resolve_index(&index, input->shape.dims[axis], self->error) ||
+        !dnn_settle_layout(self, input))
+        return DNN_FAILED;
+    dnn_operand *result = dnn_operand_of(self, node->outputs[0]);
+    *result = *dnn_operand_of(self, input);
+    dnn_layout_slice(&result->layout, axis, index, 1, 1);
+    self->program->variant.keeps_rows = true;
+    return DNN_DONE;
+}
+
 static dnn_match lower_gather(dnn_lowering *self, const dnn_node *node)
 {
     if (!node->inputs[1]->constant)
@@ -138,6 +175,9 @@ static dnn_match lower_gather(dnn_lowering *self, const dnn_node *node)
     int axis = dnn_node_axis(node, 0);
     dnn_shape shape = node->inputs[0]->shape;
     shape.dims[axis] = dnn_shape_count(&node->inputs[1]->shape);
+    if (indices && shape.dims[axis] == 1 && self->options.variant.keeps_rows &&
+        !node->inputs[0]->constant)
+        return pick_slice(self, node, axis, indices[0]);
     axis_maps maps;
     if (!indices || !start_maps(self, &shape, &maps))
         return DNN_FAILED;

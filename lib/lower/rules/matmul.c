@@ -71,7 +71,8 @@ static bool try_integers(dnn_lowering *self, const dnn_node *node,
     if (!bias || !dnn_read_integer_bias(self, dnn_node_input(node, 2), &sums, epilogue,
                                         layer->channels, bias, &is_usable))
         return false;
-    int64_t depth = dnn_shape_count(&layer->factors[!layer->swaps_sides].full) / layer->channels;
+    int64_t depth = dnn_shape_count(&layer->factors[!layer->swaps_sides].full) / layer->channels /
+                    dnn_matmul_batch(op);
     double largest = (double)depth;
     for (int i = 0; i < 2; i++) {
         const dnn_tensor *tensor = dnn_operand_of(self, levels[i])->tensor;
@@ -235,11 +236,14 @@ static dnn_match lower_computed_conv(dnn_lowering *self, const dnn_node *node)
     return dnn_done_if(append_product(self, node, &layer));
 }
 
-/* The last axis but one, then the stack and the last axis as the channels; or those two swapped. */
-static dnn_arrangement arrange_stack(int rank, bool is_flipped, int first_width_axis)
+/* The pixels are the stack's `outer` axes and the last axis but one; the channels are the rest of
+ * the stack and the last axis. Flipping swaps those two axes. Each pixel is a row, or all are one.
+ */
+static dnn_arrangement arrange_stack(int rank, int outer, bool is_flipped, bool is_one_row)
 {
-    dnn_arrangement arrangement = {{{rank - 2 + is_flipped}}, first_width_axis, 1};
-    for (int i = 1; i < rank; i++)
+    dnn_arrangement arrangement = {dnn_order_plain(), is_one_row ? 0 : outer + 1, outer + 1};
+    arrangement.order.axes[outer] = rank - 2 + is_flipped;
+    for (int i = outer + 1; i < rank; i++)
         arrangement.order.axes[i] = i < rank - 1 ? i - 1 : rank - 1 - is_flipped;
     return arrangement;
 }
@@ -252,58 +256,64 @@ static dnn_shape stacked(dnn_shape stack, const dnn_shape *matrices)
     return stack;
 }
 
-/* Whether the axis that the factor's arrangement puts first is the inner one of its matrices. */
-static bool lies_across(const dnn_lowering *self, const dnn_value *value, const factor *taken)
+/* How the matrices of a factor lie, as far as that is known. */
+typedef struct matrix_storage {
+    bool is_by_columns; /* the last axis but one is the innermost */
+    int outer; /* this many of the stack's first axes are further out than the matrices' own */
+} matrix_storage;
+
+static matrix_storage storage_of(const dnn_lowering *self, const dnn_value *value,
+                                 const factor *taken)
 {
     dnn_value view = dnn_reshaped(value, taken->own);
     int rank = taken->own.rank;
     dnn_order stored;
     if (!dnn_shape_equal(&taken->own, &taken->full) || !dnn_find_stored_order(self, &view, &stored))
-        return false;
-    int other = taken->arrangement.order.axes[rank - 1];
-    return taken->own.dims[other] > 1 && stored.axes[rank - 1] == taken->arrangement.order.axes[0];
+        return (matrix_storage){0};
+    matrix_storage found = {.is_by_columns =
+                                stored.axes[rank - 1] == rank - 2 && view.shape.dims[rank - 1] > 1};
+    bool is_outer[DNN_MAX_RANK] = {0};
+    for (int i = 0; i < rank && (stored.axes[i] < rank - 2 || view.shape.dims[stored.axes[i]] == 1);
+         i++)
+        is_outer[stored.axes[i]] = true;
+    while (found.outer < rank - 2 && is_outer[found.outer])
+        found.outer++;
+    return found;
 }
 
-/* The same, with the two axes of the matrices in each other's place. */
-static dnn_arrangement flipped(dnn_arrangement arrangement, int rank, int first_width_axis)
-{
-    return arrange_stack(rank, arrangement.order.axes[0] == rank - 2, first_width_axis);
-}
-
+/* The rows must not cross from one of `batch` matrices to the next. */
 static dnn_arrangement keep_factor_rows(const dnn_lowering *self, const dnn_value *value,
-                                        const factor *taken)
+                                        const factor *taken, int batch)
 {
     dnn_value view = dnn_reshaped(value, taken->own);
-    return dnn_shape_equal(&taken->own, &taken->full)
-               ? dnn_keep_rows(self, &view, taken->arrangement)
-               : taken->arrangement;
+    bool may_keep = dnn_shape_equal(&taken->own, &taken->full) &&
+                    dnn_rows_to_keep(self, &view, taken->arrangement) % batch == 0;
+    return may_keep ? dnn_keep_rows(self, &view, taken->arrangement) : taken->arrangement;
 }
 
-/* Spares the copies that it can. Attention's keys lie by tokens, and are read flipped. Where the
- * left side lies by its columns and the right side too, they change places. */
+/* Spares the copies that it can. Attention's keys lie by tokens, and are read flipped. If both
+ * sides lie by columns, they change places. Windows and samples stay apart, as runs of rows. */
 static void take_factors_as_they_lie(const dnn_lowering *self, const dnn_node *node, product *layer)
 {
-    if (!self->options.variant.keeps_rows)
-        return;
     self->program->variant.keeps_rows = true;
     int rank = layer->shape.rank;
-    factor *factors = layer->factors;
-    bool flips_right = lies_across(self, node->inputs[1], &factors[1]);
-    if (flips_right)
-        factors[1].arrangement = flipped(factors[1].arrangement, rank, 0);
-    layer->swaps_sides =
-        flips_right && !layer->bias.type && lies_across(self, node->inputs[0], &factors[0]);
-    if (layer->swaps_sides) {
-        factors[0].arrangement = flipped(factors[0].arrangement, rank, 0);
-        factors[1].arrangement.first_width_axis = 1;
-        layer->arrangement = flipped(layer->arrangement, rank, 1);
-        layer->channels = (int)(dnn_shape_count(&layer->shape) / layer->shape.dims[rank - 1]);
-    }
-    dnn_conv_of(layer->op)->has_flipped_right = flips_right && !layer->swaps_sides;
+    matrix_storage a = storage_of(self, node->inputs[0], &layer->factors[0]);
+    matrix_storage b = storage_of(self, node->inputs[1], &layer->factors[1]);
+    int outer = dnn_min(a.outer, b.outer);
+    bool swaps = layer->swaps_sides = a.is_by_columns && b.is_by_columns;
+    dnn_conv *conv = dnn_conv_of(layer->op);
+    conv->has_flipped_right = b.is_by_columns && !swaps;
+    conv->batch = (int)dnn_shape_product(&layer->shape, 0, outer);
+    conv->groups = (int)dnn_shape_product(&layer->shape, outer, rank - 2);
+    layer->channels = conv->groups * (int)layer->shape.dims[rank - 1 - swaps];
+    layer->factors[0].arrangement = arrange_stack(rank, outer, swaps, swaps);
+    layer->factors[1].arrangement = arrange_stack(rank, outer, b.is_by_columns, !swaps);
     for (int i = 0; i < 2; i++)
-        factors[i].arrangement = keep_factor_rows(self, node->inputs[i], &factors[i]);
-    layer->arrangement.rows = factors[layer->swaps_sides].arrangement.rows;
-    layer->arrangement.is_turned = true;
+        layer->factors[i].arrangement = keep_factor_rows(self, node->inputs[i], &layer->factors[i],
+                                                         i == swaps ? conv->batch : 1);
+    const factor *left = &layer->factors[swaps];
+    layer->arrangement = dnn_cut_into_rows(arrange_stack(rank, outer, swaps, false), &layer->shape,
+                                           dnn_arranged_rows(&left->full, left->arrangement));
 }
 
 /* Each pair of matrices is one group of a 1x1 convolution. */
@@ -323,10 +333,10 @@ static dnn_match lower_matrices(dnn_lowering *self, const dnn_node *node)
     int rank = stack.rank + 2;
     product layer = {
         .op = dnn_new_op(self, &dnn_matmul_family),
-        .factors = {{a, stacked(stack, &a), arrange_stack(rank, flips_a, 1)},
-                    {b, stacked(stack, &b), arrange_stack(rank, flips_b, 0)}},
+        .factors = {{a, stacked(stack, &a), arrange_stack(rank, 0, flips_a, false)},
+                    {b, stacked(stack, &b), arrange_stack(rank, 0, flips_b, true)}},
         .shape = stacked(stack, &matrix),
-        .arrangement = arrange_stack(rank, false, 1),
+        .arrangement = arrange_stack(rank, 0, false, false),
         .bias = dnn_node_input(node, 2) ? *node->inputs[2] : (dnn_value){0},
         .alpha = dnn_node_float(node, "alpha", 1),
         .beta = dnn_node_float(node, "beta", 1),
@@ -337,7 +347,8 @@ static dnn_match lower_matrices(dnn_lowering *self, const dnn_node *node)
         return DNN_FAILED;
     dnn_conv_of(layer.op)->groups = (int)dnn_shape_count(&stack);
     dnn_conv_of(layer.op)->window = dnn_window_of_size(1, 1);
-    take_factors_as_they_lie(self, node, &layer);
+    if (self->options.variant.keeps_rows && !flips_a && !flips_b && !layer.bias.type)
+        take_factors_as_they_lie(self, node, &layer);
     return dnn_done_if(append_product(self, node, &layer));
 }
 

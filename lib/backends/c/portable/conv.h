@@ -10,6 +10,7 @@ typedef struct mcu_conv {
     int32_t groups;
     bool is_transposed;
     bool is_flipped; /* `other` has a pixel per output of a group, and a channel per input */
+    int32_t batch;   /* if not 0, equal runs of the rows each have their share of `other` */
     /* Constant filters: output channel, window row, window column, input channel of the group. */
     mcu_type filter_type;
     const void *filters;
@@ -40,16 +41,20 @@ MCU_INLINE int32_t mcu_computed_weight(const uint8_t *arena, const mcu_tensor *w
 }
 
 /* `place` counts window columns and input channels together. */
-MCU_INLINE int32_t mcu_conv_weight(const uint8_t *arena, const mcu_conv *layer, int32_t channel,
-                                   int32_t tap_y, int32_t place)
+MCU_INLINE int32_t mcu_conv_weight(const uint8_t *arena, const mcu_conv *layer, int32_t y,
+                                   int32_t channel, int32_t tap_y, int32_t place)
 {
     int32_t row_length = layer->window.x.size * (layer->in.channels / layer->groups);
     int32_t outputs = layer->out.channels / layer->groups;
+    int32_t start = 0;
+    if (layer->batch > 0)
+        start = y / (layer->out.height / layer->batch) * (layer->is_flipped ? outputs : row_length);
     if (layer->is_flipped)
-        return mcu_computed_weight(arena, &layer->other, channel % outputs,
+        return mcu_computed_weight(arena, &layer->other, start + channel % outputs,
                                    channel / outputs * row_length + place);
     if (!layer->filters)
-        return mcu_computed_weight(arena, &layer->other, tap_y * row_length + place, channel);
+        return mcu_computed_weight(arena, &layer->other, start + tap_y * row_length + place,
+                                   channel);
     return mcu_get(layer->filter_type, layer->filters,
                    (channel * layer->window.y.size + tap_y) * row_length + place);
 }
@@ -71,7 +76,8 @@ MCU_INLINE int32_t mcu_conv_level(const uint8_t *arena, const mcu_conv *layer, i
             const uint8_t *pixel = mcu_input(arena, &layer->in, row, column);
             for (int32_t i = 0; i < inputs; i++) {
                 int32_t level = mcu_centred(&layer->in, pixel, group * inputs + i);
-                int32_t weight = mcu_conv_weight(arena, layer, channel, tap_y, tap_x * inputs + i);
+                int32_t weight =
+                    mcu_conv_weight(arena, layer, y, channel, tap_y, tap_x * inputs + i);
                 if (layer->wide_bias)
                     wide_sum += (int64_t)level * weight;
                 else

@@ -9,12 +9,12 @@ enum { PANEL_DEPTH = 128, CHUNK_PIXELS = 480 };
 /* Some input channels of one tap, for one block of output channels. */
 typedef struct slice {
     float_block channels;
-    int tap, first, depth;
+    int right_start, tap, first, depth;
 } slice;
 
 static void pack_panel(const dnn_op *op, const dnn_call *call, const slice *part, vfloat *panel)
 {
-    int first = part->tap * dnn_conv_group_inputs(op) + part->first;
+    int first = part->right_start + part->tap * dnn_conv_group_inputs(op) + part->first;
     for (int i = 0; i < part->depth; i++) {
         const float *from =
             (const float *)dnn_right_pixel(op, call, first + i) + part->channels.first;
@@ -27,7 +27,8 @@ static void pack_panel(const dnn_op *op, const dnn_call *call, const slice *part
 static void pack_flipped(const dnn_op *op, const dnn_call *call, const slice *part, vfloat *panel)
 {
     float_block channels = part->channels;
-    int first_pixel = channels.first - channels.group * dnn_conv_group_outputs(op);
+    int first_pixel =
+        part->right_start + channels.first - channels.group * dnn_conv_group_outputs(op);
     int first_input = channels.group * dnn_conv_group_inputs(op) + part->first;
     for (int v = 0; v < channels.vectors; v++) {
         const float *from[LANES];
@@ -50,7 +51,7 @@ static void pack_flipped(const dnn_op *op, const dnn_call *call, const slice *pa
 
 /* Where some pixels are, for one tap. All the blocks of channels share this table. */
 typedef struct chunk {
-    int tap, count;
+    int right_start, tap, count;
     const float *inputs[CHUNK_PIXELS]; /* NULL in the padding */
     float *outputs[CHUNK_PIXELS];
 } chunk;
@@ -106,7 +107,8 @@ static void multiply_block(const dnn_op *op, const dnn_call *call, const chunk *
         .upcoming = (const char *)panel,
     };
     int inputs = dnn_conv_group_inputs(op);
-    for (slice part = {channels, pixels->tap}; part.first < inputs; part.first += part.depth) {
+    for (slice part = {channels, pixels->right_start, pixels->tap}; part.first < inputs;
+         part.first += part.depth) {
         part.depth = dnn_min(PANEL_DEPTH, inputs - part.first);
         bool is_first = part.tap == 0 && part.first == 0;
         product.bias = is_first ? bias : NULL;
@@ -129,9 +131,12 @@ static void run(const dnn_op *op, const dnn_call *call)
 {
     int width = even_block_width(op, MAX_VECTORS);
     int blocks = dnn_conv_of(op)->groups * float_blocks_per_group(op, width);
-    int end = call->rows.end * op->outputs[0]->width;
+    int row_pixels = op->outputs[0]->width;
     chunk pixels;
-    for (int first = call->rows.begin * op->outputs[0]->width; first < end; first += pixels.count) {
+    for (int first = call->rows.begin * row_pixels; first < call->rows.end * row_pixels;
+         first += pixels.count) {
+        int end = dnn_matmul_run_end(op, first / row_pixels, call->rows.end) * row_pixels;
+        pixels.right_start = dnn_right_start(op, first / row_pixels);
         pixels.count = dnn_min(CHUNK_PIXELS, end - first);
         for (pixels.tap = 0; pixels.tap < (int)dnn_conv_taps(op); pixels.tap++) {
             point_chunk(op, call, first, &pixels);

@@ -20,7 +20,7 @@ typedef struct product {
     const dnn_call *call;
     vlong (*totals)[VECTORS]; /* NULL where the sums are enough */
     channel_block channels;
-    int first_pixel, pixels;
+    int first_pixel, pixels, right_start;
     int16_t left[PANEL_PIXELS][PANEL_DEPTH];
     vint right[PANEL_DEPTH / 2][VECTORS];
     vuint sums[PANEL_PIXELS][VECTORS];
@@ -85,7 +85,8 @@ static void pack_flipped(product *self, slice part, digit which)
     channel_block channels = self->channels;
     dnn_type type = op->inputs[DNN_MATMUL_RIGHT]->type;
     int32_t zero_point = op->formats[DNN_MATMUL_RIGHT].zero_point;
-    int first_pixel = channels.first - channels.group * dnn_conv_group_outputs(op);
+    int first_pixel =
+        self->right_start + channels.first - channels.group * dnn_conv_group_outputs(op);
     int first_input = channels.group * dnn_conv_group_inputs(op) + part.first;
     for (int v = 0; v < VECTORS; v++) {
         int16_t levels[LANES][PANEL_DEPTH] = {0};
@@ -120,7 +121,7 @@ DNN_INLINE void pack_right(product *self, slice part, digit which)
     int32_t zero_point = op->formats[DNN_MATMUL_RIGHT].zero_point;
     size_t size = level_size(type);
     int tap = part.tap_y * dnn_conv_of(op)->window.x.size + part.tap_x;
-    int first = tap * dnn_conv_group_inputs(op) + part.first;
+    int first = self->right_start + tap * dnn_conv_group_inputs(op) + part.first;
     for (int i = 0; i < part.depth; i++) {
         const uint8_t *from = dnn_right_pixel(op, self->call, first + i);
         from += self->channels.first * size;
@@ -270,8 +271,9 @@ static void run_with(const dnn_op *op, const dnn_call *call, vlong (*totals)[VEC
         self.channels = block_at(op, VECTORS * LANES, block);
         prepare_scalers(&self, lanes);
         self.first_pixel = call->rows.begin * width;
-        for (int end = call->rows.end * width; self.first_pixel < end;
-             self.first_pixel += self.pixels) {
+        for (; self.first_pixel < call->rows.end * width; self.first_pixel += self.pixels) {
+            int end = dnn_matmul_run_end(op, self.first_pixel / width, call->rows.end) * width;
+            self.right_start = dnn_right_start(op, self.first_pixel / width);
             self.pixels = dnn_min(PANEL_PIXELS, end - self.first_pixel);
             multiply(&self);
             store(&self, lanes);

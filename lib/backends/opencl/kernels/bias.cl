@@ -3,7 +3,8 @@
 typedef struct dnn_cl_conv {
     dnn_cl_axis y, x;
     int is_transposed, has_flipped_right;
-    int joins_rows; /* the taps of a window row are adjacent in memory */
+    int run_rows, run_pixels; /* each run of so many rows has so many pixels of the right side */
+    int joins_rows;           /* the taps of a window row are adjacent in memory */
     int group_inputs, group_outputs;
     int tap_inputs;                   /* group_inputs, filled up to whole quads for blocks.cl */
     int group_panels, panel_channels; /* a depthwise convolution has one group and one panel */

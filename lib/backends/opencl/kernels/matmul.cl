@@ -2,7 +2,7 @@
 
 /* The weights of some output channels of one group. */
 typedef struct right_side {
-    int channel, count;
+    int start, channel, count;
     global const uchar
         *pixels[LANES]; /* if it is flipped: each lane's, from the group's inputs on */
 } right_side;
@@ -13,20 +13,23 @@ static global const uchar *right_pixel(const step_data *self, int index, int cha
     return input_at(self, 1, index / width, index % width, channel);
 }
 
-static void start_right_side(const step_data *self, int channel, int count, right_side *right)
+static void start_right_side(const step_data *self, int y, int channel, int count,
+                             right_side *right)
 {
     int outputs = parameters(self->op)->group_outputs;
+    right->start = y / parameters(self->op)->run_rows * parameters(self->op)->run_pixels;
     right->channel = channel;
     right->count = count;
     for (int lane = 0; lane < LANES && parameters(self->op)->has_flipped_right; lane++)
-        right->pixels[lane] = right_pixel(self, channel % outputs + min(lane, count - 1),
-                                          channel / outputs * parameters(self->op)->group_inputs);
+        right->pixels[lane] =
+            right_pixel(self, right->start + channel % outputs + min(lane, count - 1),
+                        channel / outputs * parameters(self->op)->group_inputs);
 }
 
 static floats right_floats(const step_data *self, const right_side *right, int place)
 {
     if (!parameters(self->op)->has_flipped_right)
-        return load_float(right_pixel(self, place, right->channel), right->count);
+        return load_float(right_pixel(self, right->start + place, right->channel), right->count);
     float lanes[LANES];
     for (int lane = 0; lane < LANES; lane++)
         lanes[lane] = ((global const float *)right->pixels[lane])[place];
@@ -37,7 +40,8 @@ static ints right_levels(const step_data *self, const right_side *right, int pla
 {
     global const dnn_cl_operand *operand = &self->op->inputs[1];
     if (!parameters(self->op)->has_flipped_right)
-        return load_levels(operand, right_pixel(self, place, right->channel), right->count);
+        return load_levels(operand, right_pixel(self, right->start + place, right->channel),
+                           right->count);
     int lanes[LANES];
     for (int lane = 0; lane < LANES; lane++)
         lanes[lane] = level_at(operand, right->pixels[lane] + place * operand->element_bytes);
@@ -53,7 +57,7 @@ static void multiply(const step_data *self, int y, int x, int channel, int count
     int inputs = parameters(op)->group_inputs;
     int first_input = channel / parameters(op)->group_outputs * inputs;
     right_side right;
-    start_right_side(self, channel, count, &right);
+    start_right_side(self, y, channel, count, &right);
     floats sum = 0;
     longs integer_sum = 0;
     for (int tap = 0; tap < parameters(op)->y.size * parameters(op)->x.size; tap++) {

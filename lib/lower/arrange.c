@@ -70,7 +70,7 @@ dnn_arrangement dnn_arrange_freely(const dnn_lowering *self, const dnn_value *va
 }
 
 /* A tensor of one row has no rows to keep. Its order still spares a transposing copy, if the value
- * is neither plain nor an image, and its innermost axis is long. */
+ * does not lie in the usual order, and its innermost axis is long. */
 static dnn_arrangement keep_order(const dnn_lowering *self, const dnn_value *value,
                                   dnn_arrangement wanted, dnn_arrangement usual)
 {
@@ -79,8 +79,7 @@ static dnn_arrangement keep_order(const dnn_lowering *self, const dnn_value *val
     if (operand->tensor->rows > 1)
         return dnn_keep_rows_as(self, value, wanted, usual);
     if (lies_in_order(operand, shape, usual.order) || shape->rank < 3 ||
-        wanted.order.axes[shape->rank - 1] != shape->rank - 1 ||
-        shape->dims[shape->rank - 1] < LONG_RUN)
+        shape->dims[wanted.order.axes[shape->rank - 1]] < LONG_RUN)
         return usual;
     self->program->variant.keeps_rows = true;
     return dnn_turned(self, dnn_cut_into_rows(wanted, shape, 1), shape);

@@ -28,6 +28,20 @@ static dnn_arrangement with_channels_from(dnn_arrangement arrangement, int axis)
     return arrangement;
 }
 
+/* Whether the last axis is the innermost of every computed part, as in NHWC. */
+static bool all_lie_plainly(const dnn_lowering *self, const dnn_node *node)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        const dnn_value *part = node->inputs[i];
+        int last = part->shape.rank - 1;
+        dnn_order stored;
+        if (!part->constant && (!dnn_find_stored_order(self, part, &stored) ||
+                                stored.axes[last] != last || part->shape.dims[1] == 1))
+            return false;
+    }
+    return true;
+}
+
 static dnn_arrangement arrange_side_by_side(const dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *model = node->outputs[0];
@@ -37,6 +51,11 @@ static dnn_arrangement arrange_side_by_side(const dnn_lowering *self, const dnn_
     dnn_arrangement usual = dnn_arrange_freely(self, model);
     if (model->shape.rank == 4 && axis == 1)
         usual = dnn_turned(self, dnn_arrange_image(4), &model->shape);
+    if (model->shape.rank == 4 && usual.order.axes[3] == 1 && model != node->outputs[0] &&
+        all_lie_plainly(self, node)) {
+        usual = dnn_arrange(self, &model->shape, dnn_order_plain());
+        self->program->variant.keeps_rows = true;
+    }
     usual = with_channels_from(usual, axis);
     dnn_arrangement wanted = usual;
     if (dnn_rows_to_keep(self, model, usual) == 0 &&

@@ -144,6 +144,12 @@ net_run(arena, &io);
 	a column is a pixel. *elements* points into the arena, is aligned for one element,
 	and is valid during the call only.
 
+*Tables*
+	A detector makes its table an anchor at a time, though the model has it as
+	1 × fields × anchors. Such an output comes with its last two axes swapped, so that a
+	column is one anchor and can be judged and dropped at once. *SHAPE* is then the
+	swapped one, and *IS_TRANSPOSED*, which streamed ports of three axes have too, is 1.
+
 *Order*
 	If *NET_ROWS_IN_ORDER* is 1, each row is moved once and whole, and the rows of one
 	input or output come from first to last. Calls for different inputs and outputs are

@@ -44,6 +44,9 @@ static bool prepare_result(describer *self, int index)
                                     sizeof(float), self->error);
     int last = port->shape.rank > 0 ? (int)port->shape.dims[port->shape.rank - 1] : 1;
     self->outputs[index] = (dnn_output_part){store, .row_step = last, .field_step = 1};
+    if (port->is_planar)
+        self->outputs[index] =
+            (dnn_output_part){store, .row_step = 1, .field_step = (int)port->shape.dims[1]};
     if (shape->rank == 4 && !reading.is_interleaved && !port->has_moved_channels)
         self->outputs[index] = (dnn_output_part){
             store, .row_step = 1, .field_step = (int)(shape->dims[2] * shape->dims[3])};
@@ -94,8 +97,9 @@ static dnn_c_head table_head(const describer *self, int fields, bool prefers_col
                        .places = part_of(self, table),
                        .unit = "MCU_PIXELS_OR_FRACTIONS"};
     if (sizes[1] != fields || (sizes[0] == fields && prefers_columns)) {
-        head.rows = head.places.field_step = (int)sizes[1];
-        head.places.row_step = 1;
+        head.rows = (int)sizes[1];
+        head.places.field_step = part_of(self, table).row_step;
+        head.places.row_step = part_of(self, table).field_step;
     }
     head.count = length_of(head.places);
     return head;
@@ -168,7 +172,8 @@ static bool describe_ssd(const describer *self)
                        .unit = ssd.is_in_pixels ? NULL : "MCU_FRACTIONS"};
     if (ssd.rows) {
         dnn_output_part rows = part_of(self, ssd.rows);
-        if (dnn_port_of(rows.store)->has_moved_channels && ssd.rows->shape.dims[1] > 1)
+        const dnn_port *port = dnn_port_of(rows.store);
+        if ((port->has_moved_channels || port->is_planar) && ssd.rows->shape.dims[1] > 1)
             return dnn_fail(self->error, "its rows are not in order");
         rows = (dnn_output_part){rows.store, .row_step = CAFFE_FIELDS, .field_step = 1};
         head.rows = (int)(dnn_shape_count(&ssd.rows->shape) / CAFFE_FIELDS);

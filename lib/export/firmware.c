@@ -96,6 +96,21 @@ static bool hide_floats_with_gains(const dnn_graph *graph, dnn_program *program,
     return gains != NULL;
 }
 
+/* The firmware takes an output in its tensor's order, where a store would transpose it. */
+static void leave_outputs_transposed(dnn_program *program)
+{
+    for (int i = 0; i < program->op_count; i++) {
+        const dnn_op *op = dnn_public_port_at(program, i);
+        if (!op || op->family != &dnn_store_family || !dnn_port_of(op)->is_planar)
+            continue;
+        dnn_port *port = dnn_port_of(op);
+        dnn_layout plain = dnn_layout_plain(&port->shape);
+        port->shape = dnn_layout_transposed(&plain, dnn_order_image(port->shape.rank)).shape;
+        port->is_planar = false;
+        port->has_moved_channels = true;
+    }
+}
+
 /* Adds what the graph knows and the program does not. */
 static bool complete_job(const dnn_graph *graph, const dnn_emit_options *options,
                          dnn_program *program, dnn_c_job *job, dnn_error *error)
@@ -109,6 +124,7 @@ static bool complete_job(const dnn_graph *graph, const dnn_emit_options *options
     job->photos = ok ? dnn_find_photo_inputs(graph, program, error) : NULL;
     if (!job->photos || !dnn_describe_detector(graph, program, &job->detector, error))
         return false;
+    leave_outputs_transposed(program);
     if (job->detector.scan && options->integer_only) {
         dnn_note(error, "no C is written for the detector's boxes: it would need floats");
         job->detector.scan = NULL;

@@ -41,17 +41,34 @@ bool dnn_read_meaning(dnn_lowering *self, const dnn_value *value, dnn_quant_para
     return !dnn_has_role(after, DNN_ROLE_DEQUANTIZE) || dnn_read_format(self, after, format);
 }
 
+/* Streamed rows leave as they are made, even those of a table that is made a column at a time, as a
+ * detector's is by anchors. Its port is then planar. */
+static dnn_arrangement arrange_for_streaming(const dnn_lowering *self, const dnn_value *value,
+                                             dnn_arrangement plain, dnn_port *port)
+{
+    const dnn_shape *shape = &value->shape;
+    dnn_arrangement by_columns = dnn_arrange_image(3);
+    port->is_planar = shape->rank == 3 && shape->dims[0] == 1 && shape->dims[1] > 1 &&
+                      dnn_rows_to_keep(self, value, plain) == 0 &&
+                      dnn_rows_to_keep(self, value, by_columns) > 0;
+    self->program->variant.keeps_rows |= port->is_planar;
+    return dnn_keep_rows(self, value, port->is_planar ? by_columns : plain);
+}
+
 dnn_tensor *dnn_fetch_raw(dnn_lowering *self, const dnn_value *value, dnn_port *port)
 {
     int rank = value->shape.rank;
     dnn_arrangement arrangement = rank == 4 ? dnn_arrange_freely(self, value)
                                             : dnn_arrange(self, &value->shape, dnn_order_plain());
+    if (rank != 4 && self->options.plan.stream_rows)
+        arrangement = arrange_for_streaming(self, value, arrangement, port);
     dnn_layout plain = dnn_layout_plain(&value->shape);
     dnn_tensor *tensor = dnn_fetch(self, value, arrangement);
     if (!tensor)
         return NULL;
     port->type = tensor->type;
-    port->shape = dnn_layout_transposed(&plain, arrangement.order).shape;
+    if (!port->is_planar)
+        port->shape = dnn_layout_transposed(&plain, arrangement.order).shape;
     port->format = (dnn_quant_params){0, 0};
     port->has_moved_channels = rank == 4 && arrangement.order.axes[3] == 1;
     return tensor;

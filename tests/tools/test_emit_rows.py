@@ -10,10 +10,21 @@ from benchmarks.firmware import Firmware
 from emitted import Library
 from graphs import Graph, RandomGraph
 from onnx_models import add_input, noise
-from support import FASHION, assert_close, json_of, load_onnxruntime, needs_zoo, quoted, shell
+from support import (
+    FASHION,
+    arrays_of,
+    assert_close,
+    json_of,
+    load_onnxruntime,
+    needs_zoo,
+    quoted,
+    run_onnxruntime,
+    shell,
+)
 from test_emit_boxes import BOX, OUTPUTS, save_passing_model
 from test_emit_project import INT8, SNEAKER, rounded
 from test_emit_results import CPUS, cases, check, check_quantized, tflite_case
+from test_kept_rows import save_detector
 
 STREAMED = ["--smallest", "--stream-rows"]
 MOVE = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, *[ctypes.c_int] * 4, ctypes.c_void_p)
@@ -186,7 +197,7 @@ DETECTING = """
         static net_outputs outputs;
         const net_io io = {given->read, net_collect, &outputs};
         net_run(arena, &io);
-        return net_find_boxes(&outputs, NET_THRESHOLD, NET_IOU, boxes, 1000);
+        return net_find_boxes(&outputs, NET_THRESHOLD, NET_IOU, boxes, 300);
     }"""
 
 
@@ -197,12 +208,32 @@ def test_a_detector_reads_the_collected_outputs(case):
     library = Streamed("detector.onnx", code=DETECTING)
     for number, values in enumerate(OUTPUTS[case], 1):
         library.put(f"INPUT{number}", values)
-    boxes = np.zeros(1000, BOX)
+    check_boxes(library, "input.npy")
+
+
+def check_boxes(library, sample):
+    boxes = np.zeros(300, BOX)  # as many as dnn-decode gives
     boxes = boxes[: library.call("detect", library.io, boxes.ctypes)]
-    wanted = json_of("dnn-run detector.onnx input.npy | dnn-decode detector.onnx --json")["boxes"]
+    wanted = json_of(f"dnn-run detector.onnx {sample} | dnn-decode detector.onnx --json")["boxes"]
     assert len(wanted) > 5
     assert boxes["index"].tolist() == [box["index"] for box in wanted]
     np.testing.assert_allclose(boxes["corners"][:, 0], [box["x"] for box in wanted], atol=0.02)
+
+
+def test_a_detector_hands_over_its_table_by_anchors():
+    table_bytes = save_detector()
+    shell("dnn-fold m.onnx --detector yolov8 -o detector.onnx")
+    library = Streamed("detector.onnx", "--self-test", code=DETECTING)
+    assert library.report["ram_bytes"] < table_bytes / 4
+    assert library.call("net_self_test") == 0
+    library.put("INPUT0", np.load("x.npy"))
+    library.run()
+    [expected] = run_onnxruntime("m.onnx", np.load("x.npy"))
+    assert library.macros["OUTPUT0_IS_TRANSPOSED"] == "1"
+    assert_close([library.get("OUTPUT0")], [expected.transpose(0, 2, 1)])
+    raw = quoted("dnn-run", "m.onnx", "x.npy", "--raw", "--target", "generic", *STREAMED)
+    assert_close(arrays_of(raw), [expected])
+    check_boxes(library, "x.npy")
 
 
 @pytest.fixture

@@ -55,7 +55,7 @@ static void write_place(const dnn_writer *self, FILE *file, const dnn_op *op)
     define(self, file, op, "SHAPE", shape_text(port));
     define(self, file, op, "SCALE", dnn_c_printf("%.8ef", format.scale));
     define(self, file, op, "ZERO_POINT", dnn_c_printf("(%d)", format.zero_point));
-    if (port->shape.rank == 4)
+    if (port->shape.rank == 4 || (port->shape.rank == 3 && dnn_streams_rows(self)))
         define(self, file, op, "IS_TRANSPOSED",
                dnn_c_printf("%d", port->is_planar || port->has_moved_channels));
     if (port->varies && dnn_streams_rows(self))

@@ -6,7 +6,7 @@
 #include "common/progress.h"
 
 static dnn_run_options options;
-static int reset_state;
+static int reset_state, precision;
 static bool skips_folding, lists_devices;
 static const char *names_path, *stats_path;
 
@@ -23,6 +23,8 @@ static const cli_option OPTIONS[] = {
     {"stats", "FILE", cli_parse_text, &stats_path, "write memory and times as JSON", 0},
     {"max-rss", "SIZE", cli_parse_size, &options.max_rss,
      "keep the whole process within SIZE, or exit with 1", 0},
+    {"precision", "f32|bf16", cli_parse_choice, &precision,
+     "bf16 halves the weights, and loses accuracy (default: f32)", 0},
     {"reset-state", "file|sample|never", cli_parse_choice, &reset_state,
      "when a streaming model forgets its state (default: file)", 0},
     {"no-fold", NULL, cli_parse_flag, &skips_folding,
@@ -148,6 +150,7 @@ int main(int argc, char **argv)
     cli_will_write("--stats", stats_path, NULL);
     cli_choose_backend(&options);
     options.plan = cli_given_plan();
+    options.precision = (dnn_precision)precision;
     options.reset_state = (dnn_state_reset_rule)reset_state;
     dnn_inputs *inputs = cli_open_inputs(operands, count);
     dnn_model *model = inputs ? cli_open_model(operands, count, inputs, true) : NULL;

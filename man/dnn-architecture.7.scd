@@ -234,7 +234,7 @@ Tests on real models read the folder that *DNN_ZOO* names, by default
 ../shared/wild. If the zoo is missing, those tests are skipped, unless *CI* is set.
 
 *scripts/test-aarch64* cross-builds the kernel harness and runs it under QEMU,
-with and without Arm's dot products. Nothing else is tested on AArch64.
+with and without Arm's dot products and bfloat16. Nothing else is tested on AArch64.
 
 *scripts/test-threads* runs the tests that start threads under ThreadSanitizer.
 

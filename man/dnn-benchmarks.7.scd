@@ -111,7 +111,24 @@ ResNet-8, and on its float files 0.98 for vww and 1.53 for ResNet-8. Their mean 
 1.08.
 
 Where a processor has bfloat16, OpenVINO uses it by default and can be faster than
-our fp32. We have no such mode.
+our fp32. The race's last table therefore sets *--precision bf16* against it. It has times only
+on such a processor, and none have been measured. These are the SQNRs in dB of each network's
+worst output against ONNX Runtime's fp32, on one sample. Both runtimes emulated the instructions.
+
+```
+model               ours  openvino
+resnet18            58.3      44.6
+mobilenet_v3_large  35.7      26.1
+efficientnet_b0     37.6      29.2
+shufflenet_v2       44.4      39.6
+unet-256            41.4      39.6
+espcn               51.5      47.1
+yolov8n-320         58.5      53.5
+yolo11n-320         57.8      53.9
+yunet               36.0      25.7
+convnext_atto       48.0      45.5
+vit_tiny            41.2      35.2
+```
 
 # COLD START
 

@@ -85,6 +85,9 @@ the same terminal.
 	the layers at the arena's peak, or a photo that had to be decoded whole (see
 	*dnn-inputs*(7)). A missed *--budget* is reported in the same way.
 
+*--precision* f32|bf16
+	The type in which float layers multiply. The default is f32; see BFLOAT16.
+
 *--reset-state* file|sample|never
 	When a streaming model forgets its state: before each file (the default), before
 	each sample, or never. See STATE.
@@ -159,6 +162,32 @@ groups of plans, and from those of a streamed run. Within a group they are the s
 With *--stream-rows*, NCHW samples that come from or go to a pipe pass through a
 temporary file one at a time, since a band is scattered over their planes. So does any
 sample that *--recompute* has cut into strips.
+
+# BFLOAT16
+
+bfloat16 is a float with only 8 significant bits. With *--precision bf16*, convolutions
+and dense layers round their weights and inputs to it, and add the products up in float32.
+Their resident weights are then half as large as in the model, and never use Winograd's
+method. All tensors stay float32, and every plan gives the same bits. Results keep 35 to 60 dB
+on the networks in *dnn-benchmarks*(7), so check your own:
+
+```
+dnn-run net.onnx input.npy -o f32.npy
+dnn-run net.onnx input.npy --precision bf16 -o bf16.npy
+dnn-diff f32.npy bf16.npy
+```
+
+These stay in f32: layers with fewer than 16 input or output channels in a group, such as
+depthwise ones and most first layers; products of two computed tensors; recurrent steps; and
+the floats between the integers of a quantized model. The option is refused for OpenCL, and
+with a plan for another target than the host.
+
+It uses AVX512_BF16 on x86-64 and BFDOT on AArch64, but not AMX. Any other CPU widens the
+values to floats again, which saves the same memory but is slower than f32, and a note says
+so. The widening form has run on x86-64, and the AArch64 form only under QEMU. The
+AVX512_BF16 form differs from the widening one in two instructions; it has been compiled and
+read, but has never run. Neither native form has been timed. On a CPU that has one,
+*scripts/test* checks it against the reference kernel.
 
 # LIMITS
 

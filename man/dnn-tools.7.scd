@@ -293,7 +293,7 @@ classify.c, which expects *--self-test* and the default *--name*.
 *DNN_ISA*
 	The most capable instruction set that the kernels may use. In rising order, the
 	values are scalar, then avx2, avxvnni, avx512 and avx512vnni on x86-64, or neon and
-	neondot on AArch64.
+	neondot on AArch64. Only the last of each list uses a CPU's bfloat16 instructions.
 
 *DNN_POISON*
 	If set, the arena starts out filled with NaN, which exposes any read of

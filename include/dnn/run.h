@@ -18,6 +18,13 @@ typedef enum dnn_state_reset_rule {
     DNN_RESET_NEVER,
 } dnn_state_reset_rule;
 
+typedef enum dnn_precision {
+    DNN_PRECISION_F32,
+    /* Convolutions and dense layers round their weights and inputs to bfloat16, and sum in float32.
+     * For host plans on the CPU and reference backends. */
+    DNN_PRECISION_BF16,
+} dnn_precision;
+
 typedef struct dnn_run_options {
     const dnn_plan_options *plan; /* by default, the model's stored plan or else the default one */
     dnn_backend_kind backend;
@@ -41,6 +48,8 @@ typedef struct dnn_run_options {
      * which on a pipe may be none. */
     void (*on_progress)(void *context, uint64_t done, uint64_t expected);
     void *context;
+
+    dnn_precision precision;
 } dnn_run_options;
 
 typedef struct dnn_run_stats {

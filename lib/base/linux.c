@@ -250,6 +250,15 @@ struct timespec dnn_time_of_change(const struct stat *status)
     return status->st_mtim;
 }
 
+bool dnn_has_arm_bf16(void)
+{
+#ifdef __aarch64__
+    return getauxval(AT_HWCAP2) & HWCAP2_BF16;
+#else
+    return false;
+#endif
+}
+
 bool dnn_has_arm_dot_products(void)
 {
 #ifdef __aarch64__

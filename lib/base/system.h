@@ -36,6 +36,9 @@ struct timespec dnn_time_of_change(const struct stat *status);
 /* Whether the processor is an AArch64 with the instructions for dot products. */
 bool dnn_has_arm_dot_products(void);
 
+/* The same for bfloat16. */
+bool dnn_has_arm_bf16(void);
+
 static inline uint64_t dnn_left_of(uint64_t limit, uint64_t used)
 {
     if (limit == DNN_NO_LIMIT)

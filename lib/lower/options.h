@@ -17,6 +17,7 @@ typedef struct dnn_lower_options {
     bool observes_integer_ports; /* with `observe`, which otherwise leaves them out */
     int least_winograd_pixels;   /* a smaller result does not go by Winograd's squares */
     bool streams_for_room;       /* the weights would be resident, but for a limit on memory */
+    bool multiplies_in_bf16;     /* where the CPU backend has a use for that */
 } dnn_lower_options;
 
 #endif

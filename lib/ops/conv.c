@@ -15,6 +15,20 @@ bool dnn_conv_read_filters(const dnn_op *op, int first, int count, void *filters
     return true;
 }
 
+bool dnn_conv_read_filter_parts(const dnn_op *op, int first, int count, size_t start, size_t length,
+                                float *parts, dnn_error *error)
+{
+    size_t depth = dnn_conv_depth(op);
+    if (length == depth)
+        return dnn_conv_read_filters(op, first, count, parts, error);
+    for (int i = 0; i < count; i++) {
+        if (!dnn_data_read(dnn_conv_filters(op), (first + i) * depth + start, length, DNN_FLOAT32,
+                           parts + i * length, error))
+            return false;
+    }
+    return true;
+}
+
 static dnn_blocking blocking(const dnn_op *op)
 {
     size_t bytes = dnn_round_up(dnn_conv_depth(op) * sizeof(float), DNN_CACHE_LINE);
@@ -34,6 +48,17 @@ static const void *tap_pixel(const dnn_op *op, const dnn_call *call, int y, int 
     return dnn_tap_pixel(op, call, y, x, (int)(tap / columns), (int)(tap % columns));
 }
 
+/* A value as it enters a product. bfloat16 has 8 significant bits, and ties go to even. */
+static double factor_of(const dnn_op *op, float value)
+{
+    enum { BF16_BITS = 8 };
+    if (!dnn_conv_of(op)->is_bf16 || !isfinite(value))
+        return value;
+    int exponent;
+    float fraction = frexpf(value, &exponent);
+    return ldexpf(nearbyintf(ldexpf(fraction, BF16_BITS)), exponent - BF16_BITS);
+}
+
 static void convolve_float(const dnn_op *op, const dnn_call *call, int y, int x, int channel,
                            const float *filter)
 {
@@ -44,7 +69,7 @@ static void convolve_float(const dnn_op *op, const dnn_call *call, int y, int x,
     for (size_t tap = 0; tap < taps; tap++) {
         const float *pixel = tap_pixel(op, call, y, x, tap);
         for (int i = 0; pixel && i < inputs; i++)
-            sum += (double)pixel[first_input + i] * filter[i * taps + tap];
+            sum += factor_of(op, pixel[first_input + i]) * factor_of(op, filter[i * taps + tap]);
     }
     if (op->inputs[DNN_CONV_ADDEND])
         sum += ((const float *)dnn_pixel(&call->inputs[DNN_CONV_ADDEND], y, x))[channel];

@@ -23,6 +23,7 @@ typedef struct dnn_conv {
     const int32_t *filter_zero_points;
     bool has_nibbles;  /* each filter less its zero point is from -8 to 7 */
     int sum_bits;      /* no integer sum, with its bias and its sign, needs more */
+    bool is_bf16;      /* the floats of each product are rounded to bfloat16 first */
     int winograd_size; /* the side of a square of outputs, if the CPU backend chose that method */
     bool has_winograd_rows; /* it chose the method along the rows alone */
 } dnn_conv;
@@ -90,5 +91,9 @@ uint64_t dnn_conv_macs(const dnn_op *op);
 
 /* The filters of some output channels: floats, or int32 with the zero points taken off. */
 bool dnn_conv_read_filters(const dnn_op *op, int first, int count, void *filters, dnn_error *error);
+
+/* For floats: `length` weights of each of those filters, from `start` on. */
+bool dnn_conv_read_filter_parts(const dnn_op *op, int first, int count, size_t start, size_t length,
+                                float *parts, dnn_error *error);
 
 #endif

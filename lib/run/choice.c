@@ -266,6 +266,23 @@ static bool leave_core(dnn_plan_options *plan, const char **stored, dnn_error *e
     return true;
 }
 
+static bool choose_precision(const dnn_run_options *options, dnn_lower_options *lowering,
+                             dnn_error *error)
+{
+    if (options->precision == DNN_PRECISION_F32)
+        return true;
+    if (options->precision != DNN_PRECISION_BF16)
+        return dnn_fail(error, "the precision is unknown");
+    if (options->backend == DNN_BACKEND_OPENCL)
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`precision` bf16 is not for `backend` opencl");
+    if (lowering->plan.target != DNN_TARGET_HOST)
+        return dnn_fail_as(error, DNN_ERROR_OPTIONS,
+                           "`precision` bf16 needs a plan for `target` host");
+    lowering->multiplies_in_bf16 = true;
+    return dnn_cpu_note_slow_bf16(options, error);
+}
+
 /* A stored plan serves either weight mode. */
 bool dnn_choose_plan(dnn_engine *engine, dnn_lower_options lowering, const dnn_plan_options *given,
                      dnn_error *error)
@@ -280,6 +297,8 @@ bool dnn_choose_plan(dnn_engine *engine, dnn_lower_options lowering, const dnn_p
     if (options->backend == DNN_BACKEND_OPENCL && !aim_at_device(&lowering.plan, &stored, error))
         return false;
     if (!lowering.raw && !leave_core(&lowering.plan, &stored, error))
+        return false;
+    if (!choose_precision(options, &lowering, error))
         return false;
     dnn_weight_mode mode = lowering.plan.weight_mode;
     bool is_cpu = options->backend == DNN_BACKEND_CPU || options->backend == DNN_BACKEND_REFERENCE;

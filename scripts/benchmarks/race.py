@@ -1,4 +1,4 @@
-"""Today's networks against the strongest CPU runtimes, in floats and in 8 bits."""
+"""Today's networks against the strongest CPU runtimes, in floats, bfloat16 and 8 bits."""
 
 import io
 import math
@@ -58,6 +58,7 @@ class Entry:
     model: Path
     load: Loader | None = None
     reference: Path | None = None
+    options: tuple[str, ...] = ()  # for ours
 
 
 def find_model(name: str) -> tuple[Path, Array]:
@@ -146,11 +147,15 @@ def start(
     if entry.load:
         one_pass = entry.load(entry.model, np.load(sample_file), threads)
         return [np.array(output) for output in one_pass()], partial(least_ms, one_pass)
-    arguments = entry.model, sample_file, "--threads", threads, "--repeat"
+    arguments = entry.model, sample_file, *entry.options, "--threads", threads, "--repeat"
     stream, outputs = io.BytesIO(tool("dnn-run", *arguments, 2)), []
     while stream.tell() < len(stream.getbuffer()):
         outputs.append(np.load(stream))
     return outputs, lambda passes: float(run_stats(*arguments, passes)["latency_ms"]["min"])
+
+
+def one_turn(timer: Callable[[int], float]) -> Callable[[], float]:
+    return partial(timer, int(np.clip(TURN_MS / timer(2), LEAST_PASSES, MOST_PASSES)))
 
 
 def race(name: str, in_integers: bool, threads: int, rounds: int, folder: Path) -> dict[str, float]:
@@ -169,15 +174,54 @@ def race(name: str, in_integers: bool, threads: int, rounds: int, folder: Path) 
         if sqnr < (LEAST_FLOAT_SQNR if is_exact else LEAST_INTEGER_SQNR):
             print(f"{entry.name} does not count on {name}: {sqnr:.1f} dB", file=sys.stderr)
             continue
-        timers[entry.name] = partial(
-            timer, int(np.clip(TURN_MS / timer(2), LEAST_PASSES, MOST_PASSES))
-        )
+        timers[entry.name] = one_turn(timer)
     times = interleaved(timers, rounds)
     ours = [ms for key, ms in times.items() if key.startswith("ours")]
     theirs = [ms for key, ms in times.items() if not key.startswith("ours")]
     if not ours or not theirs:
         raise SystemExit(f"{name}: there is no right result to compare")
     return {"ratio": min(theirs) / min(ours), **times}
+
+
+def has_bf16() -> bool:
+    return bool({"avx512_bf16", "bf16"} & set(Path("/proc/cpuinfo").read_text().split()))
+
+
+def race_in_bf16(name: str, rounds: int, folder: Path) -> dict[str, float]:
+    model, samples = find_model(name)
+    np.save(folder / "sample.npy", samples[:1])
+    expected = runtimes.load_onnxruntime(model, samples[:1], 1)()
+    sqnrs, timers = {}, {}
+    for entry in (
+        Entry("ours", model, options=("--precision", "bf16")),
+        Entry("openvino", model, partial(runtimes.load_openvino, precision="bf16")),
+    ):
+        outputs, timer = start(entry, folder / "sample.npy", 1)
+        sqnrs[f"{entry.name}_db"] = worst_sqnr(outputs, expected)
+        if has_bf16():
+            timers[entry.name] = one_turn(timer)
+    if not timers:
+        return sqnrs
+    times = interleaved(timers, rounds)
+    return {"ratio": times["openvino"] / times["ours"], **times, **sqnrs}
+
+
+def print_race(heading: str, rows: dict[str, dict[str, float]]) -> None:
+    table: list[dict[str, object]] = [
+        {"model": name.partition(".")[0], **row} for name, row in rows.items()
+    ]
+    if ratios := [row["ratio"] for row in rows.values() if "ratio" in row]:
+        table.append({"model": "geometric_mean", "ratio": geometric_mean(ratios)})
+    if table:
+        print_table(heading, table)
+
+
+def run_bf16(names: list[str], rounds: int) -> None:
+    heading = "bf16, 1 thread: OpenVINO's time over ours, each one's ms, and each one's SQNR"
+    if not has_bf16():
+        heading = "bf16: each one's SQNR. This CPU has no bf16 instructions, so there are no times"
+    with tempfile.TemporaryDirectory() as folder:
+        print_race(heading, {name: race_in_bf16(name, rounds, Path(folder)) for name in names})
 
 
 def run(settings: Settings) -> None:
@@ -199,8 +243,5 @@ def run(settings: Settings) -> None:
                 name: race(name, in_integers, threads, settings.rounds, Path(folder))
                 for name in names
             }
-        if rows:
-            table = [{"model": name.partition(".")[0], **row} for name, row in rows.items()]
-            mean = geometric_mean([row["ratio"] for row in rows.values()])
-            heading = f"{title}: the fastest peer's time over ours, and each one's ms"
-            print_table(heading, [*table, {"model": "geometric_mean", "ratio": mean}])
+        print_race(f"{title}: the fastest peer's time over ours, and each one's ms", rows)
+    run_bf16(networks, settings.rounds)

@@ -30,13 +30,13 @@ def load_onnxruntime(model: Path, sample: Array, threads: int) -> Pass:
     return lambda: session.run(None, feed)
 
 
-def load_openvino(model: Path, sample: Array, threads: int) -> Pass:
+def load_openvino(model: Path, sample: Array, threads: int, precision: str = "f32") -> Pass:
     core = import_peer("openvino").Core()
     network = core.read_model(model)
     network.reshape(sample.shape)
     options = {
         "INFERENCE_NUM_THREADS": threads,
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "ENABLE_CPU_PINNING": False,
     }
     request = core.compile_model(network, "CPU", options).create_infer_request()

@@ -215,6 +215,22 @@ static void winograd_rows(trial *self)
     build_conv(self, shape, inputs, is_deep ? 3 : trial_size(self, 1, 70, 64));
 }
 
+/* Some are deeper than a panel, and one is staged in parts. */
+static void bf16(trial *self)
+{
+    dnn_conv shape = {random_window(self), .is_transposed = self->seed % 4 == 3, .is_bf16 = true};
+    shape.groups = trial_size(self, 1, 2, 1);
+    if (self->seed == 1) {
+        self->is_one_window = true;
+        shape.window = dnn_window_of_size(3, 3);
+        build_conv(self, shape, 601, 20);
+        return;
+    }
+    bool is_deep = self->seed % 4 == 2;
+    int inputs = trial_size(self, 1, is_deep ? 200 : 12, 64);
+    build_conv(self, shape, inputs, trial_size(self, 1, is_deep ? 4 : 90, 64));
+}
+
 static void transposed(trial *self)
 {
     dnn_conv shape = {random_window(self), 1, true};
@@ -403,6 +419,7 @@ const kernel_case kernel_cases[] = {
     {"matmul", matmul},
     {"winograd", winograd, .is_float_only = true},
     {"winograd_rows", winograd_rows, .is_float_only = true},
+    {"bf16", bf16, .is_float_only = true},
     {"argmax_pool", argmax_pool, .is_float_only = true},
     {"unpool", unpool_case, .is_float_only = true},
     {"unary", unary_case, .is_float_only = true},

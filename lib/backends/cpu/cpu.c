@@ -114,6 +114,22 @@ static void choose_winograd(dnn_op *op, const dnn_lower_options *options)
     conv->has_winograd_rows = !conv->winograd_size && dnn_suits_winograd_rows(op);
 }
 
+/* Thin layers have few weights and would be no faster, and an exact one feeds integers. */
+static bool suits_bf16(const dnn_op *op)
+{
+    enum { LEAST_CHANNELS = 16 };
+    return dnn_op_is_float(op) && !op->is_exact && dnn_conv_group_inputs(op) >= LEAST_CHANNELS &&
+           dnn_conv_group_outputs(op) >= LEAST_CHANNELS;
+}
+
+static void choose_method(dnn_op *op, const dnn_lower_options *options)
+{
+    if (options->multiplies_in_bf16 && suits_bf16(op))
+        dnn_conv_of(op)->is_bf16 = true;
+    else
+        choose_winograd(op, options);
+}
+
 static dnn_kernel_choice current_choice(const dnn_op *op)
 {
     if (dnn_op_is_port(op))
@@ -130,7 +146,7 @@ dnn_kernel_choice dnn_cpu_choose_kernel(dnn_op *op, const dnn_lower_options *opt
 {
     /* A strip keeps the method of its whole, and so its roundings. */
     if (op->family == &dnn_conv_family && !op->whole)
-        choose_winograd(op, options);
+        choose_method(op, options);
     dnn_kernel_choice choice = current_choice(op);
     const dnn_kernel *lean = dnn_isa_kernel(&dnn_isas[0], DNN_LEAN_CONV, op);
     if (is_small(&options->plan) && lean != op->family->reference &&
@@ -244,6 +260,19 @@ static bool choose_isa(const dnn_run_options *options, const dnn_isa **isa, dnn_
     bool is_reference = options->backend == DNN_BACKEND_REFERENCE;
     *isa = is_reference ? NULL : dnn_choose_isa(error);
     return is_reference || *isa;
+}
+
+bool dnn_cpu_note_slow_bf16(const dnn_run_options *options, dnn_error *error)
+{
+    const dnn_isa *isa;
+    if (!choose_isa(options, &isa, error))
+        return false;
+    if (isa && !dnn_isa_has_bf16(isa))
+        dnn_note(error,
+                 "the %s kernels have no bf16 instructions on this CPU, so bf16 saves memory "
+                 "but is slower than f32",
+                 isa->name);
+    return true;
 }
 
 bool dnn_cpu_needs_of(const dnn_program *program, const dnn_plan *plan,

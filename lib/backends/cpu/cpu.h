@@ -5,7 +5,7 @@
 #include "lower/options.h"
 #include "plan/backend.h"
 
-/* May decide on Winograd's method, which it records in the operation. */
+/* May decide on bfloat16 or on Winograd's method, which it records in the operation. */
 dnn_kernel_choice dnn_cpu_choose_kernel(dnn_op *op, const dnn_lower_options *options);
 
 bool dnn_op_uses_winograd(const dnn_op *op);
@@ -20,6 +20,9 @@ dnn_backend *dnn_cpu_create(const dnn_program *program, const dnn_plan *plan,
                             dnn_error *error);
 
 int dnn_cpu_threads_for(const dnn_run_options *options);
+
+/* Makes a note if bfloat16 would be widened to floats. */
+bool dnn_cpu_note_slow_bf16(const dnn_run_options *options, dnn_error *error);
 
 typedef struct dnn_cpu_needs {
     uint64_t bytes, resident_bytes; /* in all, and of the packed weights that are resident */

@@ -17,6 +17,7 @@ extern kernel_list dnn_kernels_scalar, dnn_kernels_avx2, dnn_kernels_avxvnni, dn
     dnn_kernels_avx512vnni, dnn_kernels_neon, dnn_kernels_neondot;
 extern const dnn_level_loops dnn_level_loops_scalar, dnn_level_loops_avx2, dnn_level_loops_avx512,
     dnn_level_loops_neon;
+extern const dnn_kernel dnn_conv_bf16_avx512bf16, dnn_conv_bf16_neonbf16;
 
 static bool always(void)
 {
@@ -45,6 +46,11 @@ static bool has_avx512vnni(void)
 {
     return has_avx512() && __builtin_cpu_supports("avx512vnni");
 }
+
+static bool has_avx512bf16(void)
+{
+    return __builtin_cpu_supports("avx512bf16");
+}
 #endif
 
 const dnn_isa dnn_isas[] = {
@@ -58,12 +64,12 @@ const dnn_isa dnn_isas[] = {
     {"avx512", has_avx512, dnn_float_kernels_avx512, dnn_kernels_avx512, dnn_multiply_avx512,
      &dnn_level_loops_avx512},
     {"avx512vnni", has_avx512vnni, dnn_float_kernels_avx512, dnn_kernels_avx512vnni,
-     dnn_multiply_avx512, &dnn_level_loops_avx512},
+     dnn_multiply_avx512, &dnn_level_loops_avx512, has_avx512bf16, &dnn_conv_bf16_avx512bf16},
 #elif defined(__aarch64__)
     {"neon", always, dnn_float_kernels_neon, dnn_kernels_neon, dnn_multiply_neon,
      &dnn_level_loops_neon},
     {"neondot", dnn_has_arm_dot_products, dnn_float_kernels_neon, dnn_kernels_neondot,
-     dnn_multiply_neon, &dnn_level_loops_neon},
+     dnn_multiply_neon, &dnn_level_loops_neon, dnn_has_arm_bf16, &dnn_conv_bf16_neonbf16},
 #endif
     {0},
 };
@@ -96,7 +102,8 @@ static bool can_run(const dnn_kernel *kernel, const dnn_op *op)
 
 const dnn_kernel *dnn_isa_kernel(const dnn_isa *isa, const char *name, const dnn_op *op)
 {
-    const dnn_kernel *const *lists[] = {isa->float_kernels, isa->integer_kernels};
+    const dnn_kernel *const native[] = {dnn_isa_has_bf16(isa) ? isa->bf16_kernel : NULL, NULL};
+    const dnn_kernel *const *lists[] = {native, isa->float_kernels, isa->integer_kernels};
     for (int i = 0; i < DNN_COUNT(lists); i++) {
         for (const dnn_kernel *const *kernel = lists[i]; *kernel; kernel++) {
             if (can_run(*kernel, op) && (!name || strcmp((*kernel)->name, name) == 0))

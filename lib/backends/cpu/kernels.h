@@ -14,6 +14,9 @@ typedef struct dnn_isa {
     const dnn_kernel *const *integer_kernels;
     dnn_multiplier *multiply;
     const struct dnn_level_loops *level_loops;
+    /* Optional: the convolution in bfloat16 for the CPUs of this set that have its instructions. */
+    bool (*has_bf16)(void);
+    const dnn_kernel *bf16_kernel;
 } dnn_isa;
 
 /* Those built, from the least to the most capable; the last has no name. */
@@ -21,6 +24,11 @@ extern const dnn_isa dnn_isas[];
 
 /* The best that this CPU has, up to the one that the environment variable DNN_ISA names. */
 const dnn_isa *dnn_choose_isa(dnn_error *error);
+
+static inline bool dnn_isa_has_bf16(const dnn_isa *isa)
+{
+    return isa->has_bf16 && isa->has_bf16();
+}
 
 /* The kernel for an operation, the same on every machine; NULL for loads and stores. */
 const dnn_kernel *dnn_cpu_kernel_for(const dnn_op *op);

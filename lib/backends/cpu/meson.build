@@ -31,6 +31,8 @@ dot_product_sources = files(
 float_sources = files(
   'f32/arithmetic.c',
   'f32/conv.c',
+  'f32/conv_bf16.c',
+  'f32/conv_bf16_pack.c',
   'f32/conv_pack.c',
   'f32/dense.c',
   'f32/depthwise.c',
@@ -48,6 +50,7 @@ float_sources = files(
   'f32/winograd.c',
   'f32/winograd_rows.c',
 )
+bf16_sources = files('f32/conv_bf16.c')
 
 # Each instruction set gets its own build of the tuned kernels; kernels.c picks one at run time.
 # One that extends another adds only dot products.
@@ -62,11 +65,15 @@ if host_machine.cpu_family() == 'x86_64'
     'avxvnni': {'flags': avx2 + '-mavxvnni', 'extends': 'avx2'},
     'avx512': {'flags': avx512},
     'avx512vnni': {'flags': avx512 + '-mavx512vnni', 'extends': 'avx512'},
+    'avx512bf16': {'flags': avx512 + ['-mavx512bf16', '-DDNN_HAS_BF16'], 'extends': 'avx512',
+                   'sources': bf16_sources},
   }
 elif host_machine.cpu_family() == 'aarch64'
   instruction_sets += {
     'neon': {'flags': []},
     'neondot': {'flags': ['-march=armv8.2-a+dotprod'], 'extends': 'neon'},
+    'neonbf16': {'flags': ['-march=armv8.2-a+bf16', '-DDNN_HAS_BF16'], 'extends': 'neon',
+                 'sources': bf16_sources},
   }
 endif
 # No fuzz target runs these, and optimizing and instrumenting them takes minutes.
@@ -75,7 +82,7 @@ foreach name, set : instruction_sets
   base = set.get('extends', name)
   parts += static_library(
     'tuned_' + name,
-    dot_product_sources + (name == base ? integer_sources + float_sources : []),
+    set.get('sources', dot_product_sources) + (name == base ? integer_sources + float_sources : []),
     c_args: set['flags'] + plain +
             ['-DDNN_ISA=' + base, '-DDNN_ISA_IS_' + base, '-DDNN_VARIANT=' + name],
     include_directories: private_headers,

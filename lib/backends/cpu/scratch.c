@@ -98,7 +98,7 @@ enum { SHORT_WINDOWS_BYTES = 4096 };
  * and, where rows are joined, a padded copy of the window; and one run of zeros in all. */
 size_t dnn_conv_scratch_bytes(const dnn_op *op)
 {
-    if (dnn_conv_is_depthwise(op) || dnn_conv_of(op)->has_winograd_rows)
+    if (dnn_conv_is_depthwise(op) || dnn_conv_of(op)->has_winograd_rows || dnn_conv_of(op)->is_bf16)
         return 0;
     if (dnn_conv_of(op)->winograd_size)
         return dnn_winograd_layout_of(op).total * sizeof(float);

@@ -13,7 +13,7 @@ extern const dnn_kernel DNN_PER_ISA(dnn_conv_float), DNN_PER_ISA(dnn_dense_float
     DNN_PER_ISA(dnn_gather_any), DNN_PER_ISA(dnn_copy_any), DNN_PER_ISA(dnn_transpose_any);
 extern const dnn_kernel DNN_PER_ISA(dnn_compare_words), DNN_PER_ISA(dnn_mask_to_float),
     DNN_PER_ISA(dnn_where_float), DNN_PER_ISA(dnn_layer_norm_float);
-extern const dnn_kernel DNN_PER_ISA(dnn_winograd_rows_float);
+extern const dnn_kernel DNN_PER_ISA(dnn_winograd_rows_float), DNN_PER_ISA(dnn_conv_bf16);
 
 /* What a kernel reads in place of padding. */
 enum { ZEROS = 2048 };

@@ -4,6 +4,7 @@
 _Alignas(vfloat) const float DNN_PER_ISA(dnn_zeros)[ZEROS] = {0};
 
 const dnn_kernel *const DNN_PER_ISA(dnn_float_kernels)[] = {
+    &DNN_PER_ISA(dnn_conv_bf16),
     &DNN_PER_ISA(dnn_winograd_float),
     &DNN_PER_ISA(dnn_winograd_rows_float), /* the first that accepts an operation runs it */
     &DNN_PER_ISA(dnn_depthwise_float),

@@ -64,21 +64,6 @@ static dnn_blocking blocking(const dnn_op *op)
     };
 }
 
-/* Reads `length` weights from `start` on, of each of `count` filters. */
-static bool stage(const dnn_op *op, int first, int count, size_t start, size_t length,
-                  float *staging, dnn_error *error)
-{
-    size_t depth = dnn_conv_depth(op);
-    if (length == depth)
-        return dnn_conv_read_filters(op, first, count, staging, error);
-    for (int i = 0; i < count; i++) {
-        if (!dnn_data_read(dnn_conv_filters(op), (first + i) * depth + start, length, DNN_FLOAT32,
-                           staging + i * length, error))
-            return false;
-    }
-    return true;
-}
-
 /* Moves `inputs` channels of `count` filters, which lie `stride` apart, into lanes. */
 static void pack_panel(const float *filters, size_t stride, int count, int inputs, vfloat *weights)
 {
@@ -108,7 +93,8 @@ static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_e
         int count = dnn_min(LANES, channels.count - v * LANES);
         for (size_t start = 0; start < depth; start += STAGED_DEPTH) {
             size_t length = dnn_min_size(STAGED_DEPTH, depth - start);
-            if (!stage(op, channels.first + v * LANES, count, start, length, staging, error))
+            if (!dnn_conv_read_filter_parts(op, channels.first + v * LANES, count, start, length,
+                                            staging, error))
                 return false;
             for (size_t k = 0; k < length; k += PANEL_DEPTH)
                 pack_panel((const float *)staging + k, length, count,
@@ -138,8 +124,8 @@ typedef struct sweep {
 
     const dnn_op *op;
     const dnn_call *call;
-    int across;         /* patches in a row */
-    uintptr_t upcoming; /* weights that will be needed soon; may be past their end */
+    int across;           /* patches in a row */
+    const char *upcoming; /* weights that will be needed soon; may be past their end */
     size_t upcoming_step;
 } sweep;
 
@@ -227,10 +213,10 @@ DNN_INLINE void multiply(sweep *self, const product *job, const int patches, con
     vfloat factor = splat(RECIPES[job->point].factor);
     const float *inputs = self->inputs[job->point][0];
     const float *end = inputs + job->length;
-    uintptr_t upcoming = self->upcoming;
+    const char *upcoming = self->upcoming;
     size_t upcoming_step = self->upcoming_step * vectors;
     do {
-        __builtin_prefetch((const void *)upcoming, 0, 2);
+        __builtin_prefetch(upcoming, 0, 2);
         upcoming += upcoming_step;
         vfloat weights[TILE_VECTORS];
         DNN_UNROLL
@@ -330,7 +316,7 @@ DNN_INLINE void finish_vector(const sweep *self, int vector, int channel, const 
             sum_patch(self, first + p, vector, channel, count, outputs + p * OUTPUTS);
         if (function)
             DNN_PER_ISA(dnn_apply_function)
-            (function, (float *)outputs, (float *)outputs, patches * OUTPUTS);
+        (function, (float *)outputs, (float *)outputs, patches * OUTPUTS);
         for (int p = 0; p < patches; p++)
             store_patch(self, &self->patches[first + p], channel, count, outputs + p * OUTPUTS);
     }
@@ -361,7 +347,7 @@ static void run_block(sweep *self, const dnn_blocking *blocks, int block, int fi
 {
     const vfloat *weights = block_in(self->call, block, blocks->bytes);
     int tiles = (int)dnn_divide_up(end - first, TILE_PATCHES);
-    self->upcoming = (uintptr_t)weights + blocks->bytes - blocks->bytes / tiles + PREFETCH_BYTES;
+    self->upcoming = (const char *)weights + blocks->bytes - blocks->bytes / tiles + PREFETCH_BYTES;
     self->upcoming_step = (size_t)dnn_divide_up(sizeof(vfloat) * TAPS / SIDE, tiles);
     for (; tiles > 0; tiles--, first += self->patch_count) {
         self->patch_count = (int)dnn_divide_up(end - first, tiles);

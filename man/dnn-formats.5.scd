@@ -220,7 +220,8 @@ Other lines may come before *arena*, in this order. *recompute* _PARTS_
 is the allowance of *--recompute* in millionths, so that 15% is 150000.
 Each *memory* _BYTES_ _NAME_ is a *--memory* option, whose name is the rest of the line.
 *fused* says that convolutions apply the Swish, GELU or similar function that follows
-them; without this line, each such function is an operation of its own.
+them, and that such a function of bytes is a table. Without this line, each such function
+is computed by an operation of its own.
 *kept* says that tensors keep their rows through reshapes and transposes.
 *turned* says that the rows are turned (see
 *dnn-plan*(1)). Each *relieved* _TENSOR_ gives the number of a tensor that is never

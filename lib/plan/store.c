@@ -39,23 +39,13 @@ static int even_run(const dnn_program *program, const size_t *offsets, int first
     return end - first;
 }
 
-static bool has_fused_function(const dnn_program *program)
-{
-    for (int i = 0; i < program->op_count; i++) {
-        if (program->ops[i]->epilogue.function.kind != DNN_UNARY_NONE)
-            return true;
-    }
-    return false;
-}
-
 static void put_options(FILE *stream, const dnn_plan_options *options, const dnn_program *program)
 {
     const dnn_variant *variant = &program->variant;
     bool relieves = variant->relieved_count > 0 || options->recompute > 0;
-    bool is_fused = has_fused_function(program);
-    int version = relieves || is_fused  ? RELIEVED_VERSION
-                  : variant->turns_rows ? TURNED_VERSION
-                                        : 1;
+    int version = relieves || program->has_fusions ? RELIEVED_VERSION
+                  : variant->turns_rows            ? TURNED_VERSION
+                                                   : 1;
     if (options->memory_count > 0 || variant->keeps_rows)
         version = PLAN_VERSION;
     fprintf(stream, "dnn-plan %d\nschedule %s\ntarget %s\nweight-mode %s\n", version,
@@ -69,7 +59,7 @@ static void put_options(FILE *stream, const dnn_plan_options *options, const dnn
     for (int i = 0; i < options->memory_count; i++)
         fprintf(stream, "memory %" PRIu64 " %s\n", options->memories[i].bytes,
                 options->memories[i].name);
-    if (is_fused)
+    if (program->has_fusions)
         fputs("fused\n", stream);
     if (variant->keeps_rows)
         fputs("kept\n", stream);

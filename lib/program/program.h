@@ -26,6 +26,7 @@ typedef struct dnn_program {
     const dnn_port **outputs; /* the model's, then any observed tensors */
     int input_count, output_count, model_output_count;
     dnn_variant variant;  /* those of the wanted changes that have changed something */
+    bool has_fusions;     /* see lower/passes/fuse.c */
     bool has_final_order; /* the planner is not to reorder the operations */
     int state_count;      /* the last of the inputs and of the model's outputs; see graph/state.h */
     int slot_count;       /* the rows of all the roots in the arena */

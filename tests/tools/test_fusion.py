@@ -71,6 +71,16 @@ def test_fusion_keeps_the_bits(options):
     assert_same(fused, arrays_of(f"dnn-run model.onnx input.npy {options} --dump layers"))
 
 
+def test_a_stored_plan_keeps_a_table_of_dequantized_bytes():
+    graph = Graph(SHAPE)
+    format_ = np.float32(0.05), np.int8(3)
+    levels = graph.add("QuantizeLinear", "input", *format_)
+    graph.save("model.onnx", graph.add("Sigmoid", graph.add("DequantizeLinear", levels, *format_)))
+    assert b"planning again" not in shell("dnn-plan model.onnx").stderr
+    report = json_of("dnn-plan model.onnx --json")
+    assert "lookup" in [row["operation"] for row in report["layers"]]
+
+
 def test_a_stored_plan_says_whether_it_is_fused():
     """Release 0.1.0 planned each function as an operation, and its plans must still fit."""
     graph = Graph([1, 16, 1, 4])

@@ -43,6 +43,7 @@ def check_floats():
     whole = arrays_of("dnn-run m.onnx x.npy --whole-layers")
     assert_close(whole, expected)
     assert_same(arrays_of(f"dnn-run m.onnx x.npy {SMALLEST}"), whole)
+    assert b"planning again" not in shell(f"dnn-plan m.onnx {SMALLEST}").stderr
     return expected
 
 

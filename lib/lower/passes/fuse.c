@@ -130,6 +130,7 @@ bool dnn_fuse_functions(dnn_lowering *self)
         const dnn_op *conversion = dequantizer_of(op, roots);
         ok = ok && (!conversion || tabulate(self, op, conversion));
         dnn_op *conv = host_of(op, roots);
+        program->has_fusions |= conversion || conv;
         if (!conv) {
             program->ops[kept++] = op;
             continue;

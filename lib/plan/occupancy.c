@@ -12,17 +12,24 @@ typedef struct cover {
     int part_count, ancestor_count;
 } cover;
 
-static void find_cover(const dnn_occupancy *self, dnn_period period, cover *nodes)
+static void find_parts(const dnn_occupancy *self, dnn_period period, cover *nodes)
 {
     size_t begin = (size_t)self->leaves + (size_t)period.first;
     size_t end = (size_t)self->leaves + (size_t)period.last + 1;
-    nodes->part_count = nodes->ancestor_count = 0;
+    nodes->part_count = 0;
     for (size_t low = begin, high = end; low < high; low /= 2, high /= 2) {
         if (low & 1)
             nodes->parts[nodes->part_count++] = (int)low++;
         if (high & 1)
             nodes->parts[nodes->part_count++] = (int)--high;
     }
+}
+
+static void find_ancestors(const dnn_occupancy *self, dnn_period period, cover *nodes)
+{
+    size_t begin = (size_t)self->leaves + (size_t)period.first;
+    size_t end = (size_t)self->leaves + (size_t)period.last + 1;
+    nodes->ancestor_count = 0;
     for (int level = 1; self->leaves >> level > 0; level++) {
         size_t mask = ((size_t)1 << level) - 1;
         bool cuts_left = begin & mask;
@@ -69,16 +76,23 @@ static bool grow(dnn_heap *heap, dnn_extent_set *set, dnn_error *error)
     return true;
 }
 
-static bool add(dnn_heap *heap, dnn_extent_set *set, dnn_extent extent, dnn_error *error)
+/* The first of the set's extents that ends at `offset` or later. */
+static int first_reaching(const dnn_extent_set *set, size_t offset)
 {
     int first = 0;
     for (int high = set->count; first < high;) {
         int middle = (first + high) / 2;
-        if (set->extents[middle].end < extent.begin)
+        if (set->extents[middle].end < offset)
             first = middle + 1;
         else
             high = middle;
     }
+    return first;
+}
+
+static bool add_at(dnn_heap *heap, dnn_extent_set *set, int first, dnn_extent extent,
+                   dnn_error *error)
+{
     int end = first;
     for (; end < set->count && set->extents[end].begin <= extent.end; end++) {
         extent.begin = dnn_min_size(extent.begin, set->extents[end].begin);
@@ -94,19 +108,42 @@ static bool add(dnn_heap *heap, dnn_extent_set *set, dnn_extent extent, dnn_erro
     return true;
 }
 
+static bool add(dnn_heap *heap, dnn_extent_set *set, dnn_extent extent, dnn_error *error)
+{
+    return add_at(heap, set, first_reaching(set, extent.begin), extent, error);
+}
+
+/* Enters the extent at the nodes that have `boundary` inside them. What one of them has already,
+ * its ancestors have too. */
+static bool add_above(dnn_occupancy *self, int boundary, dnn_extent extent, dnn_error *error)
+{
+    int node = self->leaves + boundary;
+    while (node % 2 == 0)
+        node /= 2;
+    for (node /= 2; node > 0; node /= 2) {
+        dnn_extent_set *set = &self->within[node];
+        int first = first_reaching(set, extent.begin);
+        if (first < set->count && set->extents[first].begin <= extent.begin &&
+            set->extents[first].end >= extent.end)
+            break;
+        if (!add_at(&self->heap, set, first, extent, error))
+            return false;
+    }
+    return true;
+}
+
 bool dnn_occupancy_take(dnn_occupancy *self, dnn_period period, dnn_extent extent, dnn_error *error)
 {
     cover nodes;
-    find_cover(self, period, &nodes);
+    find_parts(self, period, &nodes);
     bool ok = true;
     for (int i = 0; ok && i < nodes.part_count; i++) {
         int node = nodes.parts[i];
         ok = add(&self->heap, &self->within[node], extent, error) &&
              (node >= self->leaves || add(&self->heap, &self->throughout[node], extent, error));
     }
-    for (int i = 0; ok && i < nodes.ancestor_count; i++)
-        ok = add(&self->heap, &self->within[nodes.ancestors[i]], extent, error);
-    return ok;
+    return ok && add_above(self, period.first, extent, error) &&
+           add_above(self, period.last + 1, extent, error);
 }
 
 /* What is left of a set while a search moves up through it. */
@@ -129,7 +166,8 @@ dnn_extent dnn_occupancy_find(const dnn_occupancy *self, dnn_period period, size
                               size_t bytes, size_t alignment)
 {
     cover nodes;
-    find_cover(self, period, &nodes);
+    find_parts(self, period, &nodes);
+    find_ancestors(self, period, &nodes);
     cursor cursors[2 * MAX_NODES];
     int count = open_cursors(self->within, nodes.parts, nodes.part_count, cursors);
     count += open_cursors(self->throughout, nodes.ancestors, nodes.ancestor_count, cursors + count);

@@ -16,7 +16,7 @@ static bool try_orders(dnn_placer *self, dnn_plan *plan, size_t bound, dnn_place
         else
             dnn_placer_vary_turns(self, best - 1 - (best - bound) * (seed % 4) / 8, seed);
         size_t bytes;
-        if (!dnn_place_in_turn(self, &bytes))
+        if (!dnn_place_in_turn(self, best, &bytes))
             return false;
         if (bytes > best)
             continue;

@@ -85,7 +85,7 @@ static int by_turn(const void *left, const void *right)
     return a->first_slot - b->first_slot;
 }
 
-bool dnn_place_in_turn(dnn_placer *self, size_t *arena_bytes)
+bool dnn_place_in_turn(dnn_placer *self, size_t ceiling, size_t *arena_bytes)
 {
     qsort(self->blocks, self->block_count, sizeof *self->blocks, by_turn);
     dnn_occupancy_clear(&self->occupancy);
@@ -94,7 +94,8 @@ bool dnn_place_in_turn(dnn_placer *self, size_t *arena_bytes)
             return false;
     }
     *arena_bytes = 0;
-    for (dnn_row_block *next = self->blocks; next < self->blocks + self->block_count; next++) {
+    for (int i = 0; i < self->block_count && *arena_bytes <= ceiling; i++) {
+        dnn_row_block *next = &self->blocks[i];
         if (!(next->is_port ? place_port(self, next) : place_rows(self, next)))
             return false;
         *arena_bytes = dnn_max_size(*arena_bytes, next->top);

@@ -50,6 +50,7 @@ void dnn_placer_follow_rule(dnn_placer *self, dnn_turn_rule rule);
 void dnn_placer_keep_order(dnn_placer *self);
 void dnn_placer_vary_turns(dnn_placer *self, size_t threshold, uint64_t seed);
 
-bool dnn_place_in_turn(dnn_placer *self, size_t *arena_bytes);
+/* Stops with the first block that takes the arena past `ceiling`. */
+bool dnn_place_in_turn(dnn_placer *self, size_t ceiling, size_t *arena_bytes);
 
 #endif

@@ -220,7 +220,7 @@ static bool try_orders(spreader *self, void (*follow)(spreader *self, int rule),
         else
             dnn_placer_vary_turns(placer, kept_top - 1 - in_last * (seed % 4) / 32, seed);
         size_t top;
-        if (!dnn_place_in_turn(placer, &top))
+        if (!dnn_place_in_turn(placer, SIZE_MAX, &top))
             return false;
         score result = weigh(self);
         if (is_better(kept, result))

@@ -58,7 +58,8 @@ static bool trace_input(dnn_flow *flow, dnn_use *use, int input, dnn_error *erro
     const dnn_stage *stage = use->stage;
     use->index = input;
     int *oldest = dnn_heap_alloc(&flow->heap, (size_t)stage->rows + 1, sizeof *oldest, error);
-    if (!oldest)
+    use->reaches = dnn_heap_alloc(&flow->heap, stage->rows, sizeof *use->reaches, error);
+    if (!oldest || !use->reaches)
         return false;
     oldest[stage->rows] = INT_MAX;
     for (int row = stage->rows - 1; row >= 0; row--) {

@@ -16,6 +16,11 @@ typedef struct dnn_flow_root {
     uint64_t sweep;          /* the last that set all this up */
 } dnn_flow_root;
 
+/* The band that ends at row `end` reads its input's root up to `read_end`. */
+typedef struct dnn_band_reach {
+    int end, read_end;
+} dnn_band_reach;
+
 /* An input or an output of an operation. Rows are those of the root. */
 struct dnn_use {
     dnn_flow_root *root;
@@ -23,7 +28,8 @@ struct dnn_use {
     const dnn_tensor *tensor;
     dnn_stage *stage;
     int written_before, kept_after;
-    const int *oldest; /* an input's first row still needed, by the number of rows done */
+    const int *oldest;       /* an input's first row still needed, by the number of rows done */
+    dnn_band_reach *reaches; /* an input's latest band, by its first row: sweeps repeat bands */
     bool is_in_place;
     dnn_use *next;
 };

@@ -103,8 +103,13 @@ static int goal_for(const dnn_use *write, const dnn_use *read, int end)
 static int read_end(const dnn_use *read, int end)
 {
     const dnn_stage *stage = read->stage;
-    dnn_rows rows = dnn_op_rows_read(stage->op, read->index, (dnn_rows){stage->done, end});
-    return rows.begin < rows.end ? read->tensor->root_row + rows.end : 0;
+    dnn_band_reach *reach = &read->reaches[stage->done];
+    if (reach->end != end) {
+        dnn_rows rows = dnn_op_rows_read(stage->op, read->index, (dnn_rows){stage->done, end});
+        *reach =
+            (dnn_band_reach){end, rows.begin < rows.end ? read->tensor->root_row + rows.end : 0};
+    }
+    return reach->read_end;
 }
 
 static bool is_ready(const dnn_stage *stage, int end)

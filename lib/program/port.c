@@ -150,25 +150,43 @@ static bool move_windows(const transfer *self, size_t row, size_t count, size_t 
     return true;
 }
 
-/* A sample of floats that is in memory needs no chunks. Returns whether it was such a one. */
-static bool load_planes_directly(const transfer *self, dnn_rows rows)
+/* Planes of floats that are in memory need no chunks. */
+static bool has_float_planes(const dnn_port *port, const dnn_tensor *tensor)
 {
-    const dnn_tensor *tensor = self->tensor;
-    const float *sample = self->data ? dnn_data_elements(self->data, DNN_FLOAT32) : NULL;
-    size_t channels = (size_t)tensor->channels;
-    size_t width = self->width;
-    if (!sample || self->port->type != DNN_FLOAT32 || tensor->type != DNN_FLOAT32 ||
-        self->view->pixel_bytes != channels * sizeof(float) ||
-        self->first + tensor->rows * width * channels > self->data->count)
-        return false;
+    return port->is_planar && port->type == DNN_FLOAT32 && tensor->type == DNN_FLOAT32;
+}
+
+bool dnn_loads_directly(const dnn_op *op, const dnn_data *data, size_t first)
+{
+    const dnn_tensor *tensor = op->outputs[0];
+    return has_float_planes(dnn_port_of(op), tensor) && dnn_data_elements(data, DNN_FLOAT32) &&
+           tensor->pixel_stride == tensor->channels &&
+           first + (size_t)dnn_shape_count(&dnn_port_of(op)->shape) <= data->count;
+}
+
+bool dnn_stores_directly(const dnn_op *op, dnn_sink *sink)
+{
+    return has_float_planes(dnn_port_of(op), op->inputs[0]) && !dnn_port_of(op)->varies &&
+           dnn_sink_elements(sink);
+}
+
+static void move_directly(const transfer *self, dnn_rows rows)
+{
+    size_t channels = (size_t)self->tensor->channels;
     size_t height = (size_t)plane_rows(self);
+    size_t plane_length = height * self->width;
+    size_t width = (size_t)self->tensor->width;
     for (int row = rows.begin; row < rows.end; row++) {
-        size_t start =
-            (row / height * channels * height + row % height) * width + self->first_column;
-        dnn_interleave_planes(sample + self->first + start, height * width, channels,
-                              (size_t)tensor->width, dnn_pixel(self->view, row, 0));
+        size_t start = self->first + row / height * channels * plane_length +
+                       row % height * self->width + self->first_column;
+        float *pixels = dnn_pixel(self->view, row, 0);
+        if (self->data)
+            dnn_interleave_planes((const float *)dnn_data_elements(self->data, DNN_FLOAT32) + start,
+                                  plane_length, channels, width, pixels);
+        else
+            dnn_split_planes(pixels, self->view->pixel_bytes / sizeof(float), channels, width,
+                             (float *)dnn_sink_elements(self->sink) + start, plane_length);
     }
-    return true;
 }
 
 static bool move_rows(const transfer *self, dnn_rows rows, bool is_sequential, dnn_error *error)
@@ -176,8 +194,6 @@ static bool move_rows(const transfer *self, dnn_rows rows, bool is_sequential, d
     size_t channels = (size_t)self->tensor->channels;
     if (!self->port->is_planar)
         return move_windows(self, rows.begin, rows.end - rows.begin, channels, error);
-    if (load_planes_directly(self, rows))
-        return true;
     /* Where the outside allows, a band gets all its planes while it is in the cache. */
     int height = plane_rows(self);
     int band = is_sequential ? height : dnn_max(CHUNK_ELEMENTS / self->tensor->width, 1);
@@ -205,7 +221,10 @@ bool dnn_load_rows(const dnn_op *op, const dnn_call *call, const dnn_data *data,
                      .loops = call->packed,
                      .width = dnn_op_width(dnn_whole_op(op)),
                      .first_column = op->first_column};
-    return move_rows(&self, call->rows, data->is_sequential, error);
+    if (!dnn_loads_directly(op, data, first))
+        return move_rows(&self, call->rows, data->is_sequential, error);
+    move_directly(&self, call->rows);
+    return true;
 }
 
 bool dnn_store_rows(const dnn_op *op, const dnn_call *call, dnn_sink *sink, size_t first,
@@ -222,7 +241,10 @@ bool dnn_store_rows(const dnn_op *op, const dnn_call *call, dnn_sink *sink, size
                      .first_column = op->first_column};
     if (dnn_port_of(op)->varies)
         sink->length = *(const int64_t *)dnn_pixel(&call->inputs[DNN_STORE_LENGTH], 0, 0);
-    return move_rows(&self, call->rows, sink->is_sequential, error);
+    if (!dnn_stores_directly(op, sink))
+        return move_rows(&self, call->rows, sink->is_sequential, error);
+    move_directly(&self, call->rows);
+    return true;
 }
 
 dnn_shape dnn_stored_shape(const dnn_port *port, const dnn_sink *sink)

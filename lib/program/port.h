@@ -55,4 +55,9 @@ bool dnn_load_rows(const dnn_op *op, const dnn_call *call, const dnn_data *data,
 bool dnn_store_rows(const dnn_op *op, const dnn_call *call, dnn_sink *sink, size_t first,
                     dnn_error *error);
 
+/* Whether they copy straight from or to memory. They then need no scratch and cannot fail, so that
+ * threads may share their rows. */
+bool dnn_loads_directly(const dnn_op *op, const dnn_data *data, size_t first);
+bool dnn_stores_directly(const dnn_op *op, dnn_sink *sink);
+
 #endif

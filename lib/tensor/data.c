@@ -235,6 +235,11 @@ static bool write_memory(dnn_sink *sink, size_t first, size_t count, const void 
     return true;
 }
 
+void *dnn_sink_elements(dnn_sink *sink)
+{
+    return sink->write == write_memory ? ((dnn_memory_sink *)sink)->elements : NULL;
+}
+
 dnn_memory_sink dnn_sink_to_memory(dnn_type type, void *elements)
 {
     return (dnn_memory_sink){{.write = write_memory}, dnn_type_size(type), elements};

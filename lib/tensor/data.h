@@ -85,4 +85,7 @@ typedef struct dnn_memory_sink {
 
 dnn_memory_sink dnn_sink_to_memory(dnn_type type, void *elements);
 
+/* NULL unless the sink is one to memory. */
+void *dnn_sink_elements(dnn_sink *sink);
+
 #endif

@@ -26,15 +26,19 @@ static bool run_port(const cpu *self, const dnn_step *step, const dnn_input_bind
                      const dnn_output_binding *outputs, dnn_error *error)
 {
     const dnn_op *op = self->ops[step->op].op;
-    dnn_call call = self->ops[step->op].call;
-    call.rows = step->rows;
-    call.scratch = self->cpus.scratch;
-    call.packed = self->level_loops;
-    int port = dnn_port_of(op)->index;
-    if (op->family == &dnn_load_family)
-        return dnn_load_rows(op, &call, inputs[port].data, inputs[port].first, error);
-    return !outputs[port].sink ||
-           dnn_store_rows(op, &call, outputs[port].sink, outputs[port].first, error);
+    dnn_port_step port = {.op = op, .call = self->ops[step->op].call};
+    port.call.rows = step->rows;
+    port.call.scratch = self->cpus.scratch;
+    port.call.packed = self->level_loops;
+    int index = dnn_port_of(op)->index;
+    if (op->family == &dnn_load_family) {
+        port.data = inputs[index].data;
+        port.first = inputs[index].first;
+    } else {
+        port.sink = outputs[index].sink;
+        port.first = outputs[index].first;
+    }
+    return (!port.data && !port.sink) || dnn_share_port(&self->cpus, &port, error);
 }
 
 static bool check_rows(const dnn_cpu_op *prepared, dnn_rows rows, dnn_error *error)

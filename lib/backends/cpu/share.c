@@ -1,6 +1,7 @@
 /* One step, cut into tasks by rows or by blocks of channels. */
 #include "backends/cpu/step.h"
 #include "ops/conv.h"
+#include "program/port.h"
 
 /* Below this many multiplies, or their worth in moves, a task is not worth handing over. */
 enum { LEAST_TASK_WORK = 50000, WORK_PER_ELEMENT = 10 };
@@ -65,7 +66,7 @@ static int worthwhile_threads(const dnn_cpu_threads *cpus, const dnn_op *op, int
 {
     if (cpus->count == 1 || op->family->accumulates || op->family->recurs)
         return 1;
-    size_t row_length = (size_t)op->outputs[0]->width * (size_t)op->outputs[0]->channels;
+    size_t row_length = (size_t)dnn_op_result(op)->width * (size_t)dnn_op_result(op)->channels;
     uint64_t row_work = dnn_op_macs(op) / (uint64_t)dnn_op_rows(op) + WORK_PER_ELEMENT * row_length;
     return (int)dnn_clamp((int64_t)(row_work * row_count / LEAST_TASK_WORK), 1, cpus->count);
 }
@@ -84,4 +85,41 @@ void dnn_share_step(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, dnn
     }
     step.task_count = dnn_min(threads, step.part_count);
     dnn_workers_run(cpus->workers, run_task, &step, step.task_count);
+}
+
+typedef struct shared_port {
+    const dnn_port_step *step;
+    int task_count;
+} shared_port;
+
+static bool move_port_rows(const dnn_port_step *step, dnn_rows rows, dnn_error *error)
+{
+    dnn_call call = step->call;
+    call.rows = rows;
+    return step->data ? dnn_load_rows(step->op, &call, step->data, step->first, error)
+                      : dnn_store_rows(step->op, &call, step->sink, step->first, error);
+}
+
+static void run_port_task(void *context, int task, int member)
+{
+    (void)member;
+    const shared_port *port = context;
+    dnn_rows all = port->step->call.rows;
+    int64_t count = all.end - all.begin;
+    dnn_rows rows = {all.begin + (int)(count * task / port->task_count),
+                     all.begin + (int)(count * (task + 1) / port->task_count)};
+    (void)move_port_rows(port->step, rows, NULL);
+}
+
+bool dnn_share_port(const dnn_cpu_threads *cpus, const dnn_port_step *step, dnn_error *error)
+{
+    dnn_rows rows = step->call.rows;
+    bool is_direct = step->data ? dnn_loads_directly(step->op, step->data, step->first)
+                                : dnn_stores_directly(step->op, step->sink);
+    if (!is_direct)
+        return move_port_rows(step, rows, error);
+    int row_count = rows.end - rows.begin;
+    shared_port port = {step, dnn_min(worthwhile_threads(cpus, step->op, row_count), row_count)};
+    dnn_workers_run(cpus->workers, run_port_task, &port, port.task_count);
+    return true;
 }

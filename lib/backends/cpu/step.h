@@ -52,6 +52,17 @@ double dnn_estimate_pass(const dnn_cpu_op *ops, const dnn_plan *plan);
 /* Runs some rows of an operation whose weights, if any, are held. */
 void dnn_share_step(const dnn_cpu_threads *cpus, const dnn_cpu_op *prepared, dnn_rows rows);
 
+/* Some rows of a load from `data`, or else of a store to `sink`. */
+typedef struct dnn_port_step {
+    const dnn_op *op;
+    dnn_call call;
+    const dnn_data *data;
+    dnn_sink *sink;
+    size_t first;
+} dnn_port_step;
+
+bool dnn_share_port(const dnn_cpu_threads *cpus, const dnn_port_step *step, dnn_error *error);
+
 /* Packs the resident weights for good, and equal ones once. Release the result with free(). */
 void *dnn_hold_weights(const dnn_cpu_threads *cpus, const dnn_program *program, dnn_cpu_op *ops,
                        dnn_error *error);

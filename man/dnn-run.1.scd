@@ -152,8 +152,9 @@ copy. Most 3x3 and 5x5 float convolutions then use Winograd's method, which has 
   default plan, *--whole-layers* and *--no-reuse* use it where the image is large enough.
 - By _rows_, a 3x3 layer needs half of them. It takes no scratch and no larger weights,
   and its bands may have any height; it keeps 32 kB on each thread's stack. It serves the
-  other 3x3 layers of stride 1, and all of them with *--smallest*, *--budget* or
-  *--stream-rows*, or where the plan must shrink to fit *--memory*.
+  other 3x3 layers of stride 1. With *--smallest*, *--budget* or *--stream-rows*, or where
+  the plan must shrink to fit *--memory*, it also replaces squares. Layers with few
+  channels gain nothing by it, and are convolved directly.
 
 Each form rounds in its own way, so results differ in their last bits between these two
 groups of plans, and from those of a streamed run. Within a group they are the same.

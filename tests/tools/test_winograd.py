@@ -22,12 +22,12 @@ def save_network(seed):
             "Conv", value, weights, bias, pads=[dilation] * 4, dilations=[dilation] * 2
         )
 
-    width = int(random.integers(16, 90))
+    width = int(random.integers(17, 90))
     first = graph.add("Relu", conv("input", 17, width))
     inner = conv(first, width, 40, dilation=1 + seed % 2)
     inner = graph.add("Mul", inner, graph.add("Sigmoid", inner))
     total = graph.add("LeakyRelu", graph.add("Add", conv(inner, 40, width), first))
-    graph.save("m.onnx", conv(total, width, 16))
+    graph.save("m.onnx", conv(total, width, 17))
     sample = random.normal(size=shape).astype(np.float32)
     np.save("x.npy", sample)
     return run_onnxruntime("m.onnx", sample)

@@ -3,6 +3,7 @@
 enum {
     LINE_FLOATS = DNN_CACHE_LINE / sizeof(float),
     LEAST_CHANNELS = 16,    /* with fewer, the transforms cost more than they save */
+    FEW_ROW_INPUTS = 64,    /* up to this many, rows save too little for just those channels */
     LEAST_PATCHES = 10,     /* with fewer, reading the larger weights does */
     MOST_DILATION = 4,      /* with more, bands grow too tall for a small plan */
     LEAST_USED_OUTPUTS = 3, /* of a patch along a row, on average */
@@ -46,6 +47,9 @@ bool dnn_suits_winograd_rows(const dnn_op *op)
     if (!dnn_op_is_float(op) || dnn_conv_of(op)->is_transposed || window->y.size != 3 ||
         window->x.size != 3 || window->x.stride != 1 || window->x.dilation > MOST_DILATION ||
         dnn_conv_group_inputs(op) < LEAST_CHANNELS || dnn_conv_group_outputs(op) < LEAST_CHANNELS)
+        return false;
+    int inputs = dnn_conv_group_inputs(op);
+    if (dnn_min(inputs, dnn_conv_group_outputs(op)) == LEAST_CHANNELS && inputs <= FEW_ROW_INPUTS)
         return false;
     int width = op->outputs[0]->width;
     return dnn_winograd_squares(&window->x, DNN_WINOGRAD_ROW_OUTPUTS, width) <=

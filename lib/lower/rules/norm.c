@@ -56,17 +56,65 @@ static dnn_tensor *append_channel_means(dnn_lowering *self, dnn_tensor *input, b
     return op->outputs[0] && dnn_append_op(self, op) ? op->outputs[0] : NULL;
 }
 
+/* What a norm takes its statistics of. Where its input is an image reshaped into groups of
+ * channels, that image is read as it lies, and the statistics of each group's channels are
+ * combined. */
+typedef struct population {
+    const dnn_value *value;
+    dnn_arrangement arrangement;
+    int group_channels;
+} population;
+
+static population find_groups(const dnn_lowering *self, const dnn_node *node, population plain)
+{
+    const dnn_value *input = node->inputs[0];
+    const dnn_node *reshape = input->producer;
+    if (!dnn_has_role(reshape, DNN_ROLE_RESHAPE))
+        return plain;
+    const dnn_value *image = reshape->inputs[0];
+    const int64_t *dims = image->shape.dims;
+    if (image->shape.rank != 4 || dims[0] != input->shape.dims[0] ||
+        dims[1] % input->shape.dims[1] != 0 || !dnn_operand_of(self, image)->tensor)
+        return plain;
+    const bool pooled[DNN_MAX_RANK] = {false, false, true, true};
+    return (population){image, dnn_arrange_to_pool(self, &image->shape, pooled),
+                        (int)(dims[1] / input->shape.dims[1])};
+}
+
+static dnn_tensor *append_group_means(dnn_lowering *self, dnn_tensor *input, const population *of)
+{
+    dnn_tensor *means = append_channel_means(self, input, of->arrangement.is_turned);
+    int size = of->group_channels;
+    if (!means || size == 1)
+        return means;
+    dnn_layout by_member = {{2, {size, means->channels / size}}, {1, size}};
+    return append_channel_means(self, dnn_pick_part(self, means, &by_member, 1, size), false);
+}
+
+/* Gives each channel the value of its group. */
+static dnn_tensor *append_for_members(dnn_lowering *self, dnn_tensor *values, const population *of)
+{
+    if (!values || of->group_channels == 1 || values->channels == 1)
+        return values;
+    dnn_layout repeated = {{2, {values->channels, of->group_channels}}, {1, 0}};
+    return dnn_pick_part(self, values, &repeated, 1, 1);
+}
+
 /* Normalizes over any axes, with pools and arithmetic. `shift` may be NULL. */
 static bool append_in_steps(dnn_lowering *self, const dnn_node *node, const bool *pooled,
-                            const dnn_value *scale, const dnn_value *shift)
+                            const dnn_value *scale, const dnn_value *shift, bool may_be_grouped)
 {
     const dnn_shape *shape = &node->inputs[0]->shape;
     dnn_arrangement arrangement = dnn_arrange_to_pool(self, shape, pooled);
-    dnn_tensor *input = dnn_fetch_floats(self, node->inputs[0], arrangement);
-    dnn_tensor *mean = append_channel_means(self, input, arrangement.is_turned);
-    dnn_tensor *centred = dnn_append_binary(self, DNN_BINARY_SUB, input, mean);
-    dnn_tensor *spread = append_channel_means(
-        self, dnn_append_binary(self, DNN_BINARY_MUL, centred, centred), arrangement.is_turned);
+    population of = {node->inputs[0], arrangement, 1};
+    if (may_be_grouped)
+        of = find_groups(self, node, of);
+    dnn_tensor *input = dnn_fetch_floats(self, of.value, of.arrangement);
+    dnn_tensor *mean = append_group_means(self, input, &of);
+    dnn_tensor *centred =
+        dnn_append_binary(self, DNN_BINARY_SUB, input, append_for_members(self, mean, &of));
+    dnn_tensor *spread =
+        append_group_means(self, dnn_append_binary(self, DNN_BINARY_MUL, centred, centred), &of);
     spread =
         dnn_append_binary(self, DNN_BINARY_ADD, spread, dnn_float_scalar(self, epsilon_of(node)));
     dnn_tensor *inverse = dnn_append_unary(self, DNN_UNARY_RECIPROCAL,
@@ -75,13 +123,18 @@ static bool append_in_steps(dnn_lowering *self, const dnn_node *node, const bool
         return false;
     dnn_tensor *factor = dnn_append_binary(
         self, DNN_BINARY_MUL, inverse, dnn_fetch_broadcast(self, scale, shape, arrangement, true));
-    dnn_tensor *result = dnn_append_binary(self, DNN_BINARY_MUL, centred, factor);
-    if (result && shift)
-        result = dnn_append_binary(self, DNN_BINARY_ADD, result,
-                                   dnn_fetch_broadcast(self, shift, shape, arrangement, true));
-    dnn_tensor *const outputs[] = {result, mean, inverse};
-    for (int i = 0; i < dnn_min(node->output_count, DNN_COUNT(outputs)); i++)
-        dnn_bind(self, node->outputs[i], outputs[i], &node->outputs[i]->shape, arrangement.order);
+    dnn_tensor *result =
+        dnn_append_binary(self, DNN_BINARY_MUL, centred, append_for_members(self, factor, &of));
+    if (result && shift) {
+        dnn_tensor *shifts = dnn_fetch_broadcast(self, shift, shape, arrangement, true);
+        result =
+            dnn_append_binary(self, DNN_BINARY_ADD, result, append_for_members(self, shifts, &of));
+    }
+    dnn_bind(self, node->outputs[0], result, &of.value->shape, of.arrangement.order);
+    dnn_tensor *const statistics[] = {mean, inverse};
+    for (int i = 1; i < dnn_min(node->output_count, 1 + DNN_COUNT(statistics)); i++)
+        dnn_bind(self, node->outputs[i], statistics[i - 1], &node->outputs[i]->shape,
+                 arrangement.order);
     return result != NULL;
 }
 
@@ -93,7 +146,7 @@ static dnn_match lower_instance_norm(dnn_lowering *self, const dnn_node *node)
         pooled[axis] = true;
     dnn_value scale = dnn_along_channels(node->inputs[1], rank);
     dnn_value shift = dnn_along_channels(node->inputs[2], rank);
-    return dnn_done_if(append_in_steps(self, node, pooled, &scale, &shift));
+    return dnn_done_if(append_in_steps(self, node, pooled, &scale, &shift, true));
 }
 
 /* Whether a parameter is the same for every run that is normalized. */
@@ -125,7 +178,7 @@ static dnn_match lower_layer_norm(dnn_lowering *self, const dnn_node *node)
         run.dims[run.rank++] = shape->dims[axis];
     }
     if (node->output_count > 1 || !is_shared(scale, &run) || !is_shared(shift, &run))
-        return dnn_done_if(append_in_steps(self, node, pooled, scale, shift));
+        return dnn_done_if(append_in_steps(self, node, pooled, scale, shift, false));
 
     dnn_arrangement arrangement = dnn_arrange(self, shape, dnn_order_plain());
     arrangement.first_channel_axis = first;

@@ -47,15 +47,22 @@ DNN_INLINE vfloat exponential(vfloat x)
     return (1 + small_expm1(r)) * (vfloat)(first << 23) * (vfloat)((exponents - first) << 23);
 }
 
+#ifdef DNN_ISA_IS_avx512
+/* 2^(x - floor x) */
+DNN_INLINE vfloat power_of_fraction(vfloat x)
+{
+    static const float series[] = {0.001867146F, 0.009016996F, 0.05579994F,
+                                   0.24016444F,  0.6931513F,   1};
+    return polynomial(_mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF), series, DNN_COUNT(series));
+}
+#endif
+
 /* 2^x. It is quicker than `exponential`, but may give infinity from 127.5 on and zero below -126.
  * Each polynomial has the least relative error over its fractions, which is under 1e-7. */
 DNN_INLINE vfloat power_of_two(vfloat x)
 {
 #ifdef DNN_ISA_IS_avx512
-    static const float series[] = {0.001867146F, 0.009016996F, 0.05579994F,
-                                   0.24016444F,  0.6931513F,   1};
-    vfloat fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF);
-    return _mm512_scalef_ps(polynomial(fraction, series, DNN_COUNT(series)), x);
+    return _mm512_scalef_ps(power_of_fraction(x), x);
 #else
     static const float series[] = {0.0013264727F, 0.009671513F, 0.055507336F,
                                    0.24022242F,   0.693147F,    1};
@@ -64,6 +71,18 @@ DNN_INLINE vfloat power_of_two(vfloat x)
     vfloat shifted = x + biased;
     return polynomial(x - (shifted - biased), series, DNN_COUNT(series)) *
            (vfloat)((vuint)shifted << 23);
+#endif
+}
+
+/* The same, but zero below the least normal number. Many cores take a hundred times as long over
+ * subnormal ones, and attention's masks would make them by the thousand. */
+DNN_INLINE vfloat normal_power_of_two(vfloat x)
+{
+#ifdef DNN_ISA_IS_avx512
+    __mmask16 is_normal = _mm512_cmp_ps_mask(x, splat(-126), _CMP_NLT_UQ);
+    return _mm512_maskz_scalef_ps(is_normal, power_of_fraction(x), x);
+#else
+    return power_of_two(x);
 #endif
 }
 

@@ -63,7 +63,7 @@ enum { SUMMED_VECTORS = 32 };
 
 DNN_INLINE vfloat store_powers(bool is_log, vfloat distance, float *out, const int count)
 {
-    vfloat powers = power_of_two(distance * (float)M_LOG2E);
+    vfloat powers = normal_power_of_two(distance * (float)M_LOG2E);
     store_floats(out, count, is_log ? distance : powers);
     return powers;
 }

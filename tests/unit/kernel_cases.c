@@ -257,6 +257,25 @@ static void wide_depthwise(trial *self)
     build_conv(self, shape, 1, 1);
 }
 
+/* A depth multiplier, in rows of several strips. Once, there are more outputs than zeros. */
+static void multiplied(trial *self)
+{
+    dnn_conv shape = {random_window(self)};
+    shape.groups = self->seed == 1 ? 700 : trial_size(self, 20, 40, 48);
+    if (self->seed == 2)
+        shape.window.x = (dnn_window_axis){200, 1, 1, 2, 2};
+    self->extra_width = self->seed == 1 ? 0 : 20;
+    build_conv(self, shape, 1, self->seed == 1 ? 3 : trial_size(self, 2, 20, 2));
+}
+
+/* What a batch norm becomes. */
+static void scale(trial *self)
+{
+    dnn_conv shape = {dnn_window_of_size(1, 1), trial_size(self, 1, 70, 128)};
+    self->extra_width = self->seed % 2 * 20;
+    build_conv(self, shape, 1, 1);
+}
+
 /* Mostly a stack of matrices, some deeper than a panel; sometimes a window of computed filters. */
 static void matmul(trial *self)
 {
@@ -337,32 +356,45 @@ static void mobile_depthwise(trial *self)
     build_conv(self, shape, 1, 1);
 }
 
-static void build_pool(trial *self, dnn_pool_kind kind)
+static void build_pool(trial *self, dnn_pool_kind kind, dnn_window window, int channels)
 {
     dnn_op *op = trial_op(self, &dnn_pool_family);
-    *dnn_pooling_of(op) = (dnn_pooling){random_window(self), kind};
+    *dnn_pooling_of(op) = (dnn_pooling){window, kind};
     dnn_pooling_of(op)->counts_padding = one_in(self, 2);
-    int channels = trial_size(self, 1, 40, 128);
     add_tensors(self, &dnn_pooling_of(op)->window, channels, channels, false);
     op->epilogue.activation = DNN_NO_ACTIVATION;
     if (self->type != DNN_FLOAT32)
         trial_add_requant(self, (double)dnn_type_max(self->type), 24);
 }
 
+static void build_small_pool(trial *self, dnn_pool_kind kind)
+{
+    dnn_window window = random_window(self);
+    build_pool(self, kind, window, trial_size(self, 1, 40, 128));
+}
+
+/* So many taps that they are summed in double, often of one channel. */
+static void large_pool(trial *self)
+{
+    int rows = 1 + self->seed % 3 / 2;
+    dnn_window window = dnn_window_of_size(rows, trial_between(self, 257, 300));
+    build_pool(self, DNN_POOL_MEAN, window, self->seed % 2 ? 1 : trial_between(self, 2, 20));
+}
+
 static void max_pool(trial *self)
 {
-    build_pool(self, DNN_POOL_MAX);
+    build_small_pool(self, DNN_POOL_MAX);
 }
 
 static void argmax_pool(trial *self)
 {
-    build_pool(self, DNN_POOL_ARGMAX);
+    build_small_pool(self, DNN_POOL_ARGMAX);
     self->op->outputs[0]->type = DNN_UINT8;
 }
 
 static void mean_pool(trial *self)
 {
-    build_pool(self, DNN_POOL_MEAN);
+    build_small_pool(self, DNN_POOL_MEAN);
 }
 
 static void build_arithmetic(trial *self, dnn_binary function)
@@ -404,6 +436,8 @@ const kernel_case kernel_cases[] = {
     {"transposed", transposed},
     {"depthwise", depthwise},
     {"wide_dw", wide_depthwise, .is_float_only = true},
+    {"multiplied", multiplied, .is_float_only = true},
+    {"scale", scale, .is_float_only = true},
     {"thin", thin, .is_integer_only = true},
     {"grouped", grouped, .is_integer_only = true},
     {"upsampling", upsampling, .is_integer_only = true},
@@ -412,6 +446,7 @@ const kernel_case kernel_cases[] = {
     {"narrow_groups", narrow_groups, .is_float_only = true},
     {"max_pool", max_pool},
     {"mean_pool", mean_pool},
+    {"large_pool", large_pool, .is_float_only = true},
     {"add", add},
     {"multiply", multiply},
     {"deep", deep},

@@ -43,6 +43,7 @@ float_sources = files(
   'f32/normalize.c',
   'f32/pool.c',
   'f32/product.c',
+  'f32/scale.c',
   'f32/table.c',
   'f32/tile.c',
   'f32/transpose.c',

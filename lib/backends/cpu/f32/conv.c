@@ -234,11 +234,7 @@ static bool is_one_row(const dnn_op *op, const dnn_call *call)
     int width = op->outputs[0]->width;
     return dnn_conv_taps(op) == 1 && window->y.stride == 1 && window->x.stride == 1 &&
            window->y.pad_before == 0 && window->x.pad_before == 0 && input->width == width &&
-           input->rows == op->outputs[0]->rows &&
-           are_end_to_end(&call->inputs[0], call->rows, width) &&
-           are_end_to_end(&call->outputs[0], call->rows, width) &&
-           (!op->inputs[DNN_CONV_ADDEND] ||
-            are_end_to_end(&call->inputs[DNN_CONV_ADDEND], call->rows, width));
+           input->rows == op->outputs[0]->rows && conv_rows_join(op, call);
 }
 
 static sweep start_sweep(const dnn_op *op, const dnn_call *call)

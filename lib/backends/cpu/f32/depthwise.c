@@ -2,12 +2,12 @@
  * inputs under the strip, or at zeros. At strides of 1 and 2, each input is loaded once for several
  * taps of a row, and serves every window that covers it.
  *
- * A block is one vector of input channels. For each depth multiple it holds the bias, the slopes,
- * then a vector of weights per tap. */
-#include "backends/cpu/f32/floats.h"
+ * Under a depth multiplier, each lane picks the input channel of its output. */
+#include "backends/cpu/f32/depthwise.h"
+
 #include "backends/cpu/taps.h"
 
-enum { STRIP = 7, SHORT_STRIP = 3, HEADER_VECTORS = 2 };
+enum { STRIP = 7, SHORT_STRIP = 3 };
 
 /* Whether the registers hold two strips and a window of 3 by 3. */
 enum { PAIRS_ROWS = ACCUMULATORS >= 2 * STRIP + 9 };
@@ -24,34 +24,48 @@ static bool accepts(const dnn_op *op)
 
 static dnn_blocking blocking(const dnn_op *op)
 {
-    size_t multiples = (size_t)dnn_conv_group_outputs(op);
-    size_t taps = dnn_conv_taps(op);
     return (dnn_blocking){
-        .count = (int)dnn_divide_up(dnn_conv_of(op)->groups, LANES),
-        .channels = LANES * (int)multiples,
-        .bytes = dnn_round_up(multiples * (HEADER_VECTORS + taps) * sizeof(vfloat), DNN_CACHE_LINE),
-        .staging_bytes = multiples * taps * sizeof(vfloat),
+        .count = (int)dnn_divide_up(op->outputs[0]->channels, LANES),
+        .channels = LANES,
+        .bytes = depthwise_block_bytes(op),
+        .staging_bytes = dnn_conv_taps(op) * sizeof(vfloat),
     };
 }
 
 static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
 {
-    int multiples = dnn_conv_group_outputs(op);
-    int first = block * LANES * multiples;
-    int count = dnn_min(LANES * multiples, op->outputs[0]->channels - first);
+    int first = block * LANES;
+    int count = dnn_min(LANES, op->outputs[0]->channels - first);
     size_t taps = dnn_conv_taps(op);
     if (!dnn_conv_read_filters(op, first, count, staging, error))
         return false;
-    memset(packed, 0, blocking(op).bytes);
+    memset(packed, 0, depthwise_block_bytes(op));
     for (int c = 0; c < count; c++) {
-        float *lane =
-            (float *)packed + c % multiples * (HEADER_VECTORS + taps) * LANES + c / multiples;
+        float *lane = (float *)packed + c;
         lane[0] = dnn_conv_of(op)->bias[first + c];
         lane[LANES] = dnn_slope_of(&op->epilogue.activation, first + c);
         for (size_t tap = 0; tap < taps; tap++)
             lane[(HEADER_VECTORS + tap) * LANES] = ((const float *)staging)[c * taps + tap];
     }
     return true;
+}
+
+/* The input channels of a block. */
+typedef struct sources {
+    vint lanes; /* under a depth multiplier, for each output, counted from the first */
+    int first, count;
+} sources;
+
+DNN_INLINE sources sources_of(const dnn_op *op, int block)
+{
+    int multiples = dnn_conv_group_outputs(op);
+    int first = block * LANES / multiples;
+    int end = dnn_min((block + 1) * LANES, op->outputs[0]->channels);
+    sources found = {.first = first, .count = (end - 1) / multiples + 1 - first};
+    vint outputs = lane_numbers() + block * LANES;
+    for (int next = first + 1; next < first + found.count; next++)
+        found.lanes -= outputs >= next * multiples;
+    return found;
 }
 
 typedef struct sweep sweep;
@@ -62,6 +76,7 @@ struct sweep {
     const dnn_call *call;
     size_t block_bytes, output_step;
     int end_of_whole_blocks;
+    int first_input; /* the channel that the table points at */
     const dnn_unary *function;
     bool has_slopes;
     float low, high;
@@ -82,6 +97,7 @@ struct sweep {
 typedef struct shape {
     int rows, pixels, size, stride;
     bool is_one_run; /* the row has just that many */
+    bool has_multiples;
 } shape;
 
 DNN_INLINE void add_column(vfloat sums[STRIP], vfloat values, int column, const vfloat *weights,
@@ -96,27 +112,31 @@ DNN_INLINE void add_column(vfloat sums[STRIP], vfloat values, int column, const 
 }
 
 DNN_INLINE void add_taps(vfloat sums[STRIP], const float *const *inputs, size_t offset,
-                         const vfloat *weights, const int count, const shape form)
+                         const vfloat *weights, const sources *from, const shape form)
 {
     DNN_UNROLL_FULLY
-    for (int column = 0; column < (form.pixels - 1) * form.stride + form.size; column++)
-        add_column(sums, in_register(load_floats(inputs[column] + offset, count)), column, weights,
-                   form);
+    for (int column = 0; column < (form.pixels - 1) * form.stride + form.size; column++) {
+        vfloat values = load_floats(inputs[column] + offset, from->count);
+        if (form.has_multiples)
+            values = pick_lanes(values, from->lanes);
+        add_column(sums, in_register(values), column, weights, form);
+    }
 }
 
 DNN_INLINE void sum_windows(const sweep *self, vfloat sums[STRIP], const vfloat *weights,
-                            size_t offset, const int count, const shape form)
+                            size_t offset, const sources *from, const shape form)
 {
-    const shape single = {.pixels = form.pixels, .size = 1, .stride = form.stride};
+    shape single = form;
+    single.size = 1;
     int taps = form.is_one_run ? form.size : self->taps_x;
     weights += self->taps_y.begin * taps;
     const float *const *row = self->table;
     for (int y = self->taps_y.begin; y < self->taps_y.end; y++) {
         int tap = 0;
         for (; form.size > 1 && tap + form.size <= taps; tap += form.size)
-            add_taps(sums, row + tap, offset, weights + tap, count, form);
+            add_taps(sums, row + tap, offset, weights + tap, from, form);
         for (; tap < taps; tap++)
-            add_taps(sums, row + tap * self->tap_step, offset, weights + tap, count, single);
+            add_taps(sums, row + tap * self->tap_step, offset, weights + tap, from, single);
         weights += taps;
         row += self->row_length;
     }
@@ -180,10 +200,11 @@ DNN_INLINE void convolve_block(const sweep *self, const vfloat *filter, size_t o
     DNN_UNROLL_FULLY
     for (int s = 0; s < form.rows * form.pixels; s++)
         sums[s] = filter[0];
+    sources from = form.has_multiples ? sources_of(self->op, block) : (sources){.count = count};
     if (form.rows == 2)
         sum_two_rows(self, sums, filter + HEADER_VECTORS, offset, count, form);
     else
-        sum_windows(self, sums, filter + HEADER_VECTORS, offset, count, form);
+        sum_windows(self, sums, filter + HEADER_VECTORS, offset + from.first, &from, form);
     finish_strip(self, sums, filter, x, block * LANES, count, form);
 }
 
@@ -191,16 +212,19 @@ DNN_INLINE void convolve_strips(const sweep *self, int first_block, int end_bloc
 {
     const dnn_conv *conv = dnn_conv_of(self->op);
     size_t input_step = conv->window.x.stride * self->call->inputs[0].pixel_bytes / sizeof(float);
+    size_t block_step = form.has_multiples ? 0 : LANES;
     int whole_end = dnn_min(end_block, self->end_of_whole_blocks);
     for (int x = 0; x < self->strips * STRIP; x += STRIP) {
         const vfloat *filter = block_in(self->call, first_block, self->block_bytes);
-        size_t offset = (size_t)x * input_step;
-        for (int block = first_block; block < whole_end; block++, offset += LANES) {
+        size_t offset =
+            (size_t)x * input_step + (size_t)first_block * block_step - self->first_input;
+        for (int block = first_block; block < whole_end; block++, offset += block_step) {
             convolve_block(self, filter, offset, x, block, LANES, form);
             filter += self->block_bytes / sizeof(vfloat);
         }
         if (whole_end < end_block)
-            convolve_block(self, filter, offset, x, whole_end, conv->groups % LANES, form);
+            convolve_block(self, filter, offset, x, whole_end,
+                           self->op->outputs[0]->channels % LANES, form);
     }
 }
 
@@ -222,8 +246,18 @@ STRIP_FUNCTION(convolve_3_strided, 1, 3, 2, true)
 STRIP_FUNCTION(convolve_by_5_strided, 1, 5, 2, false)
 STRIP_FUNCTION(convolve_by_taps, 1, 1, 1, false)
 
-static strip_function *choose_function(const dnn_window_axis *axis)
+static void convolve_multiples(const sweep *self, int first, int end)
 {
+    convolve_strips(
+        self, first, end,
+        (shape){.rows = 1, .pixels = STRIP, .size = 1, .stride = 1, .has_multiples = true});
+}
+
+static strip_function *choose_function(const dnn_op *op)
+{
+    const dnn_window_axis *axis = &dnn_conv_of(op)->window.x;
+    if (dnn_conv_group_outputs(op) > 1)
+        return convolve_multiples;
     if (axis->dilation > 1 || axis->stride > 2 || axis->size < 3)
         return convolve_by_taps;
     if (axis->stride == 2)
@@ -232,7 +266,7 @@ static strip_function *choose_function(const dnn_window_axis *axis)
 }
 
 /* The addresses are numbers, since those in the padding are out of range. */
-static void fill_table(sweep *self, int y, int x, int channel)
+static void fill_table(sweep *self, int y, int x)
 {
     typedef uintptr_t addresses __attribute__((vector_size(POINTER_RUN * sizeof(uintptr_t))));
     const dnn_window *window = &dnn_conv_of(self->op)->window;
@@ -247,7 +281,7 @@ static void fill_table(sweep *self, int y, int x, int channel)
     const float **pointers = self->table;
     for (int tap = self->taps_y.begin, end = self->taps_y.end + self->rows - 1; tap < end; tap++) {
         int row = dnn_window_position(&window->y, y, tap);
-        uintptr_t start = (uintptr_t)(float_pixel(input, row, 0) + channel);
+        uintptr_t start = (uintptr_t)(float_pixel(input, row, 0) + self->first_input);
         addresses offsets = first;
         for (int i = 0; i < row_length; i += POINTER_RUN, pointers += POINTER_RUN) {
             addresses is_inside = (addresses)(offsets < row_bytes);
@@ -274,7 +308,7 @@ static void convolve_row(sweep *self, int y, int block, int end_block)
             self->outputs[row] = dnn_pixel(&call->outputs[0], y + row, x);
         if (op->inputs[DNN_CONV_ADDEND])
             self->addend = dnn_pixel(&call->inputs[DNN_CONV_ADDEND], y, x);
-        fill_table(self, y, x, block * LANES);
+        fill_table(self, y, x);
         if (PAIRS_ROWS && self->rows == 2)
             convolve_3_twice(self, block, end_block);
         else
@@ -282,37 +316,32 @@ static void convolve_row(sweep *self, int y, int block, int end_block)
     }
 }
 
-/* For depth multipliers, whose outputs lie apart, and for windows too large for the table. */
+/* For windows too large for the table. */
 static void convolve_pixel(const dnn_op *op, const dnn_call *call, const vfloat *filter, int block,
                            int y, int x)
 {
     const dnn_window *window = &dnn_conv_of(op)->window;
     dnn_rows taps_y = inner_taps(&window->y, y, op->inputs[0]->rows);
     dnn_rows taps_x = inner_taps(&window->x, x, op->inputs[0]->width);
-    int multiples = dnn_conv_group_outputs(op);
-    int count = dnn_min(LANES, dnn_conv_of(op)->groups - block * LANES);
-    for (int multiple = 0; multiple < multiples; multiple++) {
-        vfloat sums = filter[0];
-        for (int tap_y = taps_y.begin; tap_y < taps_y.end; tap_y++) {
-            for (int tap_x = taps_x.begin; tap_x < taps_x.end; tap_x++) {
-                const float *pixel =
-                    float_pixel(&call->inputs[0], dnn_window_position(&window->y, y, tap_y),
-                                dnn_window_position(&window->x, x, tap_x));
-                sums = multiply_add(load_floats(pixel + block * LANES, count),
-                                    filter[HEADER_VECTORS + tap_y * window->x.size + tap_x], sums);
-            }
+    sources from = sources_of(op, block);
+    vfloat sums = filter[0];
+    for (int tap_y = taps_y.begin; tap_y < taps_y.end; tap_y++) {
+        for (int tap_x = taps_x.begin; tap_x < taps_x.end; tap_x++) {
+            const float *pixel =
+                float_pixel(&call->inputs[0], dnn_window_position(&window->y, y, tap_y),
+                            dnn_window_position(&window->x, x, tap_x));
+            sums = multiply_add(pick_lanes(load_floats(pixel + from.first, from.count), from.lanes),
+                                filter[HEADER_VECTORS + tap_y * window->x.size + tap_x], sums);
         }
-        int first = block * LANES * multiples + multiple;
-        for (int lane = 0; lane < count && op->inputs[DNN_CONV_ADDEND]; lane++)
-            sums[lane] +=
-                float_pixel(&call->inputs[DNN_CONV_ADDEND], y, x)[first + lane * multiples];
-        activate_vectors(&sums, 1, filter + 1, 1, op->epilogue.activation.low,
-                         op->epilogue.activation.high);
-        apply_function(function_of(op), &sums, 1);
-        for (int lane = 0; lane < count; lane++)
-            float_pixel(&call->outputs[0], y, x)[first + lane * multiples] = sums[lane];
-        filter += HEADER_VECTORS + dnn_conv_taps(op);
     }
+    int first = block * LANES;
+    int count = dnn_min(LANES, op->outputs[0]->channels - first);
+    if (op->inputs[DNN_CONV_ADDEND])
+        sums += load_floats(float_pixel(&call->inputs[DNN_CONV_ADDEND], y, x) + first, count);
+    activate_vectors(&sums, 1, filter + 1, 1, op->epilogue.activation.low,
+                     op->epilogue.activation.high);
+    apply_function(function_of(op), &sums, 1);
+    store_floats(float_pixel(&call->outputs[0], y, x) + first, count, sums);
 }
 
 static void run_by_pixels(const dnn_op *op, const dnn_call *call)
@@ -326,17 +355,31 @@ static void run_by_pixels(const dnn_op *op, const dnn_call *call)
     }
 }
 
+static bool only_scales(const dnn_op *op)
+{
+    const dnn_window *window = &dnn_conv_of(op)->window;
+    return dnn_conv_is_depthwise(op) && dnn_conv_taps(op) == 1 && window->y.stride == 1 &&
+           window->x.stride == 1 && op->inputs[0]->rows == op->outputs[0]->rows &&
+           op->inputs[0]->width == op->outputs[0]->width && window->y.pad_before == 0 &&
+           window->x.pad_before == 0;
+}
+
 static void run(const dnn_op *op, const dnn_call *call)
 {
     const dnn_window *window = &dnn_conv_of(op)->window;
+    if (only_scales(op)) {
+        DNN_PER_ISA(dnn_scale_channels)(op, call);
+        return;
+    }
     sweep self; /* its table is too large to clear */
-    self.convolve = choose_function(&window->x);
+    self.convolve = choose_function(op);
     self.taps_x = window->x.size;
-    self.tap_step = self.convolve == convolve_by_taps ? POINTER_RUN : 1;
+    self.tap_step =
+        self.convolve == convolve_by_taps || self.convolve == convolve_multiples ? POINTER_RUN : 1;
     int64_t row_length = self.tap_step == 1 ? (STRIP - 1) * window->x.stride + (int64_t)self.taps_x
                                             : (int64_t)self.taps_x * POINTER_RUN;
     row_length = (int64_t)dnn_round_up((size_t)row_length, POINTER_RUN);
-    if (dnn_conv_group_outputs(op) > 1 || row_length > MOST_POINTERS / window->y.size) {
+    if (row_length > MOST_POINTERS / window->y.size) {
         run_by_pixels(op, call);
         return;
     }
@@ -345,7 +388,7 @@ static void run(const dnn_op *op, const dnn_call *call)
     self.output_step = call->outputs[0].pixel_bytes;
     self.row_length = (int)row_length;
     self.block_bytes = blocking(op).bytes;
-    self.end_of_whole_blocks = dnn_conv_of(op)->groups / LANES;
+    self.end_of_whole_blocks = op->outputs[0]->channels / LANES;
     self.function = function_of(op);
     self.has_slopes = has_slopes(&op->epilogue.activation);
     self.addend = NULL;
@@ -358,6 +401,7 @@ static void run(const dnn_op *op, const dnn_call *call)
                       !op->inputs[DNN_CONV_ADDEND];
     dnn_rows inner = inner_outputs(&window->y, op->inputs[0]->rows);
     for (int block = call->first_block; block < call->end_block; block += ZEROS / LANES) {
+        self.first_input = block * LANES / dnn_conv_group_outputs(op);
         for (int y = call->rows.begin; y < call->rows.end; y += self.rows) {
             self.rows =
                 pairs_rows && y >= inner.begin && y + 2 <= dnn_min(inner.end, call->rows.end) ? 2

@@ -63,6 +63,16 @@ static inline bool are_end_to_end(const dnn_view *view, dnn_rows rows, int width
     return true;
 }
 
+/* The same for all the tensors of a convolution that keeps its image's size. */
+static inline bool conv_rows_join(const dnn_op *op, const dnn_call *call)
+{
+    int width = op->outputs[0]->width;
+    return are_end_to_end(&call->inputs[0], call->rows, width) &&
+           are_end_to_end(&call->outputs[0], call->rows, width) &&
+           (!op->inputs[DNN_CONV_ADDEND] ||
+            are_end_to_end(&call->inputs[DNN_CONV_ADDEND], call->rows, width));
+}
+
 static inline const void *block_in(const dnn_call *call, int block, size_t block_bytes)
 {
     return (const char *)call->packed + (size_t)(block - call->first_block) * block_bytes;

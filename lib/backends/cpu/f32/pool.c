@@ -4,7 +4,6 @@
 #include "backends/cpu/f32/floats.h"
 
 enum { WIDE = 4, FLOAT_SUM_TAPS = 256 };
-typedef double vdouble __attribute__((vector_size(8 * LANES)));
 
 static bool accepts_pool(const dnn_op *op)
 {
@@ -74,18 +73,55 @@ static float largest_of_run(const region *area)
     return largest_of_lanes(largest)[0];
 }
 
-/* Large windows are summed in double. */
+/* Large windows are summed in double. Their taps go to so many sums in turn, which lets a run of
+ * adjacent ones fill vectors and still give the same bits. */
+enum { PARTS = 8 };
+
+static double total_of_parts(const double *parts, size_t step)
+{
+    double total = 0;
+    for (int i = 0; i < PARTS; i++)
+        total += parts[i * step];
+    return total;
+}
+
+DNN_INLINE void add_to_doubles(double sums[LANES], vfloat values)
+{
+    for (int lane = 0; lane < LANES; lane++)
+        sums[lane] += values[lane];
+}
+
+static double sum_of_run(const float *run, int length)
+{
+    double parts[PARTS] = {0};
+    int done = 0;
+    for (; done + PARTS <= length; done += PARTS) {
+        for (int i = 0; i < PARTS; i++)
+            parts[i] += run[done + i];
+    }
+    for (int i = 0; done + i < length; i++)
+        parts[i] += run[done + i];
+    return total_of_parts(parts, 1);
+}
+
 static void average_precisely(const region *area, int channels, float *out, double divisor)
 {
+    if (area->input.pixel_bytes == sizeof(float) && area->rows.end - area->rows.begin == 1) {
+        const float *run = float_pixel(&area->input, area->rows.begin, area->columns.begin);
+        *out = (float)(sum_of_run(run, area->columns.end - area->columns.begin) / divisor);
+        return;
+    }
     for (int c = 0; c < channels; c += LANES) {
         int count = dnn_min(LANES, channels - c);
-        vdouble sum = {0};
+        _Alignas(vfloat) double parts[PARTS][LANES] = {0};
+        unsigned tap = 0;
         for (int row = area->rows.begin; row < area->rows.end; row++) {
             for (int column = area->columns.begin; column < area->columns.end; column++)
-                sum += __builtin_convertvector(
-                    load_floats(float_pixel(&area->input, row, column) + c, count), vdouble);
+                add_to_doubles(parts[tap++ % PARTS],
+                               load_floats(float_pixel(&area->input, row, column) + c, count));
         }
-        store_floats(out + c, count, __builtin_convertvector(sum / divisor, vfloat));
+        for (int lane = 0; lane < count; lane++)
+            out[c + lane] = (float)(total_of_parts(&parts[0][lane], LANES) / divisor);
     }
 }
 

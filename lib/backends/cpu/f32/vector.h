@@ -61,6 +61,20 @@ DNN_INLINE vfloat add_pairs(vfloat a, vfloat b)
     return __builtin_shufflevector(a, b, UNZIP(0)) + __builtin_shufflevector(a, b, UNZIP(1));
 }
 
+/* Lane i gets lane `lanes[i]` of the values. */
+DNN_INLINE vfloat pick_lanes(vfloat values, vint lanes)
+{
+#if defined(DNN_ISA_IS_avx512)
+    return _mm512_permutexvar_ps((__m512i)lanes, values);
+#elif defined(DNN_ISA_IS_avx2)
+    return _mm256_permutevar8x32_ps(values, (__m256i)lanes);
+#elif defined(DNN_ISA_IS_neon)
+    return (vfloat)vqtbl1q_u8((uint8x16_t)values, (uint8x16_t)(lanes * 0x04040404 + 0x03020100));
+#else
+    return (vfloat){values[lanes[0]], values[lanes[1]], values[lanes[2]], values[lanes[3]]};
+#endif
+}
+
 /* Fills a vector with copies of 1, 2 or 4 adjacent values. */
 DNN_INLINE vfloat repeat_floats(const float *from, const int count)
 {

@@ -40,6 +40,18 @@ NETWORKS = [
     "yunet",
 ]
 ONLY_IN_FLOATS = ["convnext_atto", "vit_tiny_patch16_224.augreg_in21k_ft_in1k"]
+OTHERS = [  # of which only the first two were ever profiled
+    "regnety_004",
+    "efficientvit_b0",
+    "mobilenetv4_conv_small",
+    "rexnet_100",
+    "dla46_c",
+    "fasternet_t0",
+    "mobilevitv2_050",
+    "pit_ti_224",
+    "tiny_vit_5m_224",
+    "yolov9t",
+]
 TINY = [
     f"mlperf-{name}"
     for name in ("kws-int8", "vww-int8", "resnet8-int8", "vww-float", "resnet8-float")
@@ -234,6 +246,7 @@ def run(settings: Settings) -> None:
     races = [
         ("fp32, 1 thread", networks, False, 1),
         ("fp32, 2 threads", networks, False, 2),
+        ("fp32, 1 thread, other networks", [] if settings.models else OTHERS, False, 1),
         ("int8, 1 thread", [name for name in networks if name not in ONLY_IN_FLOATS], True, 1),
         ("MLPerf Tiny's files, 1 thread", settings.choose(TINY), False, 1),
     ]

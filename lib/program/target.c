@@ -5,11 +5,11 @@
 #include "base/characters.h"
 #include "base/memory.h"
 
-#define HOST(more)                                                        \
-    {                                                                     \
-        .name = "host", .backend = DNN_RUNS_ON_CPU,                       \
-        .features = DNN_ACCUMULATES_POOLS | DNN_FUSES_FUNCTIONS | (more), \
-        .alignment = DNN_CACHE_LINE, .step_cost = 60000, .step_pixels = 4 \
+#define HOST(more, cost)                                                   \
+    {                                                                      \
+        .name = "host", .backend = DNN_RUNS_ON_CPU,                        \
+        .features = DNN_ACCUMULATES_POOLS | DNN_FUSES_FUNCTIONS | (more),  \
+        .alignment = DNN_CACHE_LINE, .step_cost = (cost), .step_pixels = 4 \
     }
 
 #define EMITTED(core, instructions)                                                         \
@@ -20,10 +20,11 @@
         .alignment = 4, .step_cost = 20                                                     \
     }
 
-static const dnn_target RESIDENT_HOST = HOST(0);
+/* Its steps read no file. */
+static const dnn_target RESIDENT_HOST = HOST(0, 20000);
 
 static const dnn_target TARGETS[] = {
-    [DNN_TARGET_HOST] = HOST(DNN_STREAMS_WEIGHTS),
+    [DNN_TARGET_HOST] = HOST(DNN_STREAMS_WEIGHTS, 60000),
     [DNN_TARGET_DEVICE] = {.name = "device",
                            .backend = DNN_RUNS_ON_OPENCL,
                            .features = DNN_FUSES_FUNCTIONS,

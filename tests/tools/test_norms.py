@@ -1,4 +1,4 @@
-"""Group norm as PyTorch exports it, and softmax under a mask."""
+"""Group norm as PyTorch exports it, and the norms of attention."""
 
 import numpy as np
 import pytest
@@ -54,3 +54,20 @@ def test_masked_scores_give_no_subnormal_numbers():
     (shares,) = arrays_of("dnn-run m.onnx x.npy")
     assert_close([shares], run_onnxruntime("m.onnx", scores))
     assert not shares[:, 20:].any()
+
+
+@pytest.mark.parametrize("length", [20, 300])
+def test_attention_is_summed_as_it_lies(length):
+    graph = Graph([1, 6, 3, length])
+    scores = graph.add("Softmax", graph.add("Transpose", "input", perm=[0, 2, 1, 3]))
+    raised = graph.add("Sqrt", scores)
+    shares = graph.add("Div", raised, graph.add("ReduceSum", raised, np.array([-1])))
+    graph.save("m.onnx", graph.add("Transpose", shares, perm=[0, 2, 1, 3]))
+    sample = noise(1, 6, 3, length)
+    np.save("x.npy", sample)
+    whole = arrays_of("dnn-run m.onnx x.npy --no-reuse")
+    assert_close(whole, run_onnxruntime("m.onnx", sample))
+    for options in "", "--smallest --stream-rows":
+        assert_same(arrays_of(f"dnn-run m.onnx x.npy {options}"), whole)
+    layers = json_of("dnn-plan m.onnx --json")["layers"]
+    assert "transpose" not in {layer["operation"] for layer in layers}

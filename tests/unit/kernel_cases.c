@@ -381,6 +381,15 @@ static void large_pool(trial *self)
     build_pool(self, DNN_POOL_MEAN, window, self->seed % 2 ? 1 : trial_between(self, 2, 20));
 }
 
+/* As a mean over the channels is lowered. */
+static void short_runs(trial *self)
+{
+    dnn_window window = dnn_window_of_size(1, trial_size(self, 1, 40, 48));
+    window.x.stride = window.x.size;
+    self->extra_width = 20 * window.x.size;
+    build_pool(self, self->seed % 2 ? DNN_POOL_MEAN : DNN_POOL_SUM, window, 1);
+}
+
 static void max_pool(trial *self)
 {
     build_small_pool(self, DNN_POOL_MAX);
@@ -447,6 +456,7 @@ const kernel_case kernel_cases[] = {
     {"max_pool", max_pool},
     {"mean_pool", mean_pool},
     {"large_pool", large_pool, .is_float_only = true},
+    {"short_runs", short_runs, .is_float_only = true},
     {"add", add},
     {"multiply", multiply},
     {"deep", deep},

@@ -23,6 +23,22 @@ static int reduced_at_end(const dnn_order *order, int rank, const bool *reduced)
     return count;
 }
 
+/* Attention's scores have four axes but are no image. If one of the last two is reduced, and its
+ * elements are adjacent in rows that can be kept, they stay as they lie. The terms keep their
+ * order. */
+static dnn_arrangement arrange_terms(const dnn_lowering *self, const dnn_value *value,
+                                     const bool *reduced)
+{
+    dnn_arrangement usual = dnn_arrange_freely(self, value);
+    const dnn_shape *shape = &value->shape;
+    dnn_order stored;
+    if (shape->rank != 4 || reduced[0] || reduced[1] || shape->dims[2] == 1 ||
+        shape->dims[3] == 1 || reduced_at_end(&usual.order, 4, reduced) > 0 ||
+        !dnn_find_stored_order(self, value, &stored) || reduced_at_end(&stored, 4, reduced) != 1)
+        return usual;
+    return dnn_keep_rows_as(self, value, dnn_arrange(self, shape, stored), usual);
+}
+
 static bool cover(dnn_lowering *self, const dnn_node *node, covering *pool)
 {
     const dnn_shape *input = &node->inputs[0]->shape;
@@ -30,7 +46,7 @@ static bool cover(dnn_lowering *self, const dnn_node *node, covering *pool)
     if (!dnn_node_reduced_axes(node, reduced, self->error))
         return false;
     *pool = (covering){dnn_new_op(self, &dnn_pool_family), dnn_shape_reduced(input, reduced),
-                       dnn_arrange_freely(self, node->inputs[0]), .images = 1};
+                       arrange_terms(self, node->inputs[0], reduced), .images = 1};
     if (!pool->op)
         return false;
     pool->terms = dnn_shape_count(input) / dnn_shape_count(&pool->kept);

@@ -153,6 +153,51 @@ static dnn_rows inside(const dnn_window_axis *axis, int output, int size)
     return (dnn_rows){dnn_max(first, 0), dnn_min(first + axis->size, size)};
 }
 
+static bool tiles_exactly(const dnn_window_axis *axis)
+{
+    return axis->size == axis->stride && axis->dilation == 1 && axis->pad_before == 0;
+}
+
+static bool tiles_input(const dnn_window_axis *axis, int outputs, int inputs)
+{
+    return tiles_exactly(axis) && (int64_t)outputs * axis->size <= inputs;
+}
+
+/* A sum over the channels has a short run of elements for each window. */
+static bool sums_short_runs(const dnn_op *op, const dnn_call *call)
+{
+    const dnn_pooling *pooling = dnn_pooling_of(op);
+    const dnn_window *window = &pooling->window;
+    return (pooling->kind == DNN_POOL_MEAN || pooling->kind == DNN_POOL_SUM) &&
+           call->inputs[0].pixel_bytes == sizeof(float) &&
+           call->outputs[0].pixel_bytes == sizeof(float) && window->y.size == 1 &&
+           window->x.size <= FLOAT_SUM_TAPS &&
+           tiles_input(&window->y, op->outputs[0]->rows, op->inputs[0]->rows) &&
+           tiles_input(&window->x, op->outputs[0]->width, op->inputs[0]->width);
+}
+
+/* Each run gets a lane, so that its terms are added in the usual order. */
+static void sum_short_runs(const dnn_op *op, const dnn_call *call, int y)
+{
+    const dnn_window *window = &dnn_pooling_of(op)->window;
+    size_t length = (size_t)window->x.size;
+    const float *runs = float_pixel(&call->inputs[0], y, 0);
+    float divisor = (float)dnn_pool_divisor(op, y, 0);
+    for (int x = 0; x < op->outputs[0]->width; x += LANES) {
+        int count = dnn_min(LANES, op->outputs[0]->width - x);
+        vfloat sums = splat(0);
+        for (size_t done = 0; done < length; done += LANES) {
+            vfloat terms[LANES];
+            load_transposed(runs + x * length + done, length, count,
+                            (int)dnn_min_size(LANES, length - done), terms);
+            DNN_UNROLL_FULLY
+            for (int i = 0; i < LANES; i++)
+                sums += terms[i];
+        }
+        store_floats(float_pixel(&call->outputs[0], y, x), count, sums / divisor);
+    }
+}
+
 static void run_pool(const dnn_op *op, const dnn_call *call)
 {
     const dnn_pooling *pooling = dnn_pooling_of(op);
@@ -160,6 +205,10 @@ static void run_pool(const dnn_op *op, const dnn_call *call)
     int channels = op->outputs[0]->channels;
     region area = {call->inputs[0]};
     for (int y = call->rows.begin; y < call->rows.end; y++) {
+        if (sums_short_runs(op, call)) {
+            sum_short_runs(op, call, y);
+            continue;
+        }
         area.rows = inside(&window->y, y, op->inputs[0]->rows);
         for (int x = 0; x < op->outputs[0]->width; x++) {
             area.columns = inside(&window->x, x, op->inputs[0]->width);
@@ -219,11 +268,6 @@ static void run_accumulate(const dnn_op *op, const dnn_call *call)
         accumulate_rows(op, call, true);
     else
         accumulate_rows(op, call, false);
-}
-
-static bool tiles_exactly(const dnn_window_axis *axis)
-{
-    return axis->size == axis->stride && axis->dilation == 1 && axis->pad_before == 0;
 }
 
 static bool accepts_unpool(const dnn_op *op)

@@ -81,7 +81,7 @@ dnn_room dnn_room_for(const dnn_engine *engine)
 /* The pages of the tool and its libraries that a run touches. */
 static uint64_t code_bytes(const dnn_program *program)
 {
-    enum { USUAL_BYTES = 4950000, INTEGER_BYTES = 450000 };
+    enum { USUAL_BYTES = 5400000, INTEGER_BYTES = 450000 };
     for (int i = 0; i < program->op_count; i++) {
         if (!dnn_op_is_port(program->ops[i]) && dnn_op_is_quantized(program->ops[i]))
             return USUAL_BYTES + INTEGER_BYTES;

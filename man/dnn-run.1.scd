@@ -151,7 +151,7 @@ copy. Most 3x3 and 5x5 float convolutions then use Winograd's method, which has 
   scratch, bands of four rows, and up to four times the memory for its weights. The
   default plan, *--whole-layers* and *--no-reuse* use it where the image is large enough.
 - By _rows_, a 3x3 layer needs half of them. It takes no scratch and no larger weights,
-  and its bands may have any height; it keeps 32 kB on each thread's stack. It serves the
+  and its bands may have any height; it keeps up to 40 kB on each thread's stack. It serves the
   other 3x3 layers of stride 1. With *--smallest*, *--budget* or *--stream-rows*, or where
   the plan must shrink to fit *--memory*, it also replaces squares. Layers with few
   channels gain nothing by it, and are convolved directly.

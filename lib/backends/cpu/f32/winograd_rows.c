@@ -14,8 +14,10 @@ enum {
     PANEL_LENGTH = PANEL_CHANNELS * TAPS,
     PANEL_DEPTH = PANEL_LENGTH * TAPS,
     TILE_VECTORS = 2,
-    TILE_PATCHES = ACCUMULATORS / TILE_VECTORS,
-    CHUNK_PATCHES = 60,            /* that go through all blocks while they are in the cache */
+    /* With AVX-512, the loop needs only four of the 32 registers for other things than sums. */
+    TILE_PATCHES = (LANES == 16 ? 28 : ACCUMULATORS) / TILE_VECTORS,
+    CHUNK_PATCHES = 60 / TILE_PATCHES *
+                    TILE_PATCHES,  /* that go through all blocks while they are in the cache */
     LARGE_BLOCK_BYTES = 320 << 10, /* a streaming thread holds a block, so deep ones are narrower */
     STAGED_DEPTH = 32 * PANEL_DEPTH,
     PREFETCH_BYTES = 16 << 10, /* how far the weights are fetched ahead of their first use */
@@ -204,7 +206,7 @@ typedef struct product {
 DNN_INLINE void multiply(sweep *self, const product *job, const int patches, const int vectors)
 {
     patch_sums *kept = self->sums[job->point];
-    vfloat sums[ACCUMULATORS];
+    vfloat sums[TILE_PATCHES * TILE_VECTORS];
     DNN_UNROLL_FULLY
     for (int s = 0; s < patches * vectors; s++)
         sums[s] = job->is_first ? splat(0) : kept[s / vectors][job->first_vector + s % vectors];
@@ -238,7 +240,7 @@ DNN_INLINE void multiply(sweep *self, const product *job, const int patches, con
 /* Each size of tile gets a loop of its own. */
 DNN_INLINE void multiply_tile(sweep *self, const product *job, const int vectors)
 {
-    DNN_UNROLL
+    DNN_UNROLL_FULLY
     for (int patches = TILE_PATCHES; patches > 0; patches--) {
         if (patches == self->patch_count)
             multiply(self, job, patches, vectors);

@@ -19,6 +19,8 @@ struct CMUnitTest {
     ((condition) ? (void)0 : fail_msg("%s:%d: not %s", __FILE__, __LINE__, #condition))
 #define assert_int_equal(a, b) assert_true((a) == (b))
 #define assert_string_equal(a, b) assert_true(strcmp(a, b) == 0)
+#define assert_memory_equal(a, b, bytes) assert_true(memcmp(a, b, bytes) == 0)
+#define cmocka_unit_test(function) ((struct CMUnitTest){.name = #function, .test_func = (function)})
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): cmocka's name */
 static inline int _cmocka_run_group_tests(const char *group, struct CMUnitTest *tests, size_t count,

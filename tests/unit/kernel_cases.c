@@ -327,6 +327,16 @@ static void thin(trial *self)
     build_conv(self, shape, inputs, trial_size(self, 1, 34, 16));
 }
 
+/* Whole vectors of outputs on wide images, as most networks have them. */
+static void regular(trial *self)
+{
+    dnn_window_axis axis = {1 + self->seed % 3, 1 + self->seed % 4 / 3, 1};
+    axis.pad_before = axis.pad_after = axis.size / 2;
+    self->extra_width = 20;
+    int inputs = one_in(self, 4) ? 3 : 4 * trial_size(self, 1, 2, 4);
+    build_conv(self, (dnn_conv){{axis, axis}, 1}, inputs, 4 << trial_size(self, 0, 4, 3));
+}
+
 /* Groups so narrow that several fit in a vector. */
 static void grouped(trial *self)
 {
@@ -347,7 +357,7 @@ static void upsampling(trial *self)
 /* Square windows on pixels that are a fraction of a vector, or several vectors. */
 static void mobile_depthwise(trial *self)
 {
-    dnn_window_axis axis = random_axis(self, self->seed % 2 ? 3 : 5);
+    dnn_window_axis axis = random_axis(self, self->seed % 4 == 2 ? 1 : self->seed % 2 ? 3 : 5);
     axis.stride = trial_size(self, 1, 2, 1);
     dnn_conv shape = {{axis, axis}};
     shape.window.y.dilation = 1;
@@ -406,6 +416,19 @@ static void mean_pool(trial *self)
     build_small_pool(self, DNN_POOL_MEAN);
 }
 
+/* Powers of two for the factor and the window put many means halfway between two levels. */
+static void tied_means(trial *self)
+{
+    dnn_op *op = trial_op(self, &dnn_pool_family);
+    *dnn_pooling_of(op) = (dnn_pooling){dnn_window_of_size(2, 1 << self->seed % 3), DNN_POOL_MEAN};
+    int channels = trial_size(self, 1, 40, 128);
+    add_tensors(self, &dnn_pooling_of(op)->window, channels, channels, false);
+    trial_add_requant(self, (double)dnn_type_max(self->type), 24);
+    dnn_scaler *scalers = (dnn_scaler *)op->epilogue.requant.scalers;
+    for (int c = 0; c < channels; c++)
+        scalers[c] = (dnn_scaler){{2, 1}, {2, 1 + self->seed % 2}};
+}
+
 static void build_arithmetic(trial *self, dnn_binary function)
 {
     dnn_op *op = trial_op(self, &dnn_arithmetic_family);
@@ -448,6 +471,7 @@ const kernel_case kernel_cases[] = {
     {"multiplied", multiplied, .is_float_only = true},
     {"scale", scale, .is_float_only = true},
     {"thin", thin, .is_integer_only = true},
+    {"regular", regular, .is_integer_only = true},
     {"grouped", grouped, .is_integer_only = true},
     {"upsampling", upsampling, .is_integer_only = true},
     {"mobile", mobile_depthwise, .is_integer_only = true},
@@ -457,6 +481,7 @@ const kernel_case kernel_cases[] = {
     {"mean_pool", mean_pool},
     {"large_pool", large_pool, .is_float_only = true},
     {"short_runs", short_runs, .is_float_only = true},
+    {"tied_means", tied_means, .is_integer_only = true},
     {"add", add},
     {"multiply", multiply},
     {"deep", deep},

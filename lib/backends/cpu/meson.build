@@ -22,6 +22,7 @@ dot_product_sources = files(
   'int/conv.c',
   'int/conv_pack.c',
   'int/conv_products.c',
+  'int/conv_rows.c',
   'int/conv_windows.c',
   'int/depthwise_bytes.c',
   'int/depthwise_wide.c',

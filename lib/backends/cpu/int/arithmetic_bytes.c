@@ -101,7 +101,7 @@ static bool prepare(const dnn_op *op, recipe *self)
                           UINT8_MAX * (self->kind == FORMULA_SUM ? weight : UINT8_MAX));
     for (int i = 0; self->kind == FORMULA_SUM && i < 2; i++) {
         self->weights[i] = rule->weights[i];
-        self->lanes.short_bias -= (uint32_t)(self->zero_points[i] * rule->weights[i]);
+        self->offset -= (uint32_t)(self->zero_points[i] * rule->weights[i]);
     }
     return self->lanes.method != SCALE_LONG;
 }
@@ -222,7 +222,7 @@ DNN_INLINE vbyte combine_quad(const dnn_op *op, const constants *with, vbyte a, 
     for (int i = 0; i < QUAD; i++) {
         vint centred = (vint)((vshort)quad[i] - (vshort)with->zero_points);
         vuint sums = kind == FORMULA_SUM
-                         ? add_pair_products((vuint){0}, quad[i], with->weights)
+                         ? add_pair_products(with->offset, quad[i], with->weights)
                          : add_pair_products((vuint){0}, centred, (vint)((vuint)centred >> 16));
         quad[i] = scale_sums(&with->by, sums, method, false);
     }

@@ -2,109 +2,43 @@
 #include "backends/cpu/int/conv.h"
 #include "backends/cpu/kernels.h"
 
+/* Only the commonest ways to scale are built into the tiles. */
+static bool stores_directly(const conv_form *form, const panel *self, const lane_scalers *lanes)
+{
+    return form->takes_bytes && form->shared_steps == 1 &&
+           has_byte_limits(self->requant, self->out.type) && are_alike(lanes, self->vectors) &&
+           (lanes->method == SCALE_FLOAT || lanes->method == SCALE_HIGH);
+}
+
 static void run_block(const dnn_op *op, const conv_form *form, panel *self,
                       const lane_scalers *lanes, channel_block channels)
 {
-    const vint *weights = (const vint *)(lanes + form->vectors);
+    const dnn_requant *requant = &op->epilogue.requant;
     dnn_type type = op->outputs[0]->type;
-    pixel_list out = {.type = type,
-                      .pixels = self->outputs,
-                      .offset = channels.first * level_size(type),
-                      .count = self->pixels,
-                      .channels = channels.count};
+    pixel_list *out = &self->out;
+    out->type = type;
+    out->pixels = self->outputs;
+    out->offset = channels.first * level_size(type);
+    out->count = self->pixels;
+    out->channels = channels.count;
+    out->is_dense = self->has_whole_quads && channels.count * level_size(type) == self->output_step;
     self->vectors = (channels.count + LANES - 1) / LANES;
+    self->direct_lanes = NULL;
+    self->stored = 0;
     if (lanes->is_long) {
         vlong totals[PANEL_SUMS];
-        multiply_long(self, form, weights, totals);
-        store_long_pixels(&op->epilogue.requant, lanes, totals, self->vectors, &out);
-    } else {
-        multiply_panel(self, form, weights);
-        store_pixels(&op->epilogue.requant, lanes, self->sums, self->vectors, &out);
+        multiply_long(self, form, lanes, totals);
+        store_long_pixels(requant, lanes, totals, self->vectors, out);
+        return;
     }
-}
-
-/* Whether each output has one column or row of the input under it. */
-static bool takes_one(const dnn_window_axis *axis, int outputs, int inputs)
-{
-    return axis->size == 1 && axis->pad_before == 0 &&
-           dnn_window_position(axis, outputs - 1, 0) < inputs;
-}
-
-/* Whether each window is a pixel of the input, just as the products take it. */
-static bool needs_no_copy(const window_source *source, int end_y, int width)
-{
-    size_t size = level_size(source->op->inputs[0]->type);
-    return source->phase->y.first_tap >= 0 && source->form->centre == 0 &&
-           source->form->takes_bytes == (size == 1) && source->channels * size % 4 == 0 &&
-           takes_one(&source->phase->y.window, end_y, source->readable.end) &&
-           takes_one(&source->phase->x.window, width, source->op->inputs[0]->width);
-}
-
-/* The pixels of a phase that are still to do. */
-typedef struct cursor {
-    int y, x;
-    int end_y, width;
-    const conv_phase *phase;
-    const dnn_view *output;
-} cursor;
-
-DNN_INLINE void add_span(panel *self, cursor *next, int count, uint8_t *first, size_t step)
-{
-    const conv_phase *phase = next->phase;
-    uint8_t *output =
-        dnn_pixel(next->output, phase->y.first_output + next->y * phase->y.output_step,
-                  phase->x.first_output + next->x * phase->x.output_step);
-    list_pixels(self->windows + self->pixels, first, step, count);
-    list_pixels(self->outputs + self->pixels, output,
-                next->output->pixel_bytes * phase->x.output_step, count);
-    self->pixels += count;
-    next->x = next->x + count < next->width ? next->x + count : 0;
-    next->y += next->x == 0;
-}
-
-static void point_panel(const window_source *source, int most, cursor *next, panel *self)
-{
-    const dnn_window_axis *down = &source->phase->y.window;
-    const dnn_window_axis *along = &source->phase->x.window;
-    for (self->pixels = 0; self->pixels < most && next->y < next->end_y;)
-        add_span(self, next, dnn_min(most - self->pixels, next->width - next->x),
-                 dnn_pixel(&source->input, next->y * down->stride, next->x * along->stride),
-                 along->stride * source->input.pixel_bytes);
-}
-
-/* Takes as many pixels as the scratch has room for, in whole tiles where it can. */
-static void fill_panel(const window_source *source, int most, uint8_t *scratch, cursor *next,
-                       panel *self)
-{
-    const dnn_window_axis *axis = &source->phase->x.window;
-    size_t tap_bytes = (size_t)source->channels * (source->form->takes_bytes ? 1 : 2);
-    size_t step = tap_bytes * (windows_overlap(axis) ? axis->stride : axis->size);
-    size_t run_bytes = 4 * self->run_steps;
-    bool slides = is_narrow(source->form->vectors) && axis->size == SLIDING_TAPS &&
-                  step == tap_bytes && tap_bytes % 4 == 0;
-    self->slide_bytes = slides ? step : 0;
-    self->pixels = 0;
-    for (size_t used = 0; next->y < next->end_y && used + run_bytes <= self->run_stride;) {
-        int room = (int)dnn_min_size((self->run_stride - used - run_bytes) / step + 1,
-                                     most - self->pixels);
-        int tile = self->slide_bytes > 0 ? THIN_TILE : tile_for(source->form->vectors);
-        if (self->pixels + room > tile)
-            room -= (self->pixels + room) % tile;
-        if (room <= 0)
-            return;
-        pixel_span span = {
-            .y = next->y, .x = next->x, .count = dnn_min(room, next->width - next->x)};
-        copy_windows(source, span, scratch + used);
-        add_span(self, next, span.count, scratch + used, step);
-        used += (span.count - 1) * step + run_bytes;
-    }
-}
-
-static int outputs_before(const phase_axis *axis, int end)
-{
-    return axis->output_step == 1
-               ? end
-               : (end - axis->first_output + axis->output_step - 1) / axis->output_step;
+    self->direct_lanes = stores_directly(form, self, lanes) ? lanes : NULL;
+    multiply_panel(self, form, lanes);
+    out->pixels += self->stored;
+    out->count -= self->stored;
+    out->is_dense = out->is_dense && self->stored % QUAD == 0;
+    if (out->count > 0)
+        store_pixels(requant, lanes, self->sums + (size_t)self->stored * self->vectors,
+                     self->vectors, out);
 }
 
 /* One phase of the blocks from `first` to `end` - 1, which share a group. */
@@ -113,33 +47,11 @@ static void run_phase(const dnn_op *op, const dnn_call *call, const conv_form *f
 {
     conv_phase phase = conv_phase_at(op, index);
     channel_block start = block_at(op, form->blocking.channels, first);
-    window_source source = {
-        .op = op,
-        .form = form,
-        .phase = &phase,
-        .input = call->inputs[0],
-        .channels = dnn_conv_group_inputs(op),
-        .readable = dnn_conv_rows_read(op, call->rows),
-        .run_stride = self->scratch_bytes / phase.y.window.size / 4 * 4,
-    };
-    source.input.base += (size_t)start.group * source.channels * level_size(op->inputs[0]->type);
-    self->stored_vectors = form->vectors;
-    self->run_steps = form->run_steps;
-    self->run_stride = source.run_stride;
-    int most = PANEL_SUMS / form->vectors / TILE * TILE;
     int group_end = (start.group + 1) * dnn_conv_group_outputs(op);
-    cursor next = {.y = outputs_before(&phase.y, call->rows.begin),
-                   .end_y = outputs_before(&phase.y, call->rows.end),
-                   .width = outputs_before(&phase.x, op->outputs[0]->width),
-                   .phase = &phase,
-                   .output = &call->outputs[0]};
-    bool copies = !needs_no_copy(&source, next.end_y, next.width);
-    self->slide_bytes = 0;
-    while (next.y < next.end_y) {
-        if (copies)
-            fill_panel(&source, most, call->scratch, &next, self);
-        else
-            point_panel(&source, most, &next, self);
+    window_walk walk;
+    start_walk(&walk, op, call, form, &phase, start.group, self);
+    while (walk.y < walk.end_y) {
+        fill_panel(&walk, self);
         channel_block channels = start;
         for (int block = first; block < end; block++, channels.first += channels.count) {
             channels.count = dnn_min(form->blocking.channels, group_end - channels.first);
@@ -170,6 +82,8 @@ static void convolve(const dnn_op *op, const dnn_call *call, size_t scratch_byte
     const conv_form form = merged.form;
     panel self;
     self.scratch_bytes = scratch_bytes;
+    self.requant = &op->epilogue.requant;
+    self.limits = byte_limits_for(self.requant, op->outputs[0]->type);
     for (int first = call->first_block, end; first < call->end_block; first = end) {
         end = end_of_sweep(op, call, &form.blocking, first);
         /* Resident weights lie one after another, so this reaches the next layer's too. */

@@ -56,46 +56,69 @@ conv_phase conv_phase_at(const dnn_op *op, int index);
 #define pack_conv DNN_PER_VARIANT(dnn_pack_integer_conv)
 bool pack_conv(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error);
 
-/* The input of one group, and its copy in the scratch. */
-typedef struct window_source {
-    const dnn_op *op;
-    const conv_form *form;
-    const conv_phase *phase;
-    dnn_view input; /* starts at the group's channels */
-    int channels;
-    dnn_rows readable;
-    size_t run_stride; /* in the copy, from one row of a window to the next */
-} window_source;
-
-/* Whether the copies of neighbouring windows share their common columns. */
-static inline bool windows_overlap(const dnn_window_axis *axis)
-{
-    return axis->dilation == 1 && axis->stride <= axis->size;
-}
-
-#define copy_windows DNN_PER_VARIANT(dnn_copy_windows)
-void copy_windows(const window_source *source, pixel_span span, uint8_t *windows);
-
 /* The vectors of sums that wait to be scaled together. */
 enum { PANEL_SUMS = 96 };
 
 /* Pixels whose windows are laid out together, and then meet every block. */
 typedef struct panel {
-    vuint sums[PANEL_SUMS]; /* by pixel, then by vector */
+    vuint sums[PANEL_SUMS];    /* by pixel, then by vector */
+    vuint starts[MAX_VECTORS]; /* of each pixel's sums */
+    /* Whole tiles are scaled and stored from their registers, if `direct_lanes` is set. */
+    byte_limits limits;
+    const dnn_requant *requant;
+    const lane_scalers *direct_lanes;
+    pixel_list out;
+    int stored; /* the pixels that this has dealt with; `sums` has the rest */
     uint8_t *windows[PANEL_SUMS + LIST_SPARE], *outputs[PANEL_SUMS + LIST_SPARE];
+    uint8_t row_ends[PANEL_SUMS + sizeof(vbyte)]; /* of each pixel's neighbours in the lists */
     int pixels;
+    bool has_whole_quads;        /* every QUAD pixels from the first on are neighbours in a row */
+    size_t output_step;          /* between those */
     int vectors, stored_vectors; /* of the block: those with channels, and all in a step */
     size_t scratch_bytes, run_steps, run_stride;
-    size_t slide_bytes; /* between neighbours, if windows are SLIDING_TAPS wide and a tap apart */
+    size_t spacing; /* between the windows of neighbours in a row */
+    int row_taps;   /* that tiles of such neighbours take at once; 0 if there are no such tiles */
     uintptr_t ahead, ahead_end; /* the weights that come next, and are yet to be fetched */
 } panel;
+
+typedef enum copy_kind {
+    COPY_NOTHING,  /* each window is a pixel of the input, just as the products take it */
+    COPY_FLIPPING, /* the size stays, and the centre at most flips the top bit */
+    COPY_SIGNED_BYTES,
+    COPY_UNSIGNED_BYTES,
+} copy_kind;
+
+/* The way through some rows of one phase and group, with all that is the same for every panel. */
+typedef struct window_walk {
+    vbyte flips, padding;
+    conv_phase phase;
+    dnn_view input; /* starts at the group's channels */
+    dnn_view output;
+    dnn_rows readable;
+    copy_kind kind;
+    int input_width, width;
+    int band_rows; /* that are taken together, so that they share the copies of their input */
+    int most_columns, tile_columns; /* of a band, in a panel and in whole tiles */
+    size_t tap_bytes;               /* in the input */
+    uint8_t *scratch;
+    int y, x, end_y; /* the next column of a band, and where the rows end */
+} window_walk;
+
+/* Also tells the panel how its windows will lie. */
+#define start_walk DNN_PER_VARIANT(dnn_start_window_walk)
+void start_walk(window_walk *walk, const dnn_op *op, const dnn_call *call, const conv_form *form,
+                const conv_phase *phase, int group, panel *self);
+
+/* Takes as many of the next pixels as there is room for, in whole tiles where it can. */
+#define fill_panel DNN_PER_VARIANT(dnn_fill_panel)
+void fill_panel(window_walk *walk, panel *self);
 
 /* A single vector of channels needs more pixels to hide the latency of the products. */
 enum { THIN_TILE = 8 };
 
-/* Narrow blocks would spend their time loading inputs. Where neighbouring windows share those, a
- * longer tile uses each one for all its taps. */
-enum { SLIDING_TAPS = 3, SLIDING_SUMS = ACCUMULATORS * 2 / 3 };
+/* Narrow blocks would spend their time on inputs and their addresses, so they have longer tiles for
+ * neighbours in a row. Where those share inputs, each is loaded once for all its taps. */
+enum { ROW_SUMS = ACCUMULATORS * 2 / 3, SLIDING_TAPS = 3 };
 
 DNN_INLINE int tile_for(int vectors)
 {
@@ -107,11 +130,12 @@ DNN_INLINE bool is_narrow(int vectors)
     return 2 * vectors <= MAX_VECTORS;
 }
 
-/* Sets the panel's sums from a block's weights, in 32 bits or else in `totals`. */
+/* Sets the panel's sums from one phase of a block: in 32 bits with the bias, or else in `totals`
+ * without. */
 #define multiply_panel DNN_PER_VARIANT(dnn_multiply_panel)
-void multiply_panel(panel *self, const conv_form *form, const vint *weights);
+void multiply_panel(panel *self, const conv_form *form, const lane_scalers *lanes);
 
 #define multiply_long DNN_PER_VARIANT(dnn_multiply_long_panel)
-void multiply_long(panel *self, const conv_form *form, const vint *weights, vlong *totals);
+void multiply_long(panel *self, const conv_form *form, const lane_scalers *lanes, vlong *totals);
 
 #endif

@@ -1,5 +1,5 @@
 /* The products of an integer convolution: a panel of pixels with one block of weights. */
-#include "backends/cpu/int/conv.h"
+#include "backends/cpu/int/conv_tile.h"
 
 /* The products of this many steps fit 32 bits: 256 of a 16-bit input and a 9-bit weight. */
 enum { SAFE_STEPS = 128 };
@@ -15,27 +15,19 @@ typedef struct step_range {
     bool continues;          /* the panel's sums */
 } step_range;
 
-DNN_INLINE vuint add_products(vuint sums, vint inputs, vint weights, const bool takes_bytes)
-{
-#ifdef BYTE_INPUT
-    if (takes_bytes)
-        return add_byte_products(sums, inputs, weights);
-#endif
-    (void)takes_bytes;
-    return add_pair_products(sums, inputs, weights);
-}
-
 DNN_INLINE void multiply_tile(panel *self, int first, step_range range, const int pixels,
                               const int vectors, const bool takes_bytes)
 {
-    vuint sums[TILE * MAX_VECTORS] = {0};
+    vuint sums[TILE * MAX_VECTORS];
+    start_sums(self, sums, pixels, vectors);
     const uint8_t *windows[THIN_TILE];
     DNN_UNROLL
     for (int p = 0; p < pixels; p++)
         windows[p] = self->windows[first + p];
     uintptr_t ahead = self->ahead;
     size_t pace = ahead < self->ahead_end ? DNN_CACHE_LINE : 0;
-    self->ahead += pace * range.steps;
+    if (!is_narrow(vectors))
+        self->ahead += pace * range.steps;
     const vint *weights = range.weights;
     const size_t stored_vectors = vectors == MAX_VECTORS ? MAX_VECTORS : self->stored_vectors;
     size_t offset = range.offset;
@@ -61,86 +53,23 @@ DNN_INLINE void multiply_tile(panel *self, int first, step_range range, const in
         } while (offset < end);
         offset += self->run_stride - 4 * self->run_steps;
     }
-    vuint *totals = self->sums + (size_t)first * vectors;
     if (range.continues) {
         DNN_UNROLL_FULLY
         for (int i = 0; i < pixels * vectors; i++)
-            sums[i] += totals[i];
+            sums[i] += self->sums[(size_t)first * vectors + i];
     }
-    DNN_UNROLL_FULLY
-    for (int i = 0; i < pixels * vectors; i++)
-        totals[i] = sums[i];
-}
-
-/* One step of a window's row, for all its taps. */
-DNN_INLINE void slide_step(const uint8_t *column, size_t slide_bytes, const vint *weights,
-                           size_t tap_vectors, vuint *sums, const int pixels, const int vectors,
-                           const bool takes_bytes)
-{
-    vint taps[SLIDING_TAPS][MAX_VECTORS];
-    DNN_UNROLL
-    for (int i = 0; i < SLIDING_TAPS * vectors; i++)
-        taps[i / vectors][i % vectors] = weights[i / vectors * tap_vectors + i % vectors];
-    DNN_UNROLL_FULLY
-    for (int x = 0; x < pixels + SLIDING_TAPS - 1; x++) {
-        if (x > 0 && x % 3 == 0) {
-            column += 3 * slide_bytes;
-            __asm__("" : "+r"(column)); /* or each column would want a register */
-        }
-        int32_t inputs;
-        memcpy(&inputs, column + x % 3 * slide_bytes, sizeof inputs);
-        DNN_UNROLL
-        for (int i = 0; i < SLIDING_TAPS * vectors; i++) {
-            int sum = (x - i / vectors) * vectors + i % vectors;
-            if (sum >= 0 && sum < pixels * vectors)
-                sums[sum] = add_products(sums[sum], splat_int(inputs),
-                                         taps[i / vectors][i % vectors], takes_bytes);
-        }
-    }
-}
-
-/* For whole windows of adjacent pixels. */
-DNN_INLINE void slide_tile(panel *self, int first, step_range range, const int pixels,
-                           const int vectors, const bool takes_bytes)
-{
-    vuint sums[SLIDING_SUMS] = {0};
-    const size_t slide_bytes = self->slide_bytes;
-    const size_t stored_vectors = (size_t)self->stored_vectors;
-    const size_t tap_vectors = slide_bytes / 4 * stored_vectors;
-    const vint *weights = range.weights;
-    for (size_t done = 0, run = 0; done < range.steps; done += self->run_steps) {
-        for (size_t at = 0; at < slide_bytes; at += 4, weights += stored_vectors)
-            slide_step(self->windows[first] + run + at, slide_bytes, weights, tap_vectors, sums,
-                       pixels, vectors, takes_bytes);
-        weights += (SLIDING_TAPS - 1) * tap_vectors;
-        run += self->run_stride;
-    }
-    DNN_UNROLL_FULLY
-    for (int i = 0; i < pixels * vectors; i++)
-        self->sums[first * vectors + i] = sums[i];
-}
-
-DNN_INLINE bool are_adjacent(const panel *self, int first, int pixels)
-{
-    return first + pixels <= self->pixels &&
-           (size_t)(self->windows[first + pixels - 1] - self->windows[first]) ==
-               (pixels - 1) * self->slide_bytes;
+    finish_tile(self, first, sums, pixels, vectors, takes_bytes);
 }
 
 DNN_INLINE void multiply_tiles(panel *self, step_range range, const int vectors,
                                const bool takes_bytes)
 {
     const int tile = tile_for(vectors);
-    const int longest = SLIDING_SUMS / vectors;
-    bool slides = is_narrow(vectors) && self->slide_bytes > 0 && range.is_whole;
+    bool takes_rows = is_narrow(vectors) && self->row_taps > 0 && range.is_whole;
     int done = 0;
     while (done + tile <= self->pixels) {
-        if (slides && are_adjacent(self, done, longest)) {
-            slide_tile(self, done, range, longest, vectors, takes_bytes);
-            done += longest;
-        } else if (slides && longest > THIN_TILE && are_adjacent(self, done, THIN_TILE)) {
-            slide_tile(self, done, range, THIN_TILE, vectors, takes_bytes);
-            done += THIN_TILE;
+        if (takes_rows && done + THIN_TILE <= self->row_ends[done]) {
+            done = multiply_neighbours(self, done, range.weights, range.steps, takes_bytes);
         } else {
             multiply_tile(self, done, range, tile, vectors, takes_bytes);
             done += tile;
@@ -226,16 +155,21 @@ static void multiply(panel *self, const conv_form *form, const vint *plane, size
         step_range range = range_of(self, widened, first, first + steps);
         range.continues = first > begin;
         multiply_widened(self, form, range);
+        memset(self->starts, 0, sizeof self->starts);
     }
 }
 
-void multiply_panel(panel *self, const conv_form *form, const vint *weights)
+void multiply_panel(panel *self, const conv_form *form, const lane_scalers *lanes)
 {
-    multiply(self, form, weights, 0, form->steps);
+    for (int v = 0; v < self->vectors; v++)
+        self->starts[v] = lanes[v].short_bias;
+    multiply(self, form, (const vint *)(lanes + form->vectors), 0, form->steps);
 }
 
-void multiply_long(panel *self, const conv_form *form, const vint *weights, vlong *totals)
+void multiply_long(panel *self, const conv_form *form, const lane_scalers *lanes, vlong *totals)
 {
+    const vint *weights = (const vint *)(lanes + form->vectors);
+    memset(self->starts, 0, sizeof self->starts);
     int count = self->pixels * self->vectors;
     memset(totals, 0, (size_t)count * sizeof *totals);
     for (int plane = 0; plane < form->planes; plane++, weights += form->steps * form->vectors) {

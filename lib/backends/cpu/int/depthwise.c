@@ -144,7 +144,7 @@ DNN_INLINE void convolve_tile(span *self, int x, dnn_rows taps_x, const int pixe
         if (in_long)
             self->long_sums[x - self->begin + p] = long_sums[p];
         else
-            self->sums[x - self->begin + p] = sums[p];
+            self->sums[x - self->begin + p] = sums[p] + self->header->lanes.short_bias;
     }
 }
 
@@ -207,7 +207,7 @@ DNN_INLINE void slide_3x3(span *self, const dnn_type type, const int stride, con
         if (stride == 2)
             load_column(&from, column + 1, middle, type);
         load_column(&from, column + 2, right, type);
-        vuint sum = {0};
+        vuint sum = self->header->lanes.short_bias;
         DNN_UNROLL
         for (int row = 0; row < 3; row++) {
             vuint part = add_product((vuint){0}, left[row], weights[0][row], narrow);

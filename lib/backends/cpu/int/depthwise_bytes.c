@@ -1,6 +1,7 @@
-/* 3x3 and 5x5 depthwise convolution of bytes, a quad at a time and all in registers. A lane stacks
- * several columns of a window's row, so that one product takes all of those. The window slides down
- * the image, and each row that it meets adds to the sums of all the outputs that have that row.
+/* 1x1, 3x3 and 5x5 depthwise convolution of bytes, a quad at a time and all in registers. A lane
+ * stacks several columns of a window's row, so that one product takes all of those. The window
+ * slides down the image, and each row that it meets adds to the sums of all the outputs that have
+ * that row.
  *
  * A quad is some channels of a pixel or, where pixels are narrow and adjacent, several pixels. */
 #include <stdlib.h>
@@ -25,9 +26,10 @@ typedef struct block {
 static bool accepts(const dnn_op *op)
 {
     const dnn_window *window = &dnn_conv_of(op)->window;
-    return dnn_op_is_quantized(op) && dnn_conv_is_depthwise(op) &&
-           (window->y.size == 3 || window->y.size == 5) && window->x.size == window->y.size &&
-           window->y.dilation == 1 && window->y.stride <= 2 && dnn_conv_of(op)->sum_bits <= 32 &&
+    int side = window->y.size;
+    return dnn_op_is_quantized(op) && dnn_conv_is_depthwise(op) && side % 2 == 1 &&
+           side <= MOST_SIDE && window->x.size == side && window->y.dilation == 1 &&
+           window->y.stride <= dnn_min(side, 2) && dnn_conv_of(op)->sum_bits <= 32 &&
            has_byte_limits(&op->epilogue.requant, op->outputs[0]->type) && multiplies_bytes(op);
 }
 
@@ -158,7 +160,7 @@ DNN_INLINE void store_apart(const sweep *self, uint8_t *to, int pixels, vbyte le
         store_from(to + x * output_step, levels, x * step, bytes);
 }
 
-/* The block's constants, for a loop to keep. Sums start with the bias, so `by` has none. */
+/* The block's constants, for a loop to keep. */
 typedef struct constants {
     const block *block;
     scaling by[QUAD];
@@ -272,10 +274,8 @@ DNN_INLINE void convolve_by(const sweep *self, const int side, const int stride,
                       .flips = (uint8_t)stack_centre(op) + (vbyte){0}};
     with.padding = (vint)(self->padding ^ with.flips);
     DNN_UNROLL
-    for (int v = 0; v < QUAD; v++) {
+    for (int v = 0; v < QUAD; v++)
         with.by[v] = scaling_for(&op->epilogue.requant, &self->block->lanes[v]);
-        with.by[v].bias = (vuint){0};
-    }
     for (int x = 0; x < op->outputs[0]->width;) {
         const strip at = strip_at(self, x, side);
         slide(self, &with, &at, side, stride, method);
@@ -305,7 +305,9 @@ DNN_INLINE void convolve_as(const sweep *self, const int side, const int stride)
 static void convolve(const sweep *self)
 {
     const dnn_window_axis *axis = &dnn_conv_of(self->op)->window.y;
-    if (axis->size == 3 && axis->stride == 1)
+    if (axis->size == 1)
+        convolve_as(self, 1, 1);
+    else if (axis->size == 3 && axis->stride == 1)
         convolve_as(self, 3, 1);
     else if (axis->size == 3)
         convolve_as(self, 3, 2);

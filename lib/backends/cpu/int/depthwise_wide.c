@@ -120,7 +120,8 @@ DNN_INLINE void stack_rows(span *self, int first_tap, const int count, const int
     }
 }
 
-static void add_stacks(span *self, const vint *weights, bool is_first)
+/* Adds to the bias if one is given, and else to the span's sums. */
+static void add_stacks(span *self, const vint *weights, const vuint *bias)
 {
     const dnn_window_axis axis = dnn_conv_of(self->op)->window.x;
     for (int first = 0; first < self->pixels; first += TILE) {
@@ -133,11 +134,8 @@ static void add_stacks(span *self, const vint *weights, bool is_first)
                                              weights[tap]);
         }
         DNN_UNROLL
-        for (int p = 0; p < TILE; p++) {
-            if (!is_first)
-                sums[p] += self->sums[first + p];
-            self->sums[first + p] = sums[p];
-        }
+        for (int p = 0; p < TILE; p++)
+            self->sums[first + p] = sums[p] + (bias ? *bias : self->sums[first + p]);
     }
 }
 
@@ -154,7 +152,7 @@ static void convolve_span(span *self, const lane_scalers *lanes, const dnn_view 
             stack_rows(self, tap, STACKED, LANES);
         else
             stack_rows(self, tap, 1, LANES);
-        add_stacks(self, weights, tap == 0);
+        add_stacks(self, weights, tap == 0 ? &lanes->short_bias : NULL);
     }
     dnn_type type = self->op->outputs[0]->type;
     level_run out = {

@@ -233,10 +233,14 @@ static void prepare_scalers(const product *self, lane_scalers lanes[VECTORS])
     }
 }
 
-static void store(const product *self, const lane_scalers lanes[VECTORS])
+static void store(product *self, const lane_scalers lanes[VECTORS])
 {
     const dnn_tensor *output = self->op->outputs[0];
     const dnn_view *view = &self->call->outputs[0];
+    for (int v = 0; !self->totals && v * LANES < self->channels.count; v++) {
+        for (int p = 0; p < self->pixels; p++)
+            self->sums[p][v] += lanes[v].short_bias;
+    }
     for (int p = 0, count; p < self->pixels; p += count) {
         int x = (self->first_pixel + p) % output->width;
         uint8_t *pixel = dnn_pixel(view, (self->first_pixel + p) / output->width, x);

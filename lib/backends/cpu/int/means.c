@@ -70,6 +70,7 @@ typedef struct divider {
     int64_t divisor;
     bool is_uniform; /* without which there is no estimate */
     float factors[2];
+    bool is_exact; /* they are powers of two, and results are rounded to the nearest */
 } divider;
 
 static divider divider_for(const dnn_op *op)
@@ -79,23 +80,43 @@ static divider divider_for(const dnn_op *op)
                                    op->epilogue.requant.rounding != DNN_ROUND_TWICE};
 }
 
+static bool is_power_of_two(int64_t value)
+{
+    return value > 0 && (value & (value - 1)) == 0;
+}
+
 static void set_divisor(divider *self, int64_t divisor)
 {
     if (divisor == self->divisor)
         return;
     const dnn_scaler *scaler = self->requant->scalers;
     self->divisor = divisor;
+    self->is_exact = self->is_uniform && self->requant->rounding != DNN_ROUND_FLOOR;
     for (int sign = 0; sign < 2; sign++) {
         dnn_factor factor = sign ? scaler->negative : scaler->positive;
         self->factors[sign] = (float)(ldexp(factor.multiplier, -factor.shift) / (double)divisor);
+        self->is_exact =
+            self->is_exact && is_power_of_two(factor.multiplier) && is_power_of_two(divisor);
     }
 }
 
+/* What turns levels that were rounded to even into those of another way of breaking ties. */
+DNN_INLINE vint break_ties(dnn_rounding rounding, vfloat means, vfloat rests)
+{
+    vint went_down = rests == 0.5F;
+    vint went_up = rests == -0.5F;
+    if (rounding == DNN_ROUND_AWAY)
+        return (went_up & (means < 0)) - (went_down & (means > 0));
+    return rounding == DNN_ROUND_UP ? -went_down : splat_int(0);
+}
+
 /* A float settles all but the means that lie next to a step, which are left to the definition. Its
- * three roundings are each within 2^-24 of the mean. */
+ * three roundings are each within 2^-24 of the mean. Powers of two give many ties, but need no
+ * rounding. */
 static vint divide(const divider *self, int channel, int count, vint sums)
 {
     const float far = 1 << 18; /* past every quantized type, whatever the zero point */
+    const int32_t exact_sums = 1 << 24;
     const dnn_requant *requant = self->requant;
     vint factors =
         select_int(sums >> 31, (vint)splat(self->factors[1]), (vint)splat(self->factors[0]));
@@ -106,6 +127,10 @@ static vint divide(const divider *self, int channel, int count, vint sums)
     vfloat rests = means - __builtin_convertvector(levels, vfloat);
     vfloat errors = (larger(means, -means) + 1) * 0x1p-21F;
     vint is_settled = (larger(rests, -rests) + errors < 0.5F) & -self->is_uniform;
+    if (self->is_exact) {
+        is_settled = (sums > -exact_sums) & (sums < exact_sums);
+        levels += break_ties(requant->rounding, means, rests);
+    }
     levels = larger_int(levels + requant->zero_point, splat_int(requant->low));
     levels = smaller_int(levels, splat_int(requant->high));
     for (int lane = 0; lane < count && has_lane_below(-is_settled, splat_int(1)); lane++) {

@@ -17,7 +17,7 @@ typedef enum scaling_method {
  * sums. */
 typedef struct lane_scalers {
     vlong bias;
-    vuint short_bias;               /* its low 32 bits */
+    vuint short_bias;               /* its low 32 bits, which sums of 32 bits start with */
     vint multipliers[2], shifts[2]; /* for SCALE_FLOAT the multipliers are the bits of floats */
     scaling_method method;
     bool is_long;  /* the kernel keeps these sums in 64 bits */
@@ -69,6 +69,7 @@ typedef struct pixel_list {
     uint8_t *const *pixels;
     size_t offset; /* in bytes, from each pixel to the first of the channels */
     int count, channels;
+    bool is_dense; /* from the first on, every QUAD pixels are one run of these channels */
 } pixel_list;
 
 /* A list is filled a vector at a time, so it needs room for this many more pixels. */
@@ -87,12 +88,12 @@ DNN_INLINE void list_pixels(uint8_t **pixels, uint8_t *first, size_t step, int c
 }
 
 /* `lanes` and each pixel's sums have an element per vector of channels, and the pixels' sums are
- * `stride` vectors apart. They may have wrapped until the bias is added. */
+ * `stride` vectors apart. They have their bias. */
 #define store_pixels DNN_PER_ISA(dnn_store_pixels)
 void store_pixels(const dnn_requant *requant, const lane_scalers *lanes, const vuint *sums,
                   int stride, const pixel_list *list);
 
-/* For lanes whose sums are kept in 64 bits. */
+/* For lanes whose sums are kept in 64 bits, and still lack the bias. */
 #define store_long_pixels DNN_PER_ISA(dnn_store_long_pixels)
 void store_long_pixels(const dnn_requant *requant, const lane_scalers *lanes, const vlong *sums,
                        int stride, const pixel_list *list);
@@ -134,7 +135,6 @@ DNN_INLINE vint scale_twice(vint values, dnn_factor factor)
 
 /* The constants of a method other than SCALE_LONG, for a loop to keep in registers. */
 typedef struct scaling {
-    vuint bias;
     vint multipliers[2], shifts[2];
     vint is_even, is_nearest, tie_mask; /* 0 or 1; the mask may be -1 */
     vint first_half;                    /* what rounding twice adds to a positive product */
@@ -144,7 +144,6 @@ DNN_INLINE scaling scaling_for(const dnn_requant *requant, const lane_scalers *l
 {
     int32_t is_even = requant->rounding == DNN_ROUND_EVEN;
     return (scaling){
-        .bias = lanes->short_bias,
         .multipliers = {lanes->multipliers[0], lanes->multipliers[1]},
         .shifts = {lanes->shifts[0], lanes->shifts[1]},
         .is_even = splat_int(is_even),
@@ -157,7 +156,7 @@ DNN_INLINE scaling scaling_for(const dnn_requant *requant, const lane_scalers *l
 /* The results are rounded, but have no zero point or limits yet. */
 DNN_INLINE vint scale_sums(const scaling *by, vuint sums, scaling_method method, bool is_leaky)
 {
-    vint values = (vint)(sums + by->bias);
+    vint values = (vint)sums;
     vint multipliers = by->multipliers[0];
     vint shifts = by->shifts[0];
     if (is_leaky) {
@@ -182,7 +181,7 @@ DNN_INLINE vint scale_sums(const scaling *by, vuint sums, scaling_method method,
     return (values + ((units >> 1) - by->is_even) + ties) >> shifts;
 }
 
-/* The same by SCALE_LONG, for sums that have their bias. The results are within the limits. */
+/* The same by SCALE_LONG. The results are within the limits. */
 #define scale_widened DNN_PER_ISA(dnn_scale_widened)
 vint scale_widened(const dnn_requant *requant, const lane_scalers *lanes, vint sums);
 
@@ -190,6 +189,7 @@ vint scale_widened(const dnn_requant *requant, const lane_scalers *lanes, vint s
 typedef struct byte_limits {
     vshort zero_point;
     vbyte low, high, flips;
+    bool are_narrower; /* than the type's */
 } byte_limits;
 
 DNN_INLINE byte_limits byte_limits_for(const dnn_requant *requant, dnn_type type)
@@ -200,6 +200,7 @@ DNN_INLINE byte_limits byte_limits_for(const dnn_requant *requant, dnn_type type
         .low = (uint8_t)(requant->low + flip) + (vbyte){0},
         .high = (uint8_t)(requant->high + flip) + (vbyte){0},
         .flips = (uint8_t)flip + (vbyte){0},
+        .are_narrower = requant->high - requant->low < UINT8_MAX,
     };
 }
 
@@ -215,8 +216,52 @@ static inline bool has_byte_limits(const dnn_requant *requant, dnn_type type)
 /* From what scale_sums gives to levels, in the order of pack_quad. */
 DNN_INLINE vbyte limit_quad(const byte_limits *limits, const vint quad[QUAD])
 {
-    vbyte levels = larger_bytes(pack_quad(quad, limits->zero_point), limits->low);
-    return smaller_bytes(levels, limits->high) ^ limits->flips;
+    vbyte levels = pack_quad(quad, limits->zero_point);
+    if (limits->are_narrower)
+        levels = smaller_bytes(larger_bytes(levels, limits->low), limits->high);
+    return levels ^ limits->flips;
+}
+
+/* Whether the vectors have one method, which is not SCALE_LONG, and none is leaky. */
+DNN_INLINE bool are_alike(const lane_scalers *lanes, int vectors)
+{
+    bool is_shared = lanes->method != SCALE_LONG;
+    for (int v = 0; v < vectors; v++)
+        is_shared = is_shared && lanes[v].method == lanes->method && !lanes[v].is_leaky;
+    return is_shared;
+}
+
+/* Bytes are narrowed a quad at a time: one pixel's, or those of two or four narrow ones. */
+DNN_INLINE vbyte narrow_quad(const scaling *by, const byte_limits *limits, const vuint *sums,
+                             size_t stride, const int vectors, const scaling_method method,
+                             const bool is_leaky)
+{
+    vint quad[QUAD] = {0};
+    DNN_UNROLL
+    for (int i = 0; i < QUAD / vectors * vectors; i++)
+        quad[i] = scale_sums(&by[i % vectors], sums[i / vectors * stride + i % vectors], method,
+                             is_leaky);
+    return collect_lanes(limit_quad(limits, quad));
+}
+
+/* Whether a quad of `parts` pixels is one vector in memory too. */
+DNN_INLINE bool takes_whole_quads(const pixel_list *to, const int parts)
+{
+    return to->channels == (int)sizeof(vbyte) / parts && (parts == 1 || to->is_dense);
+}
+
+/* Stores such a quad as the pixels from `first` on. */
+DNN_INLINE void store_parts(const pixel_list *to, size_t first, vbyte levels, const int parts)
+{
+    const int part_bytes = (int)sizeof(vbyte) / parts;
+    DNN_UNROLL
+    for (int part = 0; part < parts; part++) {
+        uint8_t *out = to->pixels[first + part] + to->offset;
+        if (parts > 1 && to->channels == part_bytes)
+            store_part(out, part_bytes, levels, part, parts);
+        else
+            store_part(out, to->channels, levels, part, parts);
+    }
 }
 
 #endif

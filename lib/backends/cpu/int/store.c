@@ -48,6 +48,7 @@ static pixel_list vector_of(const pixel_list *list, int vector)
     pixel_list part = *list;
     part.offset += level_size(list->type) * vector * LANES;
     part.channels = dnn_min(LANES, list->channels - vector * LANES);
+    part.is_dense = list->is_dense && part.channels == list->channels;
     return part;
 }
 
@@ -76,7 +77,7 @@ DNN_INLINE void store_vector_by(const dnn_requant *requant, const lane_scalers *
         vuint sum = sums[(size_t)i * stride];
         vint levels;
         if (method == SCALE_LONG) {
-            vlong wide = __builtin_convertvector((vint)(sum + by.bias), vlong);
+            vlong wide = __builtin_convertvector((vint)sum, vlong);
             levels = scale_long(&rule, lanes, &wide);
         } else {
             levels = scale_sums(&by, sum, method, is_leaky) + rule.zero_point;
@@ -101,36 +102,29 @@ static void store_vector(const dnn_requant *requant, const lane_scalers *lanes, 
         store_vector_by(requant, lanes, sums, stride, to, SCALE_LONG);
 }
 
-/* Bytes are narrowed a quad at a time: one pixel's, or those of two or four narrow ones. The last
- * quad may overlap the one before. */
+/* The last quad may overlap the one before. */
 DNN_INLINE void store_quads(const dnn_requant *requant, const lane_scalers *lanes,
                             const vuint *sums, size_t stride, const pixel_list to,
                             const int vectors, const scaling_method method, const bool is_leaky)
 {
     const int parts = QUAD / vectors;
-    const int part_bytes = (int)sizeof(vbyte) / parts;
     const byte_limits limits = byte_limits_for(requant, to.type);
     scaling by[QUAD];
     DNN_UNROLL
     for (int v = 0; v < vectors; v++)
         by[v] = scaling_for(requant, &lanes[v]);
-    for (int next = 0; next < to.count; next += parts) {
+    int next = 0;
+    if (takes_whole_quads(&to, parts)) {
+        for (const vuint *from = sums; next + parts <= to.count;
+             next += parts, from += parts * stride)
+            store_bytes(to.pixels[next] + to.offset, sizeof(vbyte),
+                        narrow_quad(by, &limits, from, stride, vectors, method, is_leaky));
+    }
+    for (; next < to.count; next += parts) {
         size_t first = (size_t)(parts == 1 ? next : dnn_min(next, to.count - parts));
-        vint quad[QUAD] = {0};
-        DNN_UNROLL
-        for (int i = 0; i < parts * vectors; i++)
-            quad[i] =
-                scale_sums(&by[i % vectors], sums[(first + i / vectors) * stride + i % vectors],
-                           method, is_leaky);
-        vbyte levels = collect_lanes(limit_quad(&limits, quad));
-        DNN_UNROLL
-        for (int part = 0; part < parts; part++) {
-            uint8_t *out = to.pixels[first + part] + to.offset;
-            if (parts > 1 && to.channels == part_bytes)
-                store_part(out, part_bytes, levels, part, parts);
-            else
-                store_part(out, to.channels, levels, part, parts);
-        }
+        vbyte levels =
+            narrow_quad(by, &limits, sums + first * stride, stride, vectors, method, is_leaky);
+        store_parts(&to, first, levels, parts);
     }
 }
 
@@ -169,10 +163,7 @@ void store_pixels(const dnn_requant *requant, const lane_scalers *lanes, const v
 {
     int vectors = (list->channels + LANES - 1) / LANES;
     bool has_bytes = has_byte_limits(requant, list->type);
-    bool are_alike = lanes->method != SCALE_LONG;
-    for (int v = 0; v < vectors; v++)
-        are_alike = are_alike && lanes[v].method == lanes->method && !lanes[v].is_leaky;
-    if (has_bytes && are_alike && (list->count + 1) * vectors > QUAD) {
+    if (has_bytes && are_alike(lanes, vectors) && (list->count + 1) * vectors > QUAD) {
         store_alike(requant, lanes, sums, stride, list, vectors);
         return;
     }
@@ -189,8 +180,11 @@ static pixel_list list_run(const level_run *run, int first, uint8_t **pixels)
 {
     int count = dnn_min(LISTED_PIXELS, run->count - first);
     list_pixels(pixels, run->first + first * run->step, run->step, count);
-    return (pixel_list){
-        .type = run->type, .pixels = pixels, .count = count, .channels = run->lanes};
+    return (pixel_list){.type = run->type,
+                        .pixels = pixels,
+                        .count = count,
+                        .channels = run->lanes,
+                        .is_dense = run->step == run->lanes * level_size(run->type)};
 }
 
 void store_sums(const dnn_requant *requant, const lane_scalers *lanes, const vuint *sums,

@@ -54,6 +54,18 @@ DNN_INLINE vint select_int(vint mask, vint when_set, vint otherwise)
     return (when_set & mask) | (otherwise & ~mask);
 }
 
+/* The same lanes, but new to the compiler. What it makes of their further use then does not disturb
+ * the registers of the loop that they come from. */
+DNN_INLINE vuint detached(vuint lanes)
+{
+#if defined(DNN_ISA_IS_avx512) || defined(DNN_ISA_IS_avx2)
+    __asm__ volatile("" : "+v"(lanes));
+#elif defined(DNN_ISA_IS_neon)
+    __asm__ volatile("" : "+w"(lanes));
+#endif
+    return lanes;
+}
+
 DNN_INLINE bool is_byte(dnn_type type)
 {
     return type == DNN_INT8 || type == DNN_UINT8;

@@ -16,6 +16,10 @@ def pytest_configure(config):
     os.environ["POCL_CACHE_DIR"] = str(ROOT / "build" / "test-cache" / "pocl")
     # PoCL would compile each kernel once more for every size of work group.
     os.environ["POCL_WORK_GROUP_SPECIALIZATION"] = "0"
+    # These let preloaded libraries and the OpenCL drivers work under the sanitizers.
+    os.environ["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+    leaks = ROOT / "tests" / "opencl" / "driver-leaks.txt"
+    os.environ["LSAN_OPTIONS"] = f"suppressions={leaks}:print_suppressions=0"
 
 
 @pytest.fixture(autouse=True)

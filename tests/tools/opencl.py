@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import BUILD, ROOT, arrays_of, quoted, shell
+from support import BUILD, arrays_of, quoted, shell
 
 HELPERS = BUILD / "tests" / "opencl"
 SPY = HELPERS / "libspy.so"
@@ -14,14 +14,6 @@ SPY = HELPERS / "libspy.so"
 needs_opencl = pytest.mark.skipif(
     not SPY.exists() and not os.environ.get("CI"), reason="built without OpenCL"
 )
-
-
-@pytest.fixture(autouse=True)
-def opencl_environment(monkeypatch):
-    """Lets the spy and the driver work under the sanitizers."""
-    monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
-    leaks = ROOT / "tests" / "opencl" / "driver-leaks.txt"
-    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={leaks}:print_suppressions=0")
 
 
 def on_device(arguments, prefix=""):

@@ -9,7 +9,6 @@ from flatbuffers import flexbuffers
 from graphs import Graph
 from onnx import TensorProto
 from onnx_models import add_input, check_file, ints, noise
-from opencl import opencl_environment  # noqa: F401
 from support import arrays_of, assert_close, assert_same, json_of, refusal, run_onnxruntime, shell
 from tflite_models import Format, Model
 

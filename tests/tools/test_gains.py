@@ -8,7 +8,7 @@ import onnx
 import pytest
 from benchmarks.firmware import Firmware, raw_outputs
 from graphs import Graph
-from opencl import needs_opencl, on_device, opencl_environment  # noqa: F401
+from opencl import needs_opencl, on_device
 from support import arrays_of, assert_same, run_onnxruntime_on_each, shell, sqnr
 from test_tuning import fresh_sqnr
 

@@ -10,7 +10,7 @@ from graphs import Graph
 from layer_cases import LAYERS, SELECTIONS, SHAPE, add_recurrent, attention, number, pointwise
 from onnx import TensorProto, numpy_helper
 from onnx_models import add_input, ints, noise
-from opencl import needs_opencl, on_device, opencl_environment  # noqa: F401
+from opencl import needs_opencl, on_device
 from support import (
     arrays_of,
     assert_same,

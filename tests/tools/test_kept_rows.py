@@ -10,7 +10,7 @@ import onnx
 import pytest
 from graphs import Graph
 from onnx_models import ints, noise, samples_for
-from opencl import needs_opencl, on_device, opencl_environment  # noqa: F401
+from opencl import needs_opencl, on_device
 from support import arrays_of, assert_close, assert_same, json_of, run_onnxruntime, shell
 from test_emit_results import check_quantized
 

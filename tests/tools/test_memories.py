@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from graphs import Graph, RandomGraph
-from opencl import needs_opencl, opencl_environment  # noqa: F401
+from opencl import needs_opencl
 from support import FASHION, arrays_of, assert_same, json_of, quoted, refusal, shell
 from terminals import on_screen
 from test_variants import save_excited

@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from graphs import Graph
-from opencl import (  # noqa: F401
+from opencl import (
     HELPERS,
     needs_opencl,
     on_device,
-    opencl_environment,
     spied,
     with_spy,
 )

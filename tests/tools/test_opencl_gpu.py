@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from graphs import Graph
-from opencl import needs_opencl, on_device, opencl_environment, spied, with_spy  # noqa: F401
+from opencl import needs_opencl, on_device, spied, with_spy
 from support import (
     ROOT,
     arrays_of,

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from graphs import Graph, RandomGraph
-from opencl import HELPERS, needs_opencl, on_device, opencl_environment  # noqa: F401
+from opencl import HELPERS, needs_opencl, on_device
 from support import (
     arrays_of,
     assert_close,

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from graphs import Graph
 from onnx_models import noise
-from opencl import needs_opencl, on_device, opencl_environment  # noqa: F401
+from opencl import needs_opencl, on_device
 from support import arrays_of, assert_close, assert_same, json_of, run_onnxruntime, shell
 
 LENGTH = 600

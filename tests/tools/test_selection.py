@@ -5,7 +5,6 @@ import pytest
 from graphs import Graph
 from onnx import TensorProto, helper
 from onnx_models import add_input, check_file, ints, noise
-from opencl import opencl_environment  # noqa: F401
 from support import arrays_of, assert_close, assert_same, json_of, run_onnxruntime, shell
 
 

@@ -11,7 +11,6 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from graphs import Graph
 from onnx_models import add_input, noise
-from opencl import opencl_environment  # noqa: F401
 from support import (
     arrays_of,
     assert_close,

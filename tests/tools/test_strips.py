@@ -9,7 +9,7 @@ import onnx
 import pytest
 from benchmarks.firmware import Firmware
 from graphs import Graph, RandomGraph
-from opencl import needs_opencl, on_device, opencl_environment  # noqa: F401
+from opencl import needs_opencl, on_device
 from PIL import Image
 from support import (
     ZOO,

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from opencl import opencl_environment  # noqa: F401
 from support import arrays_of, assert_close, assert_same, npy_bytes, refusal, shell
 from tflite_models import Format, Model, options
 

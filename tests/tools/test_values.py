@@ -8,7 +8,6 @@ import pytest
 from graphs import Graph
 from onnx import TensorProto, helper, numpy_helper
 from onnx_models import add_input, ints, kinds_in, noise
-from opencl import opencl_environment  # noqa: F401
 from support import (
     arrays_of,
     assert_close,

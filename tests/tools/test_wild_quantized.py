@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from opencl import SPY, opencl_environment  # noqa: F401
+from opencl import SPY
 from support import arrays_of, assert_close, needs_zoo, quoted, shell
 from test_wild import ENTRIES, WILD
 

@@ -62,7 +62,10 @@ DNN_INLINE void copy_run(const dnn_tensor *input, dnn_view view, place at, place
 DNN_INLINE void transpose_row(const dnn_op *op, const dnn_call *call, int y, const size_t size)
 {
     const dnn_layout *layout = dnn_transpose_of(op);
-    const dnn_tensor *input = op->inputs[0];
+    /* A row without gaps is as good as one pixel, and its runs are then seldom broken. */
+    const dnn_tensor one_pixel = {.width = 1, .channels = op->inputs[0]->width * op->inputs[0]->channels};
+    bool has_gaps = call->inputs[0].pixel_bytes != op->inputs[0]->channels * size;
+    const dnn_tensor *input = has_gaps ? op->inputs[0] : &one_pixel;
     int last = layout->shape.rank - 1;
     place step = place_of(input, layout->shape.dims[last] > 1 ? layout->strides[last] : 0);
     dnn_layout_cursor cursor =
@@ -171,12 +174,17 @@ DNN_INLINE void shuffle_channels(const dnn_op *op, const dnn_call *call, const s
     }
 }
 
-/* Whether the elements along an axis of stride 1 never leave an aligned run of `unit`. */
-static bool stays_within(const dnn_layout *layout, int64_t unit)
+/* Whether the elements along an axis of stride 1, and along the last `inner_axes`, never leave an
+ * aligned run of `unit`. Other axes may go on into the next, if their strides divide it. */
+static bool stays_within(const dnn_layout *layout, int64_t unit, int inner_axes)
 {
     int64_t last = layout->offset % unit;
-    for (int axis = 0; axis < layout->shape.rank; axis++)
-        last += (layout->shape.dims[axis] - 1) * ((layout->strides[axis] % unit + unit) % unit);
+    for (int axis = 0; axis < layout->shape.rank; axis++) {
+        int64_t step = (layout->strides[axis] % unit + unit) % unit;
+        int64_t reach = (layout->shape.dims[axis] - 1) * step;
+        bool may_go_on = axis < layout->shape.rank - inner_axes && step > 1 && unit % step == 0;
+        last += may_go_on && reach >= unit ? unit - step : reach;
+    }
     return last < unit;
 }
 
@@ -184,11 +192,11 @@ static bool stays_within(const dnn_layout *layout, int64_t unit)
 static bool has_unbroken_runs(const dnn_op *op, const dnn_call *call, size_t size)
 {
     const dnn_tensor *input = op->inputs[0];
-    if (stays_within(dnn_transpose_of(op), input->channels))
+    if (stays_within(dnn_transpose_of(op), input->channels, 0))
         return true;
     return call->inputs[0].pixel_bytes == input->channels * size &&
            (are_end_to_end(&call->inputs[0], (dnn_rows){0, input->rows}, input->width) ||
-            stays_within(dnn_transpose_of(op), (int64_t)input->channels * input->width));
+            stays_within(dnn_transpose_of(op), (int64_t)input->channels * input->width, 0));
 }
 
 /* The outer axis along which the input's elements are adjacent, if squares can be turned in
@@ -263,7 +271,7 @@ static bool has_matrices_within(const dnn_layout *layout, int64_t unit)
         if (layout->strides[axis] < 0 || layout->strides[axis] >= unit)
             return false;
     }
-    return stays_within(layout, unit);
+    return stays_within(layout, unit, 2);
 }
 
 /* Whether each matrix of the last two axes is a dense part of one row of the output, and lies in

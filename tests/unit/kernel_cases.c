@@ -436,6 +436,7 @@ static void build_arithmetic(trial *self, dnn_binary function)
     int channels = trial_size(self, 1, 40, 128);
 
     *dnn_arithmetic_of(op) = (dnn_arithmetic){function, {1, 1}};
+    self->extra_width = self->seed % 2 * 40;
     add_tensors(self, &point, channels, channels, false);
     bool is_spread = !self->is_large && one_in(self, 3);
     op->inputs[1] = trial_tensor(self, is_spread ? 1 : op->outputs[0]->rows,

@@ -121,6 +121,19 @@ static bool has_rows_to_keep(const dnn_lowering *self, const dnn_value *value)
            dnn_rows_to_keep(self, value, stored) > 0;
 }
 
+/* An input as it was before an Expand that broadcasting against the other makes needless. */
+static const dnn_value *unexpanded(const dnn_lowering *self, const dnn_node *node, int index)
+{
+    const dnn_value *input = node->inputs[index];
+    const dnn_value *other = node->inputs[!index];
+    if (!dnn_has_role(input->producer, DNN_ROLE_EXPAND) ||
+        dnn_has_role(other->producer, DNN_ROLE_EXPAND) ||
+        !dnn_shape_equal(&other->shape, &node->outputs[0]->shape))
+        return input;
+    const dnn_value *source = input->producer->inputs[0];
+    return dnn_operand_of(self, source)->tensor ? source : input;
+}
+
 static dnn_arrangement arrange_like_largest(const dnn_lowering *self, const dnn_node *node)
 {
     const dnn_value *result = node->outputs[0];
@@ -129,7 +142,7 @@ static dnn_arrangement arrange_like_largest(const dnn_lowering *self, const dnn_
                       dnn_is_binary(dnn_value_sole_reader(result), DNN_BINARY_PRELU);
     const dnn_value *model = result;
     for (int i = 0; i < 2; i++) {
-        const dnn_value *input = node->inputs[i];
+        const dnn_value *input = unexpanded(self, node, i);
         if (input->constant || !dnn_shape_equal(&input->shape, &result->shape))
             continue;
         if (model == result) {
@@ -168,7 +181,7 @@ static dnn_match lower_binary(dnn_lowering *self, const dnn_node *node)
         !try_integer_arithmetic(self, node, &epilogue, channels, op, levels))
         return DNN_FAILED;
     for (int i = 0; i < 2; i++) {
-        const dnn_value *operand = op->epilogue.requant.scalers ? levels[i] : node->inputs[i];
+        const dnn_value *operand = op->epilogue.requant.scalers ? levels[i] : unexpanded(self, node, i);
         op->inputs[i] = dnn_fetch_broadcast(self, operand, &result->shape, arrangement,
                                             !op->epilogue.requant.scalers);
         if (!op->inputs[i])

@@ -3,6 +3,8 @@
 #include "backends/cpu/f32/functions.h"
 #include "ops/elementwise.h"
 
+enum { SHORT_RUN = 4 }; /* in vectors */
+
 /* With p = e^x (e^x + 2), the hyperbolic tangent of softplus is p / (p + 2). */
 DNN_INLINE vfloat mish(vfloat x)
 {
@@ -118,6 +120,24 @@ static void apply_to_run(const dnn_unary *function, const float *in, float *out,
     }
 }
 
+/* Short runs would leave a batch nearly empty, so it takes one vector from each of many pixels. */
+static void apply_across_pixels(const dnn_op *op, const dnn_call *call, int y)
+{
+    const dnn_tensor *output = op->outputs[0];
+    for (int x = 0; x < output->width; x += FUNCTION_BATCH) {
+        int pixels = dnn_min(FUNCTION_BATCH, output->width - x);
+        for (int c = 0; c < output->channels; c += LANES) {
+            int count = dnn_min(LANES, output->channels - c);
+            vfloat batch[FUNCTION_BATCH];
+            for (int p = 0; p < pixels; p++)
+                batch[p] = load_floats(float_pixel(&call->inputs[0], y, x + p) + c, count);
+            DNN_PER_ISA(dnn_apply_function)(dnn_unary_of(op), (float *)batch, (float *)batch, pixels);
+            for (int p = 0; p < pixels; p++)
+                store_floats(float_pixel(&call->outputs[0], y, x + p) + c, count, batch[p]);
+        }
+    }
+}
+
 static void activate_run(const dnn_activation *given, const float *in, float *out, int length)
 {
     dnn_activation activation = *given;
@@ -133,7 +153,12 @@ static void run(const dnn_op *op, const dnn_call *call)
     bool has_function = dnn_unary_of(op)->kind != DNN_UNARY_NONE;
     bool activates = !has_function || dnn_activation_changes_values(&op->epilogue.activation);
     pixel_runs runs = runs_of_pointwise(op, call);
+    bool has_short_runs = !activates && runs.count >= SHORT_RUN && runs.length < SHORT_RUN * LANES;
     for (int y = call->rows.begin; y < call->rows.end; y++) {
+        if (has_short_runs) {
+            apply_across_pixels(op, call, y);
+            continue;
+        }
         for (int x = 0; x < runs.count; x++) {
             const float *in = float_pixel(&call->inputs[0], y, x);
             float *out = float_pixel(&call->outputs[0], y, x);

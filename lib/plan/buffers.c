@@ -10,7 +10,11 @@ typedef struct tenant {
     dnn_period period;
     size_t bytes;
     int buffer;
+    size_t priority;
 } tenant;
+
+/* Further orders are tried within these limits. */
+enum { MOST_VARIATIONS = 64, MOST_TURNS = 8000 };
 
 static int collect_tenants(const dnn_program *program, const dnn_lifetime *lives, tenant *tenants)
 {
@@ -24,7 +28,7 @@ static int collect_tenants(const dnn_program *program, const dnn_lifetime *lives
             period = (dnn_period){dnn_min(period.first, lives[slot].first),
                                   dnn_max(period.last, lives[slot].last)};
         size_t bytes = dnn_round_up(dnn_tensor_bytes(root), program->target->alignment);
-        tenants[count++] = (tenant){root, period, bytes, 0};
+        tenants[count++] = (tenant){root, period, bytes, .priority = bytes};
     }
     return count;
 }
@@ -33,8 +37,8 @@ static int largest_first(const void *left, const void *right)
 {
     const tenant *a = left;
     const tenant *b = right;
-    if (a->bytes != b->bytes)
-        return a->bytes > b->bytes ? -1 : 1;
+    if (a->priority != b->priority)
+        return a->priority > b->priority ? -1 : 1;
     return a->root->index - b->root->index;
 }
 
@@ -110,13 +114,25 @@ static void record(const housing *self, dnn_plan *plan)
     }
 }
 
-/* Largest first suits branches, and earliest first chains. */
+/* Each tenant counts as between half of its size and all of it. */
+static void vary_priorities(housing *self, int attempt)
+{
+    for (tenant *next = self->tenants; next < self->tenants + self->tenant_count; next++) {
+        uint64_t seed = dnn_scramble((uint64_t)attempt << 32 | (uint64_t)next->root->index);
+        next->priority = next->bytes - seed % (next->bytes / 2 + 1);
+    }
+}
+
+/* Largest first suits branches, and earliest first chains. Variations of the first follow. */
 static bool house(housing *self, dnn_plan *plan, dnn_error *error)
 {
-    static int (*const orders[])(const void *, const void *) = {largest_first, earliest_first};
-    for (int i = 0; i < DNN_COUNT(orders); i++) {
+    int variations = dnn_min(MOST_TURNS / dnn_max(self->tenant_count, 1), MOST_VARIATIONS);
+    for (int i = 0; i < 2 + variations; i++) {
         size_t total;
-        qsort(self->tenants, self->tenant_count, sizeof *self->tenants, orders[i]);
+        if (i >= 2)
+            vary_priorities(self, i);
+        qsort(self->tenants, self->tenant_count, sizeof *self->tenants,
+              i == 1 ? earliest_first : largest_first);
         if (!house_in_turn(self, &total, error))
             return false;
         if (i == 0 || total < plan->arena_bytes)

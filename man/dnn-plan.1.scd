@@ -58,8 +58,8 @@ also tries the changes below, and keeps the smallest plan.
 	and to run, and in emitted C each row costs four bytes of flash.
 
 *Copying the parts of a concatenation late*
-	If the parts are views, the whole concatenation takes memory from the moment that
-	its first part is written. That is wasteful when this part is made much earlier, as
+	If the parts are views, a whole row of the concatenation takes memory from the moment
+	that its first part is written. That is wasteful when this part is made much earlier, as
 	in a skip connection. So the parts of a large concatenation near the peak may stay
 	apart, and be copied together just before they are read.
 

@@ -29,9 +29,27 @@ static int *find_next_full(const dnn_plan *plan, const size_t *live, size_t byte
     return steps;
 }
 
-static void add_burden(dnn_burdens *found, const dnn_tensor *root)
+static size_t bytes_alive(const dnn_tensor *root, const dnn_lifetime *lives, int step)
 {
-    dnn_burden burden = {.serial = root->serial, .bytes = dnn_tensor_bytes(root)};
+    size_t rows = 0;
+    for (int slot = root->first_slot; slot < root->first_slot + root->rows; slot++)
+        rows += lives[slot].first <= step && step <= lives[slot].last;
+    return rows * dnn_row_bytes(root);
+}
+
+static bool is_joined(const dnn_program *program, const dnn_tensor *root)
+{
+    int writers = 0;
+    for (int i = 0; i < program->op_count; i++) {
+        for (int j = 0; j < program->ops[i]->output_count; j++)
+            writers += program->ops[i]->outputs[j]->root == root;
+    }
+    return writers > 1;
+}
+
+static void add_burden(dnn_burdens *found, const dnn_tensor *root, size_t bytes)
+{
+    dnn_burden burden = {.serial = root->serial, .bytes = bytes};
     int at = found->count;
     for (; at > 0 && found->tensors[at - 1].bytes < burden.bytes; at--) {
         if (at < DNN_COUNT(found->tensors))
@@ -48,7 +66,8 @@ bool dnn_plan_burdens(const dnn_program *program, const dnn_plan *plan, dnn_burd
     *found = (dnn_burdens){0};
     dnn_lifetime *lives = dnn_plan_lifetimes(program, plan, error);
     size_t *live = lives ? dnn_live_bytes(program, plan, lives, error) : NULL;
-    size_t peak = live ? live[dnn_fullest_step(plan, live)] : 0;
+    int fullest = live ? dnn_fullest_step(plan, live) : 0;
+    size_t peak = live ? live[fullest] : 0;
     int *next_peaks = live ? find_next_full(plan, live, peak, error) : NULL;
     int *next_near =
         next_peaks ? find_next_full(plan, live, peak - peak / NEAR_PEAK_SHARE, error) : NULL;
@@ -59,9 +78,12 @@ bool dnn_plan_burdens(const dnn_program *program, const dnn_plan *plan, dnn_burd
         dnn_period whole = whole_period(tensor, lives);
         if (tensor->rows == 1 && tensor->width > 1)
             found->has_one_row |= next_peaks[whole.first] <= whole.last;
-        if (tensor->rows > 1 && !tensor->parent && dnn_tensor_bytes(tensor) >= peak / LEAST_SHARE &&
-            next_near[whole.first] <= whole.last)
-            add_burden(found, tensor);
+        if (tensor->rows <= 1 || tensor->parent)
+            continue;
+        bool is_whole = next_near[whole.first] <= whole.last;
+        size_t bytes = is_whole ? dnn_tensor_bytes(tensor) : bytes_alive(tensor, lives, fullest);
+        if (bytes >= peak / LEAST_SHARE && (is_whole || is_joined(program, tensor)))
+            add_burden(found, tensor, bytes);
     }
     bool ok = next_near != NULL;
     free(next_near);

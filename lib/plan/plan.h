@@ -75,8 +75,9 @@ typedef struct dnn_burden {
 /* What is alive when the arena is at its fullest. */
 typedef struct dnn_burdens {
     bool has_one_row; /* a tensor of one row and several pixels */
-    dnn_burden
-        tensors[DNN_MOST_RELIEVED]; /* those of many rows that are whole then, largest first */
+    /* Those of many rows that are whole then, and concatenations of which much is; largest first.
+     */
+    dnn_burden tensors[DNN_MOST_RELIEVED];
     int count;
 } dnn_burdens;
 

@@ -86,6 +86,24 @@ def test_a_skip_connection_is_copied_late():
     )
 
 
+def test_a_skip_connection_that_is_never_whole_is_copied_late_too():
+    graph = Graph([1, 2, 8 * SIDE, SIDE])
+    skip = graph.add("Conv", "input", filters(4, 2, 1, 1))
+    low = graph.add("MaxPool", skip, kernel_shape=[SIDE, SIDE], strides=[SIDE, SIDE])
+    low = graph.add("Conv", low, filters(60, 4, 1, 1))
+    spread = graph.add("Resize", low, "", [1.0, 1.0, SIDE, SIDE], mode="nearest")
+    joined = graph.add("Concat", spread, skip, axis=1)
+    graph.save("m.onnx", graph.add("Conv", joined, filters(2, 64, 1, 1)))
+    np.save("x.npy", np.random.default_rng(0).normal(size=(1, 2, 8 * SIDE, SIDE)).astype("f"))
+    waiting_bytes = SIDE * SIDE * 64 * 4
+    options = "--smallest --stream-rows"
+    assert json_of(f"dnn-plan m.onnx {options} --json")["arena_bytes"] < waiting_bytes / 4
+    assert_same(
+        arrays_of(f"dnn-run m.onnx x.npy {options}"),
+        arrays_of("dnn-run m.onnx x.npy --whole-layers"),
+    )
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_random_graphs_keep_their_bits(seed):
     graph = RandomGraph(seed)

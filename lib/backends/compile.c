@@ -143,15 +143,16 @@ static bool weigh(search *self, dnn_program *program, dnn_plan *plan, dnn_error 
     choose_kernels(program, &self->options);
     if (!strips_keep_their_bits(program))
         return true;
-    if (!dnn_plan_make(program, &self->options.plan, plan, error))
+    size_t best = memory_of(self->program, self->plan);
+    bool may_be_built_on = program->variant.relieved_count > 0 && program->variant.cut_count == 0;
+    size_t useless = may_be_built_on ? best + best / NEARLY_AS_SMALL + 1 : best;
+    if (!dnn_plan_make_rival(program, &self->options.plan, useless, plan, error))
         return false;
     plan->work_bytes = self->plan->work_bytes =
         dnn_max_size(self->plan->work_bytes, plan->work_bytes + dnn_heap_bytes(&program->heap));
-    size_t best = memory_of(self->program, self->plan);
     size_t memory = memory_of(program, plan);
     self->failures++;
-    if (memory > best + (program->variant.relieved_count > 0 ? best / NEARLY_AS_SMALL : 0) ||
-        (memory == best && program->variant.relieved_count == 0))
+    if (memory >= useless)
         return true;
     self->options.variant = program->variant;
     if (!dnn_plan_burdens(program, plan, &self->burdens, error))
@@ -217,8 +218,10 @@ static bool try_strips(search *self)
          dnn_propose_strips(&uncut, self->plan, self->most_macs - macs, &proposals, &quiet)) ||
         dnn_fail_like(self->error, &quiet);
     dnn_program_release(&uncut);
+    /* The likeliest winner comes first: the cheapest for a budget, and otherwise the smallest. */
+    bool has_goal = self->options.plan.schedule == DNN_SCHEDULE_DEFAULT;
     for (int i = 0; ok && i < proposals.count && may_recompute(self->program, self->plan); i++)
-        ok = try_variant(self, &proposals.variants[i]);
+        ok = try_variant(self, &proposals.variants[has_goal ? i : proposals.count - 1 - i]);
     return ok;
 }
 

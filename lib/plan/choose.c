@@ -15,7 +15,8 @@ typedef struct planner {
     const dnn_program *program;
     dnn_flow flow;
     dnn_grouper *grouper;
-    dnn_demands limits; /* those of the target itself */
+    dnn_demands limits;   /* those of the target itself */
+    size_t useless_bytes; /* the caller has no use for an arena this large */
     dnn_plan *plan;
     size_t work_bytes; /* the most that any placement took */
     dnn_error *error;
@@ -109,26 +110,31 @@ static bool loosen(planner *self, dnn_demands tightest, size_t peak_bytes)
     return adopt(self, THOROUGH, self->plan->arena_bytes, NULL);
 }
 
-/* The lowest peak may not place best, so faster plans come first and the next must beat them. */
+/* The lowest peak may not place best. So faster plans follow it, unless their peak alone is more
+ * than its arena, and they win a tie. */
 static bool plan_smallest(planner *self)
 {
-    static const size_t extra_percents[] = {5, 2, 0};
+    static const size_t extra_percents[] = {0, 2, 5};
     if (!plan_whole_layers(self) || !plan_default(self, self->plan->arena_bytes))
         return false;
     dnn_demands least;
     dnn_demands last = {0};
     dnn_demands tightest = self->limits;
     dnn_find_smallest(self->grouper, &tightest, FINE_PRECISION, &least);
+    if (least.peak_bytes >= self->useless_bytes)
+        return true;
+    size_t default_bytes = self->plan->arena_bytes;
     for (int i = 0; i < DNN_COUNT(extra_percents); i++) {
         dnn_demands limits = tightest;
         dnn_demands found;
         if (extra_percents[i] > 0)
             limits.peak_bytes = least.peak_bytes + least.peak_bytes * extra_percents[i] / 100;
-        if (!dnn_find_fastest(self->grouper, limits, &found) ||
-            found.peak_bytes == last.peak_bytes || found.peak_bytes >= self->plan->arena_bytes)
+        size_t to_beat = dnn_min_size(default_bytes, self->plan->arena_bytes + 1);
+        if (!dnn_find_fastest(self->grouper, limits, &found) || found.peak_bytes >= to_beat ||
+            (found.peak_bytes == last.peak_bytes && found.overhead >= last.overhead))
             continue;
         last = found;
-        if (!adopt(self, THOROUGH, self->plan->arena_bytes, NULL))
+        if (!adopt(self, THOROUGH, to_beat, NULL))
             return false;
     }
     return loosen(self, tightest, least.peak_bytes);
@@ -196,15 +202,22 @@ static bool choose(planner *self)
     return options->budget ? plan_within_budget(self) : plan_default(self, SIZE_MAX);
 }
 
-bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, dnn_plan *plan,
-                   dnn_error *error)
+bool dnn_plan_make_rival(const dnn_program *program, const dnn_plan_options *options,
+                         size_t useless_bytes, dnn_plan *plan, dnn_error *error)
 {
     *plan = (dnn_plan){.options = *options};
-    planner self = {program, .limits = target_limits(program), .plan = plan, .error = error};
+    planner self = {program, .limits = target_limits(program), .useless_bytes = useless_bytes,
+                    .plan = plan, .error = error};
     bool ok = choose(&self);
     plan->work_bytes =
         dnn_max_size(plan->work_bytes, self.work_bytes) + dnn_heap_bytes(&self.flow.heap);
     dnn_flow_release(&self.flow);
     return ok &&
            (dnn_plan_check(program, plan, error) || dnn_fail_at(error, "internal error: bad plan"));
+}
+
+bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, dnn_plan *plan,
+                   dnn_error *error)
+{
+    return dnn_plan_make_rival(program, options, SIZE_MAX, plan, error);
 }

@@ -41,6 +41,10 @@ int dnn_plan_buffer_at(const dnn_plan *plan, size_t offset);
 bool dnn_plan_make(const dnn_program *program, const dnn_plan_options *options, dnn_plan *plan,
                    dnn_error *error);
 
+/* The same, but takes no pains over an arena that cannot get below `useless_bytes`. */
+bool dnn_plan_make_rival(const dnn_program *program, const dnn_plan_options *options,
+                         size_t useless_bytes, dnn_plan *plan, dnn_error *error);
+
 /* Puts the operations in the order that a plan would give them, and makes that final. */
 bool dnn_plan_settle_order(dnn_program *program, const dnn_plan_options *options, dnn_error *error);
 

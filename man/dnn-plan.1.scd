@@ -63,6 +63,9 @@ also tries the changes below, and keeps the smallest plan.
 	in a skip connection. So the parts of a large concatenation near the peak may stay
 	apart, and be copied together just before they are read.
 
+Up to 4096 operations can run interleaved, and all the layers together may have 2^21 rows.
+A message says so if either limit may have kept a plan from being smaller.
+
 # RECOMPUTING
 
 *--recompute* allows two more changes, which add work. The results stay the same, bit for

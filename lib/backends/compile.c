@@ -102,6 +102,7 @@ typedef struct search {
     dnn_plan *plan;
     uint64_t most_macs;
     int failures; /* the trials since then */
+    bool has_met_row_limit;
     dnn_error *error;
 } search;
 
@@ -180,7 +181,12 @@ static bool try_variant(search *self, const dnn_variant *variant)
         ok = weigh(self, &program, &plan, &quiet);
     dnn_plan_release(&plan);
     dnn_program_release(&program);
-    return ok || quiet.code == DNN_ERROR_TOO_MANY_ROWS || dnn_fail_like(self->error, &quiet);
+    if (ok || quiet.code != DNN_ERROR_TOO_MANY_ROWS)
+        return ok || dnn_fail_like(self->error, &quiet);
+    if (!self->has_met_row_limit)
+        dnn_note(self->error, "a plan that might be smaller was not tried: %s", quiet.message);
+    self->has_met_row_limit = true;
+    return true;
 }
 
 static bool is_listed(int serial, const int *serials, int count)

@@ -124,3 +124,12 @@ def test_a_long_chain_stays_in_bands():
     graph.save("m.onnx", value)
     plan = json_of("dnn-plan m.onnx --smallest --stream-rows --json")
     assert plan["arena_bytes"] < 2 * 1024 * 4 * 4 / 8
+
+
+def test_a_note_says_when_turned_rows_would_be_too_many():
+    graph = Graph([1, 1 << 20, 2])
+    value = graph.add("MatMul", graph.add("MatMul", "input", filters(2, 2)), filters(2, 2))
+    graph.save("m.onnx", value)
+    message = shell("dnn-plan m.onnx --smallest --stream-rows").stderr.decode()
+    assert message.count("might be smaller was not tried") == 1
+    assert "rows in all" in message

@@ -1,4 +1,4 @@
-"""Planes that are held in memory, as with --repeat, and that change into pixels and back directly."""
+"""Planes that are held in memory, as with --repeat, change into pixels and back directly."""
 
 import numpy as np
 import pytest
@@ -8,9 +8,21 @@ from support import arrays_of, assert_same
 
 
 @pytest.mark.parametrize(
-    "shape", [[1, 6, 41, 70], [1, 1, 3, 9], [1, 2, 3, 8], [2, 3, 5, 13], [1, 3, 2, 1], [1, 4, 3, 8], [1, 7, 3, 10]]
+    "shape",
+    [
+        [1, 6, 41, 70],
+        [1, 1, 3, 9],
+        [1, 2, 3, 8],
+        [2, 3, 5, 13],
+        [1, 3, 2, 1],
+        [1, 4, 3, 8],
+        [1, 7, 3, 10],
+    ],
 )
-@pytest.mark.parametrize("options", ["--threads 3", "--smallest --stream-rows", "--smallest --stream-rows --recompute 200"])
+@pytest.mark.parametrize(
+    "options",
+    ["--threads 3", "--smallest --stream-rows", "--smallest --stream-rows --recompute 200"],
+)
 def test_held_planes_reach_their_pixels(shape, options):
     graph = Graph(shape)
     graph.save("model.onnx", graph.add("MaxPool", "input", kernel_shape=[2, 1]))

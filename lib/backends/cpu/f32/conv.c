@@ -57,12 +57,13 @@ static const float *padded_run(const sweep *self, const float *row, int column, 
 }
 
 /* As space_pointers, but keeps those before `first`. */
-DNN_INLINE void space_pointers_from(void *pointers, int first, uintptr_t address, size_t step)
+DNN_INLINE void space_pointers_from(void *pointers, int first, const void *start, size_t step)
 {
     if (first == 0) {
-        space_pointers(pointers, (const void *)address, step);
+        space_pointers(pointers, start, step);
         return;
     }
+    uintptr_t address = (uintptr_t)start;
     for (int p = first; p < TILE; p++, address += step)
         memcpy((uintptr_t *)pointers + p, &address, sizeof address);
 }
@@ -72,12 +73,13 @@ DNN_INLINE void point_run(sweep *self, int run, int first, int end, const float 
 {
     const float **pointers = self->tile.runs + (size_t)run * TILE;
     if (!row) {
-        space_pointers_from(pointers, first, (uintptr_t)self->zeros, 0);
+        space_pointers_from(pointers, first, self->zeros, 0);
         return;
     }
     size_t pixel_bytes = self->call->inputs[0].pixel_bytes;
     int step = self->column_step;
-    space_pointers_from(pointers, first, (uintptr_t)row + column * pixel_bytes, step * pixel_bytes);
+    space_pointers_from(pointers, first, (const char *)row + column * (ptrdiff_t)pixel_bytes,
+                        step * pixel_bytes);
     int last_start = self->input_width - self->run_taps;
     int last = column + (end - 1 - first) * step;
     self->spare_columns =
@@ -91,8 +93,7 @@ DNN_INLINE void point_run(sweep *self, int run, int first, int end, const float 
 DNN_INLINE void point_outputs(const sweep *self, float **pointers, const dnn_view *view, cursor at,
                               int first)
 {
-    space_pointers_from(pointers, first,
-                        (uintptr_t)(float_pixel(view, at.y, at.x) + self->first_output),
+    space_pointers_from(pointers, first, float_pixel(view, at.y, at.x) + self->first_output,
                         self->x_step * view->pixel_bytes);
 }
 

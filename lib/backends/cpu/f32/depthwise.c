@@ -186,7 +186,7 @@ DNN_INLINE void finish_strip(const sweep *self, vfloat sums[2 * STRIP], const vf
         if (p > 0 && p >= stored)
             break;
         DNN_UNROLL
-        for (int row = 0; row < form.rows; row++) {
+        for (int row = 0; row < dnn_min(form.rows, DNN_COUNT(outputs)); row++) {
             store_floats((float *)(outputs[row] + place), count, sums[row * form.pixels + p]);
             __builtin_prefetch(outputs[row] + place + STRIP * step, 1);
         }

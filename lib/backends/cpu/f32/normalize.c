@@ -180,10 +180,10 @@ DNN_INLINE moments moments_about(const float centres[LANES], const float *const 
         vfloat firsts[LANES], seconds[LANES];
         for (int p = 0; p < LANES; p++) {
             moments sums = {0};
-            int c = p < count ? begin : end;
-            for (; c + LANES <= end; c += LANES)
+            int c = begin;
+            for (; p < count && c + LANES <= end; c += LANES)
                 add_moments(&sums, pixels[p] + c, centres[p], LANES, is_rough);
-            if (c < end)
+            if (p < count && c < end)
                 add_moments(&sums, pixels[p] + c, centres[p], end - c, is_rough);
             firsts[p] = sums.first;
             seconds[p] = sums.second;

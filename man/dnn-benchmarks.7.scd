@@ -81,7 +81,8 @@ The geometric mean is 1.37.
 *scripts/bench race* exports networks from PyTorch, timm and Ultralytics, and takes
 YuNet and MLPerf Tiny's files from the zoo. *--model* also takes any other name of
 timm or Ultralytics. The weights are resident, and most of these networks were
-profiled while the kernels were tuned. Each ratio is the time of the fastest of ONNX
+profiled while the kernels were tuned. A further table has ten other networks in fp32.
+Of those, only RegNetY and EfficientViT were ever profiled. Each ratio is the time of the fastest of ONNX
 Runtime, OpenVINO, ncnn, MNN and, for TFLite files, LiteRT 2.4 over ours, so below 1
 we lose. In fp32, no peer may use bfloat16. In int8, the peers are ONNX Runtime and
 OpenVINO on ONNX Runtime's quantized file and OpenVINO on NNCF's; we run the first of

@@ -179,9 +179,16 @@ bool dnn_plan_requant(dnn_lowering *self, const dnn_epilogue_nodes *epilogue, dn
     bool is_given = false;
     for (const dnn_dialect *const *at = self->dialects; *at && !is_given; at++)
         is_given = (*at)->scalers && (*at)->scalers(self, epilogue, sums, scalers, channels, op);
+    double last_positive = NAN, last_negative = NAN;
     for (int c = 0; c < channels && !is_given; c++) {
         double positive = sums.scales[(size_t)c % sums.count] / epilogue->format.scale;
         double negative = positive * dnn_slope_of(&epilogue->activation, c);
+        if (positive == last_positive && negative == last_negative) {
+            scalers[c] = scalers[c - 1];
+            continue;
+        }
+        last_positive = positive;
+        last_negative = negative;
         if (!(positive > 0) || !isfinite(negative))
             return true;
         scalers[c] = (dnn_scaler){dnn_factor_near(positive, bits), dnn_factor_near(negative, bits)};

@@ -176,6 +176,9 @@ static const dnn_blend *random_blends(trial *self, int count)
     dnn_blend *blends = trial_alloc(self, count, sizeof *blends);
     for (int i = 0; i < count; i++)
         blends[i] = (dnn_blend){i / 2, dnn_min(i / 2 + 1, count - 1), fabsf(trial_real(self))};
+    float steps = ldexpf(1, trial_size(self, 0, 13, 2)); /* as whole scales have them */
+    for (int i = 0; self->seed % 3 != 2 && i < count; i++)
+        blends[i].share = rintf(blends[i].share * steps) / steps;
     return blends;
 }
 

@@ -4,6 +4,9 @@
 
 #include "backends/cpu/simd/bytes.h"
 
+/* Of a 32-bit value. GCC would build it from a 64-bit one in memory, and then wait for that. */
+#define SPLAT_LONG(value) __builtin_convertvector(splat_int(value), vlong)
+
 /* From the cheapest to the one that takes everything. */
 typedef enum scaling_method {
     SCALE_FLOAT, /* by powers of two, so a float rounds to even just as the integers would */

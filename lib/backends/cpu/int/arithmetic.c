@@ -180,8 +180,8 @@ DNN_INLINE vint combine(const dnn_arithmetic *rule, vint a, vint b, const formul
 
 DNN_INLINE void choose(const dnn_arithmetic *rule, vint a, vint b, vlong *chosen)
 {
-    vlong first = __builtin_convertvector(a, vlong) * (int64_t)rule->weights[0];
-    vlong second = __builtin_convertvector(b, vlong) * (int64_t)rule->weights[1];
+    vlong first = __builtin_convertvector(a, vlong) * SPLAT_LONG(rule->weights[0]);
+    vlong second = __builtin_convertvector(b, vlong) * SPLAT_LONG(rule->weights[1]);
     vlong shortfall = (first - second) & ((first - second) >> 63);
     *chosen = rule->function == DNN_BINARY_MAX ? first - shortfall : second + shortfall;
 }
@@ -201,7 +201,8 @@ DNN_INLINE void compute_by(const dnn_op *op, const lane_scalers *lanes, const op
         vlong long_a = __builtin_convertvector(a, vlong);
         vlong long_b = __builtin_convertvector(b, vlong);
         if (kind == FORMULA_LONG_SUM)
-            long_sums[i] = long_a * (int64_t)rule.weights[0] + long_b * (int64_t)rule.weights[1];
+            long_sums[i] =
+                long_a * SPLAT_LONG(rule.weights[0]) + long_b * SPLAT_LONG(rule.weights[1]);
         else if (kind == FORMULA_LONG_PRODUCT)
             long_sums[i] = long_a * long_b;
         else if (kind == FORMULA_LONG_CHOICE)

@@ -20,6 +20,7 @@ typedef struct product {
     const dnn_call *call;
     vlong (*totals)[VECTORS]; /* NULL where the sums are enough */
     channel_block channels;
+    int vectors; /* that have those channels; the others are left alone */
     int first_pixel, pixels, right_start;
     int16_t left[PANEL_PIXELS][PANEL_DEPTH];
     vint right[PANEL_DEPTH / 2][VECTORS];
@@ -88,8 +89,13 @@ static void pack_flipped(product *self, slice part, digit which)
     int first_pixel =
         self->right_start + channels.first - channels.group * dnn_conv_group_outputs(op);
     int first_input = channels.group * dnn_conv_group_inputs(op) + part.first;
-    for (int v = 0; v < VECTORS; v++) {
-        int16_t levels[LANES][PANEL_DEPTH] = {0};
+    size_t turned_bytes = dnn_round_up(part.depth, 2 * LANES) * sizeof(int16_t);
+    for (int v = 0; v < self->vectors; v++) {
+        int16_t levels[LANES][PANEL_DEPTH];
+        for (size_t at = 0; at < turned_bytes; at += sizeof(vbyte)) {
+            for (int lane = 0; lane < LANES; lane++)
+                store_bytes((uint8_t *)levels[lane] + at, sizeof(vbyte), (vbyte){0});
+        }
         for (int lane = 0; lane < dnn_min(LANES, channels.count - v * LANES); lane++) {
             const uint8_t *from = dnn_right_pixel(op, self->call, first_pixel + v * LANES + lane);
             for (int i = 0; i < part.depth; i += LANES) {
@@ -125,12 +131,10 @@ DNN_INLINE void pack_right(product *self, slice part, digit which)
     for (int i = 0; i < part.depth; i++) {
         const uint8_t *from = dnn_right_pixel(op, self->call, first + i);
         from += self->channels.first * size;
-        for (int v = 0; v < VECTORS; v++) {
+        for (int v = 0; v < self->vectors; v++) {
             int count = dnn_min(LANES, self->channels.count - v * LANES);
-            vuint levels = {0};
-            if (count > 0)
-                levels = (vuint)digit_of(
-                    load_levels(type, from + v * LANES * size, count) - zero_point, which);
+            vuint levels = (vuint)digit_of(
+                load_levels(type, from + v * LANES * size, count) - zero_point, which);
             vint *pair = &self->right[i / 2][v];
             if (i % 2 == 0)
                 *pair = (vint)(levels & 0xffff);
@@ -140,30 +144,49 @@ DNN_INLINE void pack_right(product *self, slice part, digit which)
     }
 }
 
-DNN_INLINE void multiply_tile(product *self, int first, int pairs, const int pixels)
+DNN_INLINE void multiply_tile(product *self, int first, int first_vector, int pairs,
+                              const int pixels, const int vectors)
 {
-    vuint sums[TILE][VECTORS];
-    memcpy(sums, self->sums[first], pixels * sizeof *sums);
+    vuint sums[TILE * VECTORS];
+    DNN_UNROLL_FULLY
+    for (int i = 0; i < pixels * vectors; i++)
+        sums[i] = self->sums[first + i / vectors][first_vector + i % vectors];
     for (int pair = 0; pair < pairs; pair++) {
         DNN_UNROLL
         for (int p = 0; p < pixels; p++) {
             int32_t inputs;
             memcpy(&inputs, &self->left[first + p][2 * pair], sizeof inputs);
             DNN_UNROLL
-            for (int v = 0; v < VECTORS; v++)
-                sums[p][v] = add_pair_products(sums[p][v], splat_int(inputs), self->right[pair][v]);
+            for (int v = 0; v < vectors; v++)
+                sums[p * vectors + v] = add_pair_products(sums[p * vectors + v], splat_int(inputs),
+                                                          self->right[pair][first_vector + v]);
         }
     }
-    memcpy(self->sums[first], sums, pixels * sizeof *sums);
+    DNN_UNROLL_FULLY
+    for (int i = 0; i < pixels * vectors; i++)
+        self->sums[first + i / vectors][first_vector + i % vectors] = detached(sums[i]);
 }
 
-static void multiply_panel(product *self, int depth)
+DNN_INLINE void multiply_tiles(product *self, int first_vector, int pairs, const int tile,
+                               const int vectors)
 {
     int done = 0;
-    for (; done + TILE <= self->pixels; done += TILE)
-        multiply_tile(self, done, (depth + 1) / 2, TILE);
+    for (; done + tile <= self->pixels; done += tile)
+        multiply_tile(self, done, first_vector, pairs, tile, vectors);
     for (; done < self->pixels; done++)
-        multiply_tile(self, done, (depth + 1) / 2, 1);
+        multiply_tile(self, done, first_vector, pairs, 1, vectors);
+}
+
+/* A block that is not full goes a vector at a time, with more pixels to hide the latency. */
+static void multiply_panel(product *self, int depth)
+{
+    int pairs = (depth + 1) / 2;
+    if (self->vectors == VECTORS) {
+        multiply_tiles(self, 0, pairs, TILE, VECTORS);
+        return;
+    }
+    for (int v = 0; v < self->vectors; v++)
+        multiply_tiles(self, v, pairs, 2 * TILE, 1);
 }
 
 static bool needs_digits(const dnn_op *op, int input)
@@ -173,9 +196,9 @@ static bool needs_digits(const dnn_op *op, int input)
 
 static void carry_sums(product *self, int bytes)
 {
-    int64_t weight = 1 << 8 * bytes;
+    const vlong weight = SPLAT_LONG(1 << 8 * bytes);
     for (int p = 0; p < self->pixels; p++) {
-        for (int v = 0; v < VECTORS; v++) {
+        for (int v = 0; v < self->vectors; v++) {
             self->totals[p][v] += __builtin_convertvector((vint)self->sums[p][v], vlong) * weight;
             self->sums[p][v] = (vuint){0};
         }
@@ -196,13 +219,21 @@ static void multiply_by_digits(product *self, slice part)
     }
 }
 
+static void start_sums(product *self, const lane_scalers lanes[VECTORS])
+{
+    for (int v = 0; v < self->vectors; v++) {
+        vuint start = self->totals ? (vuint){0} : lanes[v].short_bias;
+        for (int p = 0; p < self->pixels; p++)
+            self->sums[p][v] = start;
+        for (int p = 0; self->totals && p < self->pixels; p++)
+            self->totals[p][v] = (vlong){0};
+    }
+}
+
 static void multiply(product *self)
 {
     const dnn_window *window = &dnn_conv_of(self->op)->window;
     int inputs = dnn_conv_group_inputs(self->op);
-    memset(self->sums, 0, self->pixels * sizeof *self->sums);
-    if (self->totals)
-        memset(self->totals, 0, self->pixels * sizeof *self->totals);
     for (int tap = 0; tap < (int)dnn_conv_taps(self->op); tap++) {
         slice part = {.tap_y = tap / window->x.size, .tap_x = tap % window->x.size};
         for (; part.first < inputs; part.first += part.depth) {
@@ -233,33 +264,27 @@ static void prepare_scalers(const product *self, lane_scalers lanes[VECTORS])
     }
 }
 
-static void store(product *self, const lane_scalers lanes[VECTORS])
+static void store(const product *self, const lane_scalers lanes[VECTORS])
 {
     const dnn_tensor *output = self->op->outputs[0];
     const dnn_view *view = &self->call->outputs[0];
-    for (int v = 0; !self->totals && v * LANES < self->channels.count; v++) {
-        for (int p = 0; p < self->pixels; p++)
-            self->sums[p][v] += lanes[v].short_bias;
-    }
-    for (int p = 0, count; p < self->pixels; p += count) {
-        int x = (self->first_pixel + p) % output->width;
-        uint8_t *pixel = dnn_pixel(view, (self->first_pixel + p) / output->width, x);
+    uint8_t *pixels[PANEL_PIXELS + LIST_SPARE];
+    int y = self->first_pixel / output->width;
+    int x = self->first_pixel % output->width;
+    for (int p = 0, count; p < self->pixels; p += count, y++, x = 0) {
         count = dnn_min(self->pixels - p, output->width - x);
-        for (int v = 0; v * LANES < self->channels.count; v++) {
-            level_run out = {
-                .type = output->type,
-                .first = pixel + (self->channels.first + v * LANES) * level_size(output->type),
-                .step = view->pixel_bytes,
-                .count = count,
-                .lanes = dnn_min(LANES, self->channels.count - v * LANES),
-            };
-            const dnn_requant *requant = &self->op->epilogue.requant;
-            if (self->totals)
-                store_long_sums(requant, &lanes[v], &self->totals[p][v], VECTORS, &out);
-            else
-                store_sums(requant, &lanes[v], &self->sums[p][v], VECTORS, &out);
-        }
+        list_pixels(pixels + p, dnn_pixel(view, y, x), view->pixel_bytes, count);
     }
+    pixel_list out = {.type = output->type,
+                      .pixels = pixels,
+                      .offset = self->channels.first * level_size(output->type),
+                      .count = self->pixels,
+                      .channels = self->channels.count};
+    const dnn_requant *requant = &self->op->epilogue.requant;
+    if (self->totals)
+        store_long_pixels(requant, lanes, self->totals[0], VECTORS, &out);
+    else
+        store_pixels(requant, lanes, self->sums[0], VECTORS, &out);
 }
 
 static void run_with(const dnn_op *op, const dnn_call *call, vlong (*totals)[VECTORS])
@@ -273,12 +298,14 @@ static void run_with(const dnn_op *op, const dnn_call *call, vlong (*totals)[VEC
     for (int block = 0; block < blocks; block++) {
         lane_scalers lanes[VECTORS];
         self.channels = block_at(op, VECTORS * LANES, block);
+        self.vectors = (self.channels.count + LANES - 1) / LANES;
         prepare_scalers(&self, lanes);
         self.first_pixel = call->rows.begin * width;
         for (; self.first_pixel < call->rows.end * width; self.first_pixel += self.pixels) {
             int end = dnn_matmul_run_end(op, self.first_pixel / width, call->rows.end) * width;
             self.right_start = dnn_right_start(op, self.first_pixel / width);
             self.pixels = dnn_min(PANEL_PIXELS, end - self.first_pixel);
+            start_sums(&self, lanes);
             multiply(&self);
             store(&self, lanes);
         }

@@ -29,9 +29,9 @@ DNN_INLINE vint scale_long(const dnn_requant *requant, const lane_scalers *lanes
         __builtin_convertvector(select_int(is_negative, lanes->shifts[1], lanes->shifts[0]), vlong);
     vlong scaled = *sums * multipliers;
     shift_long(&scaled, &shifts, requant->rounding);
-    vlong above_low = scaled + (int64_t)(requant->zero_point - requant->low);
+    vlong above_low = scaled + SPLAT_LONG(requant->zero_point - requant->low);
     above_low &= ~(above_low >> 63);
-    vlong above_high = above_low - (int64_t)(requant->high - requant->low);
+    vlong above_high = above_low - SPLAT_LONG(requant->high - requant->low);
     above_high &= above_high >> 63;
     return __builtin_convertvector(above_high, vint) + requant->high;
 }

@@ -35,7 +35,9 @@ Layers that run in integers give the same results with every backend, plan and n
 of threads. Float results are repeatable and do not depend on the number of threads,
 but their last bits can differ between backends, processors and weight modes. If a
 model quantizes the result of a float layer, such as a float convolution, those bits
-can change an integer by one, and the integers after it then differ too.
+can change an integer by one, and the integers after it then differ too. On the CPU, a
+float softmax may give 0 for a share below about 1e-38, since arithmetic on such numbers
+is slow.
 
 If standard error is a terminal, a run of more than half a second shows its progress
 there. It does not when the results go to a pipe, since the reader may be writing to

@@ -162,48 +162,105 @@ device plans have 107 to 235 steps.
 
 ```
 model          input    whole default smallest streamed device buffers
-alexnet        227x227   2.35    1.08     0.74     0.40   0.72    2.33
-googlenet      227x227   5.00    2.25     0.98     0.95   1.28    7.08
-inception5h    224x224   4.83    2.19     0.93     0.92   1.28    6.59
+alexnet        227x227   2.34    1.07     0.71     0.38   0.72    2.33
+googlenet      227x227   5.00    2.25     0.92     0.95   1.28    6.78
+inception5h    224x224   4.83    2.19     0.91     0.91   1.28    6.59
 squeezenet1.1  227x227   4.08    1.33     0.73     0.31   0.85    4.28
 resnet50       224x224   5.17    3.24     1.43     1.43   2.23    5.63
-enet           512x256  12.59   10.76    10.51     1.61  10.51   14.16
+enet           512x256  12.59   10.76    10.51     1.61  10.51   13.64
 tiny_yolo_voc  416x416  13.85    2.40     2.27     0.47   2.32   13.85
 ```
 
-*dnn-plan* takes at most 12 ms for a default plan and 1.2 s for a smallest one,
-reading the model included.
+*dnn-plan* takes at most 21 ms for a default plan and 1.3 s for a smallest one,
+reading the model included. Those times, and the tables below, are from an Intel Xeon (Ice Lake).
 
-Newer networks, as *scripts/bench race* exports them. Each figure is the arena plus
-scratch that *dnn-plan --smallest* reports with those options, in kB.
+## The smallest plans
+
+*scripts/bench arenas* plans networks for microcontrollers and today's larger ones with
+*--smallest*. The first five are planned for a Cortex-M4, and the others for the host.
+
+- vww is MLPerf Tiny's int8 file, and mobilenet_v2 is that of scripts/make_models.py.
+- The next three are the topologies of msf-CNN's table, with seeded weights. They are counted
+  as that paper counts them, without residual sums or a classifier.
+- The last five are exported as for *scripts/bench race*. Where they are int8, they come from
+  *dnn-quantize --no-tuning*, as mobilenet_v2 does.
+
+Sizes are in kB. *plain* is the arena plus scratch with *--smallest* alone. *arena* and *total*,
+which includes the scratch, are with the options of the two columns between: *rows* is
+*--stream-rows*, and *again* is the percentage given to *--recompute*. *macs* is the growth in
+multiplications, and *s* is the CPU time of *dnn-plan* in seconds.
 
 ```
-model             numbers  options           kB  added multiplications
-yolo11n at 320    fp32                     1675                     0%
-vit_tiny          fp32     --stream-rows    974                     0%
-efficientnet_b0   int8                      571                     0%
-efficientnet_b0   int8     --recompute 15   265                    13%
+network                    plain  rows  again   arena   total  macs    s
+vww, int8                   29.6   yes      -    10.7    12.2    0%  0.1
+mobilenet_v2 224, int8     197.9   yes      -   104.4   106.9    0%  0.3
+mbv2-0.35 144, int8         65.8   yes     68     8.0    10.0   35%  0.8
+mcunet-vww5, int8           23.4   yes     96    11.0    13.3    7%  0.6
+mcunet-320k, int8          100.2   yes    169    30.8    33.1  113%  0.7
+yolo11n 320, fp32           1333    no      -    1325    1333    0%  1.7
+yolov8n 320, int8            722   yes      -     214     228    0%  1.6
+efficientnet_b0, int8        555    no     15     240     249   13%  1.1
+vit_tiny, fp32               654   yes      -     610     651    0%  0.2
+unet 1088x1920, fp32       53185   yes     15    7632    7640   13%  2.2
 ```
 
-Recomputing does not help every network. With *--stream-rows --recompute 15*, nothing
-is computed twice in the fp32 U-Net, which takes 6,523 kB, or in the int8 YOLOv8n,
-which takes 1,414 kB.
+For its three networks, msf-CNN's least is 8.6, 15.4 and 51.2 kB, with 68%, 96% and 169% more
+multiplications. It too leaves out the input. In strips, the source of the input must be able
+to give each row again.
 
-The next table has the memory of a process in MiB, on two threads, with every runtime
+The suite then emits the first five, and runs each under QEMU as for CORTEX-M, in an arena of
+exactly its *total*. The outputs must be those of *dnn-run --raw*, bit for bit. The stack takes
+up to 448 bytes more. Each pair of figures is without the options and with them.
+
+```
+network          million instructions  growth      flash in kB
+vww                     5.96     5.99      0%     129      129
+mobilenet_v2          337.79   337.90      0%    3740     3742
+mbv2-0.35 144          24.85    36.95     49%     437      517
+mcunet-vww5            13.66    14.96      9%     621      639
+mcunet-320k            97.59   230.21    136%     870     1073
+```
+
+The planner's choices were not tuned on the next networks, which are not part of the suite. They
+are in fp32, exported in the same way. Each figure is the arena plus scratch in kB that
+*dnn-plan* reports with *--whole-layers*, and with *--smallest --stream-rows*.
+
+```
+network                 whole  smallest
+yolov5n 320              2875       887
+yolov10n 320             2875      1311
+yolo12n 320              2900      1492
+deit_tiny_distilled      1590       654
+edgenext_xx_small        1814      1074
+efficientvit_b0          2015       409
+ghostnet_100             3420       631
+levit_128s               1438       575
+mobilenetv4_conv_small   2215       256
+mobilevit_xxs            5816       517
+pvt_v2_b0                6832       848
+regnety_002              3119       658
+tiny_vit_5m_224          7233      1027
+```
+
+Recomputing does not help every network. Of these, *--recompute 15* saves 25% on
+MobileNetV4 and 15% on YOLO12n, and under 1% on the others.
+
+## The process
+
+The table has the memory of a process in MiB, on two threads, with every runtime
 reading the same ONNX file. Ours is the peak RSS of the whole process, with streamed
 weights. A peer's is only what loading the model and one pass add to a process in which
-it has already run a tiny model. OpenCV has not been
-measured on ENet.
+it has already run a tiny model.
 
 ```
 model          ours  onnxruntime  openvino  opencv
-alexnet         6.1          394       477     524
-googlenet       7.4           77        79     115
-inception5h     7.1          116       130     171
-squeezenet1.1   5.8           21        25      34
-resnet50        9.0          260       216     314
-enet           14.6           43        61       -
-tiny_yolo_voc   9.6          264       148     507
+alexnet         8.2          398       478     524
+googlenet       9.1           77        87     115
+inception5h     9.2           94       139     170
+squeezenet1.1   7.7           25        25      33
+resnet50       11.0          256       227     313
+enet           16.6           42        61      50
+tiny_yolo_voc  11.1          264       148     508
 ```
 
 That memory and the speeds above belong to different modes. With *--weight-mode
@@ -211,7 +268,7 @@ stream*, steady passes of ResNet-50 on one thread run at 0.85 of ONNX Runtime's
 speed. With *--weight-mode resident*, as under SPEED, its peak RSS is 155 MiB.
 Both are read from *dnn-run --repeat --stats*.
 
-The *rss_bytes* of *dnn-plan* is from 0.89 to 1.04 of the measured peak RSS on these
+The *rss_bytes* of *dnn-plan* is from 0.88 to 1.02 of the measured peak RSS on these
 networks, streamed, resident or with *--smallest*. On the 108 trained and exported
 models that its constants were fitted to, it is within 10% in 314 of those 324 cases.
 Eight of the misses are with *--smallest*, by up to 26%; the others are under 12%.

@@ -32,12 +32,19 @@ typedef struct route {
     int cut_count;
 } route;
 
+/* What earlier sweeps have shown of an uncut run's peak. */
+typedef struct known_peak {
+    size_t at_least;
+    bool is_exact;
+} known_peak;
+
 typedef struct chooser {
     dnn_flow flow;
     dnn_strip_map map;
     price allowed;
-    route *routes; /* by cut */
-    size_t limit;  /* on the peak */
+    route *routes;           /* by cut */
+    known_peak *uncut_peaks; /* by the cut at the run's end, then by its length */
+    size_t limit;            /* on the peak */
 } chooser;
 
 static double work_of(const dnn_op *op, uint64_t macs, int columns)
@@ -197,10 +204,30 @@ static void try_run(chooser *self, int begin, int end, int span)
     }
 }
 
+static int longest_run(const dnn_program *program)
+{
+    return dnn_min(program->op_count, LONGEST_RUN);
+}
+
+/* The same runs are asked about under every limit. */
+static size_t uncut_peak(chooser *self, int begin, int end)
+{
+    size_t index = (size_t)end * (size_t)longest_run(self->map.program) + (size_t)(end - begin - 1);
+    known_peak *known = &self->uncut_peaks[index];
+    if (!known->is_exact && known->at_least <= self->limit) {
+        dnn_demands limits = DNN_NO_LIMITS;
+        limits.peak_bytes = self->limit;
+        dnn_sweep_result sweep;
+        known->is_exact = dnn_sweep(&self->flow, (dnn_group){begin, end, 0}, limits, NULL, &sweep);
+        known->at_least = sweep.demands.peak_bytes;
+    }
+    return known->at_least <= self->limit ? dnn_max_size(known->at_least, 1) : 0;
+}
+
 static void try_whole(chooser *self, int begin, int end)
 {
     const route *from = &self->routes[begin];
-    size_t peak = sweep_rows(self, begin, end, 0);
+    size_t peak = uncut_peak(self, begin, end);
     if (peak > 0)
         self->routes[end] = (route){true,
                                     from->price,
@@ -315,10 +342,14 @@ bool dnn_propose_strips(const dnn_program *program, const dnn_plan *plan, uint64
         .allowed = {whole.work * (share + EXTRA_WORK_PERCENT / 100.0), (double)spare_macs}};
     dnn_heap *heap = &self.flow.heap;
     proposals->count = 0;
+    size_t cuts = (size_t)program->op_count + 1;
     if (dnn_flow_make(program, &plan->options, &self.flow, error) &&
-        dnn_strip_map_start(&self.map, program, heap, error))
-        self.routes = dnn_heap_alloc(heap, (size_t)program->op_count + 1, sizeof(route), error);
-    bool ok = self.routes != NULL;
+        dnn_strip_map_start(&self.map, program, heap, error)) {
+        self.routes = dnn_heap_alloc(heap, cuts, sizeof(route), error);
+        self.uncut_peaks =
+            dnn_heap_alloc(heap, cuts * (size_t)longest_run(program), sizeof(known_peak), error);
+    }
+    bool ok = self.routes && self.uncut_peaks;
     if (ok)
         propose_all(&self, plan, proposals);
     dnn_flow_release(&self.flow);

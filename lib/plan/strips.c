@@ -224,7 +224,7 @@ static size_t uncut_peak(chooser *self, int begin, int end)
     return known->at_least <= self->limit ? dnn_max_size(known->at_least, 1) : 0;
 }
 
-static void try_whole(chooser *self, int begin, int end)
+static bool try_whole(chooser *self, int begin, int end)
 {
     const route *from = &self->routes[begin];
     size_t peak = uncut_peak(self, begin, end);
@@ -234,6 +234,7 @@ static void try_whole(chooser *self, int begin, int end)
                                     dnn_max_size(from->peak_bytes, peak),
                                     {begin, end, 1},
                                     from->cut_count};
+    return peak > 0;
 }
 
 static bool may_improve(const chooser *self, int begin, int end)
@@ -246,9 +247,12 @@ static bool may_improve(const chooser *self, int begin, int end)
 static void reach(chooser *self, int end)
 {
     int first = dnn_max(self->flow.begin, end - LONGEST_RUN);
+    size_t failed_bytes = SIZE_MAX;
     for (int begin = end - 1; begin >= first; begin--) {
-        if (may_improve(self, begin, end))
-            try_whole(self, begin, end);
+        /* After a run that did not fit, a longer one must begin at a narrower cut. */
+        size_t bytes = self->flow.cut_bytes[begin];
+        if (bytes < failed_bytes && may_improve(self, begin, end) && !try_whole(self, begin, end))
+            failed_bytes = bytes;
     }
     for (int begin = end - 1; begin >= first && self->map.may_be_cut[begin]; begin--) {
         if (may_improve(self, begin, end) && self->routes[begin].cut_count < DNN_MOST_CUTS)

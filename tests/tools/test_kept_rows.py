@@ -13,6 +13,7 @@ from onnx_models import ints, noise, samples_for
 from opencl import needs_opencl, on_device
 from support import arrays_of, assert_close, assert_same, json_of, run_onnxruntime, shell
 from test_emit_results import check_quantized
+from test_strips import seeds
 
 SMALLEST = "--smallest --stream-rows"
 
@@ -300,7 +301,7 @@ class RandomViews:
         self.apply("Tanh")
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(40, 400))
 def test_random_views(seed):
     views = RandomViews(seed)
     save(views.graph, views.value)

@@ -220,10 +220,10 @@ def test_integer_means_go_by_strips_and_float_ones_do_not():
 
 @pytest.mark.parametrize(("width", "options"), [(61, ""), (64, ""), (62, "--smallest")])
 def test_winograds_patches_stay_where_they_were(width, options):
-    shape = [1, 16, 16, width]
+    shape = [1, 32, 16, width]
     graph = Graph(shape)
-    image = conv(graph, conv(graph, "input", 16, 16), 16, 16, size=5)
-    save_with_sample(graph, conv(graph, image, 16, 16), shape)
+    image = conv(graph, conv(graph, "input", 32, 32), 32, 32, size=5)
+    save_with_sample(graph, conv(graph, image, 32, 32), shape)
     shell(f"dnn-plan m.onnx --weight-mode resident {options} -o planned.onnx")
     save_with_strips("planned.onnx", "cut.onnx", ["1 4 3 19"])
     whole = arrays_of("dnn-run planned.onnx x.npy")

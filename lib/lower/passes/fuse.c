@@ -24,12 +24,12 @@ static void count_uses(const dnn_program *program, uses *roots)
 {
     for (int i = 0; i < program->op_count; i++) {
         dnn_op *op = program->ops[i];
+        if (op->family == &dnn_copy_family)
+            roots[op->inputs[0]->index].is_joined = true;
         for (int j = 0; j < op->input_count; j++) {
             if (op->inputs[j])
                 roots[dnn_root_of(op->inputs[j])->index].readers++;
         }
-        if (op->family == &dnn_copy_family)
-            roots[op->inputs[0]->index].is_joined = true;
         if (op->output_count == 1 && !op->outputs[0]->parent)
             roots[op->outputs[0]->index].maker = op;
     }

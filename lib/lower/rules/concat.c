@@ -89,7 +89,7 @@ static bool divides_parts(const dnn_node *node, dnn_arrangement arrangement, int
 static bool join_as_rows(const dnn_lowering *self, const dnn_node *node, joint *found)
 {
     int axis = dnn_node_axis(node, 1);
-    dnn_arrangement stored;
+    dnn_arrangement stored = {0};
     int first = 0;
     while (first < node->input_count && !runs_along(self, node->inputs[first], axis, &stored))
         first++;

@@ -268,10 +268,9 @@ stream*, steady passes of ResNet-50 on one thread run at 0.85 of ONNX Runtime's
 speed. With *--weight-mode resident*, as under SPEED, its peak RSS is 155 MiB.
 Both are read from *dnn-run --repeat --stats*.
 
-The *rss_bytes* of *dnn-plan* is from 0.88 to 1.02 of the measured peak RSS on these
-networks, streamed, resident or with *--smallest*. On the 108 trained and exported
-models that its constants were fitted to, it is within 10% in 314 of those 324 cases.
-Eight of the misses are with *--smallest*, by up to 26%; the others are under 12%.
+The *rss_bytes* of *dnn-plan* was compared with the peak RSS on one thread, streamed, resident
+and with *--smallest*, for these networks and the race's ten exported ones. It is from 0.90 to 1.04
+of the measured figure, except for ViT-tiny with streamed weights, where it is up to 14% too high.
 
 # SPEED IN LITTLE MEMORY
 

@@ -81,7 +81,7 @@ dnn_room dnn_room_for(const dnn_engine *engine)
 /* The pages of the tool and its libraries that a run touches. */
 static uint64_t code_bytes(const dnn_program *program)
 {
-    enum { USUAL_BYTES = 5400000, INTEGER_BYTES = 450000 };
+    enum { USUAL_BYTES = 5750000, INTEGER_BYTES = 450000 };
     for (int i = 0; i < program->op_count; i++) {
         if (!dnn_op_is_port(program->ops[i]) && dnn_op_is_quantized(program->ops[i]))
             return USUAL_BYTES + INTEGER_BYTES;
@@ -93,12 +93,7 @@ static uint64_t code_bytes(const dnn_program *program)
 bool dnn_predict_rss(const dnn_graph *graph, const dnn_program *program, const dnn_plan *plan,
                      uint64_t *bytes, dnn_error *error)
 {
-    enum {
-
-        HEAP_PERCENT = 108,
-        KEPT_WORK_PERCENT = 70,
-        PREDICTION_STEP = 100000
-    };
+    enum { HEAP_PERCENT = 108, KEPT_WORK_PERCENT = 70, PREDICTION_STEP = 100000 };
     *bytes = 0;
     if (plan->options.target != DNN_TARGET_HOST)
         return true;

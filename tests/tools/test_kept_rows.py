@@ -306,3 +306,21 @@ def test_random_views(seed):
     views = RandomViews(seed)
     save(views.graph, views.value)
     check_floats()
+
+
+@pytest.mark.parametrize("options", ["", "--whole-layers", SMALLEST])
+def test_one_channel_of_a_concatenation_is_transposed(options):
+    """Its values are not adjacent in memory, although their stride in the layout is 1."""
+    draw = np.random.default_rng(0).normal
+    graph = Graph([1, 3, 16, 16])
+    mask = graph.add("Conv", "input", draw(size=(1, 3, 1, 1)))
+    joined = graph.add("Concat", "input", mask, axis=1)
+    turned = graph.add("Transpose", mask, perm=[0, 1, 3, 2])
+    graph.save(
+        "m.onnx",
+        graph.add("Conv", joined, draw(size=(4, 4, 3, 3))),
+        graph.add("Conv", turned, draw(size=(4, 1, 3, 3))),
+    )
+    sample = draw(size=(1, 3, 16, 16)).astype(np.float32)
+    np.save("x.npy", sample)
+    assert_close(arrays_of(f"dnn-run m.onnx x.npy {options}"), run_onnxruntime("m.onnx", sample))

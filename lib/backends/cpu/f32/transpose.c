@@ -63,7 +63,8 @@ DNN_INLINE void transpose_row(const dnn_op *op, const dnn_call *call, int y, con
 {
     const dnn_layout *layout = dnn_transpose_of(op);
     /* A row without gaps is as good as one pixel, and its runs are then seldom broken. */
-    const dnn_tensor one_pixel = {.width = 1, .channels = op->inputs[0]->width * op->inputs[0]->channels};
+    const dnn_tensor one_pixel = {.width = 1,
+                                  .channels = op->inputs[0]->width * op->inputs[0]->channels};
     bool has_gaps = call->inputs[0].pixel_bytes != op->inputs[0]->channels * size;
     const dnn_tensor *input = has_gaps ? op->inputs[0] : &one_pixel;
     int last = layout->shape.rank - 1;
@@ -178,6 +179,8 @@ DNN_INLINE void shuffle_channels(const dnn_op *op, const dnn_call *call, const s
  * aligned run of `unit`. Other axes may go on into the next, if their strides divide it. */
 static bool stays_within(const dnn_layout *layout, int64_t unit, int inner_axes)
 {
+    if (unit == 1) /* every step leaves such a run, but would count as 0 below */
+        return false;
     int64_t last = layout->offset % unit;
     for (int axis = 0; axis < layout->shape.rank; axis++) {
         int64_t step = (layout->strides[axis] % unit + unit) % unit;

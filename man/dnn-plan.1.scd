@@ -33,7 +33,9 @@ It depends only on the model and the options, never on the machine that makes it
 Consecutive layers can run interleaved, a band of rows at a time, so that the tensors
 between them are never in memory whole. This is also known as depth-first or
 fused-layer execution. The results are the same, bit for bit, as when each layer runs
-whole, and nothing is computed twice unless you allow it.
+whole, and nothing is computed twice unless you allow it. The exception is a float model
+with resident weights, whose small plans use another form of Winograd's convolution;
+with *--direct*, it too gives the same bits under every plan.
 
 The planner also chooses the order of the branches, and lets element-wise layers
 overwrite their input. Where the layout allows, a concatenation, slice or reshape is

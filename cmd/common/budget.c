@@ -22,6 +22,8 @@ static double recompute_that_fits(dnn_model *model, dnn_plan_options options,
     dnn_plan_options unbounded = options;
     unbounded.schedule = DNN_SCHEDULE_DEFAULT;
     unbounded.recompute = MOST_RECOMPUTE;
+    for (int i = 0; i < options.memory_count && !options.budget; i++)
+        unbounded.budget += options.memories[i].bytes;
     if (!fits(model, &unbounded, &figures))
         return 0;
     double added = 100 * ((double)figures.macs / fmax((double)missed->macs, 1) - 1);

@@ -322,15 +322,16 @@ static size_t percent_of(size_t bytes, int percent)
     return (size_t)((double)bytes * percent / 100);
 }
 
-/* Placement wastes some of an arena, and the lowest peak may not place best. So there are two peaks
- * just under a budget, and two just over the lowest. */
+/* Placement wastes some of an arena, and the lowest peak may not place best. So there are some
+ * peaks ever further under a budget, and two just over the lowest. */
 static void propose_all(chooser *self, const dnn_plan *plan, dnn_proposals *proposals)
 {
     size_t least = find_least_peak(self, plan->arena_bytes);
     size_t budget = plan->options.schedule == DNN_SCHEDULE_DEFAULT ? plan->options.budget : 0;
     size_t room = budget - dnn_min_size(budget, dnn_program_fixed_bytes(self->map.program));
-    const size_t peaks[DNN_MOST_PROPOSALS] = {percent_of(room, 97), percent_of(room, 88),
-                                              percent_of(least, 106), percent_of(least, 101)};
+    const size_t peaks[DNN_MOST_PROPOSALS] = {
+        percent_of(room, 97), percent_of(room, 88),   percent_of(room, 80),  percent_of(room, 70),
+        percent_of(room, 60), percent_of(least, 106), percent_of(least, 101)};
     for (int i = 0; least > 0 && i < DNN_COUNT(peaks); i++) {
         if (peaks[i] >= least && find_cheapest(self, peaks[i]))
             propose(self, proposals);

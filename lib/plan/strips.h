@@ -4,7 +4,7 @@
 
 #include "plan/plan.h"
 
-enum { DNN_MOST_PROPOSALS = 4 };
+enum { DNN_MOST_PROPOSALS = 7 };
 
 /* The program's variant with strips added, in order of falling memory and rising work. */
 typedef struct dnn_proposals {

@@ -12,6 +12,7 @@ from graphs import Graph, RandomGraph
 from opencl import needs_opencl, on_device
 from PIL import Image
 from support import (
+    ROOT,
     ZOO,
     arrays_of,
     assert_close,
@@ -136,6 +137,14 @@ def test_a_budget_takes_only_the_strips_that_it_needs():
     percent = int(re.search(r"--recompute (\d+) would meet", message)[1])
     assert percent < 20
     shell(f"dnn-plan m.onnx {budget} --recompute {percent}")
+
+
+def test_a_large_allowance_is_not_spent_where_placement_wastes_much():
+    detector = ROOT / "testdata" / "detector"
+    fold = f"dnn-fold {detector}/model.onnx --std 255"
+    shell(f"{fold} | dnn-quantize - {detector}/samples --no-tuning -o m.onnx")
+    plan = "dnn-plan m.onnx --target cortex-m4 --budget 10K --stream-rows --json --recompute"
+    assert json_of(f"{plan} 1000")["macs"] < 1.1 * json_of(f"{plan} 40")["macs"]
 
 
 def test_pipes_and_photos_serve_strips():

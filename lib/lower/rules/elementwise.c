@@ -181,7 +181,8 @@ static dnn_match lower_binary(dnn_lowering *self, const dnn_node *node)
         !try_integer_arithmetic(self, node, &epilogue, channels, op, levels))
         return DNN_FAILED;
     for (int i = 0; i < 2; i++) {
-        const dnn_value *operand = op->epilogue.requant.scalers ? levels[i] : unexpanded(self, node, i);
+        const dnn_value *operand =
+            op->epilogue.requant.scalers ? levels[i] : unexpanded(self, node, i);
         op->inputs[i] = dnn_fetch_broadcast(self, operand, &result->shape, arrangement,
                                             !op->epilogue.requant.scalers);
         if (!op->inputs[i])

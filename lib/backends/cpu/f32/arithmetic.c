@@ -85,13 +85,15 @@ DNN_INLINE void combine_run(const dnn_activation *activation, operand a, operand
 {
     int c = 0;
     for (; is_plain && c + LANES <= length; c += LANES)
-        store_floats(out + c, LANES,
-                     combine(function, load_floats(a.values + c, LANES), load_floats(b.values + c, LANES)));
+        store_floats(
+            out + c, LANES,
+            combine(function, load_floats(a.values + c, LANES), load_floats(b.values + c, LANES)));
     for (; c < length; c += LANES) {
         int count = dnn_min(LANES, length - c);
         lane_activation lanes = activation_for(activation, c, count);
-        vfloat result = combine(function, a.repeats ? splat(*a.values) : load_floats(a.values + c, count),
-                                b.repeats ? splat(*b.values) : load_floats(b.values + c, count));
+        vfloat result =
+            combine(function, a.repeats ? splat(*a.values) : load_floats(a.values + c, count),
+                    b.repeats ? splat(*b.values) : load_floats(b.values + c, count));
         store_floats(out + c, count, is_plain ? result : activate_lanes(&lanes, result));
     }
 }

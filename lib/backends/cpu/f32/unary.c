@@ -131,7 +131,8 @@ static void apply_across_pixels(const dnn_op *op, const dnn_call *call, int y)
             vfloat batch[FUNCTION_BATCH];
             for (int p = 0; p < pixels; p++)
                 batch[p] = load_floats(float_pixel(&call->inputs[0], y, x + p) + c, count);
-            DNN_PER_ISA(dnn_apply_function)(dnn_unary_of(op), (float *)batch, (float *)batch, pixels);
+            DNN_PER_ISA(dnn_apply_function)
+            (dnn_unary_of(op), (float *)batch, (float *)batch, pixels);
             for (int p = 0; p < pixels; p++)
                 store_floats(float_pixel(&call->outputs[0], y, x + p) + c, count, batch[p]);
         }

@@ -5,11 +5,19 @@
 enum { FREE_OVERHEAD = 3 };
 
 enum { ROUGH_PRECISION = 32, FINE_PRECISION = 512 };
-enum { BEARABLE_WASTE = 50 }; /* one part in so many of the peak */
 enum { FIRST_HELD_LIMIT = 128 * 1024, BUDGET_ROUNDS = 6 };
 
 static const dnn_placement_effort QUICK = {.attempts = 4, .turns = 3000};
 static const dnn_placement_effort THOROUGH = {.attempts = 200, .turns = 100000};
+
+typedef struct loosening {
+    size_t bearable_waste; /* one part in so many of the peak */
+    size_t room;           /* to leave below the peak, as a multiple of the waste */
+    bool must_reach;
+} loosening;
+
+static const loosening FIRM = {.bearable_waste = 50, .room = 2};
+static const loosening GENTLE = {.bearable_waste = 100, .room = 1, .must_reach = true};
 
 typedef struct planner {
     const dnn_program *program;
@@ -93,19 +101,31 @@ static bool plan_default(planner *self, size_t to_beat)
     else
         dnn_find_smallest(self->grouper, &limits, ROUGH_PRECISION, &found);
     /* A run waits for its plan, but firmware does not. */
-    return adopt(self, dnn_target_has(target, DNN_CONTIGUOUS_PORTS) ? THOROUGH : QUICK, to_beat,
-                 NULL);
+    if (dnn_target_has(target, DNN_CONTIGUOUS_PORTS))
+        return adopt(self, THOROUGH, to_beat, NULL);
+    if (!adopt(self, QUICK, to_beat, NULL))
+        return false;
+    if (!self->plan->options.stream_rows)
+        return true;
+    /* Rows are streamed to save memory, and the rough search may stop a few percent short. A second
+     * quick placement costs little. */
+    limits.peak_bytes = found.peak_bytes - dnn_min_size(found.peak_bytes, 1);
+    if (dnn_target_has(target, DNN_STREAMS_WEIGHTS))
+        limits.held_bytes = found.held_bytes;
+    return !dnn_find_smallest(self->grouper, &limits, FINE_PRECISION, &found) ||
+           adopt(self, QUICK, self->plan->arena_bytes, NULL);
 }
 
 /* Every group fills the arena to the peak, so a gap in any of them makes it larger. Where much is
  * lost so, the groups that can make do with less are asked to. */
-static bool loosen(planner *self, dnn_demands tightest, size_t peak_bytes)
+static bool loosen(planner *self, dnn_demands tightest, size_t peak_bytes, loosening how)
 {
     size_t waste = self->plan->arena_bytes - dnn_min_size(self->plan->arena_bytes, peak_bytes);
+    size_t goal = peak_bytes - dnn_min_size(peak_bytes, how.room * waste);
     dnn_demands found;
-    if (waste < peak_bytes / BEARABLE_WASTE || self->program->target->step_limit > 0 ||
+    if (waste < peak_bytes / how.bearable_waste || self->program->target->step_limit > 0 ||
         !dnn_find_fastest(self->grouper, tightest, &found) ||
-        !dnn_loosen_groups(self->grouper, peak_bytes - dnn_min_size(peak_bytes, 2 * waste)))
+        !dnn_loosen_groups(self->grouper, goal, how.must_reach))
         return true;
     return adopt(self, THOROUGH, self->plan->arena_bytes, NULL);
 }
@@ -137,7 +157,8 @@ static bool plan_smallest(planner *self)
         if (!adopt(self, THOROUGH, to_beat, NULL))
             return false;
     }
-    return loosen(self, tightest, least.peak_bytes);
+    return loosen(self, tightest, least.peak_bytes, FIRM) &&
+           loosen(self, tightest, least.peak_bytes, GENTLE);
 }
 
 /* Placement wastes a little, so the peak that is asked for falls until the arena fits. */

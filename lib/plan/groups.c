@@ -249,17 +249,23 @@ static dnn_sweep_result shorten_bands(dnn_grouper *self, dnn_group *group, size_
     return best;
 }
 
-bool dnn_loosen_groups(dnn_grouper *self, size_t peak_bytes)
+bool dnn_loosen_groups(dnn_grouper *self, size_t peak_bytes, bool must_reach)
 {
     const dnn_flow *flow = self->flow;
     int64_t later_steps = 0;
     bool has_changed = false;
     for (int cut = flow->end; cut > flow->begin; cut = self->found[cut].last_group.begin) {
         route *to = &self->found[cut];
-        size_t band_bytes = to->last_group.band_bytes;
+        dnn_group shorter = to->last_group;
+        int64_t steps = to->step_count - self->found[shorter.begin].step_count;
+        dnn_sweep_result sweep = shorten_bands(self, &shorter, peak_bytes);
+        if (!must_reach || sweep.demands.peak_bytes <= peak_bytes) {
+            has_changed |= shorter.band_bytes != to->last_group.band_bytes;
+            to->last_group = shorter;
+            steps = sweep.step_count;
+        }
         to->step_count = -later_steps;
-        later_steps += shorten_bands(self, &to->last_group, peak_bytes).step_count;
-        has_changed |= to->last_group.band_bytes != band_bytes;
+        later_steps += steps;
     }
     for (int cut = flow->end; cut > flow->begin; cut = self->found[cut].last_group.begin)
         self->found[cut].step_count += later_steps;

@@ -17,8 +17,9 @@ bool dnn_find_fastest(dnn_grouper *self, dnn_demands limits, dnn_demands *found)
 bool dnn_find_smallest(dnn_grouper *self, dnn_demands *limits, int precision, dnn_demands *found);
 
 /* Gives the groups that were found last shorter bands, where that brings them nearer to a lower
- * peak, and so leaves placement more room. Returns whether any changed. */
-bool dnn_loosen_groups(dnn_grouper *self, size_t peak_bytes);
+ * peak, and so leaves placement more room. With `must_reach`, a group that cannot get down to that
+ * peak stays as it is. Returns whether any changed. */
+bool dnn_loosen_groups(dnn_grouper *self, size_t peak_bytes, bool must_reach);
 
 /* Gives the plan the steps of the grouping that was found last. */
 bool dnn_list_steps(dnn_grouper *self, dnn_plan *plan, dnn_error *error);

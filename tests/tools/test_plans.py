@@ -11,6 +11,7 @@ import pytest
 from graphs import Graph, RandomGraph
 from support import (
     FASHION,
+    WILD,
     ZOO,
     arrays_of,
     assert_close,
@@ -24,6 +25,7 @@ from support import (
 )
 
 MODEL = quoted(FASHION / "model.onnx")
+LAYOUT = WILD / "models/rapid-layout.onnx"
 
 KINDS = [
     "",
@@ -125,6 +127,16 @@ def test_published_networks_give_the_results_without_reuse(model):
         )
     )
     assert_plans_agree("model.onnx", [*KINDS, "--whole-layers"])
+
+
+@pytest.mark.skipif(not LAYOUT.exists(), reason="needs the models that DNN_WILD names")
+@pytest.mark.parametrize(
+    ("options", "ceiling"),
+    [("--stream-rows", 6.9), ("--smallest --stream-rows", 5.99)],
+    ids=["the rough search stops short", "placement leaves a gap in one group"],
+)
+def test_a_percent_or_two_is_not_lost(options, ceiling):
+    assert planned_bytes(quoted(LAYOUT), options) < ceiling * 1e6
 
 
 @pytest.mark.parametrize("kind", ["GlobalAveragePool", "GlobalMaxPool"])

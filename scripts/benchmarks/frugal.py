@@ -1,5 +1,6 @@
 """What little memory costs in time."""
 
+import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from benchmarks.common import Settings, interleaved, least_ms, print_table, run_
 FROM_THE_RACE = ["resnet18.a1_in1k", "unet", "yolov8n", "yolo11n"]
 PLANS = {"default": [], "smallest": ["--smallest"], "whole": ["--whole-layers"]}
 LIMIT = "16M"
+MISSED_LIMIT = 1  # the status of dnn-run
 PASSES = 6
 
 Files = tuple[Path, Path]
@@ -44,14 +46,20 @@ def plan_row(files: Files, rounds: int) -> dict[str, object]:
 
 
 def limit_row(files: Files, rounds: int) -> dict[str, object]:
+    """A model that does not fit has no figures."""
     options = "--max-rss", LIMIT, "--threads", 1
     peer = runtimes.load_onnxruntime(files[0], np.load(files[1]), 1)
     contestants = {
         "ours": partial(pass_ms, files, *options),
         "onnxruntime": partial(least_ms, peer, PASSES),
     }
-    times = interleaved(contestants, rounds)
-    peak = run_stats(*files, *options, "--repeat", 2)["peak_rss_bytes"]
+    try:
+        times = interleaved(contestants, rounds)
+        peak = run_stats(*files, *options, "--repeat", 2)["peak_rss_bytes"]
+    except subprocess.CalledProcessError as error:
+        if error.returncode != MISSED_LIMIT:
+            raise
+        return {}
     return {"ratio": times["onnxruntime"] / times["ours"], **times, "our_mib": peak / memory.MIB}
 
 

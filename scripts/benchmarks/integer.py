@@ -70,20 +70,25 @@ class Calibration:
 
 
 def quantized_model(name: str) -> tuple[Path, Path]:
-    """Per channel, with uint8 activations and int8 weights: what ONNX Runtime is fastest on."""
+    """Per channel, with uint8 activations and int8 weights: what ONNX Runtime is fastest on.
+
+    A softmax stays in floats: in 8 bits, a thousand classes would leave too few levels to compare.
+    """
     model, sample = benchmark_model(name)
     quantized = model.with_suffix(".qdq.onnx")
     if not quantized.exists():
         with tempfile.NamedTemporaryFile(suffix=".onnx") as folded:
             tool("dnn-fold", model, "-o", folded.name)
+            graph = onnx.load(folded.name).graph
             quantization.quantize_static(
                 folded.name,
                 quantized,
-                Calibration(onnx.load(folded.name).graph.input[0].name, np.load(sample).shape),
+                Calibration(graph.input[0].name, np.load(sample).shape),
                 quant_format=quantization.QuantFormat.QDQ,
                 per_channel=True,
                 activation_type=quantization.QuantType.QUInt8,
                 weight_type=quantization.QuantType.QInt8,
+                nodes_to_exclude=[node.name for node in graph.node if node.op_type == "Softmax"],
             )
     return quantized, sample
 

@@ -43,8 +43,14 @@ def test_every_documented_key_is_kept():
     manual = (ROOT / "man" / "dnn-formats.5.scd").read_text()
     models = [path for release in RELEASES for path in release.rglob("*.onnx")]
     keys = {key for path in models for key in metadata_of(path)}
-    unreleased = {"dnn.detector", "dnn.cell_clips", "dnn.state"}
-    assert keys | unreleased == set(re.findall(r"^\*(dnn\.\w+)\*$", manual, re.MULTILINE))
+    assert keys == set(re.findall(r"^\*(dnn\.\w+)\*$", manual, re.MULTILINE))
+
+
+def test_every_kind_of_plan_is_kept():
+    models = [path for release in RELEASES for path in release.rglob("*.onnx")]
+    plans = [metadata_of(path).get("dnn.plan", "") for path in models]
+    words = {word for plan in plans for word in re.findall(r"^[a-z]+", plan, re.MULTILINE)}
+    assert words >= {"recompute", "memory", "fused", "kept", "turned", "relieved", "strips"}
 
 
 @kept("**/*.onnx")
@@ -74,13 +80,14 @@ def test_a_photo_is_preprocessed_rounded_and_decoded_as_it_was(path):
         assert {key: ours[key] for key in theirs} == pytest.approx(theirs, rel=1e-4, abs=1e-6)
 
 
-@kept("tflite")
-def test_tflites_arithmetic(path):
-    actual = arrays_of(f"dnn-run {path}/model.onnx {path}/input.npy")
-    assert_same(actual, [np.load(path / "output.npy")])
+@kept("*", lambda path: (path / "output.npy").exists())
+def test_a_model_gives_the_results_of_its_own_runtime(path):
+    expected = np.load(path / "output.npy")
+    check = assert_close if expected.dtype == np.float32 else assert_same
+    check(arrays_of(f"dnn-run {path}/model.onnx {path}/input.npy"), [expected])
 
 
-@kept("plan-*.onnx")
+@kept("**/*.onnx", lambda path: "dnn.plan" in metadata_of(path))
 def test_a_stored_plan_is_used(path):
     arena = int(re.search(r"^arena (\d+)$", metadata_of(path)["dnn.plan"], re.MULTILINE)[1])
     if "cortex" in path.name:
@@ -97,10 +104,11 @@ def test_a_profile_is_read_whole(path):
     assert json.loads(Path("again.profile").read_text()) == json.loads(path.read_text())
 
 
-@kept("formats.txt")
+@kept("formats*.txt")
 def test_a_table_pins_every_format(path):
     np.save("other.npy", 50 * np.load(path.parent / "input.npy"))
-    options = f"--scheme qformat --formats {path} --write-formats again.txt"
+    scheme = path.stem.partition("-")[2] or "qformat"
+    options = f"--scheme {scheme} --formats {path} --write-formats again.txt"
     shell(f"dnn-quantize {path.parent}/float.onnx other.npy {options} -o /dev/null")
     assert rows_of("again.txt") == rows_of(path)
 

@@ -132,6 +132,7 @@ static const dnn_data *add_mapped(dnn_heap *heap, mapped_data mapped, dnn_error 
         return NULL;
     mapped.data.count = mapped.base->count;
     mapped.data.is_sequential = mapped.base->is_sequential;
+    mapped.data.is_transposed = mapped.base->is_transposed;
     return dnn_heap_copy(heap, &mapped, 1, sizeof mapped, error);
 }
 

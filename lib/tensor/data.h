@@ -15,6 +15,7 @@ struct dnn_data {
     bool is_sequential; /* comes through a pipe: each element once, in order */
     bool (*read)(const dnn_data *data, size_t first, size_t count, void *elements,
                  dnn_error *error);
+    bool is_transposed; /* in its base, so that many rows take no more reads than one */
 };
 
 /* Reads a range as `type`. Allocates nothing. */

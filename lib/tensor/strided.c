@@ -131,5 +131,6 @@ const dnn_data *dnn_data_strided(dnn_heap *heap, const dnn_data *base, const dnn
     strided_data strided = {{base->type, count, base->is_sequential, read_strided},
                             base,
                             dnn_layout_simplified(&picked)};
+    strided.data.is_transposed = strided.layout.shape.rank > 1 && strided.layout.strides[0] == 1;
     return dnn_heap_copy(heap, &strided, 1, sizeof strided, error);
 }

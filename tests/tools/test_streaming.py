@@ -233,3 +233,18 @@ def test_weights_of_4_bits_stay_packed():
             arrays_of("cat out.npy"), arrays_of("dnn-run q.onnx x.npy --backend reference")
         )
     assert peaks[4] < peaks[8] - 1.5 * MIB
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_filters_in_columns_take_few_reads(threads):
+    """As a dense layer of TensorFlow has them. Eight at a time, they would take 189,000."""
+    random = np.random.default_rng(0)
+    graph = Graph([1, 1500])
+    graph.save("m.onnx", graph.add("MatMul", "input", random.normal(size=(1500, 1001))))
+    sample = random.normal(size=(1, 1500)).astype(np.float32)
+    np.save("x.npy", sample)
+    run = f"dnn-run m.onnx x.npy --threads {threads}"
+    for mode in "stream", "resident":
+        assert_close(arrays_of(f"{run} --weight-mode {mode}"), run_onnxruntime("m.onnx", sample))
+    reads = shell(f"{run} -o /dev/null && grep syscr /proc/$$/io && true").stdout.split()[1]
+    assert 1500 < int(reads) < 25_000

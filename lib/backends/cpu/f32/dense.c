@@ -1,7 +1,7 @@
 /* A layer with one output pixel uses each weight once, so it is bound by memory. Its filters stay
  * rows, which plain dense layers read straight from their file.
  *
- * A block is ROWS filters, each by tap and input channel. */
+ * A block is a multiple of ROWS filters, each by tap and input channel. */
 #include "backends/cpu/f32/floats.h"
 
 enum { ROWS = 8, LEAST_CHANNELS = 8 };
@@ -21,13 +21,25 @@ static bool accepts(const dnn_op *op)
            covers_input(&conv->window.x, input->width);
 }
 
+/* Where the file has a filter in each column, a block takes one read for each of its rows. */
+static int block_filters(const dnn_op *op, size_t filter_bytes)
+{
+    enum { LARGE_BLOCK_BYTES = 512 << 10, MOST_FILTERS = 128 };
+    if (!dnn_conv_filters(op)->is_transposed)
+        return ROWS;
+    int64_t most = dnn_clamp((int64_t)(LARGE_BLOCK_BYTES / filter_bytes), ROWS, MOST_FILTERS);
+    int64_t blocks = dnn_divide_up(op->outputs[0]->channels, most / ROWS * ROWS);
+    return (int)dnn_divide_up(op->outputs[0]->channels, blocks * ROWS) * ROWS;
+}
+
 static dnn_blocking blocking(const dnn_op *op)
 {
     size_t filter_bytes = dnn_conv_depth(op) * sizeof(float);
+    int filters = block_filters(op, filter_bytes);
     return (dnn_blocking){
-        .count = (int)dnn_divide_up(op->outputs[0]->channels, ROWS),
-        .channels = ROWS,
-        .bytes = dnn_round_up(ROWS * filter_bytes, DNN_CACHE_LINE),
+        .count = (int)dnn_divide_up(op->outputs[0]->channels, filters),
+        .channels = filters,
+        .bytes = dnn_round_up(filters * filter_bytes, DNN_CACHE_LINE),
         .staging_bytes = dnn_conv_taps(op) > 1 ? filter_bytes : 0,
     };
 }
@@ -49,11 +61,12 @@ static void transpose(const float *from, int rows, int columns, float *to)
 static bool pack(const dnn_op *op, int block, void *packed, void *staging, dnn_error *error)
 {
     size_t depth = dnn_conv_depth(op);
-    int count = dnn_min(ROWS, op->outputs[0]->channels - block * ROWS);
+    int width = blocking(op).channels;
+    int count = dnn_min(width, op->outputs[0]->channels - block * width);
     float *filters = packed;
-    if (!dnn_conv_read_filters(op, block * ROWS, count, filters, error))
+    if (!dnn_conv_read_filters(op, block * width, count, filters, error))
         return false;
-    memset(filters + count * depth, 0, (ROWS - count) * depth * sizeof(float));
+    memset(filters + count * depth, 0, (width - count) * depth * sizeof(float));
     for (int row = 0; row < count && dnn_conv_taps(op) > 1; row++) {
         memcpy(staging, filters + row * depth, depth * sizeof(float));
         transpose(staging, op->inputs[0]->channels, (int)dnn_conv_taps(op), filters + row * depth);
@@ -70,8 +83,8 @@ DNN_INLINE void add_products(vfloat sums[ROWS], const float *input, const float 
         sums[row] = multiply_add(values, load_floats(weights + row * depth, count), sums[row]);
 }
 
-static void multiply_block(const dnn_op *op, const dnn_call *call, const float *weights,
-                           float totals[ROWS])
+static void multiply_rows(const dnn_op *op, const dnn_call *call, const float *weights,
+                          float totals[ROWS])
 {
     const dnn_tensor *input = op->inputs[0];
     size_t depth = dnn_conv_depth(op);
@@ -107,13 +120,16 @@ static void finish(const dnn_op *op, const dnn_call *call, const float *totals, 
 static void run(const dnn_op *op, const dnn_call *call)
 {
     enum { BATCH = 16 * ROWS };
-    size_t block_bytes = blocking(op).bytes;
-    int end = dnn_min(call->end_block * ROWS, op->outputs[0]->channels);
-    for (int first = call->first_block * ROWS; first < end; first += BATCH) {
+    dnn_blocking blocks = blocking(op);
+    int end = dnn_min(call->end_block * blocks.channels, op->outputs[0]->channels);
+    for (int first = call->first_block * blocks.channels; first < end; first += BATCH) {
         float totals[BATCH];
         int count = dnn_min(BATCH, end - first);
-        for (int c = 0; c < count; c += ROWS)
-            multiply_block(op, call, block_in(call, (first + c) / ROWS, block_bytes), totals + c);
+        for (int c = 0; c < count; c += ROWS) {
+            const float *block = block_in(call, (first + c) / blocks.channels, blocks.bytes);
+            size_t filter = (size_t)((first + c) % blocks.channels);
+            multiply_rows(op, call, block + filter * dnn_conv_depth(op), totals + c);
+        }
         for (int c = 0; c < count; c += LANES)
             finish(op, call, totals + c, first + c, dnn_min(LANES, count - c));
     }

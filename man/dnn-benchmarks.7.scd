@@ -41,94 +41,114 @@ eight models. A figure under a peer's name is its time over ours, and the mean i
 against the faster of ONNX Runtime and OpenVINO for each model.
 
 On one thread. *peak* is our rate of multiply-adds, counted as for direct
-convolution, over that of a loop of nothing but FMAs in the same run (95 to 122
+convolution, over that of a loop of nothing but FMAs in the same run (about 140
 billion a second); Winograd takes it past 1. *avx2* is our speed with
 DNN_ISA=avx2 over that with AVX-512.
 
 ```
 model          our_ms  onnxruntime  openvino  opencv  peak  avx2
-alexnet         12.75         2.10      1.16    3.14  0.50  0.75
-googlenet       10.99         3.30      1.58    4.52  1.27  0.52
-squeezenet1.1    3.08         1.40      1.52    4.04  1.11  0.50
-resnet50        30.35         1.32      1.18    4.20  1.15  0.53
-mobilenet_v1     6.83         1.03      1.05    3.93  0.79  0.52
-mobilenet_v2     4.30         1.20      1.09    3.71  0.67  0.52
-tiny_yolo_voc   20.63         1.97      1.90    3.04  1.63  0.63
-enet            20.89         2.31      4.42    2.84  0.45  0.71
+alexnet          9.76         2.12      1.18    3.26  0.53  0.78
+googlenet        8.25         3.41      1.58    4.64  1.33  0.55
+squeezenet1.1    2.25         1.41      1.46    4.33  1.24  0.53
+resnet50        22.93         1.39      1.23    4.18  1.18  0.53
+mobilenet_v1     4.66         1.03      1.07    4.21  0.88  0.51
+mobilenet_v2     2.85         1.21      1.15    4.17  0.77  0.52
+tiny_yolo_voc   14.61         2.04      1.93    3.14  1.69  0.65
+enet             9.51         3.50      6.78    4.25  0.71  0.61
 ```
 
-The geometric mean is 1.40.
+The geometric mean is 1.50.
 
 On two threads, with the gain over one in the same run. The gain varies between
 runs, since the two virtual cores do not always share a cache.
 
 ```
 model          our_ms  onnxruntime  openvino  opencv  gain
-alexnet          9.46         2.03      1.31    3.28  1.66
-googlenet        9.70         2.65      1.48    3.47  1.77
-squeezenet1.1    2.83         1.22      1.51    3.44  1.65
-resnet50        19.97         1.21      1.08    3.96  1.69
-mobilenet_v1     4.66         0.97      1.06    3.44  1.51
-mobilenet_v2     2.72         1.22      1.23    3.82  1.60
-tiny_yolo_voc   14.64         1.57      1.34    2.26  1.36
-enet             9.95         3.12      8.05    4.02  1.69
+alexnet          6.14         1.93      1.19    2.59  1.58
+googlenet        4.51         3.17      1.52    4.35  1.81
+squeezenet1.1    1.21         1.40      1.44    4.07  1.88
+resnet50        12.45         1.35      1.22    4.07  1.81
+mobilenet_v1     2.75         1.13      1.14    4.28  1.72
+mobilenet_v2     2.07         1.33      1.12    4.21  1.39
+tiny_yolo_voc    9.60         1.60      1.52    2.67  1.50
+enet             6.19         4.05      9.04    5.62  1.53
 ```
 
-The geometric mean is 1.37.
+The geometric mean is 1.49.
 
 ## Today's networks
 
 *scripts/bench race* exports networks from PyTorch, timm and Ultralytics, and takes
 YuNet and MLPerf Tiny's files from the zoo. *--model* also takes any other name of
-timm or Ultralytics. The weights are resident, and most of these networks were
-profiled while the kernels were tuned. A further table has ten other networks in fp32.
-Of those, only RegNetY and EfficientViT were ever profiled. Each ratio is the time of the fastest of ONNX
-Runtime, OpenVINO, ncnn, MNN and, for TFLite files, LiteRT 2.4 over ours, so below 1
-we lose. In fp32, no peer may use bfloat16. In int8, the peers are ONNX Runtime and
-OpenVINO on ONNX Runtime's quantized file and OpenVINO on NNCF's; we run the first of
-those files and our own, and the faster counts.
+timm or Ultralytics. The weights are resident.
 
-These figures are from two cores of an Intel Xeon (Ice Lake), which has no bfloat16.
-The times are for one thread.
+Each ratio is the time of the fastest of ONNX Runtime, OpenVINO, ncnn, MNN and, for
+TFLite files, LiteRT 1.2 over ours, so below 1 we lose. In fp32, no peer may use bfloat16.
+In int8, the peers are ONNX Runtime and OpenVINO on ONNX Runtime's quantized file and
+OpenVINO on NNCF's; we run the first of those files and our own, and the faster counts.
+
+The figures are from the one of three runs in which all times were shortest. Between those runs,
+most ratios moved by about a tenth, a few by a third or more, and the means by up to 0.2. The times are for one thread.
+Most networks in the first table were profiled while the kernels were tuned.
 
 ```
 model               fp32_ms  fp32  2 threads  int8_ms  int8
-resnet18              18.56  1.36       1.31     6.01  1.13
-mobilenet_v3_large     6.06  1.05       1.04     2.67  1.49
-efficientnet_b0       10.17  1.23       1.13     4.61  2.58
-shufflenet_v2          3.55  1.26       1.47     1.51  1.78
-unet-256              26.79  1.62       1.61    14.85  0.91
-espcn                  6.82  1.79       1.75     4.20  0.91
-yolov8n-320           12.71  1.38       1.33     7.57  1.34
-yolo11n-320           12.56  1.16       1.14     7.06  1.47
-yunet                  3.79  0.74       0.78     1.96  1.23
-convnext_atto         10.04  1.07       1.24        -     -
-vit_tiny              19.00  1.02       0.90        -     -
-geometric mean               1.21       1.21           1.36
+resnet18               8.19  1.73       1.67     3.73  1.01
+mobilenet_v3_large     2.37  1.16       1.31     0.88  1.74
+efficientnet_b0        4.85  1.26       1.25     1.63  3.15
+shufflenet_v2          1.62  1.39       1.54     0.52  2.85
+unet-256              14.05  1.80       1.82     6.61  1.14
+espcn                  3.61  1.77       2.03     2.10  1.07
+yolov8n-320            6.93  1.71       1.61     2.88  1.65
+yolo11n-320            6.47  1.34       1.40     2.52  1.90
+yunet                  1.44  1.04       1.15     0.68  1.79
+convnext_atto          5.10  1.27       1.30        -     -
+vit_tiny              11.03  1.10       1.16        -     -
+geometric mean               1.39       1.45           1.68
 ```
 
-On MLPerf Tiny's int8 files the ratios are 1.24 for kws, 1.09 for vww and 0.74 for
-ResNet-8, and on its float files 0.98 for vww and 1.53 for ResNet-8. Their mean is
-1.08.
+Of the next ten networks, only the first two were used in tuning. We gain least where
+1x1 convolutions do most of the work, since every runtime runs those near the processor's peak.
+
+```
+model                   fp32_ms  fp32
+regnety_004                3.75  1.21
+efficientvit_b0            1.54  1.02
+mobilenetv4_conv_small     1.68  0.98
+rexnet_100                 4.76  1.24
+dla46_c                    4.67  1.07
+fasternet_t0               2.99  1.11
+mobilevitv2_050            4.18  1.07
+pit_ti_224                 7.45  1.12
+tiny_vit_5m_224           13.30  1.18
+yolov9t                    7.04  1.70
+geometric mean                   1.16
+```
+
+On MLPerf Tiny's int8 files the ratios are 1.51 for kws, 1.42 for vww and 1.05 for
+ResNet-8, and on its float files 1.20 for vww and 1.36 for ResNet-8. Their mean is
+1.30. In the other two runs we lost on the int8 ResNet-8, at 0.86 and 0.90.
 
 Where a processor has bfloat16, OpenVINO uses it by default and can be faster than
-our fp32. The race's last table therefore sets *--precision bf16* against it. It has times only
-on such a processor, and none have been measured. These are the SQNRs in dB of each network's
-worst output against ONNX Runtime's fp32, on one sample. Both runtimes emulated the instructions.
+our fp32. The last table therefore sets *--precision bf16* against it. The ratio is its time
+over ours, and the SQNRs, in dB, are those of each network's worst output against ONNX Runtime's
+fp32, on one sample. Our tensors stay float32, which keeps more precision, but each
+layer must round its inputs.
 
 ```
-model               ours  openvino
-resnet18            58.3      44.6
-mobilenet_v3_large  35.7      26.1
-efficientnet_b0     37.6      29.2
-shufflenet_v2       44.4      39.6
-unet-256            41.4      39.6
-espcn               51.5      47.1
-yolov8n-320         58.5      53.5
-yolo11n-320         57.8      53.9
-yunet               36.0      25.7
-convnext_atto       48.0      45.5
-vit_tiny            41.2      35.2
+model               our_ms  ratio  our_db  openvino_db
+resnet18              8.76   0.88    58.6         43.6
+mobilenet_v3_large    1.84   0.86    36.0         25.5
+efficientnet_b0       3.61   1.08    37.7         29.5
+shufflenet_v2         1.09   1.38    44.0         39.7
+unet-256             16.77   0.79    41.4         39.6
+espcn                 4.74   0.87    51.5         47.1
+yolov8n-320           6.25   0.94    58.1         53.5
+yolo11n-320           5.05   1.00    58.3         53.9
+yunet                 1.34   0.87    32.7         25.7
+convnext_atto         3.50   1.29    48.0         45.4
+vit_tiny              7.81   0.88    41.8         35.5
+geometric mean               0.97
 ```
 
 # COLD START
@@ -141,15 +161,15 @@ counted. The ratio is the fastest peer's time over ours.
 ```
                    1 thread      2 threads
 model          our_ms  ratio  our_ms  ratio
-alexnet          31.7  19.83    24.2  22.78
-googlenet        35.4   4.27    19.9   4.70
-squeezenet1.1    11.0   3.12    10.0   2.68
-resnet50         65.2   5.41    41.5   6.87
-mobilenet_v1     14.9   4.36    13.3   5.25
-mobilenet_v2     13.1   4.50    14.2   4.37
-tiny_yolo_voc    54.9   5.32    43.3   6.00
-enet             32.0   2.79    30.6   2.38
-geometric mean          5.04           5.33
+alexnet          24.8  18.43    23.8  23.85
+googlenet        27.2   3.72    20.7   3.77
+squeezenet1.1    10.0   2.71     8.0   2.88
+resnet50         59.1   4.68    42.6   5.94
+mobilenet_v1     14.2   3.73    13.4   3.80
+mobilenet_v2     13.6   3.49    12.2   3.86
+tiny_yolo_voc    52.7   5.27    35.4   6.55
+enet             29.0   2.67    26.5   2.34
+geometric mean          4.47           4.92
 ```
 
 # MEMORY
@@ -263,10 +283,9 @@ enet           16.6           42        61      50
 tiny_yolo_voc  11.1          264       148     508
 ```
 
-That memory and the speeds above belong to different modes. With *--weight-mode
-stream*, steady passes of ResNet-50 on one thread run at 0.85 of ONNX Runtime's
-speed. With *--weight-mode resident*, as under SPEED, its peak RSS is 155 MiB.
-Both are read from *dnn-run --repeat --stats*.
+That memory and the speeds above belong to different modes. With resident weights, as
+under SPEED, *dnn-run --repeat --stats* gives ResNet-50 a peak RSS of 156 MiB. SPEED IN LITTLE
+MEMORY has the speed of a small process.
 
 The *rss_bytes* of *dnn-plan* was compared with the peak RSS on one thread, streamed, resident
 and with *--smallest*, for these networks and the race's ten exported ones. It is from 0.90 to 1.04
@@ -275,27 +294,49 @@ of the measured figure, except for ViT-tiny with streamed weights, where it is u
 # SPEED IN LITTLE MEMORY
 
 *scripts/bench frugal* times the networks of MEMORY, and ResNet-18, U-Net, YOLOv8n and YOLO11n
-from the race. Its first table has the time of a pass with *--smallest* and with
-*--whole-layers*, divided by that of the default plan. The weights are resident and there
-are no other options, so the figure includes what a small plan loses by using Winograd's
-rows in place of squares. The second has ONNX Runtime's time over ours under
-*--max-rss 16M*, on one thread, with the peak RSS that we reached.
+from the race. The first four columns have the time of a pass with *--smallest* and with
+*--whole-layers*, divided by that of the default plan, on one thread and on two. The weights are
+resident and there are no other options, so the figure includes what a small plan loses by using
+Winograd's rows in place of squares.
+
+The last two columns are for *--max-rss 16M* on one thread: ONNX Runtime's time, with no limit, over
+ours, and the peak RSS that we reached, in MiB. U-Net and ENet do not fit while *--repeat* holds their
+input and output.
+
+```
+                 --smallest  --whole-layers  --max-rss 16M
+model              1      2       1       2   ratio    MiB
+resnet18        1.32   1.04    1.02    1.01    1.15   12.6
+unet-256        1.49   1.73    0.98    1.01       -      -
+yolov8n-320     1.21   1.31    1.00    0.97    1.34   12.6
+yolo11n-320     1.09   1.09    0.99    1.01    1.14   12.7
+alexnet         1.17   1.25    1.00    0.98    1.21   11.6
+googlenet       1.33   1.58    1.00    0.95    2.24   12.7
+inception5h     1.34   1.67    1.02    1.11    0.30   12.8
+squeezenet1.1   1.25   1.25    1.02    0.98    1.29   12.6
+resnet50        1.18   1.31    0.99    0.96    1.00   12.8
+enet            1.05   1.09    1.00    1.00       -      -
+tiny_yolo_voc   1.69   1.64    1.03    0.96    0.86   12.7
+```
+
+Inception's dense layers have a filter in each column, as TensorFlow stores them. Such
+weights take many short reads, so they are slow to stream.
 
 # INTEGER SPEED
 
 *scripts/bench integer*: steady-state int8 on one thread with AVX-512 VNNI. ONNX
 Runtime's quantizer makes one QDQ file from the folded model, with uint8
-activations and int8 weights scaled per channel, and both run that file. The
+activations and int8 weights scaled per channel. A softmax stays in floats. Both run that file. The
 peer uses its default kernels where they give the same output as its slower
 ones that cannot saturate, as they do with VNNI. Each figure is its time over
 ours.
 
 ```
 model           onnxruntime
-resnet50               1.07
-mobilenet_v2           1.04
-tiny_yolo_voc          1.51
-geometric mean         1.19
+resnet50               1.14
+mobilenet_v2           1.37
+tiny_yolo_voc          1.68
+geometric mean         1.38
 ```
 
 The suite also times one-layer depthwise models with int8 weights, whole passes
@@ -304,14 +345,14 @@ over the tuned kernels'.
 
 ```
 input      kernel  stride  multiplier  int8  int16
-48x48x8       3x3       1           1   126     31
-48x48x16      3x3       2           1   149     46
-24x24x32      3x3       1           1   324     42
-6x6x128       3x3       1           1   189     53
-25x5x64       3x3       1           1   185     34
-16x16x32      5x5       1           1    74     66
-16x16x32      1x7       1           1    50     38
-49x40x1      10x8       2           8    42     46
+48x48x8       3x3       1           1   148     76
+48x48x16      3x3       2           1    69     75
+24x24x32      3x3       1           1   186     55
+6x6x128       3x3       1           1   177     82
+25x5x64       3x3       1           1   186     73
+16x16x32      5x5       1           1   208     54
+16x16x32      1x7       1           1    47     29
+49x40x1      10x8       2           8   218    150
 ```
 
 The NEON kernels have run only under QEMU, so their speed is not measured.

@@ -171,7 +171,7 @@ sample that *--recompute* has cut into strips.
 bfloat16 is a float with only 8 significant bits. With *--precision bf16*, convolutions
 and dense layers round their weights and inputs to it, and add the products up in float32.
 Their resident weights are then half as large as in the model, and never use Winograd's
-method. All tensors stay float32, and every plan gives the same bits. Results keep 35 to 60 dB
+method. All tensors stay float32, and every plan gives the same bits. Results keep 32 to 59 dB
 on the networks in *dnn-benchmarks*(7), so check your own:
 
 ```
@@ -187,10 +187,9 @@ with a plan for another target than the host.
 
 It uses AVX512_BF16 on x86-64 and BFDOT on AArch64, but not AMX. Any other CPU widens the
 values to floats again, which saves the same memory but is slower than f32, and a note says
-so. The widening form has run on x86-64, and the AArch64 form only under QEMU. The
-AVX512_BF16 form differs from the widening one in two instructions; it has been compiled and
-read, but has never run. Neither native form has been timed. On a CPU that has one,
-*scripts/test* checks it against the reference kernel.
+so. The AArch64 form has run only under QEMU, so its speed is not known. With AVX512_BF16, most
+networks run faster than in f32. Those made of 3x3 convolutions run slower, since f32 has
+Winograd's method.
 
 # LIMITS
 

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support import BUILD, ROOT
+from support import BUILD, IS_SANITIZED, ROOT
 
 
 def pytest_configure(config):
@@ -20,6 +20,9 @@ def pytest_configure(config):
     os.environ["ASAN_OPTIONS"] = "verify_asan_link_order=0"
     leaks = ROOT / "tests" / "opencl" / "driver-leaks.txt"
     os.environ["LSAN_OPTIONS"] = f"suppressions={leaks}:print_suppressions=0"
+    if IS_SANITIZED:
+        # Mesa's drivers leak too, and are unloaded before a suppression could name them.
+        os.environ.setdefault("OCL_ICD_VENDORS", "pocl.icd")
 
 
 @pytest.fixture(autouse=True)

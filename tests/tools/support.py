@@ -19,9 +19,9 @@ ZOO = Path(os.environ.get("DNN_ZOO", ROOT.parent / "shared" / "zoo"))
 WILD = Path(os.environ.get("DNN_WILD", ZOO.parent / "wild"))
 PHOTOS = Path("/usr/share/darknet/data")
 
+IS_SANITIZED = any(b"__asan_init" in path.read_bytes() for path in BUILD.glob("cmd/dnn-diff"))
 # For tests that are about something else: the sanitizers make tuning some twenty times slower.
-_IS_SANITIZED = any(b"__asan_init" in path.read_bytes() for path in BUILD.glob("cmd/dnn-diff"))
-TUNED_IF_QUICK = "--no-tuning" if _IS_SANITIZED else ""
+TUNED_IF_QUICK = "--no-tuning" if IS_SANITIZED else ""
 
 needs_zoo = pytest.mark.skipif(
     not ZOO.is_dir() and not os.environ.get("CI"), reason=f"no model zoo in {ZOO}"

@@ -326,6 +326,8 @@ bool dnn_plan_restore(const dnn_program *program, const char *text, dnn_plan *pl
         take_buffers(&text, plan, &reason) && take_map(&text, plan, &reason) &&
         dnn_plan_check(program, plan, &reason))
         return true;
+    if (reason.code == DNN_ERROR_OUT_OF_MEMORY)
+        return dnn_fail_like(error, &reason);
     dnn_note(error, "the stored plan no longer fits (%s): planning again", reason.message);
     dnn_plan_options options = plan->options;
     dnn_plan_release(plan);

@@ -70,6 +70,8 @@ COMMANDS = {
     "crop": f"dnn-run {MODEL} clear.png --crop-fraction .8 --background 9 --threads 1 -o out/a",
     "run": f"dnn-run {KEPT}/plan-smallest.onnx {KEPT}/photo.png --threads 1 -o out/a",
     "max-rss": f"dnn-run {MODEL} {PHOTO} {PHOTO} --threads 1 --max-rss 1G -o out/a",
+    "bf16": f"dnn-run {MODEL} {PHOTO} --precision bf16 --threads 1 -o out/a",
+    "sort": f"dnn-profile {SMALL} --sort macs --threads 1 -o /dev/null --save out/a",
     "jpeg": f"dnn-run {MODEL} photo.jpg photo.jpg --threads 2 -o out/a",
     "photos": f"dnn-run {MODEL} frames x.npz x.csv --antialias --threads 1 -o out/a",
     "yaml": f"dnn-fold {MODEL} --labels data.yaml -o out/a",

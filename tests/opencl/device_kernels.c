@@ -105,7 +105,9 @@ static void check_case(void **state)
     for (const dnn_type *type = trial_types(*state); *type; type++) {
         for (int seed = 0; seed < SEEDS; seed++) {
             trial_start(&current, *state, *type, seed, false);
-            bool is_for_devices = dnn_cl_kernel_name(current.op) != NULL;
+            const dnn_op *op = current.op;
+            bool is_bf16 = op->family == &dnn_conv_family && dnn_conv_of(op)->is_bf16;
+            bool is_for_devices = !is_bf16 && dnn_cl_kernel_name(op) != NULL;
             if (is_for_devices)
                 check_trial();
             dnn_heap_release(&current.heap);

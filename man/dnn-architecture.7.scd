@@ -274,7 +274,7 @@ read the other files that the tools take. *results*, *settings*, *truth-classes*
 refusal is not one printable line, or reports an internal error.
 
 tests/tools/fuzz_seeds.py makes the seeds. Faults are saved in
-build-fuzz/runs/found/; once one is fixed, put its input in
+build-fuzz/runs/_TARGET_/found/; once one is fixed, put its input in
 testdata/fuzz/_TARGET_/. *scripts/test* replays those, the seeds and some seeded
 mutations through a driver that needs no libFuzzer.
 

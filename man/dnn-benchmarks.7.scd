@@ -87,8 +87,9 @@ TFLite files, LiteRT 1.2 over ours, so below 1 we lose. In fp32, no peer may use
 In int8, the peers are ONNX Runtime and OpenVINO on ONNX Runtime's quantized file and
 OpenVINO on NNCF's; we run the first of those files and our own, and the faster counts.
 
-The figures are from the one of three runs in which all times were shortest. Between those runs,
-most ratios moved by about a tenth, a few by a third or more, and the means by up to 0.2. The times are for one thread.
+We ran the race three times, and give the run in which the machine was quickest. Between runs,
+most ratios moved by about a tenth, a few by a third or more, and the means by up to 0.2. In the
+noisiest run, ESPCN lost in int8, at 0.95, and MobileNetV4 fell to 0.90. The times are for one thread.
 Most networks in the first table were profiled while the kernels were tuned.
 
 ```
@@ -127,7 +128,8 @@ geometric mean                   1.16
 
 On MLPerf Tiny's int8 files the ratios are 1.51 for kws, 1.42 for vww and 1.05 for
 ResNet-8, and on its float files 1.20 for vww and 1.36 for ResNet-8. Their mean is
-1.30. In the other two runs we lost on the int8 ResNet-8, at 0.86 and 0.90.
+1.30. In the other two runs we lost on the int8 ResNet-8, at 0.86 and 0.90, and in
+one of them on the float vww, at 0.99.
 
 Where a processor has bfloat16, OpenVINO uses it by default and can be faster than
 our fp32. The last table therefore sets *--precision bf16* against it. The ratio is its time
@@ -192,7 +194,7 @@ tiny_yolo_voc  416x416  13.85    2.40     2.27     0.47   2.32   13.85
 ```
 
 *dnn-plan* takes at most 21 ms for a default plan and 1.3 s for a smallest one,
-reading the model included. Those times, and the tables below, are from an Intel Xeon (Ice Lake).
+reading the model included. Those times, and the rest of this section, are from an Intel Xeon (Ice Lake).
 
 ## The smallest plans
 
@@ -300,8 +302,8 @@ resident and there are no other options, so the figure includes what a small pla
 Winograd's rows in place of squares.
 
 The last two columns are for *--max-rss 16M* on one thread: ONNX Runtime's time, with no limit, over
-ours, and the peak RSS that we reached, in MiB. U-Net and ENet do not fit while *--repeat* holds their
-input and output.
+ours, and the peak RSS that we reached, in MiB. U-Net and ENet have a dash because they
+exceed the limit in this benchmark, which keeps the input and output in memory to repeat a pass.
 
 ```
                  --smallest  --whole-layers  --max-rss 16M

@@ -303,7 +303,7 @@ Winograd's rows in place of squares.
 
 The last two columns are for *--max-rss 16M* on one thread: ONNX Runtime's time, with no limit, over
 ours, and the peak RSS that we reached, in MiB. U-Net and ENet have a dash because they
-exceed the limit in this benchmark, which keeps the input and output in memory to repeat a pass.
+exceed the limit.
 
 ```
                  --smallest  --whole-layers  --max-rss 16M

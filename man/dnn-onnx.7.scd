@@ -180,7 +180,9 @@ Activations have one scale, and weights may have one per output channel.
 
 A float bias is rounded to the scale of its layer's sums. If that could move a result by more
 than a sixteenth of a level, the layer runs in floats. Given the same inputs, a layer's
-results are within one level of ONNX Runtime's float emulation.
+results are within one level of ONNX Runtime's float emulation. The two differ where a value
+lies halfway between levels, as is common in average pools and bilinear resizing. Later layers
+can enlarge such a difference, so a whole model's outputs may be several levels apart.
 
 Other forms of quantization are converted on reading, as listed below, and are written in
 the converted form. Float8 and float4

@@ -120,16 +120,14 @@ static bool meets_flash_budget(const dnn_emit_figures *figures)
     return false;
 }
 
-static bool meets_budget(dnn_model *model, const dnn_plan_figures *figures)
+static bool meets_budget(dnn_model *model, const dnn_emit_figures *figures)
 {
-    if (cli_meets_budget(figures))
+    if (cli_meets_budget(&figures->plan))
         return true;
-    if (options.plan) {
-        dnn_plan_options plan = *options.plan;
-        if (plan.target == DNN_TARGET_HOST)
-            plan.target = cpu >= 0 ? options.cpu : DNN_TARGET_GENERIC;
-        cli_advise_on_budget(model, &plan, figures);
-    }
+    cli_advise_on_budget(model, &figures->plan_options, &figures->plan);
+    if (!options.plan)
+        cli_note("that limit comes from the model's stored plan: to add an option, give the other "
+                 "options of that plan again too");
     return false;
 }
 
@@ -145,7 +143,7 @@ int main(int argc, char **argv)
     dnn_emit_figures figures = {0};
     bool ok = model && dnn_model_fold(model, false, error) && emit(model, &figures, error);
     bool fails_check = ok && format == FORMAT_C &&
-                       (!meets_budget(model, &figures.plan) || !meets_flash_budget(&figures));
+                       (!meets_budget(model, &figures) || !meets_flash_budget(&figures));
     dnn_model_close(model);
     dnn_inputs_close(options.inputs);
     cli_name_flags(error->message, &QUANTIZER);

@@ -386,7 +386,7 @@ compiler's support library supplies long multiplication and division.
 
 The plan options are in *dnn-plan*(1). If you give none, a plan that is stored in the
 model is used; one for another target is made again for this core, with the same
-schedule, budget and memories. A missed *--budget* or *--memory* gives status
+schedule, budget, *--recompute* and memories. A missed *--budget* or *--memory* gives status
 1 and no files. The common and model options are in *dnn-tools*(7).
 
 # SEE ALSO

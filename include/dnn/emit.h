@@ -38,6 +38,8 @@ typedef struct dnn_emit_figures {
     uint64_t estimated_cycles;
     int layer_count, untimed_layers;
     dnn_emitted_layer *layers; /* NULL unless asked for. Release with free(). */
+    /* As given, or as taken from a stored plan. The target is the core. */
+    dnn_plan_options plan_options;
 } dnn_emit_figures;
 
 /* Writes C into a folder, which is made if need be. Fold the model first. Nothing is written on a

@@ -74,12 +74,12 @@ static void note_untimed_layers(const dnn_target *target, const dnn_emit_figures
 }
 
 static bool lower_and_plan(const dnn_graph *graph, const dnn_emit_options *options,
-                           dnn_program *program, dnn_plan *plan, dnn_error *error)
+                           dnn_plan_options *chosen, dnn_program *program, dnn_plan *plan,
+                           dnn_error *error)
 {
     const char *stored = dnn_graph_property(graph, DNN_KEY_PLAN);
-    dnn_lower_options lowering = {0};
-    return choose_options(options, &stored, &lowering.plan, error) &&
-           dnn_compile(graph, lowering, stored, program, plan, error) &&
+    return choose_options(options, &stored, chosen, error) &&
+           dnn_compile(graph, (dnn_lower_options){.plan = *chosen}, stored, program, plan, error) &&
            (!options->integer_only || dnn_check_integers_only(program, error));
 }
 
@@ -148,7 +148,7 @@ bool dnn_export_firmware(const dnn_graph *graph, const dnn_emit_options *options
     *figures = (dnn_emit_figures){0};
     if (!dnn_check_emitted_name(job.name, error))
         return false;
-    bool ok = lower_and_plan(graph, options, &program, &plan, error) &&
+    bool ok = lower_and_plan(graph, options, &figures->plan_options, &program, &plan, error) &&
               dnn_plan_figures_of(&program, &plan, &figures->plan, error);
     if (dnn_export_locate(graph, ok, error) && figures->plan.excess_bytes == 0) {
         ok = complete_job(graph, options, &program, &job, error) &&

@@ -261,6 +261,16 @@ def test_only_a_plan_for_a_core_lends_its_streaming(model):
         assert Firmware(Path("planned.onnx"), Path("net"), "cortex-m4").streams == streams
 
 
+@pytest.mark.parametrize("limit", ["--budget 12kB", "--memory sram=12kB"])
+def test_a_stored_limit_that_is_missed_without_its_streaming_gets_advice(limit):
+    save_filter(200)
+    shell(f"dnn-plan model.onnx --stream-rows {limit} -o planned.onnx")
+    command = "dnn-emit planned.onnx --cpu cortex-m4 -o net"
+    messages = shell(command, status=1).stderr
+    assert b"--stream-rows would" in messages and b"stored plan" in messages
+    shell(f"{command} {limit} --stream-rows")
+
+
 def test_a_missed_budget_suggests_streaming():
     save_filter(40)
     command = "dnn-emit model.onnx --cpu cortex-m4 --budget 3kB -o net"

@@ -79,7 +79,7 @@ if the lines would not fit.
 *--against* _FLOAT_MODEL_
 	Compare a quantized model with the float model that it came from. Each tensor gets two
 	SQNRs, in dB, against the float tensor of the same name. *cumulative_sqnr* includes the
-	errors of all earlier layers. *own_sqnr* has only this layer's error, because the float
+	errors of all earlier layers, and those that earlier samples have left in the state. *own_sqnr* has only this layer's error, because the float
 	layer is given the quantized model's inputs. The column *mark* says "worst" for up to
 	three layers with the lowest *own_sqnr*. Weights get no rows. The model options apply
 	to both models.

@@ -98,6 +98,9 @@ The common and model options are in *dnn-tools*(7).
 
 At the end, a comparison with the float model goes to standard error. It is made on a fifth of the samples, which are _held out_: no weight is fitted to them.
 They do count for the ranges, and they decide between the methods of tuning.
+If the model has state, both models run through the samples in order, each on its own
+state, so that the comparison includes the errors that add up there. Only the first 4096 samples are used for
+that, or fewer if they would take more than 64 MiB.
 
 Each output has its own SQNR. If an output concatenates unlike things, each part has its
 own, since errors in the scores would otherwise be hidden by the much larger box

@@ -97,6 +97,42 @@ static void make_comparable(const dnn_subject *subject)
     }
 }
 
+/* The inputs of the float model as it runs by itself. On this model's state, it would share the
+ * errors that add up there. NULL after a failure. */
+static void *const *own_samples(dnn_study *study, const dnn_graph *reference, dnn_error *error)
+{
+    if (reference->state_count < study->graph->state_count)
+        dnn_note(error, "the float model has no state of its own, so cumulative_sqnr leaves out "
+                        "the errors of earlier samples: give `state`");
+    if (reference->state_count == 0)
+        return study->reference_samples;
+    int count = reference->input_count;
+    void **samples = dnn_heap_alloc(&study->heap, count, sizeof *samples, error);
+    study->reference_data = dnn_heap_alloc(&study->heap, count, sizeof(dnn_memory_data), error);
+    study->reference_bindings =
+        dnn_heap_alloc(&study->heap, count, sizeof(dnn_input_binding), error);
+    study->reference_history = dnn_history_create(reference, error);
+    if (!samples || !study->reference_data || !study->reference_bindings ||
+        !study->reference_history)
+        return NULL;
+    for (int i = 0; i < count; i++) {
+        const dnn_value *input = reference->inputs[i];
+        study->reference_data[i] = dnn_data_borrow(
+            input->type, (size_t)dnn_shape_count(&input->shape), study->reference_samples[i]);
+        samples[i] = dnn_history_copy(study->reference_history, i);
+    }
+    return samples;
+}
+
+static bool advance_reference(dnn_study *study, bool resets, dnn_error *error)
+{
+    if (!study->reference_history)
+        return true;
+    for (int i = 0; i < study->graph->input_count; i++)
+        study->reference_bindings[i] = (dnn_input_binding){&study->reference_data[i].data, 0};
+    return dnn_history_bind(study->reference_history, resets, study->reference_bindings, error);
+}
+
 bool dnn_study_errors(dnn_study *study, const dnn_graph *reference, dnn_error *error)
 {
     dnn_heap *heap = &study->heap;
@@ -124,13 +160,14 @@ bool dnn_study_errors(dnn_study *study, const dnn_graph *reference, dnn_error *e
         return dnn_fail(error, "shares no layer's name and shape with the other model: compare a "
                                "quantized model with the float one that it came from");
     study->profile->has_errors = true;
-    void *const *samples = study->reference_samples;
+    void *const *own = own_samples(study, reference, error);
     int threads = study->run.threads;
-    return dnn_replay_start(&study->reference, reference, whole, samples, threads, error) &&
-           dnn_replay_start(&study->isolated, reference, alone, samples, threads, error);
+    return own && dnn_replay_start(&study->reference, reference, whole, own, threads, error) &&
+           dnn_replay_start(&study->isolated, reference, alone, study->reference_samples, threads,
+                            error);
 }
 
-bool dnn_compare_sample(dnn_study *study, dnn_error *error)
+bool dnn_compare_sample(dnn_study *study, bool starts_file, dnn_error *error)
 {
     for (int i = 0; i < study->graph->input_count; i++) {
         const dnn_port *port = study->engine.program.inputs[i];
@@ -143,5 +180,6 @@ bool dnn_compare_sample(dnn_study *study, dnn_error *error)
         if (study->subjects[i].comparable)
             make_comparable(&study->subjects[i]);
     }
-    return dnn_replay_pass(&study->reference, error) && dnn_replay_pass(&study->isolated, error);
+    return advance_reference(study, starts_file, error) &&
+           dnn_replay_pass(&study->reference, error) && dnn_replay_pass(&study->isolated, error);
 }

@@ -102,6 +102,7 @@ void dnn_study_release(dnn_study *study)
     dnn_engine_release(&study->timed);
     dnn_replay_release(&study->isolated);
     dnn_replay_release(&study->reference);
+    dnn_history_destroy(study->reference_history);
     dnn_replay_release(&study->unrounded);
     dnn_engine_release(&study->engine);
     dnn_heap_release(&study->heap);
@@ -115,7 +116,8 @@ const float *dnn_study_keep(dnn_study *study, dnn_subject *subject, dnn_error *e
     return subject->kept;
 }
 
-static bool study_sample(dnn_study *study, const dnn_input_binding *bindings, dnn_error *error)
+static bool study_sample(dnn_study *study, const dnn_input_binding *bindings, bool starts_file,
+                         dnn_error *error)
 {
     for (int i = 0; i < study->graph->input_count; i++) {
         const dnn_value *input = study->graph->inputs[i];
@@ -128,7 +130,7 @@ static bool study_sample(dnn_study *study, const dnn_input_binding *bindings, dn
     study->profile->samples++;
     return (!is_timed || dnn_time_sample(study, error)) && dnn_engine_pass(&study->engine, error) &&
            dnn_replay_pass(&study->unrounded, error) &&
-           (!study->reference_samples || dnn_compare_sample(study, error));
+           (!study->reference_samples || dnn_compare_sample(study, starts_file, error));
 }
 
 bool dnn_study_inputs(dnn_study *study, dnn_inputs *inputs, dnn_error *error)
@@ -143,7 +145,7 @@ bool dnn_study_inputs(dnn_study *study, dnn_inputs *inputs, dnn_error *error)
         dnn_engine_expect_samples(&study->engine, feed.sample_count, inputs);
         for (int64_t sample = 0; ok && sample < feed.sample_count; sample++)
             ok = dnn_feed_bind(&feed, sample, bindings, error) &&
-                 study_sample(study, bindings, error);
+                 study_sample(study, bindings, feed.starts_file && sample == 0, error);
     }
     dnn_feed_release(&feed);
     return ok;

@@ -6,6 +6,7 @@
 #include "profile/replay.h"
 #include "profile/stored.h"
 #include "quant/profile.h"
+#include "run/history.h"
 
 /* A tensor that has an entry in the profile. */
 typedef struct dnn_subject {
@@ -34,6 +35,9 @@ typedef struct dnn_study {
     dnn_replay unrounded;           /* see dnn_study_saturation */
     dnn_replay reference, isolated; /* see dnn_study_errors */
     void **reference_samples;
+    dnn_history *reference_history; /* the float model's own state, if it has any */
+    dnn_memory_data *reference_data;
+    dnn_input_binding *reference_bindings;
     dnn_engine timed; /* see dnn_study_costs */
 } dnn_study;
 
@@ -62,7 +66,7 @@ bool dnn_study_costs(dnn_study *study, dnn_error *error);
 bool dnn_study_inputs(dnn_study *study, dnn_inputs *inputs, dnn_error *error);
 
 /* For dnn_study_inputs. */
-bool dnn_compare_sample(dnn_study *study, dnn_error *error);
+bool dnn_compare_sample(dnn_study *study, bool starts_file, dnn_error *error);
 bool dnn_time_sample(dnn_study *study, dnn_error *error);
 
 /* The tensor whose row stands for `value`: the first from there on that the profile has. */

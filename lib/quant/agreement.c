@@ -12,6 +12,7 @@ static const double SAME_OBJECT = 0.5;
 typedef struct witness {
     dnn_heap heap;
     dnn_engine engine;
+    dnn_checks checks;
     dnn_interpreter interpreter;
     dnn_memory_sink *sinks;
 } witness;
@@ -31,6 +32,7 @@ static bool start_engine(const comparison *self, witness *one, const dnn_graph *
                                .threads = self->validator->threads};
     one->sinks = dnn_heap_alloc(&one->heap, graph->output_count, sizeof *one->sinks, self->error);
     if (!one->sinks ||
+        !dnn_checks_start(&one->checks, self->validator->samples, graph, self->error) ||
         !dnn_engine_start(&one->engine, graph, (dnn_lower_options){0}, &options, self->error))
         return false;
     for (int i = 0; i < graph->output_count; i++) {
@@ -47,6 +49,7 @@ static bool start_engine(const comparison *self, witness *one, const dnn_graph *
 static void release_witness(witness *one)
 {
     dnn_interpreter_release(&one->interpreter);
+    dnn_checks_release(&one->checks);
     dnn_engine_release(&one->engine);
     dnn_heap_release(&one->heap);
 }
@@ -142,16 +145,15 @@ static bool is_comparable(comparison *self, const dnn_decode_options *options)
 
 static bool compare(comparison *self, const dnn_quant_plan *plan, dnn_agreement *agreement)
 {
-    const dnn_samples *samples = self->validator->samples;
     if (!dnn_graph_copy(self->graph, &self->quantized, self->error) ||
         !dnn_apply_quant_plan(&self->quantized, plan, self->error) ||
         !start_engine(self, &self->original, self->graph) ||
         !start_engine(self, &self->rounded, &self->quantized))
         return false;
     dnn_agreement sum = {0};
-    for (int sample = self->validator->first_sample; sample < samples->count; sample++) {
-        if (!dnn_samples_run(samples, sample, &self->original.engine, self->error) ||
-            !dnn_samples_run(samples, sample, &self->rounded.engine, self->error))
+    for (int sample = 0; sample < dnn_check_count(self->validator->samples); sample++) {
+        if (!dnn_checks_run_next(&self->original.checks, &self->original.engine, self->error) ||
+            !dnn_checks_run_next(&self->rounded.checks, &self->rounded.engine, self->error))
             return false;
         if (!decode(self, &self->original) || !decode(self, &self->rounded))
             return true;

@@ -33,6 +33,7 @@ sources += files(
   'samples.c',
   'screen.c',
   'search.c',
+  'series.c',
   'summary.c',
   'table_names.c',
   'table_numbers.c',

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "graph/copy.h"
 #include "quant/screen.h"
 
 enum { MOST_SAMPLES = 512, ENOUGH_SAMPLES = 40, FEWEST_SAMPLES = 2, CHECKING_PERIOD = 5 };
@@ -47,6 +48,7 @@ static bool take_sample(dnn_samples *self, int capacity, dnn_engine *engine, dnn
     if (place >= (uint64_t)capacity)
         return dnn_engine_pass(engine, error);
     self->count = dnn_max(self->count, (int)place + 1);
+    self->ordinals[place] = seen;
     return keep(self, (int)place, engine, error) &&
            dnn_samples_run(self, (int)place, engine, error);
 }
@@ -65,7 +67,15 @@ static void set_aside(dnn_samples *self)
             self->arrays[from * inputs + i] = self->arrays[to * inputs + i];
             self->arrays[to * inputs + i] = moved;
         }
+        uint64_t ordinal = self->ordinals[from];
+        self->ordinals[from] = self->ordinals[to];
+        self->ordinals[to] = ordinal;
     }
+    for (int i = 0; i < self->fitting_count; i++) {
+        if (self->ordinals[i] < (uint64_t)self->series.count)
+            self->series.frames[self->ordinals[i]].is_fitted = true;
+    }
+    dnn_series_choose_checks(&self->series, checking);
 }
 
 static bool take_all(dnn_samples *self, dnn_inputs *inputs, dnn_engine *engine, dnn_error *error)
@@ -73,14 +83,19 @@ static bool take_all(dnn_samples *self, dnn_inputs *inputs, dnn_engine *engine, 
     int capacity = room_for_samples(self->graph);
     self->arrays = dnn_heap_alloc(&self->heap, (size_t)capacity * self->graph->input_count,
                                   sizeof(void *), error);
+    self->ordinals = dnn_heap_alloc(&self->heap, capacity, sizeof *self->ordinals, error);
     dnn_feed feed = {0};
     dnn_screen screen = {0};
-    bool ok = self->arrays && dnn_feed_start(&feed, self->graph, inputs, error) &&
+    bool ok = self->arrays && self->ordinals &&
+              dnn_series_start(&self->series, self->graph, capacity, &self->heap, error) &&
+              dnn_feed_start(&feed, self->graph, inputs, error) &&
               dnn_screen_start(&screen, self->graph, error);
     while (ok && (ok = dnn_feed_next_batch(&feed, error)) && feed.sample_count > 0) {
         for (int64_t sample = 0; ok && sample < feed.sample_count; sample++)
             ok = dnn_feed_bind(&feed, sample, engine->inputs, error) &&
                  dnn_screen_sample(&screen, &feed, sample, engine->inputs, error) &&
+                 dnn_series_add(&self->series, engine, feed.starts_file && sample == 0, &self->heap,
+                                error) &&
                  take_sample(self, capacity, engine, error);
     }
     ok = ok && dnn_screen_report(&screen, error);
@@ -141,4 +156,42 @@ bool dnn_samples_run(const dnn_samples *samples, int sample, dnn_engine *engine,
     bool ok = data && dnn_engine_pass(engine, error);
     free(data);
     return ok;
+}
+
+int dnn_check_count(const dnn_samples *samples)
+{
+    if (samples->series.count > 0)
+        return samples->series.checked_count;
+    int held_out = samples->count - samples->fitting_count;
+    return held_out > 0 ? held_out : samples->count;
+}
+
+bool dnn_checks_start(dnn_checks *checks, const dnn_samples *samples, const dnn_graph *graph,
+                      dnn_error *error)
+{
+    *checks = (dnn_checks){.samples = samples};
+    if (samples->series.count == 0) {
+        checks->next = samples->count - dnn_check_count(samples);
+        return true;
+    }
+    if (!dnn_graph_copy(graph, &checks->model, error))
+        return false;
+    checks->model.state_count = samples->graph->state_count;
+    checks->history = dnn_history_create(&checks->model, error);
+    return checks->history != NULL;
+}
+
+void dnn_checks_release(dnn_checks *checks)
+{
+    dnn_history_destroy(checks->history);
+    dnn_graph_release(&checks->model);
+    *checks = (dnn_checks){0};
+}
+
+bool dnn_checks_run_next(dnn_checks *checks, dnn_engine *engine, dnn_error *error)
+{
+    if (!checks->history)
+        return dnn_samples_run(checks->samples, checks->next++, engine, error);
+    return dnn_series_run_next(&checks->samples->series, &checks->next, checks->history, engine,
+                               error);
 }

@@ -82,7 +82,7 @@ bool dnn_summarise(dnn_search *search, dnn_quantize_summary *summary, dnn_error 
     *summary = (dnn_quantize_summary){
         .sqnr = dnn_decibels_of(search->best.noise),
         .untuned_sqnr = dnn_decibels_of(search->untuned_noise),
-        .held_out_samples = samples->count - samples->fitting_count,
+        .held_out_samples = samples->fitting_count < samples->count ? dnn_check_count(samples) : 0,
         .is_tuned = search->best.method.is_tuned,
         .is_equalised = search->best.method.is_equalised,
     };

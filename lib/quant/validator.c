@@ -49,7 +49,7 @@ static bool add_part(dnn_validator *self, int index, dnn_error *error)
                                      .count = (size_t)dnn_shape_count(&value->shape),
                                      .energies = &self->energies[index]};
         values += tensor->count;
-        tensor->reference = dnn_heap_alloc(&self->heap, self->samples->count - self->first_sample,
+        tensor->reference = dnn_heap_alloc(&self->heap, dnn_check_count(self->samples),
                                            dnn_value_bytes(value), error);
         if (!tensor->reference)
             return false;
@@ -96,24 +96,26 @@ static bool run(dnn_validator *self, const dnn_graph *original, const dnn_quant_
                 dnn_error *error)
 {
     dnn_graph graph;
+    dnn_checks checks = {0};
     dnn_engine engine = {0};
     dnn_run_options options = {.plan = &(dnn_plan_options){DNN_SCHEDULE_WHOLE_LAYERS},
                                .threads = self->threads};
     bool ok = dnn_graph_copy(original, &graph, error) &&
               (!plan || dnn_apply_quant_plan(&graph, plan, error)) &&
+              dnn_checks_start(&checks, self->samples, &graph, error) &&
               set_outputs(self, &graph, error) &&
               dnn_engine_start(&engine, &graph, (dnn_lower_options){0}, &options, error);
-    for (int sample = self->first_sample; ok && sample < self->samples->count; sample++) {
+    for (int sample = 0; ok && sample < dnn_check_count(self->samples); sample++) {
         for (int i = 0; i < self->tensor_count; i++) {
             validated_tensor *tensor = &self->tensors[i];
             tensor->sink.write = plan ? compare : keep_reference;
-            engine.outputs[i] = (dnn_output_binding){
-                &tensor->sink, (size_t)(sample - self->first_sample) * tensor->count};
+            engine.outputs[i] = (dnn_output_binding){&tensor->sink, (size_t)sample * tensor->count};
         }
-        ok = dnn_samples_run(self->samples, sample, &engine, error);
+        ok = dnn_checks_run_next(&checks, &engine, error);
     }
     dnn_engine_release(&engine);
     dnn_graph_release(&graph);
+    dnn_checks_release(&checks);
     return ok;
 }
 
@@ -121,11 +123,7 @@ bool dnn_validator_start(dnn_validator *validator, const dnn_samples *samples, i
                          dnn_error *error)
 {
     const dnn_graph *graph = samples->graph;
-    *validator = (dnn_validator){
-        .samples = samples,
-        .threads = threads,
-        .first_sample = samples->fitting_count < samples->count ? samples->fitting_count : 0,
-    };
+    *validator = (dnn_validator){.samples = samples, .threads = threads};
     return add_parts(validator, graph, error) &&
            (validator->tensor_count == 0 || run(validator, graph, NULL, error));
 }

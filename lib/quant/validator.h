@@ -11,7 +11,6 @@ typedef struct dnn_validator {
     dnn_heap heap;
     const dnn_samples *samples;
     int threads;
-    int first_sample; /* it uses those from here on */
     dnn_parts parts;
     dnn_energies *energies;               /* of each part, in the last validation */
     struct dnn_validated_tensor *tensors; /* those of all the parts */

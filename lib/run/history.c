@@ -60,3 +60,8 @@ bool dnn_history_bind(dnn_history *history, bool resets, dnn_input_binding *bind
     }
     return dnn_state_pass(&history->state, &history->engine, true, error);
 }
+
+void *dnn_history_copy(const dnn_history *history, int input)
+{
+    return (void *)history->copies[input].elements;
+}

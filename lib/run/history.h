@@ -17,4 +17,7 @@ void dnn_history_destroy(dnn_history *history);
 bool dnn_history_bind(dnn_history *history, bool resets, dnn_input_binding *bindings,
                       dnn_error *error);
 
+/* Where those copies of an input are, in every call. */
+void *dnn_history_copy(const dnn_history *history, int input);
+
 #endif

@@ -1,6 +1,7 @@
 """State that lasts between passes: handed back by an ONNX model, or in TFLite's variables."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -128,6 +129,61 @@ def test_quantizing_and_profiling_see_the_state(paired):
     rows = json.loads(table)
     rows = rows["layers"] if isinstance(rows, dict) else rows
     assert next(row["max"] for row in rows if "memory" in row.values()) > 0.5
+
+
+def save_slow_decay(lengths):
+    """A recurrence that keeps its errors for some hundred frames, and a file for each length."""
+    graph = Graph([1, 16])
+    memory = add_input(graph, "memory", [1, 16])
+    rotation = 0.99 * np.linalg.qr(noise(16, 16))[0]
+    fresh = graph.add("MatMul", "input", noise(16, 16, seed=1) / 4)
+    kept = graph.add("Add", graph.add("MatMul", memory, rotation), fresh)
+    result = graph.add("MatMul", kept, noise(16, 16, seed=2))
+    graph.save("plain.onnx", result, kept)
+    shell(f"dnn-fold plain.onnx --state {kept}=memory -o model.onnx")
+    for index, length in enumerate(lengths):
+        np.save(f"frames{index}.npy", noise(length, 16, seed=3 + index))
+    return result, kept
+
+
+def sqnr_on_own_state(path):
+    """By ONNX Runtime, over all the files."""
+
+    def results_of(model):
+        session = load_onnxruntime(model)
+        for file in sorted(Path().glob("frames*.npy")):
+            memory = np.zeros((1, 16), np.float32)
+            for frame in np.load(file):
+                result, memory = session.run(None, {"input": frame[None], "memory": memory})
+                yield result
+
+    return sqnr(np.array(list(results_of(path))), np.array(list(results_of("plain.onnx"))))
+
+
+@pytest.mark.parametrize("lengths", [[300], [8] * 30, [900, 500]], ids=["one", "short", "many"])
+def test_reported_errors_include_those_that_add_up_in_the_state(lengths):
+    result, _ = save_slow_decay(lengths)
+    report = shell("dnn-quantize model.onnx frames*.npy --no-tuning -o model8.onnx").stderr
+    expected = sqnr_on_own_state("model8.onnx")
+    assert float(re.search(rb"output SQNR (\S+) dB", report)[1]) == pytest.approx(expected, abs=1)
+    rows = json_of("dnn-profile model8.onnx frames*.npy --against model.onnx --json")
+    row = next(row for row in rows if result in row.values())
+    assert row["cumulative_sqnr"] == pytest.approx(expected, abs=0.1)
+
+
+def test_an_sqnr_is_reached_on_the_models_own_state():
+    save_slow_decay([300])
+    shell("dnn-quantize model.onnx frames0.npy --min-sqnr 30 -o model8.onnx")
+    assert sqnr_on_own_state("model8.onnx") > 29
+
+
+def test_a_float_model_without_its_state_gets_a_note():
+    _, kept = save_slow_decay([20])
+    shell("dnn-quantize model.onnx frames0.npy --no-tuning -o model8.onnx")
+    command = "dnn-profile model8.onnx frames0.npy --json --against"
+    assert b"give --state" in shell(f"{command} plain.onnx").stderr
+    advised = json_of(f"{command} plain.onnx --state {kept}=memory")
+    assert advised == json_of(f"{command} model.onnx")
 
 
 def test_what_cannot_be_paired(paired):

@@ -98,7 +98,8 @@ inputs.
 
 *Labels*
 	If the model has them, or got them from *--labels*, *NET_LABELS* initializes an
-	array of *NET_LABEL_COUNT* strings.
+	array of *NET_LABEL_COUNT* strings. If a classifier has more or fewer labels than
+	scores, they are left out, with a note.
 
 *State*
 	A model with state takes one frame in each run. Call *net_reset* before the

@@ -201,7 +201,8 @@ ffmpeg -i street.mp4 -s 224x224 -f rawvideo -pix_fmt rgb24 - |
 	column has the names (name, label, class or category) and which has the class numbers
 	(id, index, label, class or target). A column with another heading also serves as the
 	numbers if it counts from 0. A table of two columns needs no header, or may have any,
-	if one column counts from 0 or 1.
+	if one column counts from 0 or 1. A single column may have a header if the file's name
+	ends in .csv or .tsv.
 
 *JSON or YAML*
 	A list of names or of records with an id and a name, or a dictionary from

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "backends/compile.h"
+#include "decode/interpret.h"
 #include "export/detector.h"
 #include "export/export.h"
 #include "export/floats.h"
@@ -28,6 +29,9 @@ static bool choose_options(const dnn_emit_options *options, const char **stored,
     /* It changes the interface, so a plan for another kind of machine does not lend it. */
     if (!options->plan && is_emitted(recorded.target))
         chosen->stream_rows = recorded.stream_rows;
+    if ((recorded.budget || recorded.memory_count) && !chosen->budget && !chosen->memory_count)
+        dnn_note(error, "the plan options replace all those of the stored plan, so its `budget` or "
+                        "`memory` no longer holds");
     if (options->cpu != DNN_TARGET_HOST)
         chosen->target = options->cpu;
     if (chosen->target == DNN_TARGET_HOST)
@@ -111,6 +115,30 @@ static void leave_outputs_transposed(dnn_program *program)
     }
 }
 
+/* Labels that do not match a list of scores would name the wrong class, so they are left out. */
+static bool choose_labels(const dnn_graph *graph, const char **labels, dnn_error *error)
+{
+    *labels = dnn_graph_property(graph, DNN_KEY_LABELS);
+    const dnn_value *output = graph->outputs[0];
+    int64_t count = dnn_shape_count(&output->shape);
+    if (!*labels || count == 1 || output->type == DNN_INT32 || output->type == DNN_INT64)
+        return true;
+    dnn_error cause = {0};
+    dnn_decode_options defaults = {0};
+    dnn_interpreter interpreter;
+    if (dnn_interpreter_start(&interpreter, graph, &defaults, &cause)) {
+        interpreter.question.results[0].shape = output->shape;
+        dnn_answer answer = {.labels = interpreter.labels};
+        if (dnn_expected_answer(&interpreter) == DNN_ANSWER_CLASSES &&
+            !dnn_set_class_count(&answer, count, &cause)) {
+            dnn_note(error, "the labels are left out: %s", cause.message);
+            *labels = NULL;
+        }
+    }
+    dnn_interpreter_release(&interpreter);
+    return cause.code != DNN_ERROR_OUT_OF_MEMORY || dnn_fail_like(error, &cause);
+}
+
 /* Adds what the graph knows and the program does not. */
 static bool complete_job(const dnn_graph *graph, const dnn_emit_options *options,
                          dnn_program *program, dnn_c_job *job, dnn_error *error)
@@ -120,7 +148,7 @@ static bool complete_job(const dnn_graph *graph, const dnn_emit_options *options
     for (int i = 0; ok && i < graph->state_count; i++)
         ok = dnn_state_start(graph, i, &starts[i], error);
     job->state_starts = starts;
-    job->labels = dnn_graph_property(graph, DNN_KEY_LABELS);
+    ok = ok && choose_labels(graph, &job->labels, error);
     job->photos = ok ? dnn_find_photo_inputs(graph, program, error) : NULL;
     if (!job->photos || !dnn_describe_detector(graph, program, &job->detector, error))
         return false;

@@ -268,7 +268,8 @@ def test_a_stored_limit_that_is_missed_without_its_streaming_gets_advice(limit):
     command = "dnn-emit planned.onnx --cpu cortex-m4 -o net"
     messages = shell(command, status=1).stderr
     assert b"--stream-rows would" in messages and b"stored plan" in messages
-    shell(f"{command} {limit} --stream-rows")
+    assert b"no longer holds" not in shell(f"{command} {limit} --stream-rows").stderr
+    assert b"--budget or --memory no longer holds" in shell(f"{command} --stream-rows").stderr
 
 
 def test_a_missed_budget_suggests_streaming():

@@ -113,3 +113,17 @@ def test_refusal(path, text, cause):
     Path(path).write_text(text)
     line = refusal(f"{FOLD} {path}")
     assert f"{path}: " in line and cause in line
+
+
+@pytest.mark.parametrize("head", ["name", "Label", '"Class name"'])
+def test_a_csv_file_of_one_column_may_have_a_header(head):
+    assert labels_of(lines(f"{head}\n", '"{1}"', enumerate(NAMES)), "labels.csv") == (NAMES, "")
+    assert labels_of("label\ntag\n", "labels.txt") == (["label", "tag"], "")
+
+
+@pytest.mark.parametrize("count", [9, 10, 11])
+def test_firmware_gets_only_labels_that_match_its_scores(count):
+    Path("labels.txt").write_text("".join(f"class {index}\n" for index in range(count)))
+    notes = shell(f"dnn-emit {FASHION}/model.onnx --labels labels.txt -o net").stderr.decode()
+    assert ("NET_LABELS" in Path("net/net.h").read_text()) == (count == 10)
+    assert (f"left out: there are {count} labels" in notes) == (count != 10)

@@ -5,6 +5,7 @@
 #include "base/cells.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "io/item.h"
 #include "io/labels/forms.h"
 
 enum { MOST_TITLE_LINES = 4 };
@@ -127,9 +128,21 @@ static bool all_have(const line *lines, size_t count, char separator)
     return count > 0;
 }
 
+/* In a plain list, such a word may be a class. */
+static bool heads_lone_column(table *self, const line *lines, size_t count)
+{
+    self->separator = '\t';
+    return count > 1 && dnn_has_extension(self->path, ".csv .tsv") &&
+           dnn_split_text_cells(lines[0].text, self->separator, &self->header) &&
+           self->header.count == 1 && !strpbrk(lines[0].text, SEPARATORS) &&
+           (is_headed(self, 0, NAME_WORDS[0]) || is_headed(self, 0, NAME_WORDS[1]));
+}
+
 /* Returns the header's place among the lines, or -1. A list may have a name like "label, tag". */
 static int find_header(table *self, const line *lines, size_t count)
 {
+    if (heads_lone_column(self, lines, count))
+        return 0;
     for (size_t i = 0; i < count && i <= MOST_TITLE_LINES; i++) {
         const char *text = lines[i].text;
         self->separator = text[strcspn(text, SEPARATORS)];

@@ -166,6 +166,7 @@ Another scale
 	in the wrong units. If the model, *--mean* or *--std* says how images are normalized,
 	an array is expected to have the range of normalized pixels. It gets a warning if it
 	exceeds that range by a quarter, or if all samples together use less than 1/32 of it.
+	A profile that was made with another normalization gets the same warning.
 	For other models the expected range is unknown, and there is no check.
 
 # MIXING 8 AND 16 BITS

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/threads.h"
 #include "graph/operator.h"
+#include "quant/screen.h"
 #include "quant/search.h"
 #include "quant/summary.h"
 #include "quant/table.h"
@@ -63,7 +64,8 @@ static bool gather_data(dnn_search *search, const dnn_profile *profile, dnn_inpu
         return dnn_fail(error, "tensors can be chosen for 16 bits only on inputs, not on a profile "
                                "alone: give some samples too");
     bool ok =
-        (!profile || dnn_profile_merge(&search->profile, profile, error)) &&
+        (!profile || (dnn_screen_profile(search->graph, profile, error) &&
+                      dnn_profile_merge(&search->profile, profile, error))) &&
         (!inputs || (dnn_samples_read(&search->samples, search->graph, inputs, &search->profile,
                                       threads, error) &&
                      dnn_validator_start(&search->validator, &search->samples, threads, error)));

@@ -234,9 +234,11 @@ static bool note_outliers(const screened_input *input, dnn_error *error)
     return true;
 }
 
-/* Arrays do not pass through the model's preprocessing, and are often made with another. */
-static void note_range(const screened_input *input, const dnn_preprocess *preprocess,
-                       const dnn_error *error)
+typedef struct range {
+    double low, high;
+} range;
+
+static range pixel_range(const dnn_preprocess *preprocess)
 {
     double low = INFINITY;
     double high = -INFINITY;
@@ -246,20 +248,36 @@ static void note_range(const screened_input *input, const dnn_preprocess *prepro
         low = fmin(low, fmin(black, white));
         high = fmax(high, fmax(black, white));
     }
-    double span = high - low;
-    bool is_narrow = input->histogram.max - input->histogram.min < span / NARROW_RANGE_RATIO;
+    return (range){low + 0.0, high};
+}
+
+static bool exceeds(range pixels, double min, double max)
+{
+    double margin = (pixels.high - pixels.low) / 4;
+    return min < pixels.low - margin || max > pixels.high + margin;
+}
+
+static bool is_narrow(range pixels, const dnn_histogram *values)
+{
+    return values->max - values->min < (pixels.high - pixels.low) / NARROW_RANGE_RATIO;
+}
+
+/* Arrays do not pass through the model's preprocessing, and are often made with another. */
+static void note_range(const screened_input *input, range pixels, const dnn_error *error)
+{
     suspects found = {0};
     for (size_t i = 0; i < input->count; i++) {
         const record *sample = &input->records[i];
-        if ((is_narrow && !sample->is_constant) || sample->min < low - span / 4 ||
-            sample->max > high + span / 4)
+        if ((is_narrow(pixels, &input->histogram) && !sample->is_constant) ||
+            exceeds(pixels, sample->min, sample->max))
             add_suspect(&found, sample);
     }
     if (found.count > 0)
         dnn_note(error,
                  "warning: %s goes from %.3g to %.3g, but the model expects pixels from %.3g to "
                  "%.3g: scale the arrays by its `mean` and `std`, or give photos",
-                 place_of(input, found).text, found.first->min, found.first->max, low + 0.0, high);
+                 place_of(input, found).text, found.first->min, found.first->max, pixels.low,
+                 pixels.high);
 }
 
 bool dnn_screen_report(const dnn_screen *screen, dnn_error *error)
@@ -276,7 +294,28 @@ bool dnn_screen_report(const dnn_screen *screen, dnn_error *error)
         if (!note_outliers(input, error))
             return false;
         if (is_stored && input->image.channels && dnn_type_is_float(input->value->type))
-            note_range(input, &preprocess, error);
+            note_range(input, pixel_range(&preprocess), error);
+    }
+    return true;
+}
+
+bool dnn_screen_profile(const dnn_graph *graph, const dnn_profile *profile, dnn_error *error)
+{
+    dnn_preprocess preprocess;
+    bool is_stored;
+    if (!dnn_metadata_preprocess(graph, &preprocess, &is_stored, error))
+        return false;
+    for (int i = 0; is_stored && i < dnn_given_count(graph); i++) {
+        const dnn_value *input = graph->inputs[i];
+        const dnn_histogram *values = dnn_profile_find(profile, input->name);
+        dnn_image_shape image;
+        range pixels = pixel_range(&preprocess);
+        if (values && dnn_type_is_float(input->type) && dnn_image_shape_of(&input->shape, &image) &&
+            (is_narrow(pixels, values) || exceeds(pixels, values->min, values->max)))
+            dnn_note(error,
+                     "warning: the profile of input '%s' goes from %.3g to %.3g, but the model "
+                     "expects pixels from %.3g to %.3g: make it with the model's `mean` and `std`",
+                     input->name, values->min, values->max, pixels.low, pixels.high);
     }
     return true;
 }

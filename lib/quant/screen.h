@@ -2,6 +2,7 @@
 #ifndef DNN_QUANT_SCREEN_H
 #define DNN_QUANT_SCREEN_H
 
+#include "quant/profile.h"
 #include "run/feed.h"
 
 /* A zeroed screen is empty. */
@@ -23,5 +24,8 @@ bool dnn_screen_sample(dnn_screen *screen, const dnn_feed *feed, int64_t sample,
 
 /* Notes constant samples, outliers, and samples far from the range that the model expects. */
 bool dnn_screen_report(const dnn_screen *screen, dnn_error *error);
+
+/* Notes a saved profile whose inputs are far from that range. */
+bool dnn_screen_profile(const dnn_graph *graph, const dnn_profile *profile, dnn_error *error);
 
 #endif

@@ -66,3 +66,11 @@ def test_real_photos_and_wide_noise_pass(samples):
     assert not warnings_of(COMMAND)
     photos = f"{FASHION}/model.onnx {FASHION}/samples --std 255"
     assert not warnings_of(f"dnn-quantize {photos} --no-tuning -o fixed.onnx")
+
+
+@pytest.mark.parametrize(("std", "is_far"), [(1, True), (255, False), (65025, True)])
+def test_a_profile_is_held_against_the_models_preprocessing(std, is_far):
+    model = f"{FASHION}/model.onnx"
+    shell(f"dnn-profile {model} {FASHION}/samples --std {std} --save profile.json")
+    lines = warnings_of(f"dnn-quantize {model} --std 255 --profile profile.json -o model8.onnx")
+    assert ["the profile of input" in line for line in lines] == [True] * is_far

@@ -68,7 +68,7 @@ shapes below, C is the number of classes and N the number of boxes.
 *yolov8*
 	1 x (4 + C) x N: each box has a centre, a size and the class scores. YOLO11, YOLO26
 	and YOLOv5u have this output too. Those models were trained with *--letterbox-fill 114*, and
-	finds less in a stretched photo. The last two axes may be swapped. YOLOX's output then
+	find less in a stretched photo. The last two axes may be swapped. YOLOX's output then
 	has the same shape, but is recognised by its values and refused.
 
 *yolov5*
@@ -242,7 +242,8 @@ true class is among the best *top*. The truth is one of:
 The names of class folders, and of COCO's categories, are matched with the model's labels,
 in any letter case. If that fails and the names are all numbers, they are taken as class
 numbers. Otherwise, if there are as many of them as the model has classes, they are taken
-in order, with a note: folders sorted by the bytes of their names, and categories by id.
+in order, with a note: folders sorted by the bytes of their names, and categories by id. If that order
+contradicts a name that does match a label, the truth is refused.
 
 ## Boxes
 
@@ -253,7 +254,9 @@ printed with the same threshold, and of those the best 100 of each class in a ph
 Classes without a true object do not count. The truth is one of:
 
 - A folder with YOLO's NAME.txt for each photo. A line has a class number, and a
-  box's centre and size as fractions of the photo's. Key points may follow. A
+  box's centre and size as fractions of the photo's. Key points may follow. If
+  the model gives none, they are told from a polygon only by their visibility flags: there must be
+  an odd number of points, or one with a flag of 2. A
   polygon stands for the box around it, or for an oriented box if the model gives
   those. A photo without a file has no objects, and a note counts such photos.
 - COCO's JSON. Boxes inside a region that is marked as a crowd are neither right nor

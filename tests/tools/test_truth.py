@@ -258,6 +258,23 @@ def test_oriented_boxes_and_key_points_in_labels():
 
 
 @pytest.mark.parametrize(
+    "numbers",
+    [
+        "0.5 0.5 0.5 0.5 0.1 0.1 2 0.9 0.9 0",
+        "0.5 0.5 0.5 0.5" + " 0 0 0" * 17,
+        "0.25 0.25 0.75 0.25 0.75 0.75 0.25 0.75 0.25 0.5",
+    ],
+    ids=["two points", "hidden points", "polygon"],
+)
+def test_key_points_in_labels_for_a_model_without_them(numbers):
+    write_photos(["a.png"], [(WIDTH, HEIGHT)])
+    Path("labels").mkdir()
+    Path("labels/a.txt").write_text(f"1 {numbers}")
+    write_model(np.array([[[24, 16, 72, 48, 0.9, 1]]]), **settings("detect", end2end=True))
+    assert json_of(f"{JUDGE} --truth labels --json")["map50_95"] == 1
+
+
+@pytest.mark.parametrize(
     ("line", "cause"),
     [
         ("nut 0.5 0.5 0.1 0.1", "'nut' is no number"),

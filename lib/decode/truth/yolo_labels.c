@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "decode/truth/objects.h"
 
-enum { BOX_NUMBERS = 4, ORIENTED_NUMBERS = 8 };
+enum { BOX_NUMBERS = 4, ORIENTED_NUMBERS = 8, VISIBLE = 2 };
 
 /* Labelling tools let a box reach a little past the photo. Pixels would be far beyond this. */
 static const double MOST_FRACTION = 2;
@@ -18,6 +18,8 @@ typedef struct line_numbers {
     int count; /* after the class */
     double first[ORIENTED_NUMBERS];
     double least[2], most[2]; /* of every x, and of every y */
+    /* Of every third number after a box, which for a key point says whether it is visible. */
+    int flags, visible_flags;
 } line_numbers;
 
 /* Where white space or semicolons separate the numbers, a comma within one is a decimal point. */
@@ -48,6 +50,10 @@ static bool read_numbers(char *line, line_numbers *numbers, dnn_error *error)
         }
         if (place < ORIENTED_NUMBERS)
             numbers->first[place] = value;
+        if (place >= BOX_NUMBERS && (place - BOX_NUMBERS) % 3 == 2) {
+            numbers->flags += value == 0 || value == 1 || value == VISIBLE;
+            numbers->visible_flags += value == VISIBLE;
+        }
         numbers->least[place % 2] = fmin(numbers->least[place % 2], value);
         numbers->most[place % 2] = fmax(numbers->most[place % 2], value);
     }
@@ -78,10 +84,14 @@ static dnn_finding oriented_box(const double *corners, const dnn_image *photo)
     return box;
 }
 
-static bool has_key_points(const dnn_answer *answer, int count)
+/* Where the model has none, the flags must rule out a polygon, whose corners may be at 0 or 1. */
+static bool has_key_points(const dnn_answer *answer, const line_numbers *numbers)
 {
+    int rest = numbers->count - BOX_NUMBERS;
     int points = answer->point_count;
-    return points > 0 && (count == BOX_NUMBERS + 2 * points || count == BOX_NUMBERS + 3 * points);
+    if (points > 0 && (rest == 2 * points || rest == 3 * points))
+        return true;
+    return rest == 3 * numbers->flags && (rest % 2 != 0 || numbers->visible_flags > 0);
 }
 
 static bool check_fractions(double least, double most, dnn_error *error)
@@ -98,7 +108,7 @@ static bool read_box(const line_numbers *numbers, const dnn_answer *answer, cons
     if (answer->is_oriented && numbers->count != ORIENTED_NUMBERS)
         return dnn_fail(error, "has %d numbers after the class, but an oriented box has 4 corners",
                         numbers->count);
-    if (numbers->count == BOX_NUMBERS || has_key_points(answer, numbers->count)) {
+    if (numbers->count == BOX_NUMBERS || has_key_points(answer, numbers)) {
         for (int i = 0; i < BOX_NUMBERS; i++) {
             if (!check_fractions(first[i], first[i], error))
                 return false;

@@ -108,6 +108,11 @@ static void print_summary(const dnn_quantize_summary *summary, bool has_inputs)
     print_closing_line(summary, has_inputs);
 }
 
+static bool lacks_16_bits(void)
+{
+    return cli_given_opset() > 0 && cli_given_opset() < OPSET_OF_16_BITS;
+}
+
 static bool quantize(dnn_model *model, dnn_inputs *inputs, dnn_output *table,
                      dnn_quantize_summary *summary)
 {
@@ -122,8 +127,7 @@ static bool quantize(dnn_model *model, dnn_inputs *inputs, dnn_output *table,
     options.formats = formats_path;
     options.formats_table = table;
     options.threads = threads;
-    int opset = cli_given_opset();
-    options.is_uniform = is_uniform || (opset > 0 && opset < OPSET_OF_16_BITS);
+    options.is_uniform = is_uniform || lacks_16_bits();
     options.on_progress = cli_show_task;
     dnn_profile *profile = profile_path ? dnn_profile_create(error) : NULL;
     bool ok = (!profile_path || (profile && dnn_profile_add_file(profile, profile_path, error))) &&
@@ -160,6 +164,9 @@ int main(int argc, char **argv)
     bool ok = output && (table || !table_path) && dnn_output_expect_binary(output, error) &&
               quantize(model, inputs, table, &summary);
     bool misses = ok && min_sqnr.given && summary.sqnr < min_sqnr.value;
+    if (ok && !misses && summary.widened > 0 && lacks_16_bits() && (min_sqnr.given || mixed.given))
+        cli_note("%s has chosen 16 bits for some formats: leave it out, or --opset",
+                 min_sqnr.given ? "--min-sqnr" : "--mixed");
     ok = cli_close(output, ok && !misses && dnn_model_write(model, output, error));
     ok = cli_close(table, ok);
     if (ok)

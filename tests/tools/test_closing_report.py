@@ -7,7 +7,7 @@ import pytest
 from graphs import Graph
 from onnx import TensorProto, helper
 from onnx_models import noise
-from support import run_onnxruntime_on_each, shell, sqnr
+from support import FASHION, run_onnxruntime_on_each, shell, sqnr
 
 COMMAND = "dnn-quantize model.onnx samples.npy --no-tuning -o fixed.onnx"
 
@@ -162,3 +162,10 @@ def test_advice_for_an_old_opset_says_that_it_must_go():
     network_with_one_bad_tensor()
     assert "16 bits need --opset 21" in report_and_results(noise(20, 8, 6, 6), "--opset 13")[0]
     assert "--opset" not in report_and_results(noise(20, 8, 6, 6), "--uniform --mixed 25")[0]
+
+
+@pytest.mark.parametrize("option", ["--mixed 25", "--min-sqnr 40"])
+def test_widening_for_an_old_opset_names_both_options(option):
+    command = f"dnn-quantize {FASHION}/model.onnx {FASHION}/samples --no-tuning -o model8.onnx"
+    messages = shell(f"{command} {option} --opset 13", status=2).stderr.decode()
+    assert f"{option.split()[0]} has chosen 16 bits" in messages and "needs --opset 21" in messages

@@ -41,7 +41,7 @@ fields of *--json*.
 	dimensions. A quantized TFLite tensor has its *scale* and *zero_point*.
 
 	A TFLite model's signature gives its inputs and outputs other names and another order.
-	Those are *signature_name* and *signature_index*, which counts from 0. *--from*, *--to*, *--shape* and *--state* take these
+	Those are *signature_name* and *signature_index*, which counts from 0, though the text counts from 1. *--from*, *--to*, *--shape* and *--state* take these
 	names too.
 
 *state*

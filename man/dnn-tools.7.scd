@@ -94,7 +94,8 @@ accuracy in CI. This page has the terms, rules and options that all tools share.
 The first operand is _MODEL_, and options may come before or after the operands. The
 name *-* means standard input. If you leave out _MODEL_, it is read from there. If
 _MODEL_ is a file and you leave out the data, that is read from there. Only one operand
-can read standard input, and no two results can go to the same file.
+can read standard input, and no two results can go to the same file. Only *-o* may replace
+the model or its data.
 
 A _SIZE_ is a number of bytes, with or without a suffix. *kB*, *MB* and *GB* are powers
 of 1000; *K*, *M*, *G*, *KiB*, *MiB* and *GiB* are powers of 1024.
@@ -147,7 +148,9 @@ Every tool but *dnn-diff* takes these. The first group says how to read the mode
 *--shape* [_NAME_=]1x3x224x224
 	Set the shape of an input. Without this option, dimensions that the model leaves
 	open (dynamic) are taken from the first _INPUT_, and a batch size that the model
-	declares counts as 1.
+	declares counts as 1. Sizes that are constants inside the model, such as those of a
+	Resize, stay as they are. Folding makes such constants, so give a new shape to the
+	original model, not to one that was folded for another shape.
 
 *--input-format* auto|raw|tensor|rgb|grey
 	How to read _INPUT_. The default, auto, recognises a file by its header. The others
@@ -176,8 +179,8 @@ stores them in it, so you need give them only once, usually to *dnn-fold*(1).
 	torchvision's figures by 255. One number stands for all three channels.
 
 	Darknet models, Ultralytics' exports and TFLite files with metadata bring their own
-	values, and keep whichever you do not give. For other models, *--mean* alone implies
-	a std of 1. With neither option, pixels are divided by 255, and a note says so.
+	values, and keep whichever you do not give. So does a model in which any image option
+	was stored. For other models, *--mean* alone implies a std of 1. With neither option, pixels are divided by 255, and a note says so.
 
 *--bgr*, *--rgb*
 	The order of channels that the model takes. Most Caffe models need *--bgr*.
@@ -194,7 +197,7 @@ stores them in it, so you need give them only once, usually to *dnn-fold*(1).
 *--crop-fraction* _F_
 	Resize the image to the input's size divided by _F_, and take its centre. 0.875
 	is the usual resize to 256 before a crop to 224. Without *--resize*, it implies
-	a crop.
+	a crop. A stored fraction also holds for another *--resize*, until you give 1.
 
 *--antialias*, *--no-antialias*
 	Whether an image is smoothed as it shrinks. Pillow and torchvision do that;

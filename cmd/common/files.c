@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { MAX_RESULTS = 4 };
 
 static const char FAMILIAR_EXTENSIONS[] =
     ".csv .jpeg .jpg .json .npy .npz .onnx .pb .pdf .png .svg .tflite .txt";
+static const char BINARY_EXTENSIONS[] = ".bmp .jpeg .jpg .npy .npz .onnx .pb .png .tflite .webp";
 
 bool cli_has_extension(const char *path, const char *extensions)
 {
@@ -25,16 +27,6 @@ bool cli_has_extension(const char *path, const char *extensions)
 bool cli_is_standard_output(const char *path)
 {
     return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
-}
-
-void cli_will_read(const char *path)
-{
-    static bool is_taken;
-    if (!path || strcmp(path, "-") != 0)
-        return;
-    if (is_taken)
-        cli_usage_error("standard input can be read only once: name a file");
-    is_taken = true;
 }
 
 typedef struct full_name {
@@ -56,20 +48,57 @@ static full_name full_name_of(const char *path)
     return name;
 }
 
+typedef struct result {
+    const char *option;
+    full_name name;
+} result;
+
+static result results[MAX_RESULTS];
+static int result_count;
+
+/* Only the main result may take the place of an input. */
+static bool is_side_result(const char *option)
+{
+    return strcmp(option, "-o") != 0;
+}
+
+static void refuse_as_side_result(const char *path)
+{
+    full_name name = full_name_of(path);
+    for (int i = 0; i < result_count; i++) {
+        if (is_side_result(results[i].option) && strcmp(name.text, "-") != 0 &&
+            strcmp(results[i].name.text, name.text) == 0)
+            cli_usage_error("%s needs a file of its own: %s is an input", results[i].option, path);
+    }
+}
+
+void cli_will_read(const char *path)
+{
+    static bool is_taken;
+    if (path)
+        refuse_as_side_result(path);
+    if (!path || strcmp(path, "-") != 0)
+        return;
+    if (is_taken)
+        cli_usage_error("standard input can be read only once: name a file");
+    is_taken = true;
+}
+
 void cli_will_write(const char *option, const char *path, const char *format)
 {
-    static full_name taken[MAX_RESULTS];
-    static int count;
     if (!path || strcmp(path, "/dev/null") == 0 || strcmp(path, "/dev/stderr") == 0)
         return;
     full_name name = full_name_of(path);
-    for (int i = 0; i < count; i++) {
-        if (strcmp(taken[i].text, name.text) == 0)
+    for (int i = 0; i < result_count; i++) {
+        if (strcmp(results[i].name.text, name.text) == 0)
             cli_usage_error("%s needs a file of its own: another result goes to %s", option,
                             cli_is_standard_output(path) ? "standard output" : path);
     }
-    if (count < MAX_RESULTS)
-        taken[count++] = name;
+    if (!format && is_side_result(option) && cli_has_extension(path, BINARY_EXTENSIONS) &&
+        access(path, F_OK) == 0)
+        cli_usage_error("%s would replace %s with text: give it a file of its own", option, path);
+    if (result_count < MAX_RESULTS)
+        results[result_count++] = (result){option, name};
     if (format && cli_has_extension(path, FAMILIAR_EXTENSIONS) && !cli_has_extension(path, format))
         cli_note("%s: %s writes the %s format, whatever the name", path, option, format);
 }

@@ -141,6 +141,25 @@ def test_a_report_that_cannot_be_written_takes_its_plot_with_it(options):
     assert not os.listdir()
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "dnn-run net photo.png --stats ./net -o /dev/null",
+        "dnn-run net --names photo.png other.png -o /dev/null",
+        "dnn-plan net --plot net",
+        "dnn-profile net photo.png --save net",
+    ],
+)
+def test_a_side_result_does_not_replace_a_model_or_a_photo(command):
+    photo = FASHION / "samples" / "bag.png"
+    originals = {"net": FASHION / "model.onnx", "photo.png": photo, "other.png": photo}
+    for name, original in originals.items():
+        shutil.copy(original, name)
+    assert "a file of its own" in refusal(command)
+    for name, original in originals.items():
+        assert Path(name).read_bytes() == original.read_bytes()
+
+
 def test_a_loop_of_symlinks():
     Path("link").symlink_to("link")
     assert "link: cannot write" in refusal(f"dnn-fold {MODEL} -o link")

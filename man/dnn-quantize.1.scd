@@ -58,7 +58,7 @@ which *dnn-run*(1) executes in integers. Its inputs and outputs are still floats
 	Widen tensors and weights to 16 bits until the SQNR in the report's last line reaches
 	_DB_. With *--mixed*, stay within its limit. The model is tuned up to four more times,
 	the last time with everything wide. If _DB_ is not reached, nothing is written and
-	the status is 1.
+	the status is 1. If the float model gives only zeros, there is no SQNR, and the status is 2.
 
 *--integer-only*
 	Leave no layer in floats, as for a core without an FPU. The layers after the last one
@@ -100,7 +100,7 @@ At the end, a comparison with the float model goes to standard error. It is made
 They do count for the ranges, and they decide between the methods of tuning.
 If the model has state, both models run through the samples in order, each on its own
 state, so that the comparison includes the errors that add up there. Only the first 4096 samples are used for
-that, or fewer if they would take more than 64 MiB.
+that, or fewer if they would take more than 64 MiB, and a warning says if there are more.
 
 Each output has its own SQNR. If an output concatenates unlike things, each part has its
 own, since errors in the scores would otherwise be hidden by the much larger box

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "graph/gains.h"
 #include "profile/study.h"
 
@@ -44,6 +46,23 @@ static const dnn_value *counterpart(const dnn_study *study, const dnn_graph *ref
     return NULL;
 }
 
+/* This model's input for one of the float model's. Pairing state moves inputs, so they go by name,
+ * unless some have no namesake. */
+static int source_of(const dnn_graph *graph, const dnn_graph *reference, int index)
+{
+    int source = index;
+    for (int i = 0; i < reference->input_count; i++) {
+        int k = 0;
+        while (k < graph->input_count &&
+               strcmp(graph->inputs[k]->name, reference->inputs[i]->name) != 0)
+            k++;
+        if (k == graph->input_count)
+            return index;
+        source = i == index ? k : source;
+    }
+    return source;
+}
+
 static bool share_inputs(dnn_study *study, const dnn_graph *reference, dnn_error *error)
 {
     const dnn_graph *graph = study->graph;
@@ -52,11 +71,15 @@ static bool share_inputs(dnn_study *study, const dnn_graph *reference, dnn_error
                         graph->input_count);
     study->reference_samples =
         dnn_heap_alloc(&study->heap, graph->input_count, sizeof(void *), error);
-    for (int i = 0; study->reference_samples && i < graph->input_count; i++) {
-        const dnn_value *ours = graph->inputs[i];
+    study->sources = dnn_heap_alloc(&study->heap, graph->input_count, sizeof(int), error);
+    if (!study->reference_samples || !study->sources)
+        return false;
+    for (int i = 0; i < graph->input_count; i++) {
+        int source = study->sources[i] = source_of(graph, reference, i);
+        const dnn_value *ours = graph->inputs[source];
         const dnn_value *theirs = reference->inputs[i];
         bool takes_reals =
-            theirs->type == DNN_FLOAT32 && study->engine.program.inputs[i]->meaning.scale != 0;
+            theirs->type == DNN_FLOAT32 && study->engine.program.inputs[source]->meaning.scale != 0;
         if (!dnn_shape_equal(&ours->shape, &theirs->shape) ||
             (ours->type != theirs->type && !takes_reals))
             return dnn_fail(error, "takes %s %s, and the other model %s %s",
@@ -64,12 +87,12 @@ static bool share_inputs(dnn_study *study, const dnn_graph *reference, dnn_error
                             dnn_type_name(ours->type), dnn_shape_format(&ours->shape).text);
         size_t count = (size_t)dnn_shape_count(&ours->shape);
         study->reference_samples[i] =
-            ours->type == theirs->type ? study->samples[i]
+            ours->type == theirs->type ? study->samples[source]
                                        : dnn_heap_alloc(&study->heap, count, sizeof(float), error);
         if (!study->reference_samples[i])
             return false;
     }
-    return study->reference_samples != NULL;
+    return true;
 }
 
 /* This model's values of each sample, in the float model's units. */
@@ -104,7 +127,7 @@ static void *const *own_samples(dnn_study *study, const dnn_graph *reference, dn
     if (reference->state_count < study->graph->state_count)
         dnn_note(error, "the float model has no state of its own, so cumulative_sqnr leaves out "
                         "the errors of earlier samples: give `state`");
-    if (reference->state_count == 0)
+    if (reference->state_count == 0 || study->graph->state_count == 0)
         return study->reference_samples;
     int count = reference->input_count;
     void **samples = dnn_heap_alloc(&study->heap, count, sizeof *samples, error);
@@ -170,11 +193,12 @@ bool dnn_study_errors(dnn_study *study, const dnn_graph *reference, dnn_error *e
 bool dnn_compare_sample(dnn_study *study, bool starts_file, dnn_error *error)
 {
     for (int i = 0; i < study->graph->input_count; i++) {
-        const dnn_port *port = study->engine.program.inputs[i];
+        const dnn_port *port = study->engine.program.inputs[study->sources[i]];
+        const void *levels = study->samples[study->sources[i]];
         float *reals = study->reference_samples[i];
-        for (int64_t j = 0; reals != study->samples[i] && j < dnn_shape_count(&port->shape); j++)
-            reals[j] = dnn_dequantize_value(dnn_level_at(port->type, study->samples[i], (size_t)j),
-                                            port->meaning);
+        for (int64_t j = 0; reals != levels && j < dnn_shape_count(&port->shape); j++)
+            reals[j] =
+                dnn_dequantize_value(dnn_level_at(port->type, levels, (size_t)j), port->meaning);
     }
     for (int i = 0; i < study->subject_count; i++) {
         if (study->subjects[i].comparable)

@@ -35,6 +35,7 @@ typedef struct dnn_study {
     dnn_replay unrounded;           /* see dnn_study_saturation */
     dnn_replay reference, isolated; /* see dnn_study_errors */
     void **reference_samples;
+    int *sources;                   /* for each of those, this model's input */
     dnn_history *reference_history; /* the float model's own state, if it has any */
     dnn_memory_data *reference_data;
     dnn_input_binding *reference_bindings;

@@ -71,6 +71,9 @@ static bool gather_data(dnn_search *search, const dnn_profile *profile, dnn_inpu
                      dnn_validator_start(&search->validator, &search->samples, threads, error)));
     if (ok && search->options.min_sqnr != 0 && search->validator.tensor_count == 0)
         return dnn_fail(error, "no output is a computed float, so there is no SQNR to reach");
+    if (ok && search->options.min_sqnr != 0 && !search->validator.has_signal)
+        return dnn_fail(error, "the float model gives only zeros on the held-out samples, so there "
+                               "is no SQNR to reach: give typical samples");
     if (ok && search->options.is_mixed && search->validator.tensor_count == 0)
         return dnn_fail(error,
                         "no output is a computed float, so no tensor's harm can be measured");

@@ -1,5 +1,6 @@
 #include "quant/samples.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "graph/copy.h"
@@ -112,6 +113,11 @@ bool dnn_samples_read(dnn_samples *samples, const dnn_graph *graph, dnn_inputs *
     bool ok = dnn_profile_attach(profile, &engine, graph, threads, error) &&
               take_all(samples, inputs, &engine, error) &&
               dnn_profile_count_passes(profile, &engine, error);
+    if (ok && graph->state_count > 0 && (uint64_t)samples->series.count < engine.passes)
+        dnn_note(error,
+                 "warning: the SQNR is that of the first %d of %" PRIu64
+                 " samples: put typical files first, and measure all with dnn-profile --against",
+                 samples->series.count, engine.passes);
     dnn_engine_release(&engine);
     if (ok)
         set_aside(samples);

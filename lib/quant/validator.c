@@ -119,13 +119,27 @@ static bool run(dnn_validator *self, const dnn_graph *original, const dnn_quant_
     return ok;
 }
 
+static bool has_signal(const dnn_validator *self)
+{
+    for (int i = 0; i < self->tensor_count; i++) {
+        const validated_tensor *tensor = &self->tensors[i];
+        for (size_t k = 0; k < tensor->count * dnn_check_count(self->samples); k++) {
+            if (tensor->reference[k] != 0 && isfinite(tensor->reference[k]))
+                return true;
+        }
+    }
+    return false;
+}
+
 bool dnn_validator_start(dnn_validator *validator, const dnn_samples *samples, int threads,
                          dnn_error *error)
 {
     const dnn_graph *graph = samples->graph;
     *validator = (dnn_validator){.samples = samples, .threads = threads};
-    return add_parts(validator, graph, error) &&
-           (validator->tensor_count == 0 || run(validator, graph, NULL, error));
+    bool ok = add_parts(validator, graph, error) &&
+              (validator->tensor_count == 0 || run(validator, graph, NULL, error));
+    validator->has_signal = ok && has_signal(validator);
+    return ok;
 }
 
 void dnn_validator_release(dnn_validator *validator)

@@ -15,6 +15,7 @@ typedef struct dnn_validator {
     dnn_energies *energies;               /* of each part, in the last validation */
     struct dnn_validated_tensor *tensors; /* those of all the parts */
     int tensor_count;
+    bool has_signal;      /* whether the float model gives anything but zeros */
     size_t fewest_values; /* in one part, per sample */
 } dnn_validator;
 

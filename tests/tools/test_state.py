@@ -177,6 +177,33 @@ def test_an_sqnr_is_reached_on_the_models_own_state():
     assert sqnr_on_own_state("model8.onnx") > 29
 
 
+def test_samples_that_are_not_judged_are_owned_up_to():
+    save_slow_decay([4096, 4])
+    quantize = "dnn-quantize model.onnx --no-tuning -o model8.onnx"
+    assert b"the first 4096 of 4100 samples" in shell(f"{quantize} frames*.npy").stderr
+    assert b"the first" not in shell(f"{quantize} frames0.npy").stderr
+    np.save("frames0.npy", np.zeros((4096, 16), np.float32))
+    messages = shell(f"{quantize} frames*.npy --min-sqnr 20", status=2).stderr
+    assert b"no SQNR to reach" in messages
+
+
+def test_the_float_models_states_are_paired_by_name():
+    graph = Graph([1, 8])
+    states = [add_input(graph, name, [1, 8]) for name in ("first", "second")]
+    kept = [
+        graph.add("Add", graph.add("MatMul", state, noise(8, 8, seed=seed) / 5), "input")
+        for seed, state in enumerate(states)
+    ]
+    graph.save("model.onnx", graph.add("Sub", *kept), *kept)
+    np.save("frames.npy", noise(30, 8))
+    pairs = [f"--state {after}={before}" for after, before in zip(kept, states, strict=True)]
+    shell(f"dnn-quantize model.onnx frames.npy {pairs[1]} {pairs[0]} -o model8.onnx")
+    for given in "", " ".join(pairs):
+        rows = json_of(f"dnn-profile model8.onnx frames.npy --against model.onnx {given} --json")
+        figures = [row[key] for row in rows for key in ("own_sqnr", "cumulative_sqnr")]
+        assert min(float(figure) for figure in figures if figure is not None) > 20
+
+
 def test_a_float_model_without_its_state_gets_a_note():
     _, kept = save_slow_decay([20])
     shell("dnn-quantize model.onnx frames0.npy --no-tuning -o model8.onnx")

@@ -135,9 +135,9 @@ int main(int argc, char **argv)
     cli_expect_only_model(operands, count);
     if (allowance.given && !baseline_path)
         cli_usage_error("--allow is for --baseline");
-    cli_will_read(baseline_path);
     cli_will_write_result(".onnx");
     cli_will_write("--plot", plot_path, ".svg");
+    cli_will_read(baseline_path);
     const dnn_plan_options *options = cli_given_plan();
     if (lists_trade)
         return report_trade(operands, count, options);

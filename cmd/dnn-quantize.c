@@ -151,10 +151,10 @@ int main(int argc, char **argv)
     int count = cli_start(&TOOL, argc, argv, &operands);
     dnn_error *error = cli_error();
     check_options();
-    cli_will_read(profile_path);
     cli_will_read(formats_path);
     cli_will_write_result(".onnx");
     cli_will_write("--write-formats", table_path, NULL);
+    cli_will_read(profile_path);
     bool has_inputs = count > 1 || !profile_path;
     dnn_inputs *inputs = has_inputs ? cli_open_inputs(operands, count) : NULL;
     dnn_model *model = inputs || !has_inputs ? cli_open_model(operands, count, inputs, true) : NULL;
@@ -165,7 +165,7 @@ int main(int argc, char **argv)
               quantize(model, inputs, table, &summary);
     bool misses = ok && min_sqnr.given && summary.sqnr < min_sqnr.value;
     if (ok && !misses && summary.widened > 0 && lacks_16_bits() && (min_sqnr.given || mixed.given))
-        cli_note("%s has chosen 16 bits for some formats: leave it out, or --opset",
+        cli_note("%s has chosen 16 bits for some formats: leave out either it or --opset",
                  min_sqnr.given ? "--min-sqnr" : "--mixed");
     ok = cli_close(output, ok && !misses && dnn_model_write(model, output, error));
     ok = cli_close(table, ok);

@@ -94,8 +94,8 @@ accuracy in CI. This page has the terms, rules and options that all tools share.
 The first operand is _MODEL_, and options may come before or after the operands. The
 name *-* means standard input. If you leave out _MODEL_, it is read from there. If
 _MODEL_ is a file and you leave out the data, that is read from there. Only one operand
-can read standard input, and no two results can go to the same file. Only *-o* may replace
-the model or its data.
+can read standard input, and no two results can go to the same file. An option that writes text beside the
+main result, such as *--stats* or *--plot*, refuses to replace an operand or a binary file.
 
 A _SIZE_ is a number of bytes, with or without a suffix. *kB*, *MB* and *GB* are powers
 of 1000; *K*, *M*, *G*, *KiB*, *MiB* and *GiB* are powers of 1024.

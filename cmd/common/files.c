@@ -1,16 +1,16 @@
 #include "common/files.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 enum { MAX_RESULTS = 4 };
 
 static const char FAMILIAR_EXTENSIONS[] =
     ".csv .jpeg .jpg .json .npy .npz .onnx .pb .pdf .png .svg .tflite .txt";
-static const char BINARY_EXTENSIONS[] = ".bmp .jpeg .jpg .npy .npz .onnx .pb .png .tflite .webp";
 
 bool cli_has_extension(const char *path, const char *extensions)
 {
@@ -84,6 +84,19 @@ void cli_will_read(const char *path)
     is_taken = true;
 }
 
+/* Models, weights, photos and arrays have zero bytes, which no text result has. */
+static bool is_binary_file(const char *path)
+{
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
+    if (!file)
+        return false;
+    char start[8192];
+    size_t count = fread(start, 1, sizeof start, file);
+    fclose(file);
+    return memchr(start, 0, count) != NULL;
+}
+
 void cli_will_write(const char *option, const char *path, const char *format)
 {
     if (!path || strcmp(path, "/dev/null") == 0 || strcmp(path, "/dev/stderr") == 0)
@@ -94,8 +107,8 @@ void cli_will_write(const char *option, const char *path, const char *format)
             cli_usage_error("%s needs a file of its own: another result goes to %s", option,
                             cli_is_standard_output(path) ? "standard output" : path);
     }
-    if (!format && is_side_result(option) && cli_has_extension(path, BINARY_EXTENSIONS) &&
-        access(path, F_OK) == 0)
+    bool is_text = !format || strcmp(format, ".svg") == 0;
+    if (is_text && is_side_result(option) && !cli_is_standard_output(path) && is_binary_file(path))
         cli_usage_error("%s would replace %s with text: give it a file of its own", option, path);
     if (result_count < MAX_RESULTS)
         results[result_count++] = (result){option, name};

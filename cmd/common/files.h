@@ -16,7 +16,7 @@ void cli_will_read(const char *path);
 
 /* Notes that `option` writes to `path`, which may be NULL, and exits if another result goes there
  * too. If `format` gives the extension of what is written, a name that promises another gets a
- * note. Without it the result is text, which only -o may write over a model, photo or array. */
+ * note. Without it the result is text, which only -o may write over a binary file. */
 void cli_will_write(const char *option, const char *path, const char *format);
 
 /* The same for the tool's main result: the argument of -o, or standard output. */

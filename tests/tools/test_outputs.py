@@ -147,12 +147,16 @@ def test_a_report_that_cannot_be_written_takes_its_plot_with_it(options):
         "dnn-run net photo.png --stats ./net -o /dev/null",
         "dnn-run net --names photo.png other.png -o /dev/null",
         "dnn-plan net --plot net",
+        "dnn-plan net --plot other.png",
+        "dnn-plan net --baseline text --plot text",
+        "dnn-quantize net --profile text --write-formats text -o /dev/null",
         "dnn-profile net photo.png --save net",
     ],
 )
 def test_a_side_result_does_not_replace_a_model_or_a_photo(command):
     photo = FASHION / "samples" / "bag.png"
     originals = {"net": FASHION / "model.onnx", "photo.png": photo, "other.png": photo}
+    originals["text"] = FASHION / "labels.txt"
     for name, original in originals.items():
         shutil.copy(original, name)
     assert "a file of its own" in refusal(command)

@@ -98,8 +98,8 @@ inputs.
 
 *Labels*
 	If the model has them, or got them from *--labels*, *NET_LABELS* initializes an
-	array of *NET_LABEL_COUNT* strings. If a classifier has more or fewer labels than
-	scores, they are left out, with a note.
+	array of *NET_LABEL_COUNT* strings. If there are more or fewer labels than classes,
+	they are left out, as is the code for a detector's boxes, with a note.
 
 *State*
 	A model with state takes one frame in each run. Call *net_reset* before the

@@ -194,7 +194,8 @@ ffmpeg -i street.mp4 -s 224x224 -f rawvideo -pix_fmt rgb24 - |
 *--labels* takes any of these, in UTF-8, UTF-16 or Windows-1252.
 
 *A list*
-	One name a line. Blank lines and # comments are skipped.
+	One name a line. Blank lines and # comments are skipped. In an alphabet, where most names
+	are one character, a line of one space is that character.
 
 *A table*
 	Commas, semicolons, tabs or bars separate its columns. The header tells which

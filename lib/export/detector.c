@@ -290,7 +290,7 @@ static bool describe(describer *self)
 }
 
 bool dnn_describe_detector(const dnn_graph *graph, dnn_program *program, dnn_c_detector *detector,
-                           dnn_error *error)
+                           const char **labels, dnn_error *error)
 {
     dnn_error cause = {0};
     dnn_decode_options defaults = {0};
@@ -298,6 +298,9 @@ bool dnn_describe_detector(const dnn_graph *graph, dnn_program *program, dnn_c_d
     bool has_boxes = dnn_interpreter_start(&self.interpreter, graph, &defaults, &cause) &&
                      self.interpreter.decoder && self.interpreter.decoder->kind == DNN_ANSWER_BOXES;
     bool is_described = has_boxes && describe(&self);
+    const dnn_answer *answer = &self.interpreter.answer;
+    if (!is_described && (size_t)answer->class_count != answer->labels.count)
+        *labels = NULL;
     dnn_interpreter_release(&self.interpreter);
     if (!is_described)
         *detector = (dnn_c_detector){0};

@@ -6,8 +6,9 @@
 #include "graph/graph.h"
 
 /* Leaves `detector` zeroed for a model that gives no boxes and, with a note, for one whose boxes
- * have no C. The heads are in the program's heap. */
+ * have no C. Clears `*labels` if they are not as many as a detector's classes. The heads are in the
+ * program's heap. */
 bool dnn_describe_detector(const dnn_graph *graph, dnn_program *program, dnn_c_detector *detector,
-                           dnn_error *error);
+                           const char **labels, dnn_error *error);
 
 #endif

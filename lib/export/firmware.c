@@ -150,7 +150,7 @@ static bool complete_job(const dnn_graph *graph, const dnn_emit_options *options
     job->state_starts = starts;
     ok = ok && choose_labels(graph, &job->labels, error);
     job->photos = ok ? dnn_find_photo_inputs(graph, program, error) : NULL;
-    if (!job->photos || !dnn_describe_detector(graph, program, &job->detector, error))
+    if (!job->photos || !dnn_describe_detector(graph, program, &job->detector, &job->labels, error))
         return false;
     leave_outputs_transposed(program);
     if (job->detector.scan && options->integer_only) {

@@ -127,3 +127,15 @@ def test_firmware_gets_only_labels_that_match_its_scores(count):
     notes = shell(f"dnn-emit {FASHION}/model.onnx --labels labels.txt -o net").stderr.decode()
     assert ("NET_LABELS" in Path("net/net.h").read_text()) == (count == 10)
     assert (f"left out: there are {count} labels" in notes) == (count != 10)
+
+
+def test_a_line_of_one_space_counts_only_in_an_alphabet():
+    assert labels_of("<blank>\nä\n \nb\nc\n")[0] == ["<blank>", "ä", "", "b", "c"]
+    assert labels_of("cat\n \ndog\n \n \nbee\n")[0] == ["cat", "dog", "bee"]
+
+
+def test_a_detectors_firmware_gets_no_labels_of_another_count():
+    Path("labels.txt").write_text("cat\ndog\n")
+    model = FASHION.parent / "detector" / "model.onnx"
+    notes = shell(f"dnn-emit {model} --detector yolov8 --labels labels.txt -o net").stderr
+    assert b"there are 2 labels" in notes and "NET_LABELS" not in Path("net/net.h").read_text()

@@ -44,6 +44,23 @@ static bool is_blank_or_comment(const char *text)
     return !*start || (*start == '#' && start[1 + strspn(start + 1, " \t")]);
 }
 
+/* Whether most lines are one character, so that a line of one space is a label too. */
+static bool is_alphabet(const char *text)
+{
+    int balance = 0;
+    for (int characters = 0;; text++) {
+        if (*text && *text != '\n') {
+            bool continues_character = (*text & 0xC0) == 0x80;
+            characters += !continues_character && *text != ' ';
+            continue;
+        }
+        balance += (characters == 1) - (characters > 1);
+        characters = 0;
+        if (!*text)
+            return balance > 0;
+    }
+}
+
 static line *split_lines(char *text, size_t *count, dnn_heap *heap, dnn_error *error)
 {
     size_t most = 1;
@@ -51,9 +68,10 @@ static line *split_lines(char *text, size_t *count, dnn_heap *heap, dnn_error *e
         most += *at == '\n';
     line *lines = dnn_heap_alloc(heap, most, sizeof *lines, error);
     *count = 0;
+    bool has_space = is_alphabet(text);
     char *next;
     for (int number = 1; lines && (next = strsep(&text, "\n")); number++) {
-        if (!is_blank_or_comment(next))
+        if (!is_blank_or_comment(next) || (has_space && strcmp(next, " ") == 0))
             lines[(*count)++] = (line){next, number};
     }
     return lines;

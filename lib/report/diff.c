@@ -32,16 +32,37 @@ static double meaning_of(const dnn_compared *array, double stored)
     return array->scale == 0 ? stored : (float)(stored - array->zero_point) * (float)array->scale;
 }
 
+enum { CHUNK = 2048 };
+
+/* Beyond 2^53, unequal integers may round to one double. Those are moved a step apart. */
+static bool part_large_integers(const dnn_data *data, const dnn_data *reference, size_t first,
+                                size_t count, double *values, const double *references,
+                                dnn_error *error)
+{
+    if (data->type != DNN_INT64 || reference->type != DNN_INT64)
+        return true;
+    int64_t ours[CHUNK], theirs[CHUNK];
+    if (!dnn_data_read(data, first, count, DNN_INT64, ours, error) ||
+        !dnn_data_read(reference, first, count, DNN_INT64, theirs, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (ours[i] != theirs[i] && values[i] == references[i])
+            values[i] = nextafter(values[i], ours[i] > theirs[i] ? INFINITY : -INFINITY);
+    }
+    return true;
+}
+
 static bool measure(const dnn_compared *array, const dnn_compared *reference, difference *result,
                     dnn_error *error)
 {
-    enum { CHUNK = 2048 };
     bool is_alike = array->scale == reference->scale && array->zero_point == reference->zero_point;
     for (size_t done = 0; done < array->data->count; done += CHUNK) {
         double values[CHUNK], references[CHUNK];
         size_t count = dnn_min_size(CHUNK, array->data->count - done);
         if (!dnn_data_read(array->data, done, count, DNN_FLOAT64, values, error) ||
-            !dnn_data_read(reference->data, done, count, DNN_FLOAT64, references, error))
+            !dnn_data_read(reference->data, done, count, DNN_FLOAT64, references, error) ||
+            !part_large_integers(array->data, reference->data, done, count, values, references,
+                                 error))
             return false;
         for (size_t i = 0; i < count; i++) {
             if (differs(result, meaning_of(array, values[i]),

@@ -126,3 +126,10 @@ def test_a_damaged_index_is_refused(layers, old, new):
     index = Path("bad/.layers.json")
     index.write_text(index.read_text().replace(old, new))
     assert "bad/.layers.json" in refusal("dnn-diff raw bad")
+
+
+def test_integers_that_a_double_cannot_tell_apart():
+    np.save("even.npy", np.array([2**53, 2**60]))
+    np.save("odd.npy", np.array([2**53 + 1, 2**60]))
+    shell("dnn-diff odd.npy odd.npy")
+    assert b"element 0 is" in shell("dnn-diff odd.npy even.npy", status=1).stderr

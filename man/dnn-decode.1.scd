@@ -24,6 +24,9 @@ integers are converted with the model's scales, and images may be NCHW or NHWC. 
 output of a float model cannot be told from its usual one, so the softmax that *--raw* left
 out is not applied, and the scores are logits.
 
+An output of four axes is NCHW or NHWC, whichever gives it the input's height and width. If that
+does not decide, it has the input's order.
+
 Give *dnn-decode* the same model options as *dnn-run*; with another *--resize*, for example,
 the boxes would be misplaced. It is simplest to store them in the model with *dnn-fold*(1).
 If the model leaves its input size open, it is taken from the photos, as in *dnn-run*. If
@@ -256,7 +259,7 @@ Classes without a true object do not count. The truth is one of:
 - A folder with YOLO's NAME.txt for each photo. A line has a class number, and a
   box's centre and size as fractions of the photo's. Key points may follow. If
   the model gives none, they are told from a polygon only by their visibility flags: there must be
-  an odd number of points, or one with a flag of 2. A
+  an odd number of points, or one with a flag of 2, or only zeros. A
   polygon stands for the box around it, or for an oriented box if the model gives
   those. A photo without a file has no objects, and a note counts such photos.
 - COCO's JSON. Boxes inside a region that is marked as a crowd are neither right nor

@@ -75,12 +75,16 @@ static int64_t sample_length(const dnn_graph *graph, const dnn_value *output,
     return declared == DNN_OPEN ? given->dims[0] : declared;
 }
 
-/* A model gives images in the order in which it takes them. */
-static bool takes_interleaved_images(const dnn_graph *graph)
+/* Whether an output of that shape is NHWC. The input's height and width may show it; if they do
+ * not, and `may_assume`, a model gives images in the order in which it takes them. */
+static bool is_interleaved(const dnn_graph *graph, const dnn_shape *output, bool may_assume)
 {
     dnn_image_shape input;
-    return dnn_given_count(graph) > 0 && dnn_image_shape_of(&graph->inputs[0]->shape, &input) &&
-           !input.is_planar;
+    if (dnn_given_count(graph) == 0 || !dnn_image_shape_of(&graph->inputs[0]->shape, &input))
+        return false;
+    bool fits_interleaved = output->dims[1] == input.height && output->dims[2] == input.width;
+    bool fits_planar = output->dims[2] == input.height && output->dims[3] == input.width;
+    return fits_interleaved != fits_planar ? fits_interleaved : may_assume && !input.is_planar;
 }
 
 bool dnn_reading_start(dnn_reading *reading, const dnn_graph *graph, const dnn_value *output,
@@ -97,7 +101,12 @@ bool dnn_reading_start(dnn_reading *reading, const dnn_graph *graph, const dnn_v
         dnn_shape planar = {4, {given->dims[0], given->dims[3], given->dims[1], given->dims[2]}};
         bool is_raw = !is_declared || (is_integer && dnn_type_is_float(output->type));
         is_moved = is_raw && fits(output, &planar);
-        reading->is_interleaved = is_moved || takes_interleaved_images(graph);
+        if (is_moved && !is_declared && is_interleaved(graph, &planar, false))
+            return dnn_fail(error,
+                            "%s: the axes of output '%s', which is NHWC, have been moved: run the "
+                            "model without --raw",
+                            item->name, output->name);
+        reading->is_interleaved = is_moved || is_interleaved(graph, given, true);
         reading->shape = reading->is_interleaved ? planar : *given;
     }
     bool is_whole = true;

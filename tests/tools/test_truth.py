@@ -261,10 +261,11 @@ def test_oriented_boxes_and_key_points_in_labels():
     "numbers",
     [
         "0.5 0.5 0.5 0.5 0.1 0.1 2 0.9 0.9 0",
-        "0.5 0.5 0.5 0.5" + " 0 0 0" * 17,
+        "0.5 0.5 0.5 0.5" + " 0 0 0" * 4,
+        "0.5 0.5 0.5 0.5" + " 0.1 0.1 1" * 17,
         "0.25 0.25 0.75 0.25 0.75 0.75 0.25 0.75 0.25 0.5",
     ],
-    ids=["two points", "hidden points", "polygon"],
+    ids=["two points", "hidden points", "odd count", "polygon"],
 )
 def test_key_points_in_labels_for_a_model_without_them(numbers):
     write_photos(["a.png"], [(WIDTH, HEIGHT)])
@@ -405,3 +406,20 @@ def test_bad_masks(save, cause):
     assert f"masks/a.png: {cause}" in refusal(f"{JUDGE} --truth masks")
     Path("masks/a.png").unlink()
     assert "no PNG of the same name as images/a.jpg" in refusal(f"{JUDGE} --truth masks")
+
+
+@pytest.mark.parametrize("shape", [(1, 3, 6, 8), (1, 6, 8, 3)])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 3, 1)])
+def test_a_mask_need_not_have_the_inputs_order(shape, order):
+    true, found = write_masks(4, with_palette)
+    scores = np.load("out.npy").transpose(order).copy()
+    write_model(scores[:1], shape=shape)
+    np.save("out.npy", scores)
+    assert_ious(true, found)
+
+
+def test_a_raw_mask_whose_axes_were_moved_twice_is_refused():
+    write_masks(4, with_palette)
+    write_model(np.ones((1, 6, 8, 4)), shape=(1, 3, 6, 8))
+    np.save("out.npy", np.ones((2, 8, 4, 6), np.float32))
+    assert "without --raw" in refusal(f"{JUDGE} --truth masks")

@@ -20,6 +20,7 @@ typedef struct line_numbers {
     double least[2], most[2]; /* of every x, and of every y */
     /* Of every third number after a box, which for a key point says whether it is visible. */
     int flags, visible_flags;
+    int zeros; /* after a box */
 } line_numbers;
 
 /* Where white space or semicolons separate the numbers, a comma within one is a decimal point. */
@@ -50,6 +51,7 @@ static bool read_numbers(char *line, line_numbers *numbers, dnn_error *error)
         }
         if (place < ORIENTED_NUMBERS)
             numbers->first[place] = value;
+        numbers->zeros += place >= BOX_NUMBERS && value == 0;
         if (place >= BOX_NUMBERS && (place - BOX_NUMBERS) % 3 == 2) {
             numbers->flags += value == 0 || value == 1 || value == VISIBLE;
             numbers->visible_flags += value == VISIBLE;
@@ -91,7 +93,8 @@ static bool has_key_points(const dnn_answer *answer, const line_numbers *numbers
     int points = answer->point_count;
     if (points > 0 && (rest == 2 * points || rest == 3 * points))
         return true;
-    return rest == 3 * numbers->flags && (rest % 2 != 0 || numbers->visible_flags > 0);
+    return rest == 3 * numbers->flags &&
+           (rest % 2 != 0 || numbers->visible_flags > 0 || numbers->zeros == rest);
 }
 
 static bool check_fractions(double least, double most, dnn_error *error)

@@ -1,12 +1,6 @@
 """dnn-profile's figures against NumPy and ONNX Runtime, and its looks on a terminal."""
 
-import fcntl
-import os
-import pty
 import re
-import struct
-import subprocess
-import termios
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -17,6 +11,7 @@ from graphs import Graph
 from onnx import numpy_helper
 from opencl import needs_opencl
 from support import FASHION, json_of, refusal, run_onnxruntime, shell, sqnr
+from terminals import on_screen
 
 MODEL = FASHION / "model.onnx"
 SAMPLES = FASHION / "samples"
@@ -159,15 +154,7 @@ def test_parts_from_gnu_parallel_merge_exactly(is_quantized):
 
 
 def on_terminal(options, columns=200, **settings):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    environment = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"} | settings
-    command = ["dnn-profile", *options.split()]
-    subprocess.run(command, stdout=theirs, env=environment, check=True)
-    text = os.read(ours, 1 << 16).decode()
-    os.close(ours)
-    os.close(theirs)
-    return text.splitlines()
+    return on_screen(f"dnn-profile {options} 2>/dev/null", columns, **settings).splitlines()
 
 
 def test_terminal():

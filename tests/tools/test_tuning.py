@@ -1,9 +1,6 @@
 """Tuning helps on other samples, checks itself, and is repeatable."""
 
-import os
-import pty
 import re
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +8,7 @@ import onnx
 import pytest
 from graphs import Graph, RandomGraph
 from support import arrays_of, assert_same, run_onnxruntime, run_onnxruntime_on_each, shell, sqnr
+from terminals import on_screen
 
 
 def smooth_samples(count, shape, seed):
@@ -162,11 +160,6 @@ def test_min_sqnr_widens_only_what_limits_the_model():
 
 def test_progress_shows_on_a_terminal_only():
     np.save("samples.npy", smooth_samples(5, uneven_network(), 0))
-    command = ["dnn-quantize", "model.onnx", "samples.npy", "-o", "fixed.onnx"]
-    reader, writer = pty.openpty()
-    subprocess.run(command, stderr=writer, check=True)
-    shown = os.read(reader, 65536)
-    os.close(reader)
-    os.close(writer)
-    assert b"\rdnn-quantize: tuning, 0%" in shown
-    assert b"\r" not in shell(" ".join(command)).stderr
+    command = "dnn-quantize model.onnx samples.npy -o fixed.onnx"
+    assert "\rdnn-quantize: tuning, 0%" in on_screen(command)
+    assert b"\r" not in shell(command).stderr

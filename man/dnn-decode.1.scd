@@ -24,8 +24,9 @@ integers are converted with the model's scales, and images may be NCHW or NHWC. 
 output of a float model cannot be told from its usual one, so the softmax that *--raw* left
 out is not applied, and the scores are logits.
 
-An output of four axes is NCHW or NHWC, whichever gives it the input's height and width. If that
-does not decide, it has the input's order.
+An output with four axes may be NCHW or NHWC. If only one of the two readings gives it the
+height and width of the model's input, that one is used. Otherwise, the output is assumed to
+have the same order of axes as the input.
 
 Give *dnn-decode* the same model options as *dnn-run*; with another *--resize*, for example,
 the boxes would be misplaced. It is simplest to store them in the model with *dnn-fold*(1).
@@ -245,8 +246,8 @@ true class is among the best *top*. The truth is one of:
 The names of class folders, and of COCO's categories, are matched with the model's labels,
 in any letter case. If that fails and the names are all numbers, they are taken as class
 numbers. Otherwise, if there are as many of them as the model has classes, they are taken
-in order, with a note: folders sorted by the bytes of their names, and categories by id. If that order
-contradicts a name that does match a label, the truth is refused.
+in order, with a note: folders sorted by the bytes of their names, and categories by id.
+The truth is refused if that order would give a name that matches a label to another class.
 
 ## Boxes
 
@@ -257,14 +258,16 @@ printed with the same threshold, and of those the best 100 of each class in a ph
 Classes without a true object do not count. The truth is one of:
 
 - A folder with YOLO's NAME.txt for each photo. A line has a class number, and a
-  box's centre and size as fractions of the photo's. Key points may follow. If
-  the model gives none, they are told from a polygon only by their visibility flags: there must be
-  an odd number of points, or one with a flag of 2, or only zeros. A
+  box's centre and size as fractions of the photo's. Key points may follow. A
   polygon stands for the box around it, or for an oriented box if the model gives
   those. A photo without a file has no objects, and a note counts such photos.
 - COCO's JSON. Boxes inside a region that is marked as a crowd are neither right nor
   wrong. Images that are not among the samples do not count. If every label of the model
   is one of the categories, the other categories do not count either.
+
+A YOLO line with key points can look like a polygon. For a model that gives no key points, it is
+read as a box only if each point has three numbers (x, y and a visibility of 0, 1 or 2), and one
+of these holds: some visibility is 2, the number of points is odd, or all their numbers are 0.
 
 Masks and key points are not judged. Ultralytics' own figure differs a little,
 since it lets a box have several classes and interpolates in another way.

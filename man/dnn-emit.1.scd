@@ -98,8 +98,9 @@ inputs.
 
 *Labels*
 	If the model has them, or got them from *--labels*, *NET_LABELS* initializes an
-	array of *NET_LABEL_COUNT* strings. If there are more or fewer labels than classes,
-	they are left out, as is the code for a detector's boxes, with a note.
+	array of *NET_LABEL_COUNT* strings. If the number of labels is not the number of
+	classes, a note says so and the labels are left out. A detector then gets no code
+	for its boxes either.
 
 *State*
 	A model with state takes one frame in each run. Call *net_reset* before the

@@ -41,8 +41,9 @@ fields of *--json*.
 	dimensions. A quantized TFLite tensor has its *scale* and *zero_point*.
 
 	A TFLite model's signature gives its inputs and outputs other names and another order.
-	Those are *signature_name* and *signature_index*, which counts from 0, though the text counts from 1. *--from*, *--to*, *--shape* and *--state* take these
-	names too.
+	Those are *signature_name* and *signature_index*, which counts from 0. The plain
+	report shows the same position counted from 1. *--from*, *--to*, *--shape* and
+	*--state* take these names too.
 
 *state*
 	What a streaming model keeps from one pass to the next. Each entry has the

@@ -194,8 +194,9 @@ ffmpeg -i street.mp4 -s 224x224 -f rawvideo -pix_fmt rgb24 - |
 *--labels* takes any of these, in UTF-8, UTF-16 or Windows-1252.
 
 *A list*
-	One name a line. Blank lines and # comments are skipped. In an alphabet, where most names
-	are one character, a line of one space is that character.
+	One name a line. Blank lines and # comments are skipped. If most names are single
+	characters, as for a model that reads text, a line with just one space is the space
+	character and is not skipped.
 
 *A table*
 	Commas, semicolons, tabs or bars separate its columns. The header tells which

@@ -98,9 +98,11 @@ The common and model options are in *dnn-tools*(7).
 
 At the end, a comparison with the float model goes to standard error. It is made on a fifth of the samples, which are _held out_: no weight is fitted to them.
 They do count for the ranges, and they decide between the methods of tuning.
-If the model has state, both models run through the samples in order, each on its own
-state, so that the comparison includes the errors that add up there. Only the first 4096 samples are used for
-that, or fewer if they would take more than 64 MiB, and a warning says if there are more.
+
+In a model with state, rounding errors add up from one sample to the next. To include them,
+the float and the quantized model each run through the samples in order, keeping their own
+state. This uses only the first 4096 samples, or fewer if the inputs are large. A warning
+says when samples are left out; *dnn-profile --against* measures on all of them.
 
 Each output has its own SQNR. If an output concatenates unlike things, each part has its
 own, since errors in the scores would otherwise be hidden by the much larger box
@@ -166,7 +168,7 @@ Another scale
 	in the wrong units. If the model, *--mean* or *--std* says how images are normalized,
 	an array is expected to have the range of normalized pixels. It gets a warning if it
 	exceeds that range by a quarter, or if all samples together use less than 1/32 of it.
-	A profile that was made with another normalization gets the same warning.
+	The input's range in a saved profile is checked in the same way.
 	For other models the expected range is unknown, and there is no check.
 
 # MIXING 8 AND 16 BITS

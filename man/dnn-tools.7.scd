@@ -179,8 +179,9 @@ stores them in it, so you need give them only once, usually to *dnn-fold*(1).
 	torchvision's figures by 255. One number stands for all three channels.
 
 	Darknet models, Ultralytics' exports and TFLite files with metadata bring their own
-	values, and keep whichever you do not give. So does a model in which any image option
-	was stored. For other models, *--mean* alone implies a std of 1. With neither option, pixels are divided by 255, and a note says so.
+	values, and keep whichever you do not give. A model that was saved with any image
+	option, even just *--resize*, has stored values too. For other models, *--mean* alone
+	implies a std of 1. With neither option, pixels are divided by 255, and a note says so.
 
 *--bgr*, *--rgb*
 	The order of channels that the model takes. Most Caffe models need *--bgr*.
@@ -197,7 +198,8 @@ stores them in it, so you need give them only once, usually to *dnn-fold*(1).
 *--crop-fraction* _F_
 	Resize the image to the input's size divided by _F_, and take its centre. 0.875
 	is the usual resize to 256 before a crop to 224. Without *--resize*, it implies
-	a crop. A stored fraction also holds for another *--resize*, until you give 1.
+	a crop. A fraction that is stored in the model still applies when you give another
+	*--resize*; *--crop-fraction 1* turns it off.
 
 *--antialias*, *--no-antialias*
 	Whether an image is smoothed as it shrinks. Pillow and torchvision do that;
